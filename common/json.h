@@ -1,0 +1,27 @@
+/* What jansson lacks for our data: bytes that are not UTF-8, and lists of strings. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/error.h"
+#include "common/strv.h"
+
+#define _cleanup_json_ _cleanup_(json_decrefp)
+
+/* A string for a report: bytes that are not UTF-8 become U+FFFD. NULL gives null. */
+json_t *json_text(const char *text);
+json_t *json_text_sized(const char *data, size_t size);
+json_t *json_text_list(const struct strv *list);
+
+/*
+ * A value that keeps every byte, for what we read back ourselves: a string if @text is UTF-8, else
+ * {"hex": "..."}. NULL gives null, and null or an absent value reads as NULL, or as an empty list.
+ */
+json_t *json_bytes(const char *text);
+json_t *json_bytes_list(const struct strv *list);
+/* 0, -EBADMSG or -ENOMEM. */
+int json_read_bytes(const json_t *value, char **ret);
+int json_read_bytes_list(const json_t *value, struct strv *out);
+
+/* Compact text. @value NULL is a failed allocation, so the result of json_pack() can go in. */
+int json_to_text(const json_t *value, char **ret, struct sbx_error *err);

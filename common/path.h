@@ -1,0 +1,25 @@
+/* Paths as text. Nothing here looks at a disk. New strings are NULL if memory runs out. */
+#pragma once
+
+#include <stdbool.h>
+
+/* "a" + "b" is "a/b". An empty side gives the other. */
+char *path_join(const char *directory, const char *name);
+/* "a/b" gives "a", "a" gives ".", and "/a" gives "/". */
+char *path_dirname(const char *path);
+/* What follows the last slash. */
+const char *path_basename(const char *path);
+
+/*
+ * For two normalized paths: the rest of @path below @directory, "" if they are the same, and NULL
+ * if @path is elsewhere. The relative root, "", holds every relative path.
+ */
+const char *path_below(const char *path, const char *directory);
+/* Whether one is the other or holds it. */
+bool path_overlaps(const char *a, const char *b);
+
+/*
+ * Drops ".", resolves ".." and folds slashes. The relative root comes out as "". Fails with -EXDEV
+ * if a relative path climbs above its start.
+ */
+int path_normalize(const char *path, char **ret);

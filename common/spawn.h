@@ -1,0 +1,37 @@
+/* Starting other programs, safely from any thread of any host. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+struct spawn {
+	const char *const *argv; /* argv[0] is a path */
+	const char *const *envp; /* NULL: none at all */
+	/* The child's descriptors 0, 1, 2...; it has no others. -1, or none, is /dev/null. */
+	const int *fds;
+	size_t fd_count;
+	const char *cwd; /* NULL: ours */
+	bool new_session;
+};
+
+/* The child starts with default signal handling and nothing blocked. */
+int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *err);
+
+/* Reaps @pid and returns its wait status. -ECHILD if the host reaps children by itself. */
+int spawn_wait(pid_t pid);
+
+/*
+ * Runs a program to its end with @input (may be NULL) and returns its exit code, or 128 + a signal.
+ * What it writes is appended to @out and @errors; either may be NULL. spawn->fds is not used.
+ */
+int spawn_capture(const struct spawn *spawn, const struct buffer *input, struct buffer *out,
+		  struct buffer *errors, struct sbx_error *err);
+
+/* Looks @name up in the absolute directories of $PATH, then in the system's. -ENOENT if absent. */
+int find_program(const char *name, char **ret_path);
+
+/* One of our own programs or modules: beside this code in a build tree, else in libexec. */
+int find_helper(const char *name, char **ret_path, struct sbx_error *err);

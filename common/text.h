@@ -1,0 +1,42 @@
+/* Strings: comparing, formatting, and making untrusted bytes fit to show. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "common/buffer.h"
+
+static inline bool streq(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+/* What follows @prefix in @text, or NULL if @text does not start with it. */
+static inline const char *text_after(const char *text, const char *prefix)
+{
+	size_t size = strlen(prefix);
+
+	return strncmp(text, prefix, size) == 0 ? text + size : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix);
+
+/* NULL if memory runs out. */
+_printf_(1, 2) char *text_format(const char *format, ...);
+
+/* The length of the well-formed UTF-8 character at @data, or 0 if there is none. */
+size_t utf8_character_size(const char *data, size_t size);
+bool utf8_is_valid(const char *data, size_t size);
+
+/* Appends @data with U+FFFD for each byte that is not UTF-8. */
+int text_append_utf8(struct buffer *out, const char *data, size_t size);
+/* Appends @data with control characters, direction overrides and stray bytes as C escapes. */
+int text_append_printable(struct buffer *out, const char *data, size_t size);
+/* Appends @path as git shows it: as it is, or in double quotes with C escapes. */
+int text_append_quoted(struct buffer *out, const char *path);
+/* The same as a new string. NULL if memory runs out. */
+char *text_quote(const char *path);
+
+/* The one of @candidates that @word most likely misspells, or NULL if none is close. */
+const char *text_nearest(const char *word, const char *const *candidates);

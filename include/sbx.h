@@ -1,0 +1,393 @@
+/*
+ * libsbx: run untrusted commands on a copy-on-write view of a project.
+ *
+ * Conventions
+ *  - A function that can fail returns 0 or more on success, and a negative errno on failure. It
+ *    then fills @err, which may be NULL. Outputs named ret_* are written only on success.
+ *  - Strings returned through ret_* belong to the caller, who releases them with free().
+ *  - Reports (ret_json) are the JSON that `sbxctl VERB --json` prints. Fields are only ever added.
+ *  - Lists of strings end with NULL. A NULL list is an empty one.
+ *  - Any thread may call, and threads may share a `struct sbx` or a `struct sbx_sandbox`. The
+ *    library installs no signal handler, never exits and never prints. Every descriptor that it
+ *    opens is close-on-exec.
+ *  - Every *_free and *_close function accepts NULL.
+ */
+#ifndef SBX_H
+#define SBX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct sbx;	    /* a state directory */
+struct sbx_options; /* a policy as it was asked for */
+struct sbx_sandbox;
+struct sbx_command; /* what to run, and how */
+struct sbx_child;   /* a running command */
+struct sbx_result;  /* how a command ended */
+struct sbx_changes; /* a sorted list of changed paths */
+
+const char *sbx_version(void);
+
+/* Errors */
+
+/*
+ * Start it as SBX_ERROR_INIT and release it with sbx_error_clear(). The codes with a fixed meaning:
+ *   -EINVAL  bad input                     -ENOENT  no such sandbox, job or file
+ *   -EPERM   refused by the policy         -EXDEV   the path leaves the workspace
+ *   -EBUSY   a command is running          -EEXIST  a name is taken, or a conflict
+ *   -E2BIG   input past a stated limit     -EAGAIN  too many jobs
+ */
+struct sbx_error {
+	int code;
+	char *message; /* one line, safe for a terminal: the thing, the cause and the way out */
+};
+
+/* clang-format off */
+#define SBX_ERROR_INIT { 0, NULL }
+/* clang-format on */
+
+/* The message, or the text of the code if there was no memory for one. Never NULL. */
+const char *sbx_error_message(const struct sbx_error *err);
+void sbx_error_clear(struct sbx_error *err);
+
+/* Takes a piece of a stream. Returning a negative errno stops the call that produces it. */
+typedef int sbx_write_fn(void *userdata, const void *data, size_t size);
+
+/* The state directory */
+
+/* @state_dir NULL means $SBX_STATE_DIR, else $XDG_STATE_HOME/sbx, else ~/.local/state/sbx. */
+int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err);
+/* Close the sandboxes and children of @sbx first. */
+void sbx_close(struct sbx *sbx);
+
+/* The next four set a handle up. Call them before other threads use it. */
+
+/* From now on the sandboxes, jobs and homes of other plugins do not exist for @sbx. */
+int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error *err);
+
+/* Receives warnings and hints for a person: one line each, safe for a terminal. */
+typedef void sbx_notice_fn(void *userdata, const char *line);
+void sbx_set_notice(struct sbx *sbx, sbx_notice_fn *notice, void *userdata);
+
+/* Follows long work. @total is 0 when it is not known. */
+typedef void sbx_progress_fn(void *userdata, const char *activity, uint64_t done, uint64_t total);
+void sbx_set_progress(struct sbx *sbx, sbx_progress_fn *progress, void *userdata);
+
+/* What the spawn step is given. The library owns it, and may add fields at its end. */
+struct sbx_spawn_request {
+	const char *sandbox_id;
+	const char *const *argv;
+	const char *const *envp; /* sanitized */
+	const char *cwd;	 /* as the sandbox would see it */
+	const char *plan_json;	 /* as sbx_plan() gives it */
+	int stdio[3];
+};
+
+/*
+ * Replaces the spawn step, so that a host can test itself where no sandbox can run. @spawn starts
+ * a child of the calling process; the library signals it and reaps it. Nothing is mounted and
+ * nothing is isolated. NULL restores the real step.
+ */
+typedef int sbx_spawn_fn(void *userdata, const struct sbx_spawn_request *request, pid_t *ret_pid);
+void sbx_set_spawner(struct sbx *sbx, sbx_spawn_fn *spawn, void *userdata);
+
+/* Options */
+
+enum sbx_option_scope {
+	SBX_OPTION_POLICY = 1 << 0,  /* for sbx_options_set() */
+	SBX_OPTION_COMMAND = 1 << 1, /* for sbx_command_set() */
+};
+
+/* A row of the options table. The library owns it, and may add fields at its end. */
+struct sbx_option_info {
+	const char *name;     /* "allow-host"; its JSON key is "allow_host" */
+	const char *argument; /* "HOST[:PORT]", "none|host"; NULL for a flag */
+	const char *help;
+	unsigned scope; /* of enum sbx_option_scope */
+	bool repeats;
+};
+
+/* NULL past the last one. */
+const struct sbx_option_info *sbx_option_at(size_t index);
+
+int sbx_options_new(struct sbx_options **ret, struct sbx_error *err);
+int sbx_options_copy(const struct sbx_options *options, struct sbx_options **ret,
+		     struct sbx_error *err);
+void sbx_options_free(struct sbx_options *options);
+
+/* Sets a trusted option, as `--NAME VALUE` does. @value is NULL for a flag. */
+int sbx_options_set(struct sbx_options *options, const char *name, const char *value,
+		    struct sbx_error *err);
+
+/* Adds an untrusted JSON object, which may say only what a manifest may. */
+int sbx_options_add_request(struct sbx_options *options, const char *json, size_t size,
+			    struct sbx_error *err);
+
+/*
+ * Checks @options against the config and reports {"policy": {...}, "shell": {...}}: the policy
+ * that they give, and the config's shell section with every default filled in.
+ */
+int sbx_options_resolve(struct sbx *sbx, const struct sbx_options *options, char **ret_json,
+			struct sbx_error *err);
+
+/* Reads a duration (30, 500ms, 30s, 5m, 2h, 7d). */
+int sbx_parse_duration(const char *text, uint64_t *ret_ms, struct sbx_error *err);
+
+/* Sandboxes */
+
+enum sbx_create_flags {
+	/* The handle owns the sandbox: sbx_dispose() removes it, and so does a sweep if we die. */
+	SBX_CREATE_OWNED = 1 << 0,
+	SBX_CREATE_DISCARD = 1 << 1, /* its changes never count as work */
+	SBX_CREATE_CLEAN = 1 << 2,   /* for sbx_fork(): take only what sbx_status() lists */
+};
+
+/*
+ * @name may be NULL, and a @ttl_ms of 0 means no expiry. If a sandbox of that name has the same
+ * options and neither is owned, that one is returned.
+ */
+int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *name,
+	       uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err);
+
+/* @options, which may be NULL, go on top of the policy of @origin. */
+int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
+	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err);
+
+/* @ref is an id, a unique prefix of one, or a name. */
+int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err);
+
+const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox);
+
+/* Releases the handle alone. A sandbox that it still owns becomes an orphan. */
+void sbx_sandbox_close(struct sbx_sandbox *sandbox);
+
+enum sbx_dispose_flags {
+	SBX_DISPOSE_SPARE_WORK = 1 << 0, /* with work in it, keep the sandbox for a day */
+	SBX_DISPOSE_KEEP = 1 << 1,	 /* keep it until it is destroyed or its ttl passes */
+};
+
+/*
+ * Ends ownership. Removes the sandbox and returns 0, or keeps it as @flags ask and returns 1.
+ * The handle still needs sbx_sandbox_close().
+ */
+int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err);
+
+enum sbx_work {
+	SBX_WORK_CHANGES = 1 << 0, /* unapplied changes */
+	SBX_WORK_COMMITS = 1 << 1, /* unfetched commits */
+};
+
+/* Returns the kinds of work that removing the sandbox would lose, or 0. */
+int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err);
+
+/* @plugin and @state ("running", "stopped", "orphaned") filter the list, and may be NULL. */
+int sbx_list(struct sbx *sbx, const char *plugin, const char *state, char **ret_json,
+	     struct sbx_error *err);
+int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err);
+
+/*
+ * An array of what was refused since *@cursor, oldest first. Start the cursor at 0; the call moves
+ * it on. An entry comes again when its count has grown.
+ */
+int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, struct sbx_error *err);
+
+/* Ends every command and unmounts the workspace. The next command starts the sandbox again. */
+int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
+
+/* Returns 1 if it removed the sandbox, and 0 if there was none. */
+int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err);
+
+enum sbx_sweep_flags {
+	SBX_SWEEP_DRY_RUN = 1 << 0,
+	SBX_SWEEP_FORCE = 1 << 1,      /* stop sparing work */
+	SBX_SWEEP_OLDER_THAN = 1 << 2, /* @older_than_ms counts */
+};
+
+int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **ret_json,
+	      struct sbx_error *err);
+
+int sbx_homes(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err);
+/* @plugin may be NULL if only one plugin has a home of that name. */
+int sbx_home_remove(struct sbx *sbx, const char *plugin, const char *name, struct sbx_error *err);
+
+/* Files. No @path leaves the workspace. */
+
+/* Opens a regular file for reading. */
+int sbx_open_read(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
+		  struct sbx_error *err);
+/* Creates or empties a regular file, and creates its parents. Close it before the handle. */
+int sbx_open_write(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
+		   struct sbx_error *err);
+
+/* Shows the workspace at the host's directory @dir, until the sandbox is stopped or destroyed. */
+int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
+
+/* Changes */
+
+enum sbx_change_flags {
+	SBX_CHANGE_IGNORED = 1 << 0, /* take in what git would ignore */
+	SBX_DIFF_STAT = 1 << 1,
+	SBX_APPLY_DRY_RUN = 1 << 2,
+	SBX_APPLY_MARKERS = 1 << 3,
+};
+
+enum sbx_change_kind {
+	SBX_ADDED = 'A',
+	SBX_MODIFIED = 'M',
+	SBX_DELETED = 'D',
+	SBX_TYPE_CHANGED = 'T',
+	SBX_CONFLICTED = 'U', /* applied with conflict markers */
+};
+
+size_t sbx_changes_count(const struct sbx_changes *changes);
+enum sbx_change_kind sbx_changes_kind(const struct sbx_changes *changes, size_t index);
+/* The bytes of the path, as the sandbox chose them. */
+const char *sbx_changes_path(const struct sbx_changes *changes, size_t index);
+/* How many ignored files were left out. */
+size_t sbx_changes_ignored(const struct sbx_changes *changes);
+/* An array of {"status": "M", "path": "README"}. */
+int sbx_changes_json(const struct sbx_changes *changes, char **ret_json, struct sbx_error *err);
+void sbx_changes_free(struct sbx_changes *changes);
+
+int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	       struct sbx_changes **ret, struct sbx_error *err);
+
+/* Writes a git patch. Returns how many changes it had to leave out; each gets a notice. */
+int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	     sbx_write_fn *write, void *userdata, struct sbx_error *err);
+
+/* The next three list the paths that they wrote. A conflict is -EEXIST, and writes nothing. */
+int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	      struct sbx_changes **ret, struct sbx_error *err);
+/* @ref may name a sandbox that is gone. */
+int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err);
+/* @rev may be NULL. */
+int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const char *rev,
+		unsigned flags, struct sbx_changes **ret, struct sbx_error *err);
+
+/* @branch may be NULL. Reports {"branch", "commit", "commits"}. */
+int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
+	      struct sbx_error *err);
+
+/* Commands */
+
+enum sbx_stream {
+	SBX_STDIN,
+	SBX_STDOUT,
+	SBX_STDERR,
+};
+
+enum sbx_stdio {
+	SBX_STDIO_PIPE,	   /* the default: sbx_child_take_fd() gives the other end */
+	SBX_STDIO_CAPTURE, /* the result holds the output; sbx_command_set_input() is the input */
+	SBX_STDIO_INHERIT, /* relayed to or from ours; a terminal gets a terminal of its own */
+};
+
+int sbx_command_new(const char *const *argv, struct sbx_command **ret, struct sbx_error *err);
+void sbx_command_free(struct sbx_command *command);
+
+/* Sets an option of scope SBX_OPTION_COMMAND: cwd, timeout, env, pass-env, step, max-output. */
+int sbx_command_set(struct sbx_command *command, const char *name, const char *value,
+		    struct sbx_error *err);
+void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
+int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,
+			  struct sbx_error *err);
+
+/*
+ * Runs @command to its end. Streams left at SBX_STDIO_PIPE are captured, and without a timeout of
+ * its own the command gets 300 s. A command that fails is a result, not an error.
+ */
+int sbx_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+	     struct sbx_result **ret, struct sbx_error *err);
+
+/* Starts @command. It outlives the calling thread, but not the calling process. */
+int sbx_spawn(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+	      struct sbx_child **ret, struct sbx_error *err);
+
+/* sbx_spawn() in a new sandbox, which sbx_child_kill() and sbx_child_free() remove. */
+int sbx_spawn_scratch(struct sbx *sbx, const struct sbx_options *options,
+		      const struct sbx_command *command, struct sbx_child **ret,
+		      struct sbx_error *err);
+
+/* The handle that the child was started in. It must stay open as long as the child. */
+struct sbx_sandbox *sbx_child_sandbox(const struct sbx_child *child);
+/* Hands over our end of a pipe, for the caller to close. -EBADF if there is none. */
+int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
+/* Becomes readable when sbx_child_wait() has a result. It stays the child's. */
+int sbx_child_exit_fd(const struct sbx_child *child);
+/* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
+int sbx_child_signal(struct sbx_child *child, int signo);
+int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_error *err);
+/* Ends the command and all that it started, and returns when they are gone. */
+int sbx_child_kill(struct sbx_child *child, struct sbx_error *err);
+/* Kills the command if it still runs. */
+void sbx_child_free(struct sbx_child *child);
+
+/* -1 after a signal or a timeout. */
+int sbx_result_exit_code(const struct sbx_result *result);
+/* 0 if none ended the command. */
+int sbx_result_signal(const struct sbx_result *result);
+bool sbx_result_timed_out(const struct sbx_result *result);
+/* As a shell reports it: the exit code, 128 + the signal, or 124 for a timeout. */
+int sbx_result_status(const struct sbx_result *result);
+/* "time", "memory", "pids", "cpu", "disk", or NULL. */
+const char *sbx_result_limit(const struct sbx_result *result);
+/* The captured bytes, followed by a NUL. @ret_size may be NULL. */
+const char *sbx_result_output(const struct sbx_result *result, enum sbx_stream stream,
+			      size_t *ret_size);
+bool sbx_result_truncated(const struct sbx_result *result, enum sbx_stream stream);
+/* Lines for a person on why the command may have failed. NULL past the last one. */
+const char *sbx_result_hint(const struct sbx_result *result, size_t index);
+int sbx_result_json(const struct sbx_result *result, char **ret_json, struct sbx_error *err);
+void sbx_result_free(struct sbx_result *result);
+
+/* Jobs: captured commands that outlast their caller */
+
+/*
+ * Fails with -EAGAIN if the sandbox's plugin already has @max_running jobs; 0 sets no bound. The
+ * finished job is kept for @retention_ms; 0 means the config's shell.job_retention_secs.
+ */
+int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+		  unsigned max_running, uint64_t retention_ms, char **ret_job_id,
+		  struct sbx_error *err);
+/* An array of jobs, without their output. @sandbox_ref may be NULL. */
+int sbx_jobs(struct sbx *sbx, const char *sandbox_ref, char **ret_json, struct sbx_error *err);
+/* One job, with its output so far. */
+int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err);
+
+/* Passes the job's output on; with @follow, until the job ends. */
+typedef int sbx_output_fn(void *userdata, enum sbx_stream stream, const void *data, size_t size);
+int sbx_job_output(struct sbx *sbx, const char *job_id, bool follow, sbx_output_fn *output,
+		   void *userdata, struct sbx_error *err);
+int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
+		 struct sbx_error *err);
+/* Reports {"job_id", "killed", "status"}, and a "reason" if it killed nothing. */
+int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err);
+
+/* Looking without running */
+
+/* @os is "linux", "macos", "windows", or NULL for this one. */
+int sbx_plan(struct sbx *sbx, const struct sbx_options *options, const struct sbx_command *command,
+	     const char *os, char **ret_json, struct sbx_error *err);
+
+/*
+ * Tries each thing that sbx needs, and reports {"ok", "checks": [{"name", "status", "detail",
+ * "cure"}]}; a status is "ok", "warning" or "failed". Returns 1 if a run would fail.
+ */
+int sbx_doctor(const char *state_dir, char **ret_json, struct sbx_error *err);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

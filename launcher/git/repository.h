@@ -1,0 +1,25 @@
+/* The git repository that a base lies in. */
+#pragma once
+
+#include "common/json.h"
+#include "launcher/policy/policy.h"
+
+/* Paths are absolute, with symlinks resolved. */
+struct repository {
+	char *work_tree;  /* NULL for a bare one */
+	char *git_dir;	  /* this work tree's own */
+	char *common_dir; /* holds objects, refs and config; the same but for a linked work tree */
+	char *commit;	  /* what --rev named, or HEAD at creation under --git private; else NULL */
+};
+
+/* The repository that holds @directory, or NULL. It reads a few files, and starts no program. */
+int repository_discover(const char *directory, struct repository **ret, struct sbx_error *err);
+
+/* The same for a policy's base, with its revision resolved. Fails if the policy needs one. */
+int repository_for_policy(const struct policy *policy, struct repository **ret,
+			  struct sbx_error *err);
+
+json_t *repository_to_json(const struct repository *repository);
+int repository_from_json(const json_t *json, struct repository **ret, struct sbx_error *err);
+void repository_free(struct repository *repository);
+DEFINE_CLEANUP(struct repository *, repository_free)

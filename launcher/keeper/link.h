@@ -1,0 +1,49 @@
+/* The client's side of a keeper: starting it on demand, talking to it, and stopping it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "launcher/sandbox/sandbox.h"
+
+enum keeper_namespace {
+	KEEPER_USER_NS,
+	KEEPER_MOUNT_NS,
+	KEEPER_NET_NS,
+	KEEPER_NS_COUNT,
+};
+
+/* The keeper stays up while @socket is open, and hangs up when it ends. */
+struct keeper_link {
+	int socket;
+	int root_fd;			 /* the mounted workspace */
+	int namespaces[KEEPER_NS_COUNT]; /* -1 where the keeper has none of its own */
+	char *mount_point;		 /* in the keeper's mount namespace */
+	bool host_visible;		 /* and in the host's */
+	pid_t pid;
+};
+
+/* clang-format off */
+#define KEEPER_LINK_INIT { .socket = -1, .root_fd = -1, .namespaces = { -1, -1, -1 } }
+/* clang-format on */
+
+/* Starts the keeper if need be. Host edits made before the call show through the link. */
+int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);
+void keeper_link_clear(struct keeper_link *link);
+
+/* Starts a keeper whose mount the host sees at @dir, and which stays until it is stopped. */
+int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
+
+/*
+ * Returns once the keeper has let go of the upper layer and no mount of it is left on the host, or
+ * at once if there is none. Its commands notice and end; SANDBOX_LOCK_COMMAND tells when they have.
+ */
+int keeper_stop(int sandbox_dir_fd, struct sbx_error *err);
+
+/* The running keeper's {"pid", "mount_point"}, or NULL if there is none. Starts nothing. */
+int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err);
+
+/* A connection that does not keep the keeper up, but tells when it ends. Descriptor or -errno. */
+int keeper_connect(int sandbox_dir_fd);
+
+/* Asks, over any connection, for an unbound TCP socket in the sandbox's network. */
+int keeper_make_socket(int connection, int family, struct sbx_error *err);

@@ -1,0 +1,27 @@
+/* One command and its options, checked as they are set. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/buffer.h"
+#include "launcher/policy/policy.h"
+
+enum {
+	COMMAND_DEFAULT_MAX_OUTPUT = 1 << 20,
+};
+
+struct sbx_command {
+	struct strv argv;
+	char *cwd;	     /* as it was given, or NULL */
+	uint64_t timeout_ms; /* 0: none */
+	struct strv env;     /* NAME=VALUE */
+	struct env_reference *references;
+	size_t reference_count;
+	char *step; /* NULL: "exec" */
+	uint64_t max_output;
+	enum sbx_stdio stdio[3];
+	struct buffer input;
+};
+
+/* Sets the command's literals and references in @env. An unset variable is an error. */
+int command_apply_env(const struct sbx_command *command, struct strv *env, struct sbx_error *err);

@@ -1,0 +1,136 @@
+/* What a sandbox may do: options, config and manifest, checked and folded into one value. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/json.h"
+#include "common/strv.h"
+
+enum base_kind {
+	BASE_DIRECTORY,
+	BASE_REVISION,
+	BASE_EMPTY,
+};
+
+enum git_mode {
+	GIT_READONLY,
+	GIT_PRIVATE,
+	GIT_NONE,
+};
+
+enum net_mode {
+	NET_NONE,
+	NET_HOST,
+};
+
+enum enforcement {
+	ENFORCE_UNSET,
+	ENFORCE_FS,
+	ENFORCE_FS_NET,
+};
+
+enum provider_kind {
+	PROVIDER_PROCESS,
+	PROVIDER_CONTAINER,
+	PROVIDER_NONE,
+};
+
+enum host_os {
+	OS_LINUX,
+	OS_MACOS,
+	OS_WINDOWS,
+};
+
+/* Globs by who gave them: a "!" cancels only within its own list. */
+struct glob_sources {
+	struct strv *lists;
+	size_t count;
+};
+
+struct read_path {
+	char *source; /* absolute, with symlinks resolved */
+	char *dest;   /* absolute and normalized, as the sandbox sees it */
+};
+
+struct port_pair {
+	uint16_t host;
+	uint16_t sandbox;
+};
+
+/* A variable of the caller's, read at each launch. */
+struct env_reference {
+	char *dest;
+	char *source;
+	bool needs_grant; /* an untrusted source asked for it */
+};
+
+/* 0 is no limit. */
+struct limits {
+	uint64_t memory_bytes;
+	uint64_t pids;
+	uint64_t cpu_ms;
+	uint64_t disk_bytes;
+};
+
+/* It holds no secret's value, so all of it may be stored and shown. */
+struct policy {
+	enum base_kind base_kind;
+	char *base; /* absolute, with symlinks resolved; NULL for BASE_EMPTY */
+	char *rev;  /* as it was typed */
+	char *plugin;
+	enum git_mode git;
+	struct glob_sources protect;
+	struct glob_sources hide;
+	struct read_path *reads;
+	size_t read_count;
+	struct strv writes; /* absolute, with symlinks resolved */
+	char *home;	    /* the name of a lasting home, or NULL */
+	bool nested;
+	struct strv natives; /* normalized, from the workspace's root */
+
+	enum net_mode net;
+	struct strv allow_hosts;
+	struct port_pair *publishes;
+	size_t publish_count;
+	struct port_pair *forwards;
+	size_t forward_count;
+	enum enforcement enforce;
+
+	struct strv env; /* NAME=VALUE */
+	struct env_reference *references;
+	size_t reference_count;
+	struct strv secrets; /* names */
+
+	struct limits limits;
+	enum provider_kind provider;
+	char *image;
+	struct strv container_engine; /* the argv prefix; empty: podman, else docker */
+	char *config_path;	      /* absolute; the file need not exist */
+};
+
+/* What a policy is resolved against. */
+struct policy_context {
+	const char *state_dir;
+	enum host_os os;
+	const struct policy *origin; /* for a fork: what the options go on top of; else NULL */
+};
+
+/* Reads the config and the manifest, and refuses what is contradictory, unsafe or not granted. */
+int policy_resolve(const struct sbx_options *options, const struct policy_context *context,
+		   struct policy **ret, struct sbx_error *err);
+void policy_free(struct policy *policy);
+DEFINE_CLEANUP(struct policy *, policy_free)
+
+/* The form in sandbox.json and in reports. Equal policies give equal JSON. NULL without memory. */
+json_t *policy_to_json(const struct policy *policy);
+int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *err);
+
+/* Where the workspace stands inside: the base's path, or /workspace. */
+const char *policy_workspace_path(const struct policy *policy);
+
+/*
+ * Sets the policy's literals and references in @env. Grants are checked against the config as it is
+ * now, and an unset variable is an error.
+ */
+int policy_apply_env(const struct policy *policy, struct strv *env, struct sbx_error *err);

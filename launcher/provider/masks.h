@@ -1,0 +1,15 @@
+/* What no sandbox sees, wherever it shows: credentials, histories, and sbx's own state. */
+#pragma once
+
+#include "common/error.h"
+#include "common/strv.h"
+
+/* The caller's real home: $HOME, else the passwd entry's. Absolute and normalized. */
+int host_home(char **ret, struct sbx_error *err);
+
+/*
+ * Adds every masked host path to @out, whether or not it exists, and where a symlink at one leads.
+ * Each is absolute with its parents' symlinks resolved. A last component that ends in "*" stands
+ * for every name with that prefix; no other character is special.
+ */
+int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err);

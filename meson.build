@@ -1,0 +1,120 @@
+project('sbx', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+fs = import('fs')
+cc = meson.get_compiler('c')
+system = host_machine.system()
+helper_dir = get_option('libexecdir') / 'sbx'
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DFUSE_USE_VERSION=312',
+  '-DSBX_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+    '-fstack-protector-strong', '-fstack-clash-protection', '-fvisibility=hidden',
+    '-ffunction-sections', '-fdata-sections',
+  ),
+  language: 'c',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now'),
+  language: 'c',
+)
+
+includes = include_directories('.', 'include')
+
+threads = dependency('threads')
+dl = cc.find_library('dl', required: false)
+jansson = dependency('jansson', version: '>= 2.13')
+sqlite = dependency('sqlite3', version: '>= 3.37')
+fuse = dependency('fuse3', version: '>= 3.10')
+libgit2 = dependency('libgit2', version: '>= 1.1')
+libevent = dependency('libevent', version: '>= 2.1')
+libevent_openssl = dependency('libevent_openssl')
+libevent_pthreads = dependency('libevent_pthreads')
+openssl = dependency('openssl', version: '>= 3.0')
+pcre2 = dependency('libpcre2-8')
+
+# Each directory adds its files to these lists. The programs are declared here, so that in a build
+# tree they stand side by side, where find_helper() looks first.
+common_sources = []
+store_sources = []
+fs_sources = []
+fuse_sources = []
+git_module_sources = []
+launcher_sources = []
+keeper_sources = []
+supervisor_sources = []
+init_sources = []
+proxy_sources = []
+sweeper_sources = []
+sbxctl_sources = []
+serve_sources = []
+mcp_sources = []
+
+foreach directory : [
+  'common', 'store',
+  'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
+  'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
+  'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review',
+  'tools/sbxctl', 'tools/serve', 'tools/mcp',
+]
+  subdir(directory)
+endforeach
+
+# One archive: the linker takes from it only what a program calls, and --as-needed drops the rest.
+core_dependencies = [jansson, sqlite, threads, dl]
+core_library = static_library('sbx-core',
+  common_sources, store_sources, fs_sources, launcher_sources,
+  include_directories: includes,
+  dependencies: core_dependencies,
+  pic: true,
+)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: includes,
+  dependencies: core_dependencies,
+)
+
+helpers = []
+foreach name, helper : {
+  'sbx-keeper': [keeper_sources + fuse_sources, [fuse]],
+  'sbx-supervisor': [supervisor_sources, []],
+  'sbx-sweeper': [sweeper_sources, []],
+  'sbx-proxy': [proxy_sources, [libevent, libevent_openssl, libevent_pthreads, openssl]],
+  'sbx-serve': [serve_sources, [libevent, libevent_pthreads, pcre2]],
+  'sbx-mcp': [mcp_sources, [pcre2]],
+}
+  if helper[0].length() > 0 and (name != 'sbx-keeper' or keeper_sources.length() > 0)
+    helpers += executable(name, helper[0],
+      dependencies: [core, helper[1]],
+      build_by_default: true,
+      install: true,
+      install_dir: helper_dir,
+    )
+  endif
+endforeach
+
+# libgit2 takes longer to load than a sandbox takes to start, so it is loaded only when needed.
+if git_module_sources.length() > 0
+  helpers += shared_module('sbx-git', git_module_sources,
+    name_prefix: '',
+    name_suffix: 'so',
+    dependencies: [core, libgit2],
+    install: true,
+    install_dir: helper_dir,
+  )
+endif
+
+if sbxctl_sources.length() > 0
+  sbxctl = executable('sbxctl', sbxctl_sources, dependencies: core, install: true)
+endif
+
+subdir('packaging')
+subdir('tests')

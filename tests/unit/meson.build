@@ -1,0 +1,20 @@
+cmocka = dependency('cmocka', required: false)
+
+# Each directory lists its tests in unit_tests: the name, then any more sources and dependencies.
+unit_tests = {}
+foreach directory : ['common', 'store', 'fs', 'change', 'git', 'policy', 'net', 'launcher', 'tools']
+  subdir(directory)
+endforeach
+
+if cmocka.found()
+  foreach name, parts : unit_tests
+    test(name,
+      executable('test_' + name, parts['sources'],
+        dependencies: [core, cmocka, parts.get('dependencies', [])],
+      ),
+      depends: helpers,
+      suite: 'unit',
+      timeout: 120,
+    )
+  endforeach
+endif
