@@ -1,0 +1,19 @@
+/* Keeping the credentials in a git config out of a sandbox. Nothing here looks at a disk. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/buffer.h"
+
+/*
+ * Whether @path, counted from a git directory, names a config: "config", "config.worktree", or
+ * one of those of a submodule or a linked work tree.
+ */
+bool credentials_in_git_path(const char *path);
+
+/*
+ * Appends the settings of the config @text to @out, less comments, credential.*, extra headers,
+ * passwords, tokens and the user part of URLs. What does not parse is left out. 0 or -ENOMEM.
+ */
+int credentials_strip(const char *text, size_t size, struct buffer *out);

@@ -1,0 +1,92 @@
+/*
+ * What needs libgit2: patches, merges and revisions. It lives in the module sbx-git.so, since
+ * loading libgit2 takes about as long as starting a sandbox. No git config has a say in any of it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/strv.h"
+
+struct base;
+
+/* One side of a change. Of @mode, only the type and the owner's executable bit count. */
+struct file_version {
+	mode_t mode;	  /* a regular file or a symlink; 0 if there is no file */
+	const char *data; /* the content, or the symlink's target; may be NULL if @size is 0 */
+	size_t size;
+};
+
+struct line_counts {
+	bool binary; /* then both counts are 0 */
+	size_t added;
+	size_t removed;
+};
+
+/* The contents of three regular files. An absent original counts as an empty one. */
+struct merge_input {
+	struct file_version original;
+	struct file_version host;
+	struct file_version sandbox;
+};
+
+enum merge_outcome {
+	MERGE_CLEAN,
+	MERGE_MARKED,	  /* the result holds conflict markers; without --markers, drop it */
+	MERGE_IMPOSSIBLE, /* binary or too large: there is no result */
+};
+
+/* core.autocrlf */
+enum autocrlf {
+	AUTOCRLF_FALSE,
+	AUTOCRLF_TRUE,
+	AUTOCRLF_INPUT,
+};
+
+/* What, besides the commit itself, decides how a checkout writes its files. */
+struct checkout_settings {
+	enum autocrlf autocrlf;
+	bool eol_crlf;		 /* core.eol */
+	char *global_attributes; /* the text of core.attributesFile, or NULL */
+	char *local_attributes;	 /* the text of info/attributes, or NULL */
+};
+
+struct revision_source {
+	const char *commit;		/* 40 hex digits */
+	const char *directory;		/* the part of the commit to serve; "" for all of it */
+	const struct strv *object_dirs; /* the repository's own, then its alternates */
+	const char *lfs_dir;		/* need not exist */
+	const struct checkout_settings *checkout;
+};
+
+struct git_module {
+	const char *version; /* of the sbx that it was built with */
+
+	/*
+	 * Writes one path's part of a git patch, or nothing if the versions are the same. A change
+	 * of type comes out as a removal and an addition.
+	 */
+	int (*write_patch)(const char *path, const struct file_version *before,
+			   const struct file_version *after, sbx_write_fn *write, void *userdata,
+			   struct sbx_error *err);
+
+	int (*count_lines)(const struct file_version *before, const struct file_version *after,
+			   struct line_counts *ret, struct sbx_error *err);
+
+	/* Merges by lines, appends the result to @out, and returns an enum merge_outcome. */
+	int (*merge)(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
+
+	/* A commit as a base. It reads nothing but @source's directories, and keeps no pointer. */
+	int (*open_revision)(const struct revision_source *source, struct base **ret,
+			     struct sbx_error *err);
+};
+
+/* Any thread may call, any number of times. The module stays loaded. */
+int git_module_load(const struct git_module **ret, struct sbx_error *err);
+
+/* What the module exports, for git_module_load(). NULL if libgit2 cannot start. */
+__attribute__((visibility("default"))) const struct git_module *sbx_git_module(void);
