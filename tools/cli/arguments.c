@@ -1,0 +1,243 @@
+/*
+ * The parser. Options may stand before or after operands, as `--name value` or `--name=value`, and
+ * are never abbreviated: an abbreviation that works today would break with the next new option.
+ */
+#include "tools/cli/arguments.h"
+
+#include "common/text.h"
+
+struct parser {
+	const struct verb *verb;
+	char *const *words;	   /* those that are left */
+	struct strv exec_settings; /* names and values in turn, until the command is known */
+	struct arguments *out;
+};
+
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1] != '\0';
+}
+
+static bool find_option(const struct verb *verb, const char *spelling, struct verb_option *ret)
+{
+	const char *name = text_after(spelling, "--");
+
+	for (size_t cursor = 0; verb_next_option(verb, &cursor, ret);) {
+		if (name ? streq(name, ret->info.name) : spelling[1] == ret->letter && !spelling[2])
+			return true;
+	}
+	return false;
+}
+
+static int refuse_unknown(const struct verb *verb, const char *spelling, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv known = { 0 };
+	struct verb_option option;
+
+	if (verb == &verbs[VERB_EXEC] && find_option(&verbs[VERB_CREATE], spelling, &option))
+		return error_set(err, -EINVAL,
+				 "%s is set when a sandbox is made; give it to create, run or fork",
+				 spelling);
+
+	for (size_t cursor = 0; verb_next_option(verb, &cursor, &option);)
+		strv_addf(&known, "--%s", option.info.name);
+
+	const char *nearest = text_nearest(spelling, strv_items(&known));
+	if (nearest)
+		return error_set(err, -EINVAL, "%s has no option '%s'; did you mean '%s'?",
+				 verb->name, spelling, nearest);
+	return error_set(err, -EINVAL, "%s has no option '%s'; see 'sbxctl help %s'", verb->name,
+			 spelling, verb->name);
+}
+
+/* Whether @value is one of the alternatives in "a|b|c". */
+static bool is_one_of(const char *value, const char *alternatives)
+{
+	for (const char *at = alternatives; *at; at += *at == '|') {
+		size_t size = strcspn(at, "|");
+
+		if (strlen(value) == size && strncmp(value, at, size) == 0)
+			return true;
+		at += size;
+	}
+	return false;
+}
+
+static int set_flag(struct arguments *out, const struct verb_option *option, const char *value,
+		    struct sbx_error *err)
+{
+	const char *name = option->info.name;
+	const char *argument = option->info.argument;
+	uint64_t duration;
+
+	if (!value) {
+		out->flags[option->flag] = "";
+		return 0;
+	}
+	if (!*value)
+		return error_set(err, -EINVAL, "--%s needs a value (%s)", name, argument);
+	if (strchr(argument, '|') && !is_one_of(value, argument))
+		return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, argument, value);
+	if (streq(argument, "DUR") && sbx_parse_duration(value, &duration, err) < 0)
+		return error_prefix(err, -EINVAL, "--%s", name);
+	out->flags[option->flag] = value;
+	return 0;
+}
+
+static int set_option(struct parser *parser, const struct verb_option *option, const char *value,
+		      struct sbx_error *err)
+{
+	const char *name = option->info.name;
+
+	if (option->group == OPTION_GROUP_VERB)
+		return set_flag(parser->out, option, value, err);
+	if (strv_add_unique(&parser->out->given, name) < 0)
+		return error_oom(err);
+	if (option->group == OPTION_GROUP_POLICY)
+		return sbx_options_set(parser->out->options, name, value, err);
+	if (strv_add_all(&parser->exec_settings, name, value ? value : "") < 0)
+		return error_oom(err);
+	return 0;
+}
+
+static int parse_option(struct parser *parser, const char *word, struct sbx_error *err)
+{
+	struct verb_option option;
+	size_t size = strcspn(word, "=");
+	const char *value = word[size] ? word + size + 1 : NULL;
+
+	_cleanup_free_ char *spelling = strndup(word, size);
+	if (!spelling)
+		return error_oom(err);
+	if (!is_option(spelling) || !find_option(parser->verb, spelling, &option))
+		return refuse_unknown(parser->verb, spelling, err);
+
+	if (!option.info.argument && value)
+		return error_set(err, -EINVAL, "%s takes no value", spelling);
+	if (option.info.argument && !value) {
+		/* With its value forgotten, `--name --discard` must not swallow the next option. */
+		if (!*parser->words || text_after(*parser->words, "--"))
+			return error_set(err, -EINVAL, "%s needs a value (%s)", spelling,
+					 option.info.argument);
+		value = *parser->words++;
+	}
+	return set_option(parser, &option, value, err);
+}
+
+static size_t operand_count(const struct verb *verb)
+{
+	size_t count = 0;
+
+	while (verb->operands[count].name)
+		count++;
+	return count;
+}
+
+static int check_operands(const struct verb *verb, const struct strv *operands,
+			  struct sbx_error *err)
+{
+	size_t count = operand_count(verb);
+
+	if (operands->count < count && !verb->operands[operands->count].optional)
+		return error_set(err, -EINVAL, "%s needs its %s; see 'sbxctl help %s'", verb->name,
+				 verb->operands[operands->count].name, verb->name);
+	if (operands->count > count && !(count > 0 && verb->operands[count - 1].repeats))
+		return error_set(err, -EINVAL, "%s does not expect '%s'; see 'sbxctl help %s'",
+				 verb->name, operands->items[count], verb->name);
+	return 0;
+}
+
+/* Without "--", `run pytest -q` could mean either program's -q. */
+static int check_undivided_command(char *const *words, struct sbx_error *err)
+{
+	for (char *const *word = words; *word; word++)
+		if (is_option(*word))
+			return error_set(err, -EINVAL,
+					 "cannot tell whether '%s' starts the command; put the options "
+					 "first, then '--', then the command",
+					 words[0]);
+	return 0;
+}
+
+static int make_command(struct parser *parser, struct sbx_error *err)
+{
+	const struct strv *settings = &parser->exec_settings;
+
+	if (!*parser->words)
+		return error_set(err, -EINVAL, "%s needs a command after '--'; see 'sbxctl help %s'",
+				 parser->verb->name, parser->verb->name);
+
+	int r = sbx_command_new((const char *const *)parser->words, &parser->out->command, err);
+	for (size_t i = 0; r >= 0 && i < settings->count; i += 2)
+		r = sbx_command_set(parser->out->command, settings->items[i], settings->items[i + 1],
+				    err);
+	return r;
+}
+
+/* Reads options and operands, up to "--" or the start of a command. */
+static int parse_head(struct parser *parser, struct sbx_error *err)
+{
+	const struct verb *verb = parser->verb;
+	struct arguments *out = parser->out;
+
+	while (*parser->words && !out->flags[FLAG_HELP]) {
+		const char *word = *parser->words;
+
+		if (!is_option(word) && verb->takes_command &&
+		    out->operands.count == operand_count(verb))
+			return check_undivided_command(parser->words, err);
+
+		parser->words++;
+		if (streq(word, "--"))
+			break;
+		if (is_option(word)) {
+			int r = parse_option(parser, word, err);
+			if (r < 0)
+				return r;
+		} else if (strv_add(&out->operands, word) < 0) {
+			return error_oom(err);
+		}
+	}
+	return 0;
+}
+
+static int parse(struct parser *parser, struct sbx_error *err)
+{
+	const struct verb *verb = parser->verb;
+	struct arguments *out = parser->out;
+	int r = 0;
+
+	if (verb->scopes & SBX_OPTION_POLICY)
+		r = sbx_options_new(&out->options, err);
+	if (r >= 0)
+		r = parse_head(parser, err);
+	if (r < 0 || out->flags[FLAG_HELP])
+		return r;
+
+	if (!verb->takes_command &&
+	    strv_extend(&out->operands, (const char *const *)parser->words) < 0)
+		return error_oom(err);
+	r = check_operands(verb, &out->operands, err);
+	if (r < 0)
+		return r;
+	return verb->takes_command ? make_command(parser, err) : 0;
+}
+
+int arguments_parse(const struct verb *verb, char *const *words, struct arguments *out,
+		    struct sbx_error *err)
+{
+	struct parser parser = { .verb = verb, .words = words, .out = out };
+	int r = parse(&parser, err);
+
+	strv_clear(&parser.exec_settings);
+	return r;
+}
+
+void arguments_clear(struct arguments *arguments)
+{
+	strv_clear(&arguments->operands);
+	strv_clear(&arguments->given);
+	sbx_options_free(arguments->options);
+	sbx_command_free(arguments->command);
+	*arguments = (struct arguments){ 0 };
+}

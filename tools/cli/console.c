@@ -1,0 +1,110 @@
+/* Lines and progress on stderr. Each goes out in one write, so threads do not interleave. */
+#include "tools/cli/console.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/text.h"
+#include "tools/cli/terminal.h"
+
+#define PREFIX "sbxctl: "
+#define ERASE_LINE "\r\033[K"
+
+enum {
+	PROGRESS_DELAY_MS = 400, /* work that is over sooner shows nothing */
+	PROGRESS_INTERVAL_MS = 100,
+};
+
+int console_reserve_stdio(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+			return negative_errno();
+	return 0;
+}
+
+/* A failure to write to stderr has nowhere to be reported. */
+static void emit(const char *text)
+{
+	(void)write_all(STDERR_FILENO, text, strlen(text));
+}
+
+void console_end_progress(struct console *console)
+{
+	console->next_progress_ms = 0;
+	if (atomic_exchange(&console->progress_shown, false))
+		emit(ERASE_LINE);
+}
+
+static void print_line(struct console *console, const char *text)
+{
+	_cleanup_buffer_ struct buffer line = { 0 };
+
+	buffer_append_string(&line, PREFIX);
+	text_append_printable(&line, text, strlen(text));
+	buffer_append_string(&line, "\n");
+	console_end_progress(console);
+	emit(line.failed ? PREFIX "out of memory\n" : line.data);
+}
+
+void console_note(struct console *console, const char *format, ...)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	va_list arguments;
+
+	if (console->quiet)
+		return;
+	va_start(arguments, format);
+	buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	print_line(console, text.failed || !text.data ? "out of memory" : text.data);
+}
+
+void console_error(struct console *console, const struct sbx_error *err)
+{
+	print_line(console, sbx_error_message(err));
+}
+
+static void on_notice(void *userdata, const char *line)
+{
+	console_note(userdata, "%s", line);
+}
+
+static void on_progress(void *userdata, const char *activity, uint64_t done, uint64_t total)
+{
+	_cleanup_buffer_ struct buffer line = { 0 };
+	struct console *console = userdata;
+	uint64_t now = monotonic_ms();
+
+	if (total > 0 && done >= total) {
+		console_end_progress(console);
+		return;
+	}
+	if (console->next_progress_ms == 0)
+		console->next_progress_ms = now + PROGRESS_DELAY_MS;
+	if (now < console->next_progress_ms)
+		return;
+	console->next_progress_ms = now + PROGRESS_INTERVAL_MS;
+
+	buffer_printf(&line, ERASE_LINE PREFIX "%s: %" PRIu64, activity, done);
+	if (total > 0)
+		buffer_printf(&line, " of %" PRIu64 " (%" PRIu64 "%%)", total, done * 100 / total);
+	if (line.failed || !terminal_is_foreground(STDERR_FILENO))
+		return;
+	console->progress_shown = true;
+	emit(line.data);
+}
+
+void console_attach_notices(struct console *console, struct sbx *sbx)
+{
+	sbx_set_notice(sbx, on_notice, console);
+}
+
+void console_attach(struct console *console, struct sbx *sbx)
+{
+	console_attach_notices(console, sbx);
+	if (!console->quiet && terminal_takes_escapes(STDERR_FILENO))
+		sbx_set_progress(sbx, on_progress, console);
+}

@@ -1,0 +1,41 @@
+/*
+ * What a tool says to a person: lines on stderr behind "sbxctl: ", and progress on a terminal.
+ * Control characters in a line are escaped. Any thread may call.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+enum exit_status {
+	STATUS_FAILURE = 1,
+	STATUS_USAGE = 2,
+	STATUS_REFUSED = 125, /* of a verb that otherwise exits as its command did */
+};
+
+/* Starts zeroed. */
+struct console {
+	bool quiet; /* drop all but errors */
+	_Atomic uint64_t next_progress_ms;
+	atomic_bool progress_shown;
+};
+
+/*
+ * Fills the gaps among descriptors 0, 1 and 2, so that no file opened later is taken for one of
+ * them. Input then is empty, and output fails as it would have. Call it first in main().
+ */
+int console_reserve_stdio(void);
+
+/* Prints the library's notices; and its progress, if stderr is a terminal. */
+void console_attach(struct console *console, struct sbx *sbx);
+/* Prints notices alone: for a server, whose work is nobody's wait. */
+void console_attach_notices(struct console *console, struct sbx *sbx);
+
+/* Takes the progress line off the screen. */
+void console_end_progress(struct console *console);
+
+_printf_(2, 3) void console_note(struct console *console, const char *format, ...);
+void console_error(struct console *console, const struct sbx_error *err);

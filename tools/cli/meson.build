@@ -1,0 +1,1 @@
+cli_sources += files('arguments.c', 'console.c', 'terminal.c', 'verbs.c')
