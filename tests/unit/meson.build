@@ -7,10 +7,15 @@ foreach directory : ['common', 'store', 'fs', 'change', 'git', 'policy', 'net', 
 endforeach
 
 if cmocka.found()
+  testing = static_library('testing', 'testing.c',
+    include_directories: includes,
+    dependencies: cmocka,
+  )
   foreach name, parts : unit_tests
     test(name,
       executable('test_' + name, parts['sources'],
         dependencies: [core, cmocka, parts.get('dependencies', [])],
+        link_with: testing,
       ),
       depends: helpers,
       suite: 'unit',

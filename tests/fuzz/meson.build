@@ -1,0 +1,19 @@
+# Every fuzz_NAME.c here is a target. This names what one needs besides the core.
+fuzz_extras = {
+}
+
+names = run_command('find', meson.current_source_dir(), '-name', 'fuzz_*.c', check: true)
+foreach path : names.stdout().strip().split('\n')
+  if path == ''
+    continue
+  endif
+  name = fs.stem(path)
+  extras = fuzz_extras.get(name, {})
+  # Without libFuzzer a target is only compiled, on demand, for the linters.
+  build_target(name, fs.name(path), extras.get('sources', []),
+    target_type: get_option('fuzz') ? 'executable' : 'static_library',
+    dependencies: [core, extras.get('dependencies', [])],
+    link_args: get_option('fuzz') ? ['-fsanitize=fuzzer'] : [],
+    build_by_default: get_option('fuzz'),
+  )
+endforeach

@@ -1,0 +1,171 @@
+"""
+The fixtures of the integration tests.
+
+Each test process has network and mount namespaces of its own. Each test has a scratch home and
+state directory in its environment, and starts in a fresh git project.
+"""
+
+import os
+import pwd
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, Nap, Sbx, commit, git, namespaces, write_files
+from harness.container import Engine, start_engine, stop_engine
+from harness.files import remove_tree
+from harness.install import Installed, install
+
+sys.dont_write_bytecode = True
+
+BUILD = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
+STARTED_AS_ROOT = os.getuid() == 0
+KEPT_VARIABLES = ("ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", "PYTEST_", "SBX_TEST_")
+GIT_CONFIG = "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n"
+INSTALLED = pytest.StashKey[Installed]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--as-user", action="store_true", help="as root: test as an ordinary user")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if STARTED_AS_ROOT or hasattr(config, "workerinput"):
+        return
+    try:
+        namespaces.enter_user_namespace()
+    except OSError as error:
+        raise pytest.UsageError(f"the tests need user namespaces, or root: {error}") from error
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not STARTED_AS_ROOT:
+        for item in items:
+            if any(map(item.get_closest_marker, ["root", "host_mount", "container"])):
+                item.add_marker(pytest.mark.skip(reason="needs the suite to be started as root"))
+    elif config.getoption("as_user"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("root")])
+        items[:] = [item for item in items if not item.get_closest_marker("root")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
+    """Isolates this process, and gives it a directory that lasts for all of its tests."""
+    os.umask(0o022)
+    for name in [name for name in os.environ if not name.startswith(KEPT_VARIABLES)]:
+        del os.environ[name]
+    os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", LANG="C.UTF-8")
+    os.environ.update(GIT_CONFIG_NOSYSTEM="1", PYTHONDONTWRITEBYTECODE="1")
+    namespaces.isolate()
+
+    # Not under /tmp, which a sandbox has its own of.
+    root = Path(tempfile.mkdtemp(prefix="sbx-", dir="/var/tmp"))
+    if STARTED_AS_ROOT and request.config.getoption("as_user"):
+        # Installing writes a log into the build directory, which that user cannot do.
+        request.config.stash[INSTALLED] = install(BUILD, root / "installed")
+        for path in [root, *root.rglob("*")]:
+            os.lchown(path, namespaces.TEST_UID, namespaces.TEST_UID)
+        namespaces.become_ordinary_user([SOURCE, BUILD])
+    user = pwd.getpwuid(os.getuid()).pw_name
+    os.environ.update(USER=user, LOGNAME=user, HOME=str(root))
+    yield root
+    os.chdir("/")
+    remove_tree(root)
+
+
+@pytest.fixture(scope="session")
+def build() -> Path:
+    """The build directory: $SBX_BUILD, else build/."""
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def installed(request: pytest.FixtureRequest, session_dir: Path) -> Installed:
+    return request.config.stash.get(INSTALLED, None) or install(BUILD, session_dir / "installed")
+
+
+@pytest.fixture
+def scratch(session_dir: Path) -> Iterator[Path]:
+    """The test's own directory, which holds home/, project/ and state/."""
+    root = Path(tempfile.mkdtemp(prefix="t", dir=session_dir))
+    yield root
+    remove_tree(root)
+
+
+@pytest.fixture
+def tmp_path(scratch: Path) -> Path:
+    """An empty directory. Replaces pytest's, which does not follow a change of user."""
+    (scratch / "tmp").mkdir()
+    return scratch / "tmp"
+
+
+@pytest.fixture
+def home(scratch: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    write_files(scratch / "home", {".gitconfig": GIT_CONFIG})
+    monkeypatch.setenv("HOME", str(scratch / "home"))
+    return scratch / "home"
+
+
+@pytest.fixture
+def project(session_dir: Path, scratch: Path, home: Path) -> Iterator[Path]:
+    """The current directory: a repository with one commit, on main."""
+    template = session_dir / "project"
+    if not template.exists():
+        numbers = "".join(f"{number}\n" for number in range(1, 21))
+        files = {"README": "hello\n", "src/numbers.txt": numbers, ".gitignore": "build/\n"}
+        write_files(template, files)
+        git("init", "--quiet", "--template=", cwd=template)
+        for directory in ["hooks", "info"]:
+            (template / ".git" / directory).mkdir()
+        commit("first", cwd=template)
+    shutil.copytree(template, scratch / "project")
+    os.chdir(scratch / "project")
+    git("update-index", "-q", "--refresh")
+    yield scratch / "project"
+    os.chdir("/")
+
+
+@pytest.fixture
+def sbx(scratch: Path, home: Path, project: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Sbx]:
+    monkeypatch.setenv("SBX_STATE_DIR", str(scratch / "state"))
+    driver = Sbx(BUILD / "sbxctl", scratch / "state", home / ".config/sbx/config.json")
+    yield driver
+    monkeypatch.undo()
+    with monkeypatch.context() as restored:
+        restored.setenv("HOME", str(home))
+        restored.setenv("SBX_STATE_DIR", str(driver.state))
+        shutil.rmtree(driver.config_file.parent, ignore_errors=True)
+        driver.config({})
+        driver.close()
+
+
+@pytest.fixture
+def nap() -> Nap:
+    return Nap()
+
+
+@pytest.fixture(scope="session")
+def engine(session_dir: Path) -> Iterator[Engine]:
+    started = start_engine(session_dir / "podman")
+    yield started
+    stop_engine(started)
+
+
+@pytest.fixture
+def container(sbx: Sbx, engine: Engine) -> Engine:
+    """Makes sbx.create() and sbx.run() use the container provider. Mark the test `container`."""
+    sbx.base_config["container_engine"] = [str(engine.program)]
+    sbx.config({})
+    sbx.policy += ["--provider", "container", "--image", engine.image]
+    return engine
+
+
+@pytest.fixture(params=["process", pytest.param("container", marks=pytest.mark.container)])
+def provider(request: pytest.FixtureRequest) -> str:
+    """Runs the test under each provider that isolates. The image holds busybox alone."""
+    if request.param == "container":
+        request.getfixturevalue("container")
+    return str(request.param)

@@ -1,0 +1,20 @@
+"""What integration tests import. The fixtures are in conftest.py."""
+
+from .driver import Result, Sandbox, Sbx, run
+from .files import SOURCE, commit, fingerprint, git, write_files
+from .waiting import Nap, eventually, free_port
+
+__all__ = [
+    "SOURCE",
+    "Nap",
+    "Result",
+    "Sandbox",
+    "Sbx",
+    "commit",
+    "eventually",
+    "fingerprint",
+    "free_port",
+    "git",
+    "run",
+    "write_files",
+]

@@ -1,0 +1,170 @@
+"""Runs sbxctl as a user would."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .namespaces import with_private_mounts
+
+Argument = object  # bytes as they are, anything else through str()
+
+
+def _argv(args: Sequence[Argument]) -> list[str]:
+    return [os.fsdecode(arg) if isinstance(arg, bytes) else str(arg) for arg in args]
+
+
+def _environment(changes: Mapping[str, Argument] | None) -> dict[str, str]:
+    merged = {**os.environ, **(changes or {})}
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+    @property
+    def out(self) -> str:
+        """stdout as text without its last newlines, as $(...) gives it."""
+        return os.fsdecode(self.stdout).rstrip("\n")
+
+    @property
+    def err(self) -> str:
+        return os.fsdecode(self.stderr).rstrip("\n")
+
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+def run(
+    *args: Argument,
+    status: int | None = 0,
+    input: str | bytes = b"",
+    env: Mapping[str, Argument] | None = None,
+    cwd: Path | None = None,
+    mounts: str | None = None,
+    timeout: float = 120,
+) -> Result:
+    """
+    Runs a program and checks its status, unless that is None. `env` adds to the environment, where
+    None unsets. `mounts` is shell text that runs first, in a mount namespace for this call alone.
+    """
+    __tracebackhide__ = True
+    argv = _argv(args)
+    done = subprocess.run(
+        (with_private_mounts(mounts) if mounts else []) + argv,
+        input=os.fsencode(input),
+        env=_environment(env),
+        cwd=cwd,
+        capture_output=True,
+        timeout=timeout,
+        check=False,
+    )
+    result = Result(done.returncode, done.stdout, done.stderr)
+    if status is not None and result.status != status:
+        raise AssertionError(
+            f"status {result.status}, not {status}, from {argv}\n"
+            f"stdout: {result.stdout[-2000:].decode(errors='replace')}\n"
+            f"stderr: {result.stderr[-4000:].decode(errors='replace')}"
+        )
+    return result
+
+
+class Sbx:
+    """One test's sbxctl. Keyword arguments are those of run()."""
+
+    def __init__(self, program: Path, state: Path, config_file: Path) -> None:
+        self.program = program
+        self.state = state
+        self.config_file = config_file
+        self.policy: list[str] = []  # added by create() and run()
+        self.base_config: dict[str, Any] = {}  # added by config()
+        self._started: list[subprocess.Popen[Any]] = []
+
+    def __call__(self, *args: Argument, **how: Any) -> Result:
+        __tracebackhide__ = True
+        return run(self.program, *args, **how)
+
+    def json(self, verb: str, *args: Argument, **how: Any) -> Any:
+        __tracebackhide__ = True
+        return self(verb, "--json", *args, **how).json()
+
+    def run(self, script: str, *options: Argument, **how: Any) -> Result:
+        """`sbxctl run OPTIONS -- sh -ec SCRIPT`"""
+        __tracebackhide__ = True
+        return self("run", *self.policy, *options, "--", "sh", "-ec", script, **how)
+
+    def create(self, *options: Argument, **how: Any) -> Sandbox:
+        __tracebackhide__ = True
+        return Sandbox(self, self("create", *self.policy, *options, **how).out)
+
+    def start(self, *args: Argument, **popen: Any) -> subprocess.Popen[Any]:
+        """Starts sbxctl in the background. It is killed when the test ends."""
+        return self.start_program(self.program, *args, **popen)
+
+    def start_program(self, *args: Argument, **popen: Any) -> subprocess.Popen[Any]:
+        """The same for any program, such as a mock server."""
+        popen.setdefault("stdin", subprocess.DEVNULL)
+        popen["env"] = _environment(popen.get("env"))
+        self._started.append(subprocess.Popen(_argv(args), **popen))
+        return self._started[-1]
+
+    def config(self, config: Mapping[str, Any]) -> None:
+        """Writes the default config file."""
+        self.config_file.parent.mkdir(parents=True, exist_ok=True)
+        self.config_file.write_text(json.dumps({**self.base_config, **config}))
+
+    def ids(self) -> list[str]:
+        return [sandbox["id"] for sandbox in self.json("list")]
+
+    def nothing_left(self) -> bool:
+        return not any(self.state.glob("sandboxes/*")) and not self.ids()
+
+    def close(self) -> None:
+        for process in self._started:
+            process.kill()
+            process.wait()
+        if ids := [path.name for path in self.state.glob("sandboxes/*")]:
+            self("destroy", *ids, status=None, cwd=Path("/"))
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Formats as its id, so it can be passed as an argument."""
+
+    sbx: Sbx
+    id: str
+
+    def __str__(self) -> str:
+        return self.id
+
+    def sh(self, script: str, *options: Argument, **how: Any) -> Result:
+        """`sbxctl exec ID OPTIONS -- sh -ec SCRIPT`"""
+        __tracebackhide__ = True
+        return self.sbx("exec", self, *options, "--", "sh", "-ec", script, **how)
+
+    def refused(self, script: str) -> str:
+        """Checks that the script starts and then fails by itself. Returns its stderr."""
+        __tracebackhide__ = True
+        result = self.sh(script, "-q", status=None)
+        if not 0 < result.status < 124:
+            raise AssertionError(f"not refused (status {result.status}): {script}\n{result.err}")
+        return result.err
+
+    def changes(self, *args: Argument) -> list[str]:
+        """The status, as ["M README", "A new"]."""
+        lines = self.sbx("status", self, *args).out.splitlines()
+        return [line.replace("\t", " ", 1) for line in lines]
+
+    def inspect(self) -> Any:
+        return self.sbx.json("inspect", self)
+
+    def fork(self, *options: Argument) -> Sandbox:
+        return Sandbox(self.sbx, self.sbx("fork", self, *options).out)
