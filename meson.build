@@ -54,6 +54,7 @@ supervisor_sources = []
 init_sources = []
 proxy_sources = []
 sweeper_sources = []
+cli_sources = []
 sbxctl_sources = []
 serve_sources = []
 mcp_sources = []
@@ -63,7 +64,7 @@ foreach directory : [
   'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
   'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
   'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review',
-  'tools/sbxctl', 'tools/serve', 'tools/mcp',
+  'tools/cli', 'tools/sbxctl', 'tools/serve', 'tools/mcp',
 ]
   subdir(directory)
 endforeach
@@ -82,14 +83,20 @@ core = declare_dependency(
   dependencies: core_dependencies,
 )
 
+# The command line's tables, parser and messages, which sbxctl shares with its two servers.
+cli = declare_dependency(
+  link_with: static_library('sbx-cli', cli_sources, dependencies: core),
+  dependencies: core,
+)
+
 helpers = []
 foreach name, helper : {
   'sbx-keeper': [keeper_sources + fuse_sources, [fuse]],
   'sbx-supervisor': [supervisor_sources, []],
   'sbx-sweeper': [sweeper_sources, []],
   'sbx-proxy': [proxy_sources, [libevent, libevent_openssl, libevent_pthreads, openssl]],
-  'sbx-serve': [serve_sources, [libevent, libevent_pthreads, pcre2]],
-  'sbx-mcp': [mcp_sources, [pcre2]],
+  'sbx-serve': [serve_sources, [cli, libevent, libevent_pthreads, pcre2]],
+  'sbx-mcp': [mcp_sources, [cli, pcre2]],
 }
   if helper[0].length() > 0 and (name != 'sbx-keeper' or keeper_sources.length() > 0)
     helpers += executable(name, helper[0],
@@ -113,7 +120,7 @@ if git_module_sources.length() > 0
 endif
 
 if sbxctl_sources.length() > 0
-  sbxctl = executable('sbxctl', sbxctl_sources, dependencies: core, install: true)
+  sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
 endif
 
 subdir('packaging')

@@ -152,10 +152,11 @@ static int check_undivided_command(char *const *words, struct sbx_error *err)
 {
 	for (char *const *word = words; *word; word++)
 		if (is_option(*word))
-			return error_set(err, -EINVAL,
-					 "cannot tell whether '%s' starts the command; put the options "
-					 "first, then '--', then the command",
-					 words[0]);
+			return error_set(
+				err, -EINVAL,
+				"cannot tell whether '%s' starts the command; put the options "
+				"first, then '--', then the command",
+				words[0]);
 	return 0;
 }
 
@@ -164,13 +165,14 @@ static int make_command(struct parser *parser, struct sbx_error *err)
 	const struct strv *settings = &parser->exec_settings;
 
 	if (!*parser->words)
-		return error_set(err, -EINVAL, "%s needs a command after '--'; see 'sbxctl help %s'",
+		return error_set(err, -EINVAL,
+				 "%s needs a command after '--'; see 'sbxctl help %s'",
 				 parser->verb->name, parser->verb->name);
 
 	int r = sbx_command_new((const char *const *)parser->words, &parser->out->command, err);
 	for (size_t i = 0; r >= 0 && i < settings->count; i += 2)
-		r = sbx_command_set(parser->out->command, settings->items[i], settings->items[i + 1],
-				    err);
+		r = sbx_command_set(parser->out->command, settings->items[i],
+				    settings->items[i + 1], err);
 	return r;
 }
 

@@ -320,7 +320,9 @@ bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_optio
 		if (!(taken & FLAG_BIT(id)))
 			continue;
 		*ret = (struct verb_option){
-			.info = { .name = flag->name, .argument = flag->argument, .help = flag->help },
+			.info = { .name = flag->name,
+				  .argument = flag->argument,
+				  .help = flag->help },
 			.letter = flag->letter,
 			.group = OPTION_GROUP_VERB,
 			.flag = id,
@@ -332,10 +334,12 @@ bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_optio
 
 		if (!scopes)
 			continue;
-		/* An option of both scopes goes to the policy, so that a kept sandbox has it too. */
+		/* An option of both scopes goes to the policy, so that a kept sandbox has it too.
+		 */
 		*ret = (struct verb_option){
 			.info = *info,
-			.group = scopes & SBX_OPTION_POLICY ? OPTION_GROUP_POLICY : OPTION_GROUP_EXEC,
+			.group = scopes & SBX_OPTION_POLICY ? OPTION_GROUP_POLICY
+							    : OPTION_GROUP_EXEC,
 		};
 		return true;
 	}
