@@ -165,6 +165,8 @@ int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, cons
 int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err);
 
 const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox);
+/* Where its commands see the workspace: the base's path, or /workspace. */
+const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox);
 
 /* Releases the handle alone. A sandbox that it still owns becomes an orphan. */
 void sbx_sandbox_close(struct sbx_sandbox *sandbox);
