@@ -27,6 +27,18 @@ add_project_link_arguments(
   language: 'c',
 )
 
+# Helpers are looked for relative to the program or the library, so that an install can be moved.
+add_project_arguments('-DSBX_HELPER_DIR="@0@"'.format(get_option('prefix') / helper_dir),
+  language: 'c')
+foreach option : ['bindir', 'libdir']
+  way_up = '.'
+  foreach component : get_option(option).split('/')
+    way_up = way_up / '..'
+  endforeach
+  add_project_arguments(
+    '-DSBX_HELPERS_FROM_@0@="@1@"'.format(option.to_upper(), way_up / helper_dir), language: 'c')
+endforeach
+
 includes = include_directories('.', 'include')
 
 threads = dependency('threads')

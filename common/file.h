@@ -8,6 +8,7 @@
 
 #include "common/buffer.h"
 #include "common/error.h"
+#include "common/strv.h"
 
 int write_all(int fd, const void *data, size_t size);
 int pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
@@ -41,6 +42,10 @@ int make_directories(const char *path, mode_t mode);
 int open_listing_at(int dir_fd, const char *name, DIR **ret);
 /* The next entry but "." and "..": 1 with *@ret set, or 0 at the end. */
 int listing_next(DIR *listing, struct dirent **ret);
+/* Appends all of those names to @out. */
+int list_names_at(int dir_fd, const char *name, struct strv *out);
 
 /* Copies all of @from into the empty file @to: by reflink where it can, and keeping holes. */
 int copy_contents(int from, int to);
+/* copy_range() for where the kernel cannot do it. */
+ssize_t copy_through_memory(int from, int to, off_t offset, size_t size);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdbool.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -27,6 +28,13 @@ int accept_socket(int listener);
 int open_anonymous_file(void);
 /* Becomes readable when @pid ends. */
 int open_process_watch(pid_t pid);
+
+/* As sendmsg(), but never raises SIGPIPE; and as recvmsg(), with close-on-exec descriptors. */
+ssize_t socket_send_message(int socket, const struct msghdr *message);
+ssize_t socket_receive_message(int socket, struct msghdr *message);
+
+/* The text of a positive errno, safe in any thread. */
+const char *errno_text(int number);
 
 int random_bytes(void *data, size_t size);
 

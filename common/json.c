@@ -1,0 +1,130 @@
+#include "common/json.h"
+
+#include "common/text.h"
+
+static const char hex_digits[] = "0123456789abcdef";
+
+json_t *json_text_sized(const char *data, size_t size)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (text_append_utf8(&text, size > 0 ? data : "", size) < 0)
+		return NULL;
+	return json_stringn_nocheck(text.data, text.size);
+}
+
+json_t *json_text(const char *text)
+{
+	return text ? json_text_sized(text, strlen(text)) : json_null();
+}
+
+json_t *json_bytes(const char *text)
+{
+	_cleanup_buffer_ struct buffer hex = { 0 };
+
+	if (!text)
+		return json_null();
+	if (utf8_is_valid(text, strlen(text)))
+		return json_string_nocheck(text);
+
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		buffer_append(&hex, (char[]){ hex_digits[*at >> 4], hex_digits[*at & 15] }, 2);
+	return hex.failed ? NULL : json_pack("{s:s}", "hex", hex.data);
+}
+
+static json_t *make_list(const struct strv *list, json_t *(*make)(const char *))
+{
+	_cleanup_json_ json_t *array = json_array();
+
+	if (list->failed)
+		return NULL;
+	STRV_FOREACH(item, list)
+		if (json_array_append_new(array, make(item)) < 0)
+			return NULL;
+	return TAKE_PTR(array);
+}
+
+json_t *json_text_list(const struct strv *list)
+{
+	return make_list(list, json_text);
+}
+
+json_t *json_bytes_list(const struct strv *list)
+{
+	return make_list(list, json_bytes);
+}
+
+static int decode_hex(const char *hex, struct buffer *out)
+{
+	if (!hex)
+		return -EBADMSG;
+
+	for (; *hex; hex += 2) {
+		const char *high = strchr(hex_digits, hex[0]);
+		const char *low = hex[1] ? strchr(hex_digits, hex[1]) : NULL;
+
+		if (!high || !low)
+			return -EBADMSG;
+		buffer_append(out, &(char){ (char)((high - hex_digits) << 4 | (low - hex_digits)) },
+			      1);
+	}
+	return buffer_reserve(out, 0);
+}
+
+int json_read_bytes(const json_t *value, char **ret)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (!value || json_is_null(value)) {
+		*ret = NULL;
+		return 0;
+	}
+
+	int r = json_is_string(value)
+			? buffer_append(&text, json_string_value(value), json_string_length(value))
+			: decode_hex(json_string_value(json_object_get(value, "hex")), &text);
+	if (r < 0)
+		return r;
+	if (strlen(text.data) != text.size)
+		return -EBADMSG;
+
+	*ret = buffer_take(&text);
+	return 0;
+}
+
+int json_read_bytes_list(const json_t *value, struct strv *out)
+{
+	if (value && !json_is_null(value) && !json_is_array(value))
+		return -EBADMSG;
+
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		char *text;
+
+		int r = json_read_bytes(json_array_get(value, i), &text);
+		if (r == 0)
+			r = text ? strv_add_owned(out, text) : -EBADMSG;
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static int append_piece(const char *data, size_t size, void *text)
+{
+	return buffer_append(text, data, size) < 0 ? -1 : 0;
+}
+
+int json_to_text(const json_t *value, char **ret, struct sbx_error *err)
+{
+	/* Not json_dumps(): a host may have given jansson an allocator that free() does not match.
+	 */
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (!value ||
+	    json_dump_callback(value, append_piece, &text, JSON_COMPACT | JSON_ENCODE_ANY) < 0 ||
+	    text.failed)
+		return error_oom(err);
+
+	*ret = buffer_take(&text);
+	return 0;
+}

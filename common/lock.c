@@ -1,0 +1,37 @@
+#include "common/lock.h"
+
+#include "common/error.h"
+#include "common/platform.h"
+
+static struct flock byte_range(short type, unsigned number)
+{
+	return (struct flock){
+		.l_type = type, .l_whence = SEEK_SET, .l_start = number, .l_len = 1
+	};
+}
+
+int lock_take(int fd, unsigned number, unsigned flags)
+{
+	struct flock range = byte_range(flags & LOCK_FLAG_SHARED ? F_RDLCK : F_WRLCK, number);
+
+	while (fcntl(fd, flags & LOCK_FLAG_WAIT ? F_OFD_SETLKW : F_OFD_SETLK, &range) < 0)
+		if (errno != EINTR)
+			return errno == EAGAIN || errno == EACCES ? -EBUSY : negative_errno();
+	return 0;
+}
+
+int lock_release(int fd, unsigned number)
+{
+	struct flock range = byte_range(F_UNLCK, number);
+
+	return fcntl(fd, F_OFD_SETLK, &range) < 0 ? negative_errno() : 0;
+}
+
+int lock_is_held(int fd, unsigned number)
+{
+	struct flock range = byte_range(F_WRLCK, number);
+
+	if (fcntl(fd, F_OFD_GETLK, &range) < 0)
+		return negative_errno();
+	return range.l_type != F_UNLCK;
+}

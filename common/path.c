@@ -1,0 +1,79 @@
+#include "common/path.h"
+
+#include "common/text.h"
+
+char *path_join(const char *directory, const char *name)
+{
+	size_t size = strlen(directory), name_size = strlen(name);
+	bool slash = size > 0 && name_size > 0 && directory[size - 1] != '/';
+
+	char *path = malloc(size + slash + name_size + 1);
+	if (!path)
+		return NULL;
+
+	char *end = stpcpy(path, directory);
+	if (slash)
+		*end++ = '/';
+	memcpy(end, name, name_size + 1);
+	return path;
+}
+
+char *path_dirname(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (!slash)
+		return strdup(".");
+	return strndup(path, slash == path ? 1 : (size_t)(slash - path));
+}
+
+const char *path_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *path_below(const char *path, const char *directory)
+{
+	if (!*directory)
+		return path[0] == '/' ? NULL : path;
+
+	const char *rest = text_after(path, directory);
+	if (!rest || !*rest || streq(directory, "/"))
+		return rest;
+	return *rest == '/' ? rest + 1 : NULL;
+}
+
+bool path_overlaps(const char *a, const char *b)
+{
+	return path_below(a, b) || path_below(b, a);
+}
+
+int path_normalize(const char *path, char **ret)
+{
+	_cleanup_free_ char *result = strdup(path);
+	size_t root = path[0] == '/', end = root;
+
+	if (!result)
+		return -ENOMEM;
+
+	for (size_t size; *path; path += size + (path[size] == '/')) {
+		size = strcspn(path, "/");
+
+		if (size == 2 && path[0] == '.' && path[1] == '.') {
+			if (end == 0)
+				return -EXDEV;
+			while (end > root && result[--end] != '/')
+				continue;
+		} else if (size > 1 || (size == 1 && path[0] != '.')) {
+			if (end > root)
+				result[end++] = '/';
+			memcpy(result + end, path, size);
+			end += size;
+		}
+	}
+	result[end] = '\0';
+	*ret = TAKE_PTR(result);
+	return 0;
+}

@@ -1,0 +1,205 @@
+#include "common/spawn.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+
+enum {
+	MAX_CHILD_FDS = 16,
+};
+
+struct lifted_fds {
+	int items[MAX_CHILD_FDS];
+	size_t count;
+};
+
+static void lifted_fds_clear(struct lifted_fds *lifted)
+{
+	while (lifted->count > 0)
+		closep(&lifted->items[--lifted->count]);
+}
+
+/* A source below @count is copied above it first, or an earlier dup2() could overwrite it. */
+static int arrange_fds(const struct spawn *spawn, int count, posix_spawn_file_actions_t *actions,
+		       struct lifted_fds *lifted)
+{
+	for (int target = 0; target < count; target++) {
+		int source = (size_t)target < spawn->fd_count ? spawn->fds[target] : -1;
+
+		if (source >= 0 && source < count) {
+			source = fcntl(source, F_DUPFD_CLOEXEC, count);
+			if (source < 0)
+				return negative_errno();
+			lifted->items[lifted->count++] = source;
+		}
+
+		int number = source < 0 ? posix_spawn_file_actions_addopen(actions, target,
+									   "/dev/null", O_RDWR, 0)
+					: posix_spawn_file_actions_adddup2(actions, source, target);
+		if (number != 0)
+			return -number;
+	}
+	return 0;
+}
+
+static int spawn_with(const struct spawn *spawn, posix_spawn_file_actions_t *actions,
+		      posix_spawnattr_t *attributes, pid_t *ret_pid)
+{
+	_cleanup_(lifted_fds_clear) struct lifted_fds lifted = { .count = 0 };
+	short flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+	int count = spawn->fd_count < 3 ? 3 : (int)spawn->fd_count;
+	char *no_environment[] = { NULL };
+	sigset_t signals;
+
+	if (spawn->fd_count > MAX_CHILD_FDS)
+		return -E2BIG;
+
+	int r = arrange_fds(spawn, count, actions, &lifted);
+	if (r == 0)
+		r = spawn_isolate(actions, &flags, count, spawn->cwd);
+	if (r < 0)
+		return r;
+
+	if (spawn->new_session)
+		flags |= POSIX_SPAWN_SETSID;
+	posix_spawnattr_setflags(attributes, flags);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(attributes, &signals);
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(attributes, &signals);
+
+	return -posix_spawn(ret_pid, spawn->argv[0], actions, attributes, (char **)spawn->argv,
+			    spawn->envp ? (char **)spawn->envp : no_environment);
+}
+
+int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *err)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+
+	int r = -posix_spawn_file_actions_init(&actions);
+	if (r == 0) {
+		r = -posix_spawnattr_init(&attributes);
+		if (r == 0) {
+			r = spawn_with(spawn, &actions, &attributes, ret_pid);
+			posix_spawnattr_destroy(&attributes);
+		}
+		posix_spawn_file_actions_destroy(&actions);
+	}
+	return r != 0 ? error_errno(err, r, "cannot start '%s'", spawn->argv[0]) : 0;
+}
+
+int spawn_wait(pid_t pid)
+{
+	int status;
+
+	while (waitpid(pid, &status, 0) < 0)
+		if (errno != EINTR)
+			return negative_errno();
+	return status;
+}
+
+/* Files in place of pipes: the child never waits for us, and we never get SIGPIPE. */
+static int open_stream(const struct buffer *content)
+{
+	_cleanup_close_ int fd = open_anonymous_file();
+	if (fd < 0)
+		return fd;
+
+	int r = content ? pwrite_all(fd, content->data, content->size, 0) : 0;
+	return r < 0 ? r : take_fd(&fd);
+}
+
+static int collect_stream(int fd, struct buffer *out)
+{
+	if (!out)
+		return 0;
+	return lseek(fd, 0, SEEK_SET) < 0 ? negative_errno() : read_all(fd, SIZE_MAX, out);
+}
+
+int spawn_capture(const struct spawn *spawn, const struct buffer *input, struct buffer *out,
+		  struct buffer *errors, struct sbx_error *err)
+{
+	_cleanup_close_ int in_fd = open_stream(input), out_fd = open_stream(NULL),
+			    errors_fd = open_stream(NULL);
+	const int fds[] = { in_fd, out_fd, errors_fd };
+	struct spawn capturing = *spawn;
+	pid_t pid;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (fds[i] < 0)
+			return error_errno(err, fds[i], "cannot start '%s'", spawn->argv[0]);
+
+	capturing.fds = fds;
+	capturing.fd_count = ARRAY_SIZE(fds);
+	int r = spawn_program(&capturing, &pid, err);
+	if (r < 0)
+		return r;
+
+	int status = spawn_wait(pid);
+	if (status == -ECHILD)
+		return error_set(err, status,
+				 "cannot learn how '%s' ended; the host must not ignore SIGCHLD",
+				 spawn->argv[0]);
+
+	r = status < 0 ? status : collect_stream(out_fd, out);
+	if (r >= 0)
+		r = collect_stream(errors_fd, errors);
+	if (r < 0)
+		return error_errno(err, r, "cannot read from '%s'", spawn->argv[0]);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static int find_in(const struct strv *directories, const char *name, int access_mode,
+		   char **ret_path)
+{
+	if (directories->failed)
+		return -ENOMEM;
+
+	STRV_FOREACH(directory, directories) {
+		struct stat status;
+
+		_cleanup_free_ char *path = path_join(directory, name);
+		if (!path)
+			return -ENOMEM;
+		if (path[0] == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    access(path, access_mode) == 0) {
+			*ret_path = TAKE_PTR(path);
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
+int find_program(const char *name, char **ret_path)
+{
+	_cleanup_strv_ struct strv directories = { 0 };
+	const char *search = getenv("PATH");
+
+	strv_split(&directories, search ? search : "", ':');
+	strv_add_all(&directories, "/usr/local/bin", "/usr/bin", "/bin");
+	return find_in(&directories, name, X_OK, ret_path);
+}
+
+int find_helper(const char *name, char **ret_path, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv directories = { 0 };
+	_cleanup_free_ char *own = NULL, *here = NULL;
+
+	if (own_object_path(&own) == 0 && (here = path_dirname(own))) {
+		strv_add(&directories, here);
+		strv_add_owned(&directories, path_join(here, SBX_HELPERS_FROM_BINDIR));
+		strv_add_owned(&directories, path_join(here, SBX_HELPERS_FROM_LIBDIR));
+	}
+	strv_add(&directories, SBX_HELPER_DIR);
+
+	int r = find_in(&directories, name, R_OK, ret_path);
+	if (r == -ENOENT)
+		return error_set(err, -ENOEXEC, "cannot find %s in '%s'; install sbx again", name,
+				 SBX_HELPER_DIR);
+	return r < 0 ? error_oom(err) : 0;
+}

@@ -1,0 +1,202 @@
+#include "common/text.h"
+
+#include <ctype.h>
+#include <stdint.h>
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t size = strlen(text), suffix_size = strlen(suffix);
+
+	return size >= suffix_size && streq(text + size - suffix_size, suffix);
+}
+
+char *text_format(const char *format, ...)
+{
+	struct buffer text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	return buffer_take(&text);
+}
+
+static size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
+{
+	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const uint8_t *bytes = (const uint8_t *)data;
+
+	if (size == 0 || (bytes[0] >= 0x80 && bytes[0] < 0xc0) || bytes[0] >= 0xf8)
+		return 0;
+	if (bytes[0] < 0x80) {
+		*ret_point = bytes[0];
+		return 1;
+	}
+
+	size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+	if (length > size)
+		return 0;
+
+	uint32_t point = bytes[0] & (0x7fu >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		point = point << 6 | (bytes[i] & 0x3f);
+	}
+	if (point < smallest[length] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
+		return 0;
+
+	*ret_point = point;
+	return length;
+}
+
+size_t utf8_character_size(const char *data, size_t size)
+{
+	uint32_t point;
+
+	return utf8_decode(data, size, &point);
+}
+
+static size_t valid_prefix(const char *data, size_t size)
+{
+	size_t at = 0, length;
+
+	while (at < size && (length = utf8_character_size(data + at, size - at)) > 0)
+		at += length;
+	return at;
+}
+
+bool utf8_is_valid(const char *data, size_t size)
+{
+	return valid_prefix(data, size) == size;
+}
+
+int text_append_utf8(struct buffer *out, const char *data, size_t size)
+{
+	for (;;) {
+		size_t valid = valid_prefix(data, size);
+
+		int r = buffer_append(out, data, valid);
+		if (r < 0 || valid == size)
+			return r;
+		buffer_append_string(out, "\xef\xbf\xbd");
+		data += valid + 1;
+		size -= valid + 1;
+	}
+}
+
+static void append_escape(struct buffer *out, uint8_t byte)
+{
+	if (byte >= '\a' && byte <= '\r')
+		buffer_printf(out, "\\%c", "abtnvfr"[byte - '\a']);
+	else if (byte == '"' || byte == '\\')
+		buffer_printf(out, "\\%c", byte);
+	else
+		buffer_printf(out, "\\%03o", byte);
+}
+
+static bool drives_terminal(uint32_t point)
+{
+	return point < 0x20 || (point >= 0x7f && point <= 0x9f) ||
+	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+int text_append_printable(struct buffer *out, const char *data, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		uint32_t point = 0;
+		size_t length = utf8_decode(data + at, size - at, &point);
+
+		if (length == 0 || drives_terminal(point)) {
+			append_escape(out, (uint8_t)data[at++]);
+		} else {
+			buffer_append(out, data + at, length);
+			at += length;
+		}
+	}
+	return buffer_reserve(out, 0);
+}
+
+static bool git_escapes(uint8_t byte)
+{
+	return byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\';
+}
+
+int text_append_quoted(struct buffer *out, const char *path)
+{
+	const char *at = path;
+
+	while (*at && !git_escapes((uint8_t)*at))
+		at++;
+	if (!*at)
+		return buffer_append_string(out, path);
+
+	buffer_append_string(out, "\"");
+	for (at = path; *at; at++) {
+		if (git_escapes((uint8_t)*at))
+			append_escape(out, (uint8_t)*at);
+		else
+			buffer_append(out, at, 1);
+	}
+	return buffer_append_string(out, "\"");
+}
+
+char *text_quote(const char *path)
+{
+	struct buffer quoted = { 0 };
+
+	text_append_quoted(&quoted, path);
+	return buffer_take(&quoted);
+}
+
+enum {
+	LONGEST_WORD = 64,
+};
+
+static size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+/* Insertions, deletions, substitutions and swaps of neighbours, ignoring letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t rows = strlen(a), columns = strlen(b);
+	uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = { 0 };
+
+	if (rows > LONGEST_WORD || columns > LONGEST_WORD)
+		return SIZE_MAX;
+
+	for (size_t i = 0; i <= rows; i++)
+		for (size_t j = 0; j <= columns; j++) {
+			size_t best = i + j;
+
+			if (i > 0 && j > 0) {
+				bool differ =
+					tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]);
+
+				best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
+				best = smaller(best, cost[i - 1][j - 1] + (size_t)differ);
+			}
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = smaller(best, cost[i - 2][j - 2] + 1u);
+			cost[i][j] = (uint8_t)best;
+		}
+	return cost[rows][columns];
+}
+
+const char *text_nearest(const char *word, const char *const *candidates)
+{
+	size_t too_far = strlen(word) / 3 + 2;
+	const char *nearest = NULL;
+
+	for (; *candidates; candidates++) {
+		size_t distance = edit_distance(word, *candidates);
+
+		if (distance < too_far) {
+			too_far = distance;
+			nearest = *candidates;
+		}
+	}
+	return nearest;
+}
