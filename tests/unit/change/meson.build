@@ -1,0 +1,1 @@
+unit_tests += {'glob': {'sources': files('test_glob.c')}}
