@@ -63,7 +63,7 @@ static int rule_parse(const char *line, size_t size, unsigned flags, struct rule
 	at += out->cancels;
 	out->directories_only = at < end && end[-1] == '/';
 	end -= out->directories_only;
-	out->whole_path = memchr(at, '/', (size_t)(end - at)) != NULL;
+	out->whole_path = at < end && memchr(at, '/', (size_t)(end - at));
 	at += at < end && *at == '/';
 
 	size_t pattern_size = (size_t)(end - at);
