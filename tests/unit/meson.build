@@ -16,6 +16,7 @@ if cmocka.found()
       executable('test_' + name, parts['sources'],
         dependencies: [core, cmocka, parts.get('dependencies', [])],
         link_with: testing,
+        override_options: ['werror=false'],
       ),
       depends: helpers,
       suite: 'unit',

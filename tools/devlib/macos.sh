@@ -1,0 +1,90 @@
+# shellcheck shell=bash disable=SC2154
+# `tools/dev macos`: compiles and links the macOS build against zig's copy of Apple's libc. The other
+# libraries lend their Linux headers, and stubs that list their symbols. The result cannot run.
+
+# pkg-config's name for each library, then its headers.
+declare -A macos_libraries=(
+	[jansson]="jansson.h jansson_config.h"
+	[sqlite3]="sqlite3.h"
+	[fuse3]="fuse3/*"
+	[libgit2]="git2.h git2"
+	[libevent]="event2"
+	[libevent_openssl]=""
+	[libevent_pthreads]=""
+	[openssl]="openssl"
+	[libpcre2-8]="pcre2.h"
+)
+
+find_zig() {
+	command -v zig && return
+	if [[ ! -x $cache/zig/bin/zig ]]; then
+		command -v micromamba >/dev/null || die "zig is not on PATH: install zig 0.13, or micromamba"
+		say "installing zig in $cache/zig"
+		quietly micromamba create --yes --prefix "$cache/zig" --channel conda-forge zig=0.13 || return
+	fi
+	echo "$cache/zig/bin/zig"
+}
+
+# write_stub SYSROOT NAME
+write_stub() {
+	local sysroot=$1 name=$2 flag symbols=()
+	for flag in $(pkg-config --libs-only-l "$name"); do
+		mapfile -t -O "${#symbols[@]}" symbols < <(nm --dynamic --defined-only --just-symbols \
+			--without-symbol-versions "$(cc "-print-file-name=lib${flag#-l}.so")" 2>/dev/null |
+			grep -v -F .)
+	done
+	cat >"$sysroot/lib/libstub-$name.tbd" <<END
+--- !tapi-tbd
+tbd-version: 4
+targets: [ arm64-macos ]
+install-name: '/usr/local/lib/$name.dylib'
+exports:
+  - targets: [ arm64-macos ]
+    symbols: [ $(printf '_%s, ' "${symbols[@]}" | sed 's/, $//') ]
+...
+END
+	cat >"$sysroot/lib/$name.pc" <<END
+Name: $name
+Description: A stub
+Version: $(pkg-config --modversion "$name")
+Cflags: -isystem $sysroot/include
+Libs: -L$sysroot/lib -lstub-$name
+END
+}
+
+write_sysroot() {
+	local sysroot=$1 name header dir
+	mkdir -p "$sysroot"/{include,lib}
+	for name in "${!macos_libraries[@]}"; do
+		write_stub "$sysroot" "$name"
+		for dir in /usr/include "/usr/include/$(cc -print-multiarch)"; do
+			for header in $(cd "$dir" && eval "echo ${macos_libraries[$name]}"); do
+				[[ ! -e $dir/$header ]] || cp -RLp "$dir/$header" "$sysroot/include"
+			done
+		done
+	done
+}
+
+dev_macos() {
+	local dir=$root/build-macos zig
+	need build macos
+	zig=$(find_zig)
+	write_sysroot "$dir/sysroot"
+	cat >"$dir/cross.ini" <<END
+[binaries]
+c = ['$zig', 'cc', '-target', 'aarch64-macos.13.0']
+ar = ['$zig', 'ar']
+pkgconfig = 'pkg-config'
+[properties]
+pkg_config_libdir = '$dir/sysroot/lib'
+[host_machine]
+system = 'darwin'
+cpu_family = 'aarch64'
+cpu = 'aarch64'
+endian = 'little'
+END
+	export ZIG_GLOBAL_CACHE_DIR=$cache/zig-cache ZIG_LOCAL_CACHE_DIR=$dir/zig-cache
+	configure "$dir" --cross-file "$dir/cross.ini" -Dwerror=true -Dbuildtype=plain
+	compile "$dir" -k0 product
+	say "the macOS build compiles and links"
+}

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# What each subcommand of tools/dev needs, by Debian's names.
+
+declare -A packages=(
+	[build]="gcc libc6-dev meson ninja-build pkgconf scdoc bubblewrap fuse3 git libevent-dev
+		libfuse3-dev libgit2-dev libjansson-dev libpcre2-dev libseccomp-dev libsqlite3-dev
+		libssl-dev"
+	[test]="libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist
+		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
+		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace"
+	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
+	[fuzz]="clang libclang-rt-dev"
+	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
+	[coverage]="gcovr"
+	[deb]="dpkg-dev"
+	[macos]="binutils"
+)
+
+is_installed() {
+	case $1 in
+	node* | npm) command -v "${1%js}" >/dev/null ;; # often not Debian's
+	*) [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]] ;;
+	esac
+}
+
+# need GROUP...: installs what those groups lack.
+need() {
+	local group package missing=() as_root=()
+	command -v apt-get >/dev/null || return 0
+	for group; do
+		[[ -v packages[$group] ]] || die "no group '$group'; there are: ${!packages[*]}"
+		for package in ${packages[$group]}; do
+			is_installed "$package" || missing+=("$package")
+		done
+	done
+	((${#missing[@]} > 0)) || return 0
+
+	if ((EUID != 0)); then
+		command -v sudo >/dev/null || die "run this as root first: apt-get install ${missing[*]}"
+		as_root=(sudo)
+	fi
+	say "installing ${missing[*]}"
+	local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+	quietly "${apt[@]}" update || say "going on with the package lists as they are"
+	quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+}
+
+# The MCP server is tested with the protocol's own client.
+install_mcp_client() {
+	local dir=tests/mcp-client
+	[[ $dir/node_modules/.package-lock.json -nt $dir/package-lock.json ]] && return
+	say "installing the MCP client"
+	quietly npm ci --prefix "$dir" --ignore-scripts --no-audit --no-fund
+}
