@@ -1,0 +1,81 @@
+/* Serves a writable tree over FUSE. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/json.h"
+#include "fs/tree/tree.h"
+
+struct server;
+
+/* Called on a serving thread, one call at a time. @path is from the workspace's root. */
+typedef void server_denial_fn(void *data, const char *op, const char *path, const char *rule);
+
+struct server_options {
+	/*
+	 * Has the kernel ask before each open, which costs two requests a file. Needed where a
+	 * client may override mode bits (nested user namespaces). The server turns it on by itself
+	 * for protected paths, for a mount that the host sees, and for root on another user's base.
+	 */
+	bool open_requests;
+	/* Only the caller's uid and gid are mapped, so every file is reported as the caller's. */
+	bool single_owner;
+	uint64_t disk_limit; /* bytes; past it writes fail with ENOSPC. 0 is no limit. */
+	server_denial_fn *denied;
+	void *denied_data;
+};
+
+/* Starts no thread. @tree must outlive the server, and is the server's alone until it stops. */
+int server_new(struct tree *tree, const struct server_options *options, struct server **ret,
+	       struct sbx_error *err);
+
+/*
+ * One of the next two, once. Both belong after any unshare().
+ *
+ * Opens /dev/fuse and mounts it at @mount_point (nosuid, nodev) with mount(2), for a caller that
+ * has a mount namespace of its own. Nothing may touch the mount before server_start().
+ */
+int server_mount_private(struct server *server, const char *mount_point, struct sbx_error *err);
+/*
+ * Mounts through libfuse and fusermount3, which stays behind and unmounts when this process has
+ * ended. @mount_point must not lie in the base.
+ */
+int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err);
+
+/*
+ * Starts the threads, which block every signal. They start no program, and need to read the base,
+ * write the upper layer, and add inotify watches through /proc/self/fd.
+ */
+int server_start(struct server *server, struct sbx_error *err);
+
+/*
+ * Returns once every host edit made before the call shows through the mount. Edits are followed as
+ * they happen too, where the system reports them. From any thread but the server's own.
+ */
+int server_sync(struct server *server);
+
+/* Becomes readable when the connection has ended: an unmount, or an abort. */
+int server_ended_fd(const struct server *server);
+
+struct server_usage {
+	uint64_t bytes;	   /* of the sandbox's own files and names; originals do not count */
+	uint64_t refusals; /* requests that the disk limit has refused so far */
+};
+
+/* These three are for any thread. */
+struct server_usage server_usage(struct server *server);
+/* Says how much of the limit is in use outside the workspace, in place of the last such figure. */
+void server_charge(struct server *server, uint64_t outside_bytes);
+/* The requests so far, as {"lookup": 12, "read": 3, ...}. NULL if memory runs out. */
+json_t *server_request_counts(struct server *server);
+
+/*
+ * Ends the serving and writes what is pending, without waiting for the disk. From then on the upper
+ * layer is left alone, so its lock may go. Clients get errors once the process ends or calls
+ * server_free().
+ */
+void server_stop(struct server *server);
+/* Takes some 10 ms, for the kernel to drop the watches: tell whoever waits first, or just exit. */
+void server_free(struct server *server);
+DEFINE_CLEANUP(struct server *, server_free)

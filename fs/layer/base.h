@@ -1,0 +1,65 @@
+/* What a workspace starts from: a directory, a git revision or nothing, behind one interface. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "common/error.h"
+#include "fs/layer/blob.h"
+
+struct base;
+
+/* A base that makes its inode numbers up keeps them below this. New files are numbered from it. */
+#define BASE_INO_LIMIT (UINT64_C(1) << 48)
+
+/* @type is the S_IFMT part of a mode, or 0 if unknown. A negative result ends the listing. */
+typedef int base_entry_fn(void *data, const char *name, mode_t type);
+
+/*
+ * A path is normalized and relative, "" for the root, and of any length. No symlink is followed: a
+ * path that is missing, or leads through anything but directories, is -ENOENT. All return 0 or a
+ * negative errno. Calls never overlap, but may come from different threads.
+ */
+struct base_ops {
+	/*
+	 * Fills mode, ino, nlink, uid, gid, size, blocks and the three times, the same in every
+	 * process for the same version. A listing is followed by one call for each of its names, so
+	 * the last directory is worth remembering.
+	 */
+	int (*stat)(struct base *base, const char *path, struct stat *ret);
+	/* Every name but "." and "..", in any order. @each does not call the base. */
+	int (*list)(struct base *base, const char *path, base_entry_fn *each, void *data);
+	/* A regular file's bytes, as many as stat() gave. A few dozen are open at most. */
+	int (*open)(struct base *base, const char *path, struct blob *ret);
+	int (*read_link)(struct base *base, const char *path, char **ret);
+	void (*free)(struct base *base);
+
+	/* Only a base that can change has these two. */
+
+	/* A descriptor by which to watch a directory, or a negative errno. */
+	int (*open_directory)(struct base *base, const char *path);
+	/* Forgets whatever it remembers, so that the next call sees the present state. */
+	void (*refresh)(struct base *base);
+};
+
+/* The first member of an implementation's own struct. */
+struct base {
+	const struct base_ops *ops;
+};
+
+int base_open_directory(const char *path, struct base **ret, struct sbx_error *err);
+int base_open_empty(struct base **ret, struct sbx_error *err);
+
+static inline bool base_is_live(const struct base *base)
+{
+	return base->ops->refresh != NULL;
+}
+
+static inline void base_free(struct base *base)
+{
+	if (base)
+		base->ops->free(base);
+}
+
+DEFINE_CLEANUP(struct base *, base_free)

@@ -1,0 +1,54 @@
+/* Which paths of a workspace are hidden or cannot change. Paths are normalized, from its root. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/error.h"
+
+struct rules;
+
+enum git_access {
+	GIT_ACCESS_READ,
+	GIT_ACCESS_WRITE,
+	GIT_ACCESS_NONE,
+};
+
+enum path_trait {
+	PATH_HIDDEN = 1 << 0,	   /* not there, and never created */
+	PATH_READ_ONLY = 1 << 1,   /* never created, changed, renamed or removed */
+	PATH_GIT = 1 << 2,	   /* is or lies in a git directory, writable or not */
+	PATH_PROTECTED = 1 << 3,   /* by a glob */
+	PATH_MOUNT_POINT = 1 << 4, /* an empty, read-only stand-in; what lies below is hidden */
+	PATH_PINNED = 1 << 5,	   /* a mount point or one of its parents: always there */
+	PATH_PINNED_FILE = 1 << 6, /* and not a directory */
+};
+
+/* A path with one of these is never a change. */
+#define PATH_NEVER_A_CHANGE (PATH_HIDDEN | PATH_GIT | PATH_MOUNT_POINT)
+
+struct verdict {
+	unsigned traits;
+	const char *rule; /* what a denial names: ".git", a glob, "mask"; NULL if nothing forbids */
+};
+
+int rules_new(enum git_access git, struct rules **ret);
+void rules_free(struct rules *rules);
+DEFINE_CLEANUP(struct rules *, rules_free)
+
+/* One source's globs, ending with NULL. A "!" cancels only within its own call. */
+int rules_protect(struct rules *rules, const char *const *globs, struct sbx_error *err);
+int rules_hide(struct rules *rules, const char *const *globs, struct sbx_error *err);
+/* Hides @path. A "*" at its end stands for the rest of a name. */
+int rules_mask(struct rules *rules, const char *path);
+/* Treats @path as one more spelling of .git. */
+int rules_add_git_dir(struct rules *rules, const char *path);
+int rules_add_mount_point(struct rules *rules, const char *path, bool is_directory);
+
+/* What holds for @path, by its own name or that of a parent. */
+struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);
+
+/* Whether git, HFS+ or NTFS would take the @size bytes at @name for ".git". */
+bool name_is_dot_git(const char *name, size_t size);
+/* Whether any component of @path is such a name. */
+bool path_has_dot_git(const char *path);
