@@ -1,0 +1,1 @@
+fs_sources += files('config_text.c', 'credentials.c', 'loader.c')

@@ -55,8 +55,12 @@ struct checkout_settings {
 	char *local_attributes;	 /* the text of info/attributes, or NULL */
 };
 
+enum {
+	REVISION_ID_SIZE = 40, /* in hex digits: libgit2 reads SHA-1 repositories only */
+};
+
 struct revision_source {
-	const char *commit;		/* 40 hex digits */
+	const char *commit;		/* a full id */
 	const char *directory;		/* the part of the commit to serve; "" for all of it */
 	const struct strv *object_dirs; /* the repository's own, then its alternates */
 	const char *lfs_dir;		/* need not exist */

@@ -26,9 +26,20 @@ int repository_exclude_files(const struct repository *repository, struct strv *o
 /* core.hooksPath as an absolute, normalized path, or NULL if it is not set. */
 int repository_hooks_path(const struct repository *repository, char **ret, struct sbx_error *err);
 
-/* Adds the directory of the repository's objects, then its alternates. All exist. */
+/* core.ignoreCase: 1, 0 or a negative errno. @repository may be NULL. */
+int repository_ignores_case(const struct repository *repository, struct sbx_error *err);
+
+/* Fills the zeroed @out from the settings as they are now. */
+int repository_checkout_settings(const struct repository *repository, struct checkout_settings *out,
+				 struct sbx_error *err);
+void checkout_settings_clear(struct checkout_settings *checkout);
+
+/*
+ * Adds the directory of the repository's objects, then its alternates, with symlinks resolved.
+ * @spellings, which may be NULL, gets for each the path by which git reaches it.
+ */
 int repository_object_dirs(const struct repository *repository, struct strv *out,
-			   struct sbx_error *err);
+			   struct strv *spellings, struct sbx_error *err);
 
 /* Adds every directory that an open revision reads: those, and the LFS store if there is one. */
 int repository_revision_dirs(const struct repository *repository, struct strv *out,
@@ -41,9 +52,21 @@ int repository_revision_dirs(const struct repository *repository, struct strv *o
 int repository_open_revision(const struct repository *repository, const char *base,
 			     const char *commit, struct base **ret, struct sbx_error *err);
 
+/* The same, less the opening: what the git module needs to know of a commit. */
+struct revision {
+	struct revision_source source;
+	struct strv object_dirs;
+	char *lfs_dir;
+	struct checkout_settings checkout;
+};
+
+int repository_describe_revision(const struct repository *repository, const char *base,
+				 const char *commit, struct revision *out, struct sbx_error *err);
+void revision_clear(struct revision *revision);
+
 /* These start the host's git, which takes a few milliseconds. */
 
-/* The full id of the commit that @rev names. */
+/* The full id of the commit that @rev names. @repository may be NULL, which is an error. */
 int repository_resolve(const struct repository *repository, const char *rev, char **ret_commit,
 		       struct sbx_error *err);
 

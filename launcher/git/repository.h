@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "fs/git/module.h"
 #include "launcher/policy/policy.h"
 
 /* Paths are absolute, with symlinks resolved. */
@@ -10,6 +11,10 @@ struct repository {
 	char *git_dir;	  /* this work tree's own */
 	char *common_dir; /* holds objects, refs and config; the same but for a linked work tree */
 	char *commit;	  /* what --rev named, or HEAD at creation under --git private; else NULL */
+	char *branch;	  /* the ref that HEAD named then, without --rev; else NULL */
+	/* The work tree points at a git directory that is not its own, so no sandbox sees that. */
+	bool foreign;
+	struct checkout_settings checkout; /* as they were at creation, with --rev */
 };
 
 /* The repository that holds @directory, or NULL. It reads a few files, and starts no program. */
@@ -18,6 +23,9 @@ int repository_discover(const char *directory, struct repository **ret, struct s
 /* The same for a policy's base, with its revision resolved. Fails if the policy needs one. */
 int repository_for_policy(const struct policy *policy, struct repository **ret,
 			  struct sbx_error *err);
+
+/* Whether @directory has what git looks for in a git directory. */
+bool is_git_directory(const char *directory);
 
 json_t *repository_to_json(const struct repository *repository);
 int repository_from_json(const json_t *json, struct repository **ret, struct sbx_error *err);
