@@ -1,0 +1,55 @@
+/* What stands at one path, open for reading, wherever it came from. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "fs/git/module.h"
+#include "fs/tree/tree.h"
+
+enum {
+	/* Of a file that is diffed or merged, which happens in memory. */
+	CONTENT_LOAD_LIMIT = 512 << 20,
+};
+
+struct content {
+	mode_t mode;	   /* 0 if nothing is there */
+	struct blob bytes; /* of a regular file, or the target of a symlink */
+};
+
+/* clang-format off */
+#define CONTENT_INIT { .bytes = BLOB_INIT }
+/* clang-format on */
+
+/* Changes are made of these alone. A directory, FIFO or socket counts as no file. */
+static inline bool mode_is_file(mode_t mode)
+{
+	return S_ISREG(mode) || S_ISLNK(mode);
+}
+
+/* The part of a mode that a change is about: the type, and whether a regular file is executable. */
+static inline mode_t mode_essence(mode_t mode)
+{
+	return (mode & S_IFMT) | (S_ISREG(mode) ? mode & S_IXUSR : 0);
+}
+
+/* Each fills a fresh @out, and returns 0 or a negative errno. None follows a symlink. */
+
+/* These two give a mode of 0 for what is no file. */
+int content_of_version(struct tree *tree, const struct version *version, struct content *out);
+int content_in_tree(struct tree *tree, enum tree_side side, const char *path, struct content *out);
+int content_in_base(struct base *base, const char *path, struct content *out);
+/* This one gives any type, and the file's @status. */
+int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status);
+
+/* 1 if both have the same essence and bytes, 0 if not, or a negative errno. */
+int content_same(const struct content *a, const struct content *b);
+
+/* Reads the bytes into memory, where they stay until @content is cleared. -E2BIG past the limit. */
+int content_load(struct content *content, struct file_version *ret);
+
+void content_clear(struct content *content);
+
+#define _cleanup_content_ _cleanup_(content_clear)
+
+/* The directory that holds @path, for lookups. -ENOENT if anything else is on the way. */
+int host_open_parent(int root_fd, const char *path);

@@ -1,0 +1,78 @@
+/* The list of paths that a verb hands back. */
+#include "common/json.h"
+#include "common/text.h"
+#include "fs/change/changes.h"
+#include "fs/change/sorted.h"
+
+int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path)
+{
+	if (array_grow(&list->items, list->count, sizeof(*list->items)) < 0)
+		return -ENOMEM;
+
+	char *copy = strdup(path);
+	if (!copy)
+		return -ENOMEM;
+	list->items[list->count++] = (struct listed_path){ copy, kind };
+	return 0;
+}
+
+void change_list_sort(struct sbx_changes *list)
+{
+	size_t kept = 1;
+
+	if (list->count == 0)
+		return;
+	qsort(list->items, list->count, sizeof(*list->items), sorted_compare);
+	for (size_t i = 1; i < list->count; i++) {
+		if (streq(list->items[kept - 1].path, list->items[i].path))
+			free(list->items[i].path);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+}
+
+size_t sbx_changes_count(const struct sbx_changes *changes)
+{
+	return changes->count;
+}
+
+enum sbx_change_kind sbx_changes_kind(const struct sbx_changes *changes, size_t index)
+{
+	return changes->items[index].kind;
+}
+
+const char *sbx_changes_path(const struct sbx_changes *changes, size_t index)
+{
+	return index < changes->count ? changes->items[index].path : NULL;
+}
+
+size_t sbx_changes_ignored(const struct sbx_changes *changes)
+{
+	return changes->ignored;
+}
+
+int sbx_changes_json(const struct sbx_changes *changes, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *array = json_array();
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const char status[] = { (char)changes->items[i].kind, '\0' };
+		json_t *entry = json_pack("{s:s, s:o}", "status", status, "path",
+					  json_text(changes->items[i].path));
+
+		if (json_array_append_new(array, entry) < 0)
+			return error_oom(err);
+	}
+	return json_to_text(array, ret_json, err);
+}
+
+void sbx_changes_free(struct sbx_changes *changes)
+{
+	if (!changes)
+		return;
+	for (size_t i = 0; i < changes->count; i++)
+		free(changes->items[i].path);
+	free(changes->items);
+	free(changes);
+}

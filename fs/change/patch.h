@@ -1,0 +1,18 @@
+/* A set of changes as text. Both return how many changes they left out; each gets a notice. */
+#pragma once
+
+#include "fs/change/changes.h"
+
+struct patch_output {
+	sbx_write_fn *write;
+	void *userdata;
+	const struct reporter *reporter;
+};
+
+/* A git patch. */
+int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,
+		struct sbx_error *err);
+
+/* A line for each path and a total, in the manner of `git diff --stat`. */
+int patch_write_stat(struct tree *tree, const struct changes *changes,
+		     const struct patch_output *output, struct sbx_error *err);
