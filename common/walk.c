@@ -66,6 +66,7 @@ int open_beneath(int root_fd, const char *path, int flags)
 struct walk {
 	int root_fd;
 	const char *root_path;
+	const struct graft *grafts;
 	int fd;		    /* the directory reached */
 	struct buffer done; /* its path from the root */
 	char *text;	    /* owns @rest */
@@ -80,11 +81,26 @@ static void walk_clear(struct walk *walk)
 	free(walk->text);
 }
 
+/* The innermost graft that holds the path walked so far, or else the root. */
+static struct graft find_graft(const struct walk *walk)
+{
+	struct graft found = { "", walk->root_fd };
+
+	for (const struct graft *graft = walk->grafts; graft && graft->path; graft++)
+		if (walk->done.size > 0 && path_below(walk->done.data, graft->path) &&
+		    path_below(graft->path, found.path))
+			found = *graft;
+	return found;
+}
+
 static int reopen(struct walk *walk, size_t length)
 {
 	buffer_truncate(&walk->done, length);
 	closep(&walk->fd);
-	walk->fd = open_beneath(walk->root_fd, length > 0 ? walk->done.data : ".", O_LOOKUP);
+
+	struct graft graft = find_graft(walk);
+	walk->fd = open_beneath(
+		graft.fd, length > 0 ? path_below(walk->done.data, graft.path) : ".", O_LOOKUP);
 	return walk->fd < 0 ? walk->fd : 0;
 }
 
@@ -123,6 +139,11 @@ static int append_name(struct buffer *path, const char *name)
 
 static int go_down(struct walk *walk, const char *name, unsigned flags)
 {
+	if (append_name(&walk->done, name) < 0)
+		return -ENOMEM;
+	if (streq(find_graft(walk).path, walk->done.data))
+		return reopen(walk, walk->done.size);
+
 	int fd = open_plain(walk->fd, name, O_LOOKUP);
 
 	/* Nothing is made on the way to a "..", which may yet lead out. */
@@ -137,7 +158,7 @@ static int go_down(struct walk *walk, const char *name, unsigned flags)
 
 	closep(&walk->fd);
 	walk->fd = fd;
-	return append_name(&walk->done, name);
+	return 0;
 }
 
 /* Returns 1 if @name was a symlink, which is then the next thing to walk. */
@@ -185,7 +206,13 @@ static int walk_to_last(struct walk *walk, unsigned flags, const char **ret_name
 int walk_beneath(int root_fd, const char *root_path, const char *path, unsigned flags,
 		 int *ret_dir_fd, char **ret_name, char **ret_path)
 {
-	_cleanup_(walk_clear) struct walk walk = { root_fd, root_path, .fd = -1 };
+	return walk_grafted(root_fd, root_path, NULL, path, flags, ret_dir_fd, ret_name, ret_path);
+}
+
+int walk_grafted(int root_fd, const char *root_path, const struct graft *grafts, const char *path,
+		 unsigned flags, int *ret_dir_fd, char **ret_name, char **ret_path)
+{
+	_cleanup_(walk_clear) struct walk walk = { root_fd, root_path, grafts, .fd = -1 };
 	const char *last = NULL;
 
 	int r = push(&walk, path);

@@ -19,3 +19,13 @@ enum walk_flags {
  */
 int walk_beneath(int root_fd, const char *root_path, const char *path, unsigned flags,
 		 int *ret_dir_fd, char **ret_name, char **ret_path);
+
+/* A directory that stands in for the one at @path, as if it were mounted there. */
+struct graft {
+	const char *path; /* normalized, from the root */
+	int fd;
+};
+
+/* The same through a tree with @grafts, which end with a NULL path. */
+int walk_grafted(int root_fd, const char *root_path, const struct graft *grafts, const char *path,
+		 unsigned flags, int *ret_dir_fd, char **ret_name, char **ret_path);

@@ -148,6 +148,7 @@ enum sbx_create_flags {
 	SBX_CREATE_OWNED = 1 << 0,
 	SBX_CREATE_DISCARD = 1 << 1, /* its changes never count as work */
 	SBX_CREATE_CLEAN = 1 << 2,   /* for sbx_fork(): take only what sbx_status() lists */
+	SBX_CREATE_KEEP = 1 << 3,    /* with SBX_CREATE_OWNED: if we die, it stays as a kept one */
 };
 
 /*
@@ -213,6 +214,10 @@ enum sbx_sweep_flags {
 	SBX_SWEEP_OLDER_THAN = 1 << 2, /* @older_than_ms counts */
 };
 
+/*
+ * Reports {"removed", "kept", "failed"}, each a list of {"id", "name", "reason"}, and returns how
+ * many sandboxes it failed to remove.
+ */
 int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **ret_json,
 	      struct sbx_error *err);
 

@@ -1,0 +1,1 @@
+store_sources += files('database.c', 'rows.c', 'schema.c')

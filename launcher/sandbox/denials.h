@@ -15,7 +15,10 @@ struct denial {
 /* Opens SANDBOX_DENIALS for one writer, creating it if need be. Descriptor or negative errno. */
 int denials_open(int sandbox_dir_fd);
 
-/* Counts a repeat in place. When the file is full, the entry longest untouched gives way. */
+/*
+ * Counts a repeat in place. When the file is full, the entry longest untouched gives way. Threads
+ * that share @fd must take turns.
+ */
 int denials_record(int fd, const struct denial *denial);
 
 /*
@@ -23,3 +26,5 @@ int denials_record(int fd, const struct denial *denial);
  * fields above, with "count", "first_ms" and "last_ms".
  */
 int denials_read(int sandbox_dir_fd, uint64_t since_ns, json_t **ret, struct sbx_error *err);
+/* The same since *@cursor, which then moves past what was read. */
+int denials_follow(int sandbox_dir_fd, uint64_t *cursor, json_t **ret, struct sbx_error *err);

@@ -1,0 +1,189 @@
+#include "launcher/sandbox/activity.h"
+
+#include "common/clock.h"
+#include "common/lock.h"
+#include "common/platform.h"
+#include "launcher/keeper/link.h"
+
+enum {
+	MAX_END_WAIT_MS = 60000,
+	MAX_END_PAUSE_MS = 16,
+};
+
+static bool is_whole(int dir_fd)
+{
+	return faccessat(dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) == 0;
+}
+
+/* A whole sandbox that has lost its lock file gets a new one. */
+static int open_locks(int dir_fd)
+{
+	const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
+
+	int fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags);
+	if (fd < 0 && errno == ENOENT && is_whole(dir_fd))
+		fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags | O_CREAT, 0600);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+static int error_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	return error_set(err, -ENOENT, "sandbox %s has been removed", sandbox->spec.id);
+}
+
+int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	int fd = open_locks(sandbox->dir_fd);
+
+	if (fd == -ENOENT)
+		return error_gone(sandbox, err);
+	if (fd < 0)
+		return error_errno(err, fd, "cannot open the locks of sandbox %s",
+				   sandbox->spec.id);
+	return fd;
+}
+
+/* The time of the lock file: one call, no write to the store, and it outlives the database. */
+void sandbox_touch(struct sbx_sandbox *sandbox)
+{
+	utimensat(sandbox->dir_fd, SANDBOX_LOCK_FILE, NULL, AT_SYMLINK_NOFOLLOW);
+}
+
+uint64_t time_after(uint64_t start_ms, uint64_t span_ms)
+{
+	const uint64_t end_of_time = INT64_MAX - 1;
+
+	if (start_ms > end_of_time || span_ms > end_of_time - start_ms)
+		return end_of_time;
+	return start_ms + span_ms;
+}
+
+static uint64_t expiry(const struct lifetime *lifetime, const struct activity *activity)
+{
+	uint64_t since_ms = activity->last_used_ms;
+
+	if (activity->owner_alive)
+		return 0;
+	if (!activity->orphaned)
+		return lifetime->ttl_ms ? time_after(since_ms, lifetime->ttl_ms) : 0;
+
+	/* Nothing tells when the owner died, so the day counts from when that was noticed. */
+	if (!lifetime->orphaned_at_ms)
+		return 0;
+	if (since_ms < lifetime->orphaned_at_ms)
+		since_ms = lifetime->orphaned_at_ms;
+	return time_after(since_ms, WORK_GRACE_MS);
+}
+
+int sandbox_observe(const struct sbx_sandbox *sandbox, struct activity *ret, struct sbx_error *err)
+{
+	struct stat st;
+
+	_cleanup_close_ int fd = sandbox_open_locks(sandbox, err);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &st) < 0)
+		return error_errno(err, negative_errno(), "cannot look at sandbox %s",
+				   sandbox->spec.id);
+
+	/* A lock that cannot be tested counts as held, which spares the sandbox. */
+	struct activity activity = {
+		.owner_alive = lock_is_held(fd, SANDBOX_LOCK_OWNER) != 0,
+		.command_running = lock_is_held(fd, SANDBOX_LOCK_COMMAND) != 0,
+		.keeper_up = lock_is_held(fd, SANDBOX_LOCK_WRITER) != 0,
+		.last_used_ms =
+			(uint64_t)st.st_mtim.tv_sec * 1000 + (uint64_t)st.st_mtim.tv_nsec / 1000000,
+	};
+	activity.orphaned = sandbox->lifetime.owner_pid != 0 && !activity.owner_alive;
+	activity.expires_at_ms = expiry(&sandbox->lifetime, &activity);
+	*ret = activity;
+	return 0;
+}
+
+static int take_lock(int locks, enum sandbox_lock lock, unsigned flags, struct sbx_error *err)
+{
+	int r = lock_take(locks, lock, flags);
+
+	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
+}
+
+/* Commands end with their keeper. One that was just starting brings up another, hence the loop. */
+static int end_commands(int dir_fd, int locks, struct sbx_error *err)
+{
+	uint64_t deadline = monotonic_ms() + MAX_END_WAIT_MS;
+
+	for (unsigned pause_ms = 0;; pause_ms += pause_ms < MAX_END_PAUSE_MS) {
+		int r = lock_take(locks, SANDBOX_LOCK_COMMAND, 0);
+		if (r != -EBUSY)
+			return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
+		if (monotonic_ms() > deadline)
+			return error_set(err, -EBUSY,
+					 "a command has not ended after %d s; it may be suspended: "
+					 "resume or kill it, and try again",
+					 MAX_END_WAIT_MS / 1000);
+
+		r = keeper_stop(dir_fd, err);
+		if (r < 0)
+			return r;
+		sleep_ms(pause_ms);
+	}
+}
+
+int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
+{
+	_cleanup_close_ int locks = open_locks(dir_fd);
+	if (locks < 0)
+		return error_errno(err, locks, "cannot open the sandbox's locks");
+
+	int r = take_lock(locks, SANDBOX_LOCK_TURN, mode == HALT_IF_UNUSED ? 0 : LOCK_FLAG_WAIT,
+			  err);
+	if (r >= 0)
+		r = mode == HALT_END_COMMANDS ? end_commands(dir_fd, locks, err)
+					      : take_lock(locks, SANDBOX_LOCK_COMMAND, 0, err);
+	if (r >= 0)
+		r = take_lock(locks, SANDBOX_LOCK_START, LOCK_FLAG_WAIT, err);
+	if (r >= 0)
+		r = keeper_stop(dir_fd, err);
+	if (r >= 0)
+		r = take_lock(locks, SANDBOX_LOCK_WRITER, LOCK_FLAG_WAIT, err);
+	return r < 0 ? r : take_fd(&locks);
+}
+
+static int halt_whole(struct sbx_sandbox *sandbox, enum halt_mode mode, struct sbx_error *err)
+{
+	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, mode, err);
+
+	/* Whoever had the turn before us may have removed it. */
+	if (!is_whole(sandbox->dir_fd))
+		return error_gone(sandbox, err);
+	if (locks < 0)
+		return locks;
+
+	pthread_mutex_lock(&sandbox->mutex);
+	closep(&sandbox->keeper_hold);
+	pthread_mutex_unlock(&sandbox->mutex);
+	return take_fd(&locks);
+}
+
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct sbx_error *err)
+{
+	int locks = halt_whole(sandbox, HALT_WHEN_IDLE, err);
+
+	if (locks == -EBUSY)
+		return error_set(err, locks,
+				 "cannot %s while a command is running in sandbox %s; "
+				 "wait for it, or end it with `sbxctl stop %s`",
+				 verb, sandbox->spec.id, sandbox->spec.id);
+	if (locks >= 0)
+		sandbox_touch(sandbox);
+	return locks;
+}
+
+int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	_cleanup_close_ int locks = halt_whole(sandbox, HALT_END_COMMANDS, err);
+
+	if (locks < 0)
+		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
+	return 0;
+}

@@ -1,0 +1,41 @@
+/* Inside the store: the schema, and running one statement on a database that is fit for it. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "store/store.h"
+
+/* Entry N takes a database from version N to version N + 1. */
+extern const char *const schema_migrations[];
+extern const int schema_version;
+
+enum {
+	STATEMENT_MAX_VALUES = 4,
+};
+
+/* Text if @text is set, else a number if @is_number, else NULL. */
+struct value {
+	const char *text;
+	uint64_t number;
+	bool is_number;
+};
+
+/* clang-format off */
+#define TEXT(string) { .text = (string) }
+#define NUMBER(integer) { .number = (integer), .is_number = true }
+/* clang-format on */
+
+struct statement {
+	const char *sql;
+	struct value values[STATEMENT_MAX_VALUES];
+	/* Adds the current row of a query to @out, and returns an SQLite code. */
+	int (*take_row)(sqlite3_stmt *query, struct store_rows *out);
+};
+
+/* @out is NULL for a statement that gives no rows. */
+int database_run(struct store *store, const struct statement *statement, struct store_rows *out,
+		 struct sbx_error *err);
+
+/* The statements that add a row. They point into @row. */
+struct statement sandbox_row_insertion(const struct sandbox_row *row);
+struct statement job_row_insertion(const struct job_row *row);
