@@ -8,6 +8,7 @@
 
 enum {
 	COMMAND_DEFAULT_MAX_OUTPUT = 1 << 20,
+	COMMAND_MAX_OUTPUT_LIMIT = 1 << 30,
 };
 
 struct sbx_command {
@@ -25,3 +26,9 @@ struct sbx_command {
 
 /* Sets the command's literals and references in @env. An unset variable is an error. */
 int command_apply_env(const struct sbx_command *command, struct strv *env, struct sbx_error *err);
+
+/* For the options table. Each checks @value, and records it. */
+typedef int command_set_fn(struct sbx_command *command, const char *value, struct sbx_error *err);
+
+command_set_fn command_set_cwd, command_set_timeout, command_add_env, command_add_reference,
+	command_set_step, command_set_max_output;

@@ -42,11 +42,27 @@ enum host_os {
 	OS_WINDOWS,
 };
 
+#ifdef __APPLE__
+#define OS_NATIVE OS_MACOS
+#else
+#define OS_NATIVE OS_LINUX
+#endif
+
+/* The names of those values, in their order. Each list ends with NULL. */
+extern const char *const base_kind_names[];
+extern const char *const git_mode_names[];
+extern const char *const net_mode_names[];
+extern const char *const enforcement_names[];
+extern const char *const provider_names[];
+
 /* Globs by who gave them: a "!" cancels only within its own list. */
 struct glob_sources {
 	struct strv *lists;
 	size_t count;
 };
+
+/* Moves @list into @sources, unless it is empty or already there. 0 or -ENOMEM. */
+int glob_sources_add(struct glob_sources *sources, struct strv *list);
 
 struct read_path {
 	char *source; /* absolute, with symlinks resolved */
@@ -90,12 +106,14 @@ struct policy {
 	struct strv natives; /* normalized, from the workspace's root */
 
 	enum net_mode net;
-	struct strv allow_hosts;
+	struct strv allow_hosts;   /* as host_rule_format() writes them */
+	struct strv granted_hosts; /* those of them that an untrusted source asked for */
 	struct port_pair *publishes;
 	size_t publish_count;
 	struct port_pair *forwards;
 	size_t forward_count;
 	enum enforcement enforce;
+	bool enforce_given; /* else it follows the network and the provider, in a fork too */
 
 	struct strv env; /* NAME=VALUE */
 	struct env_reference *references;
@@ -119,6 +137,7 @@ struct policy_context {
 /* Reads the config and the manifest, and refuses what is contradictory, unsafe or not granted. */
 int policy_resolve(const struct sbx_options *options, const struct policy_context *context,
 		   struct policy **ret, struct sbx_error *err);
+void policy_clear(struct policy *policy);
 void policy_free(struct policy *policy);
 DEFINE_CLEANUP(struct policy *, policy_free)
 

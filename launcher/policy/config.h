@@ -1,0 +1,28 @@
+/* The owner's config file. All of it is checked when it is read, used or not. */
+#pragma once
+
+#include "common/json.h"
+
+struct config {
+	char *path;   /* absolute */
+	json_t *root; /* an object, empty if there is no file */
+};
+
+/* $XDG_CONFIG_HOME/sbx/config.json, else ~/.config/sbx/config.json. */
+int config_default_path(char **ret, struct sbx_error *err);
+
+/* Fills the zeroed @out from @path; for NULL from the default one, which need not exist. */
+int config_load(const char *path, struct config *out, struct sbx_error *err);
+/* The same for a policy's config, later on. One that is gone, or was a pipe, grants nothing. */
+int config_reload(const char *path, struct config *out, struct sbx_error *err);
+/* Checks a parsed config. */
+int config_check(const json_t *root, struct sbx_error *err);
+void config_clear(struct config *config);
+
+#define _cleanup_config_ _cleanup_(config_clear)
+
+/* The `shell` section with every default filled in. NULL without memory. */
+json_t *config_shell(const struct config *config);
+
+/* shell.job_retention_secs of the config at @path, or for NULL of the default one. */
+int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error *err);

@@ -1,0 +1,24 @@
+/* Paths on the host, as their owner types them. */
+#pragma once
+
+#include "common/error.h"
+#include "common/strv.h"
+
+/* Starts @path at the current directory, or a leading "~" at the home. Leaves the rest alone. */
+int host_path_absolute(const char *path, char **ret, struct sbx_error *err);
+
+/* Where a path leads, and by which way. */
+struct route {
+	char *end; /* with every symlink resolved */
+	/* Each directory and symlink on the way. To replace one of them is to move the end. */
+	struct strv steps;
+};
+
+/* Fills the zeroed @out for an absolute @path, which need not exist. */
+int route_trace(const char *path, struct route *out, struct sbx_error *err);
+void route_clear(struct route *route);
+
+#define _cleanup_route_ _cleanup_(route_clear)
+
+/* Whether writing in @directory could change what @route leads to. */
+bool route_is_exposed_to(const struct route *route, const char *directory);

@@ -1,0 +1,13 @@
+/* What may stand where in an HTTP/1.1 head. A grant and the proxy hold text to the same rules. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A method, or the name of a field. */
+bool http_is_token(const char *text);
+/* A request's target: no space and no control character. */
+bool http_is_target(const char *text);
+bool http_is_field_value(const char *text);
+
+/* Whether the field @name routes or frames a message, so that a proxy writes it by itself. */
+bool http_field_is_the_proxys(const char *name);

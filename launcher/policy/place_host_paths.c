@@ -1,0 +1,318 @@
+/*
+ * --read, --write, and the config's own safety.
+ *
+ * A sandbox that could change a config could grant itself anything at its next start. So no --write
+ * may reach one, and where one lies in the base it is protected, or `apply` would carry the change
+ * out. Both hold for the whole route to the file: a directory swapped for a symlink does as well as
+ * an edit.
+ */
+#include <sys/stat.h>
+
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/tree/rules.h"
+#include "launcher/git/repository.h"
+#include "launcher/policy/config.h"
+#include "launcher/policy/host_path.h"
+#include "launcher/policy/places.h"
+#include "launcher/provider/masks.h"
+
+/* What the paths are held against. */
+struct guarded {
+	struct route config;	     /* the one in use */
+	struct route default_config; /* the one that a later run may use */
+	struct route state;
+	struct strv masks;
+	struct repository *repository;
+};
+
+static void guarded_clear(struct guarded *guarded)
+{
+	route_clear(&guarded->config);
+	route_clear(&guarded->default_config);
+	route_clear(&guarded->state);
+	strv_clear(&guarded->masks);
+	repository_freep(&guarded->repository);
+}
+
+static bool is_masked(const struct guarded *guarded, const char *path)
+{
+	STRV_FOREACH(mask, &guarded->masks)
+		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
+					      : path_below(path, mask) != NULL)
+			return true;
+	return false;
+}
+
+/* Follows a path that must exist and may be shown. */
+static int trace_shown(const struct guarded *guarded, const char *typed, struct route *out,
+		       struct stat *st, struct sbx_error *err)
+{
+	_cleanup_free_ char *absolute = NULL;
+
+	int r = host_path_absolute(typed, &absolute, err);
+	if (r >= 0)
+		r = route_trace(absolute, out, err);
+	if (r < 0)
+		return r;
+
+	if (path_below(out->end, guarded->state.end))
+		return error_set(err, -EPERM,
+				 "it lies in sbx's state directory, which no sandbox sees");
+	if (is_masked(guarded, out->end))
+		return error_set(
+			err, -EPERM,
+			"it is masked, as a place for credentials or history; copy what the "
+			"command needs to another place, or use --secret");
+	if (path_below(out->end, "/proc"))
+		return error_set(err, -EPERM, "the host's /proc would show its processes");
+	if (stat(absolute, st) < 0)
+		return error_set(err, -EINVAL, "%s; give a path that exists", errno_text(errno));
+	return 0;
+}
+
+/* Either side of PATH:DEST may hold colons, so PATH is the longest start that exists. */
+static int split_read(const char *text, char **ret_path, const char **ret_dest,
+		      struct sbx_error *err)
+{
+	_cleanup_free_ char *path = strdup(text);
+	struct stat st;
+
+	if (!path)
+		return error_oom(err);
+	for (;;) {
+		_cleanup_free_ char *absolute = NULL;
+		char *colon = strrchr(path, ':');
+
+		int r = host_path_absolute(path, &absolute, err);
+		if (r < 0)
+			return r;
+		if (!colon || colon == path || lstat(absolute, &st) == 0)
+			break;
+		*colon = '\0';
+	}
+
+	const char *rest = text + strlen(path);
+	if (streq(rest, ":"))
+		return error_set(err, -EINVAL, "DEST is empty; leave out the colon");
+	*ret_dest = *rest ? rest + 1 : NULL;
+	*ret_path = TAKE_PTR(path);
+	return 0;
+}
+
+/* A place in the workspace may have been spelled through a symlink to the base. */
+static int respell_in_base(const char *base, char **dest, struct sbx_error *err)
+{
+	_cleanup_route_ struct route route = { 0 };
+
+	if (!base || path_below(*dest, base))
+		return 0;
+
+	_cleanup_free_ char *parent = path_dirname(*dest);
+	int r = parent ? route_trace(parent, &route, err) : error_oom(err);
+	if (r < 0 || !path_below(route.end, base))
+		return r;
+
+	_cleanup_free_ char *inside = path_join(route.end, path_basename(*dest));
+	return inside ? setting_replace(dest, inside, err) : error_oom(err);
+}
+
+static int resolve_dest(const struct policy *policy, const char *typed, bool from_workspace,
+			char **ret, struct sbx_error *err)
+{
+	_cleanup_free_ char *absolute = NULL, *dest = NULL;
+
+	if (from_workspace && typed[0] != '/' && typed[0] != '~') {
+		absolute = path_join(policy_workspace_path(policy), typed);
+	} else {
+		int r = host_path_absolute(typed, &absolute, err);
+		if (r < 0)
+			return r;
+	}
+	if (!absolute || path_normalize(absolute, &dest) < 0)
+		return error_oom(err);
+
+	int r = respell_in_base(policy->base, &dest, err);
+	if (r < 0)
+		return r;
+	*ret = TAKE_PTR(dest);
+	return 0;
+}
+
+static int check_dest(const struct policy *policy, const char *source, const char *dest,
+		      struct sbx_error *err)
+{
+	const char *inside = path_below(dest, policy_workspace_path(policy));
+
+	if (inside && !*inside)
+		return error_set(err, -EINVAL,
+				 "the workspace stands at '%s'; show it elsewhere with PATH:DEST",
+				 dest);
+	if (inside && path_has_dot_git(inside))
+		return error_set(err, -EPERM, "nothing may be put in .git; choose another DEST");
+	if (path_below(dest, "/proc") || streq(dest, "/dev") ||
+	    (streq(dest, "/") && !streq(source, "/")))
+		return error_set(err, -EINVAL, "'%s' is the sandbox's own; choose another DEST",
+				 dest);
+	return 0;
+}
+
+/* Takes both strings. A later path at the same place replaces the earlier one. */
+static int record_read(struct policy *policy, char **source, char **dest, struct sbx_error *err)
+{
+	size_t i = 0;
+
+	while (i < policy->read_count && !streq(policy->reads[i].dest, *dest))
+		i++;
+	if (i < policy->read_count) {
+		free(policy->reads[i].source);
+		free(policy->reads[i].dest);
+	} else if (array_grow(&policy->reads, policy->read_count, sizeof(*policy->reads)) < 0) {
+		return error_oom(err);
+	} else {
+		policy->read_count++;
+	}
+	policy->reads[i] = (struct read_path){ TAKE_PTR(*source), TAKE_PTR(*dest) };
+	return 0;
+}
+
+static int place_read(struct policy *policy, const struct guarded *guarded, const char *text,
+		      struct sbx_error *err)
+{
+	_cleanup_free_ char *path = NULL, *dest = NULL;
+	_cleanup_route_ struct route route = { 0 };
+	const char *typed_dest;
+	struct stat st;
+
+	int r = split_read(text, &path, &typed_dest, err);
+	if (r >= 0)
+		r = trace_shown(guarded, path, &route, &st, err);
+	if (r < 0)
+		return r;
+	if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
+		return error_set(err, -EINVAL,
+				 "only a file or a directory can be made read-only; a socket or a "
+				 "FIFO needs --write");
+
+	r = resolve_dest(policy, typed_dest ? typed_dest : path, typed_dest, &dest, err);
+	if (r >= 0)
+		r = check_dest(policy, route.end, dest, err);
+	return r < 0 ? r : record_read(policy, &route.end, &dest, err);
+}
+
+/* What writing in @path would put at risk, or NULL. */
+static const char *endangered_by(const struct policy *policy, const struct guarded *guarded,
+				 const char *path)
+{
+	const struct repository *repository = guarded->repository;
+
+	if (path_overlaps(path, policy_workspace_path(policy)))
+		return policy->base ? "the base" : "the workspace";
+	if (repository && (path_overlaps(path, repository->git_dir) ||
+			   path_overlaps(path, repository->common_dir)))
+		return "the base's git directory";
+	if (route_is_exposed_to(&guarded->state, path))
+		return "sbx's state directory";
+	if (route_is_exposed_to(&guarded->config, path) ||
+	    route_is_exposed_to(&guarded->default_config, path))
+		return "sbx's config";
+	return NULL;
+}
+
+static int place_write(struct policy *policy, const struct guarded *guarded, const char *typed,
+		       struct sbx_error *err)
+{
+	_cleanup_route_ struct route route = { 0 };
+	struct stat st;
+
+	int r = trace_shown(guarded, typed, &route, &st, err);
+	if (r < 0)
+		return r;
+
+	const char *victim = endangered_by(policy, guarded, route.end);
+	if (victim)
+		return error_set(err, -EPERM,
+				 "it holds or lies in %s; choose a path apart from that", victim);
+	return strv_add_unique(&policy->writes, route.end) < 0 ? error_oom(err) : 0;
+}
+
+/* Adds a glob that fits @path, from the workspace's root, and nothing else. */
+static void add_exact_glob(struct strv *globs, const char *before, const char *path,
+			   const char *after)
+{
+	_cleanup_buffer_ struct buffer glob = { 0 };
+
+	buffer_printf(&glob, "%s/", before);
+	for (; *path; path++)
+		buffer_printf(&glob, "%s%c", strchr("*?[\\ ", *path) ? "\\" : "", *path);
+	buffer_append_string(&glob, after);
+	strv_add_owned(globs, buffer_take(&glob));
+}
+
+/* A step on the way can be nothing but a directory, or the symlink that it is. */
+static int protect_route(struct policy *policy, const struct route *route, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv globs = { 0 };
+
+	STRV_FOREACH(step, &route->steps) {
+		const char *inside = policy->base ? path_below(step, policy->base) : NULL;
+
+		if (!inside || !*inside)
+			continue;
+		add_exact_glob(&globs, "", inside, "");
+		if (!streq(step, route->end))
+			add_exact_glob(&globs, "!", inside, "/");
+	}
+	return glob_sources_add(&policy->protect, &globs) < 0 ? error_oom(err) : 0;
+}
+
+static int guard_configs(struct policy *policy, struct guarded *guarded, struct sbx_error *err)
+{
+	_cleanup_free_ char *default_path = NULL;
+
+	int r = config_default_path(&default_path, err);
+	if (r >= 0)
+		r = route_trace(default_path, &guarded->default_config, err);
+	if (r >= 0)
+		r = protect_route(policy, &guarded->default_config, err);
+	if (r >= 0)
+		r = route_trace(policy->config_path, &guarded->config, err);
+	return r < 0 ? r : protect_route(policy, &guarded->config, err);
+}
+
+int draft_place_host_paths(struct draft *draft, const char *state_dir, struct sbx_error *err)
+{
+	_cleanup_(guarded_clear) struct guarded guarded = { 0 };
+	struct policy *policy = &draft->policy;
+
+	int r = guard_configs(policy, &guarded, err);
+	if (r < 0)
+		return r;
+
+	/* A fork may have another config, so what it inherits is checked again. */
+	if (strv_extend(&draft->writes, strv_items(&policy->writes)) < 0)
+		return error_oom(err);
+	if (draft->reads.count == 0 && draft->writes.count == 0)
+		return 0;
+
+	r = route_trace(state_dir, &guarded.state, err);
+	if (r >= 0)
+		r = masks_collect(state_dir, &guarded.masks, err);
+	if (r >= 0 && policy->base)
+		r = repository_discover(policy->base, &guarded.repository, err);
+	if (r < 0)
+		return r;
+
+	STRV_FOREACH(text, &draft->reads) {
+		r = place_read(policy, &guarded, text, err);
+		if (r < 0)
+			return error_prefix(err, r, "--read '%s'", text);
+	}
+	STRV_FOREACH(text, &draft->writes) {
+		r = place_write(policy, &guarded, text, err);
+		if (r < 0)
+			return error_prefix(err, r, "--write '%s'", text);
+	}
+	return 0;
+}

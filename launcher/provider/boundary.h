@@ -1,0 +1,19 @@
+/* Which providers run where, and whether a program can get round their network rules. */
+#pragma once
+
+#include "launcher/policy/policy.h"
+
+enum boundary_kind {
+	BOUNDARY_REFUSED,
+	BOUNDARY_SOFT,
+	BOUNDARY_HARD, /* a program that ignores the proxy variables can open no direct socket */
+};
+
+struct boundary {
+	enum boundary_kind kind;
+	const char *reason;
+};
+
+struct boundary boundary_of(const struct policy *policy, enum host_os os);
+
+enum provider_kind provider_default(enum host_os os);
