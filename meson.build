@@ -8,9 +8,11 @@ fs = import('fs')
 cc = meson.get_compiler('c')
 system = host_machine.system()
 helper_dir = get_option('libexecdir') / 'sbx'
+apparmor_dir = get_option('datadir') / 'sbx/apparmor'
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DFUSE_USE_VERSION=312',
+  '-DSBX_APPARMOR_PROFILE="@0@"'.format(get_option('prefix') / apparmor_dir / 'sbx'),
   '-DSBX_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
@@ -66,6 +68,7 @@ supervisor_sources = []
 init_sources = []
 proxy_sources = []
 sweeper_sources = []
+probe_sources = []
 cli_sources = []
 sbxctl_sources = []
 serve_sources = []
@@ -75,7 +78,7 @@ foreach directory : [
   'common', 'store',
   'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
   'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
-  'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review',
+  'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
   'tools/cli', 'tools/sbxctl', 'tools/serve', 'tools/mcp',
 ]
   subdir(directory)
@@ -106,6 +109,7 @@ foreach name, helper : {
   'sbx-keeper': [keeper_sources + fuse_sources, [fuse]],
   'sbx-supervisor': [supervisor_sources, []],
   'sbx-sweeper': [sweeper_sources, []],
+  'sbx-probe': [probe_sources, []],
   'sbx-proxy': [proxy_sources, [libevent, libevent_openssl, libevent_pthreads, openssl]],
   'sbx-serve': [serve_sources, [cli, libevent, libevent_pthreads, pcre2]],
   'sbx-mcp': [mcp_sources, [cli, pcre2]],
@@ -131,9 +135,23 @@ if git_module_sources.length() > 0
   )
 endif
 
-if sbxctl_sources.length() > 0
-  sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
-endif
+sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
+
+symbol_map = meson.current_source_dir() / 'packaging/libsbx.map'
+libsbx = shared_library('sbx',
+  link_whole: core_library,
+  dependencies: core_dependencies,
+  link_args: system == 'linux' ? ['-Wl,--version-script=' + symbol_map] : [],
+  link_depends: symbol_map,
+  version: meson.project_version(),
+  soversion: '0',
+  install: true,
+)
+install_headers('include/sbx.h')
+
+alias_target('product', sbxctl, libsbx, helpers)
 
 subdir('packaging')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,15 +1,3 @@
-symbol_map = meson.current_source_dir() / 'libsbx.map'
-libsbx = shared_library('sbx',
-  link_whole: core_library,
-  dependencies: core_dependencies,
-  link_args: system == 'linux' ? ['-Wl,--version-script=' + symbol_map] : [],
-  link_depends: symbol_map,
-  version: meson.project_version(),
-  soversion: '0',
-  install: true,
-)
-install_headers('../include/sbx.h')
-
 prefix = get_option('prefix')
 pkgconfig_dir = get_option('libdir') / 'pkgconfig'
 up_to_prefix = []
@@ -31,7 +19,7 @@ if system == 'linux'
   templates += {
     'systemd/sbx-serve.service.in': unit_dir,
     'systemd/sbx-sweep.service.in': unit_dir,
-    'apparmor/sbx.in': get_option('datadir') / 'sbx/apparmor',
+    'apparmor/sbx.in': apparmor_dir,
   }
   install_data('systemd/sbx-sweep.timer', install_dir: unit_dir)
 endif

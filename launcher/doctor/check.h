@@ -1,0 +1,45 @@
+/* One check of the doctor, and what the checks share. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "launcher/policy/policy.h"
+
+/* What earlier checks leave for later ones. */
+struct examination {
+	const char *state_dir;
+	struct sbx *sbx;       /* NULL unless the state directory opened */
+	struct policy *policy; /* NULL unless the config was read */
+};
+
+struct finding {
+	struct buffer detail;
+	const char *cure; /* static; NULL while all is well */
+};
+
+struct check {
+	const char *name;
+	void (*run)(struct examination *examination, struct finding *finding);
+	bool optional; /* a plain run does without it */
+};
+
+extern const enum host_os system_os;
+/* The checks of the kernel and the launcher's tools, ended by one without a name. */
+extern const struct check system_checks[];
+/* Our own programs and modules, ended by NULL. */
+extern const char *const system_helpers[];
+
+_printf_(3, 4) void finding_fail(struct finding *finding, const char *cure, const char *format,
+				 ...);
+
+/*
+ * Runs @argv, whose first word is looked up on PATH, with our environment and for a bounded time.
+ * Adds one line of its output to @line: the first if it succeeds, else the last. Returns its exit
+ * code, or a negative errno with the reason in @line.
+ */
+int try_program(const char *const *argv, struct buffer *line);
+
+void check_container_engine(struct examination *examination, struct finding *finding);
