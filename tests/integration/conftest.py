@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from harness import SOURCE, Nap, Sbx, commit, git, namespaces, write_files
 from harness.container import Engine, start_engine, stop_engine
-from harness.files import remove_tree
+from harness.files import GIT_CONFIG, remove_tree
 from harness.install import Installed, install
 
 sys.dont_write_bytecode = True
@@ -24,7 +24,6 @@ sys.dont_write_bytecode = True
 BUILD = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
 STARTED_AS_ROOT = os.getuid() == 0
 KEPT_VARIABLES = ("ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", "PYTEST_", "SBX_TEST_")
-GIT_CONFIG = "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n"
 INSTALLED = pytest.StashKey[Installed]()
 
 

@@ -11,6 +11,8 @@ from .driver import Argument, run
 from .waiting import eventually
 
 SOURCE = Path(__file__).resolve().parents[3]
+GIT_CONFIG = "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n"
+GIT_CONFIG += "[gc]\nauto = 0\n"  # or a large commit leaves a git at work in the background
 
 
 def write_files(root: Path, files: Mapping[str, str | bytes]) -> None:

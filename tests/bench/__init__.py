@@ -1,0 +1,1 @@
+"""The benchmark: `tools/dev bench`. docs/performance.md describes the method."""

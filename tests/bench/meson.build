@@ -1,0 +1,4 @@
+executable('bench-timer', 'timer.c',
+  include_directories: includes,
+  build_by_default: false,
+)
