@@ -59,6 +59,11 @@ enum {
 	REVISION_ID_SIZE = 40, /* in hex digits: libgit2 reads SHA-1 repositories only */
 };
 
+/* Takes the id of a commit that the repository once had. */
+#define COMMIT_GONE_FORMAT                                                                         \
+	"commit %s is no longer in the repository: git gc has pruned it; fetch it again, or "      \
+	"destroy the sandbox"
+
 struct revision_source {
 	const char *commit;		/* a full id */
 	const char *directory;		/* the part of the commit to serve; "" for all of it */
@@ -66,6 +71,9 @@ struct revision_source {
 	const char *lfs_dir;		/* need not exist */
 	const struct checkout_settings *checkout;
 };
+
+/* Whether the file at @path, counted from the repository's root, will not be in the work tree. */
+typedef bool index_skip_fn(void *userdata, const char *path);
 
 struct git_module {
 	const char *version; /* of the sbx that it was built with */
@@ -87,6 +95,13 @@ struct git_module {
 	/* A commit as a base. It reads nothing but @source's directories, and keeps no pointer. */
 	int (*open_revision)(const struct revision_source *source, struct base **ret,
 			     struct sbx_error *err);
+
+	/*
+	 * Makes the file @path an index of the whole commit, with the sizes and times that such a
+	 * base reports, so that git finds it clean without reading a file.
+	 */
+	int (*write_index)(const struct revision_source *source, const char *path,
+			   index_skip_fn *skip, void *userdata, struct sbx_error *err);
 };
 
 /* Any thread may call, any number of times. The module stays loaded. */

@@ -1,0 +1,49 @@
+/* The entry point of sbx-git.so, and libgit2's settings for the process that loads it. */
+#include <git2.h>
+
+#include "fs/git/operations.h"
+
+enum {
+	PACK_WINDOW_SIZE = 32 << 20,
+	PACK_MAPPED_LIMIT = 256 << 20,
+	PACK_FILE_LIMIT = 64,
+};
+
+static const struct git_module module = {
+	.version = SBX_VERSION,
+	.write_patch = patch_write,
+	.count_lines = patch_count_lines,
+	.merge = merge_lines,
+	.open_revision = revision_open,
+	.write_index = index_write,
+};
+
+int libgit2_errno(void)
+{
+	const git_error *error = git_error_last();
+
+	return error && error->klass == GIT_ERROR_NOMEMORY ? -ENOMEM : -EIO;
+}
+
+const char *libgit2_reason(void)
+{
+	const git_error *error = git_error_last();
+
+	return error && error->message ? error->message : "libgit2 gave no reason";
+}
+
+const struct git_module *sbx_git_module(void)
+{
+	int users = git_libgit2_init();
+
+	if (users < 0)
+		return NULL;
+	/* These hold for the whole process, so a host that uses libgit2 itself keeps its own. */
+	if (users == 1) {
+		git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
+		git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)PACK_WINDOW_SIZE);
+		git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)PACK_MAPPED_LIMIT);
+		git_libgit2_opts(GIT_OPT_SET_MWINDOW_FILE_LIMIT, (size_t)PACK_FILE_LIMIT);
+	}
+	return &module;
+}

@@ -1,0 +1,23 @@
+/* Inside the module: the functions behind struct git_module, which describes them. */
+#pragma once
+
+#include "fs/git/module.h"
+
+int patch_write(const char *path, const struct file_version *before,
+		const struct file_version *after, sbx_write_fn *write, void *userdata,
+		struct sbx_error *err);
+int patch_count_lines(const struct file_version *before, const struct file_version *after,
+		      struct line_counts *ret, struct sbx_error *err);
+int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
+int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err);
+int index_write(const struct revision_source *source, const char *path, index_skip_fn *skip,
+		void *userdata, struct sbx_error *err);
+
+/* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
+bool file_version_is_binary(const struct file_version *version);
+/* Never NULL, which libgit2 takes for a file that is not there. */
+const char *file_version_bytes(const struct file_version *version);
+
+/* The last failure of libgit2 in this thread, as an errno and as text. */
+int libgit2_errno(void);
+const char *libgit2_reason(void);
