@@ -13,6 +13,12 @@ json_t *json_text(const char *text);
 json_t *json_text_sized(const char *data, size_t size);
 json_t *json_text_list(const struct strv *list);
 
+/* A number for a report, where 0 stands for none. */
+static inline json_t *json_unless_zero(uint64_t number)
+{
+	return number ? json_integer((json_int_t)number) : json_null();
+}
+
 /*
  * A value that keeps every byte, for what we read back ourselves: a string if @text is UTF-8, else
  * {"hex": "..."}. NULL gives null, and null or an absent value reads as NULL, or as an empty list.

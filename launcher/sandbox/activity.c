@@ -43,10 +43,10 @@ int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	return fd;
 }
 
-/* The time of the lock file: one call, no write to the store, and it outlives the database. */
+/* The time of the description: one call, no write to the store, and it outlives the database. */
 void sandbox_touch(struct sbx_sandbox *sandbox)
 {
-	utimensat(sandbox->dir_fd, SANDBOX_LOCK_FILE, NULL, AT_SYMLINK_NOFOLLOW);
+	utimensat(sandbox->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
 }
 
 uint64_t time_after(uint64_t start_ms, uint64_t span_ms)
@@ -82,7 +82,7 @@ int sandbox_observe(const struct sbx_sandbox *sandbox, struct activity *ret, str
 	_cleanup_close_ int fd = sandbox_open_locks(sandbox, err);
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &st) < 0)
+	if (fstatat(sandbox->dir_fd, SANDBOX_DESCRIPTION, &st, 0) < 0)
 		return error_errno(err, negative_errno(), "cannot look at sandbox %s",
 				   sandbox->spec.id);
 

@@ -24,12 +24,6 @@
 #include "launcher/sandbox/remove.h"
 #include "launcher/sandbox/sweep.h"
 
-#ifdef __APPLE__
-#define THIS_OS OS_MACOS
-#else
-#define THIS_OS OS_LINUX
-#endif
-
 struct request {
 	const struct sbx_options *options;
 	const char *name;
@@ -101,7 +95,7 @@ static int draft(struct sbx_sandbox *sandbox, const struct request *request, str
 	const struct sbx *sbx = sandbox->sbx;
 	const struct policy_context context = {
 		.state_dir = sbx->state_dir,
-		.os = THIS_OS,
+		.os = OS_NATIVE,
 		.origin = request->origin ? request->origin->spec.policy : NULL,
 	};
 	_cleanup_free_ char *id = NULL;
@@ -213,11 +207,7 @@ static int fill(struct sbx_sandbox *sandbox, const struct request *request, stru
 	r = origin ? sandbox_git_fork(origin, spec, clean, err) : sandbox_git_create(spec, err);
 	if (r >= 0 && origin)
 		r = review_fork_workspace(origin, spec, clean, err);
-	if (r < 0)
-		return r;
-	if (origin)
-		sandbox_touch(sandbox); /* the copy may have taken a while */
-	return sandbox_describe(sandbox, &sandbox->lifetime, 0, err);
+	return r < 0 ? r : sandbox_describe(sandbox, &sandbox->lifetime, 0, err);
 }
 
 static int make(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)

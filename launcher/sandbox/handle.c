@@ -31,6 +31,11 @@ const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox)
 	return sandbox->spec.id;
 }
 
+const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox)
+{
+	return policy_workspace_path(sandbox->spec.policy);
+}
+
 void sandbox_release(struct sbx_sandbox *sandbox, bool disown)
 {
 	pthread_mutex_lock(&sandbox->mutex);
