@@ -12,7 +12,6 @@ apparmor_dir = get_option('datadir') / 'sbx/apparmor'
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DFUSE_USE_VERSION=312',
-  '-DSBX_APPARMOR_PROFILE="@0@"'.format(get_option('prefix') / apparmor_dir / 'sbx'),
   '-DSBX_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
@@ -30,16 +29,17 @@ add_project_link_arguments(
 )
 
 # Helpers are looked for relative to the program or the library, so that an install can be moved.
-add_project_arguments('-DSBX_HELPER_DIR="@0@"'.format(get_option('prefix') / helper_dir),
-  language: 'c')
+install_paths = configuration_data()
+install_paths.set_quoted('SBX_HELPER_DIR', get_option('prefix') / helper_dir)
+install_paths.set_quoted('SBX_APPARMOR_PROFILE', get_option('prefix') / apparmor_dir / 'sbx')
 foreach option : ['bindir', 'libdir']
   way_up = '.'
   foreach component : get_option(option).split('/')
     way_up = way_up / '..'
   endforeach
-  add_project_arguments(
-    '-DSBX_HELPERS_FROM_@0@="@1@"'.format(option.to_upper(), way_up / helper_dir), language: 'c')
+  install_paths.set_quoted('SBX_HELPERS_FROM_' + option.to_upper(), way_up / helper_dir)
 endforeach
+configure_file(output: 'install_paths.h', configuration: install_paths)
 
 includes = include_directories('.', 'include')
 

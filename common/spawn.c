@@ -7,6 +7,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "install_paths.h"
 
 enum {
 	MAX_CHILD_FDS = 16,

@@ -26,7 +26,6 @@ struct check {
 	bool optional; /* a plain run does without it */
 };
 
-extern const enum host_os system_os;
 /* The checks of the kernel and the launcher's tools, ended by one without a name. */
 extern const struct check system_checks[];
 /* Our own programs and modules, ended by NULL. */

@@ -7,6 +7,7 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "install_paths.h"
 
 #define DOCKER_OPTIONS                                                                             \
 	"--device /dev/fuse --security-opt seccomp=unconfined --security-opt "                     \

@@ -118,7 +118,7 @@ static void check_config(struct examination *examination, struct finding *findin
 	if (!has_state_dir(examination, finding))
 		return;
 
-	const struct policy_context context = { examination->sbx->state_dir, system_os, NULL };
+	const struct policy_context context = { examination->sbx->state_dir, OS_NATIVE, NULL };
 	if (empty_options(&options, &err) < 0 ||
 	    policy_resolve(options, &context, &examination->policy, &err) < 0) {
 		finding_fail(finding, "correct the config file, or move it away", "%s",

@@ -3,8 +3,6 @@
 
 #define MACFUSE_BUNDLE "/Library/Filesystems/macfuse.fs"
 
-const enum host_os system_os = OS_MACOS;
-
 const char *const system_helpers[] = {
 	"sbx-keeper", "sbx-supervisor", "sbx-sweeper", "sbx-proxy", "sbx-serve", "sbx-mcp", NULL,
 };

@@ -11,8 +11,6 @@
 #include "launcher/doctor/cure_linux.h"
 #include "launcher/doctor/probe_linux.h"
 
-const enum host_os system_os = OS_LINUX;
-
 const char *const system_helpers[] = {
 	"sbx-keeper", "sbx-supervisor", "sbx-init",  "sbx-sweeper", "sbx-proxy",
 	"sbx-serve",  "sbx-mcp",	"sbx-probe", NULL,

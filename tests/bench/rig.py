@@ -94,8 +94,8 @@ class Rig:
         root = self.root / "tree"
         (root / "src").mkdir(parents=True)
         archive = next(NEWLIB.glob("newlib-*.tar.xz"))
-        part = self.pick("*/newlib", "*/newlib/libm")
-        choice = ["--strip-components=2", "--wildcards", "--no-wildcards-match-slash", part]
+        parts = self.pick(["*/newlib", "*/include"], ["*/include"])
+        choice = ["--strip-components=1", "--wildcards", "--no-wildcards-match-slash", *parts]
         run("tar", "--extract", "--no-same-owner", "--file", archive, *choice, cwd=root / "src")
         run("tar", "--create", "--file", self.tools / "tree.tar", "src", cwd=root)
         _commit_everything(root)

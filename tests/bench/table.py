@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .rows import SBX, Row
 
-SCALES = {
+SCALES: dict[str, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs")],
     "B": [(1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")],
 }

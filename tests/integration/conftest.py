@@ -128,17 +128,15 @@ def project(session_dir: Path, scratch: Path, home: Path) -> Iterator[Path]:
 
 
 @pytest.fixture
-def sbx(scratch: Path, home: Path, project: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Sbx]:
-    monkeypatch.setenv("SBX_STATE_DIR", str(scratch / "state"))
+def sbx(scratch: Path, home: Path, project: Path) -> Iterator[Sbx]:
+    os.environ["SBX_STATE_DIR"] = str(scratch / "state")
     driver = Sbx(BUILD / "sbxctl", scratch / "state", home / ".config/sbx/config.json")
     yield driver
-    monkeypatch.undo()
-    with monkeypatch.context() as restored:
-        restored.setenv("HOME", str(home))
-        restored.setenv("SBX_STATE_DIR", str(driver.state))
-        shutil.rmtree(driver.config_file.parent, ignore_errors=True)
-        driver.config({})
-        driver.close()
+    # The test may have left a broken config.
+    shutil.rmtree(driver.config_file.parent, ignore_errors=True)
+    driver.config({})
+    driver.close()
+    del os.environ["SBX_STATE_DIR"]
 
 
 @pytest.fixture

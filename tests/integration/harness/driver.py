@@ -20,7 +20,8 @@ def _argv(args: Sequence[Argument]) -> list[str]:
 
 
 def _environment(changes: Mapping[str, Argument] | None) -> dict[str, str]:
-    merged = {**os.environ, **(changes or {})}
+    merged: dict[str, Argument] = dict(os.environ)
+    merged.update(changes or {})
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
@@ -132,7 +133,8 @@ class Sbx:
             process.kill()
             process.wait()
         if ids := [path.name for path in self.state.glob("sandboxes/*")]:
-            self("destroy", *ids, status=None, cwd=Path("/"))
+            env = {"SBX_STATE_DIR": self.state, "XDG_CONFIG_HOME": self.config_file.parents[1]}
+            self("destroy", *ids, status=None, cwd=Path("/"), env=env)
 
 
 @dataclass(frozen=True)

@@ -139,6 +139,11 @@ def with_private_mounts(setup: str) -> list[str]:
     """An argv prefix that runs the shell text `setup`, which may mount, and then the command."""
     if os.getuid() == 0:
         return ["unshare", "--mount", "sh", "-ec", f'{setup}\nexec "$@"', "-"]
+    return as_restricted_user(setup, os.getuid(), os.getgid())
+
+
+def as_restricted_user(setup: str, uid: int = 1, gid: int = 1) -> list[str]:
+    """The same in a user namespace, where `setup` has every capability and the command has none."""
     drop = 'exec /usr/bin/setpriv --ambient-caps=-all --inh-caps=-all "$@"'
-    unshare = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
+    unshare = ["unshare", f"--map-user={uid}", f"--map-group={gid}", "--keep-caps", "--mount"]
     return [*unshare, "sh", "-ec", f"{setup}\n{drop}", "-"]

@@ -1,0 +1,156 @@
+"""What is installed, and that the main job runs from each kind of install."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, commit, eventually, fingerprint, git, run
+from harness.files import GIT_CONFIG, write_files
+
+pytestmark = [pytest.mark.once, pytest.mark.timeout(1200)]
+one_build = pytest.mark.xdist_group("packaging")
+
+MAIN_JOB = ["--", "sh", "-c", "echo hi > new.txt; echo x > .git/config"]
+
+
+def exported_symbols(library):
+    lines = run("nm", "--dynamic", "--defined-only", library).out.splitlines()
+    return {line.split()[2] for line in lines if line.split()[1] != "A"}
+
+
+def test_no_exported_symbol_disappears_or_goes_unrecorded(installed):
+    recorded = set((SOURCE / "packaging/libsbx.symbols").read_text().split())
+    exported = exported_symbols(installed.libdir / "libsbx.so")
+    assert recorded - exported == set(), "programs that are linked already need these"
+    assert exported - recorded == set(), "add these to packaging/libsbx.symbols"
+
+
+def test_the_library_exports_exactly_what_the_header_declares(installed):
+    header = run("cc", "-E", "-P", installed.prefix / "include/sbx.h").out
+    declared = {name for name in re.findall(r"\b(sbx_\w+)\(", header) if not name.endswith("_fn")}
+    exported = exported_symbols(installed.libdir / "libsbx.so")
+    assert {symbol.partition("@@SBX_")[0] for symbol in exported} == declared
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]])
+def test_the_header_stands_alone(installed, compiler):
+    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-fsyntax-only"]
+    run(*compiler, *strict, "-I", installed.prefix / "include", "-", input="#include <sbx.h>\n")
+
+
+def test_a_plain_run_loads_no_heavy_library(installed):
+    helpers = [installed.prefix / "libexec/sbx" / name for name in ["sbx-keeper", "sbx-supervisor"]]
+    needed = run("ldd", installed.sbxctl, installed.libdir / "libsbx.so", *helpers).out
+    assert "libsqlite3" in needed
+    assert not re.search("libgit2|libssl|libcrypto|libevent", needed)
+
+
+@dataclass(frozen=True)
+class Built:
+    prefix: Path
+    package: Path
+    dev_run: str  # what `tools/dev run` printed
+    touched: dict[str, str]  # and what it changed in the checkout
+
+
+def copy_checkout(root):
+    """A clone that has the uncommitted changes too."""
+    listing = ["-c", "safe.directory=*", "ls-files", "-z", "-co", "--exclude-standard"]
+    names = [name for name in git(*listing, cwd=SOURCE).split("\0") if (SOURCE / name).is_file()]
+    root.mkdir()
+    run("cp", "--parents", "--target-directory", root, *names, cwd=SOURCE)
+    git("init", "--quiet", cwd=root)
+    commit(cwd=root)
+    return root
+
+
+@pytest.fixture(scope="module")
+def built(session_dir):
+    """One unoptimized build gives both installs. Its checkout is gone before any test runs."""
+    write_files(session_dir, {".gitconfig": GIT_CONFIG})
+    checkout, prefix = copy_checkout(session_dir / "checkout"), session_dir / "prefix"
+    how = {"cwd": checkout, "timeout": 900, "env": {"SBX_STATE_DIR": session_dir / "state"}}
+    before = fingerprint(checkout)
+    run("meson", "setup", "build", "--prefix=/usr", "--buildtype=plain", "-Dtests=false", **how)
+    printed = run("tools/dev", "run", "--discard", *MAIN_JOB, status=2, **how).err
+    after = {path: kind for path, kind in fingerprint(checkout).items() if path[:6] != "build/"}
+
+    run("ninja", "-C", "build", **how)
+    package = run("packaging/debian/build-deb", "build", session_dir, **how).out
+    run("meson", "configure", "build", "--prefix", prefix, **how)
+    run("meson", "install", "-C", "build", **how)
+    shutil.rmtree(checkout)
+    return Built(prefix, Path(package), printed, dict(before.items() ^ after.items()))
+
+
+def check_main_job(sbx, project, **how):
+    before = fingerprint(project)
+    assert ".git/config" in sbx("run", "--name", "job", *MAIN_JOB, status=2, **how).err
+    assert "+hi" in sbx("diff", "job", **how).out
+    assert fingerprint(project) == before
+    sbx("apply", "job", **how)
+    assert (project / "new.txt").read_text() == "hi\n"
+
+
+@one_build
+def test_tools_dev_run_leaves_the_checkout_untouched(built):
+    assert "cannot create .git/config" in built.dev_run
+    assert built.touched == {}
+
+
+@one_build
+def test_the_main_job_runs_from_a_prefix_without_the_checkout(built, sbx, project):
+    sbx.program = built.prefix / "bin/sbxctl"
+    check_main_job(sbx, project)
+
+
+@one_build
+def test_the_main_job_runs_from_the_package(built, sbx, project, tmp_path):
+    run("dpkg-deb", "--extract", built.package, tmp_path)
+    sbx.program = tmp_path / "usr/bin/sbxctl"
+    check_main_job(sbx, project)
+
+
+@one_build
+def test_the_package_is_whole(built, tmp_path):
+    depends = run("dpkg-deb", "--field", built.package, "Depends").out
+    assert all(name in depends for name in ["bubblewrap", "libfuse3", "libgit2", "libsqlite3"])
+
+    run("dpkg-deb", "--extract", built.package, tmp_path)
+    for pattern in [
+        "include/sbx.h",
+        "lib/*/libsbx.so.0",
+        "lib/*/pkgconfig/sbx.pc",
+        "lib/systemd/user/sbx-sweep.timer",
+        "share/man/man1/sbxctl.1.gz",
+        "share/bash-completion/completions/sbxctl",
+        "share/zsh/*/_sbxctl",
+        "share/fish/*/sbxctl.fish",
+    ]:
+        assert any(tmp_path.glob(f"usr/{pattern}")), pattern
+
+    profile = (tmp_path / "usr/share/sbx/apparmor/sbx").read_text()
+    stem, names = re.search(r'profile sbx "/(.*)\{(.*)\}"', profile).groups()
+    assert all((tmp_path / f"{stem}{name}").exists() for name in names.split(","))
+
+
+def unit_command(prefix, name, runtime_dir):
+    """ExecStart, as systemd would expand it."""
+    unit = (prefix / "share/systemd/user" / name).read_text()
+    command = re.search("^ExecStart=(.*)", unit, re.M)[1].replace("%t", str(runtime_dir))
+    for variable, value in re.findall("^Environment=(.*?)=(.*)", unit, re.M):
+        command = command.replace(f"${variable}", value)
+    return command.split()
+
+
+@one_build
+def test_the_commands_of_the_systemd_units_work(built, sbx, tmp_path):
+    server = sbx.start_program(*unit_command(built.prefix, "sbx-serve.service", tmp_path))
+    curl = ["curl", "--fail", "--silent", "--unix-socket", tmp_path / "sbx.sock"]
+    eventually(lambda: run(*curl, "http://localhost/api/shell/list", status=None).status == 0)
+    server.kill()
+    server.wait()
+    run(*unit_command(built.prefix, "sbx-sweep.service", tmp_path))
+    eventually(sbx.nothing_left)
