@@ -71,6 +71,7 @@ sweeper_sources = []
 probe_sources = []
 cli_sources = []
 sbxctl_sources = []
+service_sources = []
 serve_sources = []
 mcp_sources = []
 
@@ -79,7 +80,7 @@ foreach directory : [
   'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
   'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
   'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
-  'tools/cli', 'tools/sbxctl', 'tools/serve', 'tools/mcp',
+  'tools/cli', 'tools/sbxctl', 'tools/service', 'tools/serve', 'tools/mcp',
 ]
   subdir(directory)
 endforeach
@@ -104,6 +105,12 @@ cli = declare_dependency(
   dependencies: core,
 )
 
+# What the two servers share: the config's shell section, and the sandbox that they serve.
+service = declare_dependency(
+  link_with: static_library('sbx-service', service_sources, dependencies: [cli, pcre2]),
+  dependencies: [cli, pcre2],
+)
+
 helpers = []
 foreach name, helper : {
   'sbx-keeper': [keeper_sources + fuse_sources, [fuse]],
@@ -111,8 +118,8 @@ foreach name, helper : {
   'sbx-sweeper': [sweeper_sources, []],
   'sbx-probe': [probe_sources, []],
   'sbx-proxy': [proxy_sources, [libevent, libevent_openssl, libevent_pthreads, openssl]],
-  'sbx-serve': [serve_sources, [cli, libevent, libevent_pthreads, pcre2]],
-  'sbx-mcp': [mcp_sources, [cli, pcre2]],
+  'sbx-serve': [serve_sources, [service, libevent, libevent_pthreads]],
+  'sbx-mcp': [mcp_sources, [service]],
 }
   if helper[0].length() > 0 and (name != 'sbx-keeper' or keeper_sources.length() > 0)
     helpers += executable(name, helper[0],

@@ -71,6 +71,18 @@ bool utf8_is_valid(const char *data, size_t size)
 	return valid_prefix(data, size) == size;
 }
 
+size_t utf8_unfinished_tail(const char *data, size_t size)
+{
+	for (size_t tail = 1; tail < 4 && tail <= size; tail++) {
+		unsigned char byte = (unsigned char)data[size - tail];
+		size_t wanted = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : byte >= 0xc0 ? 2 : 1;
+
+		if ((byte & 0xc0) != 0x80)
+			return tail < wanted ? tail : 0;
+	}
+	return 0;
+}
+
 int text_append_utf8(struct buffer *out, const char *data, size_t size)
 {
 	for (;;) {

@@ -304,9 +304,20 @@ void sbx_command_free(struct sbx_command *command);
 /* Sets an option of scope SBX_OPTION_COMMAND: cwd, timeout, env, pass-env, step, max-output. */
 int sbx_command_set(struct sbx_command *command, const char *name, const char *value,
 		    struct sbx_error *err);
+/* Passes on those of our variables @names that are set, unless sbx or an option sets them too. */
+int sbx_command_inherit_env(struct sbx_command *command, const char *const *names,
+			    struct sbx_error *err);
 void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,
 			  struct sbx_error *err);
+
+/*
+ * Looks the program @name up on the PATH of the sandbox's commands, passing over all that the
+ * sandbox can write. *@ret_path is NULL if there is none. Returns 1 if the sandbox could make the
+ * bare name run something else, and 0 if it cannot.
+ */
+int sbx_find_program(struct sbx_sandbox *sandbox, const char *name, char **ret_path,
+		     struct sbx_error *err);
 
 /*
  * Runs @command to its end. Streams left at SBX_STDIO_PIPE are captured, and without a timeout of

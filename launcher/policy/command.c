@@ -31,6 +31,7 @@ void sbx_command_free(struct sbx_command *command)
 		return;
 	strv_clear(&command->argv);
 	environment_clear(ENVIRONMENT_OF(command));
+	strv_clear(&command->inherited);
 	buffer_clear(&command->input);
 	free(command->cwd);
 	free(command->step);
@@ -47,6 +48,12 @@ int sbx_command_set(struct sbx_command *command, const char *name, const char *v
 		return r;
 	r = option->set_command(command, value, err);
 	return r < 0 ? error_prefix(err, r, "--%s", name) : 0;
+}
+
+int sbx_command_inherit_env(struct sbx_command *command, const char *const *names,
+			    struct sbx_error *err)
+{
+	return strv_extend(&command->inherited, names) < 0 ? error_oom(err) : 0;
 }
 
 void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how)
@@ -110,6 +117,12 @@ int command_set_max_output(struct sbx_command *command, const char *value, struc
 
 int command_apply_env(const struct sbx_command *command, struct strv *env, struct sbx_error *err)
 {
+	STRV_FOREACH(name, &command->inherited) {
+		const char *value = getenv(name);
+
+		if (value && !strv_env_get(env, name) && strv_env_set(env, name, value) < 0)
+			return error_oom(err);
+	}
 	return environment_apply(&command->env, command->references, command->reference_count, env,
 				 err);
 }

@@ -18,6 +18,7 @@ struct sbx_command {
 	struct strv env;     /* NAME=VALUE */
 	struct env_reference *references;
 	size_t reference_count;
+	struct strv inherited; /* names of the caller's variables, which yield to all else */
 	char *step; /* NULL: "exec" */
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];

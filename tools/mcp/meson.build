@@ -1,0 +1,1 @@
+mcp_sources += files('lines.c', 'main.c', 'protocol.c', 'queue.c', 'session.c', 'tools.c')

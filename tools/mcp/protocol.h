@@ -1,0 +1,38 @@
+/* The Model Context Protocol's messages: JSON-RPC 2.0, one to a line. Nothing here blocks. */
+#pragma once
+
+#include "tools/mcp/tools.h"
+
+enum rpc_error {
+	RPC_PARSE_ERROR = -32700,
+	RPC_INVALID_REQUEST = -32600,
+	RPC_METHOD_NOT_FOUND = -32601,
+	RPC_INVALID_PARAMS = -32602,
+	RPC_INTERNAL_ERROR = -32603,
+};
+
+enum message_kind {
+	MESSAGE_IGNORED,
+	MESSAGE_ANSWERED, /* @reply is the answer; NULL without memory */
+	MESSAGE_CALL,	  /* request @id calls @tool with @arguments */
+	MESSAGE_CANCEL,	  /* of request @id */
+};
+
+/* What a line asks of us. */
+struct message {
+	enum message_kind kind;
+	json_t *reply;
+	json_t *id;
+	const struct tool *tool;
+	json_t *arguments;
+};
+
+/* Fills the zeroed @out. */
+void message_read(const char *line, size_t size, struct message *out);
+/* The same for a line past REQUEST_MAX_BYTES. */
+void message_refuse_oversized(struct message *out);
+void message_clear(struct message *message);
+
+/* @id may be NULL. Both are NULL without memory, and the first takes @result. */
+json_t *rpc_result(json_t *id, json_t *result);
+json_t *rpc_error(json_t *id, enum rpc_error code, const char *message);

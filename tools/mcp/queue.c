@@ -1,0 +1,141 @@
+/*
+ * A client may send a write and the command that needs it without waiting in between, so order is
+ * kept. The first call of the queue is the one that runs, in a thread, which leaves the session
+ * free to answer a ping and to hear a cancellation.
+ */
+#include "tools/mcp/queue.h"
+
+#include "common/file.h"
+#include "common/platform.h"
+
+enum {
+	CALL_OVERHEAD_BYTES = 2048,
+};
+
+struct queued_call {
+	struct queue *queue;
+	struct message message;
+	size_t weight;
+	bool running;
+	bool cancelled;
+	pthread_t thread;
+	struct cancellation cancellation;
+	json_t *result;
+	TAILQ_ENTRY(queued_call) link;
+};
+
+static void *run_call(void *userdata)
+{
+	struct queued_call *call = userdata;
+
+	call->result = tool_run(call->message.tool, call->queue->service, call->message.arguments,
+				&call->cancellation);
+	(void)write_all(call->queue->done_fds[1], "", 1);
+	return NULL;
+}
+
+static int start_first(struct queue *queue, struct sbx_error *err)
+{
+	struct queued_call *call = TAILQ_FIRST(&queue->calls);
+
+	if (!call || call->running)
+		return 0;
+
+	int r = -pthread_create(&call->thread, NULL, run_call, call);
+	if (r < 0)
+		return error_errno(err, r, "cannot start a thread");
+	call->running = true;
+	return 0;
+}
+
+static void await(struct queued_call *call)
+{
+	if (call->running)
+		pthread_join(call->thread, NULL);
+	call->running = false;
+}
+
+static void drop(struct queue *queue, struct queued_call *call)
+{
+	TAILQ_REMOVE(&queue->calls, call, link);
+	queue->weight -= call->weight;
+	message_clear(&call->message);
+	cancellation_clear(&call->cancellation);
+	json_decref(call->result);
+	free(call);
+}
+
+int queue_open(struct queue *queue, struct service *service, struct sbx_error *err)
+{
+	*queue = (struct queue){ .service = service, .done_fds = { -1, -1 } };
+	TAILQ_INIT(&queue->calls);
+
+	int r = open_pipe(queue->done_fds);
+	return r < 0 ? error_errno(err, r, "cannot open a pipe") : 0;
+}
+
+void queue_close(struct queue *queue)
+{
+	for (struct queued_call *call = TAILQ_FIRST(&queue->calls), *next; call; call = next) {
+		next = TAILQ_NEXT(call, link);
+		cancellation_request(&call->cancellation);
+		await(call);
+		drop(queue, call);
+	}
+	closep(&queue->done_fds[0]);
+	closep(&queue->done_fds[1]);
+}
+
+int queue_add(struct queue *queue, struct message *message, size_t size, struct sbx_error *err)
+{
+	struct queued_call *call = malloc(sizeof(*call));
+	if (!call)
+		return error_oom(err);
+
+	*call = (struct queued_call){
+		.queue = queue,
+		.message = *message,
+		.weight = size + CALL_OVERHEAD_BYTES,
+	};
+	*message = (struct message){ 0 };
+	cancellation_init(&call->cancellation);
+	TAILQ_INSERT_TAIL(&queue->calls, call, link);
+	queue->weight += call->weight;
+	return start_first(queue, err);
+}
+
+void queue_cancel(struct queue *queue, const json_t *id)
+{
+	struct queued_call *call;
+
+	TAILQ_FOREACH(call, &queue->calls, link)
+		if (json_equal(call->message.id, id))
+			break;
+	if (call && call->running) {
+		call->cancelled = true;
+		cancellation_request(&call->cancellation);
+	} else if (call) {
+		drop(queue, call);
+	}
+}
+
+int queue_collect(struct queue *queue, json_t **ret_reply, struct sbx_error *err)
+{
+	struct queued_call *call = TAILQ_FIRST(&queue->calls);
+	_cleanup_json_ json_t *reply = NULL;
+	char byte;
+
+	if (read_full(queue->done_fds[0], &byte, 1) != 1)
+		return error_set(err, -EIO, "lost track of a tool call");
+	await(call);
+	if (!call->cancelled && call->result)
+		reply = rpc_result(call->message.id, TAKE_PTR(call->result));
+	if (!call->cancelled && !reply)
+		reply = rpc_error(call->message.id, RPC_INTERNAL_ERROR, "out of memory");
+	drop(queue, call);
+
+	int r = start_first(queue, err);
+	if (r >= 0)
+		*ret_reply = TAKE_PTR(reply);
+	return r;
+}

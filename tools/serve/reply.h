@@ -1,0 +1,47 @@
+/* What the server answers, before it is HTTP. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/json.h"
+
+enum http_status {
+	HTTP_STATUS_OK = 200,
+	HTTP_STATUS_CREATED = 201,
+	HTTP_STATUS_BAD_REQUEST = 400,
+	HTTP_STATUS_UNAUTHORIZED = 401,
+	HTTP_STATUS_FORBIDDEN = 403,
+	HTTP_STATUS_NOT_FOUND = 404,
+	HTTP_STATUS_BAD_METHOD = 405,
+	HTTP_STATUS_CONFLICT = 409,
+	HTTP_STATUS_TOO_LARGE = 413,
+	HTTP_STATUS_TOO_MANY = 429,
+	HTTP_STATUS_INTERNAL = 500,
+	HTTP_STATUS_UNAVAILABLE = 503,
+	HTTP_STATUS_NO_SPACE = 507,
+};
+
+#define MEDIA_JSON "application/json"
+
+struct reply {
+	enum http_status status;
+	const char *media_type; /* a constant */
+	struct buffer body;
+	unsigned left_out; /* of a diff: how many changes it lacks */
+};
+
+/* Takes @json. NULL is a failed allocation. */
+int reply_json(struct reply *reply, json_t *json, struct sbx_error *err);
+/* Takes @report, a JSON text from the library. */
+int reply_report(struct reply *reply, char *report, struct sbx_error *err);
+/* Takes @report, and reads it for a reply that wraps it. NULL is a failed allocation. */
+json_t *report_to_json(char *report);
+
+/* Replaces @reply with {"error": {"code", "message"}}. */
+void reply_error(struct reply *reply, enum http_status status, const char *message);
+/* The same, with the status that fits the code of @err. */
+void reply_failure(struct reply *reply, const struct sbx_error *err);
+/* The body of that reply. NULL without memory. */
+json_t *failure_to_json(const struct sbx_error *err);
+
+/* The words that follow @status in a status line. */
+const char *http_status_reason(enum http_status status);

@@ -1,0 +1,185 @@
+/* One table of types serves the check, its messages and the schemas that MCP clients see. */
+#include "tools/service/fields.h"
+
+#include "common/text.h"
+
+static bool is_text(json_t *value)
+{
+	return json_is_string(value) &&
+	       strlen(json_string_value(value)) == json_string_length(value);
+}
+
+static bool is_data(json_t *value)
+{
+	return json_is_string(value);
+}
+
+static bool is_text_list(json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(value); i++)
+		if (!is_text(json_array_get(value, i)))
+			return false;
+	return json_is_array(value);
+}
+
+static bool is_text_map(json_t *value)
+{
+	for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+		if (!is_text(json_object_iter_value(at)))
+			return false;
+	return json_is_object(value);
+}
+
+/* Every double from here on is a whole number. */
+#define WHOLE_FROM 0x1p53
+
+/* Some languages cannot help writing 1000 as 1000.0. */
+static bool is_counting(json_t *value)
+{
+	double number = json_number_value(value);
+
+	return json_is_number(value) && number >= 0 &&
+	       (number >= WHOLE_FROM || number == (double)(uint64_t)number);
+}
+
+static bool is_switch(json_t *value)
+{
+	return json_is_boolean(value);
+}
+
+static const struct {
+	bool (*accepts)(json_t *value);
+	const char *wanted;
+	const char *schema;
+} types[] = {
+	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}" },
+	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}" },
+	[FIELD_TEXT_LIST] = { is_text_list, "a list of strings without NUL",
+			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}" },
+	[FIELD_TEXT_MAP] = { is_text_map, "an object of strings without NUL",
+			     "{\"type\": \"object\", "
+			     "\"additionalProperties\": {\"type\": \"string\"}}" },
+	[FIELD_COUNTING] = { is_counting, "a whole number, 0 or more",
+			     "{\"type\": \"integer\", \"minimum\": 0}" },
+	[FIELD_SWITCH] = { is_switch, "true or false", "{\"type\": \"boolean\"}" },
+};
+
+int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *err)
+{
+	json_error_t error;
+	json_t *json = json_loadb(
+		text, size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+
+	if (!json && json_error_code(&error) == json_error_out_of_memory)
+		return error_oom(err);
+	if (!json)
+		return error_set(err, -EINVAL, "the request is not JSON: %s (line %d, column %d)",
+				 error.text, error.line, error.column);
+	*ret = json;
+	return 0;
+}
+
+int fields_check_known(const struct field *fields, const json_t *object, struct sbx_error *err)
+{
+	if (!json_is_object(object))
+		return error_set(err, -EINVAL, "the request must be a JSON object");
+
+	for (const struct field *field = fields; field->name; field++) {
+		json_t *value = json_object_get(object, field->name);
+		bool absent = !value || json_is_null(value);
+
+		if (absent && field->required)
+			return error_set(err, -EINVAL, "the request needs '%s': %s", field->name,
+					 types[field->type].wanted);
+		if (!absent && !types[field->type].accepts(value))
+			return error_set(err, -EINVAL, "'%s' must be %s", field->name,
+					 types[field->type].wanted);
+	}
+	return 0;
+}
+
+/* Whether @key is the option @name in snake case. */
+static bool spells_option(const char *key, const char *name)
+{
+	for (; *key != '\0'; key++, name++)
+		if (*key != (*name == '-' ? '_' : *name))
+			return false;
+	return *name == '\0';
+}
+
+static int refuse_unknown(const struct strv *names, const char *key, struct sbx_error *err)
+{
+	const struct sbx_option_info *option;
+
+	for (size_t i = 0; (option = sbx_option_at(i)); i++)
+		if ((option->scope & SBX_OPTION_POLICY) && spells_option(key, option->name))
+			return error_set(err, -EPERM,
+					 "this request may not set '%s': it is part of the "
+					 "sandbox's policy",
+					 key);
+
+	const char *nearest = text_nearest(key, strv_items(names));
+	if (nearest)
+		return error_set(err, -EINVAL, "unknown field '%.64s'; did you mean '%s'?", key,
+				 nearest);
+	return error_set(err, -EINVAL, "unknown field '%.64s'; leave it out", key);
+}
+
+int fields_check(const struct field *fields, json_t *object, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	for (const struct field *field = fields; field->name; field++)
+		if (strv_add(&names, field->name) < 0)
+			return error_oom(err);
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+		if (!strv_contains(&names, json_object_iter_key(at)))
+			return refuse_unknown(&names, json_object_iter_key(at), err);
+	return fields_check_known(fields, object, err);
+}
+
+json_t *fields_schema(const struct field *fields)
+{
+	_cleanup_json_ json_t *properties = json_object();
+	_cleanup_json_ json_t *required = json_array();
+
+	for (const struct field *field = fields; field->name; field++) {
+		json_t *schema = json_loads(types[field->type].schema, 0, NULL);
+
+		if (json_object_set_new(properties, field->name, schema) < 0 ||
+		    (field->help &&
+		     json_object_set_new(schema, "description", json_string(field->help)) < 0) ||
+		    (field->required &&
+		     json_array_append_new(required, json_string(field->name)) < 0))
+			return NULL;
+	}
+	return json_pack("{s:s, s:O, s:O, s:b}", "type", "object", "properties", properties,
+			 "required", required, "additionalProperties", false);
+}
+
+const char *field_text(const json_t *object, const char *name)
+{
+	return json_string_value(json_object_get(object, name));
+}
+
+uint64_t field_counting(const json_t *object, const char *name)
+{
+	double number = json_number_value(json_object_get(object, name));
+
+	return (uint64_t)(number < WHOLE_FROM ? number : WHOLE_FROM);
+}
+
+bool field_switch(const json_t *object, const char *name)
+{
+	return json_is_true(json_object_get(object, name));
+}
+
+int field_text_list(const json_t *object, const char *name, struct strv *out, struct sbx_error *err)
+{
+	const json_t *list = json_object_get(object, name);
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (strv_add(out, json_string_value(json_array_get(list, i))) < 0)
+			return error_oom(err);
+	return 0;
+}

@@ -1,0 +1,3 @@
+service_sources += files(
+  'denylist.c', 'ending.c', 'fields.c', 'run.c', 'service.c', 'shell.c', 'words.c',
+)

@@ -1,0 +1,224 @@
+/* The life of a server process, and of the sandbox that it owns. */
+#include "tools/service/service.h"
+
+#include <signal.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "tools/cli/handles.h"
+#include "tools/service/ending.h"
+
+static void on_notice(void *userdata, const char *line)
+{
+	struct service *service = userdata;
+	struct strv *notices = pthread_getspecific(service->notices);
+
+	if (!notices || strv_add(notices, line) < 0)
+		console_note(service->console, "%s", line);
+}
+
+void service_collect_notices(struct service *service, struct strv *notices)
+{
+	pthread_setspecific(service->notices, notices);
+}
+
+/* Takes @sandbox, even on failure. */
+static int lease_new(struct sbx_sandbox *sandbox, struct lease **ret, struct sbx_error *err)
+{
+	struct lease *lease = malloc(sizeof(*lease));
+
+	if (!lease) {
+		sbx_sandbox_close(sandbox);
+		return error_oom(err);
+	}
+	*lease = (struct lease){ .sandbox = sandbox, .holders = 1 };
+	*ret = lease;
+	return 0;
+}
+
+void lease_release(struct lease *lease)
+{
+	if (lease && atomic_fetch_sub(&lease->holders, 1) == 1) {
+		sbx_sandbox_close(lease->sandbox);
+		free(lease);
+	}
+}
+
+int lease_write_file(struct lease *lease, const char *path, const void *data, size_t size,
+		     struct sbx_error *err)
+{
+	int fd;
+	int r = sbx_open_write(lease->sandbox, path, &fd, err);
+	if (r < 0)
+		return r;
+
+	r = write_all(fd, data, size);
+	if (close(fd) < 0 && r >= 0)
+		r = negative_errno();
+	return r < 0 ? error_errno(err, r, "cannot write '%s'", path) : 0;
+}
+
+static int open_served(struct service *service, struct sbx_error *err)
+{
+	const struct arguments *arguments = service->arguments;
+	const char *ref = arguments->flags[FLAG_SANDBOX];
+	struct sbx_sandbox *sandbox;
+	int r = ref ? sbx_find(service->sbx, ref, &sandbox, err)
+		    : sbx_create(service->sbx, arguments->options, arguments->flags[FLAG_NAME], 0,
+				 SBX_CREATE_OWNED, &sandbox, err);
+	if (r < 0)
+		return r;
+
+	struct lease *gone = service->served;
+	r = lease_new(sandbox, &service->served, err);
+	if (r >= 0)
+		lease_release(gone);
+	return r;
+}
+
+static int renew_served(struct service *service, struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *found = NULL;
+	int r = sbx_find(service->sbx, sbx_sandbox_id(service->served->sandbox), &found, err);
+
+	if (r != -ENOENT)
+		return r;
+	sbx_error_clear(err);
+	return open_served(service, err);
+}
+
+int service_lease(struct service *service, const char *ref, struct lease **ret,
+		  struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *found = NULL;
+	struct lease *lease = NULL;
+	int r = ref ? sbx_find(service->sbx, ref, &found, err) : 0;
+	if (r < 0)
+		return r;
+
+	/* The served sandbox's own handle is the one that keeps its workspace mounted. */
+	pthread_mutex_lock(&service->mutex);
+	if (!found)
+		r = renew_served(service, err);
+	if (r >= 0 &&
+	    (!found || streq(sbx_sandbox_id(found), sbx_sandbox_id(service->served->sandbox)))) {
+		lease = service->served;
+		lease->holders++;
+	}
+	pthread_mutex_unlock(&service->mutex);
+	if (r < 0)
+		return r;
+	if (!lease)
+		return lease_new(TAKE_PTR(found), ret, err);
+
+	*ret = lease;
+	return 0;
+}
+
+static int load_config(struct service *service, struct sbx_error *err)
+{
+	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
+	_cleanup_json_ json_t *resolved = NULL;
+	_cleanup_free_ char *text = NULL;
+
+	int r = sbx_options_copy(service->arguments->options, &options, err);
+	/* A given sandbox has its base, and our directory need not be fit to be one. */
+	if (r >= 0 && service->arguments->flags[FLAG_SANDBOX])
+		r = sbx_options_set(options, "empty", NULL, err);
+	if (r >= 0)
+		r = sbx_options_resolve(service->sbx, options, &text, err);
+	if (r >= 0)
+		r = fields_parse(text, strlen(text), &resolved, err);
+	if (r < 0)
+		return r;
+
+	service->plugin = strdup(field_text(json_object_get(resolved, "policy"), "plugin"));
+	if (!service->plugin)
+		return error_oom(err);
+	return shell_load(json_object_get(resolved, "shell"), &service->shell, err);
+}
+
+static int service_start(struct service *service, struct sbx_error *err)
+{
+	int r = ending_watch(&service->ending_fd, err);
+	if (r >= 0)
+		r = sbx_open(NULL, &service->sbx, err);
+	if (r < 0)
+		return r;
+
+	sbx_set_notice(service->sbx, on_notice, service);
+	r = load_config(service, err);
+	if (r >= 0 && !service->arguments->flags[FLAG_SANDBOX])
+		r = sbx_restrict_to_plugin(service->sbx, service->plugin, err);
+	return r < 0 ? r : open_served(service, err);
+}
+
+static int dispose_served(struct service *service, struct sbx_error *err)
+{
+	if (!service->served || service->arguments->flags[FLAG_SANDBOX])
+		return 0;
+
+	const char *id = sbx_sandbox_id(service->served->sandbox);
+	int r = sbx_dispose(service->served->sandbox, SBX_DISPOSE_SPARE_WORK, err);
+	if (r > 0)
+		console_note(service->console,
+			     "kept %s for a day, since it holds work; next: sbxctl diff %s, "
+			     "then sbxctl apply or destroy",
+			     id, id);
+	return r == -ENOENT ? 0 : r;
+}
+
+static int run_service(const struct arguments *arguments, struct console *console,
+		       service_fn *serve)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	struct service service = { .arguments = arguments, .console = console };
+	int status = 0;
+
+	int r = -pthread_key_create(&service.notices, NULL);
+	if (r < 0) {
+		error_errno(&err, r, "cannot start");
+		console_error(console, &err);
+		return STATUS_FAILURE;
+	}
+	pthread_mutex_init(&service.mutex, NULL);
+
+	if (service_start(&service, &err) < 0 || serve(&service, &err) < 0) {
+		console_error(console, &err);
+		status = STATUS_FAILURE;
+	}
+	if (dispose_served(&service, &err) < 0) {
+		console_error(console, &err);
+		status = STATUS_FAILURE;
+	}
+
+	lease_release(service.served);
+	shell_clear(&service.shell);
+	free(service.plugin);
+	sbx_close(service.sbx);
+	pthread_mutex_destroy(&service.mutex);
+	pthread_key_delete(service.notices);
+	return status;
+}
+
+int service_main(enum verb_id verb, char *const *words,
+		 int (*check)(const struct arguments *arguments, struct sbx_error *err),
+		 service_fn *serve)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	_cleanup_arguments_ struct arguments arguments = { 0 };
+	struct console console = { 0 };
+
+	if (console_reserve_stdio() < 0)
+		return STATUS_FAILURE;
+	if (arguments_parse(&verbs[verb], words, &arguments, &err) < 0 ||
+	    check(&arguments, &err) < 0) {
+		console_error(&console, &err);
+		return STATUS_USAGE;
+	}
+	console.quiet = arguments.flags[FLAG_QUIET] != NULL;
+
+	(void)signal(SIGPIPE, SIG_IGN);
+	json_object_seed(0);
+	return run_service(&arguments, &console, serve);
+}

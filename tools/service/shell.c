@@ -1,0 +1,232 @@
+/* Every command that `serve` or `mcp` starts is made here, so no route can skip a rule. */
+#include "tools/service/shell.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "common/path.h"
+#include "common/text.h"
+#include "tools/cli/handles.h"
+#include "tools/service/words.h"
+
+extern char **environ;
+
+const struct field shell_request_fields[] = {
+	{ "command", FIELD_TEXT, true,
+	  "The program. Without args, a line that is split into words by quotes and backslashes; "
+	  "no shell runs it, so use sh -c for pipes, globs and variables." },
+	{ "args", FIELD_TEXT_LIST, false, "The arguments, each passed as it is." },
+	{ "timeout_ms", FIELD_COUNTING, false, "0 is the default. The server caps it." },
+	{ "cwd", FIELD_TEXT, false, "A directory of the workspace to start in." },
+	{ "env", FIELD_TEXT_MAP, false, "Variables for this command alone." },
+	{ "stdin", FIELD_DATA, false, "The command's input." },
+	{ 0 },
+};
+
+static int list_inherited(const json_t *section, struct strv *out, struct sbx_error *err)
+{
+	if (!field_switch(section, "inherit_env"))
+		return field_text_list(section, "allowed_env", out, err);
+
+	for (char **entry = environ; *entry; entry++) {
+		size_t size = strcspn(*entry, "=");
+
+		if (size > 0 && strv_add_owned(out, strndup(*entry, size)) < 0)
+			return error_oom(err);
+	}
+	return 0;
+}
+
+int shell_load(const json_t *section, struct shell *out, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv patterns = { 0 };
+	const char *working_dir = field_text(section, "working_dir");
+	uint64_t jobs = field_counting(section, "max_concurrent_jobs");
+
+	out->default_timeout_ms = field_counting(section, "default_timeout_ms");
+	out->max_timeout_ms = field_counting(section, "max_timeout_ms");
+	out->max_bg_timeout_ms = field_counting(section, "max_bg_timeout_ms");
+	out->max_output_bytes = field_counting(section, "max_output_bytes");
+	out->max_concurrent_jobs = jobs < UINT_MAX ? (unsigned)jobs : UINT_MAX;
+	out->job_retention_ms = field_counting(section, "job_retention_secs") * 1000;
+	if (working_dir && !(out->working_dir = strdup(working_dir)))
+		return error_oom(err);
+
+	int r = field_text_list(section, "allowlist", &out->allowlist, err);
+	if (r >= 0)
+		r = list_inherited(section, &out->inherited, err);
+	if (r >= 0)
+		r = field_text_list(section, "denylist_patterns", &patterns, err);
+	return r < 0 ? r : denylist_new(&patterns, &out->denylist, err);
+}
+
+void shell_clear(struct shell *shell)
+{
+	strv_clear(&shell->allowlist);
+	strv_clear(&shell->inherited);
+	denylist_free(shell->denylist);
+	free(shell->working_dir);
+	*shell = (struct shell){ 0 };
+}
+
+uint64_t shell_timeout_ms(const struct shell *shell, enum shell_mode mode, uint64_t asked_ms)
+{
+	bool background = mode == SHELL_BACKGROUND;
+	uint64_t most = background ? shell->max_bg_timeout_ms : shell->max_timeout_ms;
+	uint64_t ms = asked_ms;
+
+	if (ms == 0 && !background)
+		ms = shell->default_timeout_ms;
+	if (ms == 0 || ms > most)
+		ms = most;
+	return ms > 0 ? ms : 1;
+}
+
+int shell_check_env(const struct shell *shell, json_t *env, struct sbx_error *err)
+{
+	for (void *at = json_object_iter(env); at; at = json_object_iter_next(env, at)) {
+		const char *name = json_object_iter_key(at);
+		bool picks_code =
+			streq(name, "PATH") || text_after(name, "LD_") || text_after(name, "DYLD_");
+
+		if (name[0] == '\0' || strchr(name, '='))
+			return error_set(err, -EINVAL, "'%.64s' in 'env' is not a variable's name",
+					 name);
+		if (picks_code && shell->allowlist.count > 0)
+			return error_set(err, -EPERM,
+					 "a request may not set %.64s while the config has a "
+					 "shell.allowlist",
+					 name);
+	}
+	return 0;
+}
+
+static int read_argv(const json_t *request, struct strv *argv, struct sbx_error *err)
+{
+	const char *command = field_text(request, "command");
+	int r;
+
+	if (!json_is_array(json_object_get(request, "args")))
+		r = words_split(command, argv, err);
+	else if (strv_add(argv, command) < 0)
+		r = error_oom(err);
+	else
+		r = field_text_list(request, "args", argv, err);
+	if (r < 0)
+		return r;
+	if (argv->count == 0 || argv->items[0][0] == '\0')
+		return error_set(err, -EINVAL, "'command' is empty; name a program");
+	return 0;
+}
+
+int shell_check_request(const struct shell *shell, json_t *request, struct strv *argv,
+			struct sbx_error *err)
+{
+	int r = fields_check(shell_request_fields, request, err);
+
+	if (r >= 0)
+		r = read_argv(request, argv, err);
+	if (r >= 0)
+		r = shell_check_env(shell, json_object_get(request, "env"), err);
+	return r < 0 ? r : denylist_check(shell->denylist, argv, err);
+}
+
+/* Where the sandbox could plant a namesake on PATH, *@program becomes the real one's path. */
+static int hold_to_allowlist(const struct shell *shell, struct sbx_sandbox *sandbox, char **program,
+			     struct sbx_error *err)
+{
+	const char *name = path_basename(*program);
+	bool bare = name == *program;
+	_cleanup_free_ char *path = NULL;
+
+	if (shell->allowlist.count == 0 || (!bare && strv_contains(&shell->allowlist, *program)))
+		return 0;
+	if (!strv_contains(&shell->allowlist, name))
+		return error_set(err, -EPERM, "'%.200s' is not in the config's shell.allowlist",
+				 *program);
+
+	int exposed = sbx_find_program(sandbox, name, &path, err);
+	if (exposed < 0)
+		return exposed;
+	if (!bare && !(path && streq(path, *program)))
+		return error_set(err, -EPERM,
+				 "'%.200s' is not the '%s' of the config's shell.allowlist; "
+				 "give the name alone",
+				 *program, name);
+	if (!bare || !exposed)
+		return 0;
+	if (!path)
+		return error_set(err, -EPERM,
+				 "'%s' of the config's shell.allowlist is in no directory of PATH "
+				 "that the sandbox cannot write; install it in one",
+				 name);
+	free(*program);
+	*program = TAKE_PTR(path);
+	return 0;
+}
+
+/* Takes @value; NULL is a failed allocation. */
+static int set_owned(struct sbx_command *command, const char *name, char *value,
+		     struct sbx_error *err)
+{
+	int r = value ? sbx_command_set(command, name, value, err) : error_oom(err);
+
+	free(value);
+	return r;
+}
+
+static int set_environment(const struct shell *shell, json_t *env, struct sbx_command *command,
+			   struct sbx_error *err)
+{
+	int r = sbx_command_inherit_env(command, strv_items(&shell->inherited), err);
+
+	for (void *at = json_object_iter(env); at && r >= 0; at = json_object_iter_next(env, at))
+		r = set_owned(command, "env",
+			      text_format("%s=%s", json_object_iter_key(at),
+					  json_string_value(json_object_iter_value(at))),
+			      err);
+	return r;
+}
+
+static int configure(const struct shell *shell, const json_t *request, enum shell_mode mode,
+		     struct sbx_command *command, struct sbx_error *err)
+{
+	uint64_t timeout_ms = shell_timeout_ms(shell, mode, field_counting(request, "timeout_ms"));
+	const json_t *input = json_object_get(request, "stdin");
+	const char *cwd = field_text(request, "cwd");
+
+	if (!cwd || cwd[0] == '\0')
+		cwd = shell->working_dir;
+	sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_CAPTURE);
+
+	int r = set_owned(command, "timeout", text_format("%" PRIu64 "ms", timeout_ms), err);
+	if (r >= 0)
+		r = set_owned(command, "max-output",
+			      text_format("%" PRIu64, shell->max_output_bytes), err);
+	if (r >= 0 && cwd)
+		r = sbx_command_set(command, "cwd", cwd, err);
+	if (r >= 0 && json_is_string(input))
+		r = sbx_command_set_input(command, json_string_value(input),
+					  json_string_length(input), err);
+	return r < 0 ? r : set_environment(shell, json_object_get(request, "env"), command, err);
+}
+
+int shell_make_command(const struct shell *shell, struct sbx_sandbox *sandbox, json_t *request,
+		       enum shell_mode mode, struct strv *argv, struct sbx_command **ret,
+		       struct sbx_error *err)
+{
+	_cleanup_(sbx_command_freep) struct sbx_command *command = NULL;
+	int r = shell_check_request(shell, request, argv, err);
+
+	if (r >= 0)
+		r = hold_to_allowlist(shell, sandbox, &argv->items[0], err);
+	if (r >= 0)
+		r = sbx_command_new(strv_items(argv), &command, err);
+	if (r >= 0)
+		r = configure(shell, request, mode, command, err);
+	if (r < 0)
+		return r;
+
+	*ret = TAKE_PTR(command);
+	return 0;
+}

@@ -1,0 +1,94 @@
+/* Quoting is the POSIX shell's, so a line that was quoted for a shell gives the same words. */
+#include "tools/service/words.h"
+
+#include <string.h>
+
+#include "common/buffer.h"
+
+static bool is_one_of(char c, const char *set)
+{
+	return c != '\0' && strchr(set, c);
+}
+
+static bool is_blank(char c)
+{
+	return is_one_of(c, " \t\r\n");
+}
+
+/* These two take what follows the opening quote, and return what follows the closing one. */
+
+static const char *read_single_quoted(const char *at, struct buffer *word)
+{
+	const char *end = strchr(at, '\'');
+
+	if (!end)
+		return NULL;
+	buffer_append(word, at, (size_t)(end - at));
+	return end + 1;
+}
+
+static const char *read_double_quoted(const char *at, struct buffer *word)
+{
+	for (; *at != '"'; at++) {
+		if (*at == '\0')
+			return NULL;
+		if (at[0] == '\\' && at[1] == '\n') {
+			at++;
+			continue;
+		}
+		if (at[0] == '\\' && is_one_of(at[1], "\"\\$`"))
+			at++;
+		buffer_append(word, at, 1);
+	}
+	return at + 1;
+}
+
+static int read_word(const char **cursor, struct buffer *word, struct sbx_error *err)
+{
+	const char *at = *cursor;
+
+	while (*at != '\0' && !is_blank(*at)) {
+		char c = *at++;
+
+		if (c == '\'' || c == '"') {
+			at = c == '"' ? read_double_quoted(at, word) : read_single_quoted(at, word);
+			if (!at)
+				return error_set(
+					err, -EINVAL,
+					"'command' has an open %c quote; close it, or pass "
+					"the words in 'args'",
+					c);
+		} else if (c != '\\') {
+			buffer_append(word, &c, 1);
+		} else if (*at == '\0') {
+			return error_set(err, -EINVAL,
+					 "'command' ends in a backslash; double it to keep it");
+		} else if (*at++ != '\n') {
+			buffer_append(word, at - 1, 1);
+		}
+	}
+	*cursor = at;
+	return word->failed ? error_oom(err) : 0;
+}
+
+int words_split(const char *text, struct strv *out, struct sbx_error *err)
+{
+	while (*text != '\0') {
+		if (is_blank(*text)) {
+			text++;
+			continue;
+		}
+		if (text[0] == '\\' && text[1] == '\n') {
+			text += 2;
+			continue;
+		}
+
+		_cleanup_buffer_ struct buffer word = { 0 };
+		int r = read_word(&text, &word, err);
+		if (r < 0)
+			return r;
+		if (strv_add(out, word.data ? word.data : "") < 0)
+			return error_oom(err);
+	}
+	return 0;
+}
