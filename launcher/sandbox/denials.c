@@ -1,7 +1,7 @@
 /*
  * The denials file: a header, a table of counters, and a text for each counter.
  *
- * A writer reads the table alone, so a flood of repeats costs one small read and one small write
+ * A writer reads the table alone, so a flood of repeats costs one read and two small writes
  * each. A counter holds the hash of its text, which both finds a repeat and tells a reader that the
  * two belong together after a writer was killed between them. Times rise strictly within a file,
  * so that a reader's cursor misses nothing.
@@ -125,14 +125,15 @@ static int record_locked(int fd, const char text[static TEXT_SIZE])
 	size_t slot = choose_slot(&table, hash);
 	struct counter counter = table.counters[slot];
 
-	if (counter.hash != hash) {
+	if (counter.hash != hash)
 		counter = (struct counter){ .hash = hash, .first_ns = now };
-		r = pwrite_all(fd, text, TEXT_SIZE, text_offset(slot));
-		if (r < 0)
-			return r;
-	}
-	counter.count++;
+	counter.count += counter.count < INT64_MAX;
 	counter.last_ns = now;
+
+	/* For a repeat too, which mends a text that a killed writer had replaced. */
+	r = pwrite_all(fd, text, TEXT_SIZE, text_offset(slot));
+	if (r < 0)
+		return r;
 	return pwrite_all(fd, &counter, sizeof(counter),
 			  offsetof(struct table, counters) + slot * sizeof(counter));
 }
