@@ -13,7 +13,7 @@
 
 /* Defines FUNCTIONp, for _cleanup_() on a pointer that FUNCTION releases. */
 #define DEFINE_CLEANUP(type, function)                                                             \
-	static inline void function##p(type *pointer)                                              \
+	static inline void function##p(__typeof__(type) *pointer)                                  \
 	{                                                                                          \
 		if (*pointer)                                                                      \
 			function(*pointer);                                                        \

@@ -12,6 +12,7 @@
 #define st_atim st_atimespec
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
+extern char **environ;
 /* Opens a directory for lookups alone. */
 #define O_LOOKUP (O_RDONLY | O_DIRECTORY)
 #else

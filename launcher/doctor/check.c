@@ -11,8 +11,6 @@
 #include "common/strv.h"
 #include "common/text.h"
 
-extern char **environ; /* NOLINT(readability-redundant-declaration): macOS lacks it */
-
 #define PATIENCE_MS 20000
 #define OUTPUT_LIMIT (1 << 20)
 

@@ -32,7 +32,8 @@ lint_tidy() {
 	local output
 	output=$(sources '*.c' ':!*_darwin.c' |
 		xargs -0 -n1 -P"$(nproc)" clang-tidy -p build/tidy --quiet 2>&1) && return
-	grep -v -E '^[0-9]+ warnings? generated' <<<"$output"
+	# A finding in a header comes once for each file that includes it.
+	awk '/: error: / { again = seen[$0]++ } !again && !/^[0-9]+ warnings? generated/' <<<"$output"
 	return 1
 }
 

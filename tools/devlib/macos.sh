@@ -65,14 +65,28 @@ write_sysroot() {
 	done
 }
 
+# Meson does not know zig's linker, so this wrapper introduces it as Apple's, which it imitates.
+write_compiler() {
+	cat >"$1" <<END
+#!/bin/sh
+case " \$* " in
+*" -Wl,--version "*) echo "ld: unknown option: --version" >&2 && exit 1 ;;
+*" -Wl,-v "*) echo "PROJECT:ld64-1" >&2 && exit ;;
+esac
+exec "$2" cc -target aarch64-macos.13.0 "\$@"
+END
+	chmod +x "$1"
+}
+
 dev_macos() {
 	local dir=$root/build-macos zig
 	need build macos
 	zig=$(find_zig)
 	write_sysroot "$dir/sysroot"
+	write_compiler "$dir/cc" "$zig"
 	cat >"$dir/cross.ini" <<END
 [binaries]
-c = ['$zig', 'cc', '-target', 'aarch64-macos.13.0']
+c = '$dir/cc'
 ar = ['$zig', 'ar']
 pkgconfig = 'pkg-config'
 [properties]
@@ -84,7 +98,7 @@ cpu = 'aarch64'
 endian = 'little'
 END
 	export ZIG_GLOBAL_CACHE_DIR=$cache/zig-cache ZIG_LOCAL_CACHE_DIR=$dir/zig-cache
-	configure "$dir" --cross-file "$dir/cross.ini" -Dwerror=true -Dbuildtype=plain
+	configure "$dir" --cross-file "$dir/cross.ini" -Dwerror=true -Dbuildtype=plain -Dtests=false
 	compile "$dir" -k0 product
 	say "the macOS build compiles and links"
 }
