@@ -5,11 +5,11 @@
 
 static git_merge_file_input side_of(const struct file_version *version)
 {
-	git_merge_file_input side = GIT_MERGE_FILE_INPUT_INIT;
-
-	side.ptr = file_version_bytes(version);
-	side.size = version->size;
-	return side;
+	return (git_merge_file_input){
+		.version = GIT_MERGE_FILE_INPUT_VERSION,
+		.ptr = file_version_bytes(version),
+		.size = version->size,
+	};
 }
 
 int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
@@ -21,11 +21,13 @@ int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_
 	const git_merge_file_input original = side_of(&input->original);
 	const git_merge_file_input host = side_of(&input->host);
 	const git_merge_file_input sandbox = side_of(&input->sandbox);
-	git_merge_file_options options = GIT_MERGE_FILE_OPTIONS_INIT;
+	const git_merge_file_options options = {
+		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
+		.our_label = "host",
+		.their_label = "sandbox",
+	};
 	_cleanup_(git_merge_file_result_free) git_merge_file_result result = { 0 };
 
-	options.our_label = "host";
-	options.their_label = "sandbox";
 	if (git_merge_file(&result, &original, &host, &sandbox, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot merge: %s", libgit2_reason());
 	if (buffer_append(out, result.ptr, result.len) < 0)

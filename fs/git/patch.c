@@ -12,6 +12,7 @@ enum {
 	BINARY_PROBE_SIZE = 8000,
 	MAX_TEXT_SIZE = 512 << 20,
 	SHORT_ID_SIZE = 7,
+	CONTEXT_LINES = 3,
 };
 
 DEFINE_CLEANUP(git_patch *, git_patch_free)
@@ -57,11 +58,14 @@ static unsigned git_mode_of(const struct file_version *version)
 static int compare(const struct file_version *before, const struct file_version *after,
 		   git_patch **ret, struct sbx_error *err)
 {
-	git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+	const git_diff_options options = {
+		.version = GIT_DIFF_OPTIONS_VERSION,
+		.flags = is_binary_change(before, after)
+				 ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
+				 : GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC,
+		.context_lines = CONTEXT_LINES,
+	};
 
-	options.flags = is_binary_change(before, after)
-				? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
-				: GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
 	if (git_patch_from_buffers(ret, file_version_bytes(before), before->size, NULL,
 				   file_version_bytes(after), after->size, NULL, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot compare two versions: %s",

@@ -27,6 +27,11 @@ static const char *const autocrlf_names[] = {
 	[AUTOCRLF_INPUT] = "input",
 };
 
+const char *autocrlf_name(enum autocrlf autocrlf)
+{
+	return autocrlf_names[autocrlf];
+}
+
 static char **string_field(const struct repository *repository, size_t index)
 {
 	return (char **)((const char *)repository + string_fields[index].offset);
@@ -81,10 +86,33 @@ static int is_foreign(const struct repository *repository, struct sbx_error *err
 	       settings_is_true(&settings, "core.bare");
 }
 
-static int pin_revision(struct repository *repository, const char *rev, struct sbx_error *err)
+static int check_has_directory(const struct repository *repository, const struct policy *policy,
+			       struct sbx_error *err)
 {
-	int r = repository_resolve(repository, rev, &repository->commit, err);
+	const char *prefix = repository_prefix(repository, policy->base);
+	_cleanup_buffer_ struct buffer type = { 0 };
 
+	if (!*prefix)
+		return 0;
+
+	_cleanup_free_ char *name = text_format("%s:%s", repository->commit, prefix);
+	int r = name ? host_git_ask(repository, &type, err, "cat-file", "-t", name)
+		     : error_oom(err);
+	if (r == HOST_GIT_FAILED || (r >= 0 && !streq(type.data, "tree\n")))
+		return error_set(
+			err, -EINVAL,
+			"revision '%s' has no directory '%s'; choose another --base or --rev",
+			policy->rev, prefix);
+	return r;
+}
+
+static int pin_revision(struct repository *repository, const struct policy *policy,
+			struct sbx_error *err)
+{
+	int r = repository_resolve(repository, policy->rev, &repository->commit, err);
+
+	if (r >= 0)
+		r = check_has_directory(repository, policy, err);
 	return r < 0 ? r : repository_checkout_settings(repository, &repository->checkout, err);
 }
 
@@ -141,7 +169,7 @@ static int examine(struct repository *repository, const struct policy *policy,
 				 "if it was moved, run git worktree repair",
 				 policy->base, repository->common_dir);
 	if (policy->base_kind == BASE_REVISION)
-		return pin_revision(repository, policy->rev, err);
+		return pin_revision(repository, policy, err);
 	return pin_head(repository, err);
 }
 

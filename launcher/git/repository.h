@@ -27,6 +27,9 @@ int repository_for_policy(const struct policy *policy, struct repository **ret,
 /* Whether @directory has what git looks for in a git directory. */
 bool is_git_directory(const char *directory);
 
+/* As core.autocrlf spells it. */
+const char *autocrlf_name(enum autocrlf autocrlf);
+
 json_t *repository_to_json(const struct repository *repository);
 int repository_from_json(const json_t *json, struct repository **ret, struct sbx_error *err);
 void repository_free(struct repository *repository);
