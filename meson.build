@@ -146,7 +146,7 @@ sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
 
 symbol_map = meson.current_source_dir() / 'packaging/libsbx.map'
 libsbx = shared_library('sbx',
-  link_whole: core_library,
+  objects: core_library.extract_all_objects(recursive: false),
   dependencies: core_dependencies,
   link_args: system == 'linux' ? ['-Wl,--version-script=' + symbol_map] : [],
   link_depends: symbol_map,

@@ -89,6 +89,8 @@ dev_macos() {
 c = '$dir/cc'
 ar = ['$zig', 'ar']
 pkgconfig = 'pkg-config'
+[built-in options]
+c_args = ['-Wno-missing-field-initializers'] # libgit2's own initializer macros
 [properties]
 pkg_config_libdir = '$dir/sysroot/lib'
 [host_machine]

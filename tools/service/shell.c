@@ -5,11 +5,10 @@
 #include <limits.h>
 
 #include "common/path.h"
+#include "common/platform.h"
 #include "common/text.h"
 #include "tools/cli/handles.h"
 #include "tools/service/words.h"
-
-extern char **environ;
 
 const struct field shell_request_fields[] = {
 	{ "command", FIELD_TEXT, true,
