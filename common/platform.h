@@ -50,6 +50,8 @@ int chmod_directory_at(int dir_fd, const char *name, mode_t mode);
 int clone_contents(int from, int to);
 /* Copies up to @size bytes at @offset in both files. Returns how many; 0 at the end. */
 ssize_t copy_range(int from, int to, off_t offset, size_t size);
+/* Returns when all that was written to the file system of @fd is on its disk. */
+int flush_file_system(int fd);
 /* open_beneath() in one call. -ENOSYS if the system has none. */
 int open_beneath_native(int root_fd, const char *path, int flags);
 

@@ -130,6 +130,11 @@ int clone_contents(int from, int to)
 	return (int)result(ioctl(to, CLONE_FILE_IOCTL, from));
 }
 
+int flush_file_system(int fd)
+{
+	return (int)result(syncfs(fd));
+}
+
 ssize_t copy_range(int from, int to, off_t offset, size_t size)
 {
 	off64_t from_offset = offset, to_offset = offset;

@@ -1,1 +1,4 @@
-fs_sources += files('changes.c', 'content.c', 'ignore.c', 'list.c', 'patch.c', 'sorted.c')
+fs_sources += files(
+  'changes.c', 'conflicts.c', 'content.c', 'hazards.c', 'ignore.c', 'journal.c', 'list.c',
+  'patch.c', 'plan.c', 'plan_directories.c', 'settle.c', 'sorted.c', 'transfer.c',
+)

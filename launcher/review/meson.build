@@ -1,1 +1,1 @@
-launcher_sources += files('status.c', 'view.c')
+launcher_sources += files('apply.c', 'record.c', 'recover.c', 'status.c', 'undo.c', 'view.c')

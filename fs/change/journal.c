@@ -1,0 +1,222 @@
+#include "fs/change/journal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/file.h"
+#include "common/json.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+
+#define ENTRIES_FILE "entries.json"
+
+struct copy_name {
+	char text[sizeof("4294967295")];
+};
+
+static struct copy_name copy_name(uint32_t copy)
+{
+	struct copy_name name;
+
+	snprintf(name.text, sizeof(name.text), "%" PRIu32, copy);
+	return name;
+}
+
+void journal_clear(struct journal *journal)
+{
+	for (size_t i = 0; i < journal->count; i++)
+		free(journal->items[i].path);
+	free(journal->items);
+	closep(&journal->dir_fd);
+	*journal = (struct journal)JOURNAL_INIT;
+}
+
+int journal_keep(struct journal *journal, const struct content *content,
+		 struct journal_version *ret)
+{
+	uint32_t copy = 0;
+
+	if (mode_is_file(content->mode)) {
+		copy = ++journal->copy_count;
+		_cleanup_close_ int fd = openat(journal->dir_fd, copy_name(copy).text,
+						O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		int r = fd < 0 ? negative_errno() : blob_copy(&content->bytes, fd);
+		if (r < 0)
+			return r;
+	}
+	*ret = (struct journal_version){ .mode = content->mode, .copy = copy };
+	return 0;
+}
+
+int journal_open(const struct journal *journal, const struct journal_version *version,
+		 struct content *out)
+{
+	struct stat status;
+
+	out->mode = version->mode;
+	if (!mode_is_file(version->mode))
+		return 0;
+
+	out->bytes.fd =
+		openat(journal->dir_fd, copy_name(version->copy).text, O_RDONLY | O_CLOEXEC);
+	if (out->bytes.fd < 0 || fstat(out->bytes.fd, &status) < 0)
+		return negative_errno();
+	out->bytes.size = (uint64_t)status.st_size;
+	return 0;
+}
+
+int journal_add(struct journal *journal, const char *path,
+		const struct journal_version sides[SIDE_COUNT])
+{
+	if (array_grow(&journal->items, journal->count, sizeof(*journal->items)) < 0)
+		return -ENOMEM;
+
+	struct journal_entry *entry = &journal->items[journal->count];
+	entry->path = strdup(path);
+	if (!entry->path)
+		return -ENOMEM;
+	memcpy(entry->sides, sides, sizeof(entry->sides));
+	journal->count++;
+	return 0;
+}
+
+static json_t *version_to_json(const struct journal_version *version)
+{
+	json_int_t mode = version->mode, copy = version->copy;
+
+	if (!version->exact)
+		return json_pack("[II]", mode, copy);
+	return json_pack("[IIII]", mode, copy, (json_int_t)version->uid, (json_int_t)version->gid);
+}
+
+static json_t *entries_to_json(const struct journal *journal)
+{
+	_cleanup_json_ json_t *entries = json_array();
+
+	for (size_t i = 0; i < journal->count; i++) {
+		const struct journal_version *sides = journal->items[i].sides;
+		json_t *entry = json_pack("[ooooo]", json_bytes(journal->items[i].path),
+					  version_to_json(&sides[0]), version_to_json(&sides[1]),
+					  version_to_json(&sides[2]), version_to_json(&sides[3]));
+
+		if (json_array_append_new(entries, entry) < 0)
+			return NULL;
+	}
+	return json_pack("{s:I, s:O}", "token", (json_int_t)journal->token, "entries", entries);
+}
+
+static int flush_copies(const struct journal *journal)
+{
+	if (!journal_is_small(journal))
+		return flush_file_system(journal->dir_fd);
+
+	for (uint32_t copy = 1; copy <= journal->copy_count; copy++) {
+		_cleanup_close_ int fd =
+			openat(journal->dir_fd, copy_name(copy).text, O_RDONLY | O_CLOEXEC);
+		if (fd < 0 || fsync(fd) < 0)
+			return negative_errno();
+	}
+	return 0;
+}
+
+int journal_save(struct journal *journal)
+{
+	_cleanup_free_ char *text = NULL;
+
+	int r = random_bytes(&journal->token, sizeof(journal->token));
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *json = entries_to_json(journal);
+	r = json_to_text(json, &text, NULL);
+	if (r >= 0)
+		r = flush_copies(journal);
+	if (r >= 0)
+		r = write_file_at(journal->dir_fd, ENTRIES_FILE, text, strlen(text), 0600,
+				  WRITE_FILE_SYNC);
+	if (r >= 0 && fsync(journal->dir_fd) < 0)
+		r = negative_errno();
+	return r;
+}
+
+static bool read_number(const json_t *json, uint32_t *ret)
+{
+	json_int_t number = json_integer_value(json);
+
+	*ret = (uint32_t)number;
+	return json_is_integer(json) && number >= 0 && number <= UINT32_MAX;
+}
+
+static bool read_version(const json_t *json, struct journal_version *ret)
+{
+	uint32_t fields[4] = { 0 };
+	size_t count = json_array_size(json);
+
+	if (count != 2 && count != 4)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (!read_number(json_array_get(json, i), &fields[i]))
+			return false;
+
+	*ret = (struct journal_version){ (mode_t)fields[0], fields[1], count == 4, fields[2],
+					 fields[3] };
+	if (mode_is_file(ret->mode))
+		return ret->copy != 0;
+	return ret->copy == 0 && (ret->mode == 0 || S_ISDIR(ret->mode));
+}
+
+/* Not even a damaged record may lead out of the base, or into a git directory. */
+static int check_path(const struct journal *journal, const char *path)
+{
+	_cleanup_free_ char *normal = NULL;
+
+	if (!path || *path == '\0' || *path == '/' || path_has_dot_git(path) ||
+	    (journal->count > 0 && strcmp(journal->items[journal->count - 1].path, path) >= 0))
+		return -EBADMSG;
+
+	int r = path_normalize(path, &normal);
+	if (r == -ENOMEM)
+		return r;
+	return r >= 0 && streq(normal, path) ? 0 : -EBADMSG;
+}
+
+static int read_entry(struct journal *journal, const json_t *json)
+{
+	struct journal_version sides[SIDE_COUNT];
+	_cleanup_free_ char *path = NULL;
+
+	for (size_t side = 0; side < SIDE_COUNT; side++)
+		if (!read_version(json_array_get(json, side + 1), &sides[side]))
+			return -EBADMSG;
+
+	int r = json_read_bytes(json_array_get(json, 0), &path);
+	if (r >= 0)
+		r = check_path(journal, path);
+	return r < 0 ? r : journal_add(journal, path, sides);
+}
+
+int journal_parse(struct journal *journal, const char *text, size_t size)
+{
+	_cleanup_json_ json_t *json = json_loadb(text, size, 0, NULL);
+	const json_t *entries = json_object_get(json, "entries");
+
+	if (!json_is_array(entries) ||
+	    !read_number(json_object_get(json, "token"), &journal->token))
+		return -EBADMSG;
+
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		int r = read_entry(journal, json_array_get(entries, i));
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int journal_load(struct journal *journal)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	int r = read_file_at(journal->dir_fd, ENTRIES_FILE, SIZE_MAX, &text);
+	return r < 0 ? r : journal_parse(journal, text.data, text.size);
+}

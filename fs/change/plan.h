@@ -1,0 +1,23 @@
+/* Working out what an apply will do to the host's directory, without writing to it. */
+#pragma once
+
+#include "fs/change/changes.h"
+#include "fs/change/conflicts.h"
+#include "fs/change/journal.h"
+
+struct plan {
+	struct tree *tree;
+	int root_fd;
+	bool markers; /* a conflict of lines is written with markers, and is no obstacle */
+
+	struct journal *journal; /* empty, with its directory open; gets the entries */
+	struct conflicts *conflicts;
+	struct sbx_changes *listed; /* gets the changes, as apply reports them */
+};
+
+/* Conflicts are no failure here: it goes on, to find them all. */
+int plan_apply(const struct plan *plan, const struct changes *changes, struct sbx_error *err);
+
+/* The second half of that: adds the directories that must come or go with the files. */
+int plan_directories(const struct plan *plan, const struct candidates *candidates,
+		     struct sbx_error *err);

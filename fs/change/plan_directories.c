@@ -1,0 +1,150 @@
+/* Directories are no changes, but new files need theirs, and removed ones leave theirs behind. */
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/change/plan.h"
+#include "fs/change/sorted.h"
+
+/* The entries of the files come first in the journal, and stay sorted while others are added. */
+struct files {
+	const struct plan *plan;
+	size_t count;
+};
+
+static struct sorted_paths file_entries(const struct files *files)
+{
+	return (struct sorted_paths){ files->plan->journal->items, files->count,
+				      sizeof(struct journal_entry) };
+}
+
+/* Adds the directories above @path that are not above @previous as well. */
+static void add_new_parents(struct strv *parents, const char *path, const char *previous)
+{
+	size_t shared = 0;
+
+	while (path[shared] && path[shared] == previous[shared])
+		shared++;
+	for (const char *slash = path + shared; (slash = strchr(slash, '/')); slash++)
+		strv_add_owned(parents, strndup(path, (size_t)(slash - path)));
+}
+
+static int stat_on_host(const struct plan *plan, const char *path, struct stat *ret)
+{
+	*ret = (struct stat){ 0 };
+
+	_cleanup_close_ int fd = host_open_parent(plan->root_fd, path);
+	int r = fd;
+	if (fd >= 0)
+		r = fstatat(fd, path_basename(path), ret, AT_SYMLINK_NOFOLLOW) < 0
+			    ? negative_errno()
+			    : 0;
+	return r == -ENOENT ? 0 : r;
+}
+
+static int require(const struct files *files, const char *path)
+{
+	const struct journal_version directory = { .mode = S_IFDIR | ACCESSPERMS };
+	struct journal *journal = files->plan->journal;
+	struct stat host;
+
+	const struct journal_entry *entry = sorted_find(file_entries(files), path, strlen(path));
+	if (entry && entry->sides[SIDE_AFTER].mode == 0) {
+		journal->items[entry - journal->items].sides[SIDE_AFTER] = directory;
+		return 0;
+	}
+
+	int r = stat_on_host(files->plan, path, &host);
+	if (r < 0 || S_ISDIR(host.st_mode))
+		return r;
+	if (host.st_mode == 0)
+		return journal_add(
+			journal, path,
+			(struct journal_version[SIDE_COUNT]){ [SIDE_AFTER] = directory });
+
+	conflicts_add(files->plan->conflicts, path,
+		      S_ISLNK(host.st_mode)
+			      ? "the sandbox has files below it, and the host has a symlink there"
+			      : "the sandbox has files below it, and the host has a file there");
+	return 0;
+}
+
+static int add_required(const struct files *files)
+{
+	const struct journal *journal = files->plan->journal;
+	_cleanup_strv_ struct strv parents = { 0 };
+	const char *previous = "";
+
+	for (size_t i = 0; i < files->count; i++) {
+		if (!mode_is_file(journal->items[i].sides[SIDE_AFTER].mode))
+			continue;
+		add_new_parents(&parents, journal->items[i].path, previous);
+		previous = journal->items[i].path;
+	}
+	if (parents.failed)
+		return -ENOMEM;
+
+	STRV_FOREACH(parent, &parents) {
+		int r = require(files, parent);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+/* A directory that the sandbox removed goes with the files in it, or with its parent. */
+static bool goes_along(const struct files *files, const struct strv *going, const char *path)
+{
+	struct sorted_range below = sorted_below(file_entries(files), path);
+	const char *slash = strrchr(path, '/');
+	size_t parent = slash ? (size_t)(slash - path) : 0;
+
+	return below.first < below.end || sorted_find(SORTED(going), path, parent) ||
+	       sorted_find(file_entries(files), path, parent);
+}
+
+static int add_removed(const struct files *files, const struct candidates *candidates)
+{
+	_cleanup_strv_ struct strv going = { 0 };
+
+	for (size_t i = 0; i < candidates->count; i++) {
+		const struct candidate *candidate = &candidates->items[i];
+		const char *path = candidate->path;
+		struct stat host;
+
+		if (!S_ISDIR(candidate->original.mode) || S_ISDIR(candidate->present.mode) ||
+		    path_has_dot_git(path) || !goes_along(files, &going, path) ||
+		    sorted_find(file_entries(files), path, strlen(path)))
+			continue;
+
+		int r = stat_on_host(files->plan, path, &host);
+		if (r >= 0 && S_ISDIR(host.st_mode)) {
+			const struct journal_version sides[SIDE_COUNT] = {
+				[SIDE_BEFORE] = { host.st_mode, 0, true, host.st_uid, host.st_gid },
+			};
+
+			r = journal_add(files->plan->journal, path, sides);
+		}
+		if (r >= 0)
+			r = strv_add(&going, path);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int plan_directories(const struct plan *plan, const struct candidates *candidates,
+		     struct sbx_error *err)
+{
+	struct journal *journal = plan->journal;
+	const struct files files = { plan, journal->count };
+
+	int r = add_required(&files);
+	if (r >= 0)
+		r = add_removed(&files, candidates);
+	if (r < 0)
+		return error_errno(err, r, "cannot look at the base's directories");
+
+	if (journal->count > 0)
+		qsort(journal->items, journal->count, sizeof(*journal->items), sorted_compare);
+	return 0;
+}

@@ -1,0 +1,184 @@
+/* apply: plan into a draft record, check it, write the base, and tell the sandbox. */
+#include "fs/change/hazards.h"
+#include "fs/change/plan.h"
+#include "fs/change/transfer.h"
+#include "launcher/git/query.h"
+#include "launcher/review/recover.h"
+
+struct apply {
+	struct sbx_sandbox *sandbox;
+	unsigned flags;
+	struct records records;
+	struct view view;
+	struct changes changes;
+	struct record record;
+	struct conflicts conflicts;
+	struct transfer *transfer;
+	struct sbx_changes *listed;
+	int root_fd;
+};
+
+static void apply_clear(struct apply *apply)
+{
+	sbx_changes_free(apply->listed);
+	transfer_free(apply->transfer);
+	conflicts_clear(&apply->conflicts);
+	closep(&apply->root_fd);
+	record_clear(&apply->record);
+	changes_clear(&apply->changes);
+	view_clear(&apply->view);
+	records_close(&apply->records);
+}
+
+static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
+{
+	if (spec->policy->base_kind == BASE_EMPTY)
+		return error_set(
+			err, -EINVAL,
+			"%s started empty, so there is no base to apply to: use diff or read",
+			spec->id);
+	if (spec->repository && !spec->repository->work_tree)
+		return error_set(
+			err, -EINVAL,
+			"the base of %s is a bare repository, with no work tree to apply to: "
+			"use diff or fetch",
+			spec->id);
+	return 0;
+}
+
+/* A dry run only reads the sandbox, so it leaves the keeper and a mount alone. */
+static int collect(struct apply *apply, const char *const *pathspecs, struct sbx_error *err)
+{
+	struct sbx_sandbox *sandbox = apply->sandbox;
+	struct view *view = &apply->view;
+	int r;
+
+	if (apply->flags & SBX_APPLY_DRY_RUN)
+		return view_changes(&sandbox->spec, pathspecs, apply->flags, view, &apply->changes,
+				    err);
+
+	r = view_open_exclusive(sandbox, "apply", pathspecs, apply->flags, view, err);
+	return r < 0 ? r : changes_collect(view->tree, &view->selection, &apply->changes, err);
+}
+
+static int check_hazards(const struct apply *apply, struct sbx_error *err)
+{
+	const struct repository *repository = apply->sandbox->spec.repository;
+	_cleanup_free_ char *hooks_path = NULL;
+
+	int r = repository ? repository_hooks_path(repository, &hooks_path, err) : 0;
+	if (r < 0)
+		return r;
+
+	const struct hazard_context context = {
+		.journal = &apply->record.journal,
+		.root_fd = apply->root_fd,
+		.root_path = apply->record.base,
+		.hooks_path = hooks_path,
+		.reporter = &apply->sandbox->sbx->reporter,
+	};
+	r = hazards_refuse(&context, err);
+	return r < 0 ? r : hazards_warn(&context, err);
+}
+
+/* All that can be known without writing to the base. */
+static int prepare(struct apply *apply, struct sbx_error *err)
+{
+	bool markers = apply->flags & SBX_APPLY_MARKERS;
+
+	int r = record_create(&apply->records, apply->sandbox, &apply->record, err);
+	if (r >= 0)
+		r = apply->root_fd = record_open_base(&apply->record, err);
+	if (r < 0)
+		return r;
+
+	const struct plan plan = {
+		.tree = apply->view.tree,
+		.root_fd = apply->root_fd,
+		.markers = markers,
+		.journal = &apply->record.journal,
+		.conflicts = &apply->conflicts,
+		.listed = apply->listed,
+	};
+	r = plan_apply(&plan, &apply->changes, err);
+	if (r >= 0 && apply->conflicts.count == 0)
+		r = transfer_prepare(plan.journal, apply->root_fd, SIDE_AFTER, 0, &apply->conflicts,
+				     &apply->transfer, err);
+	if (r >= 0)
+		r = conflicts_to_error(
+			&apply->conflicts,
+			markers ? "markers cannot show it; leave it out with ':!PATH', "
+				  "or restore it"
+				: "use --markers, leave it out with ':!PATH', or "
+				  "restore it",
+			err);
+	return r < 0 ? r : check_hazards(apply, err);
+}
+
+static int take_back(struct record *record, int code, struct sbx_error *err)
+{
+	if (recover_base(record, SIDE_BEFORE, NULL) < 0)
+		return error_prefix(err, code, "the base is partly written, until sbx next starts");
+	record_remove(record, NULL);
+	return error_prefix(err, code, "nothing was applied");
+}
+
+static int commit(struct apply *apply, struct sbx_error *err)
+{
+	struct record *record = &apply->record;
+
+	int r = journal_save(&record->journal);
+	if (r < 0)
+		return error_errno(err, r, "nothing was applied: cannot write the undo record");
+
+	r = tree_detach(apply->view.tree, err);
+	if (r >= 0)
+		r = tree_sync(apply->view.tree, err);
+	if (r < 0)
+		return r;
+
+	r = record_move(record, RECORD_APPLYING, err);
+	if (r >= 0)
+		r = transfer_run(apply->transfer, &apply->sandbox->sbx->reporter, err);
+	if (r >= 0)
+		r = record_move(record, RECORD_APPLIED, err);
+	if (record->phase != RECORD_APPLIED)
+		return take_back(record, r, err);
+
+	/* The apply has happened. What fails from here on is done when sbx next starts. */
+	finish_apply(record, &apply->view, NULL);
+	return 0;
+}
+
+int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	      struct sbx_changes **ret, struct sbx_error *err)
+{
+	_cleanup_(apply_clear) struct apply apply = {
+		.sandbox = sandbox,
+		.flags = flags,
+		.records = RECORDS_INIT,
+		.view = VIEW_INIT,
+		.record = RECORD_INIT,
+		.conflicts.reporter = &sandbox->sbx->reporter,
+		.listed = calloc(1, sizeof(struct sbx_changes)),
+		.root_fd = -1,
+	};
+
+	int r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
+	if (r >= 0)
+		r = records_open(sandbox->sbx, true, &apply.records, err);
+	if (r >= 0)
+		r = recover_pending(&apply.records, sandbox->spec.id, err);
+	if (r >= 0)
+		r = collect(&apply, pathspecs, err);
+	if (r >= 0 && apply.changes.count > 0)
+		r = prepare(&apply, err);
+	if (r >= 0 && apply.changes.count > 0 && !(flags & SBX_APPLY_DRY_RUN))
+		r = commit(&apply, err);
+	if (r < 0)
+		return r;
+
+	apply.listed->ignored = apply.changes.ignored;
+	*ret = TAKE_PTR(apply.listed);
+	return 0;
+}
