@@ -27,6 +27,13 @@ char *path_dirname(const char *path)
 	return strndup(path, slash == path ? 1 : (size_t)(slash - path));
 }
 
+char *path_parent(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return strndup(path, slash ? (size_t)(slash - path) : 0);
+}
+
 const char *path_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -7,6 +7,8 @@
 char *path_join(const char *directory, const char *name);
 /* "a/b" gives "a", "a" gives ".", and "/a" gives "/". */
 char *path_dirname(const char *path);
+/* For a relative path: as path_dirname(), but "a" gives the root, "". */
+char *path_parent(const char *path);
 /* What follows the last slash. */
 const char *path_basename(const char *path);
 

@@ -49,5 +49,3 @@ DEFINE_CLEANUP(struct sbx_changes *, sbx_changes_free)
 
 /* 0 or -ENOMEM. */
 int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path);
-/* By the bytes of the paths, leaving one of each. */
-void change_list_sort(struct sbx_changes *list);

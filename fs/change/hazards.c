@@ -140,14 +140,6 @@ static int is_repository(const struct hazard_context *context, enum journal_side
 	return r <= 0 ? r : has_marker(context, side, directory, MARKER_REFS);
 }
 
-/* "" for a path in the root. */
-static char *parent_of(const char *path)
-{
-	size_t name = (size_t)(path_basename(path) - path);
-
-	return strndup(path, name > 0 ? name - 1 : 0);
-}
-
 int hazards_refuse(const struct hazard_context *context, struct sbx_error *err)
 {
 	for (size_t i = 0; i < context->journal->count; i++) {
@@ -156,7 +148,7 @@ int hazards_refuse(const struct hazard_context *context, struct sbx_error *err)
 		if (entry->sides[SIDE_AFTER].mode == 0 || !is_marker(path_basename(entry->path)))
 			continue;
 
-		_cleanup_free_ char *directory = parent_of(entry->path);
+		_cleanup_free_ char *directory = path_parent(entry->path);
 		int is = directory ? is_repository(context, SIDE_AFTER, directory) : -ENOMEM;
 		int was = is > 0 ? is_repository(context, SIDE_BEFORE, directory) : is;
 		if (was < 0)
@@ -271,8 +263,8 @@ static int is_run_by_git(const struct hazard_context *context, const char *path)
 	if (hooks && path_overlaps(path, hooks))
 		return 1;
 
-	_cleanup_free_ char *parent = parent_of(path);
-	_cleanup_free_ char *grandparent = parent ? parent_of(parent) : NULL;
+	_cleanup_free_ char *parent = path_parent(path);
+	_cleanup_free_ char *grandparent = parent ? path_parent(parent) : NULL;
 	if (!grandparent)
 		return -ENOMEM;
 	if (streq(path_basename(parent), "hooks"))

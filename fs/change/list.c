@@ -1,8 +1,8 @@
 /* The list of paths that a verb hands back. */
+#include <string.h>
+
 #include "common/json.h"
-#include "common/text.h"
 #include "fs/change/changes.h"
-#include "fs/change/sorted.h"
 
 int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path)
 {
@@ -14,22 +14,6 @@ int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const c
 		return -ENOMEM;
 	list->items[list->count++] = (struct listed_path){ copy, kind };
 	return 0;
-}
-
-void change_list_sort(struct sbx_changes *list)
-{
-	size_t kept = 1;
-
-	if (list->count == 0)
-		return;
-	qsort(list->items, list->count, sizeof(*list->items), sorted_compare);
-	for (size_t i = 1; i < list->count; i++) {
-		if (streq(list->items[kept - 1].path, list->items[i].path))
-			free(list->items[i].path);
-		else
-			list->items[kept++] = list->items[i];
-	}
-	list->count = kept;
 }
 
 size_t sbx_changes_count(const struct sbx_changes *changes)

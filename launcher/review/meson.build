@@ -1,1 +1,3 @@
-launcher_sources += files('apply.c', 'record.c', 'recover.c', 'status.c', 'undo.c', 'view.c')
+launcher_sources += files(
+  'apply.c', 'record.c', 'recover.c', 'restore.c', 'status.c', 'undo.c', 'view.c',
+)
