@@ -1,0 +1,88 @@
+"""apply and undo, with each of their writes in turn killed or failed by strace."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from harness import Result, Sandbox, Sbx, fingerprint, run, write_files
+
+# A file that is created is written next, so opening needs no place here.
+WRITES = """write pwrite64 writev pwritev copy_file_range ftruncate fsync fdatasync syncfs fchmod
+    fchown mkdir mkdirat rename renameat renameat2 linkat symlinkat unlink unlinkat""".split()
+
+CHANGES = """echo more >> README; rm -r src; echo file > src; rm was-file; mkdir -p was-file/d
+    ln -s x was-file/d/link"""
+
+
+@dataclass
+class Trial:
+    """A sandbox with changes, and how it and the base look on either side of an apply."""
+
+    sbx: Sbx
+    box: Sandbox
+    project: Path
+    old: dict[str, str]
+    new: dict[str, str]
+    patch: str
+
+    def is_applied(self) -> bool:
+        """Lets the next sbxctl recover, and checks that all is wholly old or wholly new."""
+        patch = self.sbx("diff", self.box).out
+        base = fingerprint(self.project, with_git=False, directories=True)
+        assert (base, patch) in [(self.old, self.patch), (self.new, "")]
+        assert not (self.sbx.state / "undo/.pending").exists()
+        return base == self.new
+
+    def with_each_write(self, verb: str, fault: str, trace: Path) -> Iterator[Result]:
+        options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+        for call in WRITES:
+            for number in itertools.count(1):
+                result = run(
+                    *["strace", "-o", trace, "-e", f"trace=?{call}"],
+                    *["-e", f"inject=?{call}:{fault}:when={number}"],
+                    *[self.sbx.program, verb, self.box],
+                    env={"ASAN_OPTIONS": options},
+                    status=None,
+                )
+                yield result
+                if trace.read_text().count(f"{call}(") < number:
+                    break
+
+
+@pytest.fixture
+def trial(sbx: Sbx, project: Path) -> Trial:
+    write_files(project, {"was-file": "x\n"})
+    box = sbx.create()
+    box.sh(CHANGES)
+    old = fingerprint(project, with_git=False, directories=True)
+    patch = sbx("diff", box).out
+    sbx("apply", box)
+    new = fingerprint(project, with_git=False, directories=True)
+    sbx("undo", box)
+    return Trial(sbx, box, project, old, new, patch)
+
+
+@pytest.mark.parametrize("fault", ["signal=KILL", "error=ENOSPC"])
+@pytest.mark.parametrize("verb", ["apply", "undo"])
+def test_the_base_is_wholly_old_or_wholly_new(trial: Trial, tmp_path: Path, verb: str, fault: str) -> None:
+    starts_applied = verb == "undo"
+    outcomes = set()
+    if starts_applied:
+        trial.sbx("apply", trial.box)
+
+    for result in trial.with_each_write(verb, fault, tmp_path / "trace"):
+        base = fingerprint(trial.project, with_git=False, directories=True)
+        applied = trial.is_applied()
+        outcomes.add("torn" if base not in [trial.old, trial.new] else "whole")
+        if result.status == 0:
+            assert applied != starts_applied
+        elif "nothing was" in result.err:
+            assert applied == starts_applied
+        if applied != starts_applied:
+            trial.sbx("undo" if applied else "apply", trial.box)
+
+    # Only a kill leaves work for the next sbxctl, and some of them must have.
+    assert outcomes == ({"whole", "torn"} if fault == "signal=KILL" else {"whole"})
