@@ -1,5 +1,8 @@
 # Every fuzz_NAME.c here is a target. This names what one needs besides the core.
 fuzz_extras = {
+  'fuzz_http_request': {'sources': serve_parts, 'dependencies': [service, libevent]},
+  'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
+  'fuzz_words': {'dependencies': service},
 }
 
 names = run_command('find', meson.current_source_dir(), '-name', 'fuzz_*.c', check: true)

@@ -1,1 +1,3 @@
-mcp_sources += files('lines.c', 'main.c', 'protocol.c', 'queue.c', 'session.c', 'tools.c')
+# Tests link these, which need no running server.
+mcp_parts = files('lines.c', 'protocol.c', 'tools.c')
+mcp_sources += mcp_parts + files('main.c', 'queue.c', 'session.c')

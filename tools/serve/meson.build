@@ -8,9 +8,11 @@ serve_sources += configure_file(
   output: 'openapi.c',
   configuration: {'TEXT': openapi_text},
 )
-serve_sources += files(
-  'access.c', 'changes.c', 'client.c', 'commands.c', 'exchange.c', 'files.c', 'listener.c',
-  'main.c', 'reply.c', 'routes.c', 'sandboxes.c', 'server.c', 'sse.c', 'stock_errors.c', 'uri.c',
+# Tests link these, which need no running server.
+serve_parts = files('access.c', 'listener.c', 'sse.c', 'uri.c')
+serve_sources += serve_parts + files(
+  'changes.c', 'client.c', 'commands.c', 'exchange.c', 'files.c', 'main.c', 'reply.c', 'routes.c',
+  'sandboxes.c', 'server.c', 'stock_errors.c',
 )
 
 install_data('openapi.json', install_dir: get_option('datadir') / 'sbx')

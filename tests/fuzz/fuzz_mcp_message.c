@@ -1,0 +1,36 @@
+/* An MCP client's bytes: cut into lines, and read as messages. Every answer must be one line. */
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+#include "tools/mcp/lines.h"
+#include "tools/mcp/protocol.h"
+
+static void read_line(const struct buffer *line)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+	_cleanup_free_ char *reply = NULL;
+
+	message_read(line->data, line->size, &message);
+	if (message.kind == MESSAGE_ANSWERED)
+		fuzz_check(json_to_text(message.reply, &reply, NULL) >= 0 && !strchr(reply, '\n'));
+	if (message.kind == MESSAGE_CALL) {
+		fuzz_check(message.id && json_is_object(message.arguments));
+		(void)fields_check(message.tool->fields, message.arguments, NULL);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	_cleanup_(lines_clear) struct lines lines = { .limit = 512 };
+
+	for (size_t at = 0; at < size;) {
+		size_t piece = size - at < 100 ? size - at : 100;
+
+		at += lines_feed(&lines, (const char *)data + at, piece);
+		fuzz_check(lines.line.size <= lines.limit);
+		if (lines.complete && !lines.too_long)
+			read_line(&lines.line);
+	}
+	return 0;
+}
