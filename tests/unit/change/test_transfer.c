@@ -1,0 +1,180 @@
+/* Journals, and moving a directory between their two sides. */
+#include "tests/unit/testing.h"
+
+#include "common/file.h"
+#include "common/text.h"
+#include "fs/change/hazards.h"
+#include "fs/change/sorted.h"
+#include "fs/change/transfer.h"
+
+#define OLD_TREE "./d|./d/x:x|./edit:old|./gone:gone|./swap:file|"
+#define NEW_TREE "./d:flat|./edit:new|./swap|./swap/y:y|"
+
+/* NULL is no file, and "/" a directory. */
+static struct journal_version keep(struct journal *journal, const char *text)
+{
+	_cleanup_content_ struct content content = CONTENT_INIT;
+	struct journal_version version;
+
+	if (text && streq(text, "/"))
+		content.mode = S_IFDIR | 0755;
+	else if (text)
+		content = (struct content){ S_IFREG | 0644, { -1, strdup(text), strlen(text) } };
+	assert_int_equal(journal_keep(journal, &content, &version), 0);
+	return version;
+}
+
+static void add(struct journal *journal, const char *path, const char *before, const char *after)
+{
+	const struct journal_version sides[SIDE_COUNT] = { keep(journal, before),
+							   keep(journal, after) };
+
+	assert_int_equal(journal_add(journal, path, sides), 0);
+}
+
+/* Makes the old tree in base/, and a journal to the new one that was read back from the disk. */
+static void set_up(struct scratch *scratch, struct journal *out)
+{
+	_cleanup_journal_ struct journal written = JOURNAL_INIT;
+
+	scratch_write(scratch, "base/d/x", "x");
+	scratch_write(scratch, "base/edit", "old");
+	scratch_write(scratch, "base/gone", "gone");
+	scratch_write(scratch, "base/swap", "file");
+
+	written.dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
+	add(&written, "d", "/", "flat");
+	add(&written, "d/x", "x", NULL);
+	add(&written, "edit", "old", "new");
+	add(&written, "gone", "gone", NULL);
+	add(&written, "swap", "file", "/");
+	add(&written, "swap/y", NULL, "y");
+	assert_int_equal(journal_save(&written), 0);
+
+	out->dir_fd = open_directory_at(scratch->fd, "journal");
+	assert_int_equal(journal_load(out), 0);
+}
+
+static const char *describe_base(struct scratch *scratch)
+{
+	return scratch_shell(scratch, "cd base; for p in $(find . -mindepth 1 | LC_ALL=C sort); do "
+				      "printf %%s $p; if test -f $p; then printf :; cat $p; fi; "
+				      "printf '|'; done");
+}
+
+/* Returns the number of conflicts, or the failure of the run. @meanwhile is shell text. */
+static int move(struct scratch *scratch, const struct journal *journal, enum journal_side to,
+		unsigned flags, const char *meanwhile)
+{
+	_cleanup_close_ int root_fd = open_directory_at(scratch->fd, "base");
+	_cleanup_(transfer_freep) struct transfer *transfer = NULL;
+	_cleanup_conflicts_ struct conflicts conflicts = { 0 };
+
+	assert_int_equal(transfer_prepare(journal, root_fd, to, flags, &conflicts, &transfer, NULL),
+			 0);
+	if (meanwhile)
+		scratch_shell(scratch, "%s", meanwhile);
+
+	int r = transfer_run(transfer, NULL, NULL);
+	return r < 0 ? r : (int)conflicts.count;
+}
+
+static void test_a_journal_moves_the_host_both_ways(void **state)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	set_up(*state, &journal);
+	assert_int_equal(move(*state, &journal, SIDE_AFTER, 0, NULL), 0);
+	assert_string_equal(describe_base(*state), NEW_TREE);
+	assert_int_equal(move(*state, &journal, SIDE_BEFORE, 0, NULL), 0);
+	assert_string_equal(describe_base(*state), OLD_TREE);
+}
+
+static void test_an_edit_during_the_transfer_stops_it_and_survives(void **state)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	set_up(*state, &journal);
+	assert_int_equal(move(*state, &journal, SIDE_AFTER, 0, "printf mine > base/edit"), -EEXIST);
+	assert_int_equal(move(*state, &journal, SIDE_BEFORE, TRANSFER_RESUME, NULL), 1);
+	assert_string_equal(describe_base(*state),
+			    "./d|./d/x:x|./edit:mine|./gone:gone|./swap:file|");
+}
+
+static void test_a_symlink_swapped_in_after_the_survey_is_not_followed(void **state)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	set_up(*state, &journal);
+	assert_true(move(*state, &journal, SIDE_AFTER, 0, "mv base/d out; ln -s ../out base/d") <
+		    0);
+	assert_string_equal(scratch_read(*state, "out/x"), "x");
+}
+
+static int refusal_of(struct scratch *scratch, const char *head_path, const char *head)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	scratch_shell(scratch, "rm -rf journal; mkdir -p base/d/objects base/d/refs");
+	_cleanup_close_ int root_fd = open_directory_at(scratch->fd, "base");
+	journal.dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
+	add(&journal, head_path, NULL, head);
+	return hazards_refuse(&(struct hazard_context){ &journal, root_fd, "/base", NULL, NULL },
+			      NULL);
+}
+
+static void test_only_a_real_head_makes_a_repository(void **state)
+{
+	assert_int_equal(refusal_of(*state, "d/HEAD", "ref: refs/heads/main\n"), -EPERM);
+	assert_int_equal(refusal_of(*state, "d/head", "ref: refs/heads/main\n"), -EPERM);
+	assert_int_equal(refusal_of(*state, "d/HEAD", "The head of the page\n"), 0);
+	assert_int_equal(refusal_of(*state, "HEAD", "ref: refs/heads/main\n"), 0);
+}
+
+static int parse_entry(const char *path, const char *version)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+	_cleanup_free_ char *text = text_format(
+		"{\"token\": 1, \"entries\": [[\"%s\", [0,0], %s, [0,0], [0,0]]]}", path, version);
+
+	return journal_parse(&journal, text, strlen(text));
+}
+
+static void test_a_damaged_journal_is_refused(void **state)
+{
+	static const char *const paths[] = { "", "/a", "../a", "a/../b", "a/", "a/.GIT/config" };
+	static const char *const versions[] = { "[33188,0]", "[0,1]", "[8630,0]", "[-1,0]", "[0]" };
+
+	(void)state;
+	assert_int_equal(parse_entry("a/b", "[33188,1]"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		assert_int_equal(parse_entry(paths[i], "[33188,1]"), -EBADMSG);
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++)
+		assert_int_equal(parse_entry("a/b", versions[i]), -EBADMSG);
+}
+
+static void test_a_directory_is_told_from_names_that_start_like_it(void **state)
+{
+	static const char *const paths[] = { "a", "a.b", "a/b", "a/c/d", "a0", "a\xff" };
+	const struct sorted_paths list = { paths, ARRAY_SIZE(paths), sizeof(*paths) };
+
+	(void)state;
+	assert_int_equal(sorted_below(list, "a").first, 2);
+	assert_int_equal(sorted_below(list, "a").end, 4);
+	assert_ptr_equal(sorted_find(list, "a/b/c", 3), &paths[2]);
+	assert_null(sorted_find(list, "a/c/d", 3));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(test_a_journal_moves_the_host_both_ways),
+		scratch_test(test_an_edit_during_the_transfer_stops_it_and_survives),
+		scratch_test(test_a_symlink_swapped_in_after_the_survey_is_not_followed),
+		scratch_test(test_only_a_real_head_makes_a_repository),
+		cmocka_unit_test(test_a_damaged_journal_is_refused),
+		cmocka_unit_test(test_a_directory_is_told_from_names_that_start_like_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
