@@ -132,15 +132,14 @@ foreach name, helper : {
 endforeach
 
 # libgit2 takes longer to load than a sandbox takes to start, so it is loaded only when needed.
-if git_module_sources.length() > 0
-  helpers += shared_module('sbx-git', git_module_sources,
-    name_prefix: '',
-    name_suffix: 'so',
-    dependencies: [core, libgit2],
-    install: true,
-    install_dir: helper_dir,
-  )
-endif
+git_module = shared_module('sbx-git', git_module_sources,
+  name_prefix: '',
+  name_suffix: 'so',
+  dependencies: [core, libgit2],
+  install: true,
+  install_dir: helper_dir,
+)
+helpers += git_module
 
 sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
 

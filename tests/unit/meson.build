@@ -7,6 +7,13 @@ foreach directory : ['common', 'store', 'fs', 'change', 'git', 'policy', 'net', 
 endforeach
 
 if cmocka.found()
+  # A program looks for the module beside itself.
+  module_beside_tests = custom_target('git-module-for-tests',
+    input: git_module,
+    output: 'sbx-git.so',
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
   testing = static_library('testing', 'testing.c',
     include_directories: includes,
     dependencies: cmocka,
@@ -18,7 +25,7 @@ if cmocka.found()
         link_with: testing,
         override_options: ['werror=false'],
       ),
-      depends: helpers,
+      depends: [helpers, module_beside_tests],
       suite: 'unit',
       timeout: 120,
     )
