@@ -50,7 +50,6 @@ sqlite = dependency('sqlite3', version: '>= 3.37')
 fuse = dependency('fuse3', version: '>= 3.10')
 libgit2 = dependency('libgit2', version: '>= 1.1')
 libevent = dependency('libevent', version: '>= 2.1')
-libevent_openssl = dependency('libevent_openssl')
 libevent_pthreads = dependency('libevent_pthreads')
 openssl = dependency('openssl', version: '>= 3.0')
 pcre2 = dependency('libpcre2-8')
@@ -117,7 +116,7 @@ foreach name, helper : {
   'sbx-supervisor': [supervisor_sources, []],
   'sbx-sweeper': [sweeper_sources, []],
   'sbx-probe': [probe_sources, []],
-  'sbx-proxy': [proxy_sources, [libevent, libevent_openssl, libevent_pthreads, openssl]],
+  'sbx-proxy': [proxy_sources, [libevent, openssl]],
   'sbx-serve': [serve_sources, [service, libevent, libevent_pthreads]],
   'sbx-mcp': [mcp_sources, [service]],
 }

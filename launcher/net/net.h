@@ -3,6 +3,11 @@
 
 #include "launcher/sandbox/sandbox.h"
 
+/* The rules that the proxy's entries in the denial log name. */
+#define DENIAL_RULE_ALLOW_HOST "allow-host"
+#define DENIAL_RULE_PRIVATE_ADDRESS "private-address"
+#define DENIAL_RULE_SECRET "secret"
+
 /* Whether commands under @policy get an egress proxy. */
 bool egress_is_needed(const struct policy *policy);
 
