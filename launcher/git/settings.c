@@ -3,9 +3,9 @@
 
 #include <strings.h>
 
-#include "common/glob.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "common/wildcard.h"
 #include "launcher/git/files.h"
 #include "launcher/provider/masks.h"
 
@@ -42,18 +42,20 @@ static char *user_file(const struct settings *settings, const char *name)
 /* A @pattern that ends in a slash stands for all below it. 1, 0 or -ENOMEM. */
 static int pattern_fits(const char *start, const char *pattern, const char *path, unsigned flags)
 {
-	_cleanup_(glob_rules_freep) struct glob_rules *rules = NULL;
-	_cleanup_free_ char *rule =
+	_cleanup_(wildcard_freep) struct wildcard *wildcard = NULL;
+	_cleanup_free_ char *whole =
 		text_format("%s%s%s", start, pattern, text_ends_with(pattern, "/") ? "**" : "");
 
-	if (!rule || glob_rules_parse(rule, strlen(rule), flags, &rules) < 0)
-		return -ENOMEM;
-	return glob_rules_judge(rules, path, true, NULL) == GLOB_MATCHED;
+	int r = whole ? wildcard_new(whole, strlen(whole), flags | WILDCARD_PATHNAME, &wildcard)
+		      : -ENOMEM;
+	if (r < 0)
+		return r == -ENOMEM ? r : 0;
+	return wildcard_match(wildcard, path, strlen(path));
 }
 
 static int git_dir_fits(const struct loader *loader, const char *pattern, unsigned flags)
 {
-	const char *path = loader->repository->git_dir + 1;
+	const char *path = loader->repository->git_dir;
 	const char *start = text_after(pattern, "~/")	? loader->settings->home
 			    : text_after(pattern, "./") ? loader->directory
 							: NULL;
@@ -73,7 +75,7 @@ static int branch_fits(const struct loader *loader, const char *pattern)
 		return r;
 
 	const char *branch = head ? text_after(head, "ref: refs/heads/") : NULL;
-	return branch ? pattern_fits("/", pattern, branch, 0) : 0;
+	return branch ? pattern_fits("", pattern, branch, 0) : 0;
 }
 
 static int remote_fits(const struct loader *loader, const char *pattern)
@@ -86,7 +88,7 @@ static int remote_fits(const struct loader *loader, const char *pattern)
 
 	for (size_t i = 0; r == 0 && i < own.count; i++)
 		if (config_entry_is(&own.entries[i], "remote.*.url") && own.entries[i].value)
-			r = pattern_fits("/", pattern, own.entries[i].value, 0);
+			r = pattern_fits("", pattern, own.entries[i].value, 0);
 	return r;
 }
 
@@ -105,7 +107,7 @@ static int is_include(const struct loader *loader, const struct config_entry *en
 	if ((pattern = text_after(entry->subsection, "gitdir:")))
 		return git_dir_fits(loader, pattern, 0);
 	if ((pattern = text_after(entry->subsection, "gitdir/i:")))
-		return git_dir_fits(loader, pattern, GLOB_FOLD_CASE);
+		return git_dir_fits(loader, pattern, WILDCARD_FOLD_CASE);
 	if ((pattern = text_after(entry->subsection, "onbranch:")))
 		return branch_fits(loader, pattern);
 	if ((pattern = text_after(entry->subsection, "hasconfig:remote.*.url:")))
