@@ -15,33 +15,23 @@
 #include "launcher/sandbox/handle.h"
 #include "launcher/sandbox/names.h"
 
-static int find_work(struct sbx_sandbox *sandbox, unsigned kinds, struct sbx_error *err)
+int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	int changes = 0, commits = 0;
-
 	if (sandbox->lifetime.discard || sandbox->spec.policy->base_kind == BASE_EMPTY)
 		return 0;
-	if (kinds & SBX_WORK_CHANGES)
-		changes = review_has_changes(&sandbox->spec, err);
-	if (changes < 0)
-		return changes;
-	if (kinds & SBX_WORK_COMMITS)
-		commits = sandbox_git_has_commits(sandbox, err);
+
+	int changes = review_has_changes(&sandbox->spec, err);
+	int commits = changes < 0 ? changes : sandbox_git_has_commits(sandbox, err);
 	if (commits < 0)
 		return commits;
 	return (changes ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
 }
 
-int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	return find_work(sandbox, SBX_WORK_CHANGES | SBX_WORK_COMMITS, err);
-}
-
-bool sandbox_may_have_work(struct sbx_sandbox *sandbox, unsigned kinds)
+bool sandbox_may_have_work(struct sbx_sandbox *sandbox)
 {
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 
-	int work = find_work(sandbox, kinds, &problem);
+	int work = sbx_has_work(sandbox, &problem);
 	if (work < 0)
 		report_notice(&sandbox->sbx->reporter,
 			      "cannot tell whether sandbox %s holds work, so it stays: %s",
@@ -149,7 +139,7 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 	int r = sandbox_observe(sandbox, &activity, err);
 	if (r < 0)
 		return r;
-	if (sandbox_may_have_work(sandbox, SBX_WORK_CHANGES | SBX_WORK_COMMITS))
+	if (sandbox_may_have_work(sandbox))
 		return 1;
 
 	/* A job may have made some since. */
@@ -157,7 +147,7 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 		r = sbx_stop(sandbox, err);
 		if (r < 0)
 			return r;
-		if (sandbox_may_have_work(sandbox, SBX_WORK_CHANGES | SBX_WORK_COMMITS))
+		if (sandbox_may_have_work(sandbox))
 			return 1;
 	}
 	return sandbox_remove(sandbox->sbx, sandbox->spec.id, HALT_END_COMMANDS, err);

@@ -12,5 +12,5 @@ int sandbox_remove(struct sbx *sbx, const char *id, enum halt_mode mode, struct 
 /* The same for one that the caller has halted, and in which it has just found nothing to spare. */
 int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
-/* As sbx_has_work() for the @kinds asked about. What cannot be told counts, and gets a notice. */
-bool sandbox_may_have_work(struct sbx_sandbox *sandbox, unsigned kinds);
+/* As sbx_has_work(), but what cannot be told counts, and gets a notice. */
+bool sandbox_may_have_work(struct sbx_sandbox *sandbox);

@@ -135,7 +135,7 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, s
 	if (before.command_running)
 		return decide(ret, OUTCOME_KEPT, in_use,
 			      before.orphaned ? 0 : wall_ms() + RETRY_MS);
-	if (spares_work && sandbox_may_have_work(sandbox, SBX_WORK_CHANGES | SBX_WORK_COMMITS))
+	if (spares_work && sandbox_may_have_work(sandbox))
 		return spare_work(sweep, sandbox, &before, ret, err);
 	if (sweep->flags & SBX_SWEEP_DRY_RUN)
 		return decide(ret, OUTCOME_REMOVED, reason, 0);
@@ -147,7 +147,7 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, s
 		return decide(ret, OUTCOME_KEPT, in_use, 0);
 	if (r < 0)
 		return r;
-	if (spares_work && sandbox_may_have_work(sandbox, SBX_WORK_CHANGES))
+	if (spares_work && sandbox_may_have_work(sandbox))
 		return spare_work(sweep, sandbox, &before, ret, err);
 
 	r = sandbox_erase(sandbox, err);
