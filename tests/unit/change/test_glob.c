@@ -99,8 +99,7 @@ static void test_ignore_files_select_what_git_does(void **state)
 		"a/*\n!a/b\n",
 		"*\n!*/\n!*.py",
 		"!a.c\n*.c",
-		"\xef\xbb\xbf"
-		"a.c\r\n\r\n# note\r\nbuild/\r\n",
+		"\357\273\277a.c\r\n\r\n# note\r\nbuild/\r\n",
 	};
 
 	make_repository(*state);
