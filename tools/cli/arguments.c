@@ -68,7 +68,7 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 {
 	const char *name = option->info.name;
 	const char *argument = option->info.argument;
-	uint64_t duration;
+	uint64_t duration = 0;
 
 	if (!value) {
 		out->flags[option->flag] = "";
@@ -80,6 +80,9 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 		return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, argument, value);
 	if (streq(argument, "DUR") && sbx_parse_duration(value, &duration, err) < 0)
 		return error_prefix(err, -EINVAL, "--%s", name);
+	if (option->flag == FLAG_TTL && duration == 0)
+		return error_set(err, -EINVAL,
+				 "--ttl must be more than 0; without it nothing expires");
 	out->flags[option->flag] = value;
 	return 0;
 }
@@ -144,6 +147,23 @@ static int check_operands(const struct verb *verb, const struct strv *operands,
 	if (operands->count > count && !(count > 0 && verb->operands[count - 1].repeats))
 		return error_set(err, -EINVAL, "%s does not expect '%s'; see 'sbxctl help %s'",
 				 verb->name, operands->items[count], verb->name);
+	return 0;
+}
+
+static int check_flags(const struct verb *verb, const char *const *flags, struct sbx_error *err)
+{
+	const char *first = NULL;
+
+	for (enum flag_id flag = 0; flag < FLAG_COUNT; flag++) {
+		if (!flags[flag] || !(verb->exclusive & FLAG_BIT(flag)))
+			continue;
+		if (first)
+			return error_set(err, -EINVAL, "--%s and --%s exclude each other; give one",
+					 first, flag_name(flag));
+		first = flag_name(flag);
+	}
+	if (verb == &verbs[VERB_RUN] && flags[FLAG_TTL] && !flags[FLAG_KEEP])
+		return error_set(err, -EINVAL, "--ttl is for a sandbox that stays; add --keep");
 	return 0;
 }
 
@@ -220,6 +240,8 @@ static int parse(struct parser *parser, struct sbx_error *err)
 	    strv_extend(&out->operands, (const char *const *)parser->words) < 0)
 		return error_oom(err);
 	r = check_operands(verb, &out->operands, err);
+	if (r >= 0)
+		r = check_flags(verb, out->flags, err);
 	if (r < 0)
 		return r;
 	return verb->takes_command ? make_command(parser, err) : 0;

@@ -1,1 +1,1 @@
-cli_sources += files('arguments.c', 'console.c', 'terminal.c', 'verbs.c')
+cli_sources += files('arguments.c', 'console.c', 'synopsis.c', 'terminal.c', 'verbs.c')

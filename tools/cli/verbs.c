@@ -1,6 +1,7 @@
 /* The table of verbs, and the table of their own options. */
 #include "tools/cli/verbs.h"
 
+#include "common/error.h"
 #include "common/text.h"
 
 struct flag {
@@ -65,6 +66,7 @@ const struct verb verbs[VERB_COUNT] = {
 			"or --patch did not deliver is still work.",
 		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) | TAKES(NAME) |
 			 TAKES(TTL) | TAKES(JSON),
+		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),
 		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
 		.takes_command = true,
 		.relays_status = true,
@@ -99,6 +101,7 @@ const struct verb verbs[VERB_COUNT] = {
 			"tab and the path. Edits made on the host are never listed.",
 		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
 		.flags = TAKES(NUL) | TAKES(IGNORED) | TAKES(JSON),
+		.exclusive = TAKES(NUL) | TAKES(JSON),
 	},
 	[VERB_DIFF] = {
 		.name = "diff",
@@ -300,12 +303,34 @@ const struct verb verbs[VERB_COUNT] = {
 };
 /* clang-format on */
 
-const struct verb *verb_find(const char *name)
+int verb_find(const char *name, const struct verb **ret, struct sbx_error *err)
 {
-	for (size_t i = 0; i < VERB_COUNT; i++)
-		if (streq(verbs[i].name, name))
-			return &verbs[i];
-	return NULL;
+	const char *names[VERB_COUNT + 1] = { 0 };
+
+	if (!name)
+		return error_set(err, -EINVAL, "a verb is missing; 'sbxctl help' lists them");
+	for (size_t i = 0; i < VERB_COUNT; i++) {
+		if (streq(verbs[i].name, name)) {
+			*ret = &verbs[i];
+			return 0;
+		}
+		names[i] = verbs[i].name;
+	}
+
+	if (name[0] == '-')
+		return error_set(err, -EINVAL,
+				 "a verb must come before '%s'; 'sbxctl help' lists them", name);
+
+	const char *nearest = text_nearest(name, names);
+	if (nearest)
+		return error_set(err, -EINVAL, "there is no verb '%s'; did you mean '%s'?", name,
+				 nearest);
+	return error_set(err, -EINVAL, "there is no verb '%s'; 'sbxctl help' lists them", name);
+}
+
+const char *flag_name(enum flag_id flag)
+{
+	return flags[flag].name;
 }
 
 bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_option *ret)

@@ -95,16 +95,20 @@ struct verb {
 	const char *summary;
 	const char *description;
 	struct operand operands[VERB_MAX_OPERANDS + 1];
-	uint64_t flags;	 /* of FLAG_BIT(); every verb also takes --quiet and --help */
-	unsigned scopes; /* of enum sbx_option_scope: the library's options that it takes */
+	uint64_t flags;	    /* of FLAG_BIT(); every verb also takes --quiet and --help */
+	uint64_t exclusive; /* those of which at most one may be given */
+	unsigned scopes;    /* of enum sbx_option_scope: the library's options that it takes */
 	bool takes_command;
 	bool relays_status; /* it exits as a command did, so its own failures are 125 */
 };
 
 extern const struct verb verbs[VERB_COUNT];
 
-/* NULL if there is none. */
-const struct verb *verb_find(const char *name);
+/* @name may be NULL, which is a failure too. */
+int verb_find(const char *name, const struct verb **ret, struct sbx_error *err);
+
+/* Without the dashes. */
+const char *flag_name(enum flag_id flag);
 
 enum option_group {
 	OPTION_GROUP_VERB,

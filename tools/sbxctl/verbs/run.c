@@ -1,0 +1,115 @@
+/*
+ * run: one command in a sandbox of its own. Signals are held from before the sandbox exists until
+ * the process ends, so that every way out but SIGKILL passes through settle().
+ */
+#include "tools/sbxctl/foreground.h"
+#include "tools/sbxctl/patch_file.h"
+#include "tools/sbxctl/settle.h"
+#include "tools/sbxctl/signals.h"
+
+struct run {
+	struct invocation *call;
+	int watch;
+	struct patch_file patch;
+	bool started;
+	bool asked_to_end;
+	unsigned delivered; /* of enum sbx_work */
+};
+
+static int start(struct invocation *call, struct sbx_child **ret, struct sbx_error *err)
+{
+	int inherited =
+		foreground_inherit_cwd(call, sbx_sandbox_workspace_path(call->sandbox), err);
+	if (inherited < 0)
+		return inherited;
+
+	int r = foreground_start(call, ret, err);
+	if (!inherited || (r != -ENOENT && r != -ENOTDIR))
+		return r;
+
+	/* The workspace lacks the caller's directory: it is hidden, or not in that revision. */
+	r = sbx_command_set(call->arguments.command, "cwd", ".", err);
+	return r < 0 ? r : foreground_start(call, ret, err);
+}
+
+static int run_command(struct run *run, struct sbx_error *err)
+{
+	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
+	struct invocation *call = run->call;
+
+	int signo = signals_take(run->watch);
+	if (signo)
+		return signal_status(signo);
+
+	int r = start(call, &child, err);
+	if (r < 0)
+		return r;
+	run->started = true;
+	return foreground_finish(call, child, run->watch, &run->asked_to_end, err);
+}
+
+static int deliver(struct run *run, int status, struct sbx_error *err)
+{
+	struct invocation *call = run->call;
+
+	if (has_flag(call, FLAG_PATCH)) {
+		int left_out = patch_file_write(&run->patch, call->sandbox, err);
+		if (left_out == 0)
+			run->delivered = SBX_WORK_CHANGES;
+		return left_out;
+	}
+	if (!has_flag(call, FLAG_APPLY))
+		return 0;
+	if (status == 0)
+		return settle_apply(call, err);
+	console_note(&call->console, "applied nothing, because the command failed");
+	return 0;
+}
+
+static int settle(struct run *run, struct sbx_error *err)
+{
+	struct invocation *call = run->call;
+
+	if (!run->started)
+		return sbx_dispose(call->sandbox, 0, err);
+	if (has_flag(call, FLAG_KEEP))
+		return settle_keep(call, err);
+	return settle_sandbox(call, run->delivered, run->asked_to_end ? -1 : run->watch, err);
+}
+
+static int run_in_new_sandbox(struct run *run, struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error failure = SBX_ERROR_INIT;
+	struct invocation *call = run->call;
+	unsigned flags = SBX_CREATE_OWNED | flag_bits(call, FLAG_DISCARD, SBX_CREATE_DISCARD) |
+			 flag_bits(call, FLAG_KEEP, SBX_CREATE_KEEP);
+
+	int r = sbx_create(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
+			   flag_duration(call, FLAG_TTL), flags, &call->sandbox, err);
+	if (r < 0)
+		return r;
+
+	int status = run_command(run, &failure);
+	if (status < 0 || (run->started && deliver(run, status, &failure) < 0)) {
+		console_error(&call->console, &failure);
+		status = STATUS_REFUSED;
+	}
+	r = settle(run, err);
+	return r < 0 ? r : status;
+}
+
+int verb_run(struct invocation *call, struct sbx_error *err)
+{
+	struct run run = { .call = call, .patch = PATCH_FILE_INIT };
+	int r = 0;
+
+	/* Opening a FIFO waits for its reader, so this comes while a signal can still end us. */
+	if (has_flag(call, FLAG_PATCH))
+		r = patch_file_prepare(&run.patch, flag_value(call, FLAG_PATCH), err);
+	if (r >= 0)
+		r = run.watch = signals_watch(err);
+	if (r >= 0)
+		r = run_in_new_sandbox(&run, err);
+	patch_file_clear(&run.patch);
+	return r;
+}
