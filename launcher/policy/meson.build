@@ -19,3 +19,8 @@ launcher_sources += files(
   'settle.c',
   'source.c',
 )
+
+schema_dir = meson.project_source_root() / 'docs/schemas'
+install_data(schema_dir / 'config.schema.json', schema_dir / 'manifest.schema.json',
+  install_dir: get_option('datadir') / 'sbx',
+)

@@ -1,0 +1,61 @@
+/* Any bytes as a request to the egress proxy, and as a server's response. */
+#include "common/text.h"
+#include "launcher/net/gate.h"
+#include "tests/fuzz/fuzz.h"
+
+/* A body ends at the same byte whether it comes whole or in single bytes. */
+static void check_body(struct http_body body, const char *data, size_t size)
+{
+	struct http_body slow = body;
+	ssize_t whole = http_body_scan(&body, data, size), total = 0, step = 1;
+
+	while ((size_t)total < size && (step = http_body_scan(&slow, data + total, 1)) > 0)
+		total++;
+	fuzz_check(whole == (step < 0 ? step : total));
+}
+
+/* What goes on is one head, for an allowed host, with the same framing. */
+static void check_request(const struct http_head *request)
+{
+	_cleanup_json_ json_t *orders =
+		json_pack("{s:i,s:[s],s:[{s:s,s:s,s:s,s:s}]}", "port", 9, "rules", "a.test",
+			  "secrets", "token", "00000000000000000000000000000000", "url",
+			  "https://s.test/v1", "header", "K", "value", "hunter2");
+	_cleanup_http_head_ struct http_head sent = { 0 };
+	_cleanup_(gate_clear) struct gate gate = { 0 };
+	_cleanup_buffer_ struct buffer out = { 0 };
+	struct destination destination;
+
+	fuzz_check(gate_init(&gate, orders, NULL) == 0);
+	if (gate_route(&gate, request, &destination, NULL) < 0)
+		return;
+
+	const char *host = destination.secret ? "s.test" : "a.test";
+	fuzz_check(streq(destination.url.endpoint.host, host));
+	fuzz_check(!destination.secret || (destination.url.tls && !destination.is_tunnel));
+	if (destination.is_tunnel)
+		return;
+
+	destination_write_request(&destination, request, &out);
+	fuzz_check(http_head_size(out.data, out.size) == out.size);
+	int r = http_parse_request(out.data, out.size, &sent);
+	if (r == -E2BIG)
+		return;
+	fuzz_check(r == 0 && text_after(http_field(&sent, "Host"), host));
+	fuzz_check(sent.chunked == request->chunked && sent.length == request->length);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	_cleanup_http_head_ struct http_head request = { 0 }, response = { 0 };
+	const char *text = (const char *)data;
+	size_t head = http_head_size(text, size);
+
+	if (http_parse_request(text, head, &request) == 0) {
+		check_request(&request);
+		check_body(http_request_body(&request), text + head, size - head);
+	}
+	if (http_parse_response(text, head, &response) == 0)
+		check_body(http_response_body(&response, "GET"), text + head, size - head);
+	return 0;
+}
