@@ -1,0 +1,138 @@
+"""Configs, manifests and profiles, from the command line to a running sandbox."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+import pytest
+from harness import SOURCE, Sbx, run
+
+GRANTS = {"plugins": {"pdf": {"grants": {"env": {"KEY": "PDF_KEY"}}}}}
+REFERENCE = {"env": {"KEY": {"type": "process_env", "name": "PDF_KEY"}}}
+
+
+def write_json(path: Path, value: Any) -> Path:
+    path.write_text(json.dumps(value))
+    return path
+
+
+def fits_schema(kind: str, value: Any) -> bool:
+    schema = json.loads((SOURCE / f"docs/schemas/{kind}.schema.json").read_text())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    return bool(jsonschema.Draft202012Validator(schema).is_valid(value))
+
+
+def test_reference_is_read_at_each_launch_and_kept_nowhere(sbx: Sbx, tmp_path: Path) -> None:
+    sbx.config(GRANTS)
+    options = ["--plugin", "pdf", "--manifest", write_json(tmp_path / "m.json", REFERENCE)]
+    env = {"PDF_KEY": "hunter2"}
+
+    assert "PDF_KEY" in sbx("create", *options, status=1).err
+    assert sbx.nothing_left()
+    box = sbx.create(*options, env={"PDF_KEY": "hunter1"})
+    assert box.sh("echo $KEY $PDF_KEY", env=env).out == "hunter2"
+    assert "hunter" not in sbx("inspect", box, "--json", env=env).out
+    assert "hunter" not in sbx("plan", "--json", *options, "--", "true", env=env).out
+    run("grep", "-rqs", "hunter", sbx.state, status=1)
+
+    sbx.config({})
+    assert "not granted" in box.sh("echo $KEY", env=env, status=125).err
+
+
+def test_manifests_variables_show_nothing_more(sbx: Sbx, home: Path, tmp_path: Path) -> None:
+    (home / "private").mkdir()
+    (home / "private/note").write_text("mine")
+    path = f"{home}/private:/usr/bin:/bin"
+    manifest = write_json(tmp_path / "m.json", {"env": {"PATH": path, "HOME": f"{home}/private"}})
+
+    sbx.create("--manifest", manifest).refused(f"cat {home}/private/note")
+    assert sbx.run(f"cat {home}/private/note", env={"PATH": path}).out == "mine"
+
+
+def test_manifest_cannot_cancel_the_owners_rule(sbx: Sbx, tmp_path: Path) -> None:
+    manifest = write_json(tmp_path / "m.json", {"protect": ["src/", "!README", "!src/"]})
+    box = sbx.create("--protect", "README", "--manifest", manifest)
+
+    box.refused("echo x > README")
+    box.sh("echo x > src/numbers.txt")
+
+
+def test_sandbox_cannot_plant_a_config_through_its_base(sbx: Sbx, home: Path) -> None:
+    (home / ".config").mkdir()
+    box = sbx.create("--base", home)
+    box.sh("mkdir -p mine/sbx .config/other; echo {} > mine/sbx/config.json")
+
+    box.refused("mkdir -p .config/sbx && cp mine/sbx/config.json .config/sbx")
+    box.sh("rm -rf .config/sbx")
+    box.refused("mv mine/sbx .config/")
+    box.refused("ln -s ../mine/sbx .config/sbx")
+    box.refused("rm -r .config && ln -s mine .config")
+    sbx("apply", box)
+    assert (home / "mine/sbx/config.json").exists() and not sbx.config_file.exists()
+
+
+def test_config_in_the_project_cannot_be_changed(sbx: Sbx, project: Path) -> None:
+    box = sbx.create("--config", write_json(project / "sbx.json", {}))
+
+    box.refused("echo '{}' > sbx.json")
+    box.refused("rm sbx.json")
+    sbx.create().sh("rm sbx.json")
+
+
+def test_broken_config_stops_a_sandbox_that_exists(sbx: Sbx) -> None:
+    box = sbx.create()
+    sbx.config({"defaults": {"protekt": []}})
+
+    error = box.sh("true", status=125).err
+    assert str(sbx.config_file) in error and "did you mean 'protect'" in error
+
+
+def test_read_shows_a_path_where_it_was_typed(sbx: Sbx, tmp_path: Path) -> None:
+    (tmp_path / "real").mkdir()
+    (tmp_path / "real/file").write_text("text")
+    (tmp_path / "link").symlink_to("real")
+    reads = [tmp_path / "link", f"{tmp_path}/real:vendor/lib", "/bin/sh"]
+
+    script = f"cat {tmp_path}/link/file vendor/lib/file"
+    assert sbx.run(script, *(f"--read={path}" for path in reads)).out == "texttext"
+
+
+def test_profile_keeps_its_cache_between_sandboxes(sbx: Sbx) -> None:
+    sbx.run("echo cached > ~/cache", "--profile", "node")
+
+    assert sbx.run("cat ~/cache", "--profile", "node").out == "cached"
+    sbx.run("test ! -e ~/cache", "--profile", "python")
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "valid"),
+    [
+        ("manifest", {"$schema": "x", "memory": 1 << 30, "cpu_time": "500MS", "env": ["A="]}, True),
+        ("manifest", {"read": ["/"]}, False),
+        ("manifest", {"env": {"A": 1}}, False),
+        ("manifest", {"memory": "lots"}, False),
+        ("manifest", {"protect": "README"}, False),
+        ("config", {"defaults": {"profile": "go", "forward": [5432, "1:2"]}}, True),
+        ("config", {"plugins": {"a_b": {}}}, False),
+        ("config", {"plugins": {"a": {"grants": {"allow_host": ["*"]}}}}, False),
+        ("config", {"shell": {"max_concurrent_jobs": 0}}, False),
+    ],
+)
+def test_schema_and_sbx_agree(sbx: Sbx, tmp_path: Path, kind: str, value: Any, valid: bool) -> None:
+    assert fits_schema(kind, value) == valid
+    file = write_json(tmp_path / "file.json", value)
+    sbx("plan", f"--{kind}", file, "--", "true", status=0 if valid else 1)
+
+
+def test_the_manuals_example_works(sbx: Sbx, tmp_path: Path) -> None:
+    page = (SOURCE / "docs/policy.md").read_text()
+    config, manifest = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL)[:2])
+    assert fits_schema("config", config) and fits_schema("manifest", manifest)
+    sbx.config(config)
+
+    options = ["--plugin", "pdf", "--manifest", write_json(tmp_path / "m.json", manifest)]
+    env = {"PDF_LICENSE": "abc", "OCR_KEY": "hunter2"}
+    output = sbx.run("echo $MODE $LICENSE $API_KEY", *options, env=env).out
+    assert output.startswith("fast abc sbx-placeholder-")
