@@ -227,7 +227,8 @@ static int copy_file(int dir_fd, const char *name, mode_t mode, int to_dir_fd)
 	if (from < 0 && errno == EACCES &&
 	    fchmodat(dir_fd, name, S_IRUSR, AT_SYMLINK_NOFOLLOW) == 0) {
 		from = openat(dir_fd, name, flags);
-		fchmodat(dir_fd, name, mode & 07777, AT_SYMLINK_NOFOLLOW);
+		if (fchmodat(dir_fd, name, mode & 07777, AT_SYMLINK_NOFOLLOW) < 0)
+			return negative_errno();
 	}
 	if (from < 0)
 		return negative_errno();

@@ -1,0 +1,26 @@
+/* The seccomp filters. filter_rules.c states them, and libseccomp compiles them at build time. */
+#pragma once
+
+#include <linux/filter.h>
+
+/* A command's filter is the one whose number is the sum of its traits. */
+enum filter_id {
+	FILTER_COMMAND = 0,
+	FILTER_ALLOW_NESTING = 1 << 0,
+	FILTER_GATE_FORKS = 1 << 1,
+	FILTER_NO_FALLOCATE = 1 << 2,
+
+	FILTER_KEEPER = 1 << 3,
+	FILTER_COUNT,
+};
+
+extern const struct sock_fprog filter_programs[FILTER_COUNT];
+
+/*
+ * Sets no_new_privs and loads a filter. If it refers calls to a supervisor, *@ret_listener is the
+ * descriptor to answer them on, and otherwise -1.
+ */
+int filter_load(unsigned id, int *ret_listener);
+
+/* Gives up every capability but those in the mask @keep, for good. */
+int capabilities_drop(unsigned long long keep);
