@@ -1,0 +1,71 @@
+/*
+ * What a supervisor and its command's init say to each other, in frames on one socket. init is
+ * static and runs in any image, so this is plain structures and no JSON.
+ *
+ *   init: READY     with a descriptor of itself and one of its /proc, where the system has them
+ *   supervisor: struct init_start, its strings, and a descriptor for each stream but a terminal
+ *   init: STARTED   with the terminal's master and the filter's listener, as its value says
+ *         or FAILED
+ *   supervisor: SIGNAL or KILL, any number; hanging up is KILL
+ *   init: STOPPED, any number, then EXITED once every process is gone
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "common/frame.h"
+
+enum {
+	INIT_CONTROL_FD = 3, /* unless an argument names a socket to connect to */
+};
+
+enum init_note_type {
+	INIT_READY,
+	INIT_STARTED, /* value: enum init_started_fds */
+	INIT_FAILED,  /* value: a negative errno; a line of text follows the note */
+	INIT_STOPPED,
+	INIT_EXITED, /* value: the wait status */
+	INIT_SIGNAL, /* value: the signal */
+	INIT_KILL,
+};
+
+enum init_started_fds {
+	INIT_SENT_TERMINAL = 1 << 0,
+	INIT_SENT_LISTENER = 1 << 1,
+};
+
+struct init_note {
+	uint32_t type;
+	int32_t value;
+	uint64_t cpu_ms; /* with INIT_EXITED */
+};
+
+enum init_flags {
+	INIT_CONFINE = 1 << 0, /* off for a provider that isolates nothing */
+	INIT_NESTED = 1 << 1,
+	INIT_GATE_FORKS = 1 << 2,
+	INIT_HOST_NETWORK = 1 << 3,
+};
+
+/* Followed by strings that each end in a NUL: the directory, then the three lists. */
+struct init_start {
+	uint32_t flags;
+	uint32_t terminal_streams; /* bit N: descriptor N is the terminal */
+	uint32_t umask;
+	uint32_t argument_count;
+	uint32_t variable_count;
+	uint32_t socket_dir_count; /* where the command may connect to sockets that others made */
+	uint64_t file_size_limit;  /* 0: none */
+	struct winsize window;
+	struct termios settings;
+};
+
+static inline int init_note_send(int socket, enum init_note_type type, int32_t value,
+				 const int *fds, size_t fd_count)
+{
+	const struct init_note note = { .type = type, .value = value };
+
+	return frame_send(socket, &note, sizeof(note), fds, fd_count);
+}
