@@ -47,3 +47,11 @@ int keeper_connect(int sandbox_dir_fd);
 
 /* Asks, over any connection, for an unbound TCP socket in the sandbox's network. */
 int keeper_make_socket(int connection, int family, struct sbx_error *err);
+
+struct keeper_disk_usage {
+	uint64_t bytes;
+	uint64_t refusals; /* writes that the disk limit has refused so far */
+};
+
+/* Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. */
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, struct keeper_disk_usage *ret);

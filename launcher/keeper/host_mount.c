@@ -1,0 +1,121 @@
+#include "launcher/keeper/host_mount.h"
+
+#include <sys/statvfs.h>
+
+#include "common/file.h"
+#include "common/lock.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/keeper/link.h"
+#include "launcher/keeper/protocol.h"
+
+int host_mount_note(int sandbox_dir_fd, const char *dir, struct sbx_error *err)
+{
+	if (symlinkat(dir, sandbox_dir_fd, KEEPER_HOST_MOUNT_LINK) < 0)
+		return error_errno(err, negative_errno(), "cannot note the mount at '%s'", dir);
+	return 0;
+}
+
+/* statvfs() is never cached. Of a keeper that is ending, it waits for the end. */
+static bool is_dead_mount(const char *dir)
+{
+	struct statvfs status;
+
+	return statvfs(dir, &status) < 0 &&
+	       (errno == ENOTCONN || errno == ECONNABORTED || errno == ENXIO);
+}
+
+int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err)
+{
+	_cleanup_free_ char *dir = NULL;
+
+	int r = read_link_at(sandbox_dir_fd, KEEPER_HOST_MOUNT_LINK, &dir);
+	if (r == -ENOENT)
+		return 0;
+	if (r < 0)
+		return error_errno(err, r, "cannot tell where the workspace is mounted");
+
+	/* fusermount3 may get there first. */
+	if (is_dead_mount(dir) && (r = host_mount_detach(dir, err)) < 0 && is_dead_mount(dir))
+		return r;
+
+	sbx_error_clear(err);
+	unlinkat(sandbox_dir_fd, KEEPER_HOST_MOUNT_LINK, 0);
+	return 0;
+}
+
+static int check_mount_point(const struct sandbox_spec *spec, const char *dir,
+			     struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (spec->policy->git == GIT_PRIVATE)
+		return error_set(err, -EPERM,
+				 "refused to mount %s: under --git private, an editor would run "
+				 "what the sandbox's git config names; use diff or fetch",
+				 spec->id);
+	if (spec->policy->base && path_overlaps(dir, spec->policy->base))
+		return error_set(err, -EINVAL, "'%s' overlaps the base; mount somewhere else", dir);
+	if (path_overlaps(dir, spec->state_dir))
+		return error_set(err, -EINVAL,
+				 "'%s' overlaps sbx's state directory; mount somewhere else", dir);
+
+	int r = list_names_at(AT_FDCWD, dir, &names);
+	if (r < 0)
+		return error_errno(err, r, "cannot mount at '%s'", dir);
+	if (names.count > 0)
+		return error_set(err, -ENOTEMPTY, "'%s' is not empty; mount on an empty directory",
+				 dir);
+	return 0;
+}
+
+/* Returns 1 if the workspace is at @dir already. */
+static int check_present_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *keeper = NULL;
+	_cleanup_free_ char *present = NULL;
+
+	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
+	if (r < 0 || !json_is_true(json_object_get(keeper, "host_visible")))
+		return r;
+	if (json_read_bytes(json_object_get(keeper, "mount_point"), &present) < 0 || !present)
+		return error_oom(err);
+
+	if (path_below(present, sandbox->spec.dir))
+		return 0;
+	if (streq(present, dir))
+		return 1;
+	return error_set(err, -EEXIST, "%s is mounted at '%s'; `sbxctl stop %s` unmounts it",
+			 sandbox->spec.id, present, sandbox->spec.id);
+}
+
+int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
+{
+	_cleanup_free_ char *resolved = realpath(dir, NULL);
+	if (!resolved)
+		return error_errno(err, negative_errno(), "cannot mount at '%s'", dir);
+
+	int r = check_present_mount(sandbox, resolved, err);
+	if (r != 0)
+		return r < 0 ? r : 0;
+	r = check_mount_point(&sandbox->spec, resolved, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
+	if (lock < 0)
+		return lock;
+
+	r = lock_take(lock, SANDBOX_LOCK_COMMAND, 0);
+	if (r == -EBUSY)
+		return error_set(err, r,
+				 "cannot mount %s while a command is running in it; wait, or use "
+				 "`sbxctl stop`",
+				 sandbox->spec.id);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
+
+	sandbox_touch(sandbox);
+	return keeper_mount_on_host(sandbox, resolved, err);
+}

@@ -1,0 +1,31 @@
+/*
+ * What a keeper and its clients agree on.
+ *
+ * The launcher makes the listening socket and takes the writer's lock, and starts the keeper with
+ * both. So a client can connect and ask at once, and is answered when the keeper is ready.
+ *
+ * A request is {"ask": NAME}:
+ *   attach    {"pid", "mount_point", "host_visible", "namespaces"}, with the workspace's root and
+ *             the namespaces whose bits are set. The connection then keeps the keeper up, and hears
+ *             {"stopping": true} before an orderly end.
+ *   describe  {"pid", "mount_point", "host_visible", "requests"}
+ *   socket    takes "family"; {} with a new socket
+ *   disk      takes "outside", bytes in use off FUSE; {"bytes", "refusals"}
+ *   stop      {}, once the upper layer is free
+ */
+#pragma once
+
+enum {
+	KEEPER_FD_SETUP = 3, /* a file: {"spec", "linger_ms", "host_mount"} */
+	KEEPER_FD_LISTENER,
+	KEEPER_FD_LOCK,
+	KEEPER_FD_COUNT,
+};
+
+/* In the sandbox's directory: a symlink to where the host sees the workspace, while it does. */
+#define KEEPER_HOST_MOUNT_LINK "mounted-at"
+
+enum {
+	KEEPER_LINGER_MS = 60000,
+	KEEPER_LINGER_FOREVER = -1,
+};
