@@ -13,3 +13,6 @@ int host_home(char **ret, struct sbx_error *err);
  * for every name with that prefix; no other character is special.
  */
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err);
+
+/* Whether @path, with symlinks resolved, is one of @masks or lies below one. */
+bool masks_cover(const struct strv *masks, const char *path);

@@ -1,2 +1,4 @@
-launcher_sources += files('boundary.c')
-launcher_sources += files('find_program.c')
+launcher_sources += files(
+  'boundary.c', 'bwrap.c', 'environment.c', 'find_program.c', 'identity.c', 'masks.c', 'mounts.c',
+  'none.c', 'preview.c', 'provider.c', 'show.c', 'toolchains.c', 'view.c',
+)

@@ -20,6 +20,7 @@ struct mount_entry {
 	enum mount_kind kind;
 	char *source; /* NULL where the kind has none */
 	char *dest;   /* absolute and normalized */
+	size_t order;
 };
 
 /* Starts zeroed. @failed is sticky, as in struct buffer. */
@@ -34,6 +35,8 @@ int mount_list_add(struct mount_list *list, enum mount_kind kind, const char *so
 		   const char *dest);
 /* Puts parents before their children, and keeps the order of entries at one place. */
 void mount_list_sort(struct mount_list *list);
+/* The innermost entry at or above @path, or NULL. */
+const struct mount_entry *mount_list_holder(const struct mount_list *list, const char *path);
 void mount_list_clear(struct mount_list *list);
 
 json_t *mount_list_to_json(const struct mount_list *list);

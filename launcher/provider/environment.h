@@ -1,0 +1,14 @@
+/* What is left of the caller's environment, for a command and for our own helper programs. */
+#pragma once
+
+#include "common/error.h"
+#include "common/strv.h"
+
+/* The few variables that every command gets from its caller. USER and PATH are always set. */
+int environment_for_command(struct strv *env, struct sbx_error *err);
+
+/* Enough to find the caller's home and programs. No secret. */
+int environment_for_helper(struct strv *env, struct sbx_error *err);
+
+/* The same, and what a container engine needs to find its daemon and its settings. */
+int environment_for_engine(struct strv *env, struct sbx_error *err);

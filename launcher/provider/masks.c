@@ -1,0 +1,146 @@
+#include "launcher/provider/masks.h"
+
+#include <pwd.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+
+/* Each row is a directory of the home, and the names that are masked in it. */
+static const struct masked_place {
+	const char *directory;
+	const char *moved_by; /* a variable that can put the directory elsewhere */
+	const char *names;
+} masked_places[] = {
+	{ "", NULL,
+	  ".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .git-credentials "
+	  ".vault-token .password-store .pgpass .my.cnf .s3cfg .boto .terraformrc .pki .mozilla "
+	  ".Xauthority .claude.json .history .bash_history .zsh_history .zhistory .sh_history "
+	  ".ash_history .python_history .node_repl_history .psql_history .mysql_history "
+	  ".sqlite_history .irb_history .rediscli_history .lesshst .viminfo" },
+	{ ".cargo", "CARGO_HOME", "credentials*" },
+	{ ".config", "XDG_CONFIG_HOME",
+	  "gcloud gh op hub glab-cli rclone sops github-copilot google-chrome chromium" },
+	{ ".config/git", NULL, "credentials" },
+	{ ".config/containers", NULL, "auth.json" },
+	{ ".local/share", "XDG_DATA_HOME", "keyrings kwalletd atuin" },
+	{ ".local/share/fish", NULL, "fish_history" },
+	{ ".local/state", "XDG_STATE_HOME", "sbx" },
+	{ ".gem", NULL, "credentials" },
+	{ ".terraform.d", NULL, "credentials.tfrc.json" },
+	{ ".claude", NULL, ".credentials.json" },
+	{ ".codex", NULL, "auth.json" },
+#ifdef __APPLE__
+	{ "Library", NULL, "Keychains Cookies" },
+#endif
+};
+
+int host_home(char **ret, struct sbx_error *err)
+{
+	const char *home = getenv("HOME");
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+
+	if (!home || home[0] != '/') {
+		getpwuid_r(getuid(), &entry, strings, sizeof(strings), &found);
+		home = found && found->pw_dir[0] == '/' ? found->pw_dir : NULL;
+	}
+	if (!home)
+		return error_set(err, -EINVAL, "cannot tell where your home is; set HOME");
+	return path_normalize(home, ret) < 0 ? error_oom(err) : 0;
+}
+
+/* A manager of dotfiles keeps the real file elsewhere, and a symlink in its place. */
+static void add_link_target(struct strv *out, const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) < 0 || !S_ISLNK(status.st_mode))
+		return;
+
+	_cleanup_free_ char *target = realpath(path, NULL);
+	if (!target && errno == ENOMEM)
+		out->failed = true;
+	if (target && !text_after(target, "/dev/"))
+		strv_add(out, target);
+}
+
+static void add_prefix_targets(struct strv *out, const char *directory, const char *pattern)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	out->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
+	STRV_FOREACH(name, &names) {
+		if (strncmp(name, pattern, strlen(pattern) - 1) != 0)
+			continue;
+
+		_cleanup_free_ char *path = path_join(directory, name);
+		if (path)
+			add_link_target(out, path);
+		else
+			out->failed = true;
+	}
+}
+
+static void add_place(struct strv *out, const char *parent, const char *below, const char *list)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	_cleanup_free_ char *directory = path_join(parent, below);
+	bool exists = directory && access(directory, F_OK) == 0;
+	_cleanup_free_ char *resolved = exists ? realpath(directory, NULL) : NULL;
+
+	if (!directory || (exists && !resolved) || strv_split(&names, list, ' ') < 0) {
+		out->failed = true;
+		return;
+	}
+
+	STRV_FOREACH(name, &names) {
+		if (strv_add_owned(out, path_join(exists ? resolved : directory, name)) < 0)
+			return;
+		if (exists && text_ends_with(name, "*"))
+			add_prefix_targets(out, resolved, name);
+		else if (exists)
+			add_link_target(out, out->items[out->count - 1]);
+	}
+}
+
+static void add_home(struct strv *out, const char *home)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
+		add_place(out, home, masked_places[i].directory, masked_places[i].names);
+}
+
+int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err)
+{
+	_cleanup_free_ char *home = NULL;
+
+	int r = host_home(&home, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_free_ char *resolved = realpath(home, NULL);
+	if (!resolved && errno == ENOMEM)
+		return error_oom(err);
+
+	strv_add(out, state_dir);
+	add_home(out, resolved ? resolved : home);
+
+	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++) {
+		const struct masked_place *place = &masked_places[i];
+		const char *moved = place->moved_by ? getenv(place->moved_by) : NULL;
+
+		if (moved && moved[0] == '/' && access(moved, F_OK) == 0)
+			add_place(out, moved, "", place->names);
+	}
+	return out->failed ? error_oom(err) : 0;
+}
+
+bool masks_cover(const struct strv *masks, const char *path)
+{
+	STRV_FOREACH(mask, masks)
+		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
+					      : path_below(path, mask) != NULL)
+			return true;
+	return false;
+}
