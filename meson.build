@@ -54,6 +54,11 @@ libevent_pthreads = dependency('libevent_pthreads')
 openssl = dependency('openssl', version: '>= 3.0')
 pcre2 = dependency('libpcre2-8')
 
+if get_option('b_coverage')
+  add_project_arguments('-DSBX_COVERAGE_DIR="@0@"'.format(meson.project_build_root()),
+    language: 'c')
+endif
+
 # Each directory adds its files to these lists. The programs are declared here, so that in a build
 # tree they stand side by side, where find_helper() looks first.
 common_sources = []
@@ -78,7 +83,7 @@ foreach directory : [
   'common', 'store',
   'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
   'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
-  'launcher/init', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
+  'launcher/confine', 'launcher/init', 'launcher/supervisor', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
   'tools/cli', 'tools/sbxctl', 'tools/service', 'tools/serve', 'tools/mcp',
 ]
   subdir(directory)
@@ -129,6 +134,16 @@ foreach name, helper : {
     )
   endif
 endforeach
+
+# init runs in any image, so on Linux it is static, which no sanitizer can be.
+helpers += executable('sbx-init', init_sources,
+  include_directories: includes,
+  c_args: ['-fno-sanitize=all'],
+  link_args: ['-fno-sanitize=all', system == 'linux' ? '-static' : []],
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: helper_dir,
+)
 
 # libgit2 takes longer to load than a sandbox takes to start, so it is loaded only when needed.
 git_module = shared_module('sbx-git', git_module_sources,

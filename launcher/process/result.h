@@ -1,0 +1,12 @@
+/* A result is an outcome (see protocol.h) and two captured streams. */
+#pragma once
+
+#include "common/json.h"
+
+/* @outcome is shared, not copied. A capture of -1 is an empty stream. */
+int result_new(json_t *outcome, const int captures[2], struct sbx_result **ret,
+	       struct sbx_error *err);
+DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+
+/* The fields of an outcome that follow from how a process ended. NULL if memory runs out. */
+json_t *outcome_of_status(int wait_status, bool timed_out, uint64_t duration_ms);

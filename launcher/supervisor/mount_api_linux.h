@@ -1,0 +1,13 @@
+/* Mounts as descriptors (Linux 5.12), so that no path is resolved twice. All return -errno. */
+#pragma once
+
+#include <linux/mount.h>
+#include <stdint.h>
+
+/* A detached copy of the tree at @path in @dir_fd ("" for itself), with @attributes set. */
+int mount_clone(int dir_fd, const char *path, uint64_t attributes);
+/* A new, detached file system. @options are keys and values in turn, and end with NULL. */
+int mount_new(const char *type, uint64_t attributes, const char *const *options);
+/* Puts the detached @tree over @name in @dir_fd. A symlink there is never followed. */
+int mount_attach(int tree, int dir_fd, const char *name);
+int mount_change(int tree, unsigned flags, struct mount_attr change);

@@ -1,0 +1,236 @@
+#include "launcher/supervisor/runner.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "common/exit.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/text.h"
+
+enum {
+	LONGEST_COMPLAINT = 64 << 10,
+};
+
+static int become_runner(const struct order *order, int complaints, int control,
+			 struct sbx_error *err)
+{
+	sigset_t none;
+
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(complaints, STDOUT_FILENO) < 0 ||
+	    dup2(complaints, STDERR_FILENO) < 0 || setsid() < 0 ||
+	    (control >= 0 && dup2(control, INIT_CONTROL_FD) < 0))
+		return error_errno(err, negative_errno(), "cannot start '%s'",
+				   order->runner.items[0]);
+
+	int r = runner_isolate(order, err);
+	if (r < 0)
+		return r;
+
+	for (int signo = 1; signo < NSIG; signo++)
+		signal(signo, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+
+	save_coverage();
+	execve(order->runner.items[0], order->runner.items,
+	       (char **)strv_items(&order->runner_env));
+	return error_errno(err, negative_errno(), "cannot start '%s'", order->runner.items[0]);
+}
+
+static int open_control(struct runner *runner, const struct order *order, int *ret_theirs)
+{
+	int pair[2];
+
+	if (order->control_socket) {
+		runner->listener = socket_listen_at(order->dir_fd, order->control_socket);
+		return runner->listener;
+	}
+
+	int r = open_socket_pair(pair);
+	if (r == 0) {
+		runner->control = pair[0];
+		*ret_theirs = pair[1];
+	}
+	return r;
+}
+
+int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	_cleanup_close_ int theirs = -1;
+
+	int r = runner_join_user(order, err);
+	if (r < 0)
+		return r;
+
+	r = runner->complaints = open_anonymous_file();
+	if (r >= 0)
+		r = open_control(runner, order, &theirs);
+
+	pid_t pid = r < 0 ? -1 : fork();
+	if (pid < 0)
+		return error_errno(err, r < 0 ? r : negative_errno(), "cannot start the sandbox");
+	if (pid == 0) {
+		become_runner(order, runner->complaints, theirs, err);
+		dprintf(runner->complaints, "%s\n", sbx_error_message(err));
+		exit_at_once(EXIT_FAILURE);
+	}
+	runner->pid = pid;
+	return 0;
+}
+
+/* A runner's last line is its reason. */
+static int explain_early_end(const struct runner *runner, const struct order *order,
+			     struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (lseek(runner->complaints, 0, SEEK_SET) == 0)
+		read_all(runner->complaints, LONGEST_COMPLAINT, &text);
+	while (text.size > 0 && strchr("\r\n.", text.data[text.size - 1]))
+		buffer_truncate(&text, text.size - 1);
+
+	if (text.size == 0)
+		return error_set(
+			err, -EIO,
+			"'%s' ended before the command started; `sbxctl doctor` may tell why",
+			order->runner.items[0]);
+
+	const char *line = strrchr(text.data, '\n');
+	line = line ? line + 1 : text.data;
+	return error_set(err, -EIO, "cannot set up the sandbox: %s%s", line,
+			 text_after(line, "bwrap: ") ? "; `sbxctl doctor` tells the cure" : "");
+}
+
+int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
+		   struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer frame = { 0 };
+
+	int r = frame_receive(runner->control, &frame, fds);
+	if (r == 0 && frame.size < sizeof(*ret))
+		r = -EBADMSG;
+	if (r == -EPIPE)
+		return error_set(err, r, "the command's init was killed, and the command with it");
+	if (r < 0)
+		return error_errno(err, r, "cannot hear from the command's init");
+
+	memcpy(ret, frame.data, sizeof(*ret));
+	if (ret->type == INIT_FAILED)
+		return error_set(err, ret->value, "%s", frame.data + sizeof(*ret));
+	return 0;
+}
+
+/* An engine may take long. Returns 0 once @fd is readable. */
+static int await(const struct runner *runner, int fd)
+{
+	_cleanup_close_ int watch = open_process_watch(runner->pid);
+	struct pollfd watched[] = {
+		{ fd, POLLIN, 0 },
+		{ watch, POLLIN, 0 },
+		{ SUPERVISOR_FD_LIBRARY, POLLIN, 0 },
+	};
+
+	while (poll(watched, ARRAY_SIZE(watched), -1) < 0)
+		if (errno != EINTR)
+			return negative_errno();
+	return watched[0].revents ? 0 : -EPIPE;
+}
+
+int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	struct init_note note;
+	int r = 0;
+
+	if (runner->listener >= 0) {
+		r = await(runner, runner->listener);
+		if (r == 0)
+			r = runner->control = accept_socket(runner->listener);
+		closep(&runner->listener);
+	}
+	if (r >= 0)
+		r = runner_receive(runner, &note, &fds, err);
+	if (r == -EPIPE)
+		return explain_early_end(runner, order, err);
+	if (r < 0)
+		return err->code ? r : error_errno(err, r, "cannot hear from the command's init");
+
+	if (fds.count > 0)
+		runner->init_fd = take_fd(&fds.items[0]);
+	if (fds.count > 1)
+		runner->proc_fd = take_fd(&fds.items[1]);
+	return runner_seal(runner, order, err);
+}
+
+static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
+{
+	STRV_FOREACH(text, strings)
+		buffer_append(frame, text, strlen(text) + 1);
+	return (uint32_t)strings->count;
+}
+
+/* Sockets in what the sandbox can write are its own, and one named by itself was meant. */
+static void list_socket_dirs(const struct order *order, struct strv *out)
+{
+	strv_add(out, "/dev/shm");
+	for (size_t i = 0; i < order->mounts.count; i++) {
+		const struct mount_entry *entry = &order->mounts.entries[i];
+
+		if (entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE)
+			strv_add(out, entry->dest);
+	}
+}
+
+int runner_send_command(struct runner *runner, const struct order *order, struct init_start *start,
+			const struct frame_fds *streams, struct frame_fds *fds,
+			struct sbx_error *err)
+{
+	_cleanup_free_ char *cwd = path_join(order->workspace, order->cwd);
+	_cleanup_strv_ struct strv socket_dirs = { 0 };
+	_cleanup_buffer_ struct buffer frame = { 0 };
+	struct init_note note;
+
+	list_socket_dirs(order, &socket_dirs);
+	if (!cwd || socket_dirs.failed)
+		return error_oom(err);
+
+	buffer_append(&frame, start, sizeof(*start));
+	buffer_append(&frame, cwd, strlen(cwd) + 1);
+	start->argument_count = append_strings(&frame, &order->argv);
+	start->variable_count = append_strings(&frame, &order->env);
+	start->socket_dir_count = append_strings(&frame, &socket_dirs);
+	if (frame.failed)
+		return error_oom(err);
+	memcpy(frame.data, start, sizeof(*start));
+
+	int r = frame_send(runner->control, frame.data, frame.size, streams->items, streams->count);
+	if (r < 0)
+		return error_errno(err, r, "cannot hand the command to its init");
+
+	r = runner_receive(runner, &note, fds, err);
+	return r < 0 ? r : note.value;
+}
+
+void runner_finish(struct runner *runner, const struct order *order, bool force)
+{
+	closep(&runner->control);
+	if (force)
+		runner_kill_init(runner);
+	if (force && runner->pid > 0)
+		kill(runner->pid, SIGKILL);
+	if (runner->pid > 0)
+		spawn_wait(runner->pid);
+
+	if (force && runner->pid > 0 && order->runner_kill.count > 0)
+		spawn_capture(&(struct spawn){ .argv = strv_items(&order->runner_kill),
+					       .envp = strv_items(&order->runner_env) },
+			      NULL, NULL, NULL, NULL);
+	if (order->control_socket)
+		unlinkat(order->dir_fd, order->control_socket, 0);
+	runner->pid = 0;
+}
