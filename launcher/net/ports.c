@@ -6,6 +6,7 @@
 #include "launcher/keeper/link.h"
 #include "launcher/net/net.h"
 #include "launcher/net/orders.h"
+#include "launcher/provider/boundary.h"
 
 enum {
 	/* The proxy of a keeper that has just ended may hold a port a moment longer. */
@@ -78,7 +79,7 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 
 	_cleanup_(carried_ports_clear) struct carried_ports ports = {
 		.keeper = keeper_connect(sandbox->dir_fd),
-		.shared_loopback = policy->provider == PROVIDER_NONE || OS_NATIVE != OS_LINUX,
+		.shared_loopback = !has_private_loopback(policy, OS_NATIVE),
 		.entries = json_array(),
 	};
 	if (ports.keeper < 0)

@@ -83,3 +83,8 @@ enum provider_kind provider_default(enum host_os os)
 {
 	return os == OS_WINDOWS ? PROVIDER_NONE : PROVIDER_PROCESS;
 }
+
+bool has_private_loopback(const struct policy *policy, enum host_os os)
+{
+	return os == OS_LINUX && policy->provider != PROVIDER_NONE && policy->net == NET_NONE;
+}

@@ -17,3 +17,6 @@ struct boundary {
 struct boundary boundary_of(const struct policy *policy, enum host_os os);
 
 enum provider_kind provider_default(enum host_os os);
+
+/* If not, the sandbox's 127.0.0.1 is the host's. */
+bool has_private_loopback(const struct policy *policy, enum host_os os);
