@@ -161,8 +161,7 @@ static void test_any_damage_is_repaired_under_an_open_handle(void **state)
 		"echo not a database > sbx.db",
 		"truncate -s 5000 sbx.db",
 		"yes | head -c 50000 > sbx.db",
-		"cp sbx.db copy; yes | dd of=copy bs=1024 seek=1 count=40 conv=notrunc 2>&1; "
-		"mv copy sbx.db",
+		"(head -c 1024 sbx.db; yes | head -c 40960) > copy; mv copy sbx.db",
 	};
 	_cleanup_(store_closep) struct store *store = open_store(*state, recover_one_of_each);
 
