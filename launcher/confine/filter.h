@@ -11,6 +11,7 @@ enum filter_id {
 	FILTER_NO_FALLOCATE = 1 << 2,
 
 	FILTER_KEEPER = 1 << 3,
+	FILTER_PROXY,
 	FILTER_COUNT,
 };
 

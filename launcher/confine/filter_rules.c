@@ -47,16 +47,12 @@ static const char nesting[] =
 	"mount umount umount2 pivot_root open_tree move_mount fsopen fsconfig fsmount fspick "
 	"mount_setattr setns";
 
-/* All that serving files, and passing descriptors and unconnected sockets, takes. */
-static const char keeper_allowed[] =
+/* What any confined helper takes: threads, memory, reading files, and using its descriptors. */
+static const char helper_allowed[] =
 	"read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek _llseek "
-	"splice vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
-	"open openat openat2 close dup dup2 dup3 fcntl fcntl64 flock pipe pipe2 memfd_create "
-	"stat lstat fstat fstat64 newfstatat fstatat64 statx statfs statfs64 fstatfs fstatfs64 "
-	"access faccessat faccessat2 readlink readlinkat getdents getdents64 getcwd "
-	"mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat "
-	"ftruncate ftruncate64 fallocate fsync fdatasync sync_file_range fchmod utimensat "
-	"utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch eventfd2 "
+	"splice open openat close dup dup2 dup3 fcntl fcntl64 flock pipe pipe2 "
+	"stat lstat fstat fstat64 newfstatat fstatat64 statx "
+	"access faccessat faccessat2 readlink readlinkat getdents getdents64 getcwd eventfd2 "
 	"poll ppoll ppoll_time64 epoll_create1 epoll_ctl epoll_wait epoll_pwait "
 	"accept4 sendmsg recvmsg sendto recvfrom shutdown "
 	"brk mmap mmap2 munmap mremap mprotect madvise msync mincore membarrier "
@@ -66,6 +62,17 @@ static const char keeper_allowed[] =
 	"nanosleep clock_nanosleep clock_nanosleep_time64 clock_gettime clock_gettime64 "
 	"gettimeofday time getpid gettid getuid getuid32 geteuid geteuid32 getgid getgid32 "
 	"getegid getegid32 getrandom getrusage prlimit64 sysinfo uname";
+
+static const char keeper_allowed[] =
+	"vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
+	"openat2 memfd_create statfs statfs64 fstatfs fstatfs64 "
+	"mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat "
+	"ftruncate ftruncate64 fallocate fsync fdatasync sync_file_range fchmod utimensat "
+	"utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch";
+
+/* No Unix socket among them: one would reach the user's session bus, or a container engine. */
+static const char proxy_allowed[] =
+	"connect bind getsockname getpeername getsockopt setsockopt send recv sendmmsg";
 
 static void check(int result, const char *what)
 {
@@ -160,30 +167,34 @@ static void add_compatible_architectures(scmp_filter_ctx filter)
 	}
 }
 
-static void add_keeper_rules(scmp_filter_ctx filter)
+static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
 {
 	const unsigned clone_file_ioctl = _IOW(0x94, 9, int);
 
-	add_each(filter, SCMP_ACT_ALLOW, keeper_allowed);
+	add_each(filter, SCMP_ACT_ALLOW, helper_allowed);
 	add_when(filter, SCMP_ACT_ALLOW, "clone",
 		 BITS_ARE(CLONE_FLAGS_ARGUMENT, CLONE_THREAD | NAMESPACE_FLAGS, CLONE_THREAD));
-	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
 	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, FIONREAD));
 	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET));
 	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6));
+
+	add_each(filter, SCMP_ACT_ALLOW, id == FILTER_KEEPER ? keeper_allowed : proxy_allowed);
+	if (id == FILTER_KEEPER)
+		add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
 }
 
 static scmp_filter_ctx build(unsigned id)
 {
-	scmp_filter_ctx filter = seccomp_init(id == FILTER_KEEPER ? ABSENT : SCMP_ACT_ALLOW);
+	bool is_helper = id == FILTER_KEEPER || id == FILTER_PROXY;
+	scmp_filter_ctx filter = seccomp_init(is_helper ? ABSENT : SCMP_ACT_ALLOW);
 
 	check(filter ? 0 : -ENOMEM, "a new filter");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "bad arch");
 	/* As a search tree: loading runs the filter once for every system call number. */
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "optimize");
 
-	if (id == FILTER_KEEPER) {
-		add_keeper_rules(filter);
+	if (is_helper) {
+		add_helper_rules(filter, id);
 	} else {
 		add_compatible_architectures(filter);
 		add_command_rules(filter, id);

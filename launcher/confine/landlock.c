@@ -58,7 +58,8 @@ int landlock_allow(const struct landlock *ruleset, const char *path, uint64_t ac
 	if (!rule.allowed_access)
 		return 0;
 
-	_cleanup_close_ int fd = open(path, O_LOOKUP | O_CLOEXEC);
+	int kind = access == LANDLOCK_FS_READ_FILE ? O_PATH : O_LOOKUP;
+	_cleanup_close_ int fd = open(path, kind | O_CLOEXEC);
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : negative_errno();
 

@@ -5,7 +5,8 @@
 
 /* The kernel's values, which older headers lack. */
 enum {
-	LANDLOCK_FS_READ = 1 << 2 | 1 << 3,
+	LANDLOCK_FS_READ_FILE = 1 << 2,
+	LANDLOCK_FS_READ = LANDLOCK_FS_READ_FILE | 1 << 3,
 	LANDLOCK_FS_REFER = 1 << 13,
 	LANDLOCK_FS_UNIX_SOCKET = 1 << 16,
 	LANDLOCK_FS_ALL = (1 << 17) - 1,
@@ -37,7 +38,8 @@ int landlock_abi(void);
 
 /* All of @limits is refused, but for what landlock_allow() gives back. */
 int landlock_begin(struct landlock *out, struct landlock_limits limits);
-/* Below the directory @path. One that is missing is skipped. */
+/* Below the directory @path; LANDLOCK_FS_READ_FILE alone suits a file too. A missing one is
+ * skipped. */
 int landlock_allow(const struct landlock *ruleset, const char *path, uint64_t access);
 /* Binds the calling thread and all that it starts. Needs no_new_privs. */
 int landlock_enforce(const struct landlock *ruleset);

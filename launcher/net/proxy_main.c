@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "common/exit.h"
 #include "common/message.h"
 #include "common/platform.h"
 #include "launcher/net/session.h"
@@ -222,7 +223,7 @@ static int serve(void)
 
 	signal(SIGPIPE, SIG_IGN);
 	set_limits();
-	if (proxy_confine(&error) < 0 || take_orders(&server, &error) < 0) {
+	if (take_orders(&server, &error) < 0 || proxy_confine(&error) < 0) {
 		message_send_error(STDIN_FILENO, &error);
 		return EXIT_FAILURE;
 	}
@@ -244,5 +245,5 @@ int main(void)
 	pid_t pid = fork();
 	if (pid != 0)
 		_exit(pid < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
-	return serve();
+	exit_at_once(serve());
 }

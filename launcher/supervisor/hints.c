@@ -4,6 +4,7 @@
 
 #include "common/path.h"
 #include "common/text.h"
+#include "launcher/net/net.h"
 
 enum {
 	MAX_HINTS = 3,
@@ -29,8 +30,13 @@ static void explain(const json_t *denial, struct buffer *out)
 			      "refused to make a namespace (%s); use --nested for a program "
 			      "with a sandbox of its own",
 			      op);
-	else if (streq(kind, "net") && streq(rule, "allow-host"))
+	else if (streq(kind, "net") && streq(rule, DENIAL_RULE_ALLOW_HOST))
 		buffer_printf(out, "refused to connect to %s; use --allow-host %s", target, target);
+	else if (streq(kind, "net") && streq(rule, DENIAL_RULE_PRIVATE_ADDRESS))
+		buffer_printf(out,
+			      "refused to connect to %s, whose address is not public; use "
+			      "--allow-host for that address too",
+			      target);
 	else if (streq(kind, "net"))
 		buffer_printf(out, "refused to connect to %s by the rule '%s'", target, rule);
 	else if (streq(rule, ".git"))

@@ -92,6 +92,20 @@ def test_name_that_leads_inward_needs_its_address_allowed(
     assert box.fork("--allow-host", f"127.0.0.1:{port}").sh(fetch).out == "hi"
 
 
+@pytest.mark.root
+def test_only_an_allowed_name_is_looked_up_and_only_once(
+    sbx: Sbx, servers: Servers, site: Path
+) -> None:
+    port, _ = servers.web(site)
+    asked = servers.dns("192.0.2.10")
+    box = sbx.create("--allow-host", f"far.test:{port}")
+
+    box.refused("getent hosts direct.test")
+    assert status_of(box, f"http://refused.test:{port}/hi") == "403"
+    assert status_of(box, f"http://far.test:{port}/hi") == "200"
+    assert asked == ["far.test"]
+
+
 def test_each_request_of_one_connection_is_checked(sbx: Sbx, servers: Servers, site: Path) -> None:
     port, seen = servers.web(site)
     box = sbx.create("--allow-host", f"{API}:{port}")
@@ -236,7 +250,8 @@ def test_pip_installs(sbx: Sbx, servers: Servers, site: Path, project: Path) -> 
     (site / "simple/demo").mkdir(parents=True)
     with zipfile.ZipFile(site / "simple/demo/demo-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("demo.py", "print('installed')")
-        wheel.writestr("demo-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: demo\nVersion: 1.0")
+        metadata = "Metadata-Version: 2.1\nName: demo\nVersion: 1.0"
+        wheel.writestr("demo-1.0.dist-info/METADATA", metadata)
         wheel.writestr("demo-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("demo-1.0.dist-info/RECORD", "")
     port, _ = servers.web(site, certificate(project, "registry.test"))

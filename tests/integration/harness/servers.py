@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import http.server
+import re
 import socket
 import socketserver
 import ssl
+import struct
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -51,10 +53,7 @@ class Web(http.server.SimpleHTTPRequestHandler):
 
 class Servers(contextlib.ExitStack):
     def raw(
-        self,
-        handle: Callable[[socket.socket], object],
-        host: str = "0.0.0.0",
-        tls: tuple[Path, Path] | None = None,
+        self, handle: Callable[[socket.socket], object], tls: tuple[Path, Path] | None = None
     ) -> int:
         """Calls `handle` with each connection. Returns the port."""
 
@@ -66,10 +65,7 @@ class Servers(contextlib.ExitStack):
             with context.wrap_socket(connection, server_side=True) as secured:
                 return handle(secured)
 
-        server = self.enter_context(_Server((host, 0), serve))
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        self.callback(server.shutdown)
-        return server.server_address[1]
+        return self._start(_Server(("0.0.0.0", 0), serve))
 
     def web(self, root: Path, tls: tuple[Path, Path] | None = None) -> tuple[int, list[Web]]:
         """Returns the port, and a list that gains a handler with each request."""
@@ -77,6 +73,30 @@ class Servers(contextlib.ExitStack):
         handler = type("Handler", (Web,), {"seen": seen})
         port = self.raw(lambda peer: handler(peer, ("", 0), None, directory=root), tls=tls)
         return port, seen
+
+    def dns(self, address: str) -> list[str]:
+        """Gives every name that IPv4 address. Returns a list that gains each name asked for."""
+        asked: list[str] = []
+
+        def answer(request: tuple[bytes, socket.socket], client: Any, _: Any) -> Any:
+            query, peer = request
+            name, rest = query[12:].split(b"\0", 1)
+            records = []
+            if rest[:2] == b"\0\1":
+                asked.append(re.sub(r"[\x01-\x1f]", ".", name[1:].decode()))
+                record = bytes.fromhex("c00c 0001 0001 00000000 0004")
+                records.append(record + socket.inet_aton(address))
+            head = query[:2] + struct.pack("!5H", 0x8180, 1, len(records), 0, 0)
+            peer.sendto(b"".join([head, name, b"\0", rest[:4], *records]), client)
+
+        self._start(socketserver.UDPServer(("127.0.0.1", 53), answer))
+        return asked
+
+    def _start(self, server: socketserver.TCPServer) -> int:
+        self.enter_context(server)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        self.callback(server.shutdown)
+        return server.server_address[1]
 
 
 def certificate(directory: Path, name: str) -> tuple[Path, Path]:
