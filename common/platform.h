@@ -52,6 +52,8 @@ int clone_contents(int from, int to);
 ssize_t copy_range(int from, int to, off_t offset, size_t size);
 /* Returns when all that was written to the file system of @fd is on its disk. */
 int flush_file_system(int fd);
+/* Sets blocks aside for @size bytes at @offset, and leaves the size of the file alone. */
+int reserve_space(int fd, off_t offset, off_t size);
 /* open_beneath() in one call. -ENOSYS if the system has none. */
 int open_beneath_native(int root_fd, const char *path, int flags);
 

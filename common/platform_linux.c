@@ -145,6 +145,11 @@ ssize_t copy_range(int from, int to, off_t offset, size_t size)
 	return copy_through_memory(from, to, offset, size);
 }
 
+int reserve_space(int fd, off_t offset, off_t size)
+{
+	return (int)result(fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size));
+}
+
 int open_beneath_native(int root_fd, const char *path, int flags)
 {
 	struct open_how how = {

@@ -1,0 +1,163 @@
+/*
+ * A directory of the host's as a base. Every access is one name in a directory that was opened from
+ * the root without following a symlink, and nothing is ever opened for writing.
+ */
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "common/walk.h"
+#include "fs/layer/base.h"
+
+struct directory {
+	struct base base;
+	int root_fd;
+	char *last_path; /* the directory last used, or NULL */
+	int last_fd;	 /* or the failure to open it */
+};
+
+static int missing_if_no_way(int r)
+{
+	return r == -ENOTDIR || r == -ELOOP ? -ENOENT : r;
+}
+
+static void directory_refresh(struct base *base)
+{
+	struct directory *directory = (struct directory *)base;
+
+	closep(&directory->last_fd);
+	free(TAKE_PTR(directory->last_path));
+}
+
+/* A borrowed descriptor of the directory that holds @path. */
+static int parent_of(struct base *base, const char *path, const char **ret_name)
+{
+	struct directory *directory = (struct directory *)base;
+	const char *name = path_basename(path);
+
+	*ret_name = *name ? name : ".";
+	if (name == path)
+		return directory->root_fd;
+
+	size_t size = (size_t)(name - path) - 1;
+	const char *last = directory->last_path;
+	if (last && strncmp(last, path, size) == 0 && last[size] == '\0')
+		return directory->last_fd;
+
+	directory_refresh(base);
+	directory->last_path = strndup(path, size);
+	if (!directory->last_path)
+		return -ENOMEM;
+	directory->last_fd =
+		missing_if_no_way(open_beneath(directory->root_fd, directory->last_path, O_LOOKUP));
+	return directory->last_fd;
+}
+
+static int directory_stat(struct base *base, const char *path, struct stat *ret)
+{
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+	return fstatat(dir_fd, name, ret, AT_SYMLINK_NOFOLLOW) < 0 ? negative_errno() : 0;
+}
+
+static int directory_open_directory(struct base *base, const char *path)
+{
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	int fd = openat(dir_fd, name, O_LOOKUP | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? missing_if_no_way(negative_errno()) : fd;
+}
+
+static int directory_list(struct base *base, const char *path, base_entry_fn *each, void *data)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	int r = open_listing_at(dir_fd, name, &listing);
+	if (r < 0)
+		return missing_if_no_way(r);
+
+	while ((r = listing_next(listing, &entry)) > 0) {
+		r = each(data, entry->d_name, DTTOIF(entry->d_type));
+		if (r < 0)
+			break;
+	}
+	return r;
+}
+
+static int directory_open(struct base *base, const char *path, struct blob *ret)
+{
+	struct stat status;
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	/* The host may have put a FIFO there since the caller looked. */
+	_cleanup_close_ int fd =
+		openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return missing_if_no_way(negative_errno());
+	if (!S_ISREG(status.st_mode))
+		return -ENOENT;
+
+	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
+	return 0;
+}
+
+static int directory_read_link(struct base *base, const char *path, char **ret)
+{
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	return dir_fd < 0 ? dir_fd : read_link_at(dir_fd, name, ret);
+}
+
+static void directory_free(struct base *base)
+{
+	directory_refresh(base);
+	close(((struct directory *)base)->root_fd);
+	free(base);
+}
+
+static const struct base_ops directory_ops = {
+	.stat = directory_stat,
+	.list = directory_list,
+	.open = directory_open,
+	.read_link = directory_read_link,
+	.free = directory_free,
+	.open_directory = directory_open_directory,
+	.refresh = directory_refresh,
+};
+
+int base_open_directory(const char *path, struct base **ret, struct sbx_error *err)
+{
+	_cleanup_close_ int fd = open(path, O_LOOKUP | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return error_set(err, -ENOENT,
+				 "the base '%s' is gone; put it back, or destroy the sandbox",
+				 path);
+	if (fd < 0)
+		return error_errno(err, -errno, "cannot open the base '%s'", path);
+
+	struct directory *directory = malloc(sizeof(*directory));
+	if (!directory)
+		return error_oom(err);
+
+	*directory = (struct directory){ { &directory_ops }, take_fd(&fd), .last_fd = -1 };
+	*ret = &directory->base;
+	return 0;
+}

@@ -1,0 +1,130 @@
+/* The upper layer's content files. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/layer/upper.h"
+
+struct content_name content_name(uint64_t content)
+{
+	struct content_name name;
+
+	snprintf(name.text, sizeof(name.text), "%" PRIx64, content);
+	return name;
+}
+
+int content_open(const struct upper *upper, uint64_t content, int flags)
+{
+	int fd = openat(upper->dir_fd, content_name(content).text, flags | O_NOFOLLOW | O_CLOEXEC,
+			0600);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int content_create(struct upper *upper, uint64_t *ret_content)
+{
+	if (!upper->writable)
+		return -EROFS;
+	if (upper->dir_fd < 0)
+		upper->dir_fd = ensure_directory_at(upper->parent_fd, upper->name, 0700);
+	if (upper->dir_fd < 0)
+		return upper->dir_fd;
+
+	uint64_t content = upper->index.counters.next_content++;
+	int fd = content_open(upper, content, O_RDWR | O_CREAT | O_EXCL);
+	if (fd >= 0)
+		*ret_content = content;
+	return fd;
+}
+
+int content_share(struct upper *upper, uint64_t content, uint64_t *ret_content)
+{
+	uint64_t second = upper->index.counters.next_content++;
+
+	if (!upper->writable)
+		return -EROFS;
+	if (linkat(upper->dir_fd, content_name(content).text, upper->dir_fd,
+		   content_name(second).text, 0) < 0)
+		return negative_errno();
+	*ret_content = second;
+	return 0;
+}
+
+void content_remove(const struct upper *upper, uint64_t content)
+{
+	if (content && upper->writable)
+		unlinkat(upper->dir_fd, content_name(content).text, 0);
+}
+
+int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t content),
+		     void *data)
+{
+	int r = 0;
+
+	TABLE_FOREACH(struct inode, inode, &upper->index.inodes)
+		if (inode->is.content && (r = each(data, inode->is.content)) < 0)
+			return r;
+	TABLE_FOREACH(struct original, original, &upper->index.originals)
+		if (original->is.content && (r = each(data, original->is.content)) < 0)
+			return r;
+	return 0;
+}
+
+struct numbers {
+	uint64_t *items;
+	size_t count;
+};
+
+static int add_number(void *data, uint64_t number)
+{
+	struct numbers *numbers = data;
+
+	int r = array_grow(&numbers->items, numbers->count, sizeof(number));
+	if (r == 0)
+		numbers->items[numbers->count++] = number;
+	return r;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static int remove_unused(const struct upper *upper, const struct numbers *used)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+
+	int r = open_listing_at(upper->dir_fd, ".", &listing);
+	if (r < 0)
+		return r;
+
+	while ((r = listing_next(listing, &entry)) > 0) {
+		uint64_t content = strtoull(entry->d_name, NULL, 16);
+
+		if (streq(entry->d_name, content_name(content).text) &&
+		    !bsearch(&content, used->items, used->count, sizeof(content), compare_numbers))
+			content_remove(upper, content);
+	}
+	return r;
+}
+
+int content_sweep(struct upper *upper)
+{
+	struct numbers used = { 0 };
+
+	/* No file has the number 0, and with it the array is never empty. */
+	int r = add_number(&used, 0);
+	if (r == 0)
+		r = content_for_each(upper, add_number, &used);
+	if (r == 0) {
+		qsort(used.items, used.count, sizeof(*used.items), compare_numbers);
+		r = remove_unused(upper, &used);
+	}
+	free(used.items);
+	return r;
+}

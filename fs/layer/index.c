@@ -1,0 +1,396 @@
+#include "fs/layer/index.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+
+static const char no_string[] = "";
+
+static const char *copy_string(const char *text)
+{
+	return *text ? strdup(text) : no_string;
+}
+
+static void free_string(const char *text)
+{
+	if (text != no_string)
+		free((char *)text);
+}
+
+static void release_unless_kept(struct index *index, uint64_t content, uint64_t kept)
+{
+	if (content && content != kept && index->release)
+		index->release(index->release_data, content);
+}
+
+static void count_past(uint64_t *next, uint64_t used)
+{
+	if (used >= *next)
+		*next = used + 1;
+}
+
+static uint64_t charge_of(const struct inode *inode)
+{
+	return inode->is.content ? content_charge(inode->is.size) : 0;
+}
+
+struct inode *index_inode(const struct index *index, uint64_t id)
+{
+	/* No two numbers have the same hash. */
+	return table_find(&index->inodes, hash_number(id), NULL);
+}
+
+static uint64_t entry_hash(const struct inode *directory, const char *name)
+{
+	return hash_bytes(directory->is.id, name, strlen(name));
+}
+
+struct entry *index_entry(const struct index *index, const struct inode *directory,
+			  const char *name)
+{
+	if (!directory || !directory->children)
+		return NULL;
+
+	uint64_t hash = entry_hash(directory, name);
+	struct entry *entry = NULL;
+	while ((entry = table_find(&index->entries, hash, entry)))
+		if (entry->directory == directory && streq(entry->name, name))
+			break;
+	return entry;
+}
+
+static struct original *find_by_path(const struct table *table, const char *path, size_t size)
+{
+	if (table->count == 0)
+		return NULL;
+
+	uint64_t hash = hash_bytes(0, path, size);
+	struct original *original = NULL;
+	while ((original = table_find(table, hash, original)))
+		if (strncmp(original->is.path, path, size) == 0 && !original->is.path[size])
+			break;
+	return original;
+}
+
+const struct original_record *index_original(const struct index *index, const char *path,
+					     size_t size)
+{
+	const struct original *original = find_by_path(&index->originals, path, size);
+
+	return original ? &original->is : NULL;
+}
+
+const struct original_record *index_seen(const struct index *index, const char *path)
+{
+	const struct original *seen = find_by_path(&index->seen, path, strlen(path));
+
+	return seen ? &seen->is : NULL;
+}
+
+struct entry *index_walk(const struct inode *top, const struct entry *after)
+{
+	if (!after)
+		return top->children;
+	if (after->inode->children)
+		return after->inode->children;
+	while (!after->next_sibling && after->directory != top)
+		after = after->directory->names;
+	return after->next_sibling;
+}
+
+static void doom(struct index *index, struct inode *inode)
+{
+	if (inode->doomed || inode->names || inode->is.id == INODE_ROOT)
+		return;
+	inode->doomed = true;
+	inode->next_doomed = index->doomed;
+	index->doomed = inode;
+}
+
+static void free_inode(struct inode *inode)
+{
+	free_string(inode->is.source);
+	free_string(inode->is.target);
+	free(inode);
+}
+
+static struct inode *add_inode(struct index *index, uint64_t id)
+{
+	struct inode *inode = malloc(sizeof(*inode));
+	if (!inode)
+		return NULL;
+
+	*inode = (struct inode){ .is = { .id = id, .source = no_string, .target = no_string } };
+	if (table_add(&index->inodes, &inode->link, hash_number(id)) < 0) {
+		free(inode);
+		return NULL;
+	}
+	doom(index, inode);
+	return inode;
+}
+
+static int replace_string(const char **text, const char *with)
+{
+	if (streq(*text, with))
+		return 0;
+
+	const char *copy = copy_string(with);
+	if (!copy)
+		return -ENOMEM;
+	free_string(*text);
+	*text = copy;
+	return 0;
+}
+
+static int apply_inode(struct index *index, const struct inode_record *record)
+{
+	struct inode *inode = index_inode(index, record->id);
+
+	if (inode && ((inode->is.mode ^ record->mode) & S_IFMT))
+		return -EBADMSG;
+	if (record->id == INODE_ROOT && *record->source)
+		return -EBADMSG;
+	if (!inode)
+		inode = add_inode(index, record->id);
+	if (!inode || replace_string(&inode->is.source, record->source) < 0 ||
+	    replace_string(&inode->is.target, record->target) < 0)
+		return -ENOMEM;
+
+	struct inode_record old = inode->is;
+	index->content_bytes -= charge_of(inode);
+	inode->is = *record;
+	inode->is.source = old.source;
+	inode->is.target = old.target;
+	index->content_bytes += charge_of(inode);
+
+	count_past(&index->counters.next_inode, record->id);
+	count_past(&index->counters.next_content, record->content);
+	release_unless_kept(index, old.content, record->content);
+	return 0;
+}
+
+static void remove_entry(struct index *index, struct entry *entry)
+{
+	struct inode *inode = entry->inode;
+	struct entry **at = &inode->names;
+
+	while (*at != entry)
+		at = &(*at)->next_name;
+	*at = entry->next_name;
+	inode->name_count--;
+
+	*entry->to_self = entry->next_sibling;
+	if (entry->next_sibling)
+		entry->next_sibling->to_self = entry->to_self;
+
+	table_remove(&index->entries, &entry->link);
+	free(entry);
+	doom(index, inode);
+}
+
+static int add_entry(struct index *index, struct inode *directory, const char *name,
+		     struct inode *inode)
+{
+	size_t size = strlen(name) + 1;
+
+	struct entry *entry = malloc(sizeof(*entry) + size);
+	if (!entry)
+		return -ENOMEM;
+
+	*entry = (struct entry){
+		.directory = directory,
+		.inode = inode,
+		.next_name = inode->names,
+		.next_sibling = directory->children,
+		.to_self = &directory->children,
+	};
+	memcpy(entry->name, name, size);
+	if (table_add(&index->entries, &entry->link, entry_hash(directory, name)) < 0) {
+		free(entry);
+		return -ENOMEM;
+	}
+
+	if (entry->next_sibling)
+		entry->next_sibling->to_self = &entry->next_sibling;
+	directory->children = inode->names = entry;
+	inode->name_count++;
+	return 0;
+}
+
+/* A directory has one name, and is never below itself. */
+static bool may_name(const struct inode *directory, const struct inode *inode)
+{
+	if (!S_ISDIR(inode->is.mode))
+		return true;
+	if (inode->names || inode->is.id == INODE_ROOT)
+		return false;
+	while (directory != inode && directory->names)
+		directory = directory->names->directory;
+	return directory != inode;
+}
+
+static int apply_name(struct index *index, const struct name_record *record)
+{
+	struct inode *directory = index_inode(index, record->directory);
+	struct inode *inode = index_inode(index, record->inode);
+	bool touch = !time_is_zero(record->time);
+
+	if (!directory || !S_ISDIR(directory->is.mode))
+		return -EBADMSG;
+	if (record->inode && (!inode || !may_name(directory, inode)))
+		return -EBADMSG;
+
+	struct entry *old = index_entry(index, directory, record->name);
+	if (old && touch)
+		old->inode->is.ctime = record->time;
+	if (old)
+		remove_entry(index, old);
+	if (touch)
+		directory->is.mtime = directory->is.ctime = record->time;
+	if (inode && touch)
+		inode->is.ctime = record->time;
+	return inode ? add_entry(index, directory, record->name, inode) : 0;
+}
+
+/* With @keep false, only removes what is at the path. */
+static int apply_by_path(struct index *index, struct table *table,
+			 const struct original_record *record, bool keep)
+{
+	size_t size = strlen(record->path);
+	struct original *old = find_by_path(table, record->path, size);
+
+	if (keep) {
+		const char *target = record->target ? record->target : "";
+		size_t target_size = strlen(target) + 1;
+
+		struct original *original = malloc(sizeof(*original) + size + 1 + target_size);
+		if (!original)
+			return -ENOMEM;
+
+		original->is = *record;
+		original->is.path = memcpy(original->strings, record->path, size + 1);
+		original->is.target = memcpy(original->strings + size + 1, target, target_size);
+		if (table_add(table, &original->link, hash_bytes(0, record->path, size)) < 0) {
+			free(original);
+			return -ENOMEM;
+		}
+		count_past(&index->counters.next_content, record->content);
+	}
+
+	if (old) {
+		table_remove(table, &old->link);
+		release_unless_kept(index, old->is.content, record->content);
+		free(old);
+	}
+	return 0;
+}
+
+static int apply_start(struct index *index, const struct start_record *record)
+{
+	if (record->next_inode < index->counters.next_inode ||
+	    record->next_content < index->counters.next_content)
+		return -EBADMSG;
+	index->counters = *record;
+	return 0;
+}
+
+int index_apply(struct index *index, const struct record *record)
+{
+	switch (record->type) {
+	case RECORD_START:
+		return apply_start(index, &record->start);
+	case RECORD_INODE:
+		return apply_inode(index, &record->inode);
+	case RECORD_NAME:
+		return apply_name(index, &record->name);
+	case RECORD_ORIGINAL:
+		return apply_by_path(index, &index->originals, &record->original, true);
+	case RECORD_NO_ORIGINAL:
+		return apply_by_path(index, &index->originals, &record->original, false);
+	case RECORD_SEEN:
+		return apply_by_path(index, &index->seen, &record->original, true);
+	}
+	return -EBADMSG;
+}
+
+long index_apply_all(struct index *index, const char *data, size_t size)
+{
+	long count = 0;
+
+	for (const char *end = data + size; data < end; count++) {
+		struct record record;
+
+		int r = record_decode(&data, end, &record);
+		if (r == 0)
+			r = index_apply(index, &record);
+		if (r < 0)
+			return r;
+	}
+	return count;
+}
+
+void index_reap(struct index *index)
+{
+	while (index->doomed) {
+		struct inode *inode = index->doomed;
+
+		index->doomed = inode->next_doomed;
+		inode->doomed = false;
+		if (inode->names)
+			continue;
+		while (inode->children)
+			remove_entry(index, inode->children);
+		if (inode->node)
+			continue;
+
+		index->content_bytes -= charge_of(inode);
+		release_unless_kept(index, inode->is.content, 0);
+		table_remove(&index->inodes, &inode->link);
+		free_inode(inode);
+	}
+}
+
+void index_let_go(struct index *index, struct inode *inode)
+{
+	inode->node = NULL;
+	doom(index, inode);
+}
+
+void index_note_write(struct index *index, struct inode *inode, uint64_t size, struct timespec time)
+{
+	index->content_bytes -= charge_of(inode);
+	inode->is.size = size;
+	inode->is.mtime = inode->is.ctime = time;
+	index->content_bytes += charge_of(inode);
+}
+
+int index_init(struct index *index)
+{
+	index->counters = (struct start_record){ .next_inode = INODE_ROOT + 1, .next_content = 1 };
+	index->root = add_inode(index, INODE_ROOT);
+	if (!index->root)
+		return -ENOMEM;
+
+	index->root->is.mode = S_IFDIR | 0755;
+	index->root->is.flags = INODE_INHERITED;
+	return 0;
+}
+
+static void free_items(struct table *table)
+{
+	TABLE_FOREACH(struct table_link, link, table)
+		free(link);
+	table_clear(table);
+}
+
+void index_clear(struct index *index)
+{
+	TABLE_FOREACH(struct inode, inode, &index->inodes)
+		free_inode(inode);
+	table_clear(&index->inodes);
+	free_items(&index->entries);
+	free_items(&index->originals);
+	free_items(&index->seen);
+	*index = (struct index){ 0 };
+}

@@ -1,0 +1,109 @@
+/* The records of the upper layer's log, and their bytes. See docs/workspace-format.md. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "common/buffer.h"
+
+enum inode_flag {
+	INODE_BORROWED = 1 << 0,  /* a file whose bytes are still the base's, at @source */
+	INODE_INHERITED = 1 << 1, /* a directory that is here because the base has it */
+	INODE_OWN_MODE = 1 << 2,  /* else the two kinds above take mode and owner from the base */
+	INODE_UNSETTLED = 1 << 3, /* being written: the content file knows size and mtime */
+	INODE_UNREAD = 1 << 4,	  /* holds a host edit, from @source, that nothing has read */
+	INODE_FLAGS = (1 << 5) - 1,
+};
+
+/* In records a string is never NULL: "" stands for none. */
+struct inode_record {
+	uint64_t id;
+	uint64_t ino;
+	uint64_t size;
+	uint64_t content; /* the number of its content file; 0 for none */
+	uint32_t flags;
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	struct timespec atime;
+	struct timespec mtime;
+	struct timespec ctime;
+	/* The base path that a file came from, or that a renamed directory still shows. */
+	const char *source;
+	const char *target; /* a symlink's */
+};
+
+struct name_record {
+	uint64_t directory;
+	uint64_t inode; /* 0 removes the name */
+	const char *name;
+	struct timespec time; /* zero leaves the times of both inodes alone */
+};
+
+enum original_flag {
+	ORIGINAL_COVERED = 1 << 0, /* the base's entry no longer shows in its directory */
+	ORIGINAL_MOVED = 1 << 1,   /* a directory that shows elsewhere, since @ctime */
+	ORIGINAL_SAVED = 1 << 2,   /* @content or @target has its bytes */
+	ORIGINAL_UNREAD = 1 << 3,  /* a host edit that was destroyed unread */
+	ORIGINAL_FLAGS = (1 << 4) - 1,
+};
+
+/* What the base had at @path. */
+struct original_record {
+	uint64_t size;
+	uint64_t content;
+	uint32_t flags;
+	uint32_t mode; /* 0 for nothing */
+	struct timespec mtime;
+	struct timespec ctime;
+	const char *path;
+	const char *target;
+};
+
+struct start_record {
+	struct timespec born;
+	uint64_t next_inode;
+	uint64_t next_content;
+};
+
+/* These numbers are on the disk. */
+enum record_type {
+	RECORD_START = 1,
+	RECORD_INODE = 2,
+	RECORD_NAME = 3,
+	RECORD_ORIGINAL = 4,
+	RECORD_NO_ORIGINAL = 5, /* of @original, only the path */
+	RECORD_SEEN = 6,	/* of @original, the path and the ctime */
+};
+
+struct record {
+	enum record_type type;
+	union {
+		struct start_record start;
+		struct inode_record inode;
+		struct name_record name;
+		struct original_record original;
+	};
+};
+
+/* A failure shows in @out. */
+void record_encode(const struct record *record, struct buffer *out);
+
+/*
+ * Takes one record from the bytes at *@at, which its strings then point into. -EBADMSG unless it is
+ * whole, and makes sense by itself.
+ */
+int record_decode(const char **at, const char *end, struct record *ret);
+
+static inline int time_compare(struct timespec a, struct timespec b)
+{
+	if (a.tv_sec != b.tv_sec)
+		return a.tv_sec < b.tv_sec ? -1 : 1;
+	return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}
+
+static inline bool time_is_zero(struct timespec time)
+{
+	return time.tv_sec == 0 && time.tv_nsec == 0;
+}

@@ -1,0 +1,100 @@
+#include "fs/layer/snapshot.h"
+
+#include <stdio.h>
+
+#include "common/file.h"
+#include "common/platform.h"
+#include "fs/layer/log.h"
+#include "fs/layer/upper.h"
+
+#define NEW_LOG UPPER_LOG ".new"
+
+enum {
+	FRAME_SIZE = 64 << 10,
+};
+
+struct writer {
+	struct snapshot done;
+	struct buffer pending;
+	size_t frame_start;
+	int result;
+};
+
+static void put(struct writer *writer, const struct record *record)
+{
+	record_encode(record, &writer->pending);
+	writer->done.record_count++;
+}
+
+/* A frame may end only where every inode so far has its name. */
+static void flush_past(struct writer *writer, size_t size)
+{
+	struct buffer *pending = &writer->pending;
+
+	if (pending->size < size && !pending->failed)
+		return;
+	if (writer->result == 0)
+		writer->result = log_end_frame(pending, writer->frame_start);
+	if (writer->result == 0)
+		writer->result = write_all(writer->done.fd, pending->data, pending->size);
+	writer->done.size += pending->size;
+
+	buffer_truncate(pending, 0);
+	writer->frame_start = 0;
+	log_begin_frame(pending);
+}
+
+static void put_by_path(struct writer *writer, enum record_type type, const struct table *table)
+{
+	TABLE_FOREACH(struct original, original, table) {
+		put(writer, &(struct record){ type, .original = original->is });
+		flush_past(writer, FRAME_SIZE);
+	}
+}
+
+static void put_index(struct writer *writer, const struct index *index)
+{
+	log_put_header(&writer->pending);
+	writer->frame_start = writer->pending.size;
+	log_begin_frame(&writer->pending);
+
+	put(writer, &(struct record){ RECORD_START, .start = index->counters });
+	put(writer, &(struct record){ RECORD_INODE, .inode = index->root->is });
+	for (const struct entry *entry = NULL; (entry = index_walk(index->root, entry));) {
+		struct name_record name = { entry->directory->is.id, entry->inode->is.id,
+					    .name = entry->name };
+
+		put(writer, &(struct record){ RECORD_INODE, .inode = entry->inode->is });
+		put(writer, &(struct record){ RECORD_NAME, .name = name });
+		flush_past(writer, FRAME_SIZE);
+	}
+	put_by_path(writer, RECORD_ORIGINAL, &index->originals);
+	put_by_path(writer, RECORD_SEEN, &index->seen);
+	flush_past(writer, 0);
+}
+
+int snapshot_write(const struct index *index, int dir_fd, bool durable, struct snapshot *ret)
+{
+	_cleanup_close_ int fd =
+		openat(dir_fd, NEW_LOG, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return negative_errno();
+
+	struct writer writer = { .done.fd = fd };
+	put_index(&writer, index);
+	buffer_clear(&writer.pending);
+
+	int r = writer.result;
+	if (r == 0 && durable && fsync(fd) < 0)
+		r = negative_errno();
+	if (r == 0 && renameat(dir_fd, NEW_LOG, dir_fd, UPPER_LOG) < 0)
+		r = negative_errno();
+	if (r < 0) {
+		unlinkat(dir_fd, NEW_LOG, 0);
+		return r;
+	}
+
+	take_fd(&fd);
+	*ret = writer.done;
+	return 0;
+}

@@ -1,0 +1,375 @@
+#include "fs/layer/upper.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/subtree.h"
+#include "fs/layer/log.h"
+#include "fs/layer/snapshot.h"
+
+enum {
+	/* Set aside past the log's end, so that on a full disk files can still be removed. */
+	LOG_RESERVE = 64 << 10,
+	/* A log is rewritten once it holds this many records more than twice those it needs. */
+	COMPACTION_SLACK = 1 << 16,
+	/* What a name and its inode count as towards a limit. */
+	NAME_CHARGE = 512,
+};
+
+static int replay(struct upper *upper, const char *path, const struct buffer *log,
+		  struct sbx_error *err)
+{
+	int r = log_check_header(log->data, log->size);
+	if (r == -EPROTONOSUPPORT)
+		return error_set(err, r, "'%s' was written by a newer sbx; use that version", path);
+	if (r < 0)
+		return error_set(err, r, "'%s/" UPPER_LOG "' is not the log of a workspace", path);
+
+	size_t at = LOG_HEADER_SIZE, size;
+	while ((r = log_check_frame(log->data + at, log->size - at, &size)) > 0) {
+		long count = index_apply_all(&upper->index, log->data + at + LOG_FRAME_HEADER_SIZE,
+					     size);
+		if (count < 0) {
+			r = (int)count;
+			break;
+		}
+		index_reap(&upper->index);
+		upper->log_count += (uint64_t)count;
+		at += LOG_FRAME_HEADER_SIZE + size;
+	}
+	if (r == -EBADMSG)
+		return error_set(err, r,
+				 "'%s/" UPPER_LOG
+				 "' is damaged at byte %zu; copy the directory, then "
+				 "truncate the log to that size to keep the changes before it",
+				 path, at);
+	if (r < 0)
+		return error_oom(err);
+
+	upper->log_size = at;
+	return 0;
+}
+
+/* A file that was being written when its writer died, or is now, is as its content file says. */
+static int read_unsettled(struct upper *upper)
+{
+	TABLE_FOREACH(struct inode, inode, &upper->index.inodes) {
+		struct stat status;
+
+		if (!(inode->is.flags & INODE_UNSETTLED) || !inode->is.content)
+			continue;
+		if (fstatat(upper->dir_fd, content_name(inode->is.content).text, &status, 0) == 0)
+			index_note_write(&upper->index, inode, (uint64_t)status.st_size,
+					 status.st_mtim);
+		else if (errno != ENOENT)
+			return negative_errno();
+	}
+	return 0;
+}
+
+static int load(struct upper *upper, const char *path, struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer log = { 0 };
+
+	upper->dir_fd = open_directory_at(upper->parent_fd, upper->name);
+	if (upper->dir_fd < 0)
+		return upper->dir_fd == -ENOENT
+			       ? 0
+			       : error_errno(err, upper->dir_fd, "cannot open '%s'", path);
+
+	_cleanup_close_ int fd =
+		openat(upper->dir_fd, UPPER_LOG,
+		       (upper->writable ? O_RDWR : O_RDONLY) | O_NOFOLLOW | O_CLOEXEC);
+	int r = fd < 0 ? negative_errno() : read_all(fd, SIZE_MAX, &log);
+	if (r < 0 && r != -ENOENT)
+		return error_errno(err, r, "cannot read '%s/" UPPER_LOG "'", path);
+
+	/* A power cut may leave a new log without its first write. */
+	if (log.size > 0 && (r = replay(upper, path, &log, err)) < 0)
+		return r;
+
+	r = read_unsettled(upper);
+	if (r == 0 && upper->writable && upper->log_size < log.size &&
+	    ftruncate(fd, (off_t)upper->log_size) < 0)
+		r = negative_errno();
+	if (r == 0 && upper->writable)
+		r = content_sweep(upper);
+	if (r < 0)
+		return error_errno(err, r, "cannot open '%s'", path);
+
+	if (upper->writable && log.size > 0)
+		upper->log_fd = take_fd(&fd);
+	return 0;
+}
+
+static void release_content(void *data, uint64_t content)
+{
+	content_remove(data, content);
+}
+
+static int open_parent(const char *path, struct sbx_error *err)
+{
+	_cleanup_free_ char *parent = path_dirname(path);
+	if (!parent)
+		return error_oom(err);
+
+	int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? error_errno(err, -errno, "cannot open '%s'", parent) : fd;
+}
+
+int upper_open(const char *path, bool writable, struct timespec born, struct upper **ret,
+	       struct sbx_error *err)
+{
+	_cleanup_(upper_freep) struct upper *upper = malloc(sizeof(*upper));
+	if (!upper)
+		return error_oom(err);
+
+	*upper =
+		(struct upper){ .writable = writable, .parent_fd = -1, .dir_fd = -1, .log_fd = -1 };
+	upper->name = strdup(path_basename(path));
+	if (!upper->name || index_init(&upper->index) < 0)
+		return error_oom(err);
+	upper->index.counters.born = born;
+
+	upper->parent_fd = open_parent(path, err);
+	if (upper->parent_fd < 0)
+		return upper->parent_fd;
+
+	int r = load(upper, path, err);
+	if (r < 0)
+		return r;
+
+	upper->first_new_content = upper->index.counters.next_content;
+	if (writable) {
+		upper->index.release = release_content;
+		upper->index.release_data = upper;
+	}
+	*ret = TAKE_PTR(upper);
+	return 0;
+}
+
+void upper_free(struct upper *upper)
+{
+	if (!upper)
+		return;
+	index_clear(&upper->index);
+	buffer_clear(&upper->frame);
+	closep(&upper->log_fd);
+	closep(&upper->dir_fd);
+	closep(&upper->parent_fd);
+	free(upper->name);
+	free(upper);
+}
+
+static void put(struct upper *upper, const struct record *record)
+{
+	if (upper->frame.size == 0)
+		log_begin_frame(&upper->frame);
+	record_encode(record, &upper->frame);
+}
+
+void upper_put_inode(struct upper *upper, const struct inode_record *inode)
+{
+	put(upper, &(struct record){ RECORD_INODE, .inode = *inode });
+}
+
+void upper_put_name(struct upper *upper, const struct inode *directory, const char *name,
+		    uint64_t inode, struct timespec time)
+{
+	put(upper,
+	    &(struct record){ RECORD_NAME, .name = { directory->is.id, inode, name, time } });
+}
+
+void upper_put_original(struct upper *upper, const struct original_record *original)
+{
+	put(upper, &(struct record){ RECORD_ORIGINAL, .original = *original });
+}
+
+void upper_drop_original(struct upper *upper, const char *path)
+{
+	put(upper, &(struct record){ RECORD_NO_ORIGINAL, .original.path = path });
+}
+
+void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime)
+{
+	put(upper, &(struct record){ RECORD_SEEN, .original = { .path = path, .ctime = ctime } });
+}
+
+static int start_new_log(struct upper *upper)
+{
+	struct snapshot snapshot;
+
+	if (upper->dir_fd < 0)
+		upper->dir_fd = ensure_directory_at(upper->parent_fd, upper->name, 0700);
+	if (upper->dir_fd < 0)
+		return upper->dir_fd;
+
+	int r = snapshot_write(&upper->index, upper->dir_fd, upper->log_fd >= 0, &snapshot);
+	if (r < 0)
+		return r;
+
+	closep(&upper->log_fd);
+	upper->log_fd = snapshot.fd;
+	upper->log_size = snapshot.size;
+	upper->log_count = snapshot.record_count;
+	upper->log_room = 0;
+	return 0;
+}
+
+static int append(struct upper *upper, const struct buffer *frame)
+{
+	uint64_t end = upper->log_size + frame->size;
+
+	if (end + LOG_RESERVE / 2 > upper->log_room &&
+	    reserve_space(upper->log_fd, (off_t)end, LOG_RESERVE) != -ENOSPC)
+		upper->log_room = end + LOG_RESERVE;
+
+	int r = pwrite_all(upper->log_fd, frame->data, frame->size, upper->log_size);
+	if (r == 0)
+		upper->log_size = end;
+	else if (ftruncate(upper->log_fd, (off_t)upper->log_size) < 0)
+		upper->failure = r;
+	return r;
+}
+
+static int commit(struct upper *upper)
+{
+	struct buffer *frame = &upper->frame;
+	uint64_t start;
+
+	if (!upper->writable)
+		return -EROFS;
+	if (upper->failure)
+		return upper->failure;
+
+	int r = log_end_frame(frame, 0);
+	if (r == 0 && upper->log_fd < 0)
+		r = start_new_log(upper);
+	start = upper->log_size;
+	if (r == 0)
+		r = append(upper, frame);
+	if (r < 0)
+		return r;
+
+	long count = index_apply_all(&upper->index, frame->data + LOG_FRAME_HEADER_SIZE,
+				     frame->size - LOG_FRAME_HEADER_SIZE);
+	if (count >= 0) {
+		upper->log_count += (uint64_t)count;
+		return 0;
+	}
+
+	/* Memory holds a part of the frame. The log must be one that the next writer can replay. */
+	upper->index.release = NULL;
+	upper->failure = count == -ENOMEM ? -ENOMEM : -EIO;
+	if (count != -ENOMEM && ftruncate(upper->log_fd, (off_t)start) < 0)
+		return negative_errno();
+	return upper->failure;
+}
+
+int upper_commit(struct upper *upper)
+{
+	int r = upper->frame.size > 0 || upper->frame.failed ? commit(upper) : 0;
+
+	upper_abandon(upper);
+	return r;
+}
+
+void upper_abandon(struct upper *upper)
+{
+	if (upper->frame.failed || upper->frame.capacity > LOG_RESERVE)
+		buffer_clear(&upper->frame);
+	buffer_truncate(&upper->frame, 0);
+}
+
+void upper_tidy(struct upper *upper)
+{
+	const struct index *index = &upper->index;
+	uint64_t needed = 2 * index->entries.count + index->originals.count + index->seen.count;
+
+	index_reap(&upper->index);
+	/* After a failure the old log stays, and the next try is as far off as after a success. */
+	if (upper->writable && !upper->failure &&
+	    upper->log_count > 2 * needed + COMPACTION_SLACK && start_new_log(upper) < 0)
+		upper->log_count = needed;
+}
+
+int upper_settle(struct upper *upper)
+{
+	TABLE_FOREACH(struct inode, inode, &upper->index.inodes) {
+		struct inode_record settled = inode->is;
+
+		settled.flags &= ~(uint32_t)INODE_UNSETTLED;
+		if (settled.flags != inode->is.flags && inode->names)
+			upper_put_inode(upper, &settled);
+	}
+	return upper_commit(upper);
+}
+
+static int sync_if_new(void *data, uint64_t content)
+{
+	const struct upper *upper = data;
+
+	if (content < upper->first_new_content)
+		return 0;
+
+	_cleanup_close_ int fd = content_open(upper, content, O_RDONLY);
+	return fd < 0 ? fd : fsync(fd) < 0 ? negative_errno() : 0;
+}
+
+int upper_sync(struct upper *upper)
+{
+	if (upper->log_fd < 0)
+		return 0;
+
+	int r = content_for_each(upper, sync_if_new, upper);
+	if (r == 0 &&
+	    (fsync(upper->log_fd) < 0 || fsync(upper->dir_fd) < 0 || fsync(upper->parent_fd) < 0))
+		r = negative_errno();
+	return r;
+}
+
+uint64_t upper_usage(const struct upper *upper)
+{
+	return upper->index.content_bytes + (uint64_t)NAME_CHARGE * upper->index.entries.count;
+}
+
+struct fork {
+	int from_fd;
+	int to_fd;
+};
+
+static int share_with_fork(void *data, uint64_t content)
+{
+	const struct fork *fork = data;
+	struct content_name name = content_name(content);
+
+	return linkat(fork->from_fd, name.text, fork->to_fd, name.text, 0) < 0 ? negative_errno()
+									       : 0;
+}
+
+int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
+{
+	const char *name = path_basename(path);
+	struct snapshot snapshot;
+
+	_cleanup_close_ int parent_fd = open_parent(path, err);
+	if (parent_fd < 0)
+		return parent_fd;
+	if (mkdirat(parent_fd, name, 0700) < 0)
+		return error_errno(err, -errno, "cannot create '%s'", path);
+
+	_cleanup_close_ int fd = open_directory_at(parent_fd, name);
+	int r = fd;
+	if (r >= 0)
+		r = content_for_each(upper, share_with_fork, &(struct fork){ upper->dir_fd, fd });
+	if (r >= 0)
+		r = snapshot_write(&upper->index, fd, false, &snapshot);
+	if (r < 0) {
+		subtree_remove(parent_fd, name, NULL);
+		return error_errno(err, r, "cannot copy the workspace to '%s'", path);
+	}
+	close(snapshot.fd);
+	return 0;
+}

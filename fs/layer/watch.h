@@ -1,0 +1,30 @@
+/* The system's reports of changes in directories. Each returns 0 or more, or a negative errno. */
+#pragma once
+
+#include <stdbool.h>
+
+enum watch_event_kind {
+	WATCH_CHANGED,	/* the entry's content or attributes; with no name, the directory's own */
+	WATCH_RENAMED,	/* the name came, went or leads elsewhere */
+	WATCH_ENDED,	/* the directory is gone, and the watch with it */
+	WATCH_OVERFLOW, /* reports were lost */
+};
+
+struct watch_event {
+	enum watch_event_kind kind;
+	int watch;
+	const char *name; /* may be NULL */
+};
+
+typedef void watch_event_fn(void *data, const struct watch_event *event);
+
+/* A descriptor that is readable while reports wait. */
+int watch_open(void);
+/*
+ * A number above 0 for the directory @dir_fd, the same as before if it is being watched. Refuses a
+ * file system that can change without a report, such as one on a network.
+ */
+int watch_add(int fd, int dir_fd);
+void watch_remove(int fd, int watch);
+/* Hands over the reports that were waiting at the call. Never blocks. */
+int watch_drain(int fd, watch_event_fn *each, void *data);
