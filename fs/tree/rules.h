@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "common/error.h"
+#include "common/strv.h"
 
 struct rules;
 
@@ -47,6 +48,14 @@ int rules_add_mount_point(struct rules *rules, const char *path, bool is_directo
 
 /* What holds for @path, by its own name or that of a parent. */
 struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);
+
+/* Whether something below @directory could be hidden or read-only that would not be elsewhere. */
+bool rules_reach_below(const struct rules *rules, const char *directory);
+bool rules_protect_any(const struct rules *rules);
+/* Adds the names in @directory that are PATH_PINNED, some of them maybe twice. */
+int rules_pinned_names(const struct rules *rules, const char *directory, struct strv *out);
+/* What follows the innermost git directory in @path, or NULL if it lies in none. */
+const char *rules_in_git_dir(const struct rules *rules, const char *path);
 
 /* Whether git, HFS+ or NTFS would take the @size bytes at @name for ".git". */
 bool name_is_dot_git(const char *name, size_t size);

@@ -83,6 +83,9 @@ struct candidate {
 	/* The original was a host edit, which the sandbox replaced or removed without reading it.
 	 */
 	bool original_unread;
+	/* It is or lies in a git directory, by this path or its earlier one, and so is no change.
+	 */
+	bool in_git;
 };
 
 struct candidates {
@@ -91,7 +94,7 @@ struct candidates {
 };
 
 /*
- * Every path that may differ from its original, except those that are PATH_NEVER_A_CHANGE. The time
+ * Every path that may differ from its original, except hidden ones and mount points. The time
  * follows the changes, to which all that lies in a renamed directory belongs.
  */
 int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error *err);

@@ -1,0 +1,414 @@
+/*
+ * The owner's changes to a tree that is not mounted. Each begins by detaching the tree, after which
+ * every file stands at its own path, and one path can be changed without regard to the others.
+ */
+#include "common/file.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "fs/tree/internal.h"
+
+enum {
+	TARGET_SIZE_MAX = 4095,
+};
+
+/* A reference to a node. */
+struct hold {
+	struct tree *tree;
+	struct node *node;
+};
+
+static void hold_clear(struct hold *hold)
+{
+	if (hold->node)
+		node_put(hold->tree, TAKE_PTR(hold->node), 1);
+}
+
+static int make_directory(struct tree *tree, struct node *parent, const char *name,
+			  struct found *ret)
+{
+	int r = node_remove(tree, parent, name, false);
+	if (r < 0 && r != -ENOENT)
+		return r;
+	return node_create(tree, parent, name,
+			   &(struct new_file){ S_IFDIR | 0755, getuid(), getgid(), NULL }, ret);
+}
+
+/* Holds the node at the first @size bytes of @path. With @make, all on the way become directories.
+ */
+static int hold_path(struct hold *hold, const char *path, size_t size, bool make)
+{
+	_cleanup_free_ char *names = strndup(path, size);
+	char *rest;
+
+	if (!names)
+		return -ENOMEM;
+
+	hold->node = hold->tree->root;
+	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+		struct found found;
+
+		int r = node_lookup(hold->tree, hold->node, name, &found);
+		if (r == 0 && make && !S_ISDIR(found.status.st_mode)) {
+			node_put(hold->tree, found.node, 1);
+			r = -ENOENT;
+		}
+		if (r == -ENOENT && make)
+			r = make_directory(hold->tree, hold->node, name, &found);
+		if (r < 0)
+			return r == -ENOTDIR ? -ENOENT : r;
+		hold_clear(hold);
+		hold->node = found.node;
+	}
+	return 0;
+}
+
+static int hold_parent(struct hold *hold, const char *path, bool make)
+{
+	return hold_path(hold, path, (size_t)(path_basename(path) - path), make);
+}
+
+static int take_over(struct tree *tree, const char *path)
+{
+	_cleanup_(hold_clear) struct hold hold = { tree, NULL };
+
+	int r = hold_path(&hold, path, strlen(path), false);
+	if (r == 0)
+		r = S_ISREG(hold.node->type) ? node_copy_up(tree, hold.node, true)
+					     : node_promote(tree, hold.node);
+	return r;
+}
+
+static int look_at(struct tree *tree, const char *path, struct place *out)
+{
+	int r = place_at(tree, path, out);
+
+	return r < 0 ? r : place_look(tree, out);
+}
+
+static int detach_path(struct tree *tree, const char *path)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = look_at(tree, path, &place);
+	if (r == 0 && place.in_base && place_is_displaced(&place))
+		r = take_over(tree, path);
+	return r == -ENOENT ? 0 : r;
+}
+
+static int cut_source(struct tree *tree, const char *path)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = look_at(tree, path, &place);
+	if (r < 0 || !place.inode || !S_ISDIR(place.status.st_mode) || !place_is_displaced(&place))
+		return r == -ENOENT ? 0 : r;
+
+	struct inode_record record = record_for(tree, &place);
+	record.flags = INODE_OWN_MODE;
+	record.source = "";
+	upper_put_inode(tree->upper, &record);
+	if (place.in_base)
+		original_cover_directory(tree, place_source(&place), place.base.st_mode, false);
+	return 0;
+}
+
+/* All at once: a directory's source says where the directories in it have theirs. */
+static int cut_sources(struct tree *tree, const struct strv *paths)
+{
+	STRV_FOREACH(path, paths) {
+		int r = cut_source(tree, path);
+		if (r < 0) {
+			upper_abandon(tree->upper);
+			return r;
+		}
+	}
+	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
+		if (original->is.flags & ORIGINAL_MOVED)
+			original_cover_directory(tree, original->is.path, original->is.mode, false);
+	return upper_commit(tree->upper);
+}
+
+int tree_detach(struct tree *tree, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+
+	tree->unruled = true;
+	tree_rest(tree);
+	if (tree->detached)
+		return 0;
+
+	int r = tree_own_paths(tree, &paths);
+	for (size_t i = 0; r == 0 && i < paths.count; i++)
+		if ((r = detach_path(tree, paths.items[i])) < 0)
+			return error_errno(err, r, "cannot copy the renamed '%s'", paths.items[i]);
+	if (r == 0)
+		r = cut_sources(tree, &paths);
+	if (r < 0)
+		return error_errno(err, r, "cannot copy what was renamed");
+
+	tree->detached = true;
+	return 0;
+}
+
+/* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
+static int find_deepest(struct tree *tree, const char *path, struct entry **ret,
+			const char **ret_rest)
+{
+	const struct inode *directory = tree->upper->index.root;
+
+	*ret = NULL;
+	while (*path) {
+		size_t size = strcspn(path, "/");
+
+		_cleanup_free_ char *name = strndup(path, size);
+		if (!name)
+			return -ENOMEM;
+
+		struct entry *entry = index_entry(&tree->upper->index, directory, name);
+		if (!entry)
+			break;
+		*ret = entry;
+		directory = entry->inode;
+		path += size + (path[size] == '/');
+	}
+	*ret_rest = path;
+	return 0;
+}
+
+static void uncover_parents(struct tree *tree, const char *path)
+{
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		const struct original_record *original =
+			index_original(&tree->upper->index, path, (size_t)(slash - path));
+
+		if (original && S_ISDIR(original->mode))
+			upper_drop_original(tree->upper, original->path);
+	}
+}
+
+/* @base is what the base has at the entry's path, or NULL. */
+static void drop_entry(struct tree *tree, const struct entry *entry, const struct stat *base)
+{
+	struct inode_record record = entry->inode->is;
+
+	if (!entry->inode->children || (base && !S_ISDIR(base->st_mode))) {
+		upper_put_name(tree->upper, entry->directory, entry->name, 0, time_now());
+	} else if (base) {
+		record.flags = INODE_INHERITED;
+		upper_put_inode(tree->upper, &record);
+	}
+}
+
+/* A directory of the base's with a mode of the sandbox's is a change of its own. */
+static int prune(struct tree *tree, const struct inode *directory)
+{
+	int r = 0;
+
+	while (r == 0 && directory && directory->names && !directory->children &&
+	       !(inode_has(directory, INODE_INHERITED) && inode_has(directory, INODE_OWN_MODE))) {
+		const struct entry *entry = directory->names;
+
+		directory = entry->directory;
+		upper_put_name(tree->upper, directory, entry->name, 0, time_now());
+		r = upper_commit(tree->upper);
+	}
+	return r;
+}
+
+static int drop(struct tree *tree, const char *path, unsigned flags)
+{
+	struct entry *entry;
+	const char *rest;
+	struct stat base;
+
+	int r = source_stat(tree, path, &base);
+	bool in_base = r == 0;
+	if (r == 0 || r == -ENOENT)
+		r = find_deepest(tree, path, &entry, &rest);
+	if (r < 0)
+		return r;
+
+	bool is_own = entry && !*rest;
+	bool is_blocked = entry && *rest && !S_ISDIR(entry->inode->is.mode);
+	if (is_blocked && in_base)
+		return -ENOTDIR;
+
+	if (is_own)
+		drop_entry(tree, entry, in_base ? &base : NULL);
+	if (original_at(tree, path))
+		upper_drop_original(tree->upper, path);
+	if (!is_blocked)
+		uncover_parents(tree, path);
+	if (in_base && (flags & TREE_DROP_APPLIED) && original_is_unread(tree, path, &base))
+		upper_put_seen(tree->upper, path, base.st_ctim);
+
+	const struct inode *parent = is_own ? entry->directory : NULL;
+	r = upper_commit(tree->upper);
+	return r < 0 ? r : prune(tree, parent);
+}
+
+static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
+{
+	_cleanup_free_ char *normal = NULL;
+
+	int r = path_normalize(path, &normal);
+	if (r == -ENOMEM)
+		return error_oom(err);
+	if (r < 0 || !*path || *path == '/' || !streq(path, normal))
+		return error_set(err, -EINVAL, "'%s' is not a path in the workspace", path);
+	return tree_detach(tree, err);
+}
+
+int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_error *err)
+{
+	int r = begin_edit(tree, path, err);
+	if (r < 0)
+		return r;
+
+	r = drop(tree, path, flags);
+	tree_rest(tree);
+	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;
+}
+
+static int remove_one(struct tree *tree, const char *path)
+{
+	_cleanup_(hold_clear) struct hold parent = { tree, NULL };
+
+	int r = hold_parent(&parent, path, false);
+	if (r == 0)
+		r = node_remove(tree, parent.node, path_basename(path), false);
+	if (r == -EISDIR)
+		r = node_remove(tree, parent.node, path_basename(path), true);
+	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
+}
+
+static int remove_all(struct tree *tree, const char *path)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+
+	int r = remove_one(tree, path);
+	if (r != -ENOTEMPTY)
+		return r;
+
+	r = place_walk(tree, path, place_add_path, &paths);
+	for (size_t i = paths.count; r == 0 && i > 0; i--)
+		r = remove_one(tree, paths.items[i - 1]);
+	return r < 0 ? r : remove_one(tree, path);
+}
+
+/* What goes into a record for a regular file or a symlink. */
+struct payload {
+	uint64_t content;
+	uint64_t size;
+	struct buffer target;
+};
+
+static void payload_clear(struct payload *payload)
+{
+	buffer_clear(&payload->target);
+}
+
+static int payload_fill(struct tree *tree, mode_t mode, const struct blob *bytes,
+			struct payload *out)
+{
+	if (S_ISREG(mode))
+		return content_from_blob(tree, bytes, &out->content, &out->size);
+	if (!S_ISLNK(mode))
+		return -EINVAL;
+
+	int r = blob_read_all(bytes, TARGET_SIZE_MAX, &out->target);
+	out->size = out->target.size;
+	return r == 0 && (out->size == 0 || strlen(out->target.data) != out->size) ? -EINVAL : r;
+}
+
+static int put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes)
+{
+	_cleanup_(hold_clear) struct hold parent = { tree, NULL }, file = { tree, NULL };
+	_cleanup_(payload_clear) struct payload payload = { 0 };
+	struct found found;
+
+	/* First, so that a full disk leaves the old version where it is. */
+	int r = payload_fill(tree, mode, bytes, &payload);
+	if (r == 0)
+		r = remove_all(tree, path);
+	if (r == 0)
+		r = hold_parent(&parent, path, true);
+	if (r == 0)
+		r = node_create(tree, parent.node, path_basename(path),
+				&(struct new_file){ S_ISLNK(mode) ? S_IFLNK | 0777 : mode, getuid(),
+						    getgid(), payload.target.data },
+				&found);
+	if (r < 0) {
+		content_remove(tree->upper, payload.content);
+		return r;
+	}
+
+	file.node = found.node;
+	struct inode_record record = file.node->inode->is;
+	record.content = payload.content;
+	record.size = payload.size;
+	upper_put_inode(tree->upper, &record);
+	return commit_with_content(tree, payload.content);
+}
+
+int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
+	     struct sbx_error *err)
+{
+	int r = begin_edit(tree, path, err);
+	if (r < 0)
+		return r;
+
+	r = mode ? put(tree, path, mode, bytes) : remove_all(tree, path);
+	tree_rest(tree);
+	return r < 0 ? error_errno(err, r, "cannot write '%s' in the sandbox", path) : 0;
+}
+
+static int set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes)
+{
+	_cleanup_(payload_clear) struct payload payload = { 0 };
+
+	/* The record covers the base's file, so what shows there must not depend on it. */
+	int r = take_over(tree, path);
+	if (r == 0 || r == -ENOENT)
+		r = mode ? payload_fill(tree, mode, bytes, &payload) : 0;
+	if (r < 0)
+		return r;
+
+	struct original_record record = {
+		.path = path,
+		.flags = ORIGINAL_COVERED | (mode ? ORIGINAL_SAVED : 0),
+		.mode = mode,
+		.size = payload.size,
+		.content = payload.content,
+		.target = payload.target.data,
+	};
+	upper_put_original(tree->upper, &record);
+	return commit_with_content(tree, payload.content);
+}
+
+int tree_set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
+		      struct sbx_error *err)
+{
+	int r = begin_edit(tree, path, err);
+	if (r < 0)
+		return r;
+
+	r = set_original(tree, path, mode, bytes);
+	tree_rest(tree);
+	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
+}
+
+int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
+{
+	/* Or what the origin applies would be taken from under the fork's renamed files. */
+	int r = base_is_live(tree->base) ? tree_detach(tree, err) : 0;
+
+	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);
+}
+
+int tree_sync(struct tree *tree, struct sbx_error *err)
+{
+	int r = upper_sync(tree->upper);
+
+	return r < 0 ? error_errno(err, r, "cannot write the workspace to the disk") : 0;
+}

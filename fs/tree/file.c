@@ -1,0 +1,353 @@
+/* The bytes and attributes of a node: reading, writing and changing them. */
+#include "common/file.h"
+#include "fs/tree/internal.h"
+
+int content_open_blob(const struct tree *tree, uint64_t content, int flags, struct blob *ret)
+{
+	struct stat status;
+
+	if (!content) {
+		*ret = (struct blob)BLOB_INIT;
+		return 0;
+	}
+
+	_cleanup_close_ int fd = content_open(tree->upper, content, flags);
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
+		return negative_errno();
+
+	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
+	return 0;
+}
+
+static void handle_clear(struct handle *handle)
+{
+	if (handle->node)
+		blob_clear(&handle->blob);
+	*handle = (struct handle){ 0 };
+}
+
+void handles_drop(struct tree *tree, const struct node *node)
+{
+	for (size_t i = 0; i < HANDLE_COUNT; i++)
+		if (!node || tree->handles[i].node == node)
+			handle_clear(&tree->handles[i]);
+}
+
+static struct handle *handle_find(struct tree *tree, const struct node *node)
+{
+	for (size_t i = 0; i < HANDLE_COUNT; i++)
+		if (tree->handles[i].node == node) {
+			tree->handles[i].last_use = ++tree->handle_uses;
+			return &tree->handles[i];
+		}
+	return NULL;
+}
+
+/* Takes @blob. It replaces the node's earlier handle, or else the one longest unused. */
+static struct handle *handle_keep(struct tree *tree, struct node *node, struct blob *blob,
+				  bool writable)
+{
+	struct handle *handle = tree->handles;
+
+	handles_drop(tree, node);
+	for (size_t i = 1; i < HANDLE_COUNT; i++)
+		if (tree->handles[i].last_use < handle->last_use)
+			handle = &tree->handles[i];
+
+	handle_clear(handle);
+	*handle = (struct handle){ node, *blob, writable, ++tree->handle_uses };
+	*blob = (struct blob)BLOB_INIT;
+	return handle;
+}
+
+static int open_borrowed(struct tree *tree, const struct node *node, struct blob *ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = place_of_node(tree, node, &place);
+	if (r < 0)
+		return r;
+
+	const char *source = place_source(&place);
+	if (!source || (place_judge(tree, &place, false).traits & PATH_MOUNT_POINT)) {
+		*ret = (struct blob)BLOB_INIT;
+		return 0;
+	}
+
+	/* First, so that an edit between the two is one that was not read. */
+	original_note_read(tree, source);
+	r = source_open(tree, source, ret);
+	return r == -ENOENT ? -ESTALE : r;
+}
+
+static int change_flags(struct tree *tree, const struct inode *inode, unsigned set, unsigned clear)
+{
+	struct inode_record record = inode->is;
+
+	record.flags = (record.flags | set) & ~clear;
+	if (record.flags != inode->is.flags)
+		upper_put_inode(tree->upper, &record);
+	return upper_commit(tree->upper);
+}
+
+int node_read(struct tree *tree, struct node *node, const struct blob **ret)
+{
+	struct handle *handle = handle_find(tree, node);
+	struct blob blob;
+
+	if (!S_ISREG(node->type))
+		return -EINVAL;
+	if (inode_has(node->inode, INODE_UNREAD))
+		change_flags(tree, node->inode, 0, INODE_UNREAD);
+
+	if (!handle) {
+		int r = node->inode && !inode_has(node->inode, INODE_BORROWED)
+				? content_open_blob(tree, node->inode->is.content, O_RDONLY, &blob)
+				: open_borrowed(tree, node, &blob);
+		if (r < 0)
+			return r == -ENOENT ? -EIO : r;
+		handle = handle_keep(tree, node, &blob, false);
+	}
+	*ret = &handle->blob;
+	return 0;
+}
+
+int node_read_link(struct tree *tree, struct node *node, char **ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	if (!S_ISLNK(node->type))
+		return -EINVAL;
+	if (node->inode) {
+		char *target = strdup(node->inode->is.target);
+		if (!target)
+			return -ENOMEM;
+		*ret = target;
+		return 0;
+	}
+
+	int r = place_look_at_node(tree, node, &place);
+	if (r < 0)
+		return r;
+	original_note_read(tree, place_source(&place));
+	return tree->base->ops->read_link(tree->base, place_source(&place), ret);
+}
+
+/* Opens a content file that no fork or original shares. *@content is new if the old one was. */
+static int open_unshared(struct tree *tree, uint64_t *content, struct blob *ret)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+	struct stat status;
+	uint64_t size;
+
+	int r = content_open_blob(tree, *content, O_RDWR, &blob);
+	if (r == 0 && blob.fd >= 0 && fstat(blob.fd, &status) < 0)
+		r = negative_errno();
+	if (r < 0)
+		return r == -ENOENT ? -EIO : r;
+
+	if (blob.fd >= 0 && status.st_nlink == 1) {
+		ret->fd = take_fd(&blob.fd);
+	} else if (blob.size == 0) {
+		ret->fd = content_create(tree->upper, content);
+	} else if ((r = content_from_blob(tree, &blob, content, &size)) == 0) {
+		ret->fd = content_open(tree->upper, *content, O_RDWR);
+		if (ret->fd < 0)
+			content_remove(tree->upper, *content);
+	}
+	return r < 0 ? r : ret->fd < 0 ? ret->fd : 0;
+}
+
+/* Returns a borrowed descriptor. Until the inode settles, writes to it need no record. */
+static int open_for_writing(struct tree *tree, struct node *node)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+	const struct handle *handle = handle_find(tree, node);
+
+	if (handle && handle->writable) {
+		int r = change_flags(tree, node->inode, INODE_UNSETTLED, 0);
+		return r < 0 ? r : handle->blob.fd;
+	}
+
+	struct inode_record record = node->inode->is;
+	int r = open_unshared(tree, &record.content, &blob);
+	if (r < 0)
+		return r;
+
+	bool is_new = record.content != node->inode->is.content;
+	record.flags |= INODE_UNSETTLED;
+	if (is_new || record.flags != node->inode->is.flags)
+		upper_put_inode(tree->upper, &record);
+	r = commit_with_content(tree, is_new ? record.content : 0);
+	return r < 0 ? r : handle_keep(tree, node, &blob, true)->blob.fd;
+}
+
+/*
+ * Readies a file for a change of its bytes from @offset on, after which it is at least @end long.
+ * With @keep false it is emptied instead of copied, if it was still the base's.
+ */
+static int prepare_write(struct tree *tree, struct node *node, uint64_t offset, uint64_t end,
+			 bool keep)
+{
+	if (!S_ISREG(node->type))
+		return S_ISDIR(node->type) ? -EISDIR : -EINVAL;
+	if (end > INT64_MAX)
+		return -EFBIG;
+	if (!tree->upper->writable)
+		return -EROFS;
+
+	int r = node_check_writable(tree, node, "write");
+	if (r == 0)
+		r = node_copy_up(tree, node, keep);
+	if (r < 0)
+		return r;
+
+	const struct inode *inode = node->inode;
+	if (end > inode->is.size)
+		r = tree_charge(tree, content_charge(end) - content_charge(inode->is.size));
+	if (r == 0 && inode_has(inode, INODE_UNREAD) && offset < inode->is.size) {
+		original_cover(tree, inode->is.source, NULL, ORIGINAL_UNREAD);
+		r = change_flags(tree, inode, 0, INODE_UNREAD);
+	}
+	return r;
+}
+
+static int try_write(struct tree *tree, struct node *node, const void *data, size_t size,
+		     uint64_t offset)
+{
+	int r = prepare_write(tree, node, offset, offset + size, true);
+	int fd = r < 0 ? r : open_for_writing(tree, node);
+	if (fd < 0)
+		return fd;
+
+	uint64_t old_size = node->inode->is.size;
+	r = pwrite_all(fd, data, size, offset);
+	if (r < 0)
+		return ftruncate(fd, (off_t)old_size) < 0 ? -EIO : r;
+
+	index_note_write(&tree->upper->index, node->inode,
+			 offset + size > old_size ? offset + size : old_size, time_now());
+	return 0;
+}
+
+int node_write(struct tree *tree, struct node *node, const void *data, size_t size, uint64_t offset)
+{
+	return UNTIL_DONE(try_write(tree, node, data, size, offset));
+}
+
+static int try_truncate(struct tree *tree, struct node *node, uint64_t size)
+{
+	int r = prepare_write(tree, node, size, size, size > 0);
+	if (r < 0)
+		return r;
+
+	if (size == 0) {
+		struct inode_record record = node->inode->is;
+
+		record.size = record.content = 0;
+		record.mtime = record.ctime = time_now();
+		handles_drop(tree, node);
+		upper_put_inode(tree->upper, &record);
+		return upper_commit(tree->upper);
+	}
+
+	int fd = open_for_writing(tree, node);
+	if (fd < 0)
+		return fd;
+	if (ftruncate(fd, (off_t)size) < 0)
+		return negative_errno();
+	index_note_write(&tree->upper->index, node->inode, size, time_now());
+	return 0;
+}
+
+int node_extend(struct tree *tree, struct node *node, uint64_t size)
+{
+	struct stat status;
+
+	int r = node_check_writable(tree, node, "write");
+	if (r == 0)
+		r = node_stat(tree, node, &status);
+	if (r < 0 || size <= (uint64_t)status.st_size)
+		return r;
+	return UNTIL_DONE(try_truncate(tree, node, size));
+}
+
+static int try_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to)
+{
+	_cleanup_place_ struct place place = { 0 };
+	struct timespec now = time_now();
+
+	int r = node_check_writable(tree, node,
+				    changes & CHANGE_MODE		  ? "chmod"
+				    : changes & (CHANGE_UID | CHANGE_GID) ? "chown"
+									  : "touch");
+	if (r == 0)
+		r = node_promote(tree, node);
+	if (r == 0)
+		r = node_stat(tree, node, &place.status);
+	if (r < 0)
+		return r;
+
+	place.inode = node->inode;
+	struct inode_record record = record_for(tree, &place);
+	if (changes & (CHANGE_MODE | CHANGE_UID | CHANGE_GID))
+		record.flags |= INODE_OWN_MODE;
+	if (changes & CHANGE_MODE)
+		record.mode = node->type | (to->st_mode & 07777);
+	if (changes & CHANGE_UID)
+		record.uid = to->st_uid;
+	if (changes & CHANGE_GID)
+		record.gid = to->st_gid;
+	if (changes & CHANGE_ATIME)
+		record.atime = to->st_atim.tv_nsec == UTIME_NOW ? now : to->st_atim;
+	if (changes & CHANGE_MTIME)
+		record.mtime = to->st_mtim.tv_nsec == UTIME_NOW ? now : to->st_mtim;
+	record.ctime = now;
+	record.flags &= ~(uint32_t)INODE_UNSETTLED;
+
+	upper_put_inode(tree->upper, &record);
+	return upper_commit(tree->upper);
+}
+
+int node_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to)
+{
+	if (changes & CHANGE_SIZE) {
+		int r = UNTIL_DONE(try_truncate(tree, node, (uint64_t)to->st_size));
+		if (r < 0 || changes == CHANGE_SIZE)
+			return r;
+	}
+	return UNTIL_DONE(try_change(tree, node, changes, to));
+}
+
+static int sync_descriptors(const int *fds, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fds[i] >= 0 && fsync(fds[i]) < 0)
+			return negative_errno();
+	return 0;
+}
+
+int node_sync(struct tree *tree, struct node *node)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+	const struct upper *upper = tree->upper;
+
+	if (!node->inode || upper->log_fd < 0)
+		return 0;
+
+	int r = content_open_blob(tree, node->inode->is.content, O_RDONLY, &blob);
+	if (r < 0)
+		return r;
+
+	/* A copy, since another thread may compact the log meanwhile. */
+	_cleanup_close_ int log_fd = fcntl(upper->log_fd, F_DUPFD_CLOEXEC, 0);
+	if (log_fd < 0)
+		return negative_errno();
+
+	const int fds[] = { blob.fd, log_fd, upper->dir_fd, upper->parent_fd };
+	bool paused = tree->hooks.pause && tree->hooks.pause(tree->hooks.data);
+	r = sync_descriptors(fds, ARRAY_SIZE(fds));
+	return paused && !tree->hooks.resume(tree->hooks.data) ? -ENOTCONN : r;
+}

@@ -1,0 +1,266 @@
+/* The nodes that someone holds: finding, making and freeing them. */
+#include "common/text.h"
+#include "fs/tree/internal.h"
+
+static uint64_t name_hash(const struct node *directory, const char *name)
+{
+	return hash_bytes((uintptr_t)directory, name, strlen(name));
+}
+
+static struct node *find_by_name(const struct tree *tree, const struct node *directory,
+				 const char *name)
+{
+	uint64_t hash = name_hash(directory, name);
+	struct node *node = NULL;
+
+	while ((node = table_find(&tree->nodes, hash, node)))
+		if (node->parent == directory && !(node->flags & NODE_STALE) &&
+		    streq(node->name, name))
+			break;
+	return node;
+}
+
+struct node *node_find(const struct tree *tree, const struct node *directory, const char *name)
+{
+	struct node *node = find_by_name(tree, directory, name);
+	if (node)
+		return node;
+
+	const struct entry *entry = index_entry(&tree->upper->index, directory->inode, name);
+	return entry ? entry->inode->node : NULL;
+}
+
+static struct node *node_new(struct tree *tree, struct inode *inode, struct node *directory,
+			     const char *name, mode_t mode)
+{
+	size_t size = inode ? 1 : strlen(name) + 1;
+
+	struct node *node = malloc(sizeof(*node) + size);
+	if (!node)
+		return NULL;
+
+	*node = (struct node){ .inode = inode, .type = (uint16_t)(mode & S_IFMT) };
+	memcpy(node->name, inode ? "" : name, size);
+	if (table_add(&tree->nodes, &node->link,
+		      inode ? hash_number((uintptr_t)node) : name_hash(directory, name)) < 0) {
+		free(node);
+		return NULL;
+	}
+
+	if (inode) {
+		inode->node = node;
+	} else {
+		node->parent = directory;
+		directory->references++;
+	}
+	return node;
+}
+
+struct node *node_new_root(struct tree *tree)
+{
+	return node_new(tree, tree->upper->index.root, NULL, "", S_IFDIR);
+}
+
+struct node *tree_root(struct tree *tree)
+{
+	return tree->root;
+}
+
+void node_hold(struct node *node)
+{
+	node->references++;
+}
+
+void node_put(struct tree *tree, struct node *node, uint64_t references)
+{
+	for (; node && node != tree->root; references = 1) {
+		struct node *parent = node->parent;
+
+		node->references -= references;
+		if (node->references > 0)
+			return;
+
+		if (S_ISDIR(node->type))
+			listings_drop(tree, node);
+		else
+			handles_drop(tree, node);
+		follow_forget(tree, node);
+		if (node->inode)
+			index_let_go(&tree->upper->index, node->inode);
+		table_remove(&tree->nodes, &node->link);
+		free(node);
+		node = parent;
+	}
+}
+
+void node_attach(struct tree *tree, struct node *node, struct inode *inode)
+{
+	node->inode = inode;
+	inode->node = node;
+	node_put(tree, TAKE_PTR(node->parent), 1);
+}
+
+void node_make_stale(struct tree *tree, struct node *node)
+{
+	node->flags |= NODE_STALE;
+	follow_forget(tree, node);
+}
+
+struct node *node_parent(const struct node *node, const char **ret_name)
+{
+	const struct entry *entry = node->inode ? node->inode->names : NULL;
+
+	*ret_name = entry ? entry->name : node->name;
+	return entry ? entry->directory->node : node->parent;
+}
+
+static struct node *find_for_place(struct tree *tree, const struct node *directory,
+				   const char *name, const struct place *place)
+{
+	if (place->inode)
+		return place->inode->node;
+
+	struct node *node = find_by_name(tree, directory, name);
+	if (!node || (place->verdict.traits & PATH_PINNED) ||
+	    (node->base_ino == place->base.st_ino && node->type == (place->base.st_mode & S_IFMT)))
+		return node;
+
+	node_make_stale(tree, node);
+	return NULL;
+}
+
+int node_get(struct tree *tree, struct node *directory, const char *name, struct place *place,
+	     struct found *ret)
+{
+	struct node *node = find_for_place(tree, directory, name, place);
+
+	if (!node) {
+		node = node_new(tree, place->inode, directory, name, place->status.st_mode);
+		if (!node)
+			return -ENOMEM;
+		if (place->verdict.traits & PATH_READ_ONLY)
+			node->flags |= NODE_READ_ONLY;
+
+		/* What changed before the watch began is reported by nothing but a second look. */
+		if (follow_node(tree, node, directory, place)) {
+			struct place again = *place;
+
+			tree_rest_base(tree);
+			if (place_look(tree, &again) == 0 && again.inode == place->inode &&
+			    again.status.st_ino == place->status.st_ino)
+				*place = again;
+		}
+		follow_stamp(node, place);
+	}
+
+	node->references++;
+	*ret = (struct found){ node, place->status };
+	return 0;
+}
+
+int node_get_child(struct tree *tree, struct node *directory, const struct place *place,
+		   const char *name, struct found *ret)
+{
+	_cleanup_place_ struct place child = { 0 }, uncovered = { 0 };
+
+	int r = place_of_child(tree, place, name, &child);
+	if (r == 0)
+		r = place_look(tree, &child);
+	if (r < 0)
+		return r;
+	if (!child.inode || child.inode->node || !tree->follower.active ||
+	    !original_yield(tree, &child))
+		return node_get(tree, directory, name, &child, ret);
+
+	r = place_of_child(tree, place, name, &uncovered);
+	if (r == 0)
+		r = place_look(tree, &uncovered);
+	return r < 0 ? r : node_get(tree, directory, name, &uncovered, ret);
+}
+
+int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	if (strlen(name) > NAME_SIZE_MAX)
+		return -ENAMETOOLONG;
+	if (!S_ISDIR(directory->type))
+		return -ENOTDIR;
+	if (streq(name, ".") || streq(name, ".."))
+		return -EINVAL;
+
+	int r = place_of_node(tree, directory, &place);
+	return r < 0 ? r : node_get_child(tree, directory, &place, name, ret);
+}
+
+int node_stat(struct tree *tree, struct node *node, struct stat *ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	if (node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED)) {
+		inode_stat(node->inode, ret);
+		return 0;
+	}
+
+	int r = place_look_at_node(tree, node, &place);
+	if (r == 0)
+		*ret = place.status;
+	return r;
+}
+
+bool node_is_read_only(const struct node *node)
+{
+	return node->flags & NODE_READ_ONLY;
+}
+
+int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const char *path)
+{
+	if (tree->unruled || !(verdict.traits & (PATH_HIDDEN | PATH_READ_ONLY)))
+		return 0;
+	if (tree->hooks.denied)
+		tree->hooks.denied(tree->hooks.data, op, path, verdict.rule);
+	return -EACCES;
+}
+
+static int check_name(struct tree *tree, const struct entry *entry, const char *op)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = place_of_entry(tree, entry, &place);
+	return r < 0 ? r : tree_permit(tree, place_judge(tree, &place, false), op, place.path.data);
+}
+
+int node_check_writable(struct tree *tree, struct node *node, const char *op)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	if (node->flags & NODE_WRITABLE)
+		return 0;
+
+	int r = place_of_node(tree, node, &place);
+	if (r == 0)
+		r = tree_permit(tree, place_judge(tree, &place, S_ISDIR(node->type)), op,
+				place.path.data);
+
+	/* A fork may protect one name of a file that its origin had linked. */
+	const struct entry *name = node->inode ? node->inode->names : NULL;
+	while (r == 0 && name && (name = name->next_name))
+		r = check_name(tree, name, op);
+
+	/* No name that a rule covers can be given to it later. */
+	if (r == 0 && !tree->unruled)
+		node->flags |= NODE_WRITABLE;
+	return r;
+}
+
+int tree_charge(struct tree *tree, uint64_t bytes)
+{
+	struct tree_quota *quota = &tree->quota;
+	uint64_t used = tree_usage(tree) + quota->outside;
+
+	if (quota->limit == 0 || bytes == 0 ||
+	    (used <= quota->limit && bytes <= quota->limit - used))
+		return 0;
+	quota->refusals++;
+	return -ENOSPC;
+}

@@ -1,0 +1,116 @@
+/*
+ * The merged tree by node, as a file system sees it. A node stands for one file for as long as
+ * someone holds it, through renames and after its last name has gone.
+ *
+ * Functions return 0 or the negative errno that a plain directory would give. What the rules forbid
+ * is -EACCES, and a node whose base file the host has replaced is -ESTALE. Modes and owners are the
+ * caller's to check. One thread at a time, and tree_rest() after each call.
+ */
+#pragma once
+
+#include <sys/statvfs.h>
+
+#include "fs/tree/tree.h"
+
+struct node;
+
+/* What a server lends to its tree. Each may be NULL. */
+struct tree_hooks {
+	void (*denied)(void *data, const char *op, const char *path, const char *rule);
+	/*
+	 * Around slow work on descriptors alone, during which other threads may use the tree. If
+	 * pause() is false they do not, and resume() is not called. If resume() is false, the tree
+	 * is closed to changes and the call fails.
+	 */
+	bool (*pause)(void *data);
+	bool (*resume)(void *data);
+	void *data;
+};
+
+struct tree_quota {
+	uint64_t limit; /* 0 for none */
+	uint64_t outside;
+	uint64_t refusals;
+};
+
+void tree_set_hooks(struct tree *tree, const struct tree_hooks *hooks);
+struct tree_quota *tree_quota(struct tree *tree);
+uint64_t tree_usage(const struct tree *tree);
+int tree_statfs(struct tree *tree, struct statvfs *ret);
+
+/* Ends an operation: frees what it left without a name, and forgets what it saw of the base. */
+void tree_rest(struct tree *tree);
+/* Closes the files, and frees the listings, that are kept only for speed. */
+void tree_trim(struct tree *tree);
+/* Brings the log up to date with what is in memory, and refuses all changes from then on. */
+void tree_close(struct tree *tree);
+
+/* A node with one more reference for the caller, and its attributes. */
+struct found {
+	struct node *node;
+	struct stat status;
+};
+
+/* Never freed, so it needs no reference. */
+struct node *tree_root(struct tree *tree);
+void node_put(struct tree *tree, struct node *node, uint64_t references);
+
+int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret);
+int node_stat(struct tree *tree, struct node *node, struct stat *ret);
+/* Whether a rule makes it so. Known once it has been looked up. */
+bool node_is_read_only(const struct node *node);
+
+/* Returns false to end the listing. The node is NULL for "." and "..", and otherwise lent. */
+typedef bool node_entry_fn(void *data, const char *name, uint64_t cookie,
+			   const struct found *found);
+/* Lists from just after @cookie, 0 at first. A cookie stays good whatever changes meanwhile. */
+int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_entry_fn *each,
+	      void *data);
+/* One more reference. */
+void node_hold(struct node *node);
+
+int node_read_link(struct tree *tree, struct node *node, char **ret);
+/* Lends the bytes of a regular file until the next call, and notes that they were read. */
+int node_read(struct tree *tree, struct node *node, const struct blob **ret);
+
+/* 0 if the rules let @node change. @op names the act in a denial. */
+int node_check_writable(struct tree *tree, struct node *node, const char *op);
+int node_write(struct tree *tree, struct node *node, const void *data, size_t size,
+	       uint64_t offset);
+/* Makes the file at least @size bytes long. */
+int node_extend(struct tree *tree, struct node *node, uint64_t size);
+/* Puts the node's bytes, and all names, on the disk. */
+int node_sync(struct tree *tree, struct node *node);
+
+enum node_change {
+	CHANGE_MODE = 1 << 0,
+	CHANGE_UID = 1 << 1,
+	CHANGE_GID = 1 << 2,
+	CHANGE_SIZE = 1 << 3,
+	CHANGE_ATIME = 1 << 4, /* a tv_nsec of UTIME_NOW is the present */
+	CHANGE_MTIME = 1 << 5,
+};
+
+int node_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to);
+
+struct new_file {
+	mode_t mode; /* any type but a device */
+	uid_t uid;
+	gid_t gid;
+	const char *target; /* a symlink's */
+};
+
+int node_create(struct tree *tree, struct node *directory, const char *name,
+		const struct new_file *file, struct found *ret);
+int node_link(struct tree *tree, struct node *node, struct node *directory, const char *name,
+	      struct found *ret);
+int node_remove(struct tree *tree, struct node *directory, const char *name, bool is_directory);
+
+enum rename_mode {
+	RENAME_MODE_REPLACE,
+	RENAME_MODE_KEEP, /* -EEXIST if the new name is taken */
+	RENAME_MODE_SWAP,
+};
+
+int node_rename(struct tree *tree, struct node *directory, const char *name,
+		struct node *to_directory, const char *to_name, enum rename_mode mode);

@@ -1,0 +1,215 @@
+/*
+ * What the base had at each path that the sandbox changed.
+ *
+ * A file that is only removed or renamed leaves its size and times. Its bytes are saved once
+ * another version is to stand at its path, since only then can there be anything to merge. A frozen
+ * base keeps them by itself.
+ */
+#include "common/text.h"
+#include "fs/tree/internal.h"
+
+enum {
+	/* A larger original is not copied: it is good for as long as the host leaves it alone. */
+	SAVED_SIZE_MAX = 256 << 20,
+	/* A larger file is not compared, to find out that it was rewritten with the same bytes. */
+	YIELD_SIZE_MAX = 16 << 20,
+};
+
+const struct original_record *original_at(const struct tree *tree, const char *path)
+{
+	return index_original(&tree->upper->index, path, strlen(path));
+}
+
+const struct original_record *original_moved_above(const struct tree *tree, const char *path)
+{
+	for (size_t size = strlen(path); size > 0; size--) {
+		const struct original_record *original =
+			path[size] == '/' ? index_original(&tree->upper->index, path, size) : NULL;
+
+		if (original)
+			return original->flags & ORIGINAL_MOVED ? original : NULL;
+	}
+	return NULL;
+}
+
+bool original_matches(const struct original_record *original, const struct stat *status)
+{
+	return original->mode == status->st_mode && original->size == (uint64_t)status->st_size &&
+	       time_compare(original->mtime, status->st_mtim) == 0 &&
+	       time_compare(original->ctime, status->st_ctim) == 0;
+}
+
+/*
+ * The record that holds for @path. One that was made for a change which then never came, or is
+ * undone, gives way to what the base has now.
+ */
+static struct original_record record_of(const struct tree *tree, const char *path,
+					const struct stat *status)
+{
+	const struct original_record *old = original_at(tree, path);
+	const struct original_record *moved = original_moved_above(tree, path);
+
+	if (old && ((old->flags & ORIGINAL_COVERED) || moved || original_matches(old, status)))
+		return *old;
+
+	struct original_record record = {
+		.path = path,
+		.target = "",
+		.mode = status->st_mode,
+		.size = (uint64_t)status->st_size,
+		.mtime = status->st_mtim,
+		.ctime = status->st_ctim,
+	};
+	/* Changed since its directory left: the true original is lost, so this must never match. */
+	if (moved && base_is_live(tree->base) && time_compare(record.ctime, moved->ctime) > 0)
+		record.ctime = moved->ctime;
+	return record;
+}
+
+static int save_bytes(struct tree *tree, const char *path, struct original_record *record)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+	uint64_t size;
+
+	int r = source_open(tree, path, &blob);
+	if (r == -EACCES || r == -ENOENT)
+		return 0;
+	if (r == 0)
+		r = content_from_blob(tree, &blob, &record->content, &size);
+	if (r < 0)
+		return r;
+
+	record->size = size;
+	record->flags |= ORIGINAL_SAVED;
+	return 0;
+}
+
+int original_save(struct tree *tree, const char *path)
+{
+	const struct original_record *old = original_at(tree, path);
+	_cleanup_free_ char *target = NULL;
+	struct stat status;
+
+	int r = source_stat(tree, path, &status);
+	if (r < 0 && r != -ENOENT)
+		return r;
+	if (r < 0 || S_ISDIR(status.st_mode)) {
+		if (old && !(old->flags & ORIGINAL_COVERED) && !original_moved_above(tree, path))
+			upper_drop_original(tree->upper, path);
+		return upper_commit(tree->upper);
+	}
+
+	struct original_record record = record_of(tree, path, &status);
+	if (record.flags & ORIGINAL_SAVED)
+		return 0;
+
+	if (base_is_live(tree->base) && original_matches(&record, &status)) {
+		if (S_ISREG(record.mode) && record.size <= SAVED_SIZE_MAX) {
+			r = save_bytes(tree, path, &record);
+		} else if (S_ISLNK(record.mode)) {
+			r = tree->base->ops->read_link(tree->base, path, &target);
+			record.target = target;
+			record.flags |= ORIGINAL_SAVED;
+		}
+	}
+	if (r < 0)
+		return r;
+
+	upper_put_original(tree->upper, &record);
+	return commit_with_content(tree, record.content);
+}
+
+void original_cover(struct tree *tree, const char *path, const struct stat *status, unsigned flags)
+{
+	const struct original_record *old = original_at(tree, path);
+
+	if (!old && !status)
+		return;
+
+	struct original_record record = status ? record_of(tree, path, status) : *old;
+	record.flags |= ORIGINAL_COVERED | flags;
+	upper_put_original(tree->upper, &record);
+}
+
+void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved)
+{
+	const struct original_record *old = original_at(tree, path);
+
+	if (moved && old && (old->flags & ORIGINAL_MOVED))
+		return;
+	/* The host has put a directory where the file was that the sandbox removed. */
+	if (!moved && old && !S_ISDIR(old->mode) && (old->flags & ORIGINAL_COVERED))
+		return;
+
+	struct original_record record = {
+		.path = path,
+		.flags = ORIGINAL_COVERED | (moved ? ORIGINAL_MOVED : 0),
+		.mode = mode,
+		.ctime = time_now(),
+	};
+	upper_put_original(tree->upper, &record);
+}
+
+bool original_is_unread(const struct tree *tree, const char *path, const struct stat *status)
+{
+	const struct index *index = &tree->upper->index;
+
+	/* Nothing is ever read of an empty file. */
+	if (!base_is_live(tree->base) || status->st_size == 0 ||
+	    time_compare(status->st_ctim, index->counters.born) <= 0)
+		return false;
+
+	const struct original_record *seen = index_seen(index, path);
+	return !seen || time_compare(seen->ctime, status->st_ctim) != 0;
+}
+
+void original_note_read(struct tree *tree, const char *path)
+{
+	struct stat status;
+
+	if (!base_is_live(tree->base) || rules_in_git_dir(tree->rules, path) ||
+	    source_stat(tree, path, &status) < 0 || !original_is_unread(tree, path, &status))
+		return;
+
+	/* Without the note there may be a conflict too many, which is no reason to fail a read. */
+	upper_put_seen(tree->upper, path, status.st_ctim);
+	upper_commit(tree->upper);
+}
+
+static bool is_like_original(struct tree *tree, const struct inode_record *file,
+			     const struct original_record *original)
+{
+	_cleanup_blob_ struct blob present = BLOB_INIT, saved = BLOB_INIT;
+
+	return content_open_blob(tree, file->content, O_RDONLY, &present) == 0 &&
+	       content_open_blob(tree, original->content, O_RDONLY, &saved) == 0 &&
+	       blob_equal(&present, &saved) == 1;
+}
+
+bool original_yield(struct tree *tree, const struct place *place)
+{
+	const struct inode *inode = place->inode;
+	const char *path = place->path.data;
+	struct stat status;
+
+	if (!inode || !S_ISREG(inode->is.mode) || inode_has(inode, INODE_BORROWED) ||
+	    inode->name_count != 1 || !place->has_below || !streq(path, place->below.data))
+		return false;
+
+	const struct original_record *original = original_at(tree, path);
+	if (!original || !(original->flags & ORIGINAL_SAVED) || !S_ISREG(original->mode) ||
+	    original->size != inode->is.size || original->size > YIELD_SIZE_MAX ||
+	    ((original->mode ^ inode->is.mode) & S_IXUSR))
+		return false;
+
+	int r = source_stat(tree, path, &status);
+	if (r == 0 ? original_matches(original, &status) : r != -ENOENT)
+		return false;
+	if (!is_like_original(tree, &inode->is, original))
+		return false;
+
+	upper_put_name(tree->upper, inode->names->directory, inode->names->name, 0,
+		       (struct timespec){ 0 });
+	upper_drop_original(tree->upper, path);
+	return upper_commit(tree->upper) == 0;
+}

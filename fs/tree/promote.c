@@ -1,0 +1,235 @@
+/* Promotion and copy-up: how a file of the base becomes one of the sandbox's own. */
+#include "common/text.h"
+#include "fs/tree/internal.h"
+
+enum {
+	/* Other threads have the tree while more than this is copied. */
+	QUICK_COPY_MAX = 1 << 20,
+	/* Up to this a file is copied when it gets a new name, so no host edit can take it away. */
+	MOVE_COPY_MAX = 256 << 10,
+};
+
+int commit_with_content(struct tree *tree, uint64_t content)
+{
+	int r = upper_commit(tree->upper);
+
+	/* After a failure of that kind the log may hold the frame. */
+	if (r < 0 && !tree->upper->failure)
+		content_remove(tree->upper, content);
+	return r;
+}
+
+static int size_of_content(const struct tree *tree, uint64_t content, uint64_t *ret)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+
+	int r = content_open_blob(tree, content, O_RDONLY, &blob);
+	if (r == 0)
+		*ret = blob.size;
+	return r;
+}
+
+static bool is_same_version(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       time_compare(a->st_mtim, b->st_mtim) == 0;
+}
+
+/* Leaves the copy for the operation's next round to find. */
+static int copy_while_paused(struct tree *tree, const struct blob *blob, int fd,
+			     const struct finished_copy *copy)
+{
+	int r = blob_copy(blob, fd);
+
+	if (!tree->hooks.resume(tree->hooks.data))
+		return -ENOTCONN;
+	if (r < 0) {
+		content_remove(tree->upper, copy->content);
+		return r;
+	}
+	tree->finished_copy = *copy;
+	return START_OVER;
+}
+
+int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_content,
+		      uint64_t *ret_size)
+{
+	struct finished_copy *finished = &tree->finished_copy, copy = { 0 };
+	bool slow =
+		blob->size > QUICK_COPY_MAX && blob->fd >= 0 && fstat(blob->fd, &copy.from) == 0;
+	int r = 0;
+
+	if (slow && finished->content && is_same_version(&finished->from, &copy.from)) {
+		copy.content = finished->content;
+		finished->content = 0;
+	} else if (blob->size > 0) {
+		_cleanup_close_ int fd = content_create(tree->upper, &copy.content);
+		if (fd < 0)
+			return fd;
+
+		/* A file that changed under one such copy does not get to ask for another. */
+		if (slow && !finished->content && tree->hooks.pause &&
+		    tree->hooks.pause(tree->hooks.data))
+			return copy_while_paused(tree, blob, fd, &copy);
+		r = blob_copy(blob, fd);
+	}
+
+	if (r == 0)
+		r = size_of_content(tree, copy.content, ret_size);
+	if (r < 0)
+		content_remove(tree->upper, copy.content);
+	else
+		*ret_content = copy.content;
+	return r;
+}
+
+struct inode_record record_for(struct tree *tree, const struct place *place)
+{
+	const struct stat *status = &place->status;
+	const char *source = place_source(place);
+	struct inode_record record;
+
+	if (place->inode)
+		record = place->inode->is;
+	else
+		record = (struct inode_record){
+			.id = upper_new_id(tree->upper),
+			.flags = S_ISDIR(status->st_mode)   ? INODE_INHERITED
+				 : S_ISREG(status->st_mode) ? INODE_BORROWED
+							    : INODE_OWN_MODE,
+			.source = source && !S_ISDIR(status->st_mode) ? source : "",
+			.target = "",
+		};
+
+	record.ino = status->st_ino;
+	record.size = (uint64_t)status->st_size;
+	record.mode = status->st_mode;
+	record.uid = status->st_uid;
+	record.gid = status->st_gid;
+	record.atime = status->st_atim;
+	record.mtime = status->st_mtim;
+	record.ctime = status->st_ctim;
+	return record;
+}
+
+/* Before a file stops following the base: keeps the originals of its old and its present path. */
+static int save_originals(struct tree *tree, const struct place *place)
+{
+	int r = original_save(tree, place_source(place));
+
+	if (r == 0 && !place->removed && place_is_displaced(place))
+		r = original_save(tree, place->path.data);
+	return r;
+}
+
+static int promote_one(struct tree *tree, struct node *node)
+{
+	_cleanup_place_ struct place place = { 0 };
+	_cleanup_free_ char *target = NULL;
+	bool is_copied = !S_ISDIR(node->type) && !S_ISREG(node->type);
+
+	int r = place_look_at_node(tree, node, &place);
+	if (r == 0 && (place.verdict.traits & PATH_MOUNT_POINT))
+		r = -EBUSY;
+	if (r == 0 && is_copied)
+		r = save_originals(tree, &place);
+	if (r == 0 && S_ISLNK(node->type))
+		r = tree->base->ops->read_link(tree->base, place_source(&place), &target);
+	if (r == 0 && target && !*target)
+		r = -EINVAL;
+	if (r < 0)
+		return r;
+
+	struct inode_record record = record_for(tree, &place);
+	if (target)
+		record.target = target;
+	upper_put_inode(tree->upper, &record);
+	upper_put_name(tree->upper, node->parent->inode, node->name, record.id,
+		       (struct timespec){ 0 });
+	if (is_copied)
+		original_cover(tree, record.source, &place.base, 0);
+
+	r = upper_commit(tree->upper);
+	if (r == 0)
+		node_attach(tree, node, index_inode(&tree->upper->index, record.id));
+	return r;
+}
+
+int node_promote(struct tree *tree, struct node *node)
+{
+	int r = 0;
+
+	while (!node->inode && r == 0) {
+		struct node *top = node;
+
+		while (!top->parent->inode)
+			top = top->parent;
+		r = promote_one(tree, top);
+	}
+	return r;
+}
+
+/* The saved original has the very bytes, so it is shared until the first write. */
+static int take_bytes(struct tree *tree, const struct place *place, struct inode_record *record)
+{
+	const struct original_record *original = original_at(tree, record->source);
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+
+	if (original && original->content && original_matches(original, &place->base) &&
+	    content_share(tree->upper, original->content, &record->content) == 0)
+		return 0;
+
+	int r = source_open(tree, record->source, &blob);
+	return r < 0 ? r : content_from_blob(tree, &blob, &record->content, &record->size);
+}
+
+int node_copy_up(struct tree *tree, struct node *node, bool keep)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = node_promote(tree, node);
+	if (r < 0 || !inode_has(node->inode, INODE_BORROWED))
+		return r;
+
+	r = place_look_at_node(tree, node, &place);
+	if (r == 0 && keep)
+		r = tree_charge(tree, content_charge((uint64_t)place.status.st_size));
+	if (r == 0)
+		r = save_originals(tree, &place);
+	if (r < 0)
+		return r;
+
+	struct inode_record record = record_for(tree, &place);
+	bool unread = original_is_unread(tree, record.source, &place.base);
+
+	record.flags = INODE_OWN_MODE | (unread && keep ? INODE_UNREAD : 0);
+	/* Its other names in the base stay behind, and must not pass for the same file. */
+	if (place.base.st_nlink > 1)
+		record.ino = BASE_INO_LIMIT + record.id;
+	if (!keep)
+		record.size = 0;
+	else if ((r = take_bytes(tree, &place, &record)) < 0)
+		return r;
+
+	upper_put_inode(tree->upper, &record);
+	original_cover(tree, record.source, &place.base, unread && !keep ? ORIGINAL_UNREAD : 0);
+	handles_drop(tree, node);
+	return commit_with_content(tree, record.content);
+}
+
+int node_prepare_move(struct tree *tree, struct node *node)
+{
+	struct stat status;
+
+	int r = node_promote(tree, node);
+	if (r < 0 || !inode_has(node->inode, INODE_BORROWED) || !base_is_live(tree->base))
+		return r;
+
+	r = node_stat(tree, node, &status);
+	if (r == 0 && status.st_size <= MOVE_COPY_MAX && !tree->quota.limit)
+		r = node_copy_up(tree, node, true);
+	if (inode_has(node->inode, INODE_BORROWED))
+		follow_poll(tree, node);
+	/* Renaming needs neither the right to read nor room. */
+	return r == -EACCES || r == -ENOSPC ? 0 : r;
+}

@@ -1,0 +1,77 @@
+/* The base as the tree reads it: a git config comes without its credentials. */
+#include "common/path.h"
+#include "common/text.h"
+#include "fs/git/credentials.h"
+#include "fs/tree/internal.h"
+
+enum {
+	CONFIG_SIZE_MAX = 16 << 20,
+};
+
+static bool is_git_config(const struct tree *tree, const char *path)
+{
+	if (!text_after(path_basename(path), "config"))
+		return false;
+
+	const char *inner = rules_in_git_dir(tree->rules, path);
+	return inner && credentials_in_git_path(inner);
+}
+
+static int strip_config(struct blob *blob)
+{
+	_cleanup_buffer_ struct buffer text = { 0 }, stripped = { 0 };
+
+	int r = blob_read_all(blob, CONFIG_SIZE_MAX, &text);
+	if (r == 0)
+		r = credentials_strip(text.data, text.size, &stripped);
+	if (r < 0)
+		return r == -E2BIG ? -EFBIG : r;
+
+	blob_clear(blob);
+	blob->size = stripped.size;
+	blob->data = TAKE_PTR(stripped.data);
+	return 0;
+}
+
+int source_open(struct tree *tree, const char *path, struct blob *ret)
+{
+	struct blob blob;
+
+	int r = tree->base->ops->open(tree->base, path, &blob);
+	if (r < 0)
+		return r;
+	if (is_git_config(tree, path) && (r = strip_config(&blob)) < 0) {
+		blob_clear(&blob);
+		return r;
+	}
+	*ret = blob;
+	return 0;
+}
+
+int source_stat(struct tree *tree, const char *path, struct stat *ret)
+{
+	_cleanup_blob_ struct blob config = BLOB_INIT;
+
+	int r = tree->base->ops->stat(tree->base, path, ret);
+	if (r < 0 || !S_ISREG(ret->st_mode) || !is_git_config(tree, path))
+		return r;
+
+	/* One that cannot be read fails when it is read, and need not spoil a listing. */
+	r = source_open(tree, path, &config);
+	if (r == 0)
+		ret->st_size = (off_t)config.size;
+	return r == -EACCES || r == -EFBIG ? 0 : r;
+}
+
+static int add_name(void *names, const char *name, mode_t type)
+{
+	(void)type;
+	return strv_add(names, name);
+}
+
+int source_list(struct tree *tree, const char *path, struct strv *out)
+{
+	int r = tree->base->ops->list(tree->base, path, add_name, out);
+
+	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
+}

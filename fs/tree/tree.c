@@ -1,0 +1,252 @@
+/* Opening a tree, and reading it by path. */
+#include "common/path.h"
+#include "common/text.h"
+#include "fs/tree/internal.h"
+
+int tree_open(struct base *base, struct rules *rules, const struct tree_options *options,
+	      struct tree **ret, struct sbx_error *err)
+{
+	_cleanup_(tree_freep) struct tree *tree = calloc(1, sizeof(*tree));
+	if (!tree) {
+		base_free(base);
+		rules_free(rules);
+		return error_oom(err);
+	}
+
+	tree->base = base;
+	tree->rules = rules;
+	tree->follower.fd = -1;
+
+	int r = upper_open(options->upper_path, options->writable, options->born, &tree->upper,
+			   err);
+	if (r < 0)
+		return r;
+
+	tree->root = node_new_root(tree);
+	if (!tree->root)
+		return error_oom(err);
+
+	/* For a base whose root has no times. Its ctime stays zero, so that any other's win. */
+	struct inode_record *root = &tree->root->inode->is;
+	if (time_is_zero(root->ctime))
+		root->atime = root->mtime = tree->upper->index.counters.born;
+
+	*ret = TAKE_PTR(tree);
+	return 0;
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	tree_trim(tree);
+	follower_clear(&tree->follower);
+	TABLE_FOREACH(struct node, node, &tree->nodes)
+		free(node);
+	table_clear(&tree->nodes);
+	upper_free(tree->upper);
+	rules_free(tree->rules);
+	base_free(tree->base);
+	free(tree);
+}
+
+bool tree_is_pristine(int dir_fd, const char *name)
+{
+	struct stat status;
+
+	return fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+}
+
+const struct rules *tree_rules(const struct tree *tree)
+{
+	return tree->rules;
+}
+
+void tree_set_hooks(struct tree *tree, const struct tree_hooks *hooks)
+{
+	tree->hooks = *hooks;
+}
+
+struct tree_quota *tree_quota(struct tree *tree)
+{
+	return &tree->quota;
+}
+
+uint64_t tree_usage(const struct tree *tree)
+{
+	return upper_usage(tree->upper);
+}
+
+int tree_statfs(struct tree *tree, struct statvfs *ret)
+{
+	uint64_t limit = tree->quota.limit, used = tree_usage(tree) + tree->quota.outside;
+
+	if (fstatvfs(tree->upper->parent_fd, ret) < 0)
+		return negative_errno();
+
+	ret->f_namemax = NAME_SIZE_MAX;
+	if (limit && ret->f_frsize) {
+		uint64_t left = (used < limit ? limit - used : 0) / ret->f_frsize;
+
+		ret->f_blocks = limit / ret->f_frsize;
+		ret->f_bfree = ret->f_bavail = left < ret->f_bavail ? left : ret->f_bavail;
+	}
+	return 0;
+}
+
+void tree_rest(struct tree *tree)
+{
+	tree_rest_base(tree);
+	content_remove(tree->upper, tree->finished_copy.content);
+	tree->finished_copy.content = 0;
+	upper_tidy(tree->upper);
+}
+
+void tree_trim(struct tree *tree)
+{
+	handles_drop(tree, NULL);
+	listings_drop(tree, NULL);
+}
+
+void tree_close(struct tree *tree)
+{
+	/* If this fails, the next to open the layer asks the content files instead. */
+	upper_settle(tree->upper);
+	tree_trim(tree);
+	tree->upper->writable = false;
+}
+
+void version_clear(struct version *version)
+{
+	free(version->source);
+	free(version->target);
+	*version = (struct version){ 0 };
+}
+
+int version_of_base(const char *path, const struct stat *status, struct version *ret)
+{
+	char *source = strdup(path);
+	if (!source)
+		return -ENOMEM;
+
+	*ret = (struct version){ status->st_mode, (uint64_t)status->st_size, status->st_mtim,
+				 status->st_ctim, .source = source };
+	return 0;
+}
+
+int version_of_place(const struct place *place, struct version *ret)
+{
+	const struct stat *status = &place->status;
+	const struct inode *inode = place->inode;
+	char *target = NULL;
+
+	if (place->in_base && !S_ISDIR(status->st_mode)) {
+		int r = version_of_base(place_source(place), &place->base, ret);
+		if (r == 0)
+			ret->mode = status->st_mode;
+		return r;
+	}
+	if (inode && S_ISLNK(status->st_mode) && !(target = strdup(inode->is.target)))
+		return -ENOMEM;
+
+	*ret = (struct version){ status->st_mode, (uint64_t)status->st_size,	 status->st_mtim,
+				 status->st_ctim, inode ? inode->is.content : 0, .target = target };
+	return 0;
+}
+
+int tree_find(struct tree *tree, enum tree_side side, const char *path, struct version *ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+	int r;
+
+	tree_rest_base(tree);
+	if (side == TREE_BASE) {
+		r = source_stat(tree, path, &place.base);
+		if (r == 0)
+			return version_of_base(path, &place.base, ret);
+	} else {
+		r = place_at(tree, path, &place);
+		if (r == 0)
+			r = place_look(tree, &place);
+		if (r == 0)
+			return version_of_place(&place, ret);
+	}
+
+	if (r != -ENOENT)
+		return r;
+	*ret = (struct version){ 0 };
+	return 0;
+}
+
+static int add_child_name(struct tree *tree, const struct place *place, void *names)
+{
+	(void)tree;
+	return strv_add(names, path_basename(place->path.data));
+}
+
+int tree_list(struct tree *tree, enum tree_side side, const char *path, struct strv *out)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	tree_rest_base(tree);
+	if (side == TREE_BASE)
+		return source_list(tree, path, out);
+
+	int r = place_at(tree, path, &place);
+	if (r == 0)
+		r = place_look(tree, &place);
+	if (r == 0 && S_ISDIR(place.status.st_mode))
+		r = place_each_child(tree, &place, add_child_name, out);
+	return r == -ENOENT ? 0 : r;
+}
+
+static int blob_of_text(char *text, struct blob *ret)
+{
+	if (!text)
+		return -ENOMEM;
+	*ret = (struct blob){ -1, text, strlen(text) };
+	return 0;
+}
+
+static int open_in_base(struct tree *tree, const struct version *version, struct blob *out)
+{
+	char *target = NULL;
+	struct stat status;
+	int r;
+
+	tree_rest_base(tree);
+	if (!S_ISLNK(version->mode))
+		r = source_open(tree, version->source, out);
+	else if ((r = tree->base->ops->read_link(tree->base, version->source, &target)) == 0)
+		r = blob_of_text(target, out);
+	if (r < 0 || !base_is_live(tree->base))
+		return r;
+
+	r = source_stat(tree, version->source, &status);
+	if (r == 0 && ((uint64_t)status.st_size != version->size ||
+		       time_compare(status.st_mtim, version->mtime) != 0 ||
+		       time_compare(status.st_ctim, version->ctime) != 0))
+		return -ESTALE;
+	return r;
+}
+
+int tree_open_version(struct tree *tree, const struct version *version, struct blob *ret)
+{
+	struct blob blob = BLOB_INIT;
+	int r;
+
+	if (!S_ISREG(version->mode) && !S_ISLNK(version->mode))
+		return -EINVAL;
+	if (version->target)
+		r = blob_of_text(strdup(version->target), &blob);
+	else if (version->source)
+		r = open_in_base(tree, version, &blob);
+	else
+		r = content_open_blob(tree, version->content, O_RDONLY, &blob);
+
+	if (r < 0)
+		blob_clear(&blob);
+	else
+		*ret = blob;
+	return r == -ENOENT || (r == -EINVAL && version->source) ? -ESTALE : r;
+}
