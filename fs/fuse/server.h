@@ -71,11 +71,13 @@ void server_charge(struct server *server, uint64_t outside_bytes);
 json_t *server_request_counts(struct server *server);
 
 /*
- * Ends the serving and writes what is pending, without waiting for the disk. From then on the upper
- * layer is left alone, so its lock may go. Clients get errors once the process ends or calls
- * server_free().
+ * Writes what is pending, without waiting for the disk. From then on the upper layer is left alone,
+ * so its lock may go: every change is refused, and all else too once the process has ended.
  */
 void server_stop(struct server *server);
-/* Takes some 10 ms, for the kernel to drop the watches: tell whoever waits first, or just exit. */
+/*
+ * Waits for slow requests. Freeing the tree then takes some 10 ms, for the kernel to drop its
+ * watches: tell whoever waits first, or just exit.
+ */
 void server_free(struct server *server);
 DEFINE_CLEANUP(struct server *, server_free)

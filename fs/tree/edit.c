@@ -217,8 +217,8 @@ static int prune(struct tree *tree, const struct inode *directory)
 
 static int drop(struct tree *tree, const char *path, unsigned flags)
 {
-	struct entry *entry;
-	const char *rest;
+	struct entry *entry = NULL;
+	const char *rest = path;
 	struct stat base;
 
 	int r = source_stat(tree, path, &base);

@@ -11,6 +11,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "common/platform.h"
 #include "fs/layer/upper.h"
 #include "fs/tree/follow.h"

@@ -149,7 +149,7 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 	      void *data)
 {
 	_cleanup_place_ struct place place = { 0 };
-	struct listing *listing;
+	struct listing *listing = NULL;
 	const char *name;
 
 	if (cookie == 0)

@@ -16,5 +16,6 @@ launcher_sources += files(
   'state.c',
   'sweep.c',
   'sweep_start.c',
+  'workspace.c',
 )
 sweeper_sources += files('sweeper_main.c')

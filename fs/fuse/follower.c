@@ -1,0 +1,103 @@
+/*
+ * Telling the kernel of host edits. The kernel takes locks for that which a client may hold while
+ * it waits for an answer, so it is never done by a worker, nor with the tree locked.
+ */
+#include <poll.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "fs/fuse/session.h"
+
+enum {
+	/* Between polls of what has no watch, for a mount that the host sees. */
+	POLL_MS = 1000,
+	/* Lets the reports of a busy host gather. */
+	GATHER_MS = 2,
+};
+
+static int tell(struct server *server, const struct notice *notice)
+{
+	int r = -ENOENT;
+
+	if (notice->node)
+		r = fuse_lowlevel_notify_inval_inode(server->session,
+						     number_of_node(server, notice->node), 0, 0);
+	/* A node that it does not know may be in a reply on its way. Dropping the name waits for
+	 * that. */
+	if (r == -ENOENT && notice->directory)
+		r = fuse_lowlevel_notify_inval_entry(server->session,
+						     number_of_node(server, notice->directory),
+						     notice->name, strlen(notice->name));
+	/* ENOTCONN: before the first request, when nothing is cached. */
+	return r == -ENOENT || r == -ENOTDIR || r == -ENOTCONN ? 0 : r;
+}
+
+static int catch_up(struct server *server, bool poll)
+{
+	struct notices notices = { 0 };
+	int r = -ENOTCONN;
+
+	pthread_mutex_lock(&server->telling);
+	pthread_mutex_lock(&server->lock);
+	if (!server->stopped) {
+		r = tree_take_notices(server->tree, poll, &notices);
+		tree_rest(server->tree);
+	}
+	server->has_news = false;
+	pthread_mutex_unlock(&server->lock);
+
+	for (size_t i = 0; i < notices.count; i++) {
+		int told = tell(server, &notices.items[i]);
+
+		if (told < 0 && server->untold == 0)
+			server->untold = told;
+	}
+	if (r == 0)
+		r = server->untold;
+	pthread_mutex_unlock(&server->telling);
+	notices_clear(&notices);
+	return r;
+}
+
+int server_sync(struct server *server)
+{
+	return catch_up(server, true);
+}
+
+static bool polls(struct server *server)
+{
+	pthread_mutex_lock(&server->lock);
+	bool unwatched = tree_is_partly_unwatched(server->tree);
+	pthread_mutex_unlock(&server->lock);
+	return unwatched;
+}
+
+static void *follow(void *data)
+{
+	struct server *server = data;
+	struct pollfd fds[] = { { server->quit[0], POLLIN, 0 },
+				{ server->news[0], POLLIN, 0 },
+				{ server->watch_fd, POLLIN, 0 } };
+	char rings[16];
+
+	for (;;) {
+		int ready =
+			poll(fds, ARRAY_SIZE(fds), server->on_host && polls(server) ? POLL_MS : -1);
+
+		if (fds[0].revents || (fds[1].revents && read(fds[1].fd, rings, sizeof(rings)) < 0))
+			return NULL;
+		if (catch_up(server, ready == 0) == -ENOTCONN)
+			return NULL;
+		sleep_ms(GATHER_MS);
+	}
+}
+
+int follower_start(struct server *server)
+{
+	if (!tree_follow(server->tree, &server->watch_fd))
+		return 0;
+
+	int r = thread_start(&server->follower, follow, server);
+	server->has_follower = r == 0;
+	return r;
+}

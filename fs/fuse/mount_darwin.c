@@ -1,0 +1,10 @@
+/* macOS has no mount namespaces, so every mount is one that the host sees, made by macFUSE. */
+#include "fs/fuse/session.h"
+
+const char host_mount_options[] = "volname=sbx,nobrowse,noappledouble,nosuid,nodev";
+
+int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err)
+{
+	(void)mount_point, (void)checks_modes;
+	return error_set(err, -ENOSYS, "macOS has no private mounts");
+}

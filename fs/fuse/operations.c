@@ -1,0 +1,435 @@
+/*
+ * The FUSE requests: each is decoded, makes one call into the tree, and is answered once.
+ *
+ * Speed is the number of requests, so the kernel may cache everything for ever (follower.c tells it
+ * what to forget), and whatever it can do alone is left unimplemented: flush, opendir, locks,
+ * access, extended attributes and, where the rules allow, open. It then stops asking.
+ */
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/platform.h"
+#include "fs/fuse/session.h"
+
+#define FOR_EVER 1e9
+
+enum {
+	/* Programs size their buffers by it, and a write is a request. */
+	PREFERRED_IO_SIZE = 64 << 10,
+	/* The flags of renameat2(2), as the protocol carries them. */
+	WIRE_RENAME_NOREPLACE = 1 << 0,
+	WIRE_RENAME_EXCHANGE = 1 << 1,
+};
+
+static struct server *server_of(fuse_req_t request)
+{
+	return fuse_req_userdata(request);
+}
+
+static struct tree *tree_of(fuse_req_t request)
+{
+	return server_of(request)->tree;
+}
+
+/* The kernel only ever sends back a number that it was given and has not forgotten. */
+static struct node *node_of(fuse_req_t request, fuse_ino_t number)
+{
+	return number == FUSE_ROOT_ID ? tree_root(tree_of(request))
+				      : (struct node *)(uintptr_t)number;
+}
+
+fuse_ino_t number_of_node(const struct server *server, const struct node *node)
+{
+	return node == tree_root(server->tree) ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+static struct stat attributes_of(const struct server *server, const struct found *found)
+{
+	struct stat status = found->status;
+
+	status.st_blksize = S_ISREG(status.st_mode) ? PREFERRED_IO_SIZE : 0;
+	if (server->options.single_owner) {
+		status.st_uid = server->uid;
+		status.st_gid = server->gid;
+	}
+	/* With no open request to refuse, a shared mapping could change the page cache. */
+	if (!server->options.open_requests && S_ISREG(status.st_mode) &&
+	    node_is_read_only(found->node))
+		status.st_mode &= ~(mode_t)0222;
+	return status;
+}
+
+static struct fuse_entry_param entry_of(const struct server *server, const struct found *found)
+{
+	return (struct fuse_entry_param){
+		.ino = number_of_node(server, found->node),
+		.attr = attributes_of(server, found),
+		.attr_timeout = FOR_EVER,
+		.entry_timeout = FOR_EVER,
+	};
+}
+
+static void reply_result(fuse_req_t request, int r)
+{
+	fuse_reply_err(request, -r);
+}
+
+/* Hands the reference over to the kernel. With @file it answers a create request. */
+static void reply_found(fuse_req_t request, int r, const struct found *found,
+			const struct fuse_file_info *file)
+{
+	struct server *server = server_of(request);
+
+	if (r < 0) {
+		reply_result(request, r);
+		return;
+	}
+
+	struct fuse_entry_param entry = entry_of(server, found);
+	if ((file ? fuse_reply_create(request, &entry, file) : fuse_reply_entry(request, &entry)) <
+	    0)
+		node_put(server->tree, found->node, 1);
+}
+
+static void on_init(void *data, struct fuse_conn_info *connection)
+{
+	struct server *server = data;
+
+	/* Left out: the write-back cache hides host edits, and the others cost requests. */
+	connection->want = connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_PARALLEL_DIROPS |
+						  FUSE_CAP_READDIRPLUS | FUSE_CAP_CACHE_SYMLINKS);
+	connection->max_write = TRANSFER_MAX;
+	if (!(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT))
+		server->options.open_requests = true;
+	server->skips_opendir = connection->capable & FUSE_CAP_NO_OPENDIR_SUPPORT;
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name)
+{
+	struct found found;
+
+	int r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
+	if (r == -ENOENT)
+		fuse_reply_entry(request, &(struct fuse_entry_param){ .entry_timeout = FOR_EVER });
+	else
+		reply_found(request, r, &found, NULL);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t number, uint64_t references)
+{
+	node_put(tree_of(request), node_of(request, number), references);
+	fuse_reply_none(request);
+}
+
+static void on_forget_multi(fuse_req_t request, size_t count, struct fuse_forget_data *items)
+{
+	for (size_t i = 0; i < count; i++)
+		node_put(tree_of(request), node_of(request, items[i].ino), items[i].nlookup);
+	fuse_reply_none(request);
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+	struct found found = { .node = node_of(request, number) };
+
+	(void)file;
+	int r = node_stat(tree_of(request), found.node, &found.status);
+	if (r < 0) {
+		reply_result(request, r);
+		return;
+	}
+
+	struct stat status = attributes_of(server_of(request), &found);
+	fuse_reply_attr(request, &status, FOR_EVER);
+}
+
+static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *to, int valid,
+		       struct fuse_file_info *file)
+{
+	static const struct {
+		int bit;
+		enum node_change change;
+	} bits[] = {
+		{ FUSE_SET_ATTR_MODE, CHANGE_MODE },   { FUSE_SET_ATTR_UID, CHANGE_UID },
+		{ FUSE_SET_ATTR_GID, CHANGE_GID },     { FUSE_SET_ATTR_SIZE, CHANGE_SIZE },
+		{ FUSE_SET_ATTR_ATIME, CHANGE_ATIME }, { FUSE_SET_ATTR_MTIME, CHANGE_MTIME },
+	};
+	unsigned changes = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bits); i++)
+		if (valid & bits[i].bit)
+			changes |= bits[i].change;
+	if (valid & FUSE_SET_ATTR_ATIME_NOW)
+		to->st_atim.tv_nsec = UTIME_NOW;
+	if (valid & FUSE_SET_ATTR_MTIME_NOW)
+		to->st_mtim.tv_nsec = UTIME_NOW;
+
+	int r = node_change(tree_of(request), node_of(request, number), changes, to);
+	if (r < 0)
+		reply_result(request, r);
+	else
+		on_getattr(request, number, file);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t number)
+{
+	_cleanup_free_ char *target = NULL;
+
+	int r = node_read_link(tree_of(request), node_of(request, number), &target);
+	if (r < 0)
+		reply_result(request, r);
+	else
+		fuse_reply_readlink(request, target);
+}
+
+static void make(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
+		 const char *target, const struct fuse_file_info *file)
+{
+	const struct fuse_ctx *caller = fuse_req_ctx(request);
+	struct found found;
+
+	int r = node_create(tree_of(request), node_of(request, directory), name,
+			    &(struct new_file){ mode, caller->uid, caller->gid, target }, &found);
+	/* The host has just made it. This has the kernel look again, and open that file instead. */
+	if (r == -EEXIST && S_ISREG(mode))
+		r = -ESTALE;
+	reply_found(request, r, &found, file);
+}
+
+static void on_mknod(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
+		     dev_t device)
+{
+	(void)device;
+	make(request, directory, name, mode, NULL, NULL);
+}
+
+static void on_mkdir(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode)
+{
+	make(request, directory, name, S_IFDIR | (mode & 07777), NULL, NULL);
+}
+
+static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t directory,
+		       const char *name)
+{
+	make(request, directory, name, S_IFLNK | 0777, target, NULL);
+}
+
+/* Without open requests the kernel falls back on mknod, which no release follows. */
+static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
+		      struct fuse_file_info *file)
+{
+	file->keep_cache = true;
+	if (server_of(request)->options.open_requests)
+		make(request, directory, name, S_IFREG | (mode & 07777), NULL, file);
+	else
+		reply_result(request, -ENOSYS);
+}
+
+static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t directory, const char *name)
+{
+	struct found found;
+
+	int r = node_link(tree_of(request), node_of(request, number), node_of(request, directory),
+			  name, &found);
+	reply_found(request, r, &found, NULL);
+}
+
+static void on_unlink(fuse_req_t request, fuse_ino_t directory, const char *name)
+{
+	reply_result(request,
+		     node_remove(tree_of(request), node_of(request, directory), name, false));
+}
+
+static void on_rmdir(fuse_req_t request, fuse_ino_t directory, const char *name)
+{
+	reply_result(request,
+		     node_remove(tree_of(request), node_of(request, directory), name, true));
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
+		      fuse_ino_t to_directory, const char *to_name, unsigned flags)
+{
+	static const enum rename_mode modes[] = {
+		[0] = RENAME_MODE_REPLACE,
+		[WIRE_RENAME_NOREPLACE] = RENAME_MODE_KEEP,
+		[WIRE_RENAME_EXCHANGE] = RENAME_MODE_SWAP,
+	};
+
+	if (flags >= ARRAY_SIZE(modes))
+		reply_result(request, -EINVAL);
+	else
+		reply_result(request,
+			     node_rename(tree_of(request), node_of(request, directory), name,
+					 node_of(request, to_directory), to_name, modes[flags]));
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+	int r = 0;
+
+	if (!server_of(request)->options.open_requests)
+		r = -ENOSYS;
+	else if ((file->flags & O_ACCMODE) != O_RDONLY)
+		r = node_check_writable(tree_of(request), node_of(request, number), "write");
+
+	file->keep_cache = true;
+	if (r < 0)
+		reply_result(request, r);
+	else
+		fuse_reply_open(request, file);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t offset,
+		    struct fuse_file_info *file)
+{
+	char *reply = server_of(request)->reply;
+	const struct blob *blob;
+
+	(void)file;
+	ssize_t n = size > TRANSFER_MAX
+			    ? -EINVAL
+			    : node_read(tree_of(request), node_of(request, number), &blob);
+	if (n == 0)
+		n = blob_read(blob, reply, size, (uint64_t)offset);
+	if (n < 0)
+		reply_result(request, (int)n);
+	else
+		fuse_reply_buf(request, reply, (size_t)n);
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t size,
+		     off_t offset, struct fuse_file_info *file)
+{
+	(void)file;
+	int r = node_write(tree_of(request), node_of(request, number), data, size,
+			   (uint64_t)offset);
+	if (r < 0)
+		reply_result(request, r);
+	else
+		fuse_reply_write(request, size);
+}
+
+static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t size,
+			 struct fuse_file_info *file)
+{
+	(void)file;
+	reply_result(request, mode != 0 ? -EOPNOTSUPP
+					: node_extend(tree_of(request), node_of(request, number),
+						      (uint64_t)offset + (uint64_t)size));
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,
+		     struct fuse_file_info *file)
+{
+	(void)data_only, (void)file;
+	reply_result(request, node_sync(tree_of(request), node_of(request, number)));
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)
+{
+	(void)number;
+	file->keep_cache = file->cache_readdir = true;
+	if (server_of(request)->skips_opendir)
+		reply_result(request, -ENOSYS);
+	else
+		fuse_reply_open(request, file);
+}
+
+/* A reply to a listing, as it fills. */
+struct page {
+	fuse_req_t request;
+	size_t size;
+	size_t used;
+	bool with_nodes;
+};
+
+static bool add_to_page(void *data, const char *name, uint64_t cookie, const struct found *found)
+{
+	struct page *page = data;
+	const struct server *server = server_of(page->request);
+	struct fuse_entry_param entry = { .attr = found->status };
+	char *at = server->reply + page->used;
+	size_t room = page->size - page->used;
+
+	if (found->node)
+		entry = entry_of(server, found);
+
+	size_t size = page->with_nodes ? fuse_add_direntry_plus(page->request, at, room, name,
+								&entry, (off_t)cookie)
+				       : fuse_add_direntry(page->request, at, room, name,
+							   &entry.attr, (off_t)cookie);
+	if (size > room)
+		return false;
+
+	page->used += size;
+	if (page->with_nodes && found->node)
+		node_hold(found->node);
+	return true;
+}
+
+static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie, bool with_nodes)
+{
+	struct page page = { request, size < TRANSFER_MAX ? size : TRANSFER_MAX, 0, with_nodes };
+
+	/* The references on a page must reach the kernel. A failure comes again on the next one. */
+	int r = node_list(tree_of(request), node_of(request, number), (uint64_t)cookie, add_to_page,
+			  &page);
+	if (r < 0 && page.used == 0)
+		reply_result(request, r);
+	else
+		fuse_reply_buf(request, server_of(request)->reply, page.used);
+}
+
+static void on_readdir(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie,
+		       struct fuse_file_info *file)
+{
+	(void)file;
+	list(request, number, size, cookie, false);
+}
+
+static void on_readdirplus(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie,
+			   struct fuse_file_info *file)
+{
+	(void)file;
+	list(request, number, size, cookie, true);
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t number)
+{
+	struct statvfs status;
+
+	(void)number;
+	int r = tree_statfs(tree_of(request), &status);
+	if (r < 0)
+		reply_result(request, r);
+	else
+		fuse_reply_statfs(request, &status);
+}
+
+const struct fuse_lowlevel_ops server_operations = {
+	.init = on_init,
+	.lookup = on_lookup,
+	.forget = on_forget,
+	.forget_multi = on_forget_multi,
+	.getattr = on_getattr,
+	.setattr = on_setattr,
+	.readlink = on_readlink,
+	.mknod = on_mknod,
+	.mkdir = on_mkdir,
+	.symlink = on_symlink,
+	.create = on_create,
+	.link = on_link,
+	.unlink = on_unlink,
+	.rmdir = on_rmdir,
+	.rename = on_rename,
+	.open = on_open,
+	.read = on_read,
+	.write = on_write,
+	.fallocate = on_fallocate,
+	.fsync = on_fsync,
+	.fsyncdir = on_fsync,
+	.opendir = on_opendir,
+	.readdir = on_readdir,
+	.readdirplus = on_readdirplus,
+	.statfs = on_statfs,
+};

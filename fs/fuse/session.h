@@ -1,0 +1,81 @@
+/* What the files of fs/fuse share. */
+#pragma once
+
+#include <fuse_lowlevel.h>
+#include <pthread.h>
+
+#include "fs/fuse/server.h"
+#include "fs/tree/follow.h"
+
+enum {
+	/* The most that one request reads or writes. */
+	TRANSFER_MAX = 1 << 20,
+	OPCODE_COUNT = 64,
+	WORKER_MAX = 8,
+};
+
+struct server {
+	struct tree *tree;
+	struct server_options options;
+	bool checks_modes; /* the kernel does, that is */
+	bool on_host;
+	bool skips_opendir;
+	uid_t uid;
+	gid_t gid;
+	struct fuse_session *session;
+	int ended[2]; /* a pipe, written once */
+	int quit[2];  /* the same, to end the threads */
+	int news[2];  /* wakes the follower */
+	int watch_fd; /* the tree's */
+
+	/* Held while a client's caches are told of edits. Taken before @lock, and never by a
+	 * worker. */
+	pthread_mutex_t telling;
+	int untold; /* the first failure to tell, after which no sync can succeed */
+	pthread_t follower;
+	bool has_follower;
+
+	/* Guards the tree, and what follows. */
+	pthread_mutex_t lock;
+	pthread_cond_t worker_left;
+	unsigned workers;
+	unsigned paused; /* workers that are at slow work, and not reading requests */
+	bool stopped;
+	bool quitting;
+	bool has_news;
+	char *reply; /* TRANSFER_MAX bytes */
+	uint64_t counts[OPCODE_COUNT];
+};
+
+/* operations.c */
+
+extern const struct fuse_lowlevel_ops server_operations;
+fuse_ino_t number_of_node(const struct server *server, const struct node *node);
+
+/* worker.c */
+
+/* With @lock held. */
+int worker_start(struct server *server);
+bool worker_pause(void *server);
+bool worker_resume(void *server);
+/* Memory that takes up room only once it is written. NULL if there is none. */
+char *transfer_new(void);
+void transfer_free(char *transfer);
+
+/* follower.c */
+
+int follower_start(struct server *server);
+
+/* server.c */
+
+/* With a small stack, and every signal blocked. */
+int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
+/* Makes the other end of a pipe readable. */
+void ring(int fd);
+
+/* mount_SYSTEM.c */
+
+/* Mounts a new connection with mount(2), and returns its descriptor. */
+int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
+/* What libfuse needs beyond the common options for a mount that the host sees. */
+extern const char host_mount_options[];

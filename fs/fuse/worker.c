@@ -1,0 +1,170 @@
+/*
+ * The threads that read requests. As a rule there is one. Before it turns to slow work, such as the
+ * copy-up of a large file, it starts another, and whichever later finds itself spare ends.
+ *
+ * Waking a thread costs more than most requests do, and a client's next request tends to follow at
+ * once. So a worker keeps asking for a moment before it sleeps, and lets others run meanwhile.
+ */
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "common/clock.h"
+#include "fs/fuse/session.h"
+
+enum {
+	/* With room for a request's headers. */
+	TRANSFER_SIZE = TRANSFER_MAX + (64 << 10),
+	SPIN_NS = 100 * 1000,
+	/* After this long without a request, memory and descriptors are given back. */
+	IDLE_MS = 1000,
+};
+
+/* The start of every request, as the protocol has it. */
+struct request_head {
+	uint32_t size;
+	uint32_t opcode;
+};
+
+char *transfer_new(void)
+{
+	void *memory = mmap(NULL, TRANSFER_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void transfer_free(char *transfer)
+{
+	if (transfer)
+		munmap(transfer, TRANSFER_SIZE);
+}
+
+static void go_idle(struct server *server, char *request)
+{
+	madvise(request, TRANSFER_SIZE, MADV_DONTNEED);
+	pthread_mutex_lock(&server->lock);
+	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
+	tree_trim(server->tree);
+	pthread_mutex_unlock(&server->lock);
+}
+
+/* The size of the next request, or 0 once there will be none. */
+static size_t receive(struct server *server, char *request)
+{
+	struct pollfd fds[] = { { fuse_session_fd(server->session), POLLIN, 0 },
+				{ server->quit[0], POLLIN, 0 } };
+	uint64_t spin_until = 0;
+	int timeout = IDLE_MS;
+
+	while (!fds[1].revents) {
+		ssize_t size = read(fds[0].fd, request, TRANSFER_SIZE);
+		if (size >= (ssize_t)sizeof(struct request_head))
+			return (size_t)size;
+		/* ENOENT: the request was withdrawn as it was read. */
+		if (size >= 0 || (errno != EAGAIN && errno != EINTR && errno != ENOENT)) {
+			ring(server->ended[1]);
+			break;
+		}
+
+		uint64_t now = clock_ns(CLOCK_MONOTONIC);
+		if (spin_until == 0)
+			spin_until = now + SPIN_NS;
+		if (now < spin_until) {
+			sched_yield();
+		} else if (poll(fds, ARRAY_SIZE(fds), timeout) == 0) {
+			go_idle(server, request);
+			timeout = -1;
+		}
+	}
+	return 0;
+}
+
+static void serve(struct server *server, char *request, size_t size)
+{
+	struct request_head head;
+
+	memcpy(&head, request, sizeof(head));
+	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
+	fuse_session_process_buf(server->session,
+				 &(struct fuse_buf){ .size = size, .mem = request });
+	tree_rest(server->tree);
+
+	if (!server->has_news && tree_has_notices(server->tree)) {
+		server->has_news = true;
+		ring(server->news[1]);
+	}
+}
+
+struct worker {
+	struct server *server;
+	char *request;
+};
+
+static void *work(void *data)
+{
+	struct worker worker = *(struct worker *)data;
+	struct server *server = worker.server;
+
+	free(data);
+	for (;;) {
+		size_t size = receive(server, worker.request);
+
+		pthread_mutex_lock(&server->lock);
+		if (size > 0)
+			serve(server, worker.request, size);
+		if (size == 0 || server->quitting || server->workers - server->paused > 1)
+			break;
+		pthread_mutex_unlock(&server->lock);
+	}
+
+	transfer_free(worker.request);
+	server->workers--;
+	pthread_cond_signal(&server->worker_left);
+	pthread_mutex_unlock(&server->lock);
+	return NULL;
+}
+
+int worker_start(struct server *server)
+{
+	pthread_t thread;
+
+	struct worker *worker = malloc(sizeof(*worker));
+	if (!worker)
+		return -ENOMEM;
+
+	*worker = (struct worker){ server, transfer_new() };
+	int r = worker->request ? thread_start(&thread, work, worker) : -ENOMEM;
+	if (r < 0) {
+		transfer_free(worker->request);
+		free(worker);
+		return r;
+	}
+
+	pthread_detach(thread);
+	server->workers++;
+	return 0;
+}
+
+bool worker_pause(void *data)
+{
+	struct server *server = data;
+
+	if (server->workers - server->paused < 2 &&
+	    (server->workers == WORKER_MAX || worker_start(server) < 0))
+		return false;
+
+	server->paused++;
+	pthread_mutex_unlock(&server->lock);
+	return true;
+}
+
+bool worker_resume(void *data)
+{
+	struct server *server = data;
+
+	pthread_mutex_lock(&server->lock);
+	server->paused--;
+	return !server->stopped;
+}
