@@ -82,6 +82,23 @@ static int shows_real_dir(const struct sandbox_spec *spec, struct sbx_error *err
 	       !path_below(spec->policy->base, repository->common_dir);
 }
 
+/* The repository chose most of these sources, and could have named another sandbox's files. */
+static int check_sources(const struct sandbox_spec *spec, const struct mount_list *mounts,
+			 size_t first, struct sbx_error *err)
+{
+	for (size_t i = first; i < mounts->count; i++) {
+		const struct mount_entry *entry = &mounts->entries[i];
+
+		if (entry->kind == MOUNT_READ && path_overlaps(entry->source, spec->state_dir) &&
+		    !path_below(entry->source, spec->dir))
+			return error_set(err, -EPERM,
+					 "the repository uses '%s', which no sandbox may see; "
+					 "use --git none",
+					 entry->source);
+	}
+	return 0;
+}
+
 int sandbox_git_plan(const struct sandbox_spec *spec, struct mount_list *mounts, struct strv *env,
 		     struct sbx_error *err)
 {
@@ -93,7 +110,10 @@ int sandbox_git_plan(const struct sandbox_spec *spec, struct mount_list *mounts,
 	if (r < 0 || (r == 0 && !own))
 		return r;
 
+	size_t first = mounts->count;
 	r = own ? own_dir_plan(spec, mounts, err) : real_dir_plan(spec, mounts, err);
+	if (r >= 0)
+		r = check_sources(spec, mounts, first, err);
 	if (r < 0)
 		return r;
 	if (git_base_is_partial(spec))
