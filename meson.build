@@ -171,6 +171,7 @@ install_headers('include/sbx.h')
 
 alias_target('product', sbxctl, libsbx, helpers)
 
+subdir('tools/manual')
 subdir('packaging')
 if get_option('tests')
   subdir('tests')

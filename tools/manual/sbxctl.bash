@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Completion of sbxctl for bash. The build fills in the verbs and options from sbxctl's tables.
+
+# Sets `options` (what each one's value is; empty for a switch) and `operands` (what each is; the
+# last one stands for all that follow) for the verb $1.
+_sbxctl_describe() {
+	case $1 in
+#@BASH_VERBS@
+	*) operands=(nothing) ;;
+	esac
+}
+
+# Offers the words of the kind $1 that start with $2. No word is ever expanded.
+_sbxctl_offer() {
+	local -a words=()
+	local word
+
+	case $1 in
+	choices*) read -ra words <<<"${1#choices}" ;;
+	files) compopt -o default 2>/dev/null ;;
+	directories) compopt -o dirnames 2>/dev/null ;;
+	command) mapfile -t words < <(compgen -c -- "$2") ;;
+	sandboxes) mapfile -t words < <(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }') ;;
+	jobs) mapfile -t words < <(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
+	verbs)
+		words=(
+#@BASH_VERB_NAMES@
+		)
+		;;
+	esac
+	for word in "${words[@]}"; do
+		[[ $word != "$2"* ]] || COMPREPLY+=("$word")
+	done
+}
+
+_sbxctl() {
+	local -A options=()
+	local -a operands=()
+	local current=${COMP_WORDS[COMP_CWORD]} verb='' value='' option='' divided='' count=0 i word
+	COMPREPLY=()
+
+	for ((i = 1; i < COMP_CWORD; i++)); do
+		word=${COMP_WORDS[i]}
+		if [[ $word == [=:] ]]; then # bash splits a word at these
+			value=${option:-nothing}
+		elif [[ $value ]]; then
+			value='' option=''
+		elif [[ $word == -- && ! $divided ]]; then
+			divided=1
+			if [[ $verb && ${operands[-1]} == command ]] && declare -F _command_offset >/dev/null; then
+				_command_offset $((i + 1))
+				return
+			fi
+		elif [[ $word == -* && ! $divided ]]; then
+			value=${options[$word]-} option=$value
+		elif [[ $verb ]]; then
+			count=$((count + 1))
+		else
+			verb=$word
+			_sbxctl_describe "$verb"
+		fi
+	done
+
+	if [[ $value ]]; then
+		_sbxctl_offer "$value" "${current#=}"
+	elif [[ ! $verb && $current == -* ]]; then
+		_sbxctl_offer 'choices --help --version' "$current"
+	elif [[ ! $verb ]]; then
+		_sbxctl_offer verbs "$current"
+	elif [[ $current == -* && ! $divided ]]; then
+		_sbxctl_offer "choices ${!options[*]}" "$current"
+	else
+		_sbxctl_offer "${operands[count]-${operands[-1]}}" "$current"
+	fi
+}
+
+complete -F _sbxctl sbxctl

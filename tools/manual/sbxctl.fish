@@ -1,0 +1,42 @@
+# Completion of sbxctl for fish. The build fills in the verbs and options from sbxctl's tables.
+
+# The verb and the operands so far.
+function __sbxctl_words
+    commandline -opc | string match -v -- '-*' | tail -n +2
+end
+
+# Whether the verb is VERB, and an option may come next.
+function __sbxctl_in -a verb
+    set -l words (__sbxctl_words)
+    test "$words[1]" = $verb; and not contains -- -- (commandline -opc)
+end
+
+# Whether the verb is VERB, and the number of operands compares so to INDEX.
+function __sbxctl_at -a verb comparison index
+    set -l words (__sbxctl_words)
+    test "$words[1]" = $verb; and test (math (count $words) - 1) $comparison $index
+end
+
+function __sbxctl_in_command -a verb
+    set -l words (__sbxctl_words)
+    test "$words[1]" = $verb; and contains -- -- (commandline -opc)
+end
+
+function __sbxctl_command
+    set -l words (commandline -opc)
+    set -e words[1..(contains -i -- -- $words)]
+    complete -C (string join ' ' -- (string escape -- $words) (commandline -ct))
+end
+
+function __sbxctl_sandboxes
+    sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+end
+
+function __sbxctl_jobs
+    sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }'
+end
+
+complete -c sbxctl -f
+complete -c sbxctl -n __fish_use_subcommand -l help -d 'list the verbs'
+complete -c sbxctl -n __fish_use_subcommand -l version -d 'show the version'
+#@FISH_VERBS@

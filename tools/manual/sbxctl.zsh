@@ -1,0 +1,44 @@
+#compdef sbxctl
+# Completion of sbxctl for zsh. The build fills in the verbs and options from sbxctl's tables.
+
+_sbxctl_verbs() {
+	local -a verbs=(
+#@ZSH_VERB_NAMES@
+	)
+	_describe -t verbs verb verbs
+}
+
+_sbxctl_sandboxes() {
+	local -a found=(${(f)"$(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }')"})
+	local expl
+	_wanted sandboxes expl sandbox compadd -a found
+}
+
+_sbxctl_jobs() {
+	local -a found=(${(f)"$(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }')"})
+	local expl
+	_wanted jobs expl job compadd -a found
+}
+
+_sbxctl_arguments() {
+	local -a specs
+	local takes_command divider=${words[(i)--]}
+
+	case $words[1] in
+#@ZSH_VERBS@
+	esac
+
+	if [[ -n $takes_command ]] && ((divider < CURRENT)); then
+		shift divider words
+		((CURRENT -= divider))
+		_normal
+	else
+		_arguments -S : $specs
+	fi
+}
+
+_arguments -A '-*' : \
+	'(- : *)--help[list the verbs]' \
+	'(- : *)--version[show the version]' \
+	':verb:_sbxctl_verbs' \
+	'*:: :_sbxctl_arguments'
