@@ -6,7 +6,6 @@
 
 #define RULE_GIT ".git"
 #define RULE_MASK "mask"
-#define RULE_MOUNT_POINT "mount point"
 
 struct glob_lists {
 	struct glob_rules **items;

@@ -28,6 +28,9 @@ enum path_trait {
 /* A path with one of these is never a change. */
 #define PATH_NEVER_A_CHANGE (PATH_HIDDEN | PATH_GIT | PATH_MOUNT_POINT)
 
+/* The rule that is named only if no other forbids the path. */
+#define RULE_MOUNT_POINT "mount point"
+
 struct verdict {
 	unsigned traits;
 	const char *rule; /* what a denial names: ".git", a glob, "mask"; NULL if nothing forbids */

@@ -91,7 +91,9 @@ static const char *objection(const struct sandbox_spec *spec, const struct rules
 		return "part of the git directory";
 	if (verdict.traits & PATH_PROTECTED)
 		return "protected";
-	return verdict.traits & PATH_HIDDEN ? "hidden" : NULL;
+	/* A native directory hides its files from the workspace, but not from git. */
+	return (verdict.traits & PATH_HIDDEN) && !streq(verdict.rule, RULE_MOUNT_POINT) ? "hidden"
+											: NULL;
 }
 
 /* @record is ":OLD-MODE NEW-MODE ...". A side that is absent has the mode 0. */
