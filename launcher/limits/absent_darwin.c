@@ -1,0 +1,63 @@
+/*
+ * macOS has no pid namespace, cgroup or seccomp. The supervisor refuses the limits that need them,
+ * so it never has a /proc or a listener to pass here.
+ */
+#include "launcher/limits/cgroup.h"
+#include "launcher/limits/describe.h"
+#include "launcher/limits/gate.h"
+#include "launcher/limits/meter.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+char *cgroup_find_delegated(void)
+{
+	return NULL;
+}
+
+char *cgroup_enter(const char *id, const struct limits *limits, pid_t pid)
+{
+	return NULL;
+}
+
+struct cgroup_events cgroup_events(const char *directory)
+{
+	return (struct cgroup_events){ 0 };
+}
+
+void gate_answer(int listener, const struct gate_judge *judge)
+{
+}
+
+uint64_t meter_tasks(int proc_fd)
+{
+	return 0;
+}
+
+uint64_t meter_cpu_ms(int proc_fd)
+{
+	return 0;
+}
+
+uint64_t meter_memory(int proc_fd, uint64_t threshold)
+{
+	return 0;
+}
+
+struct nameless_files meter_nameless_files(int proc_fd, dev_t device)
+{
+	return (struct nameless_files){ 0 };
+}
+
+pid_t meter_pid_of(int fd)
+{
+	return 0;
+}
+
+/* Not known, which is not the same as none. */
+json_t *processes_describe(const struct sbx_sandbox *sandbox)
+{
+	return json_null();
+}
+
+// NOLINTEND(misc-unused-parameters)
