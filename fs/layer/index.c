@@ -43,7 +43,7 @@ struct inode *index_inode(const struct index *index, uint64_t id)
 
 static uint64_t entry_hash(const struct inode *directory, const char *name)
 {
-	return hash_bytes(directory->is.id, name, strlen(name));
+	return hash_seeded(directory->is.id, name, strlen(name));
 }
 
 struct entry *index_entry(const struct index *index, const struct inode *directory,
@@ -65,7 +65,7 @@ static struct original *find_by_path(const struct table *table, const char *path
 	if (table->count == 0)
 		return NULL;
 
-	uint64_t hash = hash_bytes(0, path, size);
+	uint64_t hash = hash_seeded(0, path, size);
 	struct original *original = NULL;
 	while ((original = table_find(table, hash, original)))
 		if (strncmp(original->is.path, path, size) == 0 && !original->is.path[size])
@@ -271,7 +271,7 @@ static int apply_by_path(struct index *index, struct table *table,
 		original->is = *record;
 		original->is.path = memcpy(original->strings, record->path, size + 1);
 		original->is.target = memcpy(original->strings + size + 1, target, target_size);
-		if (table_add(table, &original->link, hash_bytes(0, record->path, size)) < 0) {
+		if (table_add(table, &original->link, hash_seeded(0, record->path, size)) < 0) {
 			free(original);
 			return -ENOMEM;
 		}

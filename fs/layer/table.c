@@ -16,7 +16,7 @@ uint64_t hash_number(uint64_t number)
 	return number ^ (number >> 31);
 }
 
-uint64_t hash_bytes(uint64_t seed, const void *data, size_t size)
+uint64_t hash_seeded(uint64_t seed, const void *data, size_t size)
 {
 	uint64_t hash = hash_number(seed + size);
 

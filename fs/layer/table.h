@@ -18,7 +18,7 @@ struct table {
 };
 
 uint64_t hash_number(uint64_t number);
-uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
+uint64_t hash_seeded(uint64_t seed, const void *data, size_t size);
 
 /* Fails, with -ENOMEM, only for a table that never held an item: later it just gets slower. */
 int table_add(struct table *table, struct table_link *link, uint64_t hash);

@@ -182,7 +182,7 @@ static uint32_t stamp_of(const struct place *place)
 
 	const int64_t facts[] = { base->st_size, base->st_mtim.tv_sec, base->st_mtim.tv_nsec,
 				  base->st_ctim.tv_sec, base->st_ctim.tv_nsec };
-	return (uint32_t)hash_bytes(base->st_ino, facts, sizeof(facts)) | 2;
+	return (uint32_t)hash_seeded(base->st_ino, facts, sizeof(facts)) | 2;
 }
 
 void follow_stamp(struct node *node, const struct place *place)

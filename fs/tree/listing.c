@@ -73,7 +73,7 @@ static int listing_new(struct tree *tree, const struct place *directory, struct 
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++) {
 		const char *name = listing->names.items[i];
-		uint64_t hash = hash_bytes(0, name, strlen(name));
+		uint64_t hash = hash_seeded(0, name, strlen(name));
 
 		items[i] = (struct listed){ (hash >> 2) + COOKIE_PARENT + 1, name };
 	}

@@ -4,7 +4,7 @@
 
 static uint64_t name_hash(const struct node *directory, const char *name)
 {
-	return hash_bytes((uintptr_t)directory, name, strlen(name));
+	return hash_seeded((uintptr_t)directory, name, strlen(name));
 }
 
 static struct node *find_by_name(const struct tree *tree, const struct node *directory,

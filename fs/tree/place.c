@@ -309,7 +309,7 @@ static int look_at_inode(struct tree *tree, struct place *place)
 static void stand_in(const struct tree *tree, struct place *place)
 {
 	struct timespec born = tree->upper->index.counters.born;
-	uint64_t hash = hash_bytes(0, place->path.data, place->path.size);
+	uint64_t hash = hash_seeded(0, place->path.data, place->path.size);
 
 	place->inode = NULL;
 	place->in_base = false;
