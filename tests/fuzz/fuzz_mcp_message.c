@@ -8,10 +8,10 @@
 
 static void read_line(const struct buffer *line)
 {
-	_cleanup_(message_clear) struct message message = { 0 };
+	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
 	_cleanup_free_ char *reply = NULL;
 
-	message_read(line->data, line->size, &message);
+	rpc_message_read(line->data, line->size, &message);
 	if (message.kind == MESSAGE_ANSWERED)
 		fuzz_check(json_to_text(message.reply, &reply, NULL) >= 0 && !strchr(reply, '\n'));
 	if (message.kind == MESSAGE_CALL) {

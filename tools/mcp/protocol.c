@@ -22,13 +22,13 @@ json_t *rpc_error(json_t *id, enum rpc_error code, const char *message)
 			 (int)code, "message", json_text(message));
 }
 
-static void answer(struct message *message, json_t *reply)
+static void answer(struct rpc_message *message, json_t *reply)
 {
 	message->kind = MESSAGE_ANSWERED;
 	message->reply = reply;
 }
 
-static void refuse(struct message *message, enum rpc_error code, const char *why)
+static void refuse(struct rpc_message *message, enum rpc_error code, const char *why)
 {
 	answer(message, rpc_error(message->id, code, why));
 }
@@ -40,7 +40,7 @@ static bool is_word(const json_t *value, const char *word)
 	       streq(json_string_value(value), word);
 }
 
-static void on_initialize(struct message *message, const json_t *params)
+static void on_initialize(struct rpc_message *message, const json_t *params)
 {
 	const char *revision = revisions[0];
 
@@ -54,19 +54,19 @@ static void on_initialize(struct message *message, const json_t *params)
 	answer(message, rpc_result(message->id, result));
 }
 
-static void on_ping(struct message *message, const json_t *params)
+static void on_ping(struct rpc_message *message, const json_t *params)
 {
 	(void)params;
 	answer(message, rpc_result(message->id, json_object()));
 }
 
-static void on_list(struct message *message, const json_t *params)
+static void on_list(struct rpc_message *message, const json_t *params)
 {
 	(void)params;
 	answer(message, rpc_result(message->id, json_pack("{s:o}", "tools", tools_describe())));
 }
 
-static void on_call(struct message *message, const json_t *params)
+static void on_call(struct rpc_message *message, const json_t *params)
 {
 	json_t *arguments = json_object_get(params, "arguments");
 
@@ -85,11 +85,11 @@ static void on_call(struct message *message, const json_t *params)
 	}
 }
 
-static void read_request(struct message *message, const json_t *method, const json_t *params)
+static void read_request(struct rpc_message *message, const json_t *method, const json_t *params)
 {
 	static const struct {
 		const char *name;
-		void (*handle)(struct message *message, const json_t *params);
+		void (*handle)(struct rpc_message *message, const json_t *params);
 	} methods[] = {
 		{ "initialize", on_initialize },
 		{ "ping", on_ping },
@@ -106,7 +106,7 @@ static void read_request(struct message *message, const json_t *method, const js
 	refuse(message, RPC_METHOD_NOT_FOUND, "no such method; this server has only tools");
 }
 
-static void read_object(struct message *message, const json_t *object)
+static void read_object(struct rpc_message *message, const json_t *object)
 {
 	const json_t *method = json_object_get(object, "method");
 	const json_t *params = json_object_get(object, "params");
@@ -132,7 +132,7 @@ static void read_object(struct message *message, const json_t *object)
 	}
 }
 
-void message_read(const char *line, size_t size, struct message *out)
+void rpc_message_read(const char *line, size_t size, struct rpc_message *out)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_json_ json_t *json = NULL;
@@ -150,7 +150,7 @@ void message_read(const char *line, size_t size, struct message *out)
 		read_object(out, json);
 }
 
-void message_refuse_oversized(struct message *out)
+void rpc_message_refuse_oversized(struct rpc_message *out)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 
@@ -159,10 +159,10 @@ void message_refuse_oversized(struct message *out)
 	refuse(out, RPC_INVALID_REQUEST, sbx_error_message(&err));
 }
 
-void message_clear(struct message *message)
+void rpc_message_clear(struct rpc_message *message)
 {
 	json_decref(message->reply);
 	json_decref(message->id);
 	json_decref(message->arguments);
-	*message = (struct message){ 0 };
+	*message = (struct rpc_message){ 0 };
 }

@@ -11,7 +11,7 @@ enum rpc_error {
 	RPC_INTERNAL_ERROR = -32603,
 };
 
-enum message_kind {
+enum rpc_message_kind {
 	MESSAGE_IGNORED,
 	MESSAGE_ANSWERED, /* @reply is the answer; NULL without memory */
 	MESSAGE_CALL,	  /* request @id calls @tool with @arguments */
@@ -19,8 +19,8 @@ enum message_kind {
 };
 
 /* What a line asks of us. */
-struct message {
-	enum message_kind kind;
+struct rpc_message {
+	enum rpc_message_kind kind;
 	json_t *reply;
 	json_t *id;
 	const struct tool *tool;
@@ -28,10 +28,10 @@ struct message {
 };
 
 /* Fills the zeroed @out. */
-void message_read(const char *line, size_t size, struct message *out);
+void rpc_message_read(const char *line, size_t size, struct rpc_message *out);
 /* The same for a line past REQUEST_MAX_BYTES. */
-void message_refuse_oversized(struct message *out);
-void message_clear(struct message *message);
+void rpc_message_refuse_oversized(struct rpc_message *out);
+void rpc_message_clear(struct rpc_message *message);
 
 /* @id may be NULL. Both are NULL without memory, and the first takes @result. */
 json_t *rpc_result(json_t *id, json_t *result);

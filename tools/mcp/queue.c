@@ -14,7 +14,7 @@ enum {
 
 struct queued_call {
 	struct queue *queue;
-	struct message message;
+	struct rpc_message message;
 	size_t weight;
 	bool running;
 	bool cancelled;
@@ -59,7 +59,7 @@ static void drop(struct queue *queue, struct queued_call *call)
 {
 	TAILQ_REMOVE(&queue->calls, call, link);
 	queue->weight -= call->weight;
-	message_clear(&call->message);
+	rpc_message_clear(&call->message);
 	cancellation_clear(&call->cancellation);
 	json_decref(call->result);
 	free(call);
@@ -86,7 +86,7 @@ void queue_close(struct queue *queue)
 	closep(&queue->done_fds[1]);
 }
 
-int queue_add(struct queue *queue, struct message *message, size_t size, struct sbx_error *err)
+int queue_add(struct queue *queue, struct rpc_message *message, size_t size, struct sbx_error *err)
 {
 	struct queued_call *call = malloc(sizeof(*call));
 	if (!call)
@@ -97,7 +97,7 @@ int queue_add(struct queue *queue, struct message *message, size_t size, struct 
 		.message = *message,
 		.weight = size + CALL_OVERHEAD_BYTES,
 	};
-	*message = (struct message){ 0 };
+	*message = (struct rpc_message){ 0 };
 	cancellation_init(&call->cancellation);
 	TAILQ_INSERT_TAIL(&queue->calls, call, link);
 	queue->weight += call->weight;

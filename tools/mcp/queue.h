@@ -18,7 +18,7 @@ int queue_open(struct queue *queue, struct service *service, struct sbx_error *e
 void queue_close(struct queue *queue);
 
 /* Takes the contents of @message, a MESSAGE_CALL from a line of @size bytes. */
-int queue_add(struct queue *queue, struct message *message, size_t size, struct sbx_error *err);
+int queue_add(struct queue *queue, struct rpc_message *message, size_t size, struct sbx_error *err);
 /* The request @id, if it is here, is stopped and gets no reply. */
 void queue_cancel(struct queue *queue, const json_t *id);
 /* Takes the finished call's reply, which is NULL if it was cancelled, and starts the next call. */

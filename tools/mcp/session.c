@@ -44,13 +44,13 @@ static int send_message(struct session *session, const json_t *json, struct sbx_
 
 static int take_line(struct session *session, struct sbx_error *err)
 {
-	_cleanup_(message_clear) struct message message = { 0 };
+	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
 	const struct buffer *line = &session->lines.line;
 
 	if (session->lines.too_long)
-		message_refuse_oversized(&message);
+		rpc_message_refuse_oversized(&message);
 	else
-		message_read(line->data, line->size, &message);
+		rpc_message_read(line->data, line->size, &message);
 
 	switch (message.kind) {
 	case MESSAGE_ANSWERED:

@@ -3,8 +3,8 @@
 
 #include "tools/serve/server.h"
 
-/* libevent's callback for a request that has been read whole. */
-void exchange_begin(struct evhttp_request *request, void *server);
+/* libevent's callback for a request that has been read whole. @userdata is the server. */
+void exchange_begin(struct evhttp_request *request, void *userdata);
 
 /* Refuses new requests, kills the commands of the others, and ends the loop once all are over. */
 void exchanges_stop(struct server *server);
