@@ -31,7 +31,7 @@ def interleave(rounds: int, contenders: Mapping[str, Callable[[], float]]) -> di
 
 
 def keeper_requests(sandbox: Sandbox) -> int:
-    return int(sandbox.inspect()["keeper"]["requests"])
+    return int(sum(sandbox.inspect()["keeper"]["requests"].values()))
 
 
 def memory_bytes(pid: int, field: str = "Pss") -> int:
