@@ -70,20 +70,31 @@ static int check_mount_point(const struct sandbox_spec *spec, const char *dir,
 	return 0;
 }
 
+int host_mount_find(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *keeper = NULL;
+	_cleanup_free_ char *dir = NULL;
+
+	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
+	if (r < 0)
+		return r;
+	if (json_read_bytes(json_object_get(keeper, "mount_point"), &dir) < 0)
+		return error_oom(err);
+
+	/* Every mount that `mount` did not ask for is in the sandbox's own directory. */
+	bool host_visible = json_is_true(json_object_get(keeper, "host_visible"));
+	*ret = host_visible && dir && !path_below(dir, sandbox->spec.dir) ? TAKE_PTR(dir) : NULL;
+	return 0;
+}
+
 /* Returns 1 if the workspace is at @dir already. */
 static int check_present_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
 {
-	_cleanup_json_ json_t *keeper = NULL;
 	_cleanup_free_ char *present = NULL;
 
-	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
-	if (r < 0 || !json_is_true(json_object_get(keeper, "host_visible")))
+	int r = host_mount_find(sandbox, &present, err);
+	if (r < 0 || !present)
 		return r;
-	if (json_read_bytes(json_object_get(keeper, "mount_point"), &present) < 0 || !present)
-		return error_oom(err);
-
-	if (path_below(present, sandbox->spec.dir))
-		return 0;
 	if (streq(present, dir))
 		return 1;
 	return error_set(err, -EEXIST, "%s is mounted at '%s'; `sbxctl stop %s` unmounts it",

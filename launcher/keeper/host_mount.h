@@ -5,6 +5,9 @@
 
 int host_mount_note(int sandbox_dir_fd, const char *dir, struct sbx_error *err);
 
+/* Where `mount` has put the workspace, or NULL. It asks the keeper, so a dead mount is none. */
+int host_mount_find(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err);
+
 /* Unmounts what the record names, if that is still a dead workspace, and removes the record. */
 int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err);
 

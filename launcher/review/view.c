@@ -85,19 +85,15 @@ int view_open_exclusive(struct sbx_sandbox *sandbox, const char *verb, const cha
 			unsigned flags, struct view *out, struct sbx_error *err)
 {
 	int r = prepare_selection(&sandbox->spec, pathspecs, flags, out, err);
-	if (r < 0)
-		return r;
-
-	out->lock_fd = sandbox_take_exclusive(sandbox, verb, err);
-	if (out->lock_fd < 0)
-		return out->lock_fd;
-	return sandbox_open_tree(&sandbox->spec, true, &out->tree, err);
+	if (r >= 0)
+		r = sandbox_take_exclusive(sandbox, verb, &out->exclusive, err);
+	return r < 0 ? r : sandbox_open_tree(&sandbox->spec, true, &out->tree, err);
 }
 
 void view_clear(struct view *view)
 {
 	tree_freep(&view->tree);
-	closep(&view->lock_fd);
+	exclusive_release(&view->exclusive);
 	base_free(view->ignore.repository);
 	strv_clear(&view->exclude_files);
 	pathspec_free(view->pathspec);

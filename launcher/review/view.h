@@ -13,11 +13,11 @@ struct view {
 	struct pathspec *pathspec;
 	struct strv exclude_files;
 	struct ignore_context ignore;
-	int lock_fd;
+	struct exclusive exclusive;
 };
 
 /* clang-format off */
-#define VIEW_INIT { .lock_fd = -1 }
+#define VIEW_INIT { .tree = NULL }
 /* clang-format on */
 
 /* Both take enum sbx_change_flags. @out needs view_clear() even after a failure. */

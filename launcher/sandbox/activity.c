@@ -3,16 +3,18 @@
 #include "common/clock.h"
 #include "common/lock.h"
 #include "common/platform.h"
+#include "launcher/keeper/host_mount.h"
 #include "launcher/keeper/link.h"
+#include "launcher/sandbox/handle.h"
 
 enum {
 	MAX_END_WAIT_MS = 60000,
 	MAX_END_PAUSE_MS = 16,
 };
 
-static bool is_whole(int dir_fd)
+bool sandbox_is_gone(int dir_fd)
 {
-	return faccessat(dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) == 0;
+	return faccessat(dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) < 0 && errno == ENOENT;
 }
 
 /* A whole sandbox that has lost its lock file gets a new one. */
@@ -21,7 +23,7 @@ static int open_locks(int dir_fd)
 	const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
 
 	int fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags);
-	if (fd < 0 && errno == ENOENT && is_whole(dir_fd))
+	if (fd < 0 && errno == ENOENT && !sandbox_is_gone(dir_fd))
 		fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags | O_CREAT, 0600);
 	return fd < 0 ? negative_errno() : fd;
 }
@@ -129,7 +131,7 @@ static int end_commands(int dir_fd, int locks, struct sbx_error *err)
 	}
 }
 
-int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
+static int keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int locks = open_locks(dir_fd);
 	if (locks < 0)
@@ -140,50 +142,81 @@ int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
 	if (r >= 0)
 		r = mode == HALT_END_COMMANDS ? end_commands(dir_fd, locks, err)
 					      : take_lock(locks, SANDBOX_LOCK_COMMAND, 0, err);
-	if (r >= 0)
-		r = take_lock(locks, SANDBOX_LOCK_START, LOCK_FLAG_WAIT, err);
-	if (r >= 0)
-		r = keeper_stop(dir_fd, err);
-	if (r >= 0)
-		r = take_lock(locks, SANDBOX_LOCK_WRITER, LOCK_FLAG_WAIT, err);
 	return r < 0 ? r : take_fd(&locks);
 }
 
-static int halt_whole(struct sbx_sandbox *sandbox, enum halt_mode mode, struct sbx_error *err)
+static int replace_keeper(int dir_fd, int locks, struct sbx_error *err)
 {
-	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, mode, err);
-
-	/* Whoever had the turn before us may have removed it. */
-	if (!is_whole(sandbox->dir_fd))
-		return error_gone(sandbox, err);
-	if (locks < 0)
-		return locks;
-
-	pthread_mutex_lock(&sandbox->mutex);
-	closep(&sandbox->keeper_hold);
-	pthread_mutex_unlock(&sandbox->mutex);
-	return take_fd(&locks);
+	int r = take_lock(locks, SANDBOX_LOCK_START, LOCK_FLAG_WAIT, err);
+	if (r >= 0)
+		r = keeper_stop(dir_fd, err);
+	return r < 0 ? r : take_lock(locks, SANDBOX_LOCK_WRITER, LOCK_FLAG_WAIT, err);
 }
 
-int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct sbx_error *err)
+int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
 {
-	int locks = halt_whole(sandbox, HALT_WHEN_IDLE, err);
+	_cleanup_close_ int locks = keep_commands_out(dir_fd, mode, err);
 
+	int r = locks < 0 ? locks : replace_keeper(dir_fd, locks, err);
+	return r < 0 ? r : take_fd(&locks);
+}
+
+int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_END_COMMANDS, err);
+
+	if (locks == -ENOENT)
+		return error_gone(sandbox, err);
+	if (locks < 0)
+		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
+	sandbox_release(sandbox, false);
+	return 0;
+}
+
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
+			   struct sbx_error *err)
+{
+	_cleanup_close_ int locks = keep_commands_out(sandbox->dir_fd, HALT_WHEN_IDLE, err);
+	_cleanup_free_ char *mounted_at = NULL;
+
+	/* Whoever had the turn before us may have removed it. */
+	if (sandbox_is_gone(sandbox->dir_fd))
+		return error_gone(sandbox, err);
 	if (locks == -EBUSY)
 		return error_set(err, locks,
 				 "cannot %s while a command is running in sandbox %s; "
 				 "wait for it, or end it with `sbxctl stop %s`",
 				 verb, sandbox->spec.id, sandbox->spec.id);
-	if (locks >= 0)
-		sandbox_touch(sandbox);
-	return locks;
+
+	int r = locks < 0 ? locks : host_mount_find(sandbox, &mounted_at, err);
+	if (r >= 0)
+		r = replace_keeper(sandbox->dir_fd, locks, err);
+	if (r < 0)
+		return r;
+
+	sandbox_release(sandbox, false);
+	sandbox_touch(sandbox);
+	*out = (struct exclusive){ sandbox, take_fd(&locks), TAKE_PTR(mounted_at) };
+	return 0;
 }
 
-int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
+void exclusive_release(struct exclusive *exclusive)
 {
-	_cleanup_close_ int locks = halt_whole(sandbox, HALT_END_COMMANDS, err);
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	struct sbx_sandbox *sandbox = exclusive->sandbox;
 
-	if (locks < 0)
-		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
-	return 0;
+	if (!sandbox)
+		return;
+
+	/* Commands stay out until the mount is back, or the first would start a keeper without. */
+	if (exclusive->mounted_at) {
+		lock_release(exclusive->locks, SANDBOX_LOCK_WRITER);
+		lock_release(exclusive->locks, SANDBOX_LOCK_START);
+		if (keeper_mount_on_host(sandbox, exclusive->mounted_at, &problem) < 0)
+			report_notice(&sandbox->sbx->reporter, "'%s' is no longer mounted: %s",
+				      exclusive->mounted_at, sbx_error_message(&problem));
+	}
+	close(exclusive->locks);
+	free(exclusive->mounted_at);
+	*exclusive = (struct exclusive){ 0 };
 }

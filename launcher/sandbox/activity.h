@@ -15,6 +15,9 @@ struct activity {
 	uint64_t expires_at_ms; /* 0 if no end is set */
 };
 
+/* Whether the removal of the sandbox in @dir_fd has begun, or its making has not ended. */
+bool sandbox_is_gone(int dir_fd);
+
 int sandbox_observe(const struct sbx_sandbox *sandbox, struct activity *ret, struct sbx_error *err);
 
 /* @start_ms + @span_ms, but no more than the store and JSON can hold. */

@@ -295,7 +295,8 @@ static int create(struct sbx *sbx, const struct request *request, struct sbx_san
 		  struct sbx_error *err)
 {
 	struct sbx_sandbox *origin = request->origin;
-	_cleanup_close_ int name_guard = -1, origin_locks = -1;
+	_cleanup_close_ int name_guard = -1;
+	_cleanup_(exclusive_release) struct exclusive exclusive = { 0 };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
 
 	int r = sandbox ? draft(sandbox, request, err) : error_oom(err);
@@ -311,7 +312,7 @@ static int create(struct sbx *sbx, const struct request *request, struct sbx_san
 
 	r = resolve_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
 	if (r >= 0 && origin)
-		r = origin_locks = sandbox_take_exclusive(origin, "fork", err);
+		r = sandbox_take_exclusive(origin, "fork", &exclusive, err);
 	if (r >= 0)
 		r = make(sandbox, request, err);
 	if (r < 0)

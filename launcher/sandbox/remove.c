@@ -156,7 +156,7 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
 {
 	/* Another process may have destroyed it. */
-	bool gone = faccessat(sandbox->dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) < 0 && errno == ENOENT;
+	bool gone = sandbox_is_gone(sandbox->dir_fd);
 
 	if (gone || !(flags & (SBX_DISPOSE_KEEP | SBX_DISPOSE_SPARE_WORK)))
 		return sandbox_remove(sandbox->sbx, sandbox->spec.id, HALT_END_COMMANDS, err);

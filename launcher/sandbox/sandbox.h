@@ -105,11 +105,21 @@ DEFINE_CLEANUP(struct sbx_sandbox *, sbx_sandbox_close)
 /* A new description of the lock file, for common/lock.h. -ENOENT once the sandbox is gone. */
 int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
+/* A sandbox in the hands of one caller. Starts zeroed. */
+struct exclusive {
+	struct sbx_sandbox *sandbox;
+	int locks;
+	char *mounted_at; /* where `mount` had put the workspace, or NULL */
+};
+
 /*
- * Keeps commands out, stops the keeper, and makes the caller the upper layer's writer until it
- * closes the returned descriptor. -EBUSY, naming @verb, while a command is running.
+ * Keeps commands out, stops the keeper, and makes the caller the upper layer's writer. -EBUSY,
+ * naming @verb, while a command is running.
  */
-int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct sbx_error *err);
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
+			   struct sbx_error *err);
+/* Ends that, and mounts the workspace again where the host had it. */
+void exclusive_release(struct exclusive *exclusive);
 
 /* Notes a use, from which the ttl counts. */
 void sandbox_touch(struct sbx_sandbox *sandbox);

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from harness import Nap, Sbx, commit, git, write_files
 
 FILL = "mkdir build; for f in new build/o ~/note deps/lib /tmp/t; do echo one > $f; done"
@@ -57,3 +58,17 @@ def test_forks_queue_behind_each_other_but_not_behind_a_command(sbx: Sbx, nap: N
         forks = list(pool.map(lambda _: origin.fork(), range(12)))
     assert len(sbx.ids()) == 13
     assert all(fork.changes() == ["A new"] for fork in forks)
+
+
+@pytest.mark.host_mount
+def test_a_mount_outlasts_fork_restore_and_apply(sbx: Sbx, tmp_path: Path):
+    box = sbx.create()
+    sbx("mount", box, tmp_path)
+    write_files(tmp_path, {"new": "edited", "README": "edited"})
+    assert box.fork().changes() == ["M README", "A new"]
+    sbx("restore", box, "README")
+    assert (tmp_path / "README").read_text() == "hello\n"
+    sbx("apply", box)
+    assert (tmp_path / "new").read_text() == "edited"
+    sbx("stop", box)
+    assert not any(tmp_path.iterdir())

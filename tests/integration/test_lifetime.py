@@ -148,13 +148,13 @@ def test_a_run_keeps_its_work_for_a_day(sbx: Sbx):
 
 def test_using_a_sandbox_renews_its_ttl_and_looking_does_not(sbx: Sbx):
     box = sbx.create("--ttl", "1h")
-    for use in [["exec", box, "--", "true"], ["read", box, "README"], ["write", box, "new"]]:
+    for use in [["exec", box, "--", "true"], ["read", box, "README"], ["diff", box]]:
         age(box, 7200)
         sbx(*use)
         assert swept(sbx) == {}
 
     age(box, 7200)
-    for verb in ["inspect", "status", "diff", "log"]:
+    for verb in ["inspect", "log"]:
         sbx(verb, box)
     assert swept(sbx) == {box.id: "expired"}
     eventually(lambda: not processes_of(sbx.state))

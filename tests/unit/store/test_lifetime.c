@@ -238,7 +238,8 @@ static void test_a_running_command_holds_off_sweeps_and_writers(void **state)
 
 	closep(&command);
 	assert_int_equal(sweep(sbx, 0, 0), 1);
-	assert_int_equal(sandbox_take_exclusive(sandbox, "apply", NULL), -ENOENT);
+	assert_int_equal(sandbox_take_exclusive(sandbox, "apply", &(struct exclusive){ 0 }, NULL),
+			 -ENOENT);
 	assert_int_equal(sbx_dispose(sandbox, SBX_DISPOSE_KEEP, NULL), 0);
 }
 
