@@ -83,7 +83,7 @@ foreach directory : [
   'common', 'store',
   'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
   'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
-  'launcher/confine', 'launcher/init', 'launcher/supervisor', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
+  'launcher/confine', 'launcher/limits', 'launcher/init', 'launcher/supervisor', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
   'tools/cli', 'tools/sbxctl', 'tools/service', 'tools/serve', 'tools/mcp',
 ]
   subdir(directory)

@@ -2,6 +2,18 @@
 #pragma once
 
 #include <linux/filter.h>
+#include <sched.h>
+#include <stdint.h>
+
+#define NAMESPACE_FLAGS                                                                            \
+	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |             \
+	 CLONE_NEWPID | CLONE_NEWNET)
+
+#ifdef __s390__
+#define CLONE_FLAGS_ARGUMENT 1
+#else
+#define CLONE_FLAGS_ARGUMENT 0
+#endif
 
 /* A command's filter is the one whose number is the sum of its traits. */
 enum filter_id {
@@ -16,6 +28,23 @@ enum filter_id {
 };
 
 extern const struct sock_fprog filter_programs[FILTER_COUNT];
+
+enum referred_call {
+	REFERRED_UNKNOWN,
+	REFERRED_CLONE,
+	REFERRED_FORK,
+	REFERRED_UNSHARE,
+	REFERRED_SIGACTION,
+};
+
+/* The calls that a filter may refer, by each entry point's numbers. An arch of 0 ends the list. */
+struct referral {
+	uint32_t arch;
+	int number;
+	enum referred_call call;
+};
+
+extern const struct referral filter_referrals[];
 
 /*
  * Sets no_new_privs and loads a filter. If it refers calls to a supervisor, *@ret_listener is the

@@ -24,15 +24,6 @@
 #define BITS_ARE(index, mask, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, (mask), (value))
 
 #define CLONE_NEW_TIME 0x80
-#define NAMESPACE_FLAGS                                                                            \
-	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |             \
-	 CLONE_NEWPID | CLONE_NEWNET)
-
-#ifdef __s390__
-#define CLONE_FLAGS_ARGUMENT 1
-#else
-#define CLONE_FLAGS_ARGUMENT 0
-#endif
 
 static const char never[] =
 	"add_key keyctl request_key bpf perf_event_open userfaultfd kexec_load kexec_file_load "
@@ -220,6 +211,36 @@ static void print_program(unsigned id)
 	seccomp_release(filter);
 }
 
+static void print_referrals(void)
+{
+	static const uint32_t architectures[] = { SCMP_ARCH_NATIVE, SCMP_ARCH_X86, SCMP_ARCH_X32,
+						  SCMP_ARCH_ARM };
+	static const struct {
+		const char *name;
+		enum referred_call call;
+	} calls[] = {
+		{ "clone", REFERRED_CLONE },
+		{ "fork", REFERRED_FORK },
+		{ "vfork", REFERRED_FORK },
+		{ "unshare", REFERRED_UNSHARE },
+		{ "rt_sigaction", REFERRED_SIGACTION },
+	};
+
+	printf("const struct referral filter_referrals[] = {\n");
+	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(calls); j++) {
+			uint32_t arch = architectures[i] ?: seccomp_arch_native();
+			int number = seccomp_syscall_resolve_name_arch(arch, calls[j].name);
+
+			/* The kernel reports x32 as x86-64, with a bit in the number. */
+			if (number >= 0)
+				printf("\t{ %#x, %d, %d },\n",
+				       arch == SCMP_ARCH_X32 ? SCMP_ARCH_X86_64 : arch, number,
+				       calls[j].call);
+		}
+	printf("\t{ 0 },\n};\n");
+}
+
 int main(void)
 {
 	/* What the kernel of the build machine offers says nothing of where the filters will run.
@@ -235,5 +256,6 @@ int main(void)
 		printf("\t{ sizeof(program_%u) / sizeof(*program_%u), (void *)program_%u },\n", id,
 		       id, id);
 	printf("};\n");
+	print_referrals();
 	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

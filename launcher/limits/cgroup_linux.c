@@ -31,7 +31,8 @@ static bool is_delegated(const char *directory)
 	if (!controllers || !strstr(controllers, "memory") || !strstr(controllers, "pids") ||
 	    access(directory, W_OK) < 0)
 		return false;
-	return geteuid() != 0 || (getxattr(directory, "user.delegate", &mark, 1) == 1 && mark == '1');
+	return geteuid() != 0 ||
+	       (getxattr(directory, "user.delegate", &mark, 1) == 1 && mark == '1');
 }
 
 char *cgroup_find_delegated(void)

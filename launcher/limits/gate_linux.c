@@ -23,8 +23,8 @@ static enum referred_call identify(const struct seccomp_data *data)
 /*
  * A signal that comes before we have taken a referred fork makes it fail with EINTR, unless the
  * handler restarts calls. dash's handler for SIGCHLD does not, and no program retries a fork, so
- * pipelines would fail now and then. Hence that one handler is made to restart. The structure is the
- * C library's own copy, and its flags are its second word.
+ * pipelines would fail now and then. Hence that one handler is made to restart. The structure is
+ * the C library's own copy, and its flags are its second word.
  */
 static void restart_after_sigchld(int listener, const struct seccomp_notif *call)
 {
@@ -37,7 +37,8 @@ static void restart_after_sigchld(int listener, const struct seccomp_notif *call
 	const struct iovec remote = { (void *)address, sizeof(flags) };
 
 	if (!call->data.args[1] || !(call->data.arch & __AUDIT_ARCH_LE) ||
-	    process_vm_readv((pid_t)call->pid, &local, 1, &remote, 1, 0) < 0 || (flags & SA_RESTART))
+	    process_vm_readv((pid_t)call->pid, &local, 1, &remote, 1, 0) < 0 ||
+	    (flags & SA_RESTART))
 		return;
 
 	/* While the call still waits, its pid is no other process's. */
@@ -46,7 +47,8 @@ static void restart_after_sigchld(int listener, const struct seccomp_notif *call
 		process_vm_writev((pid_t)call->pid, &local, 1, &remote, 1, 0);
 }
 
-static int judge_call(int listener, const struct seccomp_notif *call, const struct gate_judge *judge)
+static int judge_call(int listener, const struct seccomp_notif *call,
+		      const struct gate_judge *judge)
 {
 	switch (identify(&call->data)) {
 	case REFERRED_SIGACTION:
@@ -74,7 +76,8 @@ void gate_answer(int listener, const struct gate_judge *judge)
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
 		return;
 
-	struct seccomp_notif_resp answer = { .id = call.id, .error = judge_call(listener, &call, judge) };
+	struct seccomp_notif_resp answer = { .id = call.id,
+					     .error = judge_call(listener, &call, judge) };
 	if (answer.error == 0)
 		answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);

@@ -92,8 +92,8 @@ struct memory_report {
 };
 
 static const struct memory_report resident = { "status", "\nRssAnon:", "\nRssShmem:", "\nVmSwap:" };
-static const struct memory_report proportional = { "smaps_rollup", "\nPss_Anon:", "\nPss_Shmem:",
-						   "\nSwapPss:" };
+static const struct memory_report proportional = { "smaps_rollup",
+						   "\nPss_Anon:", "\nPss_Shmem:", "\nSwapPss:" };
 
 /* A process whose first thread has ended reports no memory. Any other thread does. */
 static char *read_memory_report(int proc_fd, const char *process, const struct memory_report *kind)
@@ -110,8 +110,8 @@ static char *read_memory_report(int proc_fd, const char *process, const struct m
 	return read_report(proc_fd, threads.items[1], kind->file);
 }
 
-static uint64_t sum_memory(int proc_fd, const struct strv *processes, const struct memory_report *kind,
-			   uint64_t shm_bytes)
+static uint64_t sum_memory(int proc_fd, const struct strv *processes,
+			   const struct memory_report *kind, uint64_t shm_bytes)
 {
 	uint64_t private = 0, shared = 0;
 
@@ -121,8 +121,9 @@ static uint64_t sum_memory(int proc_fd, const struct strv *processes, const stru
 
 		if (!report && used != &resident)
 			report = read_memory_report(proc_fd, process, used = &resident);
-		private += (number_after(report, used->private) + number_after(report, used->swapped))
-			   << 10;
+		private +=
+			(number_after(report, used->private) + number_after(report, used->swapped))
+			<< 10;
 		shared += number_after(report, used->shared) << 10;
 	}
 
@@ -142,7 +143,8 @@ uint64_t meter_memory(int proc_fd, uint64_t threshold)
 
 	list_processes(proc_fd, &processes);
 	uint64_t bytes = sum_memory(proc_fd, &processes, &resident, shm_bytes);
-	return bytes <= threshold ? bytes : sum_memory(proc_fd, &processes, &proportional, shm_bytes);
+	return bytes <= threshold ? bytes
+				  : sum_memory(proc_fd, &processes, &proportional, shm_bytes);
 }
 
 struct tally {
@@ -195,7 +197,8 @@ struct nameless_files meter_nameless_files(int proc_fd, dev_t device)
 pid_t meter_pid_of(int fd)
 {
 	_cleanup_free_ char *name = text_format("%d", fd);
-	_cleanup_free_ char *report = name ? read_report(AT_FDCWD, "/proc/self/fdinfo", name) : NULL;
+	_cleanup_free_ char *report =
+		name ? read_report(AT_FDCWD, "/proc/self/fdinfo", name) : NULL;
 	pid_t pid = (pid_t)number_after(report, "\nPid:");
 
 	return pid > 0 ? pid : 0;

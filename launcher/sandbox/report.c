@@ -4,6 +4,7 @@
 #include "common/subtree.h"
 #include "common/text.h"
 #include "launcher/keeper/link.h"
+#include "launcher/limits/describe.h"
 #include "launcher/review/review.h"
 #include "launcher/sandbox/activity.h"
 #include "launcher/sandbox/catalog.h"
@@ -123,13 +124,15 @@ static json_t *describe_details(struct sbx_sandbox *sandbox)
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
 
-	return json_pack(
-		"{so sb so so so so so so}", "ttl_ms", json_unless_zero(sandbox->lifetime.ttl_ms),
-		"discard", sandbox->lifetime.discard, "commit",
-		json_text(spec->repository ? spec->repository->commit : NULL), "directory",
-		json_text(spec->dir), "workspace", json_text(policy_workspace_path(spec->policy)),
-		"policy", policy_to_json(spec->policy), "keeper", describe_keeper(sandbox),
-		"changes", describe_changes(sandbox));
+	return json_pack("{so sb so so so so so so so so}", "ttl_ms",
+			 json_unless_zero(sandbox->lifetime.ttl_ms), "discard",
+			 sandbox->lifetime.discard, "commit",
+			 json_text(spec->repository ? spec->repository->commit : NULL), "directory",
+			 json_text(spec->dir), "workspace",
+			 json_text(policy_workspace_path(spec->policy)), "policy",
+			 policy_to_json(spec->policy), "keeper", describe_keeper(sandbox),
+			 "changes", describe_changes(sandbox), "processes",
+			 processes_describe(sandbox), "limits", limits_describe(spec->policy));
 }
 
 int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err)

@@ -57,7 +57,8 @@ static bool check_disk(struct limiter *limiter)
 	keeper_trade_disk_usage(limiter->keeper, outside, &workspace);
 	if (workspace.refusals > limiter->refusals_before)
 		reach(limiter, "disk", false);
-	if (outside < limiter->disk_low_mark || outside + workspace.bytes < limiter->limits->disk_bytes)
+	if (outside < limiter->disk_low_mark ||
+	    outside + workspace.bytes < limiter->limits->disk_bytes)
 		limiter->disk_low_mark = outside;
 
 	return outside > limiter->disk_low_mark && reach(limiter, "disk", true);
@@ -177,8 +178,9 @@ static bool check_ledger(struct limiter *limiter)
 	if (limits->memory_bytes)
 		own->memory_bytes =
 			limiter->nameless.in_memory +
-			meter_memory(limiter->proc_fd,
-				     taken < limits->memory_bytes ? limits->memory_bytes - taken : 0);
+			meter_memory(limiter->proc_fd, taken < limits->memory_bytes
+							       ? limits->memory_bytes - taken
+							       : 0);
 	/* A fork that we have just allowed may not show yet. */
 	if (limits->pids && (!limiter->forked || others.sum.tasks > 0))
 		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;

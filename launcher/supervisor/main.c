@@ -74,15 +74,13 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	struct init_start start = { .flags = init_flags(order->spec.policy), .umask = umask(0) };
 
 	umask((mode_t)start.umask);
-	int r = limiter_new(order, &supervisor->limiter, err);
-	if (r >= 0)
-		r = runner_start(runner, order, err);
+	int r = runner_start(runner, order, err);
 	if (r >= 0 && (r = streams_prepare(streams, order, &start)) < 0)
 		return error_errno(err, r, "cannot set up the command's streams");
 	if (r >= 0)
 		r = runner_await_init(runner, order, err);
 	if (r >= 0)
-		r = limiter_attach(supervisor->limiter, runner, &start, err);
+		r = limiter_start(&supervisor->limiter, order, runner, &start, err);
 	if (r < 0)
 		return r;
 
@@ -107,7 +105,7 @@ static json_t *describe_end(struct supervisor *supervisor)
 
 	_cleanup_json_ json_t *outcome = outcome_of_status(status, supervisor->timed_out,
 							   monotonic_ms() - supervisor->started_ms);
-	const char *limit = limiter_finish(supervisor->limiter, &supervisor->end);
+	const char *limit = limiter_finish(&supervisor->limiter, &supervisor->end);
 	if (limit && !supervisor->timed_out)
 		json_object_set_new(outcome, "limit", json_string(limit));
 
@@ -199,8 +197,7 @@ int main(void)
 		r = see_through(&supervisor);
 	} else {
 		runner_finish(&supervisor.runner, &supervisor.order, true);
-		if (supervisor.limiter)
-			limiter_finish(supervisor.limiter, &supervisor.end);
+		limiter_finish(&supervisor.limiter, &supervisor.end);
 		terminal_restore(&supervisor.streams.terminal);
 		close(SUPERVISOR_FD_LOCK);
 		message_send_error(SUPERVISOR_FD_LIBRARY, &err);

@@ -1,7 +1,7 @@
 /* The state of the supervisor program. */
 #pragma once
 
-#include "launcher/supervisor/limits.h"
+#include "launcher/supervisor/limiter.h"
 #include "launcher/supervisor/streams.h"
 
 enum {
@@ -14,7 +14,7 @@ struct supervisor {
 	struct order order;
 	struct runner runner;
 	struct streams streams;
-	struct limiter *limiter;
+	struct limiter limiter;
 	int orders;   /* bytes from the library, or from whoever kills a job */
 	int listener; /* the filter's, or -1 */
 

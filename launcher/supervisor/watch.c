@@ -126,11 +126,12 @@ static int keep_time(struct supervisor *supervisor)
 	const struct order *order = &supervisor->order;
 	uint64_t timeout =
 		order->timeout_ms ? supervisor->started_ms + order->timeout_ms : UINT64_MAX;
+	struct limiter *limiter = &supervisor->limiter;
 	uint64_t now = monotonic_ms();
 
 	if (now >= timeout)
 		supervisor->timed_out |= kill_command(supervisor);
-	if (now >= limiter_due_ms(supervisor->limiter) && limiter_check(supervisor->limiter))
+	if (limiter->due_ms && now >= limiter->due_ms && limiter_check(limiter))
 		kill_command(supervisor);
 	if (terminal_refresh(&supervisor->streams.terminal))
 		resume(supervisor);
@@ -139,7 +140,7 @@ static int keep_time(struct supervisor *supervisor)
 	if (due && now >= due)
 		return -2;
 	if (!due)
-		due = earlier(timeout, limiter_due_ms(supervisor->limiter));
+		due = earlier(timeout, limiter->due_ms ?: UINT64_MAX);
 	if (supervisor->streams.terminal.streams)
 		due = earlier(due, now + TERMINAL_TICK_MS);
 
@@ -166,7 +167,7 @@ void supervisor_watch(struct supervisor *supervisor)
 		if (watched[FROM_INIT].revents && !hear_init(supervisor))
 			return;
 		if (watched[FROM_FILTER].revents & POLLIN)
-			limiter_answer(supervisor->limiter, supervisor->listener);
+			limiter_answer(&supervisor->limiter, supervisor->listener);
 		else if (watched[FROM_FILTER].revents)
 			closep(&supervisor->listener);
 		if (watched[FROM_ORDERS].revents)
