@@ -43,7 +43,7 @@ static int add_changed(struct tree *tree, const struct pathspec *pathspec, struc
 	for (size_t i = 0; i < changes->candidates.count; i++) {
 		const struct candidate *candidate = &changes->candidates.items[i];
 
-		if (path_has_dot_git(candidate->path) || !pathspec_match(pathspec, candidate->path))
+		if (candidate->in_git || !pathspec_match(pathspec, candidate->path))
 			continue;
 
 		int r = is_changed(tree, candidate);

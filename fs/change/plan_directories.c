@@ -112,7 +112,7 @@ static int add_removed(const struct files *files, const struct candidates *candi
 		struct stat host;
 
 		if (!S_ISDIR(candidate->original.mode) || S_ISDIR(candidate->present.mode) ||
-		    path_has_dot_git(path) || !goes_along(files, &going, path) ||
+		    candidate->in_git || !goes_along(files, &going, path) ||
 		    sorted_find(file_entries(files), path, strlen(path)))
 			continue;
 

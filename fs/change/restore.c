@@ -345,6 +345,21 @@ int restore_paths(struct tree *tree, const struct selection *selection, struct b
 	return r < 0 ? r : tree_sync(tree, err);
 }
 
+/* Whether @path is one of @changes, a parent of one, or made way for one. */
+static bool is_near_a_change(const struct changes *changes, const char *path)
+{
+	struct sorted_range below = sorted_below(SORTED(changes), path);
+
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		const struct change *above =
+			sorted_find(SORTED(changes), path, (size_t)(slash - path));
+
+		if (above && above->kind != SBX_DELETED)
+			return true;
+	}
+	return below.first < below.end || sorted_find(SORTED(changes), path, strlen(path));
+}
+
 int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx_error *err)
 {
 	const struct selection everything = { 0 };
@@ -354,13 +369,7 @@ int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx
 	if (r < 0)
 		return r;
 
-	for (size_t i = 0; i < restore.count; i++) {
-		struct target *target = &restore.items[i];
-		struct sorted_range below = sorted_below(SORTED(changes), target->path);
-
-		target->selected =
-			!sorted_find(SORTED(changes), target->path, strlen(target->path)) &&
-			below.first == below.end;
-	}
+	for (size_t i = 0; i < restore.count; i++)
+		restore.items[i].selected = !is_near_a_change(changes, restore.items[i].path);
 	return drop_selected(&restore, err);
 }

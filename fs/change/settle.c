@@ -91,8 +91,11 @@ static int drop_applied(const struct settling *s)
 	return r;
 }
 
-/* Makes @side the original of each of the journal's changes that the sandbox still holds. */
-static int set_originals(const struct settling *s, enum journal_side side)
+/* @candidate is NULL for a path that the sandbox has not touched. */
+typedef int settle_fn(const struct settling *s, const struct journal_entry *entry,
+		      const struct candidate *candidate);
+
+static int for_each_change(const struct settling *s, settle_fn *each)
 {
 	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 
@@ -100,11 +103,29 @@ static int set_originals(const struct settling *s, enum journal_side side)
 	for (size_t i = 0; r >= 0 && i < s->journal->count; i++) {
 		const struct journal_entry *entry = &s->journal->items[i];
 
-		if (entry_is_change(entry) &&
-		    sorted_find(SORTED(&touched), entry->path, strlen(entry->path)))
-			r = write_side(s, tree_set_original, entry, side);
+		if (entry_is_change(entry))
+			r = each(s, entry,
+				 sorted_find(SORTED(&touched), entry->path, strlen(entry->path)));
 	}
 	return r;
+}
+
+static int advance_original(const struct settling *s, const struct journal_entry *entry,
+			    const struct candidate *candidate)
+{
+	return candidate ? write_side(s, tree_set_original, entry, SIDE_SANDBOX) : 0;
+}
+
+static int reset_original(const struct settling *s, const struct journal_entry *entry,
+			  const struct candidate *candidate)
+{
+	return candidate ? write_side(s, tree_set_original, entry, SIDE_ORIGINAL) : 0;
+}
+
+static int reset_lost_original(const struct settling *s, const struct journal_entry *entry,
+			       const struct candidate *candidate)
+{
+	return candidate && candidate->original_lost ? reset_original(s, entry, candidate) : 0;
 }
 
 int settle_applied(struct tree *tree, enum base_nature base, const struct journal *journal,
@@ -112,7 +133,15 @@ int settle_applied(struct tree *tree, enum base_nature base, const struct journa
 {
 	const struct settling s = { tree, journal, err };
 
-	int r = base == BASE_IS_FROZEN ? set_originals(&s, SIDE_SANDBOX) : drop_applied(&s);
+	int r = base == BASE_IS_FROZEN ? for_each_change(&s, advance_original) : drop_applied(&s);
+	return r < 0 ? r : tree_sync(tree, err);
+}
+
+int settle_taken_back(struct tree *tree, const struct journal *journal, struct sbx_error *err)
+{
+	const struct settling s = { tree, journal, err };
+
+	int r = for_each_change(&s, reset_lost_original);
 	return r < 0 ? r : tree_sync(tree, err);
 }
 
@@ -129,30 +158,15 @@ static int put_back(const struct settling *s, const struct journal_entry *entry)
 	return r < 0 ? r : write_side(s, tree_set_original, entry, SIDE_ORIGINAL);
 }
 
-/* Later work started from the result of the apply, which holds the host's edits. */
-static int rebase(const struct settling *s, const struct journal_entry *entry)
+static int bring_back(const struct settling *s, const struct journal_entry *entry,
+		      const struct candidate *candidate)
 {
+	if (!candidate)
+		return put_back(s, entry);
+
+	/* Later work started from the result of the apply, which holds the host's edits. */
 	int r = still_has(s, entry);
-
 	return r < 0 ? r : write_side(s, tree_set_original, entry, r ? SIDE_ORIGINAL : SIDE_BEFORE);
-}
-
-static int bring_back(const struct settling *s)
-{
-	_cleanup_(candidates_clear) struct candidates touched = { 0 };
-
-	int r = tree_candidates(s->tree, &touched, s->err);
-	for (size_t i = 0; r >= 0 && i < s->journal->count; i++) {
-		const struct journal_entry *entry = &s->journal->items[i];
-
-		if (!entry_is_change(entry))
-			continue;
-		if (sorted_find(SORTED(&touched), entry->path, strlen(entry->path)))
-			r = rebase(s, entry);
-		else
-			r = put_back(s, entry);
-	}
-	return r;
 }
 
 int settle_undone(struct tree *tree, enum base_nature base, const struct journal *journal,
@@ -160,6 +174,6 @@ int settle_undone(struct tree *tree, enum base_nature base, const struct journal
 {
 	const struct settling s = { tree, journal, err };
 
-	int r = base == BASE_IS_FROZEN ? set_originals(&s, SIDE_ORIGINAL) : bring_back(&s);
+	int r = for_each_change(&s, base == BASE_IS_FROZEN ? reset_original : bring_back);
 	return r < 0 ? r : tree_sync(tree, err);
 }

@@ -12,6 +12,9 @@ enum base_nature {
 int settle_applied(struct tree *tree, enum base_nature base, const struct journal *journal,
 		   struct sbx_error *err);
 
+/* A failed apply was rolled back, which rewrote files that the sandbox knew only by their times. */
+int settle_taken_back(struct tree *tree, const struct journal *journal, struct sbx_error *err);
+
 /* The host is back at SIDE_BEFORE: it is a change again, with whatever was done to it since. */
 int settle_undone(struct tree *tree, enum base_nature base, const struct journal *journal,
 		  struct sbx_error *err);

@@ -176,7 +176,9 @@ static int examine(struct tree *tree, struct candidate *candidate)
 		return 0;
 	if (S_ISDIR(present->mode) && present->mode == original->mode)
 		return 0;
-	return present->mode || original->mode;
+	/* A frozen base still has the file whose removal was applied. */
+	return present->mode || original->mode ||
+	       (!base_is_live(tree->base) && original_at(tree, candidate->path));
 }
 
 static int list_candidates(struct tree *tree, struct candidates *out, const char **ret_at,

@@ -8,10 +8,10 @@
 struct apply {
 	struct sbx_sandbox *sandbox;
 	unsigned flags;
-	struct records records;
+	struct undo_records records;
 	struct view view;
 	struct changes changes;
-	struct record record;
+	struct undo_record record;
 	struct conflicts conflicts;
 	struct transfer *transfer;
 	struct sbx_changes *listed;
@@ -115,17 +115,19 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 	return r < 0 ? r : check_hazards(apply, err);
 }
 
-static int take_back(struct record *record, int code, struct sbx_error *err)
+static int take_back(struct apply *apply, int code, struct sbx_error *err)
 {
+	struct undo_record *record = &apply->record;
+
 	if (recover_base(record, SIDE_BEFORE, NULL) < 0)
 		return error_prefix(err, code, "the base is partly written, until sbx next starts");
-	record_remove(record, NULL);
+	finish_taking_back(record, &apply->view, NULL);
 	return error_prefix(err, code, "nothing was applied");
 }
 
 static int commit(struct apply *apply, struct sbx_error *err)
 {
-	struct record *record = &apply->record;
+	struct undo_record *record = &apply->record;
 
 	int r = journal_save(&record->journal);
 	if (r < 0)
@@ -143,7 +145,7 @@ static int commit(struct apply *apply, struct sbx_error *err)
 	if (r >= 0)
 		r = record_move(record, RECORD_APPLIED, err);
 	if (record->phase != RECORD_APPLIED)
-		return take_back(record, r, err);
+		return take_back(apply, r, err);
 
 	/* The apply has happened. What fails from here on is done when sbx next starts. */
 	finish_apply(record, &apply->view, NULL);

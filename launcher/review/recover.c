@@ -7,7 +7,7 @@
 #include "launcher/review/review.h"
 #include "launcher/sandbox/handle.h"
 
-int recover_base(const struct record *record, enum journal_side side, struct sbx_error *err)
+int recover_base(const struct undo_record *record, enum journal_side side, struct sbx_error *err)
 {
 	const struct reporter *reporter = &record->records->sbx->reporter;
 	_cleanup_conflicts_ struct conflicts conflicts = { .reporter = reporter };
@@ -27,7 +27,7 @@ static enum base_nature nature_of(const struct view *view)
 	return view->spec->policy->base_kind == BASE_REVISION ? BASE_IS_FROZEN : BASE_IS_APPLIED_TO;
 }
 
-int finish_apply(struct record *record, const struct view *view, struct sbx_error *err)
+int finish_apply(struct undo_record *record, const struct view *view, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 
@@ -40,7 +40,14 @@ int finish_apply(struct record *record, const struct view *view, struct sbx_erro
 	return record_move(record, RECORD_KEPT, err);
 }
 
-int finish_undo(struct record *record, const struct view *view, struct sbx_error *err)
+int finish_taking_back(struct undo_record *record, const struct view *view, struct sbx_error *err)
+{
+	int r = view->tree ? settle_taken_back(view->tree, &record->journal, err) : 0;
+
+	return r < 0 ? r : record_remove(record, err);
+}
+
+int finish_undo(struct undo_record *record, const struct view *view, struct sbx_error *err)
 {
 	int r = view->tree ? settle_undone(view->tree, nature_of(view), &record->journal, err) : 0;
 
@@ -50,8 +57,8 @@ int finish_undo(struct record *record, const struct view *view, struct sbx_error
 	return record_remove(record, err);
 }
 
-int record_open_sandbox(const struct record *record, const char *verb, struct sbx_sandbox **out,
-			struct view *view, struct sbx_error *err)
+int record_open_sandbox(const struct undo_record *record, const char *verb,
+			struct sbx_sandbox **out, struct view *view, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 
@@ -63,38 +70,40 @@ int record_open_sandbox(const struct record *record, const char *verb, struct sb
 	return view_open_exclusive(*out, verb, NULL, SBX_CHANGE_IGNORED, view, err);
 }
 
-static int resume(struct record *record, struct sbx_error *err)
+static const struct ending {
+	bool moves_base;
+	int (*finish)(struct undo_record *record, const struct view *view, struct sbx_error *err);
+	const char *what;
+} endings[] = {
+	[RECORD_APPLYING] = { true, finish_taking_back, "took back an interrupted apply" },
+	[RECORD_APPLIED] = { false, finish_apply, "finished an interrupted apply" },
+	[RECORD_UNDOING] = { true, finish_undo, "finished an interrupted undo" },
+	[RECORD_UNDONE] = { false, finish_undo, "finished an interrupted undo" },
+};
+
+/* The base comes first: it must be whole even if the sandbox cannot be had now. */
+static int resume(struct undo_record *record, struct sbx_error *err)
 {
-	const struct reporter *reporter = &record->records->sbx->reporter;
+	const struct ending *ending = &endings[record->phase];
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 	_cleanup_view_ struct view view = VIEW_INIT;
 
 	int r = record_read_journal(record, err);
-	if (r >= 0 && (record->phase == RECORD_APPLYING || record->phase == RECORD_UNDOING))
+	if (r >= 0 && ending->moves_base)
 		r = recover_base(record, SIDE_BEFORE, err);
-	if (r < 0)
-		return r;
-
-	if (record->phase == RECORD_APPLYING) {
-		report_notice(reporter,
-			      "took back an interrupted apply of %s; it still has the changes",
+	if (r >= 0 && record->phase == RECORD_UNDOING)
+		r = record_move(record, RECORD_UNDONE, err);
+	if (r >= 0)
+		r = record_open_sandbox(record, "recover", &sandbox, &view, err);
+	if (r >= 0)
+		r = ending->finish(record, &view, err);
+	if (r >= 0)
+		report_notice(&record->records->sbx->reporter, "%s of %s", ending->what,
 			      record->id);
-		return record_remove(record, err);
-	}
-	if (record->phase == RECORD_UNDOING && (r = record_move(record, RECORD_UNDONE, err)) < 0)
-		return r;
-
-	bool applied = record->phase == RECORD_APPLIED;
-	r = record_open_sandbox(record, "finish", &sandbox, &view, err);
-	if (r >= 0)
-		r = (applied ? finish_apply : finish_undo)(record, &view, err);
-	if (r >= 0)
-		report_notice(reporter, "finished an interrupted %s of %s",
-			      applied ? "apply" : "undo", record->id);
 	return r;
 }
 
-static int recover_one(struct record *record, void *data, struct sbx_error *err)
+static int recover_one(struct undo_record *record, void *data, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 	const struct sbx *sbx = record->records->sbx;
@@ -124,14 +133,14 @@ static int recover_one(struct record *record, void *data, struct sbx_error *err)
 	return 0;
 }
 
-int recover_pending(const struct records *records, const char *id, struct sbx_error *err)
+int recover_pending(const struct undo_records *records, const char *id, struct sbx_error *err)
 {
 	return records_for_each(records, false, recover_one, &id, err);
 }
 
 void review_recover(struct sbx *sbx)
 {
-	_cleanup_records_ struct records records = RECORDS_INIT;
+	_cleanup_records_ struct undo_records records = RECORDS_INIT;
 
 	/* If another holds the records, what is pending is under way. */
 	if (records_any_pending(sbx) && records_open(sbx, false, &records, NULL) >= 0)

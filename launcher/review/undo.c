@@ -15,7 +15,7 @@ enum fit {
 
 struct search {
 	const char *ref;
-	struct record best;
+	struct undo_record best;
 	enum fit fit;
 	bool ambiguous;
 };
@@ -25,7 +25,7 @@ static void search_clear(struct search *search)
 	record_clear(&search->best);
 }
 
-static enum fit fit_of(const struct record *record, const char *ref)
+static enum fit fit_of(const struct undo_record *record, const char *ref)
 {
 	if (streq(record->id, ref))
 		return FIT_ID;
@@ -35,7 +35,7 @@ static enum fit fit_of(const struct record *record, const char *ref)
 }
 
 /* A name can have served several sandboxes in a day: the last apply counts. */
-static int consider(struct record *record, void *data, struct sbx_error *err)
+static int consider(struct undo_record *record, void *data, struct sbx_error *err)
 {
 	const char *plugin = record->records->sbx->plugin;
 	struct search *search = data;
@@ -56,12 +56,13 @@ static int consider(struct record *record, void *data, struct sbx_error *err)
 		record_clear(&search->best);
 		search->best = *record;
 		search->fit = fit;
-		*record = (struct record)RECORD_INIT;
+		*record = (struct undo_record)RECORD_INIT;
 	}
 	return 0;
 }
 
-static int find_record(const struct records *records, struct search *search, struct sbx_error *err)
+static int find_record(const struct undo_records *records, struct search *search,
+		       struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 	const char *ref = search->ref;
@@ -103,7 +104,7 @@ static int list_undone(const struct journal *journal, struct sbx_changes *list)
 	return 0;
 }
 
-static int give_up(struct record *record, int code, struct sbx_error *err)
+static int give_up(struct undo_record *record, int code, struct sbx_error *err)
 {
 	if (record->phase == RECORD_UNDOING && (recover_base(record, SIDE_AFTER, NULL) < 0 ||
 						record_move(record, RECORD_KEPT, NULL) < 0))
@@ -111,7 +112,7 @@ static int give_up(struct record *record, int code, struct sbx_error *err)
 	return error_prefix(err, code, "nothing was undone");
 }
 
-static int undo(struct record *record, const struct view *view, struct sbx_error *err)
+static int undo(struct undo_record *record, const struct view *view, struct sbx_error *err)
 {
 	const struct reporter *reporter = &record->records->sbx->reporter;
 	_cleanup_conflicts_ struct conflicts conflicts = { .reporter = reporter };
@@ -142,7 +143,7 @@ static int undo(struct record *record, const struct view *view, struct sbx_error
 
 int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err)
 {
-	_cleanup_records_ struct records records = RECORDS_INIT;
+	_cleanup_records_ struct undo_records records = RECORDS_INIT;
 	_cleanup_(search_clear) struct search search = { .ref = ref, .best = RECORD_INIT };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 	_cleanup_view_ struct view view = VIEW_INIT;
@@ -169,7 +170,7 @@ struct expiry {
 	int count;
 };
 
-static int expire(struct record *record, void *data, struct sbx_error *err)
+static int expire(struct undo_record *record, void *data, struct sbx_error *err)
 {
 	struct expiry *expiry = data;
 
@@ -181,7 +182,7 @@ static int expire(struct record *record, void *data, struct sbx_error *err)
 
 int review_expire_undo(struct sbx *sbx, bool dry_run, struct sbx_error *err)
 {
-	_cleanup_records_ struct records records = RECORDS_INIT;
+	_cleanup_records_ struct undo_records records = RECORDS_INIT;
 	struct expiry expiry = { .dry_run = dry_run };
 
 	/* There are none, or an apply is under way and the next sweep will do. */

@@ -1,4 +1,4 @@
-#include "launcher/review/record.h"
+#include "launcher/review/undo_record.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -32,7 +32,7 @@ bool records_any_pending(const struct sbx *sbx)
 	return faccessat(sbx->state_fd, UNDO_DIR "/" PENDING_DIR, F_OK, 0) == 0;
 }
 
-int records_open(struct sbx *sbx, bool wait, struct records *out, struct sbx_error *err)
+int records_open(struct sbx *sbx, bool wait, struct undo_records *out, struct sbx_error *err)
 {
 	_cleanup_close_ int fd = wait ? ensure_directory_at(sbx->state_fd, UNDO_DIR, 0700)
 				      : open_directory_at(sbx->state_fd, UNDO_DIR);
@@ -44,11 +44,11 @@ int records_open(struct sbx *sbx, bool wait, struct records *out, struct sbx_err
 	if (r < 0)
 		return error_errno(err, r, "cannot open '%s/" UNDO_DIR "'", sbx->state_dir);
 
-	*out = (struct records){ sbx, take_fd(&fd) };
+	*out = (struct undo_records){ sbx, take_fd(&fd) };
 	return 0;
 }
 
-void records_close(struct records *records)
+void records_close(struct undo_records *records)
 {
 	if (records->fd < 0)
 		return;
@@ -72,7 +72,7 @@ static void place_clear(struct place *place)
 
 #define _cleanup_place_ _cleanup_(place_clear)
 
-static int place_open(const struct record *record, enum record_phase phase, struct place *out)
+static int place_open(const struct undo_record *record, enum record_phase phase, struct place *out)
 {
 	*out = (struct place){
 		.dir_fd = ensure_directory_at(record->records->fd,
@@ -82,7 +82,8 @@ static int place_open(const struct record *record, enum record_phase phase, stru
 	return out->dir_fd < 0 ? out->dir_fd : out->name ? 0 : -ENOMEM;
 }
 
-static int rename_phase(const struct record *record, enum record_phase from, enum record_phase to)
+static int rename_phase(const struct undo_record *record, enum record_phase from,
+			enum record_phase to)
 {
 	_cleanup_place_ struct place old, new = { -1, NULL };
 
@@ -95,7 +96,7 @@ static int rename_phase(const struct record *record, enum record_phase from, enu
 }
 
 /* A half-removed record must never be taken for a whole one, so it is renamed first. */
-static int remove_phase(const struct record *record, enum record_phase phase)
+static int remove_phase(const struct undo_record *record, enum record_phase phase)
 {
 	bool harmless = phase == RECORD_DRAFT || phase == RECORD_TRASH;
 	_cleanup_place_ struct place place;
@@ -112,7 +113,7 @@ static int remove_phase(const struct record *record, enum record_phase phase)
 	return subtree_remove(place.dir_fd, place.name, NULL);
 }
 
-static int flush_names(const struct records *records)
+static int flush_names(const struct undo_records *records)
 {
 	_cleanup_close_ int pending_fd = open_directory_at(records->fd, PENDING_DIR);
 
@@ -121,7 +122,7 @@ static int flush_names(const struct records *records)
 	return fsync(pending_fd) < 0 || fsync(records->fd) < 0 ? negative_errno() : 0;
 }
 
-int record_move(struct record *record, enum record_phase phase, struct sbx_error *err)
+int record_move(struct undo_record *record, enum record_phase phase, struct sbx_error *err)
 {
 	int r = phase == RECORD_KEPT ? remove_phase(record, RECORD_KEPT) : 0;
 
@@ -134,7 +135,7 @@ int record_move(struct record *record, enum record_phase phase, struct sbx_error
 	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s", record->id) : 0;
 }
 
-int record_remove(struct record *record, struct sbx_error *err)
+int record_remove(struct undo_record *record, struct sbx_error *err)
 {
 	int r = remove_phase(record, record->phase);
 
@@ -142,7 +143,7 @@ int record_remove(struct record *record, struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "cannot remove the undo record of %s", record->id) : 0;
 }
 
-void record_clear(struct record *record)
+void record_clear(struct undo_record *record)
 {
 	if (record->id && record->phase == RECORD_DRAFT)
 		record_remove(record, NULL);
@@ -151,10 +152,10 @@ void record_clear(struct record *record)
 	free(record->name);
 	free(record->plugin);
 	free(record->base);
-	*record = (struct record)RECORD_INIT;
+	*record = (struct undo_record)RECORD_INIT;
 }
 
-static int open_record_directory(struct record *record, bool create)
+static int open_record_directory(struct undo_record *record, bool create)
 {
 	_cleanup_place_ struct place place;
 	struct stat status;
@@ -176,8 +177,8 @@ static int open_record_directory(struct record *record, bool create)
 	return 0;
 }
 
-int record_create(const struct records *records, const struct sbx_sandbox *sandbox,
-		  struct record *out, struct sbx_error *err)
+int record_create(const struct undo_records *records, const struct sbx_sandbox *sandbox,
+		  struct undo_record *out, struct sbx_error *err)
 {
 	const struct policy *policy = sandbox->spec.policy;
 	_cleanup_free_ char *text = NULL;
@@ -202,14 +203,14 @@ int record_create(const struct records *records, const struct sbx_sandbox *sandb
 		     : 0;
 }
 
-static int unreadable(const struct record *record, int code, struct sbx_error *err)
+static int unreadable(const struct undo_record *record, int code, struct sbx_error *err)
 {
 	if (code == -EBADMSG)
 		return error_set(err, code, "the undo record of %s is damaged", record->id);
 	return error_errno(err, code, "cannot read the undo record of %s", record->id);
 }
 
-int record_read(struct record *record, struct sbx_error *err)
+int record_read(struct undo_record *record, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
@@ -234,7 +235,7 @@ int record_read(struct record *record, struct sbx_error *err)
 	return r < 0 ? unreadable(record, r, err) : 0;
 }
 
-int record_read_journal(struct record *record, struct sbx_error *err)
+int record_read_journal(struct undo_record *record, struct sbx_error *err)
 {
 	int r = journal_load(&record->journal);
 
@@ -250,7 +251,7 @@ static enum record_phase phase_of_pending(const char *name)
 	return RECORD_KEPT;
 }
 
-int records_for_each(const struct records *records, bool at_rest, record_fn *each, void *data,
+int records_for_each(const struct undo_records *records, bool at_rest, record_fn *each, void *data,
 		     struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv names = { 0 };
@@ -260,7 +261,7 @@ int records_for_each(const struct records *records, bool at_rest, record_fn *eac
 		return error_errno(err, r, "cannot list the undo records");
 
 	STRV_FOREACH(name, &names) {
-		_cleanup_record_ struct record record = RECORD_INIT;
+		_cleanup_record_ struct undo_record record = RECORD_INIT;
 
 		record.records = records;
 		record.phase = at_rest ? RECORD_KEPT : phase_of_pending(name);
@@ -279,12 +280,12 @@ int records_for_each(const struct records *records, bool at_rest, record_fn *eac
 	return 0;
 }
 
-bool record_is_expired(const struct record *record)
+bool record_is_expired(const struct undo_record *record)
 {
 	return wall_ms() > record->applied_at_ms + RECORD_LIFETIME_MS;
 }
 
-int record_open_base(const struct record *record, struct sbx_error *err)
+int record_open_base(const struct undo_record *record, struct sbx_error *err)
 {
 	_cleanup_close_ int root_fd = open("/", O_LOOKUP | O_CLOEXEC);
 	int fd = root_fd < 0 ? negative_errno()

@@ -21,7 +21,7 @@ enum record_phase {
 };
 
 /* One call at a time may write a base or a record. Closing this lets the next one in. */
-struct records {
+struct undo_records {
 	struct sbx *sbx;
 	int fd;
 };
@@ -33,13 +33,13 @@ struct records {
 /* One system call. */
 bool records_any_pending(const struct sbx *sbx);
 /* Without @wait, -EBUSY if another has them open, and -ENOENT if there never was a record. */
-int records_open(struct sbx *sbx, bool wait, struct records *out, struct sbx_error *err);
-void records_close(struct records *records);
+int records_open(struct sbx *sbx, bool wait, struct undo_records *out, struct sbx_error *err);
+void records_close(struct undo_records *records);
 
 #define _cleanup_records_ _cleanup_(records_close)
 
-struct record {
-	const struct records *records;
+struct undo_record {
+	const struct undo_records *records;
 	char *id; /* of the sandbox, as the next three are */
 	char *name;
 	char *plugin;
@@ -54,28 +54,28 @@ struct record {
 /* clang-format on */
 
 /* Also removes a record that is still a draft. */
-void record_clear(struct record *record);
+void record_clear(struct undo_record *record);
 
 #define _cleanup_record_ _cleanup_(record_clear)
 
 /* Starts a draft, with an empty journal. */
-int record_create(const struct records *records, const struct sbx_sandbox *sandbox,
-		  struct record *out, struct sbx_error *err);
+int record_create(const struct undo_records *records, const struct sbx_sandbox *sandbox,
+		  struct undo_record *out, struct sbx_error *err);
 
 /* What a record says of its sandbox; and then, the entries of its journal. */
-int record_read(struct record *record, struct sbx_error *err);
-int record_read_journal(struct record *record, struct sbx_error *err);
+int record_read(struct undo_record *record, struct sbx_error *err);
+int record_read_journal(struct undo_record *record, struct sbx_error *err);
 
 /* Calls @each for the records at rest, or for all others, until it fails. Nothing is read yet. */
-typedef int record_fn(struct record *record, void *data, struct sbx_error *err);
-int records_for_each(const struct records *records, bool at_rest, record_fn *each, void *data,
+typedef int record_fn(struct undo_record *record, void *data, struct sbx_error *err);
+int records_for_each(const struct undo_records *records, bool at_rest, record_fn *each, void *data,
 		     struct sbx_error *err);
 
 /* Returns when the new phase is on the disk. RECORD_KEPT replaces the sandbox's earlier record. */
-int record_move(struct record *record, enum record_phase phase, struct sbx_error *err);
-int record_remove(struct record *record, struct sbx_error *err);
+int record_move(struct undo_record *record, enum record_phase phase, struct sbx_error *err);
+int record_remove(struct undo_record *record, struct sbx_error *err);
 
-bool record_is_expired(const struct record *record);
+bool record_is_expired(const struct undo_record *record);
 
 /* Opens the directory that was applied to, through no symlink. Descriptor or negative errno. */
-int record_open_base(const struct record *record, struct sbx_error *err);
+int record_open_base(const struct undo_record *record, struct sbx_error *err);
