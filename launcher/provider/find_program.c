@@ -1,168 +1,161 @@
 /*
- * Which file a program's name means, for a host that allows programs by name. Outside the places
- * that a sandbox can write, it sees the host's own files, so the host can answer. A path counts
- * only if no step of it, through any symlink, is in such a place.
+ * Which file a program's name means, for a host that allows programs by name. We walk each entry of
+ * PATH through the mounts that a command would get. Where those are the host's files, the host can
+ * answer; at the first step that the sandbox can write, the entry is given up.
  */
-#include <sys/stat.h>
-
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/provider/masks.h"
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/provider/provider.h"
 
 enum {
 	MAX_SYMLINKS = 40,
 };
 
-struct search {
-	struct strv directories; /* of the command's PATH */
-	struct strv shown;	 /* of the caller's PATH, which show read-only even in the home */
-	struct strv writable;
-	char *home;
+struct walk {
+	const struct launch_plan *plan;
+	char *inside;  /* how far it has come, as the sandbox sees it; without symlinks */
+	char *on_host; /* the same file; NULL if it is not the host's */
+	bool exposed;  /* the sandbox can change a step */
+	bool lost;     /* and so the walk cannot go on */
 };
 
-static void search_clear(struct search *search)
+static void walk_clear(struct walk *walk)
 {
-	strv_clear(&search->directories);
-	strv_clear(&search->shown);
-	strv_clear(&search->writable);
-	free(search->home);
+	free(walk->inside);
+	free(walk->on_host);
 }
 
-/* An empty entry of PATH is the current directory. */
-static int split_path(const char *path, struct strv *out)
+/* Each launch makes the directories that lead to a mount anew, whatever stood there. */
+static bool leads_to_mount(const struct mount_list *mounts, const char *path)
 {
-	for (const char *at = path; at; at = *at == ':' ? at + 1 : NULL) {
-		size_t size = strcspn(at, ":");
-
-		strv_add_owned(out, size > 0 ? strndup(at, size) : strdup("."));
-		at += size;
-	}
-	return out->failed ? -ENOMEM : 0;
-}
-
-static int search_init(struct search *search, const struct policy *policy, struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv env = { 0 };
-	const char *callers = getenv("PATH");
-
-	int r = policy_apply_env(policy, &env, err);
-	if (r >= 0)
-		r = host_home(&search->home, err);
-	if (r < 0)
-		return r;
-
-	const char *path = strv_env_get(&env, "PATH");
-	if (!path)
-		path = callers ? callers : "/usr/local/bin:/usr/bin:/bin";
-
-	/* /proc holds links to the current directory. */
-	strv_add_all(&search->writable, policy_workspace_path(policy), "/tmp", "/var/tmp", "/run",
-		     "/dev", "/proc");
-	if (strv_extend(&search->writable, strv_items(&policy->writes)) < 0 ||
-	    split_path(path, &search->directories) < 0 || split_path(callers, &search->shown) < 0)
-		return error_oom(err);
-	return 0;
-}
-
-static bool is_writable(const struct search *search, const char *path, bool home_too)
-{
-	STRV_FOREACH(place, &search->writable)
-		if (path_below(path, place))
+	for (size_t i = 0; i < mounts->count; i++)
+		if (path_below(mounts->entries[i].dest, path))
 			return true;
-	return home_too && path_below(path, search->home);
+	return false;
 }
 
-/* Walks the absolute @path as the kernel would: 1 if a step is writable, 0 if none is. */
-static int crosses_writable(const struct search *search, const char *path, bool home_too)
+/* Among them /proc, for its links to the current directory. */
+static bool is_writable_on_any_root(const struct sandbox_spec *spec, const char *path)
 {
-	_cleanup_free_ char *walked = strdup("/");
-	_cleanup_free_ char *route = strdup(path);
-	const char *rest = route;
-	unsigned symlinks = 0;
+	STRV_FOREACH(written, &spec->policy->writes)
+		if (path_below(path, written))
+			return true;
+	return path_below(path, spec->state_dir) || path_below(path, "/dev") ||
+	       path_below(path, "/proc");
+}
 
-	while (walked && route && *rest != '\0') {
-		size_t size = strcspn(rest, "/");
-		_cleanup_free_ char *joined = text_format("%s/%.*s", walked, (int)size, rest);
-		_cleanup_free_ char *step = NULL;
-		_cleanup_free_ char *target = NULL;
+/* Looks at walk->inside. *@ret_target is set if that is a symlink. */
+static int examine(struct walk *walk, char **ret_target)
+{
+	const struct mount_list *mounts = &walk->plan->mounts;
+	const struct mount_entry *holder = mount_list_holder(mounts, walk->inside);
+	enum mount_kind kind = holder ? holder->kind : MOUNT_READ;
 
-		rest += size + (rest[size] == '/');
-		if (!joined || path_normalize(joined, &step) < 0)
-			return -ENOMEM;
-		if (is_writable(search, step, home_too))
-			return 1;
-
-		int r = read_link_at(AT_FDCWD, step, &target);
-		if (r == -ENOMEM)
-			return r;
-		if (r < 0) {
-			free(walked);
-			walked = TAKE_PTR(step);
-			continue;
-		}
-		if (++symlinks > MAX_SYMLINKS)
-			return 1;
-		if (target[0] == '/')
-			walked[1] = '\0';
-
-		char *detour = text_format("%s/%s", target, rest);
-		free(route);
-		rest = route = detour;
+	free(TAKE_PTR(walk->on_host));
+	if (kind == MOUNT_SYMLINK)
+		return (*ret_target = strdup(holder->source)) ? 0 : -ENOMEM;
+	if (kind == MOUNT_WRITE || kind == MOUNT_WORKSPACE) {
+		walk->exposed = true;
+		walk->lost = !leads_to_mount(mounts, walk->inside);
 	}
-	return walked && route ? 0 : -ENOMEM;
+	if ((kind != MOUNT_READ && kind != MOUNT_PUBLIC) ||
+	    (!holder && leads_to_mount(mounts, walk->inside)))
+		return 0;
+
+	walk->on_host = holder ? path_join(holder->source, path_below(walk->inside, holder->dest))
+			       : strdup(walk->inside);
+	if (!walk->on_host)
+		return -ENOMEM;
+	if (is_writable_on_any_root(walk->plan->spec, walk->on_host))
+		walk->exposed = walk->lost = true;
+	return read_link_at(AT_FDCWD, walk->on_host, ret_target) == -ENOMEM ? -ENOMEM : 0;
+}
+
+/* Goes down the first name of *@route, and leaves there what is still to be walked. */
+static int take_step(struct walk *walk, char **route, unsigned *symlinks)
+{
+	size_t size = strcspn(*route, "/");
+	const char *rest = *route + size + ((*route)[size] == '/');
+	_cleanup_free_ char *parent = TAKE_PTR(walk->inside);
+	_cleanup_free_ char *joined = text_format("%s/%.*s", parent, (int)size, *route);
+	_cleanup_free_ char *target = NULL;
+
+	if (!joined || path_normalize(joined, &walk->inside) < 0 || examine(walk, &target) < 0)
+		return -ENOMEM;
+	if (target) {
+		free(walk->inside);
+		walk->inside = target[0] == '/' ? strdup("/") : TAKE_PTR(parent);
+		walk->lost = walk->lost || ++*symlinks > MAX_SYMLINKS;
+	}
+
+	char *next = path_join(target ? target : "", rest);
+	free(*route);
+	*route = next;
+	return next && walk->inside ? 0 : -ENOMEM;
 }
 
 static bool is_program(const char *path)
 {
-	struct stat st;
+	struct stat status;
 
-	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* Returns 1 if the sandbox could put a file at @directory/@name. Sets *@found if it is still NULL.
- */
-static int try_directory(const struct search *search, const char *directory, const char *name,
-			 char **found)
+/* Returns 1 if the sandbox could put a file at @path, which becomes *@found if it is the first. */
+static int try_path(const struct launch_plan *plan, const char *path, char **found)
 {
-	if (directory[0] != '/')
+	if (path[0] != '/')
 		return 1;
 
-	_cleanup_free_ char *path = path_join(directory, name);
-	int exposed = path ? crosses_writable(search, path, true) : -ENOMEM;
-	int unusable = exposed;
+	_cleanup_(walk_clear) struct walk walk = { .plan = plan, .inside = strdup("/") };
+	_cleanup_free_ char *route = strdup(path);
+	unsigned symlinks = 0;
+	int r = walk.inside && route ? 0 : -ENOMEM;
 
-	if (exposed > 0 && strv_contains(&search->shown, directory) &&
-	    !path_below(search->home, directory))
-		unusable = crosses_writable(search, path, false);
-	if (unusable == 0 && !*found && is_program(path))
-		*found = TAKE_PTR(path);
-	return unusable < 0 ? unusable : exposed;
+	while (r >= 0 && route[0] != '\0' && !walk.lost)
+		r = take_step(&walk, &route, &symlinks);
+	if (r < 0)
+		return r;
+
+	if (!*found && !walk.lost && walk.on_host && is_program(walk.on_host) &&
+	    !(*found = strdup(path)))
+		return -ENOMEM;
+	return walk.exposed;
 }
 
 int sbx_find_program(struct sbx_sandbox *sandbox, const char *name, char **ret_path,
 		     struct sbx_error *err)
 {
-	const struct policy *policy = sandbox->spec.policy;
-	_cleanup_(search_clear) struct search search = { 0 };
+	const struct sandbox_spec *spec = &sandbox->spec;
+	_cleanup_(launch_plan_clear) struct launch_plan plan = { .spec = spec, .os = OS_NATIVE };
 	_cleanup_free_ char *found = NULL;
 	bool exposed = false;
 
 	if (name[0] == '\0' || strchr(name, '/'))
 		return error_set(err, -EINVAL, "'%s' is not a program's bare name", name);
-	int r = search_init(&search, policy, err);
+
+	int r = plan_view(&plan, err);
+	if (r >= 0)
+		r = policy_apply_env(spec->policy, &plan.env, err);
 	if (r < 0)
 		return r;
 
-	STRV_FOREACH(directory, &search.directories) {
-		r = try_directory(&search, directory, name, &found);
+	/* An empty entry is the current directory, and so gives a relative path. */
+	for (const char *at = strv_env_get(&plan.env, "PATH"); at;
+	     at = *at == ':' ? at + 1 : NULL) {
+		size_t size = strcspn(at, ":");
+		_cleanup_free_ char *directory = strndup(at, size);
+		_cleanup_free_ char *path = directory ? path_join(directory, name) : NULL;
+
+		r = path ? try_path(&plan, path, &found) : -ENOMEM;
 		if (r < 0)
 			return error_oom(err);
 		exposed = exposed || r > 0;
+		at += size;
 	}
 	/* An image has files of its own, which the host cannot look at. */
-	*ret_path = policy->provider == PROVIDER_CONTAINER ? NULL : TAKE_PTR(found);
+	*ret_path = spec->policy->provider == PROVIDER_CONTAINER ? NULL : TAKE_PTR(found);
 	return exposed;
 }
