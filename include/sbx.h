@@ -307,6 +307,11 @@ int sbx_command_set(struct sbx_command *command, const char *name, const char *v
 /* Passes on those of our variables @names that are set, unless sbx or an option sets them too. */
 int sbx_command_inherit_env(struct sbx_command *command, const char *const *names,
 			    struct sbx_error *err);
+/*
+ * Without a cwd, the command starts in the host's directory @path (absolute, with no symlink) if
+ * the workspace has that directory, and at the workspace's root if not.
+ */
+int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct sbx_error *err);
 void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,
 			  struct sbx_error *err);

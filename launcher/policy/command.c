@@ -1,6 +1,7 @@
 /* Building a command, and what each EXEC option does to it. */
 #include "launcher/policy/command.h"
 
+#include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "launcher/policy/environment.h"
@@ -34,6 +35,7 @@ void sbx_command_free(struct sbx_command *command)
 	strv_clear(&command->inherited);
 	buffer_clear(&command->input);
 	free(command->cwd);
+	free(command->preferred_cwd);
 	free(command->step);
 	free(command);
 }
@@ -69,6 +71,19 @@ int sbx_command_set_input(struct sbx_command *command, const void *data, size_t 
 	if (size > 0 && buffer_append(&command->input, data, size) < 0)
 		return error_oom(err);
 	command->stdio[SBX_STDIN] = SBX_STDIO_CAPTURE;
+	return 0;
+}
+
+int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct sbx_error *err)
+{
+	char *normalized;
+
+	if (path[0] != '/')
+		return error_set(err, -EINVAL, "'%s' is not an absolute path", path);
+	if (path_normalize(path, &normalized) < 0)
+		return error_oom(err);
+	free(command->preferred_cwd);
+	command->preferred_cwd = normalized;
 	return 0;
 }
 

@@ -14,12 +14,13 @@ enum {
 struct sbx_command {
 	struct strv argv;
 	char *cwd;	     /* as it was given, or NULL */
+	char *preferred_cwd; /* absolute and normalized, or NULL */
 	uint64_t timeout_ms; /* 0: none */
 	struct strv env;     /* NAME=VALUE */
 	struct env_reference *references;
 	size_t reference_count;
 	struct strv inherited; /* names of the caller's variables, which yield to all else */
-	char *step; /* NULL: "exec" */
+	char *step;	       /* NULL: "exec" */
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];
 	struct buffer input;

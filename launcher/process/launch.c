@@ -99,12 +99,19 @@ static int start_helpers(struct starting *starting, struct sbx_error *err)
 }
 
 /* A directory that is missing here may be in a mount that only the command has. init will tell. */
-static int check_cwd(const struct starting *starting, struct sbx_error *err)
+static int check_cwd(struct starting *starting, struct sbx_error *err)
 {
 	const char *root = policy_workspace_path(starting->plan.spec->policy);
 	_cleanup_free_ char *name = NULL;
 	_cleanup_close_ int fd = -1;
 
+	/* It is only preferred, and may be hidden or not in this revision. */
+	if (*starting->cwd && !starting->launch->command->cwd) {
+		fd = open_beneath(starting->link.root_fd, starting->cwd, O_LOOKUP);
+		if (fd < 0)
+			*starting->cwd = '\0';
+		return 0;
+	}
 	if (*starting->cwd && walk_beneath(starting->link.root_fd, root, starting->cwd, 0, &fd,
 					   &name, NULL) == -EXDEV)
 		return error_set(err, -EXDEV, "--cwd '%s' leads outside the workspace",

@@ -79,7 +79,11 @@ int plan_cwd(const struct sandbox_spec *spec, const struct sbx_command *command,
 	const char *root = policy_workspace_path(spec->policy);
 	_cleanup_free_ char *path = NULL;
 
-	int r = path_normalize(command->cwd ? command->cwd : "", &path);
+	const char *wanted = command->cwd;
+	if (!wanted && command->preferred_cwd && spec->policy->base)
+		wanted = path_below(command->preferred_cwd, root);
+
+	int r = path_normalize(wanted ? wanted : "", &path);
 	if (r == -ENOMEM)
 		return error_oom(err);
 

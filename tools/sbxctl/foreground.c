@@ -3,7 +3,6 @@
 
 #include <signal.h>
 
-#include "common/path.h"
 #include "common/text.h"
 #include "tools/sbxctl/signals.h"
 
@@ -21,18 +20,11 @@ static bool is_captured(const struct invocation *call)
 	return has_flag(call, FLAG_JSON) || strv_contains(&call->arguments.given, "max-output");
 }
 
-int foreground_inherit_cwd(struct invocation *call, const char *workspace, struct sbx_error *err)
+int foreground_inherit_cwd(struct invocation *call, struct sbx_error *err)
 {
-	if (strv_contains(&call->arguments.given, "cwd"))
-		return 0;
-
 	_cleanup_free_ char *here = getcwd(NULL, 0);
-	const char *below = here ? path_below(here, workspace) : NULL;
-	if (!below || !*below)
-		return 0;
 
-	int r = sbx_command_set(call->arguments.command, "cwd", below, err);
-	return r < 0 ? r : 1;
+	return here ? sbx_command_prefer_cwd(call->arguments.command, here, err) : 0;
 }
 
 int foreground_start(struct invocation *call, struct sbx_child **ret, struct sbx_error *err)

@@ -23,8 +23,6 @@ int foreground_finish(struct invocation *call, struct sbx_child *child, int watc
 int foreground_report(struct invocation *call, const struct sbx_result *result,
 		      struct sbx_error *err);
 
-/*
- * Makes the command start where sbxctl was called, if that is below @workspace and there was no
- * --cwd. Returns 1 if it did so.
+/* Makes the command start where sbxctl was called, if the workspace has that and there is no --cwd.
  */
-int foreground_inherit_cwd(struct invocation *call, const char *workspace, struct sbx_error *err);
+int foreground_inherit_cwd(struct invocation *call, struct sbx_error *err);

@@ -39,7 +39,9 @@ int verb_plan(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_free_ char *json = NULL;
 
-	int r = sbx_plan(call->sbx, call->arguments.options, call->arguments.command,
-			 flag_value(call, FLAG_OS), &json, err);
+	int r = foreground_inherit_cwd(call, err);
+	if (r >= 0)
+		r = sbx_plan(call->sbx, call->arguments.options, call->arguments.command,
+			     flag_value(call, FLAG_OS), &json, err);
 	return r < 0 ? r : report_print(call, json, print_plan, err);
 }

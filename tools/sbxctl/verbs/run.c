@@ -16,22 +16,6 @@ struct run {
 	unsigned delivered; /* of enum sbx_work */
 };
 
-static int start(struct invocation *call, struct sbx_child **ret, struct sbx_error *err)
-{
-	int inherited =
-		foreground_inherit_cwd(call, sbx_sandbox_workspace_path(call->sandbox), err);
-	if (inherited < 0)
-		return inherited;
-
-	int r = foreground_start(call, ret, err);
-	if (!inherited || (r != -ENOENT && r != -ENOTDIR))
-		return r;
-
-	/* The workspace lacks the caller's directory: it is hidden, or not in that revision. */
-	r = sbx_command_set(call->arguments.command, "cwd", ".", err);
-	return r < 0 ? r : foreground_start(call, ret, err);
-}
-
 static int run_command(struct run *run, struct sbx_error *err)
 {
 	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
@@ -41,7 +25,9 @@ static int run_command(struct run *run, struct sbx_error *err)
 	if (signo)
 		return signal_status(signo);
 
-	int r = start(call, &child, err);
+	int r = foreground_inherit_cwd(call, err);
+	if (r >= 0)
+		r = foreground_start(call, &child, err);
 	if (r < 0)
 		return r;
 	run->started = true;
