@@ -101,11 +101,18 @@ int plan_cwd(const struct sandbox_spec *spec, const struct sbx_command *command,
 
 int plan_find_init(const struct launch_plan *plan, char **ret, struct sbx_error *err)
 {
-	if (plan->os == OS_NATIVE)
-		return find_helper("sbx-init", ret, err);
+	_cleanup_free_ char *found = NULL;
 
-	*ret = strdup("sbx-init");
-	return *ret ? 0 : error_oom(err);
+	if (plan->os != OS_NATIVE)
+		return (*ret = strdup("sbx-init")) ? 0 : error_oom(err);
+
+	int r = find_helper("sbx-init", &found, err);
+	if (r < 0)
+		return r;
+
+	/* A mount's source holds no symlink, nor a "..", which fails while others mount. */
+	*ret = realpath(found, NULL);
+	return *ret ? 0 : error_errno(err, negative_errno(), "cannot resolve '%s'", found);
 }
 
 void launch_plan_clear(struct launch_plan *plan)
