@@ -37,7 +37,7 @@ static const struct route routes[] = {
 	{ "DELETE", SANDBOX, handle_destroy, NULL, 0 },
 	{ "POST", SANDBOX "/exec", handle_exec, NULL, ROUTE_MORE_FIELDS | ROUTE_RUNS_COMMAND },
 	{ "GET", SANDBOX "/jobs", handle_job_list, NULL, 0 },
-	{ "GET", SANDBOX "/log", handle_log, FIELDS(OPTIONAL("cursor", COUNTING)), 0 },
+	{ "GET", SANDBOX "/log", handle_log, FIELDS(OPTIONAL("cursor", TEXT)), 0 },
 	{ "POST", SANDBOX "/fork", handle_fork, FIELDS(NAMING, OPTIONAL("clean", SWITCH)),
 	  ROUTE_MORE_FIELDS },
 	{ "POST", SANDBOX "/stop", handle_stop, NULL, 0 },

@@ -1,6 +1,8 @@
 /* The routes that make, describe and remove sandboxes. */
+#include <inttypes.h>
 #include <string.h>
 
+#include "common/units.h"
 #include "tools/cli/handles.h"
 #include "tools/serve/handlers.h"
 
@@ -83,11 +85,16 @@ int handle_inspect(struct call *call, struct sbx_error *err)
 	return r < 0 ? r : reply_report(&call->reply, report, err);
 }
 
+/* The cursor travels as text, since a JavaScript number would round it. */
 int handle_log(struct call *call, struct sbx_error *err)
 {
 	_cleanup_lease_ struct lease *lease = NULL;
-	uint64_t cursor = field_counting(call->fields, "cursor");
+	const char *given = field_text(call->fields, "cursor");
+	uint64_t cursor = 0;
 	char *report = NULL;
+
+	if (given && parse_count(given, 0, INT64_MAX, &cursor, NULL) < 0)
+		return error_set(err, -EINVAL, "'cursor' must be one that an earlier reply gave");
 
 	int r = service_lease(call->service, call->ref, &lease, err);
 	if (r >= 0)
@@ -95,8 +102,8 @@ int handle_log(struct call *call, struct sbx_error *err)
 	if (r < 0)
 		return r;
 	return reply_json(&call->reply,
-			  json_pack("{s:o, s:I}", "entries", report_to_json(report), "cursor",
-				    (json_int_t)cursor),
+			  json_pack("{s:o, s:o}", "entries", report_to_json(report), "cursor",
+				    json_sprintf("%" PRIu64, cursor)),
 			  err);
 }
 
