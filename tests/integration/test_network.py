@@ -41,7 +41,7 @@ def read_all(peer):
 
 
 def python(box: Sandbox, script: str, **how: Any) -> Result:
-    return box.sbx("exec", box, "--timeout", "60", "--", "python3", "-c", CLIENT + script, **how)
+    return box.sbx("exec", box, "--timeout", "30", "--", "python3", "-c", CLIENT + script, **how)
 
 
 def status_of(box: Sandbox, arguments: str, **how: Any) -> str:
@@ -230,7 +230,9 @@ def test_the_hosts_own_proxy_is_used(sbx: Sbx, servers: Servers, site: Path) -> 
 
 
 def needs_the_rule(sbx: Sbx, port: int, script: str) -> str:
-    sbx.create("--allow-host", "other.test").refused(script)
+    refused = sbx.run(script, "--discard", "--json", "--allow-host", "other.test", status=None)
+    assert refused.status != 0
+    assert f"registry.test:{port}" in [denial["target"] for denial in refused.json()["denials"]]
     return sbx.run(script, "--discard", "--allow-host", f"registry.test:{port}").out
 
 
@@ -342,11 +344,12 @@ client = http.client.HTTPConnection(*address("URL"))
 client.putrequest("POST", urllib.parse.urlsplit(os.environ["URL"]).path)
 client.putheader("Transfer-Encoding", "chunked")
 client.endheaders()
+peer = client.sock.dup()
 response = client.getresponse()
 for piece in b"first", os.urandom(3000000), b"last":
-    client.send(b"%x\\r\\n%s\\r\\n" % (len(piece), piece))
+    peer.sendall(b"%x\\r\\n%s\\r\\n" % (len(piece), piece))
     assert response.read(len(piece)) == piece
-client.send(b"0\\r\\n\\r\\n")
+peer.sendall(b"0\\r\\n\\r\\n")
 assert response.read() == b""
 """
     box = sandbox_with_secret(sbx, f"https://{API}:{port}")
