@@ -156,7 +156,7 @@ class Sandbox:
         """Checks that the script starts and then fails by itself. Returns its stderr."""
         __tracebackhide__ = True
         result = self.sh(script, "-q", status=None)
-        if not 0 < result.status < 124:
+        if not (0 < result.status < 124 or result.status == 128):  # 128 is how git fails
             raise AssertionError(f"not refused (status {result.status}): {script}\n{result.err}")
         return result.err
 
