@@ -58,6 +58,13 @@ int host_open_parent(int root_fd, const char *path)
 	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
 }
 
+int host_list(int root_fd, const char *path, struct strv *out)
+{
+	_cleanup_close_ int fd = host_open_parent(root_fd, path);
+
+	return fd < 0 ? fd : list_names_at(fd, path_basename(path), out);
+}
+
 /* Whatever has taken the file's place since it was seen is neither followed nor waited for. */
 static int open_regular(int dir_fd, const char *name, struct blob *out, struct stat *status)
 {

@@ -53,3 +53,5 @@ void content_clear(struct content *content);
 
 /* The directory that holds @path, for lookups. -ENOENT if anything else is on the way. */
 int host_open_parent(int root_fd, const char *path);
+/* Adds the names in the directory @path to @out. */
+int host_list(int root_fd, const char *path, struct strv *out);

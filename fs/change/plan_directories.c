@@ -91,45 +91,79 @@ static int add_required(const struct files *files)
 	return 0;
 }
 
+/* Returns 1 if the host has a directory at @path, which is then to go. */
+static int add_removal(const struct plan *plan, const char *path)
+{
+	struct stat host;
+
+	int r = stat_on_host(plan, path, &host);
+	if (r < 0 || !S_ISDIR(host.st_mode) ||
+	    (rules_check(tree_rules(plan->tree), path, true).traits & PATH_NEVER_A_CHANGE))
+		return r;
+
+	const struct journal_version sides[SIDE_COUNT] = {
+		[SIDE_BEFORE] = { host.st_mode, 0, true, host.st_uid, host.st_gid },
+	};
+	r = journal_add(plan->journal, path, sides);
+	return r < 0 ? r : 1;
+}
+
 /* A directory that the sandbox removed goes with the files in it, or with its parent. */
 static bool goes_along(const struct files *files, const struct strv *going, const char *path)
 {
 	struct sorted_range below = sorted_below(file_entries(files), path);
 	const char *slash = strrchr(path, '/');
-	size_t parent = slash ? (size_t)(slash - path) : 0;
 
-	return below.first < below.end || sorted_find(SORTED(going), path, parent) ||
-	       sorted_find(file_entries(files), path, parent);
+	return below.first < below.end ||
+	       (slash && sorted_find(SORTED(going), path, (size_t)(slash - path)));
 }
 
-static int add_removed(const struct files *files, const struct candidates *candidates)
+static int add_removed(const struct files *files, const struct candidates *candidates,
+		       struct strv *going)
 {
-	_cleanup_strv_ struct strv going = { 0 };
+	int r = 0;
 
-	for (size_t i = 0; i < candidates->count; i++) {
+	for (size_t i = 0; r >= 0 && i < candidates->count; i++) {
 		const struct candidate *candidate = &candidates->items[i];
 		const char *path = candidate->path;
-		struct stat host;
 
 		if (!S_ISDIR(candidate->original.mode) || S_ISDIR(candidate->present.mode) ||
-		    candidate->in_git || !goes_along(files, &going, path) ||
+		    !goes_along(files, going, path) ||
 		    sorted_find(file_entries(files), path, strlen(path)))
 			continue;
 
-		int r = stat_on_host(files->plan, path, &host);
-		if (r >= 0 && S_ISDIR(host.st_mode)) {
-			const struct journal_version sides[SIDE_COUNT] = {
-				[SIDE_BEFORE] = { host.st_mode, 0, true, host.st_uid, host.st_gid },
-			};
-
-			r = journal_add(files->plan->journal, path, sides);
-		}
-		if (r >= 0)
-			r = strv_add(&going, path);
-		if (r < 0)
-			return r;
+		r = add_removal(files->plan, path);
+		if (r > 0)
+			r = strv_add(going, path);
 	}
-	return 0;
+	return r;
+}
+
+/* Where a file takes a directory's place, the directories in that go too, whoever made them. */
+static int add_displaced(const struct files *files, const char *top, const struct strv *going)
+{
+	_cleanup_strv_ struct strv directories = { 0 };
+
+	int r = strv_add(&directories, top);
+	for (size_t i = 0; r >= 0 && i < directories.count; i++) {
+		_cleanup_strv_ struct strv names = { 0 };
+
+		r = host_list(files->plan->root_fd, directories.items[i], &names);
+		for (size_t k = 0; r >= 0 && k < names.count; k++) {
+			_cleanup_free_ char *path = path_join(directories.items[i], names.items[k]);
+			if (!path)
+				return -ENOMEM;
+			if (sorted_find(file_entries(files), path, strlen(path)))
+				continue;
+
+			r = sorted_find(SORTED(going), path, strlen(path))
+				    ? 1
+				    : add_removal(files->plan, path);
+			if (r > 0)
+				r = strv_add(&directories, path);
+		}
+	}
+	return r;
 }
 
 int plan_directories(const struct plan *plan, const struct candidates *candidates,
@@ -137,10 +171,18 @@ int plan_directories(const struct plan *plan, const struct candidates *candidate
 {
 	struct journal *journal = plan->journal;
 	const struct files files = { plan, journal->count };
+	_cleanup_strv_ struct strv going = { 0 };
 
 	int r = add_required(&files);
 	if (r >= 0)
-		r = add_removed(&files, candidates);
+		r = add_removed(&files, candidates, &going);
+	for (size_t i = 0; r >= 0 && i < files.count; i++) {
+		const struct journal_entry *entry = &journal->items[i];
+
+		if (S_ISDIR(entry->sides[SIDE_BEFORE].mode) &&
+		    mode_is_file(entry->sides[SIDE_AFTER].mode))
+			r = add_displaced(&files, entry->path, &going);
+	}
 	if (r < 0)
 		return error_errno(err, r, "cannot look at the base's directories");
 

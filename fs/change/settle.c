@@ -151,10 +151,8 @@ static int put_back(const struct settling *s, const struct journal_entry *entry)
 	mode_t present;
 
 	int r = find_mode(s, TREE_MERGED, entry->path, &present);
-	if (r < 0 || (entry->sides[SIDE_SANDBOX].mode == 0 && !mode_is_file(present)))
-		return r;
-
-	r = write_side(s, tree_put, entry, SIDE_SANDBOX);
+	if (r >= 0 && (entry->sides[SIDE_SANDBOX].mode != 0 || mode_is_file(present)))
+		r = write_side(s, tree_put, entry, SIDE_SANDBOX);
 	return r < 0 ? r : write_side(s, tree_set_original, entry, SIDE_ORIGINAL);
 }
 
@@ -169,11 +167,33 @@ static int bring_back(const struct settling *s, const struct journal_entry *entr
 	return r < 0 ? r : write_side(s, tree_set_original, entry, r ? SIDE_ORIGINAL : SIDE_BEFORE);
 }
 
+/* A directory that the apply took from the host is one that the sandbox had removed. */
+static int remove_again(const struct settling *s, const struct journal_entry *entry)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	mode_t present;
+
+	if (entry_is_change(entry) || entry->sides[SIDE_AFTER].mode != 0)
+		return 0;
+
+	int r = find_mode(s, TREE_MERGED, entry->path, &present);
+	if (r < 0 || !S_ISDIR(present))
+		return r;
+
+	r = tree_list(s->tree, TREE_MERGED, entry->path, &names);
+	if (r < 0)
+		return error_errno(s->err, r, "cannot list '%s'", entry->path);
+	r = names.count == 0 ? tree_put(s->tree, entry->path, 0, NULL, s->err) : 0;
+	return r == -ENOTEMPTY ? 0 : r;
+}
+
 int settle_undone(struct tree *tree, enum base_nature base, const struct journal *journal,
 		  struct sbx_error *err)
 {
 	const struct settling s = { tree, journal, err };
 
 	int r = for_each_change(&s, base == BASE_IS_FROZEN ? reset_original : bring_back);
+	for (size_t i = journal->count; r >= 0 && base != BASE_IS_FROZEN && i-- > 0;)
+		r = remove_again(&s, &journal->items[i]);
 	return r < 0 ? r : tree_sync(tree, err);
 }

@@ -77,9 +77,7 @@ static int holds_more(const struct transfer *transfer, const char *directory)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
-	_cleanup_close_ int parent_fd = host_open_parent(transfer->root_fd, directory);
-	int r = parent_fd < 0 ? parent_fd
-			      : list_names_at(parent_fd, path_basename(directory), &names);
+	int r = host_list(transfer->root_fd, directory, &names);
 	if (r < 0)
 		return r == -EACCES ? 1 : r;
 

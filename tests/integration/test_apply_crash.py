@@ -49,6 +49,7 @@ class Trial:
                 )
                 yield result
                 if trace.read_text().count(f"{call}(") < number:
+                    assert result.status == 0, result.err
                     break
 
 

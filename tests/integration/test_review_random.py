@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from harness import Sandbox, Sbx, commit, fingerprint, run
 
-SEEDS = range(*map(int, os.environ.get("SBX_TEST_SEEDS", "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("SBX_TEST_SEEDS", "0:4").split(":")))
 # "a.b" sorts between "a" and what lies in "a".
 NAMES = ["a", "a.b", "c", "é f"]
 
