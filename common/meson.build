@@ -3,3 +3,6 @@ common_sources += files(
   'platform_' + system + '.c', 'spawn.c', 'strv.c', 'subtree.c', 'text.c', 'units.c', 'walk.c',
 )
 common_sources += files('glob.c', 'pathspec.c', 'wildcard.c')
+if system == 'linux'
+  common_sources += files('cure_linux.c')
+endif

@@ -6,13 +6,13 @@
 
 #include "common/buffer.h"
 #include "common/error.h"
-#include "launcher/policy/policy.h"
+#include "launcher/policy/config.h"
 
 /* What earlier checks leave for later ones. */
 struct examination {
 	const char *state_dir;
-	struct sbx *sbx;       /* NULL unless the state directory opened */
-	struct policy *policy; /* NULL unless the config was read */
+	struct sbx *sbx;      /* NULL unless the state directory opened */
+	struct config config; /* zeroed unless it was read */
 };
 
 struct finding {

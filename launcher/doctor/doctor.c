@@ -103,34 +103,20 @@ static void check_database(struct examination *examination, struct finding *find
 		buffer_append_string(&finding->detail, "every sandbox and job can be read");
 }
 
-static int empty_options(struct sbx_options **out, struct sbx_error *err)
-{
-	int r = sbx_options_new(out, err);
-
-	return r < 0 ? r : sbx_options_set(*out, "empty", NULL, err);
-}
-
 static void check_config(struct examination *examination, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
+	struct config *config = &examination->config;
 
-	if (!has_state_dir(examination, finding))
-		return;
-
-	const struct policy_context context = { examination->sbx->state_dir, OS_NATIVE, NULL };
-	if (empty_options(&options, &err) < 0 ||
-	    policy_resolve(options, &context, &examination->policy, &err) < 0) {
+	if (config_load(NULL, config, &err) < 0) {
+		config_clear(config);
 		finding_fail(finding, "correct the config file, or move it away", "%s",
 			     sbx_error_message(&err));
-		return;
-	}
-
-	const char *path = examination->policy->config_path;
-	if (path && access(path, F_OK) == 0)
-		buffer_append_string(&finding->detail, path);
-	else
+	} else if (config->path && access(config->path, F_OK) == 0) {
+		buffer_append_string(&finding->detail, config->path);
+	} else {
 		buffer_append_string(&finding->detail, "none; the defaults apply");
+	}
 }
 
 void check_container_engine(struct examination *examination, struct finding *finding)
@@ -139,8 +125,7 @@ void check_container_engine(struct examination *examination, struct finding *fin
 	_cleanup_free_ char *podman = NULL;
 	_cleanup_buffer_ struct buffer line = { 0 };
 
-	if (examination->policy)
-		strv_extend(&argv, strv_items(&examination->policy->container_engine));
+	json_read_bytes_list(json_object_get(examination->config.root, "container_engine"), &argv);
 	if (argv.count == 0)
 		strv_add(&argv, find_program("podman", &podman) == 0 ? "podman" : "docker");
 	strv_add(&argv, "info");
@@ -175,8 +160,10 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 {
 	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
-	int r = empty_options(&options, err);
+	int r = sbx_options_new(&options, err);
 
+	if (r >= 0)
+		r = sbx_options_set(options, "empty", NULL, err);
 	if (r >= 0)
 		r = sbx_create(sbx, options, NULL, 0, SBX_CREATE_OWNED | SBX_CREATE_DISCARD,
 			       &sandbox, err);
@@ -267,7 +254,7 @@ int sbx_doctor(const char *state_dir, char **ret_json, struct sbx_error *err)
 	_cleanup_json_ json_t *reports = json_array();
 	int runs = run_checks(&examination, reports);
 
-	policy_free(examination.policy);
+	config_clear(&examination.config);
 	sbx_close(examination.sbx);
 	if (runs < 0 || (runs && soften_failures(reports) < 0))
 		return error_oom(err);

@@ -2,14 +2,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
-#include "common/path.h"
+#include "common/cure_linux.h"
+#include "common/platform.h"
 #include "common/spawn.h"
 #include "common/strv.h"
 #include "common/text.h"
 #include "launcher/doctor/check.h"
-#include "launcher/doctor/cure_linux.h"
 #include "launcher/doctor/probe_linux.h"
+#include "launcher/limits/cgroup.h"
 
 const char *const system_helpers[] = {
 	"sbx-keeper", "sbx-supervisor", "sbx-init",  "sbx-sweeper", "sbx-proxy",
@@ -128,6 +128,24 @@ static void check_bwrap(struct examination *examination, struct finding *finding
 		buffer_printf(&finding->detail, "%s at %s", version.data, bwrap);
 }
 
+static void check_cgroups(struct examination *examination, struct finding *finding)
+{
+	static const char cure[] = "--memory and --pids hold without one, less exactly; run sbx as "
+				   "an ordinary user in a systemd user session to have one";
+	_cleanup_free_ char *parent = cgroup_find_delegated();
+	_cleanup_free_ char *child = parent ? text_format("%s/sbx-doctor.XXXXXX", parent) : NULL;
+
+	(void)examination;
+	if (!child)
+		finding_fail(finding, cure,
+			     "no cgroup with the memory and pids controllers is delegated");
+	else if (!mkdtemp(child) || rmdir(child) < 0)
+		finding_fail(finding, cure, "cannot make a cgroup in '%s': %s", parent,
+			     errno_text(errno));
+	else
+		buffer_printf(&finding->detail, "%s is delegated", parent);
+}
+
 static void check_fusermount(struct examination *examination, struct finding *finding)
 {
 	static const char cure[] =
@@ -150,6 +168,7 @@ const struct check system_checks[] = {
 	{ "bwrap", check_bwrap, false },
 	{ "seccomp", check_seccomp, false },
 	{ "landlock", check_landlock, true },
+	{ "cgroups", check_cgroups, true },
 	{ "fusermount", check_fusermount, true },
 	{ "container-engine", check_container_engine, true },
 	{ 0 },

@@ -6,13 +6,13 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 
+#include "common/cure_linux.h"
 #include "common/exit.h"
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/confine/filter.h"
 #include "launcher/confine/landlock.h"
-#include "launcher/doctor/cure_linux.h"
 #include "launcher/git/query.h"
 #include "launcher/keeper/keeper.h"
 

@@ -2,9 +2,9 @@
  * The process provider on Linux. bwrap is given one finished tree, and so never a destination under
  * something that a sandbox can write: before 0.12 it would follow a symlink planted there.
  */
+#include "common/cure_linux.h"
 #include "common/path.h"
 #include "common/spawn.h"
-#include "launcher/doctor/cure_linux.h"
 #include "launcher/provider/provider.h"
 
 static int view(struct launch_plan *plan, struct sbx_error *err)

@@ -31,6 +31,7 @@ class Fault:
     check: str
     cause: str
     cure: str
+    run_knows_cure: bool = True
 
 
 FAULTS = {
@@ -42,7 +43,7 @@ FAULTS = {
         f"{NO_FUSE_DEVICE}{IN_A_CONTAINER}", "fuse", "/dev/fuse", "--device /dev/fuse"
     ),
     "fuse-device-closed": Fault(
-        "touch ~/node; chmod 0 ~/node; mount --bind ~/node /dev/fuse",
+        "mount --bind /dev/fuse /dev/fuse; mount -o remount,bind,nodev /dev/fuse",
         "fuse",
         "Permission denied",
         "chmod 666 /dev/fuse",
@@ -75,6 +76,7 @@ FAULTS = {
         "bwrap",
         "proc",
         "systempaths=unconfined",
+        run_knows_cure=False,
     ),
 }
 each_fault = pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
@@ -133,7 +135,8 @@ def test_run_refuses_in_one_line_and_starts_nothing(sbx, fault, tmp_path):
     result = run(*as_restricted_user(fault.setup), *argv, status=125)
     assert result.out == ""
     assert result.err.startswith("sbxctl: ") and "\n" not in result.err
-    assert fault.cause in result.err and fault.cure in result.err
+    assert fault.cause in result.err
+    assert (fault.cure if fault.run_knows_cure else "sbxctl doctor") in result.err
     assert not (tmp_path / "ran").exists()
     eventually(sbx.nothing_left)
 
@@ -159,6 +162,13 @@ def test_a_missing_optional_program_is_a_warning(sbx, name, program):
     checks = examine(sbx.program, mounts=f'mount --bind /dev/null "$(command -v {program})"')
     assert checks[name]["status"] == "warning"
     assert program in checks[name]["detail"] and "install" in checks[name]["cure"]
+
+
+@pytest.mark.parametrize("controllers, status", [("cpu memory pids", "ok"), ("cpu", "warning")])
+def test_a_cgroup_counts_only_with_its_controllers(sbx, controllers, status):
+    stand_in = f"""mount -t tmpfs tmpfs /sys/fs/cgroup
+        echo {controllers} >/sys/fs/cgroup/cgroup.subtree_control"""
+    assert examine(*as_restricted_user(stand_in), sbx.program)["cgroups"]["status"] == status
 
 
 def test_a_broken_engine_is_a_warning_and_cannot_drive_the_terminal(sbx):

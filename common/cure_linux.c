@@ -1,5 +1,5 @@
 /* Tells apart the usual reasons why a machine refuses namespaces or FUSE. */
-#include "launcher/doctor/cure_linux.h"
+#include "common/cure_linux.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
