@@ -28,8 +28,7 @@ static int tell(struct server *server, const struct notice *notice)
 		r = fuse_lowlevel_notify_inval_entry(server->session,
 						     number_of_node(server, notice->directory),
 						     notice->name, strlen(notice->name));
-	/* ENOTCONN: before the first request, when nothing is cached. */
-	return r == -ENOENT || r == -ENOTDIR || r == -ENOTCONN ? 0 : r;
+	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
 }
 
 static int catch_up(struct server *server, bool poll)
@@ -43,6 +42,8 @@ static int catch_up(struct server *server, bool poll)
 		r = tree_take_notices(server->tree, poll, &notices);
 		tree_rest(server->tree);
 	}
+	if (!server->initialized)
+		notices_clear(&notices);
 	server->has_news = false;
 	pthread_mutex_unlock(&server->lock);
 

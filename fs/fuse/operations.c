@@ -98,6 +98,7 @@ static void on_init(void *data, struct fuse_conn_info *connection)
 	/* Left out: the write-back cache hides host edits, and the others cost requests. */
 	connection->want = connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_PARALLEL_DIROPS |
 						  FUSE_CAP_READDIRPLUS | FUSE_CAP_CACHE_SYMLINKS);
+	server->initialized = true;
 	connection->max_write = TRANSFER_MAX;
 	if (!(connection->capable & FUSE_CAP_NO_OPEN_SUPPORT))
 		server->options.open_requests = true;

@@ -40,6 +40,7 @@ struct server {
 	pthread_cond_t worker_left;
 	unsigned workers;
 	unsigned paused; /* workers that are at slow work, and not reading requests */
+	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
 	bool quitting;
 	bool has_news;

@@ -1,0 +1,250 @@
+"""The workspace on a real mount: rules, host edits, owners and crashes."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import Sandbox, Sbx, eventually, git, run, write_files
+
+LOOK = (
+    "find . -name .git -prune -o -type d -print -o -printf '%p %y %s %m %l\\n' | sort; "
+    "find . -name .git -prune -o -type f -print | sort | xargs cat"
+)
+HOST_EDITS = {
+    "write": "echo HELLO > README; echo more >> src/numbers.txt; chmod +x .gitignore",
+    "save": "echo saved > t; mv t README; ln -sfn src link",
+    "create": "echo new > missing; mkdir -p deep/er; echo x > deep/er/f; echo x > src/missing",
+    "swap": "mv src t; mv deep src; mv t deep",
+    "retype": "rm README; mkdir README; echo x > README/f; rm -r src; echo file > src",
+    "remake": "rm -r deep; mkdir deep; echo again > deep/numbers.txt",
+    "go on": "echo later >> deep/numbers.txt; echo y > deep/missing; rm missing",
+}
+
+
+def requests(box: Sandbox) -> dict[str, int]:
+    return dict(box.inspect()["keeper"]["requests"])
+
+
+def assert_host_edits_show(box: Sandbox) -> None:
+    for name, edit in HOST_EDITS.items():
+        box.sh(f"{LOOK}; ls missing src/missing deep deep/missing || true")
+        run("sh", "-ec", edit)
+        assert box.sh(LOOK).out == run("sh", "-ec", LOOK).out, name
+        assert box.sh("ls missing deep/missing", "-q", status=None).out == run(
+            "ls", "missing", "deep/missing", status=None
+        ).out
+    assert box.changes() == []
+
+
+def test_host_edits_show_through_warm_caches(sbx: Sbx) -> None:
+    os.symlink("README", "link")
+    assert_host_edits_show(sbx.create())
+
+
+def test_host_edits_show_in_directories_that_the_sandbox_has_used(sbx: Sbx) -> None:
+    box = sbx.create()
+    box.sh("touch README src/numbers.txt src/gone; rm src/gone")
+    assert_host_edits_show(box)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("limit", ["max_inotify_instances", "max_inotify_watches"])
+def test_host_edits_show_with_no_watches_left(sbx: Sbx, limit: str) -> None:
+    box = sbx.create("--native", "cache")
+    os.mkdir("cache")
+    # These limits are a user namespace's own, so the keeper is started in one.
+    start = f'echo 0 > /proc/sys/user/{limit}; "$@" -- sh -c "$0"; sh -c "$EDIT"; "$@" -- sh -c "$0"'
+    edit = "; ".join(HOST_EDITS.values())
+    look = f"ls missing deep/missing; echo ==; {LOOK}; ls deep/missing; echo =="
+    shown = run("unshare", "-Ur", "sh", "-c", start, look, sbx.program, "exec", box, env={"EDIT": edit})
+    assert shown.out.split("==")[3].strip() == run("sh", "-c", f"{LOOK}; ls deep/missing").out
+
+
+def test_host_edits_show_after_reports_were_lost(sbx: Sbx) -> None:
+    box = sbx.create()
+    box.sh(f"{LOOK}; test ! -e missing")
+    pid = box.inspect()["keeper"]["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 9):
+            os.utime("src")
+            os.utime(".gitignore")
+        write_files(Path(), {"README": "HELLO\n", "missing": "found\n"})
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert box.sh("cat README missing").out == "HELLO\nfound"
+
+
+def test_edit_through_a_link_outside_the_base_shows(sbx: Sbx, tmp_path: Path) -> None:
+    os.link("README", tmp_path / "other")
+    box = sbx.create()
+    box.sh("cat README")
+    (tmp_path / "other").write_text("edited elsewhere\n")
+    assert box.sh("cat README").out == "edited elsewhere"
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_file_rewritten_as_it_was_goes_on_following_the_host(sbx: Sbx, restart: bool) -> None:
+    box = sbx.create()
+    box.sh("sed -i s/absent/x/ README; echo mine > .gitignore; cat README .gitignore")
+    if restart:
+        sbx("stop", box)
+    write_files(Path(), {"README": "host\n", ".gitignore": "host\n"})
+    assert box.sh("cat README .gitignore").out == "host\nmine"
+
+
+def test_host_file_shows_once_the_sandboxs_own_is_removed(sbx: Sbx) -> None:
+    box = sbx.create()
+    box.sh("echo mine > both; mkdir made; ls made")
+    write_files(Path(), {"both": "host\n", "made/f": "host\n"})
+    box.sh("grep mine both; rm both")
+    assert box.sh("cat both made/*").out == "host\nhost"
+    assert box.changes() == []
+
+
+def test_mounts_stay_while_the_host_replaces_what_is_under_them(sbx: Sbx) -> None:
+    write_files(Path(), {"web/deps/f": "host\n"})
+    box = sbx.create("--native", "web/deps")
+    script = "echo kept > web/deps/f; echo ready; until test -e go; do sleep .02; done; cat web/deps/f"
+    pipe = subprocess.PIPE
+    command = sbx.start("exec", box, "--", "sh", "-ec", script, stdout=pipe, text=True)
+    assert command.stdout and command.stdout.readline() == "ready\n"
+    run("sh", "-ec", "rm -r web; mkdir -p web/deps; rm -r web; echo x > web; touch go")
+    assert command.communicate(timeout=60)[0] == "kept\n"
+    box.refused("mv web elsewhere")
+
+
+def test_warm_tree_is_read_without_requests(sbx: Sbx) -> None:
+    write_files(Path(), {f"many/{n % 10}/{n}": "text\n" for n in range(300)})
+    box = sbx.create()
+    box.sh("grep -r text many; grep -r text many")
+    before = requests(box)
+    assert before["lookup"] < 50 and before.get("open", 0) <= 1
+    box.sh("grep -r text many")
+    assert sum(requests(box).values()) - sum(before.values()) < 10
+
+
+def test_directory_rename_cannot_carry_files_into_a_rule(sbx: Sbx) -> None:
+    box = sbx.create("--protect", "tests/*.py", "--hide", "conf/key")
+    box.sh("mkdir t c; touch t/a.py c/key")
+    box.refused("mv -T t tests")
+    box.refused("mv -T c conf")
+    box.sh("rm t/a.py c/key; touch t/a.txt c/other; mv -T t tests; mv -T c conf")
+
+
+def test_directory_that_holds_a_protected_file_stays_put(sbx: Sbx) -> None:
+    write_files(Path(), {"a/b/c.lock": "", "free/b/c": ""})
+    box = sbx.create("--protect", "*.lock")
+    box.refused("mv a z")
+    box.refused("chmod 600 a/b/c.lock")
+    box.sh("mv free z; touch a/b/new")
+
+
+def test_hidden_file_stays_hidden_wherever_its_directory_goes(sbx: Sbx) -> None:
+    write_files(Path(), {"a/conf/key": "secret\n", "a/conf/rest": "open\n"})
+    box = sbx.create("--hide", "a/conf/key")
+    box.sh("mv a b; mv b/conf c; rmdir b")
+    assert box.sh("ls c; cat c/key || true").out == "rest"
+    sbx("apply", box)
+    assert run("sh", "-c", "ls a/conf c").out.split() == ["a/conf:", "key", "c:", "rest"]
+
+
+def test_rules_of_a_fork_hold_for_what_its_origin_made(sbx: Sbx) -> None:
+    origin = sbx.create()
+    origin.sh("mkdir d; echo secret > d/key; echo one > f; ln f alias; mv README moved")
+    fork = origin.fork("--hide", "d/key", "--hide", "/README", "--protect", "/f")
+    fork.refused("echo two >> alias")
+    assert fork.sh("mv d e; cat e/key moved || true").out == ""
+    assert origin.sh("echo two >> alias; mv d e; cat f e/key").out == "one\ntwo\nsecret"
+
+
+def test_git_directory_under_another_name_cannot_change(sbx: Sbx) -> None:
+    os.mkdir("meta")
+    git("init", "--quiet", "--separate-git-dir", "meta/repo")
+    box = sbx.create()
+    box.refused("touch meta/repo/hooks/pre-commit")
+    box.sh("git status; touch meta/beside; mv meta other")
+    box.refused("touch other/repo/hooks/pre-commit")
+    assert box.changes() == ["A other/beside"]
+
+
+def test_git_configs_come_without_credentials(sbx: Sbx) -> None:
+    git("init", "--quiet", "vendor")
+    for where in [".", "vendor"]:
+        git("-C", where, "remote", "add", "origin", "https://me:hunter2@example.test/r.git")
+    shown = sbx.run("cat .git/config vendor/.git/config; git remote get-url origin").out
+    assert "hunter2" not in shown
+    assert shown.endswith("https://example.test/r.git")
+
+
+def test_state_directory_inside_the_base_is_not_there(sbx: Sbx, scratch: Path) -> None:
+    box = sbx.create("--base", scratch)
+    assert box.sh("ls").out.split() == ["home", "project"]
+    box.refused("mkdir state")
+
+
+def test_unchanged_files_keep_number_owner_and_times(sbx: Sbx) -> None:
+    show = "stat -c '%i %u %g %y %z' src src/numbers.txt"
+    box = sbx.create()
+    box.sh("echo x >> README; mv .gitignore other")
+    sbx("stop", box)
+    assert box.sh(show).out == run("sh", "-c", show).out
+
+
+@pytest.mark.root
+def test_root_can_work_in_another_users_project(sbx: Sbx) -> None:
+    run("chown", "-R", "4242:4242", ".")
+    box = sbx.create()
+    box.sh("echo x >> README; touch src/new; chmod +x README; rm .gitignore; git status")
+    assert box.sh("stat -c %u README src/numbers.txt src/new").out.split() == ["4242", "4242", "0"]
+    box.refused("echo x >> .git/config")
+
+
+def test_closed_files_outlive_a_killed_keeper(sbx: Sbx) -> None:
+    box = sbx.create()
+    script = "n=0; while [ $n -lt 50000 ]; do n=$((n+1)); seq 2000 > t; mv t f$n; echo $n; done"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    command = sbx.start("exec", box, "--", "sh", "-ec", script, **pipes)
+    assert command.stdout
+    for _ in range(20):
+        command.stdout.readline()
+    os.kill(box.inspect()["keeper"]["pid"], signal.SIGKILL)
+    done = 20 + len(command.stdout.read().split())
+    assert command.wait(timeout=60) != 0
+    assert box.sh(f"for n in $(seq {done}); do cat f$n; done | wc -l").out == str(done * 2000)
+
+
+def test_full_disk_fails_writes_and_loses_nothing(sbx: Sbx, tmp_path: Path) -> None:
+    script = """
+        id=$("$0" create); trap '"$0" destroy $id' EXIT
+        "$0" exec $id -- sh -ec '
+            echo kept > small
+            head -c 8M /dev/zero > big || echo full
+            rm big; sleep .1; echo again >> small'
+        "$0" stop $id; "$0" read $id small
+    """
+    mounts = f"mount -t tmpfs -o size=4m,mode=777 tmpfs {tmp_path}"
+    env = {"SBX_STATE_DIR": tmp_path / "state"}
+    assert run("sh", "-ec", script, sbx.program, mounts=mounts, env=env).out == "full\nkept\nagain"
+
+
+def test_paths_longer_than_the_system_allows_work(sbx: Sbx) -> None:
+    descend = "import os\nfor _ in range(40): os.makedirs('d' * 200, exist_ok=True); os.chdir('d' * 200)\n"
+    run("python3", "-c", descend + "open('f', 'w').write('base')")
+    box = sbx.create()
+    change = descend + "open('f', 'a').write(' more'); print(open('f').read())"
+    assert sbx("exec", box, "--", "python3", "-c", change).out == "base more"
+    assert len(box.changes()) == 1
+
+
+@pytest.mark.host_mount
+def test_mount_on_the_host_follows_edits_as_they_happen(sbx: Sbx, tmp_path: Path) -> None:
+    box = sbx.create()
+    sbx("mount", box, tmp_path)
+    assert (tmp_path / "README").read_text() == "hello\n"
+    Path("README").write_text("edited\n")
+    eventually(lambda: (tmp_path / "README").read_text() == "edited\n")
+    with pytest.raises(PermissionError):
+        os.open(tmp_path / ".git/HEAD", os.O_RDWR)

@@ -1,0 +1,350 @@
+/* The merged tree without a mount: originals, candidates, and the owner's edits. */
+#include "tests/unit/testing.h"
+
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/tree/node.h"
+
+/* Runs @setup in a new base, and opens a tree over it. */
+static struct tree *open_tree(struct scratch *scratch, const char *setup)
+{
+	struct tree_options options = { scratch_path(scratch, "upper"), true, { 0 } };
+	struct tree *tree = NULL;
+	struct rules *rules = NULL;
+	struct base *base = NULL;
+	struct stat status;
+
+	/* The pauses let a coarse clock move on. */
+	scratch_shell(scratch, "mkdir -p base; cd base; %s; touch ../born; sleep .02", setup);
+	assert_int_equal(fstatat(scratch->fd, "born", &status, 0), 0);
+	options.born = status.st_mtim;
+
+	assert_int_equal(base_open_directory(scratch_path(scratch, "base"), &base, NULL), 0);
+	assert_int_equal(rules_new(GIT_ACCESS_READ, &rules), 0);
+	assert_int_equal(tree_open(base, rules, &options, &tree, NULL), 0);
+	return tree;
+}
+
+static void on_host(struct scratch *scratch, struct tree *tree, const char *script)
+{
+	scratch_shell(scratch, "sleep .02; cd base; %s", script);
+	tree_rest(tree);
+}
+
+/* The reference is never put, as if the kernel held it. */
+static struct node *at(struct tree *tree, const char *path)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	struct found found = { .node = tree_root(tree) };
+
+	assert_int_equal(strv_split(&names, path, '/'), 0);
+	STRV_FOREACH(name, &names)
+		if (!streq(name, "."))
+			assert_int_equal(node_lookup(tree, found.node, name, &found), 0);
+	return found.node;
+}
+
+static struct node *parent_of(struct tree *tree, const char *path)
+{
+	_cleanup_free_ char *parent = path_dirname(path);
+
+	return at(tree, parent);
+}
+
+static void move(struct tree *tree, const char *from, const char *to)
+{
+	assert_int_equal(node_rename(tree, parent_of(tree, from), path_basename(from),
+				     parent_of(tree, to), path_basename(to), RENAME_MODE_REPLACE),
+			 0);
+}
+
+static void remove_path(struct tree *tree, const char *path, bool is_directory)
+{
+	assert_int_equal(
+		node_remove(tree, parent_of(tree, path), path_basename(path), is_directory), 0);
+}
+
+static void append(struct tree *tree, const char *path, const char *text)
+{
+	struct stat status;
+
+	assert_int_equal(node_stat(tree, at(tree, path), &status), 0);
+	assert_int_equal(
+		node_write(tree, at(tree, path), text, strlen(text), (uint64_t)status.st_size), 0);
+}
+
+static void rewrite(struct tree *tree, const char *path, const char *text)
+{
+	assert_int_equal(node_change(tree, at(tree, path), CHANGE_SIZE, &(struct stat){ 0 }), 0);
+	append(tree, path, text);
+}
+
+static void create(struct tree *tree, const char *path, const char *text)
+{
+	struct new_file file = { .mode = text ? S_IFREG | 0644 : S_IFDIR | 0755 };
+	struct found found;
+
+	assert_int_equal(
+		node_create(tree, parent_of(tree, path), path_basename(path), &file, &found), 0);
+	if (text)
+		append(tree, path, text);
+}
+
+static void describe(struct tree *tree, const struct version *version, struct buffer *out)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+
+	if (!version->mode || S_ISDIR(version->mode))
+		buffer_append_string(out, version->mode ? "/" : "-");
+	else if (tree_open_version(tree, version, &blob) == -ESTALE)
+		buffer_append_string(out, "?");
+	else if (blob.size > 100)
+		buffer_printf(out, "%zu", (size_t)blob.size);
+	else
+		assert_int_equal(blob_read_all(&blob, 100, out), 0);
+}
+
+/* Each as "path:original>present", where "-" is absent, "/" a directory and "?" lost. */
+static void assert_candidates(struct tree *tree, const char *expected)
+{
+	_cleanup_(candidates_clear) struct candidates candidates = { 0 };
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	assert_int_equal(tree_candidates(tree, &candidates, NULL), 0);
+	buffer_append_string(&text, "");
+	for (size_t i = 0; i < candidates.count; i++) {
+		const struct candidate *candidate = &candidates.items[i];
+
+		buffer_printf(&text, "%s%s:", i ? " " : "", candidate->path);
+		describe(tree, &candidate->original, &text);
+		assert_int_equal(candidate->original_lost, text.data[text.size - 1] == '?');
+		buffer_append_string(&text, candidate->original_unread ? "(unread)>" : ">");
+		describe(tree, &candidate->present, &text);
+	}
+	assert_string_equal(text.data, expected);
+}
+
+static void test_original_outlasts_host_edits_however_the_file_was_replaced(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir d; for f in a b c d/e; do printf old > $f; done");
+
+	append(tree, "a", "er");
+	create(tree, "new", "B");
+	move(tree, "new", "b");
+	remove_path(tree, "c", false);
+	create(tree, "c", "C");
+	create(tree, "next", NULL);
+	create(tree, "next/e", "E");
+	move(tree, "d", "next/aside");
+	move(tree, "next", "d");
+	remove_path(tree, "d/aside/e", false);
+	remove_path(tree, "d/aside", true);
+
+	on_host(*state, tree, "for f in a b c d/e; do printf host > $f; done");
+	assert_candidates(tree, "a:old>older b:old>B c:old>C d/e:old>E");
+}
+
+static void test_removal_copies_nothing_and_notices_a_host_edit(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "printf 1 > a; printf 2 > b");
+
+	remove_path(tree, "a", false);
+	remove_path(tree, "b", false);
+	assert_string_equal(scratch_shell(*state, "printf %%s $(ls upper)"), "log");
+	on_host(*state, tree, "printf 3 > b");
+	assert_candidates(tree, "a:1>- b:?>-");
+}
+
+static void test_renamed_directory_is_listed_file_by_file_until_it_moves_back(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir -p d/s; printf 1 > d/a; printf 2 > d/s/b");
+
+	move(tree, "d", "e");
+	assert_string_equal(scratch_shell(*state, "printf %%s $(ls upper)"), "log");
+	on_host(*state, tree, "printf 3 > d/a");
+	assert_candidates(tree, "d:/>- d/a:?>- d/s:/>- d/s/b:2>- e:->/ e/a:->3 e/s:->/ e/s/b:->2");
+	move(tree, "e", "d");
+	assert_candidates(tree, "");
+}
+
+static void test_host_edit_is_unread_only_if_it_was_destroyed_unseen(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "for f in blind grown moved read still; do printf 1 > $f; done");
+	const struct blob *blob;
+
+	assert_int_equal(node_read(tree, at(tree, "blind"), &blob), 0);
+	on_host(*state, tree, "for f in blind grown moved read; do printf 2 > $f; done");
+	assert_int_equal(node_read(tree, at(tree, "read"), &blob), 0);
+
+	rewrite(tree, "blind", "3");
+	append(tree, "grown", "3");
+	move(tree, "moved", "backup");
+	create(tree, "moved", "3");
+	remove_path(tree, "backup", false);
+	rewrite(tree, "read", "3");
+	rewrite(tree, "still", "3");
+	assert_candidates(tree,
+			  "blind:2(unread)>3 grown:2>23 moved:2(unread)>3 read:2>3 still:1>3");
+}
+
+static void test_applied_file_is_no_unread_host_edit(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, ":");
+
+	create(tree, "applied", "1");
+	create(tree, "other", "1");
+	on_host(*state, tree, "printf 1 | tee applied > other");
+	assert_int_equal(tree_drop(tree, "applied", TREE_DROP_APPLIED, NULL), 0);
+	assert_int_equal(tree_drop(tree, "other", 0, NULL), 0);
+	rewrite(tree, "applied", "2");
+	rewrite(tree, "other", "2");
+	assert_candidates(tree, "applied:1>2 other:1(unread)>2");
+}
+
+static void test_detached_tree_outlives_what_it_borrowed(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir d; printf 1 > d/a; head -c 400000 /dev/zero > big");
+
+	move(tree, "d", "e");
+	move(tree, "big", "large");
+	assert_int_equal(tree_detach(tree, NULL), 0);
+	on_host(*state, tree, "rm -r d big");
+	assert_candidates(tree, "big:400000>- d:/>- d/a:1>- e:->/ e/a:->1 large:->400000");
+}
+
+static void test_drop_brings_removed_parents_back_and_takes_new_ones_away(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir d; printf 1 > d/a; printf 2 > d/b");
+
+	move(tree, "d", "e");
+	create(tree, "d", "file");
+	assert_int_equal(tree_drop(tree, "d/a", 0, NULL), -ENOTDIR);
+	assert_int_equal(tree_drop(tree, "../d", 0, NULL), -EINVAL);
+	assert_int_equal(tree_drop(tree, "d", 0, NULL), 0);
+	assert_int_equal(tree_drop(tree, "d/a", 0, NULL), 0);
+	assert_int_equal(tree_drop(tree, "e/a", 0, NULL), 0);
+	assert_candidates(tree, "d/b:2>- e:->/ e/b:->2");
+	assert_int_equal(tree_drop(tree, "e/b", 0, NULL), 0);
+	assert_candidates(tree, "d/b:2>-");
+}
+
+static void test_put_clears_its_way_and_keeps_originals(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir -p d/s; printf 1 > d/s/a; printf 2 > f");
+	const struct blob bytes = { -1, "new", 3 };
+
+	assert_int_equal(tree_put(tree, "d", S_IFLNK, &bytes, NULL), 0);
+	assert_int_equal(tree_put(tree, "f/g", S_IFREG | 0644, &bytes, NULL), 0);
+	assert_candidates(tree, "d:/>new d/s:/>- d/s/a:1>- f:2>/ f/g:->new");
+	assert_int_equal(tree_set_original(tree, "f/g", S_IFREG | 0644, &bytes, NULL), 0);
+	assert_int_equal(tree_set_original(tree, "d/s/a", 0, NULL, NULL), 0);
+	assert_candidates(tree, "d:/>new d/s:/>- f:2>/ f/g:new>new");
+}
+
+static void test_limit_refuses_growth_until_room_is_made(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, ":");
+
+	tree_quota(tree)->limit = 64 << 10;
+	create(tree, "a", "");
+	create(tree, "b", "");
+	assert_int_equal(node_extend(tree, at(tree, "a"), 40 << 10), 0);
+	assert_int_equal(node_write(tree, at(tree, "b"), "x", 1, 40 << 10), -ENOSPC);
+	assert_int_equal(tree_quota(tree)->refusals, 1);
+	rewrite(tree, "a", "");
+	assert_int_equal(node_write(tree, at(tree, "b"), "x", 1, 40 << 10), 0);
+}
+
+struct meanwhile {
+	struct tree *tree;
+	unsigned pauses;
+};
+
+static bool rename_meanwhile(void *data)
+{
+	struct meanwhile *meanwhile = data;
+
+	if (meanwhile->pauses++ == 0)
+		move(meanwhile->tree, "d", "e");
+	return true;
+}
+
+static bool always_resume(void *data)
+{
+	(void)data;
+	return true;
+}
+
+static void test_others_may_change_the_tree_during_a_large_copy(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir d; head -c 3000000 /dev/zero > d/big");
+	struct meanwhile meanwhile = { tree, 0 };
+
+	tree_set_hooks(tree,
+		       &(struct tree_hooks){ NULL, rename_meanwhile, always_resume, &meanwhile });
+	append(tree, "d/big", "x");
+	assert_int_equal(meanwhile.pauses, 2);
+	assert_candidates(tree, "d:/>- d/big:3000000>- e:->/ e/big:->3000001");
+}
+
+struct reader {
+	struct strv names;
+	uint64_t cookie;
+	unsigned room;
+};
+
+static bool read_entry(void *data, const char *name, uint64_t cookie, const struct found *found)
+{
+	struct reader *reader = data;
+
+	if (reader->room == 0)
+		return false;
+	reader->room--;
+	reader->cookie = cookie;
+	if (found->node)
+		assert_int_equal(strv_add(&reader->names, name), 0);
+	return true;
+}
+
+static void test_listing_misses_nothing_while_names_are_removed(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "seq 100 | xargs touch");
+	struct reader reader = { 0 };
+
+	for (size_t removed = 0; reader.room == 0; tree_trim(tree)) {
+		reader.room = 7;
+		assert_int_equal(
+			node_list(tree, tree_root(tree), reader.cookie, read_entry, &reader), 0);
+		while (removed < reader.names.count)
+			remove_path(tree, reader.names.items[removed++], false);
+	}
+	assert_int_equal(reader.names.count, 100);
+	strv_clear(&reader.names);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		scratch_test(test_original_outlasts_host_edits_however_the_file_was_replaced),
+		scratch_test(test_removal_copies_nothing_and_notices_a_host_edit),
+		scratch_test(test_renamed_directory_is_listed_file_by_file_until_it_moves_back),
+		scratch_test(test_host_edit_is_unread_only_if_it_was_destroyed_unseen),
+		scratch_test(test_applied_file_is_no_unread_host_edit),
+		scratch_test(test_detached_tree_outlives_what_it_borrowed),
+		scratch_test(test_drop_brings_removed_parents_back_and_takes_new_ones_away),
+		scratch_test(test_put_clears_its_way_and_keeps_originals),
+		scratch_test(test_limit_refuses_growth_until_room_is_made),
+		scratch_test(test_others_may_change_the_tree_during_a_large_copy),
+		scratch_test(test_listing_misses_nothing_while_names_are_removed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
