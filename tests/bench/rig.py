@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from integration.harness import SOURCE, Sandbox, Sbx, commit, git, run, write_files
+from integration.harness import Sandbox, Sbx, commit, git, run, write_files
+from integration.harness.files import copy_checkout
 
 T = TypeVar("T")
 
@@ -104,11 +105,7 @@ class Rig:
     @cached_property
     def own_source(self) -> Path:
         """A copy of this checkout, as a real C project to build."""
-        names = git("ls-files", "--cached", "--others", "--exclude-standard", cwd=SOURCE)
-        present = [name for name in names.splitlines() if (SOURCE / name).is_file()]
-        (self.root / "own").mkdir()
-        run("cp", "--parents", "--target-directory", self.root / "own", *present, cwd=SOURCE)
-        return self.root / "own"
+        return copy_checkout(self.root / "own")
 
     def made_up_tree(self, files: int, per_directory: int = 100, with_git: bool = False) -> Path:
         """Empty files named dN/fN, made once for each shape."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, commit, eventually, fingerprint, git, run
-from harness.files import GIT_CONFIG, write_files
+from harness import SOURCE, eventually, fingerprint, run
+from harness.files import GIT_CONFIG, copy_checkout, write_files
 
 pytestmark = [pytest.mark.once, pytest.mark.timeout(1200)]
 one_build = pytest.mark.xdist_group("packaging")
@@ -53,17 +53,6 @@ class Built:
     package: Path
     dev_run: str  # what `tools/dev run` printed
     touched: dict[str, str]  # and what it changed in the checkout
-
-
-def copy_checkout(root):
-    """A clone that has the uncommitted changes too."""
-    listing = ["-c", "safe.directory=*", "ls-files", "-z", "-co", "--exclude-standard"]
-    names = [name for name in git(*listing, cwd=SOURCE).split("\0") if (SOURCE / name).is_file()]
-    root.mkdir()
-    run("cp", "--parents", "--target-directory", root, *names, cwd=SOURCE)
-    git("init", "--quiet", cwd=root)
-    commit(cwd=root)
-    return root
 
 
 @pytest.fixture(scope="module")

@@ -99,7 +99,9 @@ cpu = 'aarch64'
 endian = 'little'
 END
 	export ZIG_GLOBAL_CACHE_DIR=$cache/zig-cache ZIG_LOCAL_CACHE_DIR=$dir/zig-cache
-	configure "$dir" --cross-file "$dir/cross.ini" -Dwerror=true -Dbuildtype=plain -Dtests=false
+	cd "$dir" || return # while meson probes it, zig leaves a file in the current directory
+	configure "$dir" "$root" --cross-file "$dir/cross.ini" -Dwerror=true -Dbuildtype=plain \
+		-Dtests=false
 	compile "$dir" -k0 product
 	say "the macOS build compiles and links"
 }

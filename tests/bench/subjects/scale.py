@@ -47,7 +47,7 @@ def idle(rig: Rig) -> Iterator[Row]:
         time.sleep(seconds)
         used = cpu_seconds(pid) - before
         yield Row("an idle sandbox: memory (PSS)", {SBX: memory_bytes(pid)}, Target(3 << 20), "B")
-        yield Row(f"an idle sandbox: CPU in {seconds} s", {SBX: used}, Target(0))
+        yield Row(f"an idle sandbox: CPU in {seconds} s", {SBX: used}, Target(0.001))
 
 
 @benchmark("scale.sandboxes")

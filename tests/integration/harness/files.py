@@ -35,6 +35,18 @@ def commit(message: str = "change", cwd: Path | None = None) -> str:
     return git("rev-parse", "HEAD", cwd=cwd)
 
 
+def copy_checkout(root: Path) -> Path:
+    """A clone of this project that has the uncommitted changes too."""
+    listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = git("-c", "safe.directory=*", *listing, cwd=SOURCE).split("\0")
+    root.mkdir()
+    present = [name for name in names if (SOURCE / name).is_file()]
+    run("cp", "--parents", "--target-directory", root, "--", *present, cwd=SOURCE)
+    git("init", "--quiet", cwd=root)
+    commit(cwd=root)
+    return root
+
+
 def _describe(path: Path) -> str:
     mode = path.lstat().st_mode
     if stat.S_ISLNK(mode):
