@@ -10,14 +10,16 @@ import pwd
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 from harness import SOURCE, Nap, Sbx, commit, git, namespaces, write_files
 from harness.container import Engine, start_engine, stop_engine
 from harness.files import GIT_CONFIG, remove_tree
 from harness.install import Installed, install
+from harness.server import Server, start_server
 
 sys.dont_write_bytecode = True
 
@@ -137,6 +139,21 @@ def sbx(scratch: Path, home: Path, project: Path) -> Iterator[Sbx]:
     driver.config({})
     driver.close()
     del os.environ["SBX_STATE_DIR"]
+
+
+@pytest.fixture
+def serve(sbx: Sbx) -> Iterator[Callable[..., Server]]:
+    """Starts servers as start_server() does. Those that still run at the end must stop well."""
+    started: list[Server] = []
+
+    def start(*options: object, **how: Any) -> Server:
+        started.append(start_server(sbx, *options, **how))
+        return started[-1]
+
+    yield start
+    for server in started:
+        if server.process.returncode is None:
+            server.stop()
 
 
 @pytest.fixture

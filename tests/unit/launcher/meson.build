@@ -1,0 +1,1 @@
+unit_tests += {'spawner': {'sources': files('test_spawner.c')}}

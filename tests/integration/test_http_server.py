@@ -1,0 +1,172 @@
+"""The server itself: its socket, who may speak to it, bad HTTP, and its end."""
+
+import socket
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from harness import eventually
+from harness.server import read_events
+
+GOOD = {"Authorization": "Bearer a-long-enough-token"}
+
+
+@pytest.fixture
+def token(scratch):
+    (scratch / "token").write_bytes(b"a-long-enough-token \r\n")
+    return scratch / "token"
+
+
+def exchange(server, data):
+    """Sends raw bytes, stops sending, and returns all that comes back."""
+    with closing(server.connect()) as connection:
+        connection.sock.sendall(data)
+        connection.sock.shutdown(socket.SHUT_WR)
+        return b"".join(iter(lambda: connection.sock.recv(65536), b""))
+
+
+def test_the_socket_is_private_whatever_the_umask(serve):
+    path = Path(serve(umask=0).address.removeprefix("unix:"))
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_only_a_stale_socket_is_replaced(sbx, serve, scratch):
+    path = scratch / "api"
+    first = serve(listen=f"unix:{path}")
+    assert "in use" in sbx("serve", "--listen", f"unix:{path}", status=1).err
+    first.get("shell/list")
+    first.process.kill()
+    first.process.wait()
+    serve(listen=f"unix:{path}").stop()
+
+    path.write_text("precious")
+    assert "no socket" in sbx("serve", "--listen", f"unix:{path}", status=1).err
+    assert path.read_text() == "precious"
+
+
+def test_a_server_removes_no_socket_but_its_own(serve, scratch):
+    first = serve(listen=f"unix:{scratch}/api")
+    (scratch / "api").rename(scratch / "moved")
+    second = serve(listen=f"unix:{scratch}/api")
+    first.stop()
+    second.get("shell/list")
+
+
+def test_bad_usage_starts_nothing(sbx, scratch):
+    assert "--listen" in sbx("serve", status=2).err
+    for address in ["8080", ":8080", "unix:", "localhost:99999", "unix:/" + "x" * 200]:
+        assert "--listen" in sbx("serve", "--listen", address, status=2).err
+    assert "--token-file" in sbx("serve", "--listen", "127.0.0.1:0", status=2).err
+    (scratch / "blank").write_text(" \n")
+    for name in ["blank", "missing"]:
+        tcp = ["--listen", "127.0.0.1:0", "--token-file", scratch / name]
+        assert name in sbx("serve", *tcp, status=1).err
+    assert sbx.nothing_left()
+
+
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", None])
+def test_the_token_is_needed_whole(serve, token, listen):
+    server = serve("--token-file", token, listen=listen)
+    server("GET", "shell/list", headers=GOOD)
+    right = GOOD["Authorization"]
+    for wrong in ["", "Bearer", "Bearer ", right[:-1], right + "a", "Basic a-long-enough-token"]:
+        reply = server("GET", "shell/list", status=401, headers={"Authorization": wrong})
+        assert reply.message and reply.headers["WWW-Authenticate"] == "Bearer"
+    server("GET", "no/such/route", status=401)
+
+
+def test_what_a_web_page_could_send_is_refused(serve, token):
+    server = serve("--token-file", token, listen="127.0.0.1:0")
+    rebound = f"other.test:{server.address.partition(':')[2]}"
+    for headers in [
+        {"Origin": "http://other.test"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Host": rebound},
+        {"Host": rebound, "Origin": f"http://{rebound}"},
+    ]:
+        assert server("GET", "shell/list", status=403, headers=GOOD | headers).message
+    server("GET", "shell/list", headers=GOOD | {"Origin": f"http://{server.address}"})
+    server("GET", "shell/list", headers=GOOD | {"Host": "localhost"})
+
+
+def test_unknown_routes_and_methods_are_errors_like_any_other(serve):
+    server = serve()
+    assert server("GET", "shell", status=404).message
+    for method in ["GET", "PATCH", "BREW"]:
+        reply = server(method, "shell/exec", status=405)
+        assert reply.message and reply.headers["Allow"] == "POST"
+    assert exchange(server, b"HEAD /api HTTP/1.1\r\n\r\n").endswith(b"\r\n\r\n")
+
+
+def test_an_oversized_body_is_refused_at_once(serve):
+    server, limit = serve(), 8 << 20
+    assert server.exec("wc -c", stdin="x" * (limit - 99))["stdout"] == f"{limit - 99}\n"
+    assert "MiB" in server.refuses(413, command="wc -c", stdin="x" * limit)
+    head_alone = {"Content-Length": str(1 << 40), "Expect": "100-continue"}
+    assert server("POST", "shell/exec", None, 413, head_alone).message
+
+
+def test_broken_http_gets_json_even_after_a_good_request(serve):
+    server, good = serve(), b"GET /api/shell/list HTTP/1.1\r\n\r\n"
+    for bad in [b"nonsense\r\n\r\n", b"POST /api HTTP/1.1\r\nContent-Length: -1\r\n\r\n"]:
+        replies = exchange(server, good + bad)
+        assert replies.startswith(b"HTTP/1.1 200") and b"HTTP/1.1 400" in replies
+        assert b'"bad_request"' in replies and b"<HTML>" not in replies
+
+
+def test_a_client_that_has_stopped_sending_gets_its_answer(serve):
+    server, body = serve(), b'{"command": "echo answer"}'
+    for route in [b"exec", b"exec_stream"]:
+        head = b"POST /api/shell/%s HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % (route, len(body))
+        assert b'"exit_code":0' in exchange(server, head + body)
+
+
+def test_a_stalled_request_delays_nobody(serve):
+    server = serve()
+    with closing(server.connect()) as stalled:
+        stalled.sock.sendall(b"POST /api/shell/exec HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
+        assert server.exec("true")["exit_code"] == 0
+        server.stop()
+
+
+def test_sigterm_ends_commands_and_leaves_nothing(sbx, serve, nap):
+    server, body = serve(), {"command": str(nap), "timeout_ms": 30_000}
+    server.start_job(nap)
+    with (
+        closing(server.begin("POST", "shell/exec", body)) as plain,
+        closing(server.begin("POST", "shell/exec_stream", body)) as streamed,
+    ):
+        events = read_events(streamed.getresponse())
+        eventually(lambda: len(nap.pids()) == 3)
+        server.stop()
+        assert plain.getresponse().status == 503
+        assert [name for name, _ in events] == ["error"]
+    assert nap.gone() and sbx.nothing_left()
+    assert not Path(server.address.removeprefix("unix:")).exists()
+
+
+def test_work_outlasts_the_server_with_notice(sbx, serve):
+    server = serve()
+    sandbox = server.exec("touch new")["sandbox"]
+    assert f"kept {sandbox}" in server.stop()
+    assert sbx("status", sandbox).out == "A\tnew"
+
+
+def test_a_killed_servers_sandbox_is_swept(sbx, serve, nap):
+    server = serve()
+    with closing(server.begin("POST", "shell/exec", {"command": str(nap), "timeout_ms": 30_000})):
+        eventually(nap.running)
+        server.process.kill()
+        server.process.wait()
+    eventually(nap.gone)
+    eventually(lambda: sbx("sweep") and sbx.nothing_left())
+
+
+def test_the_served_sandbox_comes_back_after_destroy(sbx, serve):
+    server = serve()
+    first = server.exec("touch new")["sandbox"]
+    sbx("destroy", first)
+    again = server.exec("test -e new")
+    assert again["exit_code"] == 1 and again["sandbox"] != first

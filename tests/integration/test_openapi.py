@@ -1,0 +1,119 @@
+"""The OpenAPI file and the server say the same."""
+
+import json
+
+import jsonschema
+from harness import SOURCE
+
+FILE = SOURCE / "tools/serve/openapi.json"
+SPEC = json.loads(FILE.read_text())
+OPERATIONS = {
+    f"{method.upper()} {path}": operation
+    for path, methods in SPEC["paths"].items()
+    for method, operation in methods.items()
+}
+BOX = "/api/sandboxes/{id}"
+
+# A good request to each route, in an order that works. Each line is a promise to users: add to
+# them, and never take one away.
+RELEASED = [
+    ("GET /api", None),
+    ("GET /api/openapi.json", None),
+    ("POST /api/sandboxes", {"name": "box", "ttl_ms": 600_000}),
+    ("GET /api/sandboxes", None),
+    ("POST /api/shell/exec", {"command": "touch .git/x", "sandbox": "box"}),
+    ("POST /api/shell/exec_stream", {"command": "true"}),
+    ("POST /api/shell/exec_bg", {"command": "sleep 100", "sandbox": "box"}),
+    ("POST /api/shell/status", {"job_id": "JOB"}),
+    ("GET /api/shell/list", None),
+    ("POST /api/shell/kill", {"job_id": "JOB"}),
+    (f"GET {BOX}/jobs", None),
+    (f"PUT {BOX}/files/{{path}}", b"changed\n"),
+    (f"GET {BOX}/files/{{path}}", None),
+    (f"POST {BOX}/exec", {"command": "git commit -qam change"}),
+    (f"GET {BOX}", None),
+    (f"GET {BOX}/log", None),
+    (f"GET {BOX}/status", None),
+    (f"GET {BOX}/diff", None),
+    (f"POST {BOX}/fork", {"clean": True}),
+    (f"POST {BOX}/fetch", {"branch": "work"}),
+    (f"POST {BOX}/apply", {"pathspec": ["README"]}),
+    (f"POST {BOX}/undo", None),
+    (f"POST {BOX}/restore", {"pathspec": ["."]}),
+    (f"POST {BOX}/stop", None),
+    ("POST /api/sweep", {"dry_run": True, "older_than_ms": 0}),
+    (f"DELETE {BOX}", None),
+]
+
+
+def resolved(node):
+    while "$ref" in node:
+        _, _, kind, name = node["$ref"].split("/")
+        node = SPEC["components"][kind][name]
+    return node
+
+
+def validate(value, schema):
+    jsonschema.Draft202012Validator({**schema, "components": SPEC["components"]}).validate(value)
+
+
+def body_schema(operation):
+    content = operation.get("requestBody", {}).get("content", {})
+    return resolved(content.get("application/json", {}).get("schema", {}))
+
+
+def call(server, route, body=None, query=""):
+    """Makes the request, and holds its reply to the file."""
+    method, pattern = route.split()
+    path = pattern.format(id="box", path="README").removeprefix("/api").lstrip("/")
+    reply = server(method, path + query, body, None)
+    responses = OPERATIONS[route]["responses"]
+    described = resolved(responses["default" if reply.status >= 400 else str(reply.status)])
+    media = described["content"][reply.headers["Content-Type"]]
+    if reply.headers["Content-Type"] == "application/json":
+        validate(reply.json(), media["schema"])
+    return reply
+
+
+def test_the_file_the_server_and_the_released_routes_are_the_same_set(serve):
+    assert set(serve().get("")["routes"]) == set(OPERATIONS) == {route for route, _ in RELEASED}
+
+
+def test_the_file_is_served_and_installed(serve, installed):
+    assert serve()("GET", "openapi.json").body == FILE.read_bytes()
+    assert (installed.prefix / "share/sbx/openapi.json").read_bytes() == FILE.read_bytes()
+
+
+def test_every_route_answers_as_the_file_says(serve):
+    server, job = serve("--allow-apply", "--git", "private"), None
+    for route, example in RELEASED:
+        body = {"job_id": job} if example == {"job_id": "JOB"} else example
+        if isinstance(body, dict):
+            validate(body, body_schema(OPERATIONS[route]))
+        reply = call(server, route, body)
+        assert reply.status < 300, (route, reply.body)
+        if route.endswith("exec_bg"):
+            job = reply.json()["job_id"]
+
+
+def test_the_server_knows_each_field_of_the_file_and_no_other(serve):
+    server = serve("--allow-apply")
+    server.create(name="box")
+    examples = dict(RELEASED)
+    schemas = [body_schema(operation) for operation in OPERATIONS.values()]
+    fields = {name for schema in schemas for name in schema.get("properties", {})}
+    for route, operation in OPERATIONS.items():
+        if not route.startswith("POST"):
+            parameters = [resolved(each) for each in operation.get("parameters", [])]
+            known = [each["name"] for each in parameters if each["in"] == "query"]
+            for name in {"state", "cursor", "pathspec", "ignored", "stat", "nonsense"}:
+                reply = call(server, route, query=f"?{name}=1")
+                assert (b"unknown field" in reply.body[:99]) != (name in known), (route, name)
+            continue
+        known = body_schema(operation).get("properties", {})
+        for name in fields:
+            # No field takes this value, so each request is refused, and the question is why.
+            reply = call(server, route, {**(examples[route] or {}), name: [[]]})
+            assert reply.status in (400, 403) and name in reply.message, (route, name)
+            stranger = "unknown" in reply.message or "may not set" in reply.message
+            assert stranger != (name in known), (route, reply.message)
