@@ -143,7 +143,7 @@ def test_output_that_cannot_be_written_is_a_failure(sbx: Sbx) -> None:
 
 
 def test_closed_descriptors_are_not_reused(sbx: Sbx) -> None:
-    shell(sbx, "$0 run --name box -- sh -c 'cat; echo work > f' <&- >&- 2>&-")
+    shell(sbx, "$0 run --name box -- sh -c 'cat; echo note >&2; echo work > f' <&- >&- 2>&-")
     assert sbx("read", "box", "f").out == "work"
 
 

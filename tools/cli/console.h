@@ -25,7 +25,8 @@ struct console {
 
 /*
  * Fills the gaps among descriptors 0, 1 and 2, so that no file opened later is taken for one of
- * them. Input then is empty, and output fails as it would have. Call it first in main().
+ * them. Input then is empty, results fail to be written, and diagnostics are dropped. Call it first
+ * in main().
  */
 int console_reserve_stdio(void);
 
