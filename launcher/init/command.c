@@ -120,6 +120,17 @@ static int take_place(const struct init_command *command)
 	return 0;
 }
 
+/* An empty PATH stands for our own, which in a container is the image's. */
+static void take_image_path(char **envp)
+{
+	const char *own = getenv("PATH");
+
+	for (; *envp; envp++)
+		if (streq(*envp, "PATH="))
+			*envp = text_format("PATH=%s", own ? own : "/usr/local/bin:/usr/bin:/bin")
+					?: *envp;
+}
+
 _Noreturn static void give_up(int status, const struct sbx_error *err)
 {
 	dprintf(STDERR_FILENO, "sbxctl: %s\n", sbx_error_message(err));
@@ -128,7 +139,6 @@ _Noreturn static void give_up(int status, const struct sbx_error *err)
 
 _Noreturn void init_become(const struct init_command *command)
 {
-	extern char **environ;
 	struct sbx_error err = SBX_ERROR_INIT;
 	const char *name = command->argv[0];
 
@@ -138,6 +148,7 @@ _Noreturn void init_become(const struct init_command *command)
 		give_up(EXIT_NOT_STARTED, &err);
 	}
 
+	take_image_path(command->envp);
 	environ = command->envp;
 	execvp(name, command->argv);
 

@@ -15,6 +15,7 @@
 #include "launcher/confine/landlock.h"
 #include "launcher/git/query.h"
 #include "launcher/keeper/keeper.h"
+#include "launcher/provider/container.h"
 
 static const struct {
 	int flag;
@@ -26,7 +27,7 @@ static const struct {
 };
 
 /* Root needs none, and in one could not read other users' files. */
-bool keeper_needs_user_namespace(const struct policy *policy)
+static bool has_own_users(const struct policy *policy)
 {
 	return geteuid() != 0 && policy->provider == PROVIDER_PROCESS;
 }
@@ -93,12 +94,12 @@ static bool has_own_network(const struct policy *policy)
 {
 	if (policy->net == NET_HOST || policy->provider == PROVIDER_NONE)
 		return false;
-	return policy->provider == PROVIDER_PROCESS || geteuid() == 0;
+	return policy->provider == PROVIDER_PROCESS || container_joins_network(policy);
 }
 
 int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 {
-	int flags = (keeper->own_user_namespace ? CLONE_NEWUSER : 0) |
+	int flags = (has_own_users(keeper->spec.policy) ? CLONE_NEWUSER : 0) |
 		    (has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
 
 	if (keeper->host_visible) {

@@ -11,7 +11,7 @@ struct keeper {
 	int linger_ms;
 	char *mount_point;
 	bool host_visible;
-	bool own_user_namespace;
+
 	int root_fd;
 	int namespaces[KEEPER_NS_COUNT];
 	struct tree *tree;
@@ -26,8 +26,6 @@ void keeper_refuse(const struct keeper *keeper, const struct sbx_error *reason);
 
 /* The platform's part. The process has one thread. */
 
-/* Whether the keeper will be in a user namespace that maps the caller alone. */
-bool keeper_needs_user_namespace(const struct policy *policy);
 /* Mounts the workspace, and makes the namespaces that the sandbox's commands share. */
 int keeper_mount(struct keeper *keeper, struct sbx_error *err);
 /* Gives up all that serving does not need. */

@@ -64,7 +64,7 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 		return r;
 
 	const struct policy *policy = keeper->spec.policy;
-	keeper->own_user_namespace = keeper_needs_user_namespace(policy);
+
 	const struct server_options options = {
 		.open_requests = policy->nested,
 		.single_owner = geteuid() != 0,

@@ -44,7 +44,7 @@ enum host_os {
 
 #ifdef __APPLE__
 #define OS_NATIVE OS_MACOS
-#else
+#elif !defined(OS_NATIVE)
 #define OS_NATIVE OS_LINUX
 #endif
 

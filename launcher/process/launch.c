@@ -179,8 +179,8 @@ static json_t *describe_order(const struct starting *starting, int present_fds)
 		"mount_point", json_bytes(starting->link.mount_point),
 		"runner", json_bytes_list(&plan->runner),
 		"runner_env", json_bytes_list(&plan->runner_env),
-		"runner_kill", json_bytes_list(&plan->runner_kill),
-		"control_socket", json_bytes(plan->control_socket));
+		"staged", mount_list_to_json(&plan->staged),
+		"launch_dir", json_bytes(plan->launch_dir));
 	/* clang-format on */
 }
 

@@ -1,6 +1,8 @@
 /* The one table of provider, platform and egress list. Nothing else may call a boundary hard. */
 #include "launcher/provider/boundary.h"
 
+#include "launcher/provider/container.h"
+
 /* A provider without a row, or a row without a cell, does not compile. */
 #pragma GCC diagnostic error "-Wswitch-enum"
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
@@ -26,7 +28,7 @@ static const struct row process_row = {
 };
 
 static const struct row container_row = {
-	{ { BOUNDARY_HARD, "the container joins a network namespace that has only a loopback" },
+	{ { BOUNDARY_HARD, "the container's network namespace has only a loopback" },
 	  { BOUNDARY_HARD, "the container joins a network namespace whose only way out is the "
 			   "proxy" } },
 	EITHER_WAY(BOUNDARY_REFUSED, "the container provider runs only on Linux; use --provider "
@@ -74,6 +76,13 @@ struct boundary boundary_of(const struct policy *policy, enum host_os os)
 	bool proxied = policy->allow_hosts.count > 0 || policy->secrets.count > 0;
 	struct boundary boundary = proxied ? cell->proxied : cell->closed;
 
+	if (boundary.kind == BOUNDARY_HARD && policy->provider == PROVIDER_CONTAINER &&
+	    policy->net != NET_HOST &&
+	    (proxied || policy->publish_count > 0 || policy->forward_count > 0) &&
+	    !container_joins_network(policy))
+		return (struct boundary){ BOUNDARY_REFUSED,
+					  "only podman as root can put a container behind the "
+					  "proxy; use --provider process" };
 	if (boundary.kind == BOUNDARY_HARD && policy->net == NET_HOST)
 		return (struct boundary){ BOUNDARY_SOFT, "--net host shares the host's network" };
 	return boundary;

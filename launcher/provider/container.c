@@ -31,7 +31,8 @@ static int view(struct launch_plan *plan, struct sbx_error *err)
 	const char *option = unsupported_option(policy);
 
 	if (option)
-		return error_set(err, -ENOTSUP, "%s does not work in a container; use --provider process", option);
+		return error_set(err, -ENOTSUP,
+				 "%s does not work in a container; use --provider process", option);
 
 	int r = container_find_engine(policy, &plan->runner, plan->preview ? NULL : err);
 	if (r < 0 && !plan->preview)
@@ -82,7 +83,8 @@ static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
 	const struct mount_entry *outermost = NULL;
 
 	for (const struct mount_entry *at = &mounts->entries[index];; outermost = at) {
-		const struct mount_list earlier = { mounts->entries, (size_t)(at - mounts->entries), false };
+		const struct mount_list earlier = { mounts->entries, (size_t)(at - mounts->entries),
+						    false };
 
 		at = mount_list_holder(&earlier, at->dest);
 		if (!at || at->kind != MOUNT_EMPTY)
@@ -90,7 +92,8 @@ static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
 	}
 	if (!outermost || streq(outermost->dest, dest))
 		return NULL;
-	return text_format("%td/%s", outermost - mounts->entries, path_below(dest, outermost->dest));
+	return text_format("%td/%s", outermost - mounts->entries,
+			   path_below(dest, outermost->dest));
 }
 
 static void stage_mount_point(struct launch_plan *plan, const char *source, const char *place)
@@ -114,7 +117,8 @@ static void add_mount(struct launch_plan *plan, const struct launch_site *site, 
 {
 	const struct mount_entry *entry = &plan->mounts.entries[index];
 	_cleanup_free_ char *place = place_in_scaffold(&plan->mounts, index);
-	bool made_up = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT || entry->kind == MOUNT_SYMLINK;
+	bool made_up = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT ||
+		       entry->kind == MOUNT_SYMLINK;
 
 	if (is_covered(&plan->mounts, index))
 		return;
@@ -123,12 +127,13 @@ static void add_mount(struct launch_plan *plan, const struct launch_site *site, 
 		if (place)
 			stage_mount_point(plan, entry->source ? entry->source : "/", place);
 		add_bind(plan, entry->source ? entry->source : site->mount_point, entry->dest,
-		     entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE);
+			 entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE);
 	} else if (place) {
 		mount_list_add(&plan->staged, entry->kind, entry->source, place);
 	} else {
 		_cleanup_free_ char *name = text_format("%zu", index);
-		_cleanup_free_ char *staged = text_format("%s/%s/%zu", plan->spec->dir, plan->launch_dir, index);
+		_cleanup_free_ char *staged =
+			text_format("%s/%s/%zu", plan->spec->dir, plan->launch_dir, index);
 
 		/* A symlink cannot be bound, and the image's root cannot be written. */
 		plan->runner.failed |= !name || !staged;
@@ -156,7 +161,8 @@ static void add_isolation(struct launch_plan *plan, const struct launch_site *si
 		strv_add(argv, "--network=none");
 
 	if (!container_is_docker(policy)) {
-		strv_add_all(argv, "--read-only-tmpfs=false", "--image-volume=ignore", "--systemd=false");
+		strv_add_all(argv, "--read-only-tmpfs=false", "--image-volume=ignore",
+			     "--systemd=false");
 		if (geteuid() != 0)
 			strv_add(argv, "--userns=keep-id");
 	}

@@ -2,6 +2,7 @@
 
 #include <pwd.h>
 
+#include "common/platform.h"
 #include "common/text.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -19,7 +20,6 @@ static const char *const for_engine[] = {
 
 static int keep(struct strv *env, const char *const *prefixes, struct sbx_error *err)
 {
-	extern char **environ;
 
 	for (char **variable = environ; variable && *variable; variable++)
 		for (const char *const *prefix = prefixes; *prefix; prefix++)

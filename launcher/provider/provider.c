@@ -10,13 +10,13 @@ static const struct provider *provider_for(const struct launch_plan *plan)
 {
 	switch (plan->spec->policy->provider) {
 	case PROVIDER_PROCESS:
-		return &provider_bwrap;
+		return plan->os == OS_MACOS ? &provider_seatbelt : &provider_bwrap;
 	case PROVIDER_CONTAINER:
-		return NULL;
+		return &provider_container;
 	case PROVIDER_NONE:
-		return &provider_none;
+		break;
 	}
-	return NULL;
+	return &provider_none;
 }
 
 bool provider_needs_host_mount(const struct policy *policy, enum host_os os)
@@ -32,7 +32,7 @@ bool provider_disguises_root(const struct policy *policy)
 static int check_memory(const struct launch_plan *plan, struct sbx_error *err)
 {
 	bool failed = plan->mounts.failed || plan->env.failed || plan->notes.failed ||
-		      plan->runner.failed || plan->runner_kill.failed;
+		      plan->runner.failed || plan->staged.failed;
 
 	return failed ? error_oom(err) : 0;
 }
@@ -41,7 +41,7 @@ int plan_view(struct launch_plan *plan, struct sbx_error *err)
 {
 	struct boundary boundary = boundary_of(plan->spec->policy, plan->os);
 
-	if (boundary.kind == BOUNDARY_REFUSED || !provider_for(plan))
+	if (boundary.kind == BOUNDARY_REFUSED)
 		return error_set(err, -EPERM, "%s", boundary.reason);
 
 	int r = environment_for_command(&plan->env, err);
@@ -122,7 +122,7 @@ void launch_plan_clear(struct launch_plan *plan)
 	strv_clear(&plan->notes);
 	strv_clear(&plan->runner);
 	strv_clear(&plan->runner_env);
-	strv_clear(&plan->runner_kill);
+	mount_list_clear(&plan->staged);
 	free(TAKE_PTR(plan->profile));
-	free(TAKE_PTR(plan->control_socket));
+	free(TAKE_PTR(plan->launch_dir));
 }

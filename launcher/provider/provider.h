@@ -33,11 +33,13 @@ struct launch_plan {
 
 	struct strv runner; /* the argv that ends in init */
 	struct strv runner_env;
-	struct strv runner_kill; /* ends what killing the runner would leave behind */
-	char *profile;		 /* Seatbelt's */
-	char *control_socket;	 /* where init calls, if it inherits no descriptor */
-	const char *workspace;	 /* as the command sees it */
-	bool assemble_root;	 /* the supervisor builds the mounts at SANDBOX_MOUNT_POINT */
+	/* For a container: a directory in the sandbox's, and what the supervisor makes in it. */
+	char *launch_dir;
+	struct mount_list staged;
+	char *profile; /* Seatbelt's */
+
+	const char *workspace; /* as the command sees it */
+	bool assemble_root;    /* the supervisor builds the mounts at SANDBOX_MOUNT_POINT */
 };
 
 /* The part that needs no keeper: mounts and environment. */
@@ -66,7 +68,7 @@ struct provider {
 		      struct sbx_error *err);
 };
 
-extern const struct provider provider_bwrap, provider_none;
+extern const struct provider provider_bwrap, provider_seatbelt, provider_container, provider_none;
 
 /* For the providers. */
 

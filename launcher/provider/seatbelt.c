@@ -1,8 +1,8 @@
 /*
  * The process provider on macOS: sandbox-exec with a profile that denies by default.
  *
- * No path is ever part of the profile's text. Each is a parameter, given with -D. The last rule that
- * matches decides, so the denials come last.
+ * No path is ever part of the profile's text. Each is a parameter, given with -D. The last rule
+ * that matches decides, so the denials come last.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -14,9 +14,22 @@
 #define SANDBOX_EXEC "/usr/bin/sandbox-exec"
 
 static const char *const system_paths[] = {
-	"/Applications/Xcode.app", "/Library/Apple", "/Library/Developer", "/Library/Frameworks",
-	"/Library/Java", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes",
-	"/bin", "/etc", "/nix/store", "/opt", "/sbin", "/usr", "/var/db/dyld", "/var/db/timezone",
+	"/Applications/Xcode.app",
+	"/Library/Apple",
+	"/Library/Developer",
+	"/Library/Frameworks",
+	"/Library/Java",
+	"/System/Library",
+	"/System/Cryptexes",
+	"/System/Volumes/Preboot/Cryptexes",
+	"/bin",
+	"/etc",
+	"/nix/store",
+	"/opt",
+	"/sbin",
+	"/usr",
+	"/var/db/dyld",
+	"/var/db/timezone",
 	"/var/select",
 };
 
@@ -68,8 +81,9 @@ static void add_filters(struct profile *profile, const char *prefix, const char 
 	if (wildcard)
 		buffer_printf(&profile->text, "\n  (prefix (param \"P%u\"))", number);
 	else
-		buffer_printf(&profile->text, "\n  (literal (param \"P%u\")) (subpath (param \"P%u\"))",
-			      number, number);
+		buffer_printf(&profile->text,
+			      "\n  (literal (param \"P%u\")) (subpath (param \"P%u\"))", number,
+			      number);
 }
 
 static void add_path(struct profile *profile, const char *path)
@@ -86,7 +100,8 @@ static void add_path(struct profile *profile, const char *path)
 }
 
 /* Without a filter a rule would hold everywhere, so an empty list gives no rule. */
-static void add_rule(struct profile *profile, const char *head, const struct strv *paths, const char *tail)
+static void add_rule(struct profile *profile, const char *head, const struct strv *paths,
+		     const char *tail)
 {
 	profile->text.failed |= paths->failed;
 	if (paths->count == 0)
@@ -104,7 +119,8 @@ static void add_allowed(struct strv *paths, const char *path)
 	strv_addf(paths, "%s%s", path, text_ends_with(path, "*") ? "/" : "");
 }
 
-static void add_allowances(struct profile *profile, const struct mount_list *mounts, const struct strv *own)
+static void add_allowances(struct profile *profile, const struct mount_list *mounts,
+			   const struct strv *own)
 {
 	_cleanup_strv_ struct strv readable = { 0 }, writable = { 0 };
 
@@ -114,15 +130,17 @@ static void add_allowances(struct profile *profile, const struct mount_list *mou
 		const struct mount_entry *entry = &mounts->entries[i];
 
 		if (entry->kind == MOUNT_READ || entry->kind == MOUNT_WRITE)
-			add_allowed(entry->kind == MOUNT_READ ? &readable : &writable, entry->source);
+			add_allowed(entry->kind == MOUNT_READ ? &readable : &writable,
+				    entry->source);
 	}
 
 	add_rule(profile, "(allow file-read*", &readable, ")\n");
-	add_rule(profile, "(allow file-read* file-write* network-bind network-outbound", &writable, ")\n");
+	add_rule(profile, "(allow file-read* file-write* network-bind network-outbound", &writable,
+		 ")\n");
 }
 
-static int add_denials(struct profile *profile, const struct sandbox_spec *spec, const struct strv *own,
-		       struct sbx_error *err)
+static int add_denials(struct profile *profile, const struct sandbox_spec *spec,
+		       const struct strv *own, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv masks = { 0 };
 
@@ -148,7 +166,8 @@ static void add_network(struct profile *profile, const struct policy *policy, ui
 	if (policy->net == NET_HOST)
 		buffer_append_string(&profile->text, host_network);
 	else if (proxy_port)
-		buffer_printf(&profile->text, "(allow network-outbound (remote tcp \"localhost:%u\"))\n",
+		buffer_printf(&profile->text,
+			      "(allow network-outbound (remote tcp \"localhost:%u\"))\n",
 			      (unsigned)proxy_port);
 }
 
@@ -164,13 +183,15 @@ static int list_paths(struct launch_plan *plan, struct sbx_error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
 		mount_list_add(&plan->mounts, MOUNT_READ, system_paths[i], system_paths[i]);
 	for (size_t i = 0; i < policy->read_count; i++)
-		mount_list_add(&plan->mounts, MOUNT_READ, policy->reads[i].source, policy->reads[i].source);
+		mount_list_add(&plan->mounts, MOUNT_READ, policy->reads[i].source,
+			       policy->reads[i].source);
 	STRV_FOREACH(path, &policy->writes)
 		mount_list_add(&plan->mounts, MOUNT_WRITE, path, path);
 
 	/* With no masks here: they are the profile's denials. */
 	_cleanup_free_ char *resolved = realpath(home, NULL);
-	view_show_toolchains(&(struct view){ plan->spec, &plan->mounts, .home = resolved ? resolved : home });
+	view_show_toolchains(
+		&(struct view){ plan->spec, &plan->mounts, .home = resolved ? resolved : home });
 	return 0;
 }
 
@@ -179,9 +200,10 @@ static int view(struct launch_plan *plan, struct sbx_error *err)
 	const struct policy *policy = plan->spec->policy;
 
 	if (policy->publish_count > 0 || policy->forward_count > 0 || policy->nested)
-		return error_set(err, -ENOTSUP,
-				 "--publish, --forward and --nested need namespaces, which macOS lacks; "
-				 "for ports, use --net host");
+		return error_set(
+			err, -ENOTSUP,
+			"--publish, --forward and --nested need namespaces, which macOS lacks; "
+			"for ports, use --net host");
 
 	strv_add(&plan->notes, "There is no private loopback: without --net host the command can "
 			       "neither listen nor connect, except to the proxy.");

@@ -9,6 +9,7 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "launcher/git/sandbox_git.h"
+#include "launcher/provider/container.h"
 #include "launcher/review/review.h"
 #include "launcher/sandbox/catalog.h"
 #include "launcher/sandbox/guard.h"
@@ -44,6 +45,8 @@ static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *
 {
 	int r = 0;
 
+	if (dir_fd >= 0)
+		container_remove_leftovers(dir_fd);
 	if (dir_fd >= 0 && unlinkat(dir_fd, SANDBOX_DESCRIPTION, 0) < 0 && errno != ENOENT)
 		r = subtree_remove(dir_fd, SANDBOX_DESCRIPTION, NULL);
 	/* An id that is no id comes from a damaged row, and must not be taken for a path. */

@@ -19,8 +19,7 @@ static int read_texts(const json_t *json, struct order *out)
 		{ "mount_point", .text = &out->mount_point },
 		{ "runner", .list = &out->runner },
 		{ "runner_env", .list = &out->runner_env },
-		{ "runner_kill", .list = &out->runner_kill },
-		{ "control_socket", .text = &out->control_socket },
+		{ "launch_dir", .text = &out->launch_dir },
 	};
 	int r = 0;
 
@@ -54,6 +53,8 @@ static int read_order(struct message *message, struct order *out)
 		out->fds[i] = present & (1 << i) ? take_fd(&message->fds.items[next++]) : -1;
 
 	int r = read_texts(message->body, out);
+	if (r == 0)
+		r = mount_list_from_json(json_object_get(message->body, "staged"), &out->staged);
 	return r < 0 ? r
 		     : mount_list_from_json(json_object_get(message->body, "mounts"), &out->mounts);
 }

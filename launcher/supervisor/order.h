@@ -25,8 +25,8 @@ struct order {
 	char *mount_point;
 	struct strv runner;
 	struct strv runner_env;
-	struct strv runner_kill;
-	char *control_socket;
+	char *launch_dir;
+	struct mount_list staged;
 };
 
 /* It lasts as long as the process, so nothing frees it. */

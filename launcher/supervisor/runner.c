@@ -10,6 +10,7 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "launcher/provider/container.h"
 
 enum {
 	LONGEST_COMPLAINT = 64 << 10,
@@ -42,14 +43,38 @@ static int become_runner(const struct order *order, int complaints, int control,
 	return error_errno(err, negative_errno(), "cannot start '%s'", order->runner.items[0]);
 }
 
+static int stage_entry(const char *directory, const struct mount_entry *entry)
+{
+	_cleanup_free_ char *path = path_join(directory, entry->dest);
+	_cleanup_free_ char *parent = path ? path_dirname(path) : NULL;
+
+	int r = !parent ? -ENOMEM
+			: make_directories(entry->kind == MOUNT_EMPTY ? path : parent, 0755);
+	if (r < 0 || entry->kind == MOUNT_EMPTY)
+		return r;
+	if (entry->kind == MOUNT_SYMLINK)
+		return symlink(entry->source, path) < 0 ? negative_errno() : 0;
+	return write_file_at(AT_FDCWD, path, entry->source, strlen(entry->source), 0644, 0);
+}
+
+/* Fills the launch directory, and returns a socket that listens in it. */
+static int stage_launch(const struct order *order)
+{
+	_cleanup_free_ char *directory = path_join(order->spec.dir, order->launch_dir);
+	_cleanup_close_ int fd = ensure_directory_at(order->dir_fd, order->launch_dir, 0700);
+	int r = directory ? fd : -ENOMEM;
+
+	for (size_t i = 0; r >= 0 && i < order->staged.count; i++)
+		r = stage_entry(directory, &order->staged.entries[i]);
+	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
+}
+
 static int open_control(struct runner *runner, const struct order *order, int *ret_theirs)
 {
 	int pair[2];
 
-	if (order->control_socket) {
-		runner->listener = socket_listen_at(order->dir_fd, order->control_socket);
-		return runner->listener;
-	}
+	if (order->launch_dir)
+		return runner->listener = stage_launch(order);
 
 	int r = open_socket_pair(pair);
 	if (r == 0) {
@@ -226,11 +251,7 @@ void runner_finish(struct runner *runner, const struct order *order, bool force)
 	if (runner->pid > 0)
 		spawn_wait(runner->pid);
 
-	if (force && runner->pid > 0 && order->runner_kill.count > 0)
-		spawn_capture(&(struct spawn){ .argv = strv_items(&order->runner_kill),
-					       .envp = strv_items(&order->runner_env) },
-			      NULL, NULL, NULL, NULL);
-	if (order->control_socket)
-		unlinkat(order->dir_fd, order->control_socket, 0);
+	if (order->launch_dir)
+		container_remove_launch(order->dir_fd, order->launch_dir, force);
 	runner->pid = 0;
 }

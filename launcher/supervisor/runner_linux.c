@@ -35,7 +35,7 @@ int runner_isolate(const struct order *order, struct sbx_error *err)
 
 int runner_seal(const struct runner *runner, const struct order *order, struct sbx_error *err)
 {
-	if (order->spec.policy->provider == PROVIDER_NONE)
+	if (!order->assemble_root && !order->launch_dir)
 		return 0;
 	if (runner->init_fd < 0 || runner->proc_fd < 0)
 		return error_set(err, -ENOTSUP, "the command has no pid namespace of its own");

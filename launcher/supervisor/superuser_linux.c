@@ -98,7 +98,9 @@ int root_list_private(const char *directory, struct strv *out)
 
 static int bind_over(const char *source, const char *target)
 {
-	return syscall(SYS_mount, source, target, NULL, MS_BIND, NULL) < 0 ? negative_errno() : 0;
+	return syscall(SYS_mount, source, target, NULL, MS_BIND | MS_REC, NULL) < 0
+		       ? negative_errno()
+		       : 0;
 }
 
 /*
