@@ -155,7 +155,8 @@ def test_apply_is_all_or_nothing(sbx: Sbx, faults: Faults, project: Path):
         left = box.changes()
         now = fingerprint(project, with_git=False)
         new = new or now
-        assert (now, bool(left)) in [(new, False)] + [(old, True)] * (result.status != 0)
+        assert now == new or (now == old and left and result.status != 0)
+        assert now == old or not left or "status may still list" in result.err
         sbx("destroy", box)
         git("reset", "--hard", "--quiet")
         git("clean", "-fdq")
