@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "common/file.h"
 #include "fs/change/sorted.h"
+
+#define TOUCHED_FILE "touched"
 
 struct settling {
 	struct tree *tree;
@@ -156,15 +159,41 @@ static int put_back(const struct settling *s, const struct journal_entry *entry)
 	return r < 0 ? r : write_side(s, tree_set_original, entry, SIDE_ORIGINAL);
 }
 
-static int bring_back(const struct settling *s, const struct journal_entry *entry,
-		      const struct candidate *candidate)
+/* Later work started from the result of the apply, which holds the host's edits. */
+static int rebase(const struct settling *s, const struct journal_entry *entry)
 {
-	if (!candidate)
-		return put_back(s, entry);
-
-	/* Later work started from the result of the apply, which holds the host's edits. */
 	int r = still_has(s, entry);
+
 	return r < 0 ? r : write_side(s, tree_set_original, entry, r ? SIDE_ORIGINAL : SIDE_BEFORE);
+}
+
+/*
+ * A '1' for each entry that the sandbox has touched since the apply, else a '0'. The answer is
+ * kept, since after a crash a file that was half put back would pass for later work.
+ */
+static int find_touched(const struct settling *s, struct buffer *out)
+{
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+	const struct journal *journal = s->journal;
+
+	int r = read_file_at(journal->dir_fd, TOUCHED_FILE, journal->count, out);
+	if (r == -ENOENT) {
+		r = tree_candidates(s->tree, &touched, s->err);
+		if (r < 0)
+			return r;
+		for (size_t i = 0; i < journal->count; i++) {
+			const char *path = journal->items[i].path;
+
+			buffer_append_string(
+				out, sorted_find(SORTED(&touched), path, strlen(path)) ? "1" : "0");
+		}
+		r = out->failed ? -ENOMEM
+				: write_file_at(journal->dir_fd, TOUCHED_FILE, out->data, out->size,
+						0600, WRITE_FILE_SYNC);
+	}
+	if (r >= 0 && out->size != journal->count)
+		r = -EBADMSG;
+	return r < 0 ? error_errno(s->err, r, "cannot use the undo record") : 0;
 }
 
 /* A directory that the apply took from the host is one that the sandbox had removed. */
@@ -187,13 +216,25 @@ static int remove_again(const struct settling *s, const struct journal_entry *en
 	return r == -ENOTEMPTY ? 0 : r;
 }
 
+static int bring_back(const struct settling *s)
+{
+	_cleanup_buffer_ struct buffer touched = { 0 };
+	const struct journal *journal = s->journal;
+
+	int r = find_touched(s, &touched);
+	for (size_t i = 0; r >= 0 && i < journal->count; i++)
+		if (entry_is_change(&journal->items[i]))
+			r = (touched.data[i] == '1' ? rebase : put_back)(s, &journal->items[i]);
+	for (size_t i = journal->count; r >= 0 && i-- > 0;)
+		r = remove_again(s, &journal->items[i]);
+	return r;
+}
+
 int settle_undone(struct tree *tree, enum base_nature base, const struct journal *journal,
 		  struct sbx_error *err)
 {
 	const struct settling s = { tree, journal, err };
 
-	int r = for_each_change(&s, base == BASE_IS_FROZEN ? reset_original : bring_back);
-	for (size_t i = journal->count; r >= 0 && base != BASE_IS_FROZEN && i-- > 0;)
-		r = remove_again(&s, &journal->items[i]);
+	int r = base == BASE_IS_FROZEN ? for_each_change(&s, reset_original) : bring_back(&s);
 	return r < 0 ? r : tree_sync(tree, err);
 }

@@ -127,6 +127,7 @@ static int take_back(struct apply *apply, int code, struct sbx_error *err)
 
 static int commit(struct apply *apply, struct sbx_error *err)
 {
+	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 	struct undo_record *record = &apply->record;
 
 	int r = journal_save(&record->journal);
@@ -147,8 +148,12 @@ static int commit(struct apply *apply, struct sbx_error *err)
 	if (record->phase != RECORD_APPLIED)
 		return take_back(apply, r, err);
 
-	/* The apply has happened. What fails from here on is done when sbx next starts. */
-	finish_apply(record, &apply->view, NULL);
+	if (finish_apply(record, &apply->view, &cause) < 0)
+		report_notice(
+			&apply->sandbox->sbx->reporter,
+			"warning: the changes are applied, but status lists them until sbx next "
+			"starts: %s",
+			sbx_error_message(&cause));
 	return 0;
 }
 

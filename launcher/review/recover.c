@@ -29,15 +29,9 @@ static enum base_nature nature_of(const struct view *view)
 
 int finish_apply(struct undo_record *record, const struct view *view, struct sbx_error *err)
 {
-	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
+	int r = view->tree ? settle_applied(view->tree, nature_of(view), &record->journal, err) : 0;
 
-	/* Nothing is lost by this failure: the next apply finds the files there already. */
-	if (view->tree && settle_applied(view->tree, nature_of(view), &record->journal, &cause) < 0)
-		report_notice(
-			&record->records->sbx->reporter,
-			"warning: the changes are applied, but status may still list them: %s",
-			sbx_error_message(&cause));
-	return record_move(record, RECORD_KEPT, err);
+	return r < 0 ? r : record_move(record, RECORD_KEPT, err);
 }
 
 int finish_taking_back(struct undo_record *record, const struct view *view, struct sbx_error *err)
