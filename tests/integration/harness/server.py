@@ -58,7 +58,8 @@ class Server:
         """Sends a request, and reads nothing. A body that is not bytes goes as JSON."""
         connection = self.connect()
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        connection.request(method, f"/api/{path}".replace("/?", "?").rstrip("/"), data, dict(headers or {}))
+        target = f"/api/{path}".replace("/?", "?").rstrip("/")
+        connection.request(method, target, data, dict(headers or {}))
         return connection
 
     def __call__(
