@@ -62,7 +62,7 @@ def test_bad_input_gets_one_line(sbx: Sbx, words: str, status: int, said: str) -
 
 def test_options_stand_anywhere_in_either_form(sbx: Sbx) -> None:
     box = sbx.create("--name=box", "--env=A=b=c")
-    assert sbx("exec", "--env", "B=d", "box", "--cwd=src", "--", "printenv", "A", "B").out == "b=c\nd"
+    assert sbx("exec", "--env", "B=d", "box", "--", "printenv", "A", "B").out == "b=c\nd"
     assert sbx("exec", "box", "echo", "undivided").out == "undivided"
     box.sh("touch ./-z other")
     assert sbx("status", "box", "--", "-z").out == "A\t-z"

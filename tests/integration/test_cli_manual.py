@@ -15,8 +15,11 @@ RELEASED = Path(__file__).with_name("released_cli.txt")
 def offered(sbx: Sbx) -> dict[str, set[str]]:
     """The options of each verb, as the help lists them."""
     verbs = re.findall(r"^  ([a-z]+)  ", sbx("help").out, re.MULTILINE)
-    lines = {verb: re.findall(r"^  (?:(-\w), |    )(--\S+)", sbx("help", verb).out, re.MULTILINE) for verb in verbs}
-    return {verb: {form for line in found for form in line if form} for verb, found in lines.items()}
+    option = re.compile(r"^  (?:(-\w), |    )(--\S+)", re.MULTILINE)
+    return {
+        verb: {form for line in option.findall(sbx("help", verb).out) for form in line if form}
+        for verb in verbs
+    }
 
 
 def released() -> dict[str, set[str]]:
@@ -49,7 +52,7 @@ def test_manual_names_every_verb_and_option(installed: Installed) -> None:
 
 
 def interactive(sbx: Sbx, installed: Installed, shell: str) -> Terminal:
-    """A shell with the installed completion loaded, in which `sbxctl` then only echoes."""
+    """A shell at its prompt, with the installed completion loaded."""
     share = installed.prefix / "share"
     env: dict[str, object] = {"PATH": f"{installed.prefix}/bin:/usr/bin:/bin"}
     if shell == "bash":

@@ -10,7 +10,8 @@ endif
 
 datadir = get_option('datadir')
 # Debian's zsh does not look in site-functions under /usr.
-zsh_dir = get_option('prefix') == '/usr' and fs.exists('/etc/debian_version') ? 'vendor-completions' : 'site-functions'
+for_debian = get_option('prefix') == '/usr' and fs.exists('/etc/debian_version')
+zsh_dir = for_debian ? 'vendor-completions' : 'site-functions'
 foreach template, completion : {
   'sbxctl.bash': ['sbxctl', datadir / 'bash-completion/completions'],
   'sbxctl.zsh': ['_sbxctl', datadir / 'zsh' / zsh_dir],

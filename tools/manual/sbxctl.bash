@@ -10,6 +10,10 @@ _sbxctl_describe() {
 	esac
 }
 
+_sbxctl_sandboxes() {
+	sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+}
+
 # Offers the words of the kind $1 that start with $2. No word is ever expanded.
 _sbxctl_offer() {
 	local -a words=()
@@ -20,7 +24,7 @@ _sbxctl_offer() {
 	files) compopt -o default 2>/dev/null ;;
 	directories) compopt -o dirnames 2>/dev/null ;;
 	command) mapfile -t words < <(compgen -c -- "$2") ;;
-	sandboxes) mapfile -t words < <(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }') ;;
+	sandboxes) mapfile -t words < <(_sbxctl_sandboxes) ;;
 	jobs) mapfile -t words < <(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
 	verbs)
 		words=(

@@ -9,7 +9,7 @@ _sbxctl_verbs() {
 }
 
 _sbxctl_sandboxes() {
-	local -a found=(${(f)"$(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }')"})
+	local -a found=($(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'))
 	local expl
 	_wanted sandboxes expl sandbox compadd -a found
 }

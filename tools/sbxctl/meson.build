@@ -1,10 +1,10 @@
-sbxctl_sources += files(
+output_source = files('output.c')
+sbxctl_sources += output_source + files(
   'changes.c',
   'foreground.c',
   'help.c',
   'layout.c',
   'main.c',
-  'output.c',
   'pager.c',
   'patch_file.c',
   'patch_view.c',
