@@ -2,9 +2,6 @@
  */
 #include "launcher/git/host.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/spawn.h"
@@ -13,6 +10,12 @@
 
 enum {
 	MAX_COMPLAINT = 4096,
+	STREAM_COUNT = 4, /* input, output, errors, and the status */
+};
+
+/* A host of the library may reap every child by itself, so the status comes by a file. */
+static const char *const status_reporter[] = {
+	"/bin/sh", "-c", "\"$@\" 3>&-; echo $? >&3", "sh", NULL,
 };
 
 /* On the command line, these outrank the repository's config. */
@@ -86,6 +89,7 @@ static int build_argv(const struct host_git *call, struct strv *argv, struct sbx
 	if (r < 0)
 		return error_errno(err, r, "cannot find git, which this needs; install it");
 
+	strv_extend(argv, status_reporter);
 	strv_add_owned(argv, program);
 	strv_add_all(argv, "--no-pager", "--no-replace-objects", "--literal-pathspecs");
 	for (size_t i = 0; i < ARRAY_SIZE(safe_settings); i++)
@@ -121,7 +125,7 @@ static int build_env(const struct host_git *call, struct strv *env, struct sbx_e
 	return env->failed ? error_oom(err) : 0;
 }
 
-static int start(const struct host_git *call, const int fds[3], pid_t *ret_pid,
+static int start(const struct host_git *call, const int fds[STREAM_COUNT], pid_t *ret_pid,
 		 struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv argv = { 0 };
@@ -137,7 +141,7 @@ static int start(const struct host_git *call, const int fds[3], pid_t *ret_pid,
 		.argv = strv_items(&argv),
 		.envp = strv_items(&env),
 		.fds = fds,
-		.fd_count = 3,
+		.fd_count = STREAM_COUNT,
 		.cwd = work_tree_of(call) ? work_tree_of(call) : call->repository->git_dir,
 	};
 	return spawn_program(&spawn, ret_pid, err);
@@ -155,52 +159,62 @@ static int open_input(const struct buffer *input)
 	return r < 0 ? r : take_fd(&fd);
 }
 
-static int report_failure(const struct host_git *call, int errors_fd, struct sbx_error *err)
+static int check_status(const struct host_git *call, int status_fd, int errors_fd,
+			struct sbx_error *err)
 {
 	char errors[MAX_COMPLAINT] = "";
+	char status = '\0';
 
+	if (pread_full(status_fd, &status, 1, 0) != 1)
+		return error_set(err, -EINTR, "git %s was interrupted", call->arguments[0]);
+	if (status == '0')
+		return 0;
 	if (pread_full(errors_fd, errors, sizeof(errors) - 1, 0) < 0)
 		errors[0] = '\0';
 	return error_set(err, HOST_GIT_FAILED, "git %s failed: %s", call->arguments[0],
 			 git_complaint(errors));
 }
 
+/* Closes @fd, which ends a git that has too much to say, and waits for the end. */
+static int collect(const struct host_git *call, pid_t pid, int fd, struct buffer *out,
+		   struct sbx_error *err)
+{
+	int r = read_all(fd, HOST_GIT_MAX_OUTPUT, out);
+
+	close(fd);
+	spawn_wait(pid);
+	if (r == -E2BIG)
+		return error_set(err, r, "git %s wrote more than %d MiB", call->arguments[0],
+				 HOST_GIT_MAX_OUTPUT >> 20);
+	if (r >= 0)
+		r = buffer_append(out, "", 0);
+	return r < 0 ? error_errno(err, r, "cannot read from git %s", call->arguments[0]) : 0;
+}
+
 int host_git(const struct host_git *call, struct buffer *out, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer unwanted = { 0 };
 	_cleanup_close_ int input_fd = open_input(call->input);
-	_cleanup_close_ int errors_fd = open_anonymous_file();
+	_cleanup_close_ int errors_fd = input_fd < 0 ? input_fd : open_anonymous_file();
+	_cleanup_close_ int status_fd = errors_fd < 0 ? errors_fd : open_anonymous_file();
 	int ends[2];
 
-	int r = input_fd < 0 ? input_fd : errors_fd < 0 ? errors_fd : open_pipe(ends);
+	int r = status_fd < 0 ? status_fd : open_pipe(ends);
 	if (r < 0)
 		return error_errno(err, r, "cannot start git");
 
 	_cleanup_close_ int read_end = ends[0];
-	const int fds[3] = {
+	const int fds[STREAM_COUNT] = {
 		call->input_fd ? *call->input_fd : input_fd,
 		call->output_fd ? *call->output_fd : ends[1],
 		errors_fd,
+		status_fd,
 	};
 	pid_t pid = 0;
 
 	r = start(call, fds, &pid, err);
 	close(ends[1]);
-	if (r < 0)
-		return r;
-
-	r = read_all(read_end, HOST_GIT_MAX_OUTPUT, out ? out : &unwanted);
-	if (r < 0)
-		kill(pid, SIGKILL);
-
-	int status = spawn_wait(pid);
-	if (r == -E2BIG)
-		return error_set(err, r, "git %s wrote more than %d MiB", call->arguments[0],
-				 HOST_GIT_MAX_OUTPUT >> 20);
-	if (r < 0 || status < 0)
-		return error_errno(err, r < 0 ? r : status, "cannot follow git %s",
-				   call->arguments[0]);
-	if (!WIFEXITED(status) || WEXITSTATUS(status) != 0)
-		return report_failure(call, errors_fd, err);
-	return out && buffer_append(out, "", 0) < 0 ? error_oom(err) : 0;
+	if (r >= 0)
+		r = collect(call, pid, take_fd(&read_end), out ? out : &unwanted, err);
+	return r < 0 ? r : check_status(call, status_fd, errors_fd, err);
 }

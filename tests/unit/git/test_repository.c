@@ -1,4 +1,6 @@
 /* Finding a repository, reading its settings, and asking the host's git about it. */
+#include <signal.h>
+
 #include "common/text.h"
 #include "launcher/git/query.h"
 #include "launcher/git/settings.h"
@@ -107,6 +109,19 @@ static void test_revisions_resolve_to_commits(void **state)
 		assert_int_equal(for_policy(*state, "repo", bad[i], &repository, &err), -EINVAL);
 		assert_non_null(strstr(err.message, bad[i]));
 	}
+}
+
+static void test_git_answers_a_host_that_reaps_every_child(void **state)
+{
+	_cleanup_repository_ struct repository *repository = NULL;
+
+	signal(SIGCHLD, SIG_IGN);
+	int good = for_policy(*state, "repo", "main", &repository, NULL);
+	int bad = for_policy(*state, "repo", "nope", &repository, NULL);
+	signal(SIGCHLD, SIG_DFL);
+
+	assert_int_equal(good, 0);
+	assert_int_equal(bad, -EINVAL);
 }
 
 static void test_sha256_is_refused_by_name(void **state)
@@ -230,6 +245,7 @@ int main(void)
 		repository_test(test_git_directory_must_agree_that_it_is_the_work_trees),
 		repository_test(test_alternates_name_only_object_directories),
 		repository_test(test_revisions_resolve_to_commits),
+		repository_test(test_git_answers_a_host_that_reaps_every_child),
 		repository_test(test_sha256_is_refused_by_name),
 		repository_test(test_description_keeps_every_field),
 		repository_test(test_includes_apply_where_git_applies_them),
