@@ -195,7 +195,7 @@ static void warn_of_the_rest(struct sbx_sandbox *sandbox)
 		if (!tips.items[i].unfetched)
 			continue;
 		report_notice(&sandbox->sbx->reporter,
-			      "'%s' in %s was not fetched; switch to it inside, and fetch again",
+			      "'%s' in %s was not fetched; fetch takes the commits of HEAD alone",
 			      tips.items[i].name, sandbox->spec.id);
 		return;
 	}

@@ -21,7 +21,8 @@ static int run_git(const struct quarantine *quarantine, struct host_git call, st
 
 int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, struct sbx_error *err)
 {
-	_cleanup_free_ char *real = text_format("%s/objects\n", spec->repository->common_dir);
+	_cleanup_free_ char *real = path_join(spec->repository->common_dir, "objects");
+	_cleanup_free_ char *line = real ? text_quote(real) : NULL;
 
 	out->spec = spec;
 	int r = staging_open(spec, &out->directory, err);
@@ -29,9 +30,10 @@ int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, str
 		return r;
 
 	out->variable = text_format("GIT_OBJECT_DIRECTORY=%s", out->directory.path);
-	r = real && out->variable
-		    ? staging_write(&out->directory, "info/alternates", real, strlen(real))
-		    : -ENOMEM;
+	if (!line || !out->variable)
+		return error_oom(err);
+
+	r = staging_write(&out->directory, "info/alternates", line, strlen(line));
 	return r < 0 ? error_errno(err, r, "cannot prepare '%s'", out->directory.path) : 0;
 }
 

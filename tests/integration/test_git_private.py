@@ -83,7 +83,7 @@ def test_fetch_into_each_kind_of_repository(
     sbx: Sbx, project: Path, tmp_path: Path, kind: str
 ) -> None:
     git("commit", "-q", "--allow-empty", "-m", "second")
-    base = tmp_path / kind
+    base = tmp_path / (kind if kind == "linked" else f'{kind}: "odd\nname')
     if kind == "linked":
         git("worktree", "add", "-q", base)
     else:
@@ -215,6 +215,13 @@ def test_fetch_finds_the_branch_with_the_commits_and_ends_the_work(sbx: Sbx) -> 
     assert git("log", "-1", "--format=%s", "got") == "mine"
     sbx("sweep", "--older-than", "0")
     assert sbx.nothing_left()
+
+
+def test_first_commands_may_start_together(sbx: Sbx) -> None:
+    box = sbx.create(*PRIVATE, "--rev", "HEAD")
+    commands = [sbx.start("exec", box, "--", "git", "tag", f"v{n}") for n in range(4)]
+    assert [command.wait() for command in commands] == [0] * 4
+    assert box.sh("git tag; git status --porcelain").out.split() == ["v0", "v1", "v2", "v3"]
 
 
 def test_traps_among_the_refs_hold_nothing_up(sbx: Sbx) -> None:
