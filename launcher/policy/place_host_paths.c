@@ -177,6 +177,28 @@ static int record_read(struct policy *policy, char **source, char **dest, struct
 	return 0;
 }
 
+/* Adds a glob that fits @path, from the workspace's root, and nothing else. */
+static void add_exact_glob(struct strv *globs, const char *before, const char *path,
+			   const char *after)
+{
+	_cleanup_buffer_ struct buffer glob = { 0 };
+
+	buffer_printf(&glob, "%s/", before);
+	for (; *path; path++)
+		buffer_printf(&glob, "%s%c", strchr("*?[\\ ", *path) ? "\\" : "", *path);
+	buffer_append_string(&glob, after);
+	strv_add_owned(globs, buffer_take(&glob));
+}
+
+/* A part of the live base is there already. A mount over it would uncover what is hidden in it. */
+static int protect_in_place(struct policy *policy, const char *inside, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv globs = { 0 };
+
+	add_exact_glob(&globs, "", inside, "");
+	return glob_sources_add(&policy->protect, &globs) < 0 ? error_oom(err) : 0;
+}
+
 static int place_read(struct policy *policy, const struct guarded *guarded, const char *text,
 		      struct sbx_error *err)
 {
@@ -192,13 +214,20 @@ static int place_read(struct policy *policy, const struct guarded *guarded, cons
 		return r;
 	if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
 		return error_set(err, -EINVAL,
-				 "only a file or a directory can be made read-only; a socket or a "
-				 "FIFO needs --write");
+				 "only a file or a directory can be made read-only; for anything "
+				 "else use --write");
 
 	r = resolve_dest(policy, typed_dest ? typed_dest : path, typed_dest, &dest, err);
 	if (r >= 0)
 		r = check_dest(policy, route.end, dest, err);
-	return r < 0 ? r : record_read(policy, &route.end, &dest, err);
+	if (r < 0)
+		return r;
+
+	const char *inside =
+		policy->base_kind == BASE_DIRECTORY ? path_below(dest, policy->base) : NULL;
+	if (inside && streq(route.end, dest))
+		return protect_in_place(policy, inside, err);
+	return record_read(policy, &route.end, &dest, err);
 }
 
 /* What writing in @path would put at risk, or NULL. */
@@ -235,19 +264,6 @@ static int place_write(struct policy *policy, const struct guarded *guarded, con
 		return error_set(err, -EPERM,
 				 "it holds or lies in %s; choose a path apart from that", victim);
 	return strv_add_unique(&policy->writes, route.end) < 0 ? error_oom(err) : 0;
-}
-
-/* Adds a glob that fits @path, from the workspace's root, and nothing else. */
-static void add_exact_glob(struct strv *globs, const char *before, const char *path,
-			   const char *after)
-{
-	_cleanup_buffer_ struct buffer glob = { 0 };
-
-	buffer_printf(&glob, "%s/", before);
-	for (; *path; path++)
-		buffer_printf(&glob, "%s%c", strchr("*?[\\ ", *path) ? "\\" : "", *path);
-	buffer_append_string(&glob, after);
-	strv_add_owned(globs, buffer_take(&glob));
 }
 
 /* A step on the way can be nothing but a directory, or the symlink that it is. */

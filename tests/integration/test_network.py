@@ -79,6 +79,17 @@ def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, si
     ]
 
 
+def test_proxy_is_the_only_way_out_of_each_provider(
+    sbx: Sbx, provider: str, servers: Servers, site: Path
+) -> None:
+    port, _ = servers.web(site)
+    box = sbx.create("--allow-host", f"192.0.2.10:{port}")
+
+    assert box.sh(f"busybox wget -qO- http://192.0.2.10:{port}/hi").out == "hi"
+    assert "403" in box.refused(f"busybox wget -qO- http://192.0.2.11:{port}/hi")
+    assert "unreachable" in box.refused(f"busybox wget -Y off -qO- http://192.0.2.10:{port}/hi")
+
+
 def test_name_that_leads_inward_needs_its_address_allowed(
     sbx: Sbx, servers: Servers, site: Path
 ) -> None:

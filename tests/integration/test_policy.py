@@ -99,6 +99,14 @@ def test_read_shows_a_path_where_it_was_typed(sbx: Sbx, tmp_path: Path) -> None:
     assert sbx.run(script, *(f"--read={path}" for path in reads)).out == "texttext"
 
 
+def test_read_of_a_part_of_the_base_uncovers_nothing(sbx: Sbx, project: Path) -> None:
+    (project / "src/key").write_text("hunter2")
+    box = sbx.create("--read", "src", "--hide", "key")
+
+    assert box.sh("ls src").out == "numbers.txt"
+    box.refused("echo x > src/numbers.txt")
+
+
 def test_profile_keeps_its_cache_between_sandboxes(sbx: Sbx) -> None:
     sbx.run("echo cached > ~/cache", "--profile", "node")
 
