@@ -149,9 +149,10 @@ int policy_settle(struct policy *policy, const struct config *config,
 	if (r >= 0)
 		r = settle_network(policy, err);
 	if (r >= 0)
-		r = settle_boundary(policy, context->os, err);
-	if (r >= 0)
 		r = settle_container(policy, config, err);
+	/* After that, since the boundary depends on the engine. */
+	if (r >= 0)
+		r = settle_boundary(policy, context->os, err);
 	if (r >= 0 && !context->origin)
 		r = check_variables_are_set(policy, config, err);
 	return r;

@@ -79,6 +79,7 @@ def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, si
     ]
 
 
+@pytest.mark.root
 def test_proxy_is_the_only_way_out_of_each_provider(
     sbx: Sbx, provider: str, servers: Servers, site: Path
 ) -> None:
@@ -148,6 +149,7 @@ def test_bad_requests_and_dead_servers_get_their_status(sbx: Sbx, servers: Serve
     assert python(box, script).out.split() == ["b'400'", "b'431'"]
 
 
+@pytest.mark.once
 def test_large_bodies_arrive_whole(sbx: Sbx, servers: Servers, site: Path) -> None:
     data = os.urandom(24 << 20)
     (site / "big").write_bytes(data)
@@ -247,6 +249,7 @@ def needs_the_rule(sbx: Sbx, port: int, script: str) -> str:
     return sbx.run(script, "--discard", "--allow-host", f"registry.test:{port}").out
 
 
+@pytest.mark.once
 def test_git_clones_over_tls(sbx: Sbx, servers: Servers, site: Path, project: Path) -> None:
     git("clone", "--quiet", "--bare", project, site / "repo.git")
     git("update-server-info", cwd=site / "repo.git")
@@ -259,6 +262,7 @@ def test_git_clones_over_tls(sbx: Sbx, servers: Servers, site: Path, project: Pa
     assert needs_the_rule(sbx, port, script) == "hello"
 
 
+@pytest.mark.once
 def test_pip_installs(sbx: Sbx, servers: Servers, site: Path, project: Path) -> None:
     (site / "simple/demo").mkdir(parents=True)
     with zipfile.ZipFile(site / "simple/demo/demo-1.0-py3-none-any.whl", "w") as wheel:
@@ -277,6 +281,7 @@ def test_pip_installs(sbx: Sbx, servers: Servers, site: Path, project: Path) -> 
     assert needs_the_rule(sbx, port, script) == "installed"
 
 
+@pytest.mark.once
 def test_npm_installs(sbx: Sbx, servers: Servers, site: Path) -> None:
     port, _ = servers.web(site)
     registry = f"http://registry.test:{port}"

@@ -222,8 +222,7 @@ static void test_bad_and_contradictory_options_are_refused(void **state)
 
 static void test_enforcement_follows_the_boundary(void **state)
 {
-	const char *const *container =
-		OPTIONS("provider container", "image x", "allow-host a.test");
+	const char *const *container = OPTIONS("provider container", "image x");
 
 	assert_int_equal(accepted("allow-host a.test")->enforce, ENFORCE_FS_NET);
 	assert_int_equal(accepted("net host")->enforce, ENFORCE_FS);
@@ -239,6 +238,10 @@ static void test_enforcement_follows_the_boundary(void **state)
 			-EPERM, "WSL2");
 	assert_int_equal(attempt_accepted(*state, (struct attempt){ .os = OS_WINDOWS })->provider,
 			 PROVIDER_NONE);
+
+	write_config(*state, "{'container_engine': ['docker']}");
+	accepted("provider container", "image x");
+	refused(-EPERM, "podman", "provider container", "image x", "allow-host a.test");
 }
 
 static void test_fork_adds_to_its_origin_and_keeps_its_base(void **state)
