@@ -103,10 +103,9 @@ int plan_find_init(const struct launch_plan *plan, char **ret, struct sbx_error 
 {
 	_cleanup_free_ char *found = NULL;
 
-	if (plan->os != OS_NATIVE)
+	int r = find_helper("sbx-init", &found, plan->preview ? NULL : err);
+	if (plan->os != OS_NATIVE || (r < 0 && plan->preview))
 		return (*ret = strdup("sbx-init")) ? 0 : error_oom(err);
-
-	int r = find_helper("sbx-init", &found, err);
 	if (r < 0)
 		return r;
 
