@@ -214,6 +214,7 @@ def test_output_arrives_before_the_command_ends(serve, nap):
             eventually(nap.running)
 
 
+@pytest.mark.once
 def test_a_client_that_does_not_read_holds_up_its_own_command_alone(serve):
     server, size = serve(), 20_000_000
     with stream(server, f"touch /tmp/begun; yes | head -c {size}; touch /tmp/over") as connection:

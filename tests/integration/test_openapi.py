@@ -3,7 +3,10 @@
 import json
 
 import jsonschema
+import pytest
 from harness import SOURCE
+
+pytestmark = pytest.mark.once
 
 FILE = SOURCE / "tools/serve/openapi.json"
 SPEC = json.loads(FILE.read_text())
