@@ -125,6 +125,7 @@ def test_submodules_can_be_read(sbx: Sbx, project: Path, tmp_path: Path) -> None
     ],
     ids=["protected", "hidden", "undone", "removed", "dot-git", "malformed"],
 )
+@pytest.mark.once
 def test_refused_commits_leave_nothing(sbx: Sbx, project: Path, script: str, cause: str) -> None:
     box = sbx.create(*PRIVATE, "--protect", "src/*.txt", "--hide", "secret")
     box.sh(CRAFT + script)
@@ -202,6 +203,7 @@ def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
         ("echo x >> README; git stash", True),
     ],
 )
+@pytest.mark.once
 def test_unfetched_commits_are_work(sbx: Sbx, script: str, is_work: bool) -> None:
     sbx.run(script, *PRIVATE)
     assert bool(sbx.ids()) == is_work

@@ -36,6 +36,7 @@ def test_first_status_reads_no_file(sbx: Sbx, project: Path) -> None:
 
 
 @pytest.mark.parametrize("kind", ["bare", "shallow", "linked", "sparse"])
+@pytest.mark.once
 def test_kinds_of_repository(sbx: Sbx, project: Path, tmp_path: Path, kind: str) -> None:
     write_files(project, {"README": "second\n"})
     commit("second")
