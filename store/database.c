@@ -244,7 +244,7 @@ static int fail(struct store *store, int code, struct sbx_error *err)
 		return error_set(err, -ETIMEDOUT,
 				 "another program has held '%s' for minutes; end it and try again",
 				 store->path);
-	if (r != -EIO)
+	if (code == SQLITE_IOERR || r != -EIO)
 		return error_errno(err, r, "cannot use '%s'", store->path);
 	return error_set(err, r, "cannot use '%s': %s; delete it, and sbx will build it again",
 			 store->path, sqlite3_errstr(code));

@@ -28,9 +28,11 @@ int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_
 	};
 	_cleanup_(git_merge_file_result_free) git_merge_file_result result = { 0 };
 
+	errno = 0;
 	if (git_merge_file(&result, &original, &host, &sandbox, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot merge: %s", libgit2_reason());
-	if (buffer_append(out, result.ptr, result.len) < 0)
+	/* As in a patch, a failed allocation may have gone unnoticed. */
+	if (errno == ENOMEM || buffer_append(out, result.ptr, result.len) < 0)
 		return error_oom(err);
 	return result.automergeable ? MERGE_CLEAN : MERGE_MARKED;
 }

@@ -66,11 +66,13 @@ static int compare(const struct file_version *before, const struct file_version 
 		.context_lines = CONTEXT_LINES,
 	};
 
+	errno = 0;
 	if (git_patch_from_buffers(ret, file_version_bytes(before), before->size, NULL,
 				   file_version_bytes(after), after->size, NULL, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot compare two versions: %s",
 				 libgit2_reason());
-	return 0;
+	/* libgit2 takes no notice when its diff engine runs out of memory, and leaves hunks out. */
+	return errno == ENOMEM ? error_oom(err) : 0;
 }
 
 static void append_name(struct buffer *out, const char *prefix, const char *path)

@@ -133,11 +133,9 @@ int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text,
 	json_error_t problem;
 	int r;
 
-	/* jansson reports some failed allocations as bad syntax, and damage can get one removed. */
+	/* jansson reports some failed allocations as bad input, and damage can get one removed. */
 	errno = 0;
 	_cleanup_json_ json_t *json = json_loadb(text ? text : "", size, 0, &problem);
-	if (errno == ENOMEM)
-		return error_oom(err);
 
 	json_int_t version = json_integer_value(json_object_get(json, "version"));
 	if (version > DESCRIPTION_VERSION)
@@ -148,12 +146,14 @@ int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text,
 	else
 		r = read_fields(sandbox, id, json, err);
 
-	if (r < 0 && r != -ENOMEM)
+	if (r == -ENOMEM || (r < 0 && errno == ENOMEM))
+		return error_oom(err);
+	if (r < 0)
 		return error_prefix(err, -EBADMSG,
 				    "sandbox %s has a damaged " SANDBOX_DESCRIPTION
 				    " (repair that, or run `sbxctl destroy %s`)",
 				    id, id);
-	return r;
+	return 0;
 }
 
 int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, struct sbx_error *err)

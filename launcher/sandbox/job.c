@@ -84,8 +84,6 @@ static int read_description(int jobs_fd, const char *id, struct job *job)
 
 	errno = 0;
 	_cleanup_json_ json_t *json = json_loadb(text.data ? text.data : "", text.size, 0, NULL);
-	if (errno == ENOMEM)
-		return -ENOMEM;
 	if (json_integer_value(json_object_get(json, "version")) > JOB_VERSION)
 		return -EPROTONOSUPPORT;
 	if (json_unpack(json, "{so sI sI}", "argv", &argv, "started_at_ms", &started,

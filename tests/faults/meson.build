@@ -4,6 +4,6 @@ if system == 'linux'
     name_prefix: '',
     c_args: ['-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS'],
     override_options: ['b_sanitize=none', 'b_coverage=false'],
-    dependencies: dl,
+    dependencies: [dl, jansson.partial_dependency(compile_args: true)],
   )
 endif

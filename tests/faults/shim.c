@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -31,9 +32,12 @@ struct control {
 	_Atomic int32_t kind;  /* enum fault, or 0 for none */
 	_Atomic int32_t fails; /* which call of that kind, from 1 */
 	_Atomic int32_t calls; /* how many there have been */
+	/* Set if the failure hit jansson's parser or libgit2, which do not survive them all. */
+	_Atomic int32_t fragile;
 };
 
 static struct control *control;
+static _Atomic int parsers; /* calls of json_loadb() under way */
 
 #define REAL(name)                                                                                 \
 	({                                                                                         \
@@ -73,6 +77,18 @@ static bool strikes(enum fault kind)
 	return true;
 }
 
+static bool strikes_allocation(const void *caller)
+{
+	Dl_info object;
+
+	if (!strikes(FAULT_ALLOCATION))
+		return false;
+	control->fragile =
+		parsers > 0 || (dladdr(caller, &object) && strstr(object.dli_fname, "/libgit2."));
+	errno = ENOMEM;
+	return true;
+}
+
 /* Pipes, sockets and /dev/fuse are not the disk. */
 static bool strikes_file(int fd)
 {
@@ -92,7 +108,8 @@ static bool strikes_file(int fd)
 	}
 
 #define ALLOCATION(name, parameters, arguments)                                                    \
-	WRAP(void *, name, parameters, arguments, strikes(FAULT_ALLOCATION), NULL)
+	WRAP(void *, name, parameters, arguments, strikes_allocation(__builtin_return_address(0)), \
+	     NULL)
 #define OPERATION(type, name, parameters, arguments)                                               \
 	WRAP(type, name, parameters, arguments, strikes(FAULT_IO), -1)
 #define TRANSFER(name, parameters, arguments)                                                      \
@@ -148,6 +165,14 @@ TRANSFER(pwrite64, (int fd, const void *data, size_t size, off64_t at), (fd, dat
 TRANSFER(copy_file_range,
 	 (int fd, off64_t *at, int to, off64_t *to_at, size_t size, unsigned flags),
 	 (fd, at, to, to_at, size, flags))
+
+json_t *json_loadb(const char *text, size_t size, size_t flags, json_error_t *problem)
+{
+	parsers++;
+	json_t *json = REAL(json_loadb)(text, size, flags, problem);
+	parsers--;
+	return json;
+}
 
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 		const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])

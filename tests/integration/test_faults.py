@@ -30,7 +30,7 @@ class Faults:
 
     def __init__(self, sbx: Sbx, kind: str, shim: Path, file: Path) -> None:
         self.sbx, self.kind, self.shim, self.file = sbx, KINDS[kind], shim, file
-        file.write_bytes(bytes(12))
+        file.write_bytes(bytes(16))
         with file.open("r+b") as opened:
             self.control = mmap.mmap(opened.fileno(), 0)
         self.number = 0
@@ -44,7 +44,7 @@ class Faults:
         }
 
     def during(self, action: Callable[[], Result]) -> Result:
-        self.control[:] = struct.pack("3i", self.kind, self.number, 0)
+        self.control[:] = struct.pack("4i", self.kind, self.number, 0, 0)
         try:
             return action()
         finally:
@@ -53,6 +53,10 @@ class Faults:
     def verb(self, *args: object) -> Result:
         """Runs sbxctl with the present fault. It succeeds, or fails as it should."""
         result = self.during(lambda: self.sbx(*args, env=self.env("sbxctl"), status=None))
+        if result.status < 0 and struct.unpack("4i", self.control)[3]:
+            # A library died of it, which must be no worse than being killed.
+            self.sbx("sweep")
+            return result
         assert result.status in (0, 1), f"fault {self.number}: {result}"
         assert result.status == 0 or result.err.startswith("sbxctl: "), f"fault {self.number}"
         return result
@@ -60,7 +64,7 @@ class Faults:
     def __iter__(self) -> Iterator[int]:
         """The first round has no fault, and counts the calls."""
         yield 0
-        numbers = range(1, struct.unpack("3i", self.control)[2] + 1)
+        numbers = range(1, struct.unpack("4i", self.control)[2] + 1)
         assert numbers, "the shim saw no call"
         size = len(numbers) if SAMPLE == "all" else min(int(SAMPLE), len(numbers))
         for self.number in sorted(random.Random(SEED).sample(numbers, size)):

@@ -100,7 +100,7 @@ static int dispatch(struct invocation *call, char *const *words)
 	call->words = words + 1;
 	if (verb_find(*words, &call->verb, &err) < 0 ||
 	    arguments_parse(call->verb, call->words, &call->arguments, &err) < 0)
-		return report(call, &err, STATUS_USAGE);
+		return report(call, &err, err.code == -ENOMEM ? STATUS_FAILURE : STATUS_USAGE);
 	call->console.quiet |= has_flag(call, FLAG_QUIET);
 	if (has_flag(call, FLAG_HELP)) {
 		help_print_verb(&call->out, call->verb);
