@@ -1,0 +1,77 @@
+"""A state directory from each released version opens whole. recorded/record.sh makes them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from harness import Sandbox, Sbx, git, run
+
+RECORDINGS = sorted((Path(__file__).parent / "recorded").glob("*.tar.gz"))
+TOP = Path("/var/opt")
+WORK = ["M README", "A a/new", "A link", 'A "odd\\377"', "A twin"]
+
+pytestmark = pytest.mark.root
+
+
+@pytest.fixture(params=RECORDINGS, ids=lambda path: path.name)
+def old(
+    request: pytest.FixtureRequest, sbx: Sbx, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[Sbx]:
+    """Puts the recording where it was made, in this process's own mount namespace."""
+    run("tar", "--extract", "--file", request.param, "--directory", tmp_path)
+    run("mount", "--bind", tmp_path, TOP)
+    monkeypatch.setenv("HOME", str(TOP / "home"))
+    monkeypatch.setenv("SBX_STATE_DIR", str(TOP / "state"))
+    monkeypatch.chdir(TOP / "project")
+    driver = Sbx(sbx.program, TOP / "state", TOP / "home/.config/sbx/config.json")
+    yield driver
+    driver.close()
+    run("umount", "--lazy", TOP)
+
+
+def test_there_is_a_recording():
+    assert RECORDINGS
+
+
+@pytest.mark.parametrize("with_database", [True, False])
+def test_sandboxes_homes_jobs_and_denials_are_all_there(old: Sbx, with_database: bool):
+    if not with_database:
+        (old.state / "sbx.db").unlink()
+    assert old.json("sweep")["removed"] == []
+    names = [entry["name"] for entry in old.json("list")]
+    assert names == ["work", "fork", "clean", "revision", "scratch"]
+    assert [(home["plugin"], home["name"]) for home in old.json("homes")] == [("other", "login")]
+    assert Sandbox(old, "scratch").sh("cat ~/token file").out == "token\nx"
+
+    finished, killed = old.json("jobs", "work")
+    assert (finished["status"], killed["status"]) == ("finished", "killed")
+    result = old.json("wait", finished["id"], status=3)
+    assert (result["stdout"], result["stderr"]) == ("out\n", "err\n")
+
+    denial = json.loads(old("log", "--json", "work").out)
+    assert (denial["target"], denial["rule"], denial["count"]) == (".git/x", ".git", 2)
+
+
+def test_changes_and_forks_are_whole_and_can_go_on(old: Sbx):
+    work, fork, clean = (Sandbox(old, name) for name in ["work", "fork", "clean"])
+    assert work.changes() == fork.changes() == clean.changes() == WORK
+    look = "cat build/o deps/lib ~/note /tmp/t; stat -c %h twin; echo $MODE"
+    assert work.sh(look).out.split() == ["object", "dep", "note", "scratch", "2", "fast"]
+    work.refused("touch a.lock")
+
+    clean.sh("test ! -e build; echo clean >> a/new")
+    assert fork.sh("cat link a/new").out.split() == ["hello", "more", "fork", "new"]
+
+    old("apply", work)
+    assert Path("README").read_text() == "hello\nmore\n"
+    assert Path("odd\udcff").read_bytes() == b"\0\1"
+    assert Path("a/new").stat().st_mode & 0o100
+
+
+def test_a_revision_keeps_its_changes_and_commits(old: Sbx):
+    revision = Sandbox(old, "revision")
+    assert revision.changes() == ["D doomed", "A lib/numbers.txt", "D src/numbers.txt"]
+    assert revision.sh("git log --format=%s; wc -l < lib/numbers.txt").out == "mine\nfirst\n20"
+    old("fetch", revision, "--branch", "got")
+    assert git("log", "-1", "--format=%s", "got") == "mine"
