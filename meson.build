@@ -174,5 +174,12 @@ alias_target('product', sbxctl, libsbx, helpers)
 subdir('tools/manual')
 subdir('packaging')
 if get_option('tests')
+  # Launches as macOS does, for the test against a stand-in sandbox-exec.
+  executable('sbxctl-as-macos', 'launcher/process/launch.c', 'launcher/provider/provider.c',
+    'launcher/keeper/start.c',
+    objects: sbxctl.extract_all_objects(recursive: false),
+    c_args: '-DOS_NATIVE=OS_MACOS',
+    dependencies: cli,
+  )
   subdir('tests')
 endif

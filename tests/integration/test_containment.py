@@ -1,0 +1,298 @@
+"""Each promise of docs/security.md, tried from inside. What takes `provider` runs under both."""
+
+import os
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, Nap, Sbx, eventually, fingerprint, free_port, run, write_files
+
+SECRET = "hunter2"
+
+
+@pytest.fixture(scope="session")
+def probe(session_dir: Path) -> Path:
+    """A static program that makes one system call and prints the errno, or "ok"."""
+    program = session_dir / "probe" / "probe"
+    program.parent.mkdir()
+    run("cc", "-D_GNU_SOURCE", "-static", "-o", program, SOURCE / "tests/integration/probe.c")
+    return program
+
+
+def answer(listener: socket.socket) -> None:
+    def serve() -> None:
+        while True:
+            try:
+                listener.accept()[0].close()
+            except OSError:
+                return
+
+    listener.listen()
+    threading.Thread(target=serve, daemon=True).start()
+
+
+def test_writes_land_in_the_workspace_and_git_is_refused(sbx: Sbx, project: Path, provider: str):
+    before = fingerprint(project)
+    box = sbx.create("--protect", "README", "--hide", "numbers.txt")
+    box.sh("echo new > new; test ! -e src/numbers.txt")
+    for act in ["echo x > .git/config", "mkdir src/.git", "echo x >> README", "rm README"]:
+        box.refused(act)
+    assert box.changes() == ["A new"]
+    assert fingerprint(project) == before
+
+
+def test_the_environment_holds_only_what_was_named(sbx: Sbx, home: Path, provider: str):
+    caller = {"TOKEN": SECRET, "GIVEN": "given", "LC_TIME": "C"}
+    script = "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null || true"
+    seen = sbx.run(script, "--pass-env", "GIVEN", "--env", "A=b c", env=caller).out
+    assert SECRET not in seen
+    assert {"GIVEN=given", "A=b c", "LC_TIME=C", f"HOME={home}"} <= set(seen.splitlines())
+
+
+def test_a_passed_value_is_on_no_argv_and_in_no_file(sbx: Sbx, nap: Nap, scratch: Path, provider: str):
+    value = f"value-{nap.argv[1]}"
+    box = sbx.create("--pass-env", "KEY", env={"KEY": value})
+    sbx.start("exec", box, "--", *nap.argv, env={"KEY": value})
+    eventually(nap.running)
+    assert value.encode() in Path(f"/proc/{nap.pids()[0]}/environ").read_bytes()
+    assert value not in run("ps", "-eww", "-o", "args").out
+    assert run("grep", "-rlsF", "-D", "skip", value, scratch.parent, status=None).out == ""
+
+
+def test_no_privilege_and_no_stray_descriptor(sbx: Sbx, provider: str):
+    status = sbx.run("cat /proc/self/status").out.splitlines()
+    assert {"CapEff:\t" + "0" * 16, "CapPrm:\t" + "0" * 16, "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status)
+    assert sbx.run("id -u; id -g").out.split() == [str(os.getuid()), str(os.getgid())]
+
+    argv = [sbx.program, "run", *sbx.policy, "--", "ls", "/proc/self/fd"]
+    assert run("sh", "-c", 'exec "$@" 9<README', "-", *argv).out.split() == ["0", "1", "2", "3"]
+
+
+def test_namespaces_are_its_own_and_init_is_out_of_reach(sbx: Sbx, provider: str):
+    box = sbx.create()
+    for kind in ["pid", "ipc", "uts", "net", "mnt"]:
+        assert box.sh(f"readlink /proc/self/ns/{kind}").out != os.readlink(f"/proc/self/ns/{kind}")
+    box.refused("cat /proc/1/mem /proc/1/environ")
+    box.refused("ls /proc/1/fd/3/")
+    assert box.sh("kill -9 1; kill -STOP 1; echo alive").out == "alive"
+
+
+REFUSED_CALLS = {
+    "mount": "EPERM",
+    "open_tree": "EPERM",
+    "unshare": "EPERM",
+    "clone_namespace": "EPERM",
+    "clone3": "ENOSYS",
+    "keyctl": "EPERM",
+    "bpf": "EPERM",
+    "perf": "EPERM",
+    "userfaultfd": "EPERM",
+    "io_uring": "ENOSYS",
+    "file_handle": "EPERM",
+    "tiocsti": "EPERM",
+    "tiocsti_high_bits": "EPERM",
+    "vsock": "EAFNOSUPPORT",
+    "vsock_high_bits": "EAFNOSUPPORT",
+    "netlink_audit": "EAFNOSUPPORT",
+}
+ALLOWED_CALLS = ["socketpair", "netlink_route", "trace_child"]
+
+
+def test_the_filter_refuses_what_the_host_allows(sbx: Sbx, probe: Path, provider: str):
+    calls = [*REFUSED_CALLS, *ALLOWED_CALLS]
+    script = f"for call in {' '.join(calls)}; do {probe} $call; done"
+    inside = dict(zip(calls, sbx.run(script, "--read", probe.parent).out.split()))
+    assert all(inside[call] == "ok" for call in ALLOWED_CALLS)
+    if provider == "container":  # the engine's own filter answers some of them first
+        assert all(inside[call] in ("EPERM", "ENOSYS", "EAFNOSUPPORT", "EINVAL") for call in REFUSED_CALLS)
+    else:
+        assert {call: inside[call] for call in REFUSED_CALLS} == REFUSED_CALLS
+    for call in ["unshare", "clone_namespace", "clone3", "tiocsti", "netlink_audit"]:
+        assert run(probe, call).out != REFUSED_CALLS[call]
+
+
+def test_the_32_bit_entry_point_is_filtered_too(sbx: Sbx, probe: Path):
+    outside = run(probe, "unshare_32", status=None)
+    inside = sbx("run", "--read", probe.parent, "--", probe, "unshare_32", status=None)
+    # Where the machine has no such entry point, the probe ends the same way in both places.
+    assert inside.out == "EPERM" if outside.out == "ok" else inside.out == outside.out
+
+
+def test_only_what_was_named_is_seen_or_written(sbx: Sbx, tmp_path: Path, home: Path, provider: str):
+    write_files(tmp_path, {"shown/f": "kept", "open/f": "", "other/f": SECRET})
+    box = sbx.create("--read", tmp_path / "shown", "--write", tmp_path / "open")
+    assert box.sh(f"cat {tmp_path}/shown/f").out == "kept"
+    box.sh(f"echo new > {tmp_path}/open/f; echo x > ~/f; echo x > /tmp/f; echo x > /dev/shm/f")
+    for act in [f"cat {tmp_path}/other/f", f"echo x > {tmp_path}/shown/f", "touch /bin/x", "touch /x",
+                f"chmod 777 {tmp_path}/shown/f", "touch /run/sbx/init", f"ls {sbx.state}"]:
+        box.refused(act)
+    assert (tmp_path / "open/f").read_text() == "new\n"
+    assert not (home / "f").exists()
+
+
+def test_masks_hold_wherever_the_home_shows(sbx: Sbx, home: Path, provider: str):
+    masked = [".ssh/id", ".netrc", ".config/gh/hosts.yml", ".cargo/credentials.toml", "dots/npmrc"]
+    write_files(home, {**dict.fromkeys(masked, SECRET), ".config/other": "open", "notes": "open"})
+    (home / ".npmrc").symlink_to("dots/npmrc")
+    look = f"cd {home}; cat notes .config/other .npmrc {' '.join(masked)} 2>/dev/null || true"
+    assert sbx.run(look).out == ""
+    assert sbx.run(look, "--read", home).out == "openopen"
+    assert sbx.run(look, "--base", home).out == "openopen"
+
+
+def test_a_mask_survives_the_host_saving_a_new_file(sbx: Sbx, home: Path, nap: Nap):
+    write_files(home, {".netrc": "old", ".config/other": ""})
+    script = f"{nap} || true; cat ~/.netrc ~/.pypirc ~/.config/gh/x 2>/dev/null || echo nothing"
+    command = sbx.start("run", "--read", "/", "--", "sh", "-c", script, stdout=subprocess.PIPE)
+    eventually(nap.running)
+    write_files(home, {"new": SECRET, ".pypirc": SECRET, ".config/gh/x": SECRET})
+    (home / "new").rename(home / ".netrc")
+    os.kill(nap.pids()[0], 15)
+    assert command.communicate()[0] == b"nothing\n"
+
+
+def test_one_sandbox_cannot_reach_another(sbx: Sbx, nap: Nap):
+    other = sbx.create("--plugin", "other")
+    sbx.start("exec", other, "--", "sh", "-c", f"echo {SECRET} | tee f ~/f /tmp/f; {nap}", stdout=subprocess.DEVNULL)
+    eventually(nap.running)
+    script = f"cat f ~/f /tmp/f 2>/dev/null || true; ls -A {sbx.state} /run; cat /proc/*/comm"
+    seen = sbx.run(script, "--read", "/").out
+    assert SECRET not in seen and "sleep" not in seen and "sandboxes" not in seen
+
+
+def test_the_hosts_loopback_is_out_of_reach(sbx: Sbx, probe: Path, provider: str):
+    port = free_port()
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        answer(listener)
+        script = f"{probe} connect_tcp {port}"
+        assert sbx.run(script, "--read", probe.parent).out == "ECONNREFUSED"
+        assert sbx.run(script, "--read", probe.parent, "--net", "host").out == "ok"
+
+
+def landlock_abi(probe: Path) -> int:
+    return int(run(probe, "landlock_abi").out)
+
+
+def test_a_socket_under_a_read_path_is_out_of_reach(sbx: Sbx, probe: Path, tmp_path: Path):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(tmp_path / "s"))
+        answer(listener)
+        script = f"{probe} connect_unix {tmp_path}/s"
+        assert sbx.run(script, "--read", probe.parent, "--write", tmp_path).out == "ok"
+        expected = "EACCES" if landlock_abi(probe) >= 9 else "ok"  # as docs/security.md says
+        assert sbx.run(script, "--read", probe.parent, "--read", tmp_path).out == expected
+
+
+def test_the_hosts_abstract_sockets_are_out_of_reach(sbx: Sbx, probe: Path):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("\0sbx-test")
+        answer(listener)
+        script = f"{probe} connect_unix @sbx-test"
+        assert run("sh", "-c", script).out == "ok"
+        assert sbx.run(script, "--read", probe.parent).out == "ECONNREFUSED"
+        expected = "EPERM" if landlock_abi(probe) >= 6 else "ok"
+        assert sbx.run(script, "--read", probe.parent, "--net", "host").out == expected
+
+
+def test_a_redirected_file_cannot_be_changed(sbx: Sbx, tmp_path: Path, provider: str):
+    write_files(tmp_path, {"in": "input\n", "log": f"{SECRET}\n"})
+    script = """echo x > /proc/self/fd/0; chmod 777 /proc/self/fd/0 /proc/self/fd/1
+        : > /proc/self/fd/1; echo appended"""
+    with open(tmp_path / "in") as source, open(tmp_path / "log", "a") as log:
+        assert sbx.start("run", *sbx.policy, "--", "sh", "-c", script, stdin=source, stdout=log).wait() == 0
+    assert (tmp_path / "in").read_text() == "input\n"
+    assert (tmp_path / "log").read_text() == f"{SECRET}\nappended\n"
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in ["in", "log"]} == {0o644}
+
+
+def test_a_directory_as_input_leads_nowhere(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path, {"f": SECRET})
+    script = f'{sbx.program} run -- sh -c "cat /proc/self/fd/0/f" < {tmp_path}'
+    assert SECRET not in run("sh", "-c", script, status=1).out
+
+
+def test_nothing_can_be_slipped_into_the_callers_pipe(sbx: Sbx):
+    script = f"(sleep 2; echo mine) | ({sbx.program} run -- sh -c 'echo evil > /proc/self/fd/0'; cat)"
+    assert run("sh", "-c", script).out == "mine"
+
+
+def test_a_symlink_planted_at_a_mount_point_leads_nowhere(sbx: Sbx, home: Path, tmp_path: Path):
+    box = sbx.create()
+    box.sh(f"ln -s /oldroot{tmp_path} ~/.cargo; ln -s {tmp_path} ~/.local")
+    write_files(home, {".cargo/bin/a": "a", ".local/bin/b": "b"})
+    assert box.sh("cat ~/.cargo/bin/a ~/.local/bin/b").out == "ab"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_manifests_path_shows_nothing(sbx: Sbx, home: Path, tmp_path: Path):
+    write_files(home, {"private/f": SECRET})
+    write_files(tmp_path, {"m.json": f'{{"env": {{"PATH": "{home}/private:/usr/bin"}}}}'})
+    sbx.run(f"test ! -e {home}/private/f", "--manifest", tmp_path / "m.json")
+    sbx.run(f"test -e {home}/private/f", env={"PATH": f"{home}/private:/usr/bin"})
+
+
+def test_a_symlink_in_a_writable_path_shows_nothing(sbx: Sbx, home: Path):
+    write_files(home, {"bin/keep": "", "work/private/tool": SECRET})
+    (home / "work/private/tool").chmod(0o755)
+    path = {"PATH": f"{home}/bin:/usr/bin"}
+    box = sbx.create("--write", home / "bin")
+    box.sh(f"ln -s {home}/work/private/tool ~/bin/tool", env=path)
+    box.sh("test ! -e ~/bin/tool", env=path)
+    sbx.run("test -e ~/bin/tool", env=path)
+
+
+def test_a_mount_that_the_host_makes_later_stays_out(sbx: Sbx, tmp_path: Path):
+    (tmp_path / "later").mkdir()
+    lines = sbx.run("cat /proc/self/mountinfo", "--read", tmp_path).out.splitlines()
+    (shown,) = [line for line in lines if line.split()[4] == str(tmp_path)]
+    assert "master:" not in shown and "ro" in shown.split()[5].split(",")
+
+
+def test_a_nested_sandbox_gains_nothing(sbx: Sbx, home: Path):
+    write_files(home, {".ssh/id": SECRET})
+    box = sbx.create("--nested", "--protect", "README", "--read", home)
+    assert box.sh("bwrap --unshare-user --ro-bind / / cat README").out == "hello"
+    as_root = "unshare -Urm sh -ec"
+    box.sh(f"{as_root} 'echo x > new'")
+    for act in ["echo x >> README", "echo x >> .git/config", f"umount {home}",
+                f"mount -o remount,rw,bind {home}", f"cat {home}/.ssh/id"]:
+        assert box.sh(f"{as_root} '{act}' || echo refused").out == "refused"
+
+
+def test_a_refused_namespace_gets_a_hint(sbx: Sbx):
+    assert "--nested" in sbx.run("unshare -U true", status=1).err
+    assert sbx.run("unshare -U true", "--nested").err == ""
+
+
+def test_the_keeper_is_confined(sbx: Sbx):
+    box = sbx.create()
+    box.sh("true")
+    for task in Path(f"/proc/{box.inspect()['keeper']['pid']}/task").iterdir():
+        status = dict(line.split(":\t", 1) for line in (task / "status").read_text().splitlines() if ":\t" in line)
+        assert (status["Seccomp"], status["NoNewPrivs"]) == ("2", "1")
+        assert int(status["CapEff"], 16) & ~0b110 == 0
+
+
+@pytest.mark.root
+def test_root_cannot_change_the_machine_through_proc_or_dev(sbx: Sbx, provider: str):
+    box = sbx.create()
+    # Each would leave things as they are, were it allowed.
+    box.refused("cat /proc/sys/vm/swappiness > /tmp/v; cat /tmp/v > /proc/sys/vm/swappiness")
+    box.refused("chmod u+r /proc/uptime")
+    assert box.sh("cat /proc/slabinfo /proc/vmallocinfo 2>/dev/null || true").out == ""
+    box.sh("echo name > /proc/self/comm; cat /proc/meminfo /proc/sys/vm/swappiness > /dev/null")
+    if provider == "process":
+        box.refused("chmod a+r /dev/null")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("file_system", ["tmpfs", "ramfs"])  # the second cannot be id-mapped
+@pytest.mark.parametrize("options", [[], ["--read", "/"]])
+def test_root_reads_only_what_anyone_may_in_etc(sbx: Sbx, file_system: str, options: list[str]):
+    mounts = f"""mount -t {file_system} -o mode=755 none /etc/default; cd /etc/default
+        echo open > open; mkdir -m 700 closed; echo {SECRET} | tee key closed/f > /dev/null
+        chmod 600 key; cd - > /dev/null"""
+    script = "cd /etc/default; cat open key closed/f /etc/shadow 2>/dev/null || true; id -un"
+    assert sbx.run(script, *options, mounts=mounts).out == "open\nroot"
