@@ -53,7 +53,9 @@ def test_host_edits_are_merged(sbx: Sbx, project: Path, base: list[str], edit: s
         ("mv README moved", b"mine\n"),
     ],
 )
-def test_a_conflict_writes_nothing(sbx: Sbx, project: Path, inside: str, on_host: bytes | None) -> None:
+def test_a_conflict_writes_nothing(
+    sbx: Sbx, project: Path, inside: str, on_host: bytes | None
+) -> None:
     box = sbx.create()
     box.sh(f"{inside}; touch new")
     (project / "README").unlink()
@@ -126,7 +128,8 @@ def test_a_file_keeps_its_owner(sbx: Sbx, project: Path) -> None:
     os.chown(project / "README", 1234, 5678)
     sbx.run("sed -i s/h/j/ README", "--apply")
     status = (project / "README").stat()
-    assert ((project / "README").read_text(), status.st_uid, status.st_gid) == ("jello\n", 1234, 5678)
+    assert (project / "README").read_text() == "jello\n"
+    assert (status.st_uid, status.st_gid) == (1234, 5678)
 
 
 def test_a_removed_directory_keeps_what_the_sandbox_did_not_remove(sbx: Sbx, project: Path) -> None:
@@ -164,7 +167,9 @@ def test_a_symlink_in_the_way_is_never_followed(sbx: Sbx, project: Path, tmp_pat
     assert not any(tmp_path.iterdir())
 
 
-def test_a_symlink_swapped_in_meanwhile_is_never_followed(sbx: Sbx, project: Path, tmp_path: Path) -> None:
+def test_a_symlink_swapped_in_meanwhile_is_never_followed(
+    sbx: Sbx, project: Path, tmp_path: Path
+) -> None:
     names = [str(number) for number in range(20)]
     for root in [project / "dir", tmp_path]:
         write_files(root, dict.fromkeys(names, "old\n"))
@@ -226,7 +231,8 @@ def test_what_a_host_tool_may_run_is_warned_of(sbx: Sbx, project: Path) -> None:
 
 def test_a_base_without_a_work_tree_refuses(sbx: Sbx, tmp_path: Path) -> None:
     git("clone", "--quiet", "--bare", ".", tmp_path / "bare")
-    for word, base in {"empty": ["--empty"], "bare": ["--base", tmp_path / "bare", "--rev", "HEAD"]}.items():
+    bases = {"empty": ["--empty"], "bare": ["--base", tmp_path / "bare", "--rev", "HEAD"]}
+    for word, base in bases.items():
         box = sbx.create(*base)
         box.sh("touch new")
         assert word in sbx("apply", box, status=1).err

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from harness import Result, Sandbox, Sbx, fingerprint, run, write_files
 
+pytestmark = pytest.mark.once
+
 # A file that is created is written next, so opening needs no place here.
 WRITES = """write pwrite64 writev pwritev copy_file_range ftruncate fsync fdatasync syncfs fchmod
     fchown mkdir mkdirat rename renameat renameat2 linkat symlinkat unlink unlinkat""".split()
@@ -68,7 +70,9 @@ def trial(sbx: Sbx, project: Path) -> Trial:
 
 @pytest.mark.parametrize("fault", ["signal=KILL", "error=ENOSPC"])
 @pytest.mark.parametrize("verb", ["apply", "undo"])
-def test_the_base_is_wholly_old_or_wholly_new(trial: Trial, tmp_path: Path, verb: str, fault: str) -> None:
+def test_the_base_is_wholly_old_or_wholly_new(
+    trial: Trial, tmp_path: Path, verb: str, fault: str
+) -> None:
     starts_applied = verb == "undo"
     outcomes = set()
     if starts_applied:

@@ -9,7 +9,8 @@ from harness import SOURCE, Sbx, run
 
 def test_the_walk_throughs_work(sbx: Sbx, tmp_path: Path) -> None:
     page = (SOURCE / "docs/review.md").read_text()
-    script, shown = ("".join(re.findall(rf"```{kind}\n(.*?)```", page, re.S)) for kind in ["sh", "text"])
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
+    shown = "".join(re.findall(r"```text\n(.*?)```", page, re.S))
     path = f"{sbx.program.parent}:{os.environ['PATH']}"
 
     assert "sbxctl apply" in script

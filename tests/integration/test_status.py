@@ -28,7 +28,8 @@ def test_host_edits_are_never_changes(sbx: Sbx, project: Path) -> None:
 
 def test_ignored_files_are_counted_and_can_be_taken_in(sbx: Sbx) -> None:
     box = sbx.create()
-    box.sh("mkdir build __pycache__ .pytest_cache; touch build/o __pycache__/m x.pyc .pytest_cache/v")
+    box.sh("mkdir build __pycache__ .pytest_cache")
+    box.sh("touch build/o __pycache__/m x.pyc .pytest_cache/v")
     for verb in ["status", "diff"]:
         result = sbx(verb, box)
         assert result.out == ""
@@ -38,7 +39,8 @@ def test_ignored_files_are_counted_and_can_be_taken_in(sbx: Sbx) -> None:
 
 def test_every_source_of_ignore_rules_counts(sbx: Sbx, project: Path, home: Path) -> None:
     write_files(home, {".config/git/ignore": "*.user\n*.both\n"})
-    write_files(project, {".git/info/exclude": "*.info\n!*.both\n", "src/.gitignore": "!kept.user\n"})
+    write_files(project, {".git/info/exclude": "*.info\n!*.both\n"})
+    write_files(project, {"src/.gitignore": "!kept.user\n"})
     box = sbx.create()
     box.sh("touch a.user a.info a.both src/kept.user a.own; echo '*.own' >> .gitignore")
     assert box.changes() == ["M .gitignore", "A a.both", "A src/kept.user"]
@@ -135,7 +137,9 @@ def test_diff_leaves_out_a_removed_file_that_the_host_changed(sbx: Sbx, project:
     assert "src/numbers.txt" in result.out
 
 
-def test_status_looks_at_nothing_that_was_not_touched(sbx: Sbx, project: Path, tmp_path: Path) -> None:
+def test_status_looks_at_nothing_that_was_not_touched(
+    sbx: Sbx, project: Path, tmp_path: Path
+) -> None:
     write_files(project, {f"untouched/{number}": "" for number in range(20)})
     box = sbx.create()
     box.sh("ls -lR > /dev/null; echo x >> README")
