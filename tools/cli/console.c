@@ -19,12 +19,19 @@ enum {
 
 int console_reserve_stdio(void)
 {
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		int mode = fd == STDERR_FILENO ? O_WRONLY : O_RDONLY;
+	/* Were stdout and stderr the same file, a command's two streams would be relayed as one. */
+	static const struct {
+		const char *path;
+		int mode;
+	} stand_ins[] = {
+		[STDIN_FILENO] = { "/dev/null", O_RDONLY },
+		[STDOUT_FILENO] = { "/dev/zero", O_RDONLY },
+		[STDERR_FILENO] = { "/dev/null", O_WRONLY },
+	};
 
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", mode) != fd)
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open(stand_ins[fd].path, stand_ins[fd].mode) != fd)
 			return negative_errno();
-	}
 	return 0;
 }
 

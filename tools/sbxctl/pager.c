@@ -8,8 +8,6 @@
 #include "common/strv.h"
 #include "common/text.h"
 
-extern char **environ;
-
 enum {
 	SHELL_CANNOT_RUN = 126,
 	SHELL_NOT_FOUND = 127,
