@@ -2,7 +2,7 @@
 
 # The verb and the operands so far.
 function __sbxctl_words
-    commandline -opc | string match -v -- '-*' | tail -n +2
+    string match -v -- '-*' (commandline -opc)[2..]
 end
 
 # Whether the verb is VERB, and an option may come next.
