@@ -47,6 +47,8 @@ static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 		_cleanup_strv_ struct strv names = { 0 };
 
 		r = source_list(tree, directories.items[i], &names);
+		if (r == -EACCES)
+			r = 0;
 		for (size_t j = 0; r == 0 && j < names.count; j++) {
 			_cleanup_free_ char *path = path_join(directories.items[i], names.items[j]);
 			struct stat status;
@@ -61,7 +63,7 @@ static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 				r = strv_add(&directories, path);
 			if (r == 0)
 				r = strv_add(out, path);
-			if (r == -ENOENT)
+			if (r == -ENOENT || r == -EACCES)
 				r = 0;
 		}
 	}

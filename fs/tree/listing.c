@@ -208,13 +208,14 @@ struct walk {
 	place_visit_fn *visit;
 	void *data;
 	struct strv directories;
+	int visited; /* what the last visit returned */
 };
 
 static int visit_and_queue(struct tree *tree, const struct place *place, void *data)
 {
 	struct walk *walk = data;
 
-	int r = walk->visit(tree, place, walk->data);
+	int r = walk->visited = walk->visit(tree, place, walk->data);
 	if (r > 0 && S_ISDIR(place->status.st_mode))
 		return strv_add(&walk->directories, place->path.data);
 	return r < 0 ? r : 0;
@@ -231,6 +232,9 @@ int place_walk(struct tree *tree, const char *path, place_visit_fn *visit, void 
 		r = place_at(tree, walk.directories.items[i], &directory);
 		if (r == 0)
 			r = place_each_child(tree, &directory, visit_and_queue, &walk);
+		/* What the host does not let us list, no command could list either. */
+		if (r == -EACCES && walk.visited >= 0)
+			r = 0;
 	}
 	strv_clear(&walk.directories);
 	return r;
