@@ -39,7 +39,7 @@ struct server {
 	pthread_mutex_t lock;
 	pthread_cond_t worker_left;
 	unsigned workers;
-	unsigned paused; /* workers that are at slow work, and not reading requests */
+	unsigned paused;  /* workers that are at slow work, and not reading requests */
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
 	bool quitting;

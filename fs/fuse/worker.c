@@ -17,6 +17,9 @@ enum {
 	/* With room for a request's headers. */
 	TRANSFER_SIZE = TRANSFER_MAX + (64 << 10),
 	SPIN_NS = 100 * 1000,
+	CROWDED_NS = 500 * 1000,
+	CALM_MIN_NS = 4 * 1000 * 1000,
+	CALM_MAX_NS = 256 * 1000 * 1000,
 	/* After this long without a request, memory and descriptors are given back. */
 	IDLE_MS = 1000,
 };
@@ -41,9 +44,38 @@ void transfer_free(char *transfer)
 		munmap(transfer, TRANSFER_SIZE);
 }
 
-static void go_idle(struct server *server, char *request)
+struct worker {
+	struct server *server;
+	char *request;
+	uint64_t calm_until; /* no spinning before this */
+	uint64_t calm_ns;
+};
+
+/*
+ * Lets others run, and returns the time. If that took long, the processor is wanted for more than
+ * our clients' turns, and there a sleeper is woken sooner than a spinner is let back in.
+ */
+static uint64_t give_way(struct worker *worker, uint64_t before)
 {
-	madvise(request, TRANSFER_SIZE, MADV_DONTNEED);
+	sched_yield();
+
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	if (now - before < CROWDED_NS)
+		return now;
+
+	if (before > worker->calm_until + CALM_MIN_NS)
+		worker->calm_ns = CALM_MIN_NS;
+	else if (worker->calm_ns < CALM_MAX_NS)
+		worker->calm_ns *= 4;
+	worker->calm_until = now + worker->calm_ns;
+	return now;
+}
+
+static void go_idle(const struct worker *worker)
+{
+	struct server *server = worker->server;
+
+	madvise(worker->request, TRANSFER_SIZE, MADV_DONTNEED);
 	pthread_mutex_lock(&server->lock);
 	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
 	tree_trim(server->tree);
@@ -51,15 +83,17 @@ static void go_idle(struct server *server, char *request)
 }
 
 /* The size of the next request, or 0 once there will be none. */
-static size_t receive(struct server *server, char *request)
+static size_t receive(struct worker *worker)
 {
+	const struct server *server = worker->server;
 	struct pollfd fds[] = { { fuse_session_fd(server->session), POLLIN, 0 },
 				{ server->quit[0], POLLIN, 0 } };
-	uint64_t spin_until = 0;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	uint64_t spin_until = now < worker->calm_until ? 0 : now + SPIN_NS;
 	int timeout = IDLE_MS;
 
 	while (!fds[1].revents) {
-		ssize_t size = read(fds[0].fd, request, TRANSFER_SIZE);
+		ssize_t size = read(fds[0].fd, worker->request, TRANSFER_SIZE);
 		if (size >= (ssize_t)sizeof(struct request_head))
 			return (size_t)size;
 		/* ENOENT: the request was withdrawn as it was read. */
@@ -68,13 +102,10 @@ static size_t receive(struct server *server, char *request)
 			break;
 		}
 
-		uint64_t now = clock_ns(CLOCK_MONOTONIC);
-		if (spin_until == 0)
-			spin_until = now + SPIN_NS;
 		if (now < spin_until) {
-			sched_yield();
+			now = give_way(worker, now);
 		} else if (poll(fds, ARRAY_SIZE(fds), timeout) == 0) {
-			go_idle(server, request);
+			go_idle(worker);
 			timeout = -1;
 		}
 	}
@@ -97,11 +128,6 @@ static void serve(struct server *server, char *request, size_t size)
 	}
 }
 
-struct worker {
-	struct server *server;
-	char *request;
-};
-
 static void *work(void *data)
 {
 	struct worker worker = *(struct worker *)data;
@@ -109,7 +135,7 @@ static void *work(void *data)
 
 	free(data);
 	for (;;) {
-		size_t size = receive(server, worker.request);
+		size_t size = receive(&worker);
 
 		pthread_mutex_lock(&server->lock);
 		if (size > 0)
@@ -134,7 +160,7 @@ int worker_start(struct server *server)
 	if (!worker)
 		return -ENOMEM;
 
-	*worker = (struct worker){ server, transfer_new() };
+	*worker = (struct worker){ .server = server, .request = transfer_new() };
 	int r = worker->request ? thread_start(&thread, work, worker) : -ENOMEM;
 	if (r < 0) {
 		transfer_free(worker->request);
