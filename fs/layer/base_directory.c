@@ -8,12 +8,15 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "fs/layer/base.h"
+#include "fs/layer/spelling.h"
 
 struct directory {
 	struct base base;
 	int root_fd;
 	char *last_path; /* the directory last used, or NULL */
 	int last_fd;	 /* or the failure to open it */
+	bool has_loose_spelling;
+	struct spelling spelling;
 };
 
 static int missing_if_no_way(int r)
@@ -36,6 +39,11 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	const char *name = path_basename(path);
 
 	*ret_name = *name ? name : ".";
+	if (directory->has_loose_spelling) {
+		int r = spelling_check(&directory->spelling, directory->root_fd, path);
+		if (r < 0)
+			return missing_if_no_way(r);
+	}
 	if (name == path)
 		return directory->root_fd;
 
@@ -128,9 +136,12 @@ static int directory_read_link(struct base *base, const char *path, char **ret)
 
 static void directory_free(struct base *base)
 {
+	struct directory *directory = (struct directory *)base;
+
 	directory_refresh(base);
-	close(((struct directory *)base)->root_fd);
-	free(base);
+	spelling_clear(&directory->spelling);
+	close(directory->root_fd);
+	free(directory);
 }
 
 static const struct base_ops directory_ops = {
@@ -158,6 +169,7 @@ int base_open_directory(const char *path, struct base **ret, struct sbx_error *e
 		return error_oom(err);
 
 	*directory = (struct directory){ { &directory_ops }, take_fd(&fd), .last_fd = -1 };
+	directory->has_loose_spelling = spelling_is_loose(directory->root_fd);
 	*ret = &directory->base;
 	return 0;
 }

@@ -130,6 +130,8 @@ static bool get_field(const char **at, const char *end, enum field_kind kind, vo
 /* Relative, normalized and not the root: nothing that could lead out of a directory. */
 static bool is_plain_path(const char *path)
 {
+	if (!path)
+		return false;
 	for (;; path++) {
 		size_t size = strcspn(path, "/");
 

@@ -215,6 +215,7 @@ static int start_new_log(struct upper *upper)
 	upper->log_size = snapshot.size;
 	upper->log_count = snapshot.record_count;
 	upper->log_room = 0;
+	upper->commits++;
 	return 0;
 }
 
@@ -257,6 +258,7 @@ static int commit(struct upper *upper)
 				     frame->size - LOG_FRAME_HEADER_SIZE);
 	if (count >= 0) {
 		upper->log_count += (uint64_t)count;
+		upper->commits++;
 		return 0;
 	}
 

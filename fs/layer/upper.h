@@ -22,6 +22,8 @@ struct upper {
 	uint64_t log_room;  /* up to where blocks have been set aside */
 	uint64_t log_count; /* of records */
 	uint64_t first_new_content;
+	uint64_t commits;
+	uint64_t synced_commits; /* one more than those that are known to be on the disk */
 	struct buffer frame;
 };
 

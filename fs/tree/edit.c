@@ -338,7 +338,7 @@ static int put(struct tree *tree, const char *path, mode_t mode, const struct bl
 				&(struct new_file){ S_ISLNK(mode) ? S_IFLNK | 0777 : mode, getuid(),
 						    getgid(), payload.target.data },
 				&found);
-	if (r < 0) {
+	if (r != 0) {
 		content_remove(tree->upper, payload.content);
 		return r;
 	}

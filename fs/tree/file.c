@@ -269,7 +269,7 @@ int node_extend(struct tree *tree, struct node *node, uint64_t size)
 	int r = node_check_writable(tree, node, "write");
 	if (r == 0)
 		r = node_stat(tree, node, &status);
-	if (r < 0 || size <= (uint64_t)status.st_size)
+	if (r != 0 || size <= (uint64_t)status.st_size)
 		return r;
 	return UNTIL_DONE(try_truncate(tree, node, size));
 }
@@ -332,7 +332,8 @@ static int sync_descriptors(const int *fds, size_t count)
 int node_sync(struct tree *tree, struct node *node)
 {
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
-	const struct upper *upper = tree->upper;
+	struct upper *upper = tree->upper;
+	uint64_t commits = upper->commits;
 
 	if (!node->inode || upper->log_fd < 0)
 		return 0;
@@ -347,7 +348,12 @@ int node_sync(struct tree *tree, struct node *node)
 		return negative_errno();
 
 	const int fds[] = { blob.fd, log_fd, upper->dir_fd, upper->parent_fd };
+	size_t count = upper->synced_commits == 0 ? 4 : upper->synced_commits > commits ? 1 : 3;
 	bool paused = tree->hooks.pause && tree->hooks.pause(tree->hooks.data);
-	r = sync_descriptors(fds, ARRAY_SIZE(fds));
-	return paused && !tree->hooks.resume(tree->hooks.data) ? -ENOTCONN : r;
+	r = sync_descriptors(fds, count);
+	if (paused && !tree->hooks.resume(tree->hooks.data))
+		return -ENOTCONN;
+	if (r == 0 && upper->synced_commits <= commits)
+		upper->synced_commits = commits + 1;
+	return r;
 }

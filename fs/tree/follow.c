@@ -94,6 +94,9 @@ void follow_forget(struct tree *tree, struct node *node)
 {
 	struct follower *follower = &tree->follower;
 
+	if (node->flags & NODE_UNWATCHED)
+		follower->unwatched_count--;
+	node->flags &= (uint16_t)~NODE_UNWATCHED;
 	if (node->watch) {
 		watch_remove(follower->fd, node->watch);
 		drop_watched(follower, find_watched(follower, node->watch));
@@ -109,10 +112,9 @@ void follow_poll(struct tree *tree, struct node *node)
 static void leave_unwatched(struct tree *tree, struct node *node)
 {
 	/* A notice, if an idle one, so that whoever waits for news learns to poll. */
-	if (!tree->follower.has_unwatched)
+	if (tree->follower.unwatched_count++ == 0)
 		notify(tree, tree->root, NULL, "");
 	node->flags |= NODE_UNWATCHED;
-	tree->follower.has_unwatched = true;
 	follow_poll(tree, node);
 }
 
@@ -229,6 +231,11 @@ static void yield_to_host(struct tree *tree, const struct node *node)
 		follow_name(tree, parent, path_basename(place.path.data));
 }
 
+static bool is_removed(const struct tree *tree, const struct node *node)
+{
+	return node->inode && !node->inode->names && node != tree->root;
+}
+
 enum suspicion {
 	SUSPECT_ANYTHING, /* nothing was reported, or the reports were lost */
 	SUSPECT_ITSELF,	  /* it has changed, and what happened to its entries is reported too */
@@ -239,7 +246,7 @@ static void recheck(struct tree *tree, struct node *node, enum suspicion suspici
 {
 	_cleanup_place_ struct place place = { 0 };
 
-	if (node->flags & NODE_STALE)
+	if ((node->flags & NODE_STALE) || (S_ISDIR(node->type) && is_removed(tree, node)))
 		return;
 	if (node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED)) {
 		yield_to_host(tree, node);
@@ -345,7 +352,7 @@ bool tree_has_notices(const struct tree *tree)
 
 bool tree_is_partly_unwatched(const struct tree *tree)
 {
-	return tree->follower.has_unwatched;
+	return tree->follower.unwatched_count > 0;
 }
 
 int tree_take_notices(struct tree *tree, bool poll, struct notices *ret)

@@ -69,7 +69,7 @@ enum rescan {
 struct follower {
 	bool active;
 	bool has_polled;
-	bool has_unwatched;
+	size_t unwatched_count;
 	int fd;
 	enum rescan rescan;
 	struct table watches;
@@ -271,8 +271,8 @@ struct slot {
 	const char *name;
 	struct place place;
 	bool taken;
-	uint64_t orphan; /* the inode that slot_vacate() gave to the node that was there */
-	struct node *orphan_node;
+	struct node *destroyed; /* the node, if any, of what slot_vacate() did away with */
+	uint64_t orphan;	/* the inode that it is to get */
 	bool uncovers; /* the base has a file of that name, which the host made meanwhile */
 };
 

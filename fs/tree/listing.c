@@ -64,7 +64,7 @@ static int listing_new(struct tree *tree, const struct place *directory, struct 
 		return -ENOMEM;
 
 	int r = gather_names(tree, directory, &listing->names);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	size_t count = listing->names.count;
@@ -106,7 +106,7 @@ static int listing_for(struct tree *tree, const struct node *directory, const st
 			listing = TAKE_PTR(tree->listings[i]);
 	if (!listing) {
 		int r = listing_new(tree, place, &listing);
-		if (r < 0)
+		if (r != 0)
 			return r;
 		listing->directory = directory;
 	}
@@ -149,7 +149,7 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 	      void *data)
 {
 	_cleanup_place_ struct place place = { 0 };
-	struct listing *listing = NULL;
+	struct listing *listing;
 	const char *name;
 
 	if (cookie == 0)
@@ -158,7 +158,7 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 	int r = place_of_node(tree, directory, &place);
 	if (r == 0)
 		r = listing_for(tree, directory, &place, &listing);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	const struct node *parent = node_parent(directory, &name);

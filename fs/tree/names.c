@@ -28,7 +28,7 @@ int slot_open(struct tree *tree, struct node *directory, const char *name, struc
 	int r = place_of_node(tree, directory, &place);
 	if (r == 0)
 		r = place_of_child(tree, &place, name, &out->place);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	r = place_look(tree, &out->place);
@@ -42,13 +42,13 @@ int slot_permit(struct tree *tree, const struct slot *slot, bool is_directory, c
 {
 	struct place place = slot->place;
 
-	/* A file that comes here does not have the past of the hidden one that it would cover. */
+	/* A free name has no past. One that only looks free is not to be had. */
 	if (!slot->taken)
 		place.source = SOURCE_NONE;
 
 	struct verdict verdict = place_judge(tree, &place, is_directory);
 	if (!slot->taken && (slot->place.inode || slot->place.in_base) &&
-	    (slot->place.verdict.traits & PATH_HIDDEN) && !place_is_displaced(&slot->place))
+	    (slot->place.verdict.traits & PATH_HIDDEN))
 		verdict = slot->place.verdict;
 
 	int r = tree_permit(tree, verdict, op, place.path.data);
@@ -72,7 +72,7 @@ int slot_check_removable(struct tree *tree, const struct slot *slot, bool is_dir
 static void make_orphan(struct tree *tree, struct slot *slot)
 {
 	const struct place *place = &slot->place;
-	struct node *node = node_find(tree, slot->directory, slot->name);
+	const struct node *node = slot->destroyed;
 	_cleanup_free_ char *target = NULL;
 
 	if (!node || node->inode || node->type != (place->status.st_mode & S_IFMT))
@@ -86,7 +86,13 @@ static void make_orphan(struct tree *tree, struct slot *slot)
 		record.target = target;
 	upper_put_inode(tree->upper, &record);
 	slot->orphan = record.id;
-	slot->orphan_node = node;
+}
+
+static bool shows_what_is_below(const struct place *place)
+{
+	const char *source = place_source(place);
+
+	return source && place->has_below && streq(source, place->below.data);
 }
 
 static void cover_file(struct tree *tree, const struct place *place, bool destroy)
@@ -100,7 +106,7 @@ static void cover_file(struct tree *tree, const struct place *place, bool destro
 			original_cover(tree, source, NULL, ORIGINAL_UNREAD);
 	} else if (is_last && original_is_unread(tree, source, &place->base)) {
 		original_cover(tree, source, &place->base, ORIGINAL_UNREAD);
-	} else if (place->has_below && streq(source, place->below.data)) {
+	} else if (shows_what_is_below(place)) {
 		original_cover(tree, source, &place->base, 0);
 	}
 }
@@ -120,12 +126,12 @@ void slot_vacate(struct tree *tree, struct slot *slot, bool destroy, struct time
 	const struct place *place = &slot->place;
 	struct stat status;
 
+	if (destroy)
+		slot->destroyed = node_find(tree, slot->directory, slot->name);
 	if (!place->inode)
 		make_orphan(tree, slot);
-	else if (tree->follower.active && place->source != SOURCE_BELOW)
+	else if (tree->follower.active && (!place->in_base || !shows_what_is_below(place)))
 		slot->uncovers = place_hides_base(tree, place, &status);
-	else if (tree->follower.active)
-		slot->uncovers = !place->in_base && place_hides_base(tree, place, &status);
 
 	if (!S_ISDIR(place->status.st_mode))
 		cover_file(tree, place, destroy);
@@ -142,9 +148,10 @@ void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct time
 
 void slot_settle(struct tree *tree, const struct slot *slot)
 {
-	if (slot->orphan)
-		node_attach(tree, slot->orphan_node,
-			    index_inode(&tree->upper->index, slot->orphan));
+	if (slot->destroyed)
+		follow_forget(tree, slot->destroyed);
+	if (slot->destroyed && slot->orphan)
+		node_attach(tree, slot->destroyed, index_inode(&tree->upper->index, slot->orphan));
 
 	struct node *left = node_find(tree, slot->directory, slot->name);
 	if (left && !left->inode)
@@ -199,7 +206,7 @@ static int try_create(struct tree *tree, struct node *directory, const char *nam
 							   : "create");
 	if (r == 0)
 		r = node_stat(tree, directory, &parent);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	struct timespec now = time_now();
@@ -256,7 +263,7 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 		r = prepare_new_name(tree, &slot, false, "link");
 	if (r == 0)
 		r = node_prepare_move(tree, node);
-	return r < 0 ? r : commit_new_name(tree, &slot, node->inode->is.id, time_now(), ret);
+	return r != 0 ? r : commit_new_name(tree, &slot, node->inode->is.id, time_now(), ret);
 }
 
 int node_link(struct tree *tree, struct node *node, struct node *directory, const char *name,
@@ -278,7 +285,7 @@ int node_remove(struct tree *tree, struct node *directory, const char *name, boo
 		r = slot_check_removable(tree, &slot, is_directory);
 	if (r == 0)
 		r = node_promote(tree, directory);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	slot_vacate(tree, &slot, true, time_now());

@@ -76,7 +76,7 @@ static int save_bytes(struct tree *tree, const char *path, struct original_recor
 		return 0;
 	if (r == 0)
 		r = content_from_blob(tree, &blob, &record->content, &size);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	record->size = size;

@@ -11,7 +11,7 @@ void place_clear(struct place *place)
 
 const char *place_source(const struct place *place)
 {
-	if (place->source == SOURCE_OF_INODE)
+	if (place->inode && place->source == SOURCE_OF_INODE)
 		return place->inode->is.source;
 	return place->source == SOURCE_BELOW ? place->below.data : NULL;
 }
@@ -200,9 +200,11 @@ struct verdict place_judge(const struct tree *tree, const struct place *place, b
 
 	/* A file takes its rules along. A new one is bound only by the git directory it is in. */
 	struct verdict other = rules_check(tree->rules, earlier, is_directory);
-	if (source || (other.traits & PATH_GIT)) {
-		verdict.traits |= other.traits & (PATH_HIDDEN | PATH_READ_ONLY | PATH_GIT);
-		verdict.traits |= other.traits & PATH_PROTECTED;
+	bool is_new = !source || (place->inode && place->source == SOURCE_BELOW &&
+				  !inode_has(place->inode, INODE_INHERITED));
+	if (!is_new || (other.traits & PATH_GIT)) {
+		verdict.traits |=
+			other.traits & (PATH_HIDDEN | PATH_READ_ONLY | PATH_GIT | PATH_PROTECTED);
 		verdict.rule = verdict.rule ? verdict.rule : other.rule;
 	}
 	return verdict;

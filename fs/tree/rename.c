@@ -105,7 +105,7 @@ static int prepare_move(struct tree *tree, const struct move *move)
 	int r = node_promote(tree, move->to->directory);
 	if (r == 0)
 		r = node_get(tree, from->directory, from->name, &from->place, &found);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	r = node_prepare_move(tree, found.node);
@@ -139,7 +139,7 @@ static void carry_source(struct tree *tree, const struct move *move)
 		 */
 		if (to->has_below && source_stat(tree, to->below.data, &status) == 0)
 			follow_rescan(tree, RESCAN_CHANGED);
-	} else if (to->has_below && streq(source, to->below.data)) {
+	} else if (source && to->has_below && streq(source, to->below.data)) {
 		record.source = "";
 		original_cover_directory(tree, source, record.mode, false);
 	} else {
@@ -216,7 +216,7 @@ static int try_rename(struct tree *tree, struct node *directory, const char *nam
 	int r = slot_open(tree, directory, name, &from);
 	if (r == 0)
 		r = slot_open(tree, to_directory, to_name, &to);
-	return r < 0 ? r : rename_slots(tree, &from, &to, mode);
+	return r != 0 ? r : rename_slots(tree, &from, &to, mode);
 }
 
 int node_rename(struct tree *tree, struct node *directory, const char *name,

@@ -248,3 +248,11 @@ def test_mount_on_the_host_follows_edits_as_they_happen(sbx: Sbx, tmp_path: Path
     eventually(lambda: (tmp_path / "README").read_text() == "edited\n")
     with pytest.raises(PermissionError):
         os.open(tmp_path / ".git/HEAD", os.O_RDWR)
+
+
+def test_new_directory_in_a_renamed_one_is_free_of_its_old_rules(sbx: Sbx) -> None:
+    write_files(Path(), {"conf/keys/id": "secret\n", "conf/rest": ""})
+    box = sbx.create("--hide", "/conf/keys", "--hide", "/conf/cache")
+    box.sh("mv conf c; mkdir c/cache; touch c/cache/f")
+    box.refused("mkdir c/keys")
+    assert box.changes() == ["A c/cache/f", "A c/rest", "D conf/rest"]

@@ -1,9 +1,11 @@
 /* The merged tree without a mount: originals, candidates, and the owner's edits. */
 #include "tests/unit/testing.h"
 
+#include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "fs/layer/spelling.h"
 #include "fs/tree/node.h"
 
 /* Runs @setup in a new base, and opens a tree over it. */
@@ -262,6 +264,27 @@ static void test_limit_refuses_growth_until_room_is_made(void **state)
 	assert_int_equal(node_write(tree, at(tree, "b"), "x", 1, 40 << 10), 0);
 }
 
+static void test_base_that_may_ignore_case_is_served_by_its_listings(void **state)
+{
+	struct scratch *scratch = *state;
+	_cleanup_(spelling_clear) struct spelling spelling = { 0 };
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(scratch, "mkdir d D; printf 1 > d/a; mkdir d/exact; touch d/exact/f");
+	_cleanup_close_ int base_fd = open_directory_at(scratch->fd, "base");
+	_cleanup_close_ int exact_fd = open_directory_at(scratch->fd, "base/d/exact");
+
+	assert_true(spelling_is_loose(base_fd));
+	assert_false(spelling_is_loose(exact_fd));
+	assert_int_equal(spelling_check(&spelling, base_fd, "d/exact/f"), 0);
+	/* The one name here that the system resolves and no listing has. */
+	assert_int_equal(spelling_check(&spelling, base_fd, "d/./a"), -ENOENT);
+
+	append(tree, "d/a", "2");
+	on_host(scratch, tree, "printf 3 > d/b");
+	remove_path(tree, "d/b", false);
+	assert_candidates(tree, "d/a:1>12 d/b:3(unread)>-");
+}
+
 struct meanwhile {
 	struct tree *tree;
 	unsigned pauses;
@@ -342,6 +365,7 @@ int main(void)
 		scratch_test(test_drop_brings_removed_parents_back_and_takes_new_ones_away),
 		scratch_test(test_put_clears_its_way_and_keeps_originals),
 		scratch_test(test_limit_refuses_growth_until_room_is_made),
+		scratch_test(test_base_that_may_ignore_case_is_served_by_its_listings),
 		scratch_test(test_others_may_change_the_tree_during_a_large_copy),
 		scratch_test(test_listing_misses_nothing_while_names_are_removed),
 	};

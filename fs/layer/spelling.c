@@ -1,0 +1,104 @@
+#include "fs/layer/spelling.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "common/platform.h"
+
+/* Returns whether there was a letter. */
+static bool flip_case(char *name)
+{
+	bool flipped = false;
+
+	for (; *name; name++)
+		if ((*name >= 'a' && *name <= 'z') || (*name >= 'A' && *name <= 'Z')) {
+			*name ^= 'a' ^ 'A';
+			flipped = true;
+		}
+	return flipped;
+}
+
+bool spelling_is_loose(int dir_fd)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	struct stat status;
+
+	if (open_listing_at(dir_fd, ".", &listing) < 0)
+		return true;
+
+	while (listing_next(listing, &entry) > 0) {
+		_cleanup_free_ char *name = strdup(entry->d_name);
+
+		if (name && flip_case(name))
+			return fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ||
+			       errno != ENOENT;
+	}
+	return true;
+}
+
+static int compare_name(const void *name, const void *item)
+{
+	return strcmp(name, *(const char *const *)item);
+}
+
+static bool is_listed(const struct listed_names *listed, const char *name)
+{
+	return bsearch(name, strv_items(&listed->names), listed->names.count, sizeof(char *),
+		       compare_name);
+}
+
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+static int check_name(struct listed_names *listed, int dir_fd, const char *name)
+{
+	struct stat status;
+
+	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || fstat(dir_fd, &status) < 0)
+		return negative_errno();
+	if (is_unchanged(&status, &listed->directory) && is_listed(listed, name))
+		return 0;
+
+	strv_clear(&listed->names);
+	listed->directory = (struct stat){ 0 };
+	int r = list_names_at(dir_fd, ".", &listed->names);
+	if (r < 0)
+		return r;
+
+	strv_sort(&listed->names);
+	listed->directory = status;
+	return is_listed(listed, name) ? 0 : -ENOENT;
+}
+
+int spelling_check(struct spelling *spelling, int root_fd, const char *path)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	_cleanup_close_ int fd = -1;
+
+	int r = strv_split(&names, path, '/');
+	for (size_t i = 0; r == 0 && i < names.count; i++) {
+		int dir_fd = i == 0 ? root_fd : fd;
+
+		r = check_name(&spelling->depths[i % ARRAY_SIZE(spelling->depths)], dir_fd,
+			       names.items[i]);
+		if (r == 0 && i + 1 < names.count) {
+			int next = open_directory_at(dir_fd, names.items[i]);
+
+			closep(&fd);
+			fd = next;
+			r = next < 0 ? next : 0;
+		}
+	}
+	return r;
+}
+
+void spelling_clear(struct spelling *spelling)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(spelling->depths); i++)
+		strv_clear(&spelling->depths[i].names);
+	*spelling = (struct spelling){ 0 };
+}
