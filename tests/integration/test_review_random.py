@@ -23,7 +23,9 @@ BUILDING = [
     "printf '\\0{n}' > {p}",
     "true > {p}",
     "chmod +x {p}",
-    "ln -sT {name} {p}",
+    # No link can form a loop, at which `git apply` gives up.
+    "ln -sT {n} {p}",
+    "ln -sT . {p}",
 ]
 OPERATIONS = [
     *BUILDING,
