@@ -12,6 +12,7 @@ struct client {
 	int fd;
 	bool attached;
 	bool wants_stop;
+	struct frame_fds bequest;
 };
 
 struct clients {
@@ -23,6 +24,8 @@ struct clients {
 enum {
 	/* How long a new keeper waits for the launcher that started it. */
 	FIRST_CLIENT_MS = 5000,
+	/* How long a bequest may lie, if its client stays connected. */
+	BEQUEST_MS = 50,
 };
 
 static json_t *description(const struct keeper *keeper)
@@ -39,7 +42,7 @@ static int answer_error(const struct client *client, int code, const char *what)
 	return message_send_error(client->fd, &err);
 }
 
-static int answer_attach(struct keeper *keeper, struct client *client, const json_t *request)
+static int answer_attach(struct keeper *keeper, struct client *client, struct message *request)
 {
 	int fds[1 + KEEPER_NS_COUNT] = { keeper->root_fd };
 	size_t count = 1;
@@ -64,7 +67,7 @@ static int answer_attach(struct keeper *keeper, struct client *client, const jso
 	return message_send(client->fd, reply, fds, count);
 }
 
-static int answer_describe(struct keeper *keeper, struct client *client, const json_t *request)
+static int answer_describe(struct keeper *keeper, struct client *client, struct message *request)
 {
 	_cleanup_json_ json_t *reply = description(keeper);
 
@@ -74,9 +77,9 @@ static int answer_describe(struct keeper *keeper, struct client *client, const j
 	return message_send(client->fd, reply, NULL, 0);
 }
 
-static int answer_socket(struct keeper *keeper, struct client *client, const json_t *request)
+static int answer_socket(struct keeper *keeper, struct client *client, struct message *request)
 {
-	int family = (int)json_integer_value(json_object_get(request, "family"));
+	int family = (int)json_integer_value(json_object_get(request->body, "family"));
 
 	(void)keeper;
 	_cleanup_close_ int fd = open_socket(family, SOCK_STREAM);
@@ -87,10 +90,10 @@ static int answer_socket(struct keeper *keeper, struct client *client, const jso
 	return message_send(client->fd, reply, &fd, 1);
 }
 
-static int answer_disk(struct keeper *keeper, struct client *client, const json_t *request)
+static int answer_disk(struct keeper *keeper, struct client *client, struct message *request)
 {
 	server_charge(keeper->server,
-		      (uint64_t)json_integer_value(json_object_get(request, "outside")));
+		      (uint64_t)json_integer_value(json_object_get(request->body, "outside")));
 
 	struct server_usage usage = server_usage(keeper->server);
 	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)usage.bytes,
@@ -98,7 +101,16 @@ static int answer_disk(struct keeper *keeper, struct client *client, const json_
 	return message_send(client->fd, reply, NULL, 0);
 }
 
-static int answer_stop(struct keeper *keeper, struct client *client, const json_t *request)
+static int answer_release(struct keeper *keeper, struct client *client, struct message *request)
+{
+	(void)keeper;
+	frame_fds_clear(&client->bequest);
+	client->bequest = request->fds;
+	request->fds.count = 0;
+	return 0;
+}
+
+static int answer_stop(struct keeper *keeper, struct client *client, struct message *request)
 {
 	(void)keeper, (void)request;
 	client->wants_stop = true;
@@ -107,10 +119,10 @@ static int answer_stop(struct keeper *keeper, struct client *client, const json_
 
 static const struct {
 	const char *name;
-	int (*answer)(struct keeper *keeper, struct client *client, const json_t *request);
+	int (*answer)(struct keeper *keeper, struct client *client, struct message *request);
 } requests[] = {
 	{ "attach", answer_attach }, { "describe", answer_describe }, { "socket", answer_socket },
-	{ "disk", answer_disk },     { "stop", answer_stop },
+	{ "disk", answer_disk },     { "release", answer_release },   { "stop", answer_stop },
 };
 
 static int answer(struct keeper *keeper, struct client *client)
@@ -124,7 +136,7 @@ static int answer(struct keeper *keeper, struct client *client)
 	const char *name = json_string_value(json_object_get(request.body, "ask"));
 	for (size_t i = 0; name && i < ARRAY_SIZE(requests); i++)
 		if (streq(name, requests[i].name))
-			return requests[i].answer(keeper, client, request.body);
+			return requests[i].answer(keeper, client, &request);
 	return answer_error(client, -EPROTO, "the running keeper is of another version of sbx");
 }
 
@@ -150,18 +162,25 @@ static bool any_attached(const struct clients *clients)
 static bool serve_once(struct keeper *keeper, struct clients *clients, int timeout_ms)
 {
 	size_t count = clients->count;
-	bool stop = false;
+	bool stop = false, bequeathed = false;
 
 	_cleanup_free_ struct pollfd *watched = calloc(count + 2, sizeof(*watched));
 	if (!watched)
 		return false;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		watched[i] = (struct pollfd){ clients->items[i].fd, POLLIN, 0 };
+		bequeathed |= clients->items[i].bequest.count > 0;
+	}
 	watched[count] = (struct pollfd){ KEEPER_FD_LISTENER, POLLIN, 0 };
 	watched[count + 1] = (struct pollfd){ server_ended_fd(keeper->server), POLLIN, 0 };
 
-	int ready = poll(watched, (nfds_t)count + 2, timeout_ms);
+	int ready = poll(watched, (nfds_t)count + 2, bequeathed ? BEQUEST_MS : timeout_ms);
+	if (ready == 0 && bequeathed) {
+		for (size_t i = 0; i < count; i++)
+			frame_fds_clear(&clients->items[i].bequest);
+		return true;
+	}
 	if (ready <= 0 || watched[count + 1].revents)
 		return ready < 0 && errno == EINTR;
 
@@ -176,6 +195,7 @@ static bool serve_once(struct keeper *keeper, struct clients *clients, int timeo
 		stop |= client->wants_stop;
 		if (r < 0) {
 			close(client->fd);
+			frame_fds_clear(&client->bequest);
 			*client = clients->items[--clients->count];
 		}
 	}

@@ -95,3 +95,10 @@ int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, struct keepe
 	*ret = (struct keeper_disk_usage){ (uint64_t)bytes, (uint64_t)refusals };
 	return 0;
 }
+
+void keeper_bequeath(int connection, const struct frame_fds *fds)
+{
+	static const char release[] = "{\"ask\":\"release\"}";
+
+	frame_send(connection, release, sizeof(release) - 1, fds->items, fds->count);
+}

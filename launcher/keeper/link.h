@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "common/frame.h"
 #include "launcher/sandbox/sandbox.h"
 
 enum keeper_namespace {
@@ -55,3 +56,9 @@ struct keeper_disk_usage {
 
 /* Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. */
 int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, struct keeper_disk_usage *ret);
+
+/*
+ * Whoever lets go of a mount namespace last waits while the kernel takes it down. This leaves that
+ * to the keeper, which nobody is waiting for.
+ */
+void keeper_bequeath(int connection, const struct frame_fds *fds);

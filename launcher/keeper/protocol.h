@@ -11,6 +11,7 @@
  *   describe  {"pid", "mount_point", "host_visible", "requests"}
  *   socket    takes "family"; {} with a new socket
  *   disk      takes "outside", bytes in use off FUSE; {"bytes", "refusals"}
+ *   release   with descriptors, which the keeper closes a little later; no answer
  *   stop      {}, once the upper layer is free
  */
 #pragma once

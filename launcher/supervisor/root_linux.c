@@ -6,7 +6,7 @@
 #include "launcher/supervisor/root_linux.h"
 
 #include <inttypes.h>
-#include <sched.h>
+
 #include <stdio.h>
 
 #include "common/file.h"
@@ -329,8 +329,6 @@ static int make_dev(const struct assembly *assembly)
 
 static int begin(struct assembly *assembly)
 {
-	if (unshare(CLONE_NEWNS) < 0)
-		return negative_errno();
 
 	_cleanup_close_ int host = open("/", O_LOOKUP | O_CLOEXEC);
 	int r = mount_change(host, AT_RECURSIVE, (struct mount_attr){ .propagation = MS_SLAVE });
@@ -361,10 +359,18 @@ static int seal(const struct assembly *assembly)
 	return r;
 }
 
-/* The process goes on to exec or to exit, and either closes all of this. */
+static void assembly_clear(struct assembly *assembly)
+{
+	while (assembly->scaffold_count > 0)
+		closep(&assembly->scaffolds[--assembly->scaffold_count]);
+	free(assembly->scaffolds);
+	closep(&assembly->root);
+	closep(&assembly->workspace);
+}
+
 int root_assemble(const struct order *order, struct sbx_error *err)
 {
-	struct assembly assembly = { .order = order };
+	_cleanup_(assembly_clear) struct assembly assembly = { order, .root = -1, .workspace = -1 };
 	mode_t mask = umask(0);
 
 	int r = begin(&assembly);
@@ -377,7 +383,6 @@ int root_assemble(const struct order *order, struct sbx_error *err)
 	if (r == 0 && (r = seal(&assembly)) < 0)
 		r = error_errno(err, r, "cannot make the command's root read-only");
 
-	free(assembly.scaffolds);
 	umask(mask);
 	return r;
 }

@@ -3,7 +3,7 @@
 
 #include "launcher/supervisor/order.h"
 
-/* Moves to a new mount namespace, and builds the order's mounts there at SANDBOX_MOUNT_POINT. */
+/* Builds the order's mounts at SANDBOX_MOUNT_POINT, in a mount namespace that is ours alone. */
 int root_assemble(const struct order *order, struct sbx_error *err);
 
 /* What uid 0 needs on top of having no capabilities, because it still owns root's files. */

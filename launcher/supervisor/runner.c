@@ -2,46 +2,18 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 
-#include "common/exit.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "launcher/keeper/link.h"
 #include "launcher/provider/container.h"
 
 enum {
 	LONGEST_COMPLAINT = 64 << 10,
 };
-
-static int become_runner(const struct order *order, int complaints, int control,
-			 struct sbx_error *err)
-{
-	sigset_t none;
-
-	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(complaints, STDOUT_FILENO) < 0 ||
-	    dup2(complaints, STDERR_FILENO) < 0 || setsid() < 0 ||
-	    (control >= 0 && dup2(control, INIT_CONTROL_FD) < 0))
-		return error_errno(err, negative_errno(), "cannot start '%s'",
-				   order->runner.items[0]);
-
-	int r = runner_isolate(order, err);
-	if (r < 0)
-		return r;
-
-	for (int signo = 1; signo < NSIG; signo++)
-		signal(signo, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-
-	save_coverage();
-	execve(order->runner.items[0], order->runner.items,
-	       (char **)strv_items(&order->runner_env));
-	return error_errno(err, negative_errno(), "cannot start '%s'", order->runner.items[0]);
-}
 
 static int stage_entry(const char *directory, const struct mount_entry *entry)
 {
@@ -84,28 +56,71 @@ static int open_control(struct runner *runner, const struct order *order, int *r
 	return r;
 }
 
+static int spawn_runner(struct runner *runner, const struct order *order, const char *const *argv,
+			const int extra_fds[2], struct sbx_error *err)
+{
+	const struct spawn spawn = {
+		.argv = argv,
+		.envp = strv_items(&order->runner_env),
+		.fds = (const int[]){ -1, runner->complaints, runner->complaints, extra_fds[0],
+				      extra_fds[1] },
+		.fd_count = 3u + (extra_fds[0] >= 0) + (extra_fds[1] >= 0),
+		.new_session = true,
+	};
+
+	return spawn_program(&spawn, &runner->pid, err);
+}
+
+/*
+ * bwrap loads while its root is built, and then reads its options from a pipe. If we fail or die
+ * first, it gets none: its root is empty, and it finds nothing to run.
+ */
+static int start_bwrap(struct runner *runner, const struct order *order, int control,
+		       struct sbx_error *err)
+{
+	char *const *argv = order->runner.items;
+	size_t option_count = order->runner.count - 3; /* all but bwrap, "--" and init */
+	_cleanup_buffer_ struct buffer options = { 0 };
+	int ends[2];
+
+	int r = open_pipe(ends);
+	if (r < 0)
+		return error_errno(err, r, "cannot start '%s'", argv[0]);
+
+	_cleanup_close_ int reader = ends[0], writer = ends[1];
+	r = spawn_runner(
+		runner, order,
+		(const char *[]){ argv[0], "--args", "4", "--", argv[option_count + 2], NULL },
+		(const int[]){ control, reader }, err);
+	if (r >= 0)
+		r = runner_assemble(order, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 1; i <= option_count; i++)
+		buffer_append(&options, argv[i], strlen(argv[i]) + 1);
+	r = options.failed ? -ENOMEM : write_all(writer, options.data, options.size);
+	return r < 0 ? error_errno(err, r, "cannot start '%s'", argv[0]) : 0;
+}
+
 int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err)
 {
 	_cleanup_close_ int theirs = -1;
 
-	int r = runner_join_user(order, err);
+	int r = runner_enter(runner, order, err);
 	if (r < 0)
 		return r;
 
 	r = runner->complaints = open_anonymous_file();
 	if (r >= 0)
 		r = open_control(runner, order, &theirs);
+	if (r < 0)
+		return error_errno(err, r, "cannot start the sandbox");
 
-	pid_t pid = r < 0 ? -1 : fork();
-	if (pid < 0)
-		return error_errno(err, r < 0 ? r : negative_errno(), "cannot start the sandbox");
-	if (pid == 0) {
-		become_runner(order, runner->complaints, theirs, err);
-		dprintf(runner->complaints, "%s\n", sbx_error_message(err));
-		exit_at_once(EXIT_FAILURE);
-	}
-	runner->pid = pid;
-	return 0;
+	if (order->assemble_root)
+		return start_bwrap(runner, order, theirs, err);
+	return spawn_runner(runner, order, strv_items(&order->runner), (const int[]){ theirs, -1 },
+			    err);
 }
 
 /* A runner's last line is its reason. */
@@ -243,6 +258,12 @@ int runner_send_command(struct runner *runner, const struct order *order, struct
 
 void runner_finish(struct runner *runner, const struct order *order, bool force)
 {
+	int keeper = order->fds[ORDER_FD_KEEPER];
+
+	if (keeper >= 0 && runner->mount_namespaces.count > 0)
+		keeper_bequeath(keeper, &runner->mount_namespaces);
+	frame_fds_clear(&runner->mount_namespaces);
+
 	closep(&runner->control);
 	if (force)
 		runner_kill_init(runner);

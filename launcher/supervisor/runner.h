@@ -11,13 +11,14 @@ struct runner {
 	int control;	/* to init */
 	int init_fd;	/* init as a process; -1 where the system has no such thing */
 	int proc_fd;	/* the command's /proc; -1 without a pid namespace */
+	struct frame_fds mount_namespaces; /* ours, and then the command's */
 };
 
 /* clang-format off */
-#define RUNNER_INIT { 0, -1, -1, -1, -1, -1 }
+#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 } }
 /* clang-format on */
 
-/* The process must have one thread. */
+/* For this and the next, the process must have one thread. */
 int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err);
 /* Returns when init is ready for the command, or the library has hung up. */
 int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err);
@@ -33,11 +34,11 @@ void runner_finish(struct runner *runner, const struct order *order, bool force)
 
 /* The platform's part. */
 
-/* In the supervisor: joins the keeper's user namespace, if it has one. */
-int runner_join_user(const struct order *order, struct sbx_error *err);
-/* In the child, before it becomes the runner: the other namespaces, and the command's root. */
-int runner_isolate(const struct order *order, struct sbx_error *err);
+/* Joins the keeper's namespaces, and makes one for the command's root if it has one. */
+int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err);
+/* Builds that root, while the runner loads. */
+int runner_assemble(const struct order *order, struct sbx_error *err);
 /* Does to the finished sandbox what its runner could not. */
-int runner_seal(const struct runner *runner, const struct order *order, struct sbx_error *err);
+int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err);
 /* Kills init, and waits for that. */
 void runner_kill_init(const struct runner *runner);

@@ -1,19 +1,19 @@
 /* sandbox-exec does all the isolating, and becomes init: killing the runner kills that. */
 #include "launcher/supervisor/runner.h"
 
-int runner_join_user(const struct order *order, struct sbx_error *err)
+int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	(void)runner, (void)order, (void)err;
+	return 0;
+}
+
+int runner_assemble(const struct order *order, struct sbx_error *err)
 {
 	(void)order, (void)err;
 	return 0;
 }
 
-int runner_isolate(const struct order *order, struct sbx_error *err)
-{
-	(void)order, (void)err;
-	return 0;
-}
-
-int runner_seal(const struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err)
 {
 	(void)runner, (void)order, (void)err;
 	return 0;

@@ -1,10 +1,9 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "common/error.h"
+#include "common/platform.h"
 #include "launcher/supervisor/root_linux.h"
 #include "launcher/supervisor/runner.h"
 
@@ -15,31 +14,55 @@ static int join(int fd, int type, struct sbx_error *err)
 	return 0;
 }
 
-int runner_join_user(const struct order *order, struct sbx_error *err)
+static int hold_mount_namespace(struct runner *runner, int dir_fd, const char *path)
 {
-	return join(order->fds[ORDER_FD_USER_NS], CLONE_NEWUSER, err);
+	struct frame_fds *held = &runner->mount_namespaces;
+
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return negative_errno();
+	held->items[held->count++] = fd;
+	return 0;
 }
 
-int runner_isolate(const struct order *order, struct sbx_error *err)
+int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err)
 {
-	/* Any other runner's init ends by itself, and takes the tree along, when we hang up. */
-	if (!order->assemble_root)
-		return 0;
+	int r = join(order->fds[ORDER_FD_USER_NS], CLONE_NEWUSER, err);
+	if (r < 0 || !order->assemble_root)
+		return r;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	int r = join(order->fds[ORDER_FD_NET_NS], CLONE_NEWNET, err);
+	r = join(order->fds[ORDER_FD_NET_NS], CLONE_NEWNET, err);
 	if (r == 0)
 		r = join(order->fds[ORDER_FD_MOUNT_NS], CLONE_NEWNS, err);
-	return r < 0 ? r : root_assemble(order, err);
+	if (r < 0)
+		return r;
+
+	r = unshare(CLONE_NEWNS) < 0 ? negative_errno()
+				     : hold_mount_namespace(runner, AT_FDCWD, "/proc/self/ns/mnt");
+	return r < 0 ? error_errno(err, r, "cannot make a mount namespace") : 0;
 }
 
-int runner_seal(const struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_assemble(const struct order *order, struct sbx_error *err)
+{
+	return root_assemble(order, err);
+}
+
+int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err)
 {
 	if (!order->assemble_root && !order->launch_dir)
 		return 0;
 	if (runner->init_fd < 0 || runner->proc_fd < 0)
 		return error_set(err, -ENOTSUP, "the command has no pid namespace of its own");
-	return geteuid() == 0 ? root_seal_proc(runner->init_fd, err) : 0;
+
+	/* Without it, the command's end merely takes longer. */
+	if (order->assemble_root)
+		hold_mount_namespace(runner, runner->proc_fd, "1/ns/mnt");
+	int r = geteuid() == 0 ? root_seal_proc(runner->init_fd, err) : 0;
+
+	/* We leave the root's namespace for the same reason. */
+	return r < 0 || !order->assemble_root
+		       ? r
+		       : join(order->fds[ORDER_FD_MOUNT_NS], CLONE_NEWNS, err);
 }
 
 void runner_kill_init(const struct runner *runner)

@@ -1,5 +1,4 @@
 /* Keeping uid 0 from what it owns. See root_linux.h. */
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -136,25 +135,12 @@ static int cover_proc(void)
 		     : mount_change(proc, 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY });
 }
 
-static void *enter_and_cover(void *argument)
-{
-	int *value = argument;
-
-	*value = unshare(CLONE_FS) < 0 || setns(*value, CLONE_NEWNS) < 0 ? negative_errno()
-									 : cover_proc();
-	return NULL;
-}
-
-/* On a thread of its own, so that the supervisor stays in the host's file system. */
 int root_seal_proc(int init_fd, struct sbx_error *err)
 {
-	int value = init_fd;
-	pthread_t thread;
+	_cleanup_close_ int own = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
 
-	int r = -pthread_create(&thread, NULL, enter_and_cover, &value);
-	if (r == 0) {
-		pthread_join(thread, NULL);
-		r = value;
-	}
+	int r = own < 0 || setns(init_fd, CLONE_NEWNS) < 0 ? negative_errno() : cover_proc();
+	if (own >= 0 && setns(own, CLONE_NEWNS) < 0)
+		r = negative_errno();
 	return r < 0 ? error_errno(err, r, "cannot protect /proc from root") : 0;
 }
