@@ -3,10 +3,10 @@
  * copy-up of a large file, it starts another, and whichever later finds itself spare ends.
  *
  * Waking a thread costs more than most requests do, and a client's next request tends to follow at
- * once. So a worker keeps asking for a moment before it sleeps, and lets others run meanwhile.
+ * once. So a worker keeps asking for a moment before it sleeps, for as long as that pays. It does
+ * not yield meanwhile: on a busy machine that gives away whole time slices.
  */
 #include <poll.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -17,9 +17,10 @@ enum {
 	/* With room for a request's headers. */
 	TRANSFER_SIZE = TRANSFER_MAX + (64 << 10),
 	SPIN_NS = 100 * 1000,
-	CROWDED_NS = 500 * 1000,
-	CALM_MIN_NS = 4 * 1000 * 1000,
-	CALM_MAX_NS = 256 * 1000 * 1000,
+	/* Spinning goes on while four in five catch a request, and is else tried once in 32. */
+	HIT_GAIN = 8,
+	MISS_COST = 32,
+	CREDIT_MAX = 256,
 	/* After this long without a request, memory and descriptors are given back. */
 	IDLE_MS = 1000,
 };
@@ -47,29 +48,8 @@ void transfer_free(char *transfer)
 struct worker {
 	struct server *server;
 	char *request;
-	uint64_t calm_until; /* no spinning before this */
-	uint64_t calm_ns;
+	int credit; /* it spins while this is above 0 */
 };
-
-/*
- * Lets others run, and returns the time. If that took long, the processor is wanted for more than
- * our clients' turns, and there a sleeper is woken sooner than a spinner is let back in.
- */
-static uint64_t give_way(struct worker *worker, uint64_t before)
-{
-	sched_yield();
-
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	if (now - before < CROWDED_NS)
-		return now;
-
-	if (before > worker->calm_until + CALM_MIN_NS)
-		worker->calm_ns = CALM_MIN_NS;
-	else if (worker->calm_ns < CALM_MAX_NS)
-		worker->calm_ns *= 4;
-	worker->calm_until = now + worker->calm_ns;
-	return now;
-}
 
 static void go_idle(const struct worker *worker)
 {
@@ -82,34 +62,59 @@ static void go_idle(const struct worker *worker)
 	pthread_mutex_unlock(&server->lock);
 }
 
-/* The size of the next request, or 0 once there will be none. */
-static size_t receive(struct worker *worker)
+/* The size of a request, 0 if none is waiting, or -1 once there will be none. */
+static ssize_t try_receive(const struct worker *worker)
+{
+	const struct server *server = worker->server;
+
+	ssize_t size = read(fuse_session_fd(server->session), worker->request, TRANSFER_SIZE);
+	if (size >= (ssize_t)sizeof(struct request_head))
+		return size;
+	/* ENOENT: the request was withdrawn as it was read. */
+	if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENOENT))
+		return 0;
+
+	ring(server->ended[1]);
+	return -1;
+}
+
+static ssize_t spin(struct worker *worker)
+{
+	uint64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
+	ssize_t size;
+
+	do
+		size = try_receive(worker);
+	while (size == 0 && clock_ns(CLOCK_MONOTONIC) < until);
+
+	if (size == 0)
+		worker->credit -= MISS_COST;
+	else if (worker->credit < CREDIT_MAX)
+		worker->credit += HIT_GAIN;
+	return size;
+}
+
+static ssize_t receive(struct worker *worker)
 {
 	const struct server *server = worker->server;
 	struct pollfd fds[] = { { fuse_session_fd(server->session), POLLIN, 0 },
 				{ server->quit[0], POLLIN, 0 } };
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	uint64_t spin_until = now < worker->calm_until ? 0 : now + SPIN_NS;
 	int timeout = IDLE_MS;
+	ssize_t size = 0;
 
-	while (!fds[1].revents) {
-		ssize_t size = read(fds[0].fd, worker->request, TRANSFER_SIZE);
-		if (size >= (ssize_t)sizeof(struct request_head))
-			return (size_t)size;
-		/* ENOENT: the request was withdrawn as it was read. */
-		if (size >= 0 || (errno != EAGAIN && errno != EINTR && errno != ENOENT)) {
-			ring(server->ended[1]);
-			break;
-		}
+	if (worker->credit > 0)
+		size = spin(worker);
+	else
+		worker->credit++;
 
-		if (now < spin_until) {
-			now = give_way(worker, now);
-		} else if (poll(fds, ARRAY_SIZE(fds), timeout) == 0) {
+	while (size == 0) {
+		if (poll(fds, ARRAY_SIZE(fds), timeout) == 0) {
 			go_idle(worker);
 			timeout = -1;
 		}
+		size = fds[1].revents ? -1 : try_receive(worker);
 	}
-	return 0;
+	return size;
 }
 
 static void serve(struct server *server, char *request, size_t size)
@@ -135,12 +140,12 @@ static void *work(void *data)
 
 	free(data);
 	for (;;) {
-		size_t size = receive(&worker);
+		ssize_t size = receive(&worker);
 
 		pthread_mutex_lock(&server->lock);
 		if (size > 0)
-			serve(server, worker.request, size);
-		if (size == 0 || server->quitting || server->workers - server->paused > 1)
+			serve(server, worker.request, (size_t)size);
+		if (size < 0 || server->quitting || server->workers - server->paused > 1)
 			break;
 		pthread_mutex_unlock(&server->lock);
 	}
