@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "fs/git/module.h"
 #include "launcher/doctor/check.h"
+#include "launcher/provider/container.h"
 #include "launcher/sandbox/sandbox.h"
 
 #define LOW_SPACE_BYTES (UINT64_C(64) << 20)
@@ -121,20 +122,19 @@ static void check_config(struct examination *examination, struct finding *findin
 
 void check_container_engine(struct examination *examination, struct finding *finding)
 {
-	_cleanup_strv_ struct strv argv = { 0 };
-	_cleanup_free_ char *podman = NULL;
+	static const char cure[] = "for --provider container, install podman or docker, or set "
+				   "container_engine in the config";
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
 	_cleanup_buffer_ struct buffer line = { 0 };
 
-	json_read_bytes_list(json_object_get(examination->config.root, "container_engine"), &argv);
-	if (argv.count == 0)
-		strv_add(&argv, find_program("podman", &podman) == 0 ? "podman" : "docker");
-	strv_add(&argv, "info");
-
-	if (argv.failed || try_program(strv_items(&argv), &line) != 0)
-		finding_fail(finding,
-			     "for --provider container, install podman or docker, or set "
-			     "container_engine in the config",
-			     "%s", line.data ? line.data : "out of memory");
+	json_read_bytes_list(json_object_get(examination->config.root, "container_engine"),
+			     &configured);
+	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv, &err) <
+	    0)
+		finding_fail(finding, cure, "%s", sbx_error_message(&err));
+	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
+		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");
 	else
 		buffer_printf(&finding->detail, "%s answers", argv.items[0]);
 }

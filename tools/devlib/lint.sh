@@ -29,12 +29,10 @@ lint_gcc() {
 # Runs clang's warnings and its analyzer too: see .clang-tidy. Only the macOS build can compile
 # the files that are for macOS.
 lint_tidy() {
-	local output
-	output=$(sources '*.c' ':!*_darwin.c' |
-		xargs -0 -n1 -P"$(nproc)" clang-tidy -p build/tidy --quiet 2>&1) && return
 	# A finding in a header comes once for each file that includes it.
-	awk '/: error: / { again = seen[$0]++ } !again && !/^[0-9]+ warnings? generated/' <<<"$output"
-	return 1
+	sources '*.c' ':!*_darwin.c' |
+		xargs -0 -n1 -P"$(nproc)" clang-tidy -p build/tidy --quiet 2>&1 |
+		awk '/: error: / { again = seen[$0]++ } !again && !/^[0-9]+ warnings? generated/'
 }
 
 dev_lint() {
