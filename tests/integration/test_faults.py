@@ -13,6 +13,7 @@ import sqlite3
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import count, takewhile
 from pathlib import Path
 
 import pytest
@@ -61,14 +62,20 @@ class Faults:
         assert result.status == 0 or result.err.startswith("sbxctl: "), f"fault {self.number}"
         return result
 
+    def calls(self) -> int:
+        return struct.unpack("4i", self.control)[2]
+
     def __iter__(self) -> Iterator[int]:
         """The first round has no fault, and counts the calls."""
         yield 0
-        numbers = range(1, struct.unpack("4i", self.control)[2] + 1)
-        assert numbers, "the shim saw no call"
-        size = len(numbers) if SAMPLE == "all" else min(int(SAMPLE), len(numbers))
-        for self.number in sorted(random.Random(SEED).sample(numbers, size)):
-            print("fault", self.number, "of", len(numbers))
+        calls = self.calls()
+        assert calls, "the shim saw no call"
+        if SAMPLE == "all":
+            numbers = takewhile(lambda _: self.calls() >= self.number, count(1))
+        else:
+            numbers = random.Random(SEED).sample(range(1, calls + 1), min(int(SAMPLE), calls))
+        for self.number in numbers:
+            print("fault", self.number, "of about", calls)
             yield self.number
 
 
@@ -88,6 +95,11 @@ def rows(sbx: Sbx) -> list[str]:
         return [row[0] for row in database.execute("SELECT id FROM sandboxes")]
 
 
+def was_made(result: Result) -> bool:
+    """The fault may have hit only the printing of the new id."""
+    return result.status == 0 or "standard output" in result.err
+
+
 def changed(sbx: Sbx, *options: str) -> Sandbox:
     box = sbx.create(*options)
     box.sh(CHANGES)
@@ -101,10 +113,10 @@ def test_create_is_whole_or_leaves_nothing(sbx: Sbx, faults: Faults):
     expected = None
     for _ in faults:
         result = faults.verb("create", *policy)
-        if result.status == 0:
+        if was_made(result):
             report = sbx.json("inspect", "n")
             expected = expected or report["policy"]
-            assert (report["id"], report["policy"]) == (result.out, expected)
+            assert report["policy"] == expected and result.out in (report["id"], "")
             sbx("destroy", "n")
         assert not any(sbx.state.glob("sandboxes/*")) and rows(sbx) == []
 
@@ -114,10 +126,9 @@ def test_fork_is_whole_or_leaves_nothing(sbx: Sbx, faults: Faults):
     origin = changed(sbx)
     patch = sbx("diff", origin).out
     for _ in faults:
-        result = faults.verb("fork", origin)
-        if result.status == 0:
-            assert sbx("diff", result.out).out == patch
-            sbx("destroy", result.out)
+        if was_made(faults.verb("fork", origin, "--name", "n")):
+            assert sbx("diff", "n").out == patch
+            sbx("destroy", "n")
         assert os.listdir(sbx.state / "sandboxes") == rows(sbx) == [origin.id]
     assert sbx("diff", origin).out == patch
 
