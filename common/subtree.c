@@ -57,7 +57,7 @@ static int descend(struct walk *walk, int dir_fd, const char *name, bool force)
 		return fd;
 
 	int r = list_names_at(fd, ".", &level.entries);
-	if (r == 0)
+	if (r >= 0)
 		r = array_grow(&walk->levels, walk->depth, sizeof(level));
 	if (r < 0) {
 		strv_clear(&level.entries);

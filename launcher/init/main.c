@@ -197,9 +197,9 @@ int main(int argc, char **argv)
 	}
 
 	int r = init_guard_self();
-	if (r == 0)
+	if (r >= 0)
 		r = watch_children();
-	if (r == 0)
+	if (r >= 0)
 		r = receive_command(control, &command);
 
 	pid_t pid = r < 0 ? error_errno(&err, r, "cannot set up the command's init")

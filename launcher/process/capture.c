@@ -48,7 +48,7 @@ int capture_write(struct capture *capture, const char *data, size_t size)
 static int append_range(int fd, const struct capture_header *header, uint64_t from, uint64_t to,
 			struct buffer *out)
 {
-	for (uint64_t run; from < to; from += run) {
+	for (uint64_t run; header->limit > 0 && from < to; from += run) {
 		uint64_t position = locate(header, from, &run);
 
 		run = smaller(run, to - from);

@@ -23,8 +23,8 @@ struct relay {
 };
 
 /* Takes from the caller's input only what the command reads, where the input allows that. */
-void *relay_input(void *relay);
-void *relay_output(void *relay);
+void *relay_input(void *argument);
+void *relay_output(void *argument);
 
 /* The platform's part. */
 
