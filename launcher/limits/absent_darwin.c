@@ -39,7 +39,7 @@ uint64_t meter_cpu_ms(int proc_fd)
 	return 0;
 }
 
-uint64_t meter_memory(int proc_fd, uint64_t threshold)
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t nameless_bytes, uint64_t threshold)
 {
 	return 0;
 }

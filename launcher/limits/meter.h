@@ -12,10 +12,11 @@ uint64_t meter_tasks(int proc_fd);
 uint64_t meter_cpu_ms(int proc_fd);
 
 /*
- * Memory in use, with /dev/shm, and without the page cache. A page that processes share counts for
- * each of them, unless that takes the sum over @threshold: only then is the slow count worth it.
+ * Memory in use, with /dev/shm and @nameless_bytes of files, and without the page cache. A page
+ * that processes share counts for each of them, unless that takes the sum over @threshold: only
+ * then is the slow count worth it. @init is as we see it, or 0.
  */
-uint64_t meter_memory(int proc_fd, uint64_t threshold);
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t nameless_bytes, uint64_t threshold);
 
 /* Files that are open and have no name, which no walk of a directory finds. */
 struct nameless_files {

@@ -1,14 +1,19 @@
 #include "launcher/limits/meter.h"
 
 #include <ctype.h>
+#include <linux/kcmp.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
 
+#define OUR_PROC "/proc/"
+
 enum {
 	LONGEST_REPORT = 64 << 10,
+	LARGEST_TREE = 64 << 10,
 	/* In /proc/PID/stat, counted from the field after the name. */
 	STAT_USER_TIME = 11,
 	STAT_TIME_FIELDS = 4,
@@ -110,12 +115,83 @@ static char *read_memory_report(int proc_fd, const char *process, const struct m
 	return read_report(proc_fd, threads.items[1], kind->file);
 }
 
-static uint64_t sum_memory(int proc_fd, const struct strv *processes,
-			   const struct memory_report *kind, uint64_t shm_bytes)
+/* @process is a directory in our own /proc, as those are that this adds to @out. */
+static void list_children(const char *process, struct strv *out)
+{
+	_cleanup_free_ char *tasks = text_format("%s/task", process);
+	_cleanup_strv_ struct strv threads = { 0 };
+
+	if (tasks)
+		list_names_at(AT_FDCWD, tasks, &threads);
+	STRV_FOREACH(thread, &threads) {
+		_cleanup_free_ char *name = text_format("%s/children", thread);
+		_cleanup_free_ char *report = name ? read_report(AT_FDCWD, tasks, name) : NULL;
+		char *at = report;
+
+		for (long pid; at && (pid = strtol(at, &at, 10)) > 0;)
+			strv_addf(out, OUR_PROC "%ld", pid);
+	}
+}
+
+static long pid_of(const char *process)
+{
+	return strtol(process + strlen(OUR_PROC), NULL, 10);
+}
+
+/*
+ * Its second number is the one that it has in the command's namespace. Two processes whose first
+ * threads have ended compare as equal, but report no memory here.
+ */
+static void add_inner_name(const char *process, struct strv *out)
+{
+	_cleanup_free_ char *report = read_report(AT_FDCWD, process, "status");
+	const char *line = report ? strstr(report, "\nNSpid:\t") : NULL;
+	const char *second = line ? strchr(line + strlen("\nNSpid:\t"), '\t') : NULL;
+
+	if (second && strstr(report, resident.private))
+		strv_addf(out, "%ld", strtol(second, NULL, 10));
+}
+
+/*
+ * Between a vfork() and its exec, a child reports all of its parent's memory as its own. The kernel
+ * tells that only of pids as we see them, so the tree is walked in our /proc.
+ */
+static void list_borrowers(pid_t init, struct strv *out)
+{
+	_cleanup_strv_ struct strv tree = { 0 };
+
+	strv_addf(&tree, OUR_PROC "%d", (int)init);
+	for (size_t parent = 0; parent < tree.count && tree.count < LARGEST_TREE; parent++) {
+		size_t child = tree.count;
+
+		for (list_children(tree.items[parent], &tree); child < tree.count; child++)
+			if (syscall(SYS_kcmp, pid_of(tree.items[parent]), pid_of(tree.items[child]),
+				    KCMP_VM, 0, 0) == 0)
+				add_inner_name(tree.items[child], out);
+	}
+}
+
+struct census {
+	struct strv processes;
+	struct strv borrowers;
+	uint64_t file_bytes; /* of files that live in memory */
+};
+
+static void census_clear(struct census *census)
+{
+	strv_clear(&census->processes);
+	strv_clear(&census->borrowers);
+}
+
+static uint64_t sum_memory(int proc_fd, const struct census *census,
+			   const struct memory_report *kind)
 {
 	uint64_t private = 0, shared = 0;
 
-	STRV_FOREACH(process, processes) {
+	STRV_FOREACH(process, &census->processes) {
+		if (strv_contains(&census->borrowers, process))
+			continue;
+
 		const struct memory_report *used = kind;
 		_cleanup_free_ char *report = read_memory_report(proc_fd, process, used);
 
@@ -127,24 +203,26 @@ static uint64_t sum_memory(int proc_fd, const struct strv *processes,
 		shared += number_after(report, used->shared) << 10;
 	}
 
-	/* What is mapped of /dev/shm is in both figures. */
-	return private + (shared > shm_bytes ? shared : shm_bytes);
+	/* What is mapped of those files is in both figures. */
+	return private + (shared > census->file_bytes ? shared : census->file_bytes);
 }
 
-uint64_t meter_memory(int proc_fd, uint64_t threshold)
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t nameless_bytes, uint64_t threshold)
 {
-	_cleanup_strv_ struct strv processes = { 0 };
-	struct statfs shm = { 0 };
+	_cleanup_(census_clear) struct census census = { .file_bytes = nameless_bytes };
+	struct statfs shm;
 
 	_cleanup_close_ int shm_fd = openat(proc_fd, "1/root/dev/shm", O_LOOKUP | O_CLOEXEC);
-	if (shm_fd >= 0)
-		fstatfs(shm_fd, &shm);
-	uint64_t shm_bytes = (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
+	if (shm_fd >= 0 && fstatfs(shm_fd, &shm) == 0)
+		census.file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
 
-	list_processes(proc_fd, &processes);
-	uint64_t bytes = sum_memory(proc_fd, &processes, &resident, shm_bytes);
-	return bytes <= threshold ? bytes
-				  : sum_memory(proc_fd, &processes, &proportional, shm_bytes);
+	list_processes(proc_fd, &census.processes);
+	uint64_t bytes = sum_memory(proc_fd, &census, &resident);
+	if (bytes <= threshold)
+		return bytes;
+
+	list_borrowers(init, &census.borrowers);
+	return sum_memory(proc_fd, &census, &proportional);
 }
 
 struct tally {

@@ -102,7 +102,13 @@ int limiter_start(struct limiter *limiter, const struct order *order, const stru
 				 "--memory, --pids and --cpu-time need a pid namespace, which only "
 				 "Linux's process and container providers have");
 
-	*limiter = (struct limiter){ .order = order, .limits = limits, .proc_fd = runner->proc_fd };
+	*limiter = (struct limiter){
+		.order = order,
+		.limits = limits,
+		.proc_fd = runner->proc_fd,
+		.init = init,
+		.keeper = -1,
+	};
 	if (!limits->memory_bytes && !limits->pids && !limits->cpu_ms && !limits->disk_bytes)
 		return 0;
 
@@ -174,13 +180,11 @@ static bool check_ledger(struct limiter *limiter)
 	struct ledger_others others = ledger_begin(&limiter->ledger);
 	ledger_end(&limiter->ledger, *own);
 
-	uint64_t taken = others.sum.memory_bytes + limiter->nameless.in_memory;
+	uint64_t taken = others.sum.memory_bytes;
+	uint64_t room = taken < limits->memory_bytes ? limits->memory_bytes - taken : 0;
 	if (limits->memory_bytes)
-		own->memory_bytes =
-			limiter->nameless.in_memory +
-			meter_memory(limiter->proc_fd, taken < limits->memory_bytes
-							       ? limits->memory_bytes - taken
-							       : 0);
+		own->memory_bytes = meter_memory(limiter->proc_fd, limiter->init,
+						 limiter->nameless.in_memory, room);
 	/* A fork that we have just allowed may not show yet. */
 	if (limits->pids && (!limiter->forked || others.sum.tasks > 0))
 		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;

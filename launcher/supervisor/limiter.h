@@ -11,6 +11,7 @@ struct limiter {
 	const struct order *order;
 	const struct limits *limits;
 	int proc_fd;
+	pid_t init; /* as we see it, or 0 */
 	const char *reached;
 	uint64_t due_ms;      /* of the next check, on the monotonic clock; 0 for never */
 	uint64_t slow_due_ms; /* of the next look at what takes long to measure */

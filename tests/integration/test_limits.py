@@ -34,6 +34,20 @@ def test_memory_that_forks_share_counts_once(sbx: Sbx):
     assert limit_of(sbx, hold(40, "os.fork(); os.fork(); time.sleep(.5)"), "--memory", "96M") is None
 
 
+def test_memory_that_a_starting_child_borrows_counts_once(sbx: Sbx):
+    # The child waits, before its exec, for the FIFO's other end.
+    spawn = 'os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, "/tmp/p", 0, 0)])'
+    script = "mkfifo /tmp/p; " + hold(60, f'open("/tmp/ready", "w"); {spawn}') + " & "
+    script += "until test -e /tmp/ready; do sleep .05; done; sleep .5; : > /tmp/p; wait $!"
+    assert limit_of(sbx, script, "--memory", "100M") is None
+
+
+def test_a_mapped_memory_file_counts_once(sbx: Sbx):
+    fill = ('import mmap; fd = os.memfd_create("m"); os.ftruncate(fd, 60 << 20); m = mmap.mmap(fd, 0);'
+            "[m.write(held) for _ in range(60)]; time.sleep(.5)")
+    assert limit_of(sbx, hold(1, fill), "--memory", "100M") is None
+
+
 def test_memory_is_the_sum_of_a_sandboxs_commands(sbx: Sbx):
     box = sbx.create("--memory", "100M")
     smaller = sbx.start("exec", box, "--", "sh", "-c", hold(35, "print(flush=True); time.sleep(60)"),
