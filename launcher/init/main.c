@@ -39,7 +39,11 @@ static int watch_children(void)
 			r = -EBADF;
 		close(fds[i]);
 	}
-	return r == 0 && sigaction(SIGCHLD, &action, NULL) < 0 ? negative_errno() : r;
+	/* We lead the terminal's session, and must outlive it to end what is left. */
+	if (r == 0 &&
+	    (sigaction(SIGCHLD, &action, NULL) < 0 || sigaction(SIGHUP, &action, NULL) < 0))
+		r = negative_errno();
+	return r;
 }
 
 static int report_failure(int control, const struct sbx_error *err)

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/platform.h"
 
@@ -98,7 +99,7 @@ bool terminal_refresh(struct terminal *terminal)
 
 static bool may_read(const struct terminal *terminal)
 {
-	if (terminal->master < 0 || terminal->hung_up || terminal->suspended_at_ms ||
+	if (terminal->master < 0 || terminal->write_only || terminal->suspended_at_ms ||
 	    !in_foreground(terminal))
 		return false;
 
@@ -124,8 +125,11 @@ static void read_keys(struct terminal *terminal)
 	ssize_t n = read(terminal->keyboard, terminal->typed, sizeof(terminal->typed));
 	if (n > 0) {
 		terminal->typed_size = (size_t)n;
-	} else if ((ready.revents & (POLLHUP | POLLERR)) || (n < 0 && errno == EBADF)) {
-		terminal->hung_up = true;
+	} else if (ready.revents & (POLLHUP | POLLERR)) {
+		/* A command that outlives SIGHUP must find its own terminal gone too. */
+		closep(&terminal->master);
+	} else if (n < 0 && errno == EBADF) {
+		terminal->write_only = true;
 	} else if (n == 0 && tcgetattr(terminal->master, &settings) == 0) {
 		terminal->typed[0] = (char)settings.c_cc[VEOF];
 		terminal->typed_size = 1;

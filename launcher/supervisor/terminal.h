@@ -17,7 +17,7 @@ struct terminal {
 	 */
 	bool shared;
 	bool raw;
-	bool hung_up;
+	bool write_only;	  /* the keyboard was not opened for reading */
 	uint64_t suspended_at_ms; /* 0 unless we have stopped our job for the command's sake */
 	struct termios saved;
 	char typed[1024]; /* what the command has had no room for yet */

@@ -105,3 +105,16 @@ def test_a_background_run_takes_no_keys(shell: Shell, nap: Nap):
     shell.type("echo mine$((1+1)); kill %1\n")
     shell.expect("mine2")
     eventually(nap.gone)
+
+
+@pytest.mark.parametrize("isolation", ["process", pytest.param("none", marks=pytest.mark.host_mount)])
+def test_a_command_that_ignores_a_hang_up_loses_its_terminal_too(sbx: Sbx, nap: Nap, isolation: str):
+    ours, theirs = os.openpty()
+    script = f"trap '' HUP; {nap} & cat; exit 7"
+    command = sbx.start("run", "-q", "--provider", isolation, "--", "sh", "-c", script,
+                        stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    eventually(nap.running)
+    os.close(ours)
+    assert command.wait(30) == 7
+    assert nap.gone()
