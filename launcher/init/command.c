@@ -108,12 +108,11 @@ static int take_place(const struct init_command *command)
 	signal(SIGTTOU, SIG_DFL);
 	umask((mode_t)start->umask);
 
-	/* A handler for cores runs on the host, as root. */
-	const struct rlimit none = { 0, 0 };
-	if ((start->flags & INIT_CONFINE) && setrlimit(RLIMIT_CORE, &none) < 0)
-		return negative_errno();
+	/* A handler for cores runs on the host, as root. Linux starts it under any limit but 1. */
+	if (start->flags & INIT_CONFINE)
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
 
-	/* It fails only if the limit is lower already. */
+	/* Either call fails only if the limit is lower already. */
 	if (start->file_size_limit > 0)
 		setrlimit(RLIMIT_FSIZE,
 			  &(struct rlimit){ start->file_size_limit, start->file_size_limit });
