@@ -10,7 +10,7 @@
 /* Each row is a directory of the home, and the names that are masked in it. */
 static const struct masked_place {
 	const char *directory;
-	const char *moved_by; /* a variable that can put the directory elsewhere */
+	const char *moved_by; /* a variable that can put it elsewhere, and its place in that */
 	const char *names;
 } masked_places[] = {
 	{ "", NULL,
@@ -22,10 +22,10 @@ static const struct masked_place {
 	{ ".cargo", "CARGO_HOME", "credentials*" },
 	{ ".config", "XDG_CONFIG_HOME",
 	  "gcloud gh op hub glab-cli rclone sops github-copilot google-chrome chromium" },
-	{ ".config/git", NULL, "credentials" },
-	{ ".config/containers", NULL, "auth.json" },
+	{ ".config/git", "XDG_CONFIG_HOME/git", "credentials" },
+	{ ".config/containers", "XDG_CONFIG_HOME/containers", "auth.json" },
 	{ ".local/share", "XDG_DATA_HOME", "keyrings kwalletd atuin" },
-	{ ".local/share/fish", NULL, "fish_history" },
+	{ ".local/share/fish", "XDG_DATA_HOME/fish", "fish_history" },
 	{ ".local/state", "XDG_STATE_HOME", "sbx" },
 	{ ".gem", NULL, "credentials" },
 	{ ".terraform.d", NULL, "credentials.tfrc.json" },
@@ -36,19 +36,27 @@ static const struct masked_place {
 #endif
 };
 
-int host_home(char **ret, struct sbx_error *err)
+/* Returns 0, with *@ret left alone, if the account has no home. */
+static int account_home(char **ret)
 {
-	const char *home = getenv("HOME");
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 
-	if (!home || home[0] != '/') {
-		getpwuid_r(getuid(), &entry, strings, sizeof(strings), &found);
-		home = found && found->pw_dir[0] == '/' ? found->pw_dir : NULL;
-	}
+	getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+	return found && found->pw_dir[0] == '/' ? path_normalize(found->pw_dir, ret) : 0;
+}
+
+int host_home(char **ret, struct sbx_error *err)
+{
+	const char *named = getenv("HOME");
+	char *home = NULL;
+
+	if ((named && named[0] == '/' ? path_normalize(named, &home) : account_home(&home)) < 0)
+		return error_oom(err);
 	if (!home)
 		return error_set(err, -EINVAL, "cannot tell where your home is; set HOME");
-	return path_normalize(home, ret) < 0 ? error_oom(err) : 0;
+	*ret = home;
+	return 0;
 }
 
 /* A manager of dotfiles keeps the real file elsewhere, and a symlink in its place. */
@@ -107,32 +115,50 @@ static void add_place(struct strv *out, const char *parent, const char *below, c
 
 static void add_home(struct strv *out, const char *home)
 {
+	_cleanup_free_ char *resolved = realpath(home, NULL);
+
+	out->failed |= !resolved && errno == ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
-		add_place(out, home, masked_places[i].directory, masked_places[i].names);
+		add_place(out, resolved ? resolved : home, masked_places[i].directory,
+			  masked_places[i].names);
+}
+
+static void add_moved(struct strv *out, const struct masked_place *place)
+{
+	size_t size = strcspn(place->moved_by, "/");
+	_cleanup_free_ char *variable = strndup(place->moved_by, size);
+	const char *value = variable ? getenv(variable) : NULL;
+
+	out->failed |= !variable;
+	if (!value || value[0] != '/')
+		return;
+
+	_cleanup_free_ char *resolved = realpath(value, NULL);
+	out->failed |= !resolved && errno == ENOMEM;
+	if (resolved)
+		add_place(out, resolved, place->moved_by + size + (place->moved_by[size] == '/'),
+			  place->names);
 }
 
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err)
 {
-	_cleanup_free_ char *home = NULL;
+	_cleanup_free_ char *home = NULL, *own = NULL;
 
 	int r = host_home(&home, err);
 	if (r < 0)
 		return r;
 
-	_cleanup_free_ char *resolved = realpath(home, NULL);
-	if (!resolved && errno == ENOMEM)
-		return error_oom(err);
-
 	strv_add(out, state_dir);
-	add_home(out, resolved ? resolved : home);
+	add_home(out, home);
 
-	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++) {
-		const struct masked_place *place = &masked_places[i];
-		const char *moved = place->moved_by ? getenv(place->moved_by) : NULL;
+	/* A CI job or `sudo -E` has another HOME, and the account's keys are no less secret. */
+	out->failed |= account_home(&own) < 0;
+	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0)
+		add_home(out, own);
 
-		if (moved && moved[0] == '/' && access(moved, F_OK) == 0)
-			add_place(out, moved, "", place->names);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
+		if (masked_places[i].moved_by)
+			add_moved(out, &masked_places[i]);
 	return out->failed ? error_oom(err) : 0;
 }
 
