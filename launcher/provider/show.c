@@ -11,8 +11,7 @@ enum {
 };
 
 struct showing {
-	struct mount_list *mounts;
-	const struct strv *masks;
+	const struct view *view;
 	enum mount_kind kind;
 	const char *source;
 	const char *dest;
@@ -24,12 +23,28 @@ static void add_at(struct showing *showing, enum mount_kind kind, const char *so
 {
 	_cleanup_free_ char *dest = path_join(showing->dest, path_below(path, showing->source));
 
-	mount_list_add(showing->mounts, kind, source, dest);
+	mount_list_add(showing->view->mounts, kind, source, dest);
+}
+
+/* Whether another mount stands above where the host's @path would show. */
+static bool is_replaced(struct showing *showing, const char *path)
+{
+	_cleanup_free_ char *inside = path_join(showing->dest, path_below(path, showing->source));
+
+	showing->rebuilt.failed |= !inside;
+	STRV_FOREACH(place, &showing->view->taken)
+		if (inside && !streq(place, showing->dest) && path_below(place, showing->dest) &&
+		    !streq(place, inside) && path_below(inside, place))
+			return true;
+	return false;
 }
 
 /* The deepest directory that exists on the way to @mask. What is missing there stays missing. */
 static void note_rebuilt(struct showing *showing, const char *mask)
 {
+	if (!path_below(mask, showing->source) || is_replaced(showing, mask))
+		return;
+
 	_cleanup_free_ char *directory = path_dirname(mask);
 	struct stat status;
 
@@ -37,7 +52,7 @@ static void note_rebuilt(struct showing *showing, const char *mask)
 		if (strv_contains(&showing->rebuilt, directory))
 			return;
 		if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode)) {
-			if (!masks_cover(showing->masks, directory))
+			if (!masks_cover(&showing->view->masks, directory))
 				strv_add(&showing->rebuilt, directory);
 			return;
 		}
@@ -54,7 +69,7 @@ static void add_entry(struct showing *showing, const char *path)
 	_cleanup_free_ char *target = NULL;
 	struct stat status;
 
-	if (masks_cover(showing->masks, path) || strv_contains(&showing->rebuilt, path) ||
+	if (masks_cover(&showing->view->masks, path) || strv_contains(&showing->rebuilt, path) ||
 	    lstat(path, &status) < 0)
 		return;
 
@@ -69,7 +84,7 @@ static void rebuild(struct showing *showing, const char *directory)
 	_cleanup_strv_ struct strv names = { 0 };
 
 	add_at(showing, MOUNT_EMPTY, NULL, directory);
-	showing->mounts->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
+	showing->view->mounts->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
 
 	STRV_FOREACH(name, &names) {
 		_cleanup_free_ char *path = path_join(directory, name);
@@ -77,30 +92,73 @@ static void rebuild(struct showing *showing, const char *directory)
 		if (path)
 			add_entry(showing, path);
 		else
-			showing->mounts->failed = true;
+			showing->view->mounts->failed = true;
 	}
 }
 
-void show_masked(struct mount_list *mounts, const struct strv *masks, const char *state_dir,
-		 enum mount_kind kind, const char *source, const char *dest)
+/* The host's directories cannot be given a mount point, but a rebuilt one can. */
+static void make_room(struct showing *showing, const char *place)
 {
-	struct showing showing = { mounts, masks, kind, source, dest, { 0 } };
+	const char *below = path_below(place, showing->dest);
+	struct stat status;
 
-	if (masks_cover(masks, source))
+	if (!below)
 		return;
 
-	STRV_FOREACH(mask, masks)
-		if (path_below(mask, source) && !(state_dir && streq(mask, state_dir)))
+	_cleanup_free_ char *path = path_join(showing->source, below);
+	if (!path)
+		showing->rebuilt.failed = true;
+	else if (lstat(path, &status) < 0)
+		note_rebuilt(showing, path);
+}
+
+/* A mount point cannot be renamed, and so cannot take a masked name to where it is not masked. */
+static void pin_ancestors(struct showing *showing, const char *directory, struct strv *pinned)
+{
+	_cleanup_free_ char *path = strdup(directory);
+	size_t top = strlen(showing->source);
+
+	pinned->failed |= !path;
+	for (char *slash; path && (slash = strrchr(path, '/')) && (size_t)(slash - path) > top;) {
+		*slash = '\0';
+		if (strv_contains(&showing->rebuilt, path) || strv_contains(pinned, path))
+			return;
+		strv_add(pinned, path);
+		add_at(showing, showing->kind, path, path);
+	}
+}
+
+void show_masked(const struct view *view, enum mount_kind kind, const char *source,
+		 const char *dest)
+{
+	struct showing showing = { view, kind, source, dest, { 0 } };
+	const char *state_dir = view->spec->state_dir;
+	_cleanup_strv_ struct strv pinned = { 0 };
+
+	if (masks_cover(&view->masks, source))
+		return;
+
+	STRV_FOREACH(mask, &view->masks)
+		if (!streq(mask, state_dir))
 			note_rebuilt(&showing, mask);
+	if (kind != MOUNT_WRITE) {
+		STRV_FOREACH(socket, &view->sockets)
+			note_rebuilt(&showing, socket);
+		STRV_FOREACH(place, &view->taken)
+			make_room(&showing, place);
+	}
 
 	if (!strv_contains(&showing.rebuilt, source))
-		mount_list_add(mounts, kind, source, dest);
-	STRV_FOREACH(directory, &showing.rebuilt)
+		mount_list_add(view->mounts, kind, source, dest);
+	STRV_FOREACH(directory, &showing.rebuilt) {
 		rebuild(&showing, directory);
-	if (state_dir && path_below(state_dir, source))
+		if (kind == MOUNT_WRITE)
+			pin_ancestors(&showing, directory, &pinned);
+	}
+	if (path_below(state_dir, source) && !is_replaced(&showing, state_dir))
 		add_at(&showing, MOUNT_EMPTY, NULL, state_dir);
 
-	mounts->failed |= showing.rebuilt.failed;
+	view->mounts->failed |= showing.rebuilt.failed || pinned.failed;
 	strv_clear(&showing.rebuilt);
 }
 
@@ -186,6 +244,5 @@ char *view_follow(struct view *view, const char *path)
 void view_show(struct view *view, const char *path)
 {
 	if (!path_below(view->home, path) && !view_shows(view, path))
-		show_masked(view->mounts, &view->masks, view->spec->state_dir, MOUNT_READ, path,
-			    path);
+		show_masked(view, MOUNT_READ, path, path);
 }

@@ -8,16 +8,20 @@ struct view {
 	const struct sandbox_spec *spec;
 	struct mount_list *mounts;
 	struct strv masks;
-	const char *home; /* the real one, with symlinks resolved */
+	const char *home;    /* the real one, with symlinks resolved */
+	struct strv sockets; /* the host's, which a read-only mount would not keep from use */
+	struct strv taken;   /* places inside that are sure to get a mount of their own */
 };
 
 /*
  * Adds @source, whose symlinks are resolved, at @dest. A mount over a masked name would fall off
  * when the host renames a new file over it, so each directory that may hold one is rebuilt from
- * mounts of its other entries. @state_dir, which is never renamed over, is merely covered.
+ * mounts of its other entries. So is a read-only one that holds a socket, or lacks a taken place.
+ * The state directory, which is never renamed over, is merely covered. Nothing is added in a taken
+ * place below @dest, where it would come to lie on top.
  */
-void show_masked(struct mount_list *mounts, const struct strv *masks, const char *state_dir,
-		 enum mount_kind kind, const char *source, const char *dest);
+void show_masked(const struct view *view, enum mount_kind kind, const char *source,
+		 const char *dest);
 
 /* Whether the sandbox sees the host's @path there already, or its own version of it. */
 bool view_shows(const struct view *view, const char *path);

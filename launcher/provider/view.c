@@ -7,6 +7,7 @@
 #include "launcher/provider/masks.h"
 #include "launcher/provider/provider.h"
 #include "launcher/provider/show.h"
+#include "launcher/provider/sockets.h"
 
 static const char *const system_paths[] = {
 	"/usr",		 "/bin",
@@ -21,11 +22,26 @@ static const char *const system_paths[] = {
 /* The sandbox has its own of these, or none, even under `--read /`. */
 static const char *const never_from_host[] = { "/dev", "/proc", "/run", "/tmp", NULL };
 
+static bool is_left_out(const char *path)
+{
+	for (const char *const *directory = never_from_host; *directory; directory++)
+		if (path_below(path, *directory))
+			return true;
+	return false;
+}
+
 static void show(struct view *view, enum mount_kind kind, const char *source, const char *dest)
 {
 	if (kind == MOUNT_READ && streq(source, "/etc"))
 		kind = MOUNT_PUBLIC;
-	show_masked(view->mounts, &view->masks, view->spec->state_dir, kind, source, dest);
+	show_masked(view, kind, source, dest);
+}
+
+/* For a part of the host that nobody named by itself. */
+static void show_unless_taken(struct view *view, const char *source, const char *dest)
+{
+	if (!strv_contains(&view->taken, dest))
+		show(view, MOUNT_READ, source, dest);
 }
 
 static void show_followed(struct view *view, const char *path)
@@ -33,15 +49,14 @@ static void show_followed(struct view *view, const char *path)
 	_cleanup_free_ char *resolved = view_follow(view, path);
 
 	if (resolved && !view_shows(view, resolved))
-		show(view, MOUNT_READ, resolved, resolved);
+		show_unless_taken(view, resolved, resolved);
 }
 
 static void show_whole_host(struct view *view, const char *dest)
 {
-	_cleanup_strv_ struct strv names = { 0 }, left_out = { 0 };
+	_cleanup_strv_ struct strv names = { 0 };
 
-	strv_extend(&left_out, never_from_host);
-	view->mounts->failed |= list_names_at(AT_FDCWD, "/", &names) < 0 || left_out.failed;
+	view->mounts->failed |= list_names_at(AT_FDCWD, "/", &names) < 0;
 
 	STRV_FOREACH(name, &names) {
 		_cleanup_free_ char *source = path_join("/", name), *inside = path_join(dest, name);
@@ -49,12 +64,12 @@ static void show_whole_host(struct view *view, const char *dest)
 
 		if (!source || !inside)
 			view->mounts->failed = true;
-		else if (strv_contains(&left_out, source))
+		else if (is_left_out(source))
 			continue;
 		else if (read_link_at(AT_FDCWD, source, &target) == 0)
 			mount_list_add(view->mounts, MOUNT_SYMLINK, target, inside);
 		else
-			show(view, MOUNT_READ, source, inside);
+			show_unless_taken(view, source, inside);
 	}
 }
 
@@ -68,6 +83,10 @@ static int show_named(struct view *view, enum mount_kind kind, const char *sourc
 		return error_errno(err, negative_errno(), "cannot show %s '%s'", option, source);
 	if (!streq(present, source))
 		return error_set(err, -EPERM, "%s '%s' has become a symlink; make a new sandbox",
+				 option, source);
+	if (masks_cover(&view->masks, source))
+		return error_set(err, -EPERM,
+				 "%s '%s' now holds credentials or history; make a new sandbox",
 				 option, source);
 
 	/* "/lib/x" may be "/usr/lib/x" by a symlink, which the sandbox then needs too. */
@@ -128,15 +147,38 @@ static bool is_untouched(const struct mount_list *mounts, const char *path)
 	return true;
 }
 
+/* As one in /tmp is by `--read /`. A home that is /tmp itself stays the private one. */
+static bool home_was_left_out(const struct view *view)
+{
+	const struct mount_entry *holder = mount_list_holder(view->mounts, view->home);
+
+	if (!is_left_out(view->home) || streq(view->home, "/tmp"))
+		return false;
+	return !holder || (holder->kind != MOUNT_EMPTY && !view_shows(view, view->home));
+}
+
 static bool policy_shows_home(const struct view *view)
 {
 	const struct policy *policy = view->spec->policy;
 
 	for (size_t i = 0; i < policy->read_count; i++)
 		if (path_below(view->home, policy->reads[i].source) &&
-		    path_below(view->home, policy->reads[i].dest))
+		    path_below(view->home, policy->reads[i].dest) && access(view->home, F_OK) == 0)
 			return true;
 	return view_distrusts(view, view->home);
+}
+
+static void list_taken(struct view *view, bool private_home)
+{
+	const struct policy *policy = view->spec->policy;
+
+	strv_add_all(&view->taken, policy_workspace_path(policy), INIT_INSIDE);
+	if (private_home)
+		strv_add(&view->taken, view->home);
+	strv_extend(&view->taken, strv_items(&policy->writes));
+	for (size_t i = 0; i < policy->read_count; i++)
+		if (!streq(policy->reads[i].source, "/"))
+			strv_add(&view->taken, policy->reads[i].dest);
 }
 
 static void show_system(struct view *view)
@@ -154,6 +196,13 @@ static int show_all(struct view *view, struct launch_plan *plan, const char *hom
 		    struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = view->spec;
+	bool private_home = !policy_shows_home(view);
+
+	list_taken(view, private_home);
+	/* Desktops keep hundreds of sockets in /run, which only --read can show. */
+	sockets_collect(spec->policy->read_count > 0, &view->sockets);
+	if (view->taken.failed || view->sockets.failed)
+		return error_oom(err);
 
 	add_own(view, path_join(spec->dir, SANDBOX_TMP), "/tmp");
 	int r = show_policy_paths(view, err);
@@ -163,8 +212,10 @@ static int show_all(struct view *view, struct launch_plan *plan, const char *hom
 	show_workspace(view);
 	if (host_system)
 		show_system(view);
-	if (!policy_shows_home(view))
+	if (private_home)
 		add_own(view, strdup(spec->home_dir), view->home);
+	else if (home_was_left_out(view))
+		show(view, MOUNT_READ, view->home, view->home);
 	if (!streq(home, view->home))
 		free(view_follow(view, home));
 
@@ -208,6 +259,8 @@ int plan_own_root(struct launch_plan *plan, bool host_system, struct sbx_error *
 	if (r >= 0)
 		r = show_all(&view, plan, home, host_system, err);
 	strv_clear(&view.masks);
+	strv_clear(&view.sockets);
+	strv_clear(&view.taken);
 
 	mount_list_add(&plan->mounts, MOUNT_READ, init, INIT_INSIDE);
 	strv_env_set(&plan->env, "HOME", home);

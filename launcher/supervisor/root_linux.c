@@ -19,6 +19,8 @@
 
 #define WRITABLE (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define READ_ONLY (WRITABLE | MOUNT_ATTR_RDONLY)
+/* On a read-only mount a device can be written, but its node cannot be changed. */
+#define DEVICE (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC)
 
 /* Where made-up files lie, to be mounted over the host's. */
 #define TEXT_DIR "/run/sbx/text"
@@ -195,6 +197,14 @@ static int place_text(struct assembly *assembly, const char *text, const char *d
 		      ground);
 }
 
+/* A device works only if --write names the node itself. */
+static uint64_t attributes_for(const struct mount_entry *entry, mode_t mode)
+{
+	if (entry->kind != MOUNT_WRITE)
+		return READ_ONLY;
+	return S_ISCHR(mode) || S_ISBLK(mode) ? DEVICE : WRITABLE;
+}
+
 /* Returns -EOPNOTSUPP, having done nothing, if what only root may read cannot be held back. */
 static int place_host_path(const struct assembly *assembly, const struct mount_entry *entry,
 			   enum ground ground)
@@ -209,7 +219,7 @@ static int place_host_path(const struct assembly *assembly, const struct mount_e
 	if (fstat(source, &status) < 0)
 		return negative_errno();
 
-	int tree = mount_clone(source, "", entry->kind == MOUNT_WRITE ? WRITABLE : READ_ONLY);
+	int tree = mount_clone(source, "", attributes_for(entry, status.st_mode));
 	if (tree >= 0 && entry->kind == MOUNT_PUBLIC && geteuid() == 0 && root_disown(tree) < 0) {
 		close(tree);
 		return -EOPNOTSUPP;
@@ -253,13 +263,15 @@ static int place_masked(struct assembly *assembly, const struct mount_entry *ent
 			enum ground ground)
 {
 	_cleanup_(mount_list_clear) struct mount_list parts = { 0 };
-	_cleanup_strv_ struct strv masks = { 0 };
+	struct view view = { .spec = &assembly->order->spec, .mounts = &parts };
 
-	int r = root_list_private(entry->source, &masks);
+	int r = root_list_private(entry->source, &view.masks);
+	if (r == 0)
+		show_masked(&view, MOUNT_READ, entry->source, entry->dest);
+	strv_clear(&view.masks);
 	if (r < 0)
 		return r;
 
-	show_masked(&parts, &masks, NULL, MOUNT_READ, entry->source, entry->dest);
 	mount_list_sort(&parts);
 	r = parts.failed ? -ENOMEM : 0;
 
@@ -301,13 +313,11 @@ static int make_dev(const struct assembly *assembly)
 		{ "/dev/ptmx", "pts/ptmx" },
 	};
 	const struct limits *limits = &assembly->order->spec.policy->limits;
-	/* On a read-only mount a device can be written, but its node cannot be changed. */
-	const uint64_t device = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC;
 	char size[24] = "25%";
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(nodes); i++)
-		r = attach(assembly, mount_clone(AT_FDCWD, nodes[i], device), false, nodes[i],
+		r = attach(assembly, mount_clone(AT_FDCWD, nodes[i], DEVICE), false, nodes[i],
 			   GROUND_SCAFFOLD);
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(links); i++)
 		r = place_link(assembly, links[i][1], links[i][0], GROUND_SCAFFOLD);

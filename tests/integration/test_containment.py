@@ -1,6 +1,7 @@
 """Each promise of docs/security.md, tried from inside. What takes `provider` runs under both."""
 
 import os
+import resource
 import socket
 import subprocess
 import threading
@@ -142,6 +143,46 @@ def test_masks_hold_wherever_the_home_shows(sbx: Sbx, home: Path, provider: str)
     assert sbx.run(look, "--base", home).out == "openopen"
 
 
+def test_the_accounts_home_is_masked_under_another_home(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path, {"own/.ssh/id": SECRET, "own/notes": "open",
+                           "passwd": f"me:x:{os.getuid()}:{os.getgid()}::{tmp_path}/own:/bin/sh\n"})
+    look = f"cd {tmp_path}/own; cat notes .ssh/id 2>/dev/null || true"
+    assert sbx.run(look, "--read", "/").out == "open" + SECRET
+    assert sbx.run(look, "--read", "/", mounts=f"mount --bind {tmp_path}/passwd /etc/passwd").out == "open"
+
+
+def test_masks_follow_the_xdg_directories(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path, {"gh/hosts.yml": SECRET, "git/credentials": SECRET, "git/config": "#open"})
+    look = f"cd {tmp_path}; cat gh/* git/* 2>/dev/null || true"
+    assert sbx.run(look, "--read", tmp_path, env={"XDG_CONFIG_HOME": tmp_path}).out == "#open"
+
+
+@pytest.mark.parametrize("place", ["", ".config", "dots"])
+def test_read_of_the_host_puts_nothing_on_top_of_a_base_with_masks(sbx: Sbx, home: Path, place: str):
+    base = home / place
+    write_files(base, {"hidden": SECRET, "sub/f": "old"})
+    write_files(home, {"dots/npmrc": SECRET})
+    (home / ".npmrc").symlink_to("dots/npmrc")
+    state = {"SBX_STATE_DIR": home / ".local/state/sbx"}
+    script = "cat hidden ~/.npmrc 2>/dev/null || true; echo new > sub/f; cat sub/f"
+    assert sbx.run(script, "--discard", "--read", "/", "--base", base, "--hide", "hidden", env=state).out == "new"
+
+
+def test_a_home_in_a_system_directory_is_private(sbx: Sbx):
+    mounts = f"mount -t tmpfs -o mode=755 none /opt; mkdir -p /opt/me/docs; echo {SECRET} > /opt/me/docs/f; touch /opt/tool"
+    assert sbx.run("test -e /opt/tool; touch ~/new; ls -A ~", mounts=mounts, env={"HOME": "/opt/me"}).out == "new"
+
+
+def test_a_mask_in_a_writable_path_cannot_be_moved_away(sbx: Sbx, home: Path, tmp_path: Path):
+    write_files(tmp_path, {"a/b/c/netrc": SECRET, "a/other/f": ""})
+    (home / ".netrc").symlink_to(tmp_path / "a/b/c/netrc")
+    box = sbx.create("--write", tmp_path)
+    box.sh(f"cd {tmp_path}; mv a/other a/moved")
+    for directory in ["a", "a/b", "a/b/c"]:
+        box.refused(f"cd {tmp_path}; mv {directory} {directory}2")
+    box.refused(f"cat {tmp_path}/a/b/c/netrc")
+
+
 def test_a_mask_survives_the_host_saving_a_new_file(sbx: Sbx, home: Path, nap: Nap):
     write_files(home, {".netrc": "old", ".config/other": ""})
     script = f"{nap} || true; cat ~/.netrc ~/.pypirc ~/.config/gh/x 2>/dev/null || echo nothing"
@@ -175,14 +216,41 @@ def landlock_abi(probe: Path) -> int:
     return int(run(probe, "landlock_abi").out)
 
 
-def test_a_socket_under_a_read_path_is_out_of_reach(sbx: Sbx, probe: Path, tmp_path: Path):
+@pytest.mark.parametrize("options", [[], ["--nested"]])
+def test_the_hosts_sockets_are_out_of_reach(sbx: Sbx, probe: Path, home: Path, options: list[str]):
+    tools = home / ".nvm"
+    write_files(tools, {"run/f": ""})
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(tmp_path / "s"))
+        listener.bind(str(tools / "run/s"))
+        answer(listener)
+        script = f"test -e {tools}/run/f; {probe} connect_unix {tools}/run/s"
+        for shown, expected in [([], "ENOENT"), (["--read", tools], "ENOENT"), (["--read", "/"], "ENOENT"),
+                                (["--write", tools], "ok"), (["--write", tools / "run/s"], "ok")]:
+            assert sbx.run(script, "--read", probe.parent, *shown, *options).out == expected
+
+
+def test_a_socket_that_the_kernel_does_not_list_is_left_to_landlock(sbx: Sbx, probe: Path, tmp_path: Path):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(tmp_path / "first"))
+        (tmp_path / "first").rename(tmp_path / "s")
         answer(listener)
         script = f"{probe} connect_unix {tmp_path}/s"
         assert sbx.run(script, "--read", probe.parent, "--write", tmp_path).out == "ok"
         expected = "EACCES" if landlock_abi(probe) >= 9 else "ok"  # as docs/security.md says
         assert sbx.run(script, "--read", probe.parent, "--read", tmp_path).out == expected
+
+
+def test_no_core_goes_to_the_hosts_handler(sbx: Sbx):
+    expected = "1" if resource.getrlimit(resource.RLIMIT_CORE)[1] else "0"
+    assert sbx.run("grep 'core file' /proc/self/limits").out.split()[4:6] == [expected] * 2
+
+
+@pytest.mark.root
+def test_a_device_works_only_if_named(sbx: Sbx, tmp_path: Path):
+    mounts = f"mount -t tmpfs -o dev none {tmp_path}; mknod {tmp_path}/zero c 1 5"
+    script = f"head -c 3 {tmp_path}/zero | wc -c"
+    assert sbx.run(script, "--write", tmp_path, mounts=mounts).out == "0"
+    assert sbx.run(f"{script}; ! chmod 777 {tmp_path}/zero", "--write", tmp_path / "zero", mounts=mounts).out == "3"
 
 
 def test_the_hosts_abstract_sockets_are_out_of_reach(sbx: Sbx, probe: Path):

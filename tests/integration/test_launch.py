@@ -193,6 +193,20 @@ def test_read_with_a_destination(sbx: Sbx, project: Path, tmp_path: Path, provid
     assert box.changes("--ignored") == []
 
 
+def test_a_destination_may_be_new_in_a_directory_of_the_hosts(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path, {"f": "found "})
+    places = ["/usr/local/new/f", "/etc/new.conf"]
+    reads = [word for place in places for word in ["--read", f"{tmp_path}/f:{place}"]]
+    script = f"cat {' '.join(places)}; test -d /usr/local/bin; id -un > /dev/null; ! cat /etc/shadow"
+    assert sbx.run(script, *reads).out == sbx.run(script, *reads, "--read", "/").out == "found found "
+
+
+def test_read_of_the_host_leaves_a_home_wherever_that_is(sbx: Sbx):
+    mounts = "mount -t tmpfs none /tmp; mkdir -p /tmp/me/.ssh; echo found > /tmp/me/f"
+    assert sbx.run("ls -A ~", "--read", "/", mounts=mounts, env={"HOME": "/tmp/me"}).out == "f"
+    assert sbx.run("touch ~/new; ls -A ~", "--read", "/", env={"HOME": "/var/missing/me"}).out == "new"
+
+
 def test_denials_are_the_commands_own(sbx: Sbx, provider: str):
     box = sbx.create()
     first = json.loads(box.sh("touch .git/x", "--json", status=1).stdout)["denials"]
