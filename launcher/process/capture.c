@@ -13,8 +13,8 @@ static uint64_t smaller(uint64_t a, uint64_t b)
 /* Where the stream's byte @offset lies in the file, and how many follow it there. */
 static uint64_t locate(const struct capture_header *header, uint64_t offset, uint64_t *ret_run)
 {
-	uint64_t head = header->limit / 2;
-	uint64_t place = offset < head ? offset : head + (offset - head) % (header->limit - head);
+	uint64_t head = header->limit / 2, ring = header->limit - head;
+	uint64_t place = offset < head || ring == 0 ? offset : head + (offset - head) % ring;
 
 	*ret_run = header->limit - place;
 	return sizeof(*header) + place;
@@ -48,7 +48,7 @@ int capture_write(struct capture *capture, const char *data, size_t size)
 static int append_range(int fd, const struct capture_header *header, uint64_t from, uint64_t to,
 			struct buffer *out)
 {
-	for (uint64_t run; header->limit > 0 && from < to; from += run) {
+	for (uint64_t run; from < to; from += run) {
 		uint64_t position = locate(header, from, &run);
 
 		run = smaller(run, to - from);
