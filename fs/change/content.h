@@ -32,14 +32,16 @@ static inline mode_t mode_essence(mode_t mode)
 	return (mode & S_IFMT) | (S_ISREG(mode) ? mode & S_IXUSR : 0);
 }
 
-/* Each fills a fresh @out, and returns 0 or a negative errno. None follows a symlink. */
-
-/* These two give a mode of 0 for what is no file. */
+/*
+ * Each fills a fresh @out, with a mode of 0 for what is no file, and returns 0 or a negative errno.
+ * None follows a symlink.
+ */
 int content_of_version(struct tree *tree, const struct version *version, struct content *out);
 int content_in_tree(struct tree *tree, enum tree_side side, const char *path, struct content *out);
 int content_in_base(struct base *base, const char *path, struct content *out);
-/* This one gives any type, and the file's @status. */
-int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status);
+
+/* Makes the allocated @target the bytes of a symlink. */
+void content_take_target(struct content *content, char *target);
 
 /* 1 if both have the same essence and bytes, 0 if not, or a negative errno. */
 int content_same(const struct content *a, const struct content *b);
@@ -50,8 +52,3 @@ int content_load(struct content *content, struct file_version *ret);
 void content_clear(struct content *content);
 
 #define _cleanup_content_ _cleanup_(content_clear)
-
-/* The directory that holds @path, for lookups. -ENOENT if anything else is on the way. */
-int host_open_parent(int root_fd, const char *path);
-/* Adds the names in the directory @path to @out. */
-int host_list(int root_fd, const char *path, struct strv *out);

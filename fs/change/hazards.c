@@ -6,6 +6,7 @@
 #include "common/glob.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "fs/change/host.h"
 #include "fs/change/sorted.h"
 
 enum {

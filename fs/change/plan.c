@@ -52,7 +52,7 @@ static int open_versions(struct weighing *w)
 	if (r >= 0)
 		r = open_original(w);
 	if (r >= 0)
-		r = content_on_host(w->plan->root_fd, w->change->path, &w->host, &w->host_status);
+		r = host_content(w->plan->host, w->change->path, &w->host, &w->host_status);
 	return r;
 }
 

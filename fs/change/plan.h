@@ -3,11 +3,12 @@
 
 #include "fs/change/changes.h"
 #include "fs/change/conflicts.h"
+#include "fs/change/host.h"
 #include "fs/change/journal.h"
 
 struct plan {
 	struct tree *tree;
-	int root_fd;
+	struct host *host;
 	bool markers; /* a conflict of lines is written with markers, and is no obstacle */
 
 	struct journal *journal; /* empty, with its directory open; gets the entries */

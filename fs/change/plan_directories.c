@@ -1,6 +1,5 @@
 /* Directories are no changes, but new files need theirs, and removed ones leave theirs behind. */
 #include "common/path.h"
-#include "common/platform.h"
 #include "common/text.h"
 #include "fs/change/plan.h"
 #include "fs/change/sorted.h"
@@ -28,19 +27,6 @@ static void add_new_parents(struct strv *parents, const char *path, const char *
 		strv_add_owned(parents, strndup(path, (size_t)(slash - path)));
 }
 
-static int stat_on_host(const struct plan *plan, const char *path, struct stat *ret)
-{
-	*ret = (struct stat){ 0 };
-
-	_cleanup_close_ int fd = host_open_parent(plan->root_fd, path);
-	int r = fd;
-	if (fd >= 0)
-		r = fstatat(fd, path_basename(path), ret, AT_SYMLINK_NOFOLLOW) < 0
-			    ? negative_errno()
-			    : 0;
-	return r == -ENOENT ? 0 : r;
-}
-
 static int require(const struct files *files, const char *path)
 {
 	const struct journal_version directory = { .mode = S_IFDIR | ACCESSPERMS };
@@ -53,7 +39,7 @@ static int require(const struct files *files, const char *path)
 		return 0;
 	}
 
-	int r = stat_on_host(files->plan, path, &host);
+	int r = host_stat(files->plan->host, path, &host);
 	if (r < 0 || S_ISDIR(host.st_mode))
 		return r;
 	if (host.st_mode == 0)
@@ -96,7 +82,7 @@ static int add_removal(const struct plan *plan, const char *path)
 {
 	struct stat host;
 
-	int r = stat_on_host(plan, path, &host);
+	int r = host_stat(plan->host, path, &host);
 	if (r < 0 || !S_ISDIR(host.st_mode) ||
 	    (rules_check(tree_rules(plan->tree), path, true).traits & PATH_NEVER_A_CHANGE))
 		return r;
@@ -148,7 +134,7 @@ static int add_displaced(const struct files *files, const char *top, const struc
 	for (size_t i = 0; r >= 0 && i < directories.count; i++) {
 		_cleanup_strv_ struct strv names = { 0 };
 
-		r = host_list(files->plan->root_fd, directories.items[i], &names);
+		r = host_list(files->plan->host->root_fd, directories.items[i], &names);
 		for (size_t k = 0; r >= 0 && k < names.count; k++) {
 			_cleanup_free_ char *path = path_join(directories.items[i], names.items[k]);
 			if (!path)

@@ -14,6 +14,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "common/walk.h"
+#include "fs/change/host.h"
 #include "fs/change/sorted.h"
 
 struct step {
@@ -131,14 +132,14 @@ static int check_surroundings(const struct transfer *transfer, const struct jour
 	return 0;
 }
 
-static int survey(const struct transfer *transfer, const struct journal_entry *entry,
-		  struct step *step, const char **ret_obstacle)
+static int survey(const struct transfer *transfer, struct host *disk,
+		  const struct journal_entry *entry, struct step *step, const char **ret_obstacle)
 {
 	const struct journal_version *to = &entry->sides[transfer->to];
 	_cleanup_content_ struct content host = CONTENT_INIT;
 	struct stat status;
 
-	int r = content_on_host(transfer->root_fd, entry->path, &host, &status);
+	int r = host_content(disk, entry->path, &host, &status);
 	if (r < 0)
 		return r;
 	*step = (struct step){ .mode = status.st_mode,
@@ -189,6 +190,7 @@ int transfer_prepare(const struct journal *journal, int root_fd, enum journal_si
 		     unsigned flags, struct conflicts *conflicts, struct transfer **ret,
 		     struct sbx_error *err)
 {
+	_cleanup_host_ struct host disk = host_at(root_fd);
 	_cleanup_(transfer_freep) struct transfer *transfer = malloc(sizeof(*transfer));
 	if (!transfer)
 		return error_oom(err);
@@ -210,7 +212,7 @@ int transfer_prepare(const struct journal *journal, int root_fd, enum journal_si
 
 		if (!entry_moves_host(entry))
 			continue;
-		int r = survey(transfer, entry, &transfer->steps[i], &obstacle);
+		int r = survey(transfer, &disk, entry, &transfer->steps[i], &obstacle);
 		if (r < 0)
 			return error_errno(err, r, "cannot look at '%s'", entry->path);
 		if (obstacle)
@@ -276,13 +278,15 @@ static int stage(const struct transfer *transfer, size_t index)
 	return r;
 }
 
-/* -ESTALE if the host has touched the file since the survey. */
+/* -ESTALE if the host has touched the file since the survey, or another spelling has the place. */
 static int check_unchanged(int dir_fd, const char *name, const struct step *step)
 {
 	struct stat now;
 
 	if (fstatat(dir_fd, name, &now, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno != ENOENT ? negative_errno() : step->mode == 0 ? 0 : -ESTALE;
+	if (S_ISDIR(now.st_mode) && S_ISDIR(step->mode))
+		return 0;
 	if (now.st_mode != step->mode || now.st_ino != step->inode || now.st_size != step->size ||
 	    now.st_mtim.tv_sec != step->mtime.tv_sec || now.st_mtim.tv_nsec != step->mtime.tv_nsec)
 		return -ESTALE;
@@ -305,7 +309,7 @@ static int clear_away(const struct transfer *transfer, size_t index)
 	if (dir_fd < 0)
 		return dir_fd;
 
-	int r = S_ISDIR(step->mode) ? 0 : check_unchanged(dir_fd, name, step);
+	int r = check_unchanged(dir_fd, name, step);
 	if (r >= 0 && unlinkat(dir_fd, name, S_ISDIR(step->mode) ? AT_REMOVEDIR : 0) < 0)
 		r = negative_errno();
 	step->mode = 0;
@@ -332,18 +336,16 @@ static int put_in_place(const struct transfer *transfer, size_t index)
 		return 0;
 
 	_cleanup_close_ int dir_fd = host_open_parent(transfer->root_fd, entry->path);
-	if (dir_fd < 0)
-		return dir_fd;
-	if (S_ISDIR(to->mode))
-		return make_directory(dir_fd, name, to);
+	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, &transfer->steps[index]);
+	if (r < 0 || S_ISDIR(to->mode))
+		return r < 0 ? r : make_directory(dir_fd, name, to);
 
 	_cleanup_free_ char *temporary = temporary_name(transfer, index);
 	_cleanup_close_ int from_fd =
 		temporary ? open_fixed_parent(transfer, entry->path) : -ENOMEM;
-	int r = from_fd < 0 ? from_fd : check_unchanged(dir_fd, name, &transfer->steps[index]);
-	if (r >= 0 && renameat(from_fd, temporary, dir_fd, name) < 0)
-		r = negative_errno();
-	return r;
+	if (from_fd < 0)
+		return from_fd;
+	return renameat(from_fd, temporary, dir_fd, name) < 0 ? negative_errno() : 0;
 }
 
 static int flush_parent(const struct transfer *transfer, size_t index)
@@ -387,7 +389,10 @@ static int run_pass(const struct transfer *transfer, const struct pass *pass,
 
 		r = pass->take(transfer, index);
 		if (r == -ESTALE)
-			return error_set(err, -EEXIST, "the host changed '%s' meanwhile", path);
+			return error_set(
+				err, -EEXIST,
+				"the host changed '%s' meanwhile, or has it in another letter case",
+				path);
 		if (r < 0)
 			return error_errno(err, r, "cannot %s '%s'", pass->verb, path);
 		report_progress(reporter, pass->activity, done + 1, journal->count);

@@ -92,9 +92,10 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
+	_cleanup_host_ struct host host = host_at(apply->root_fd);
 	const struct plan plan = {
 		.tree = apply->view.tree,
-		.root_fd = apply->root_fd,
+		.host = &host,
 		.markers = markers,
 		.journal = &apply->record.journal,
 		.conflicts = &apply->conflicts,

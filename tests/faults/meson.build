@@ -6,4 +6,5 @@ if system == 'linux'
     override_options: ['b_sanitize=none', 'b_coverage=false'],
     dependencies: [dl, jansson.partial_dependency(compile_args: true)],
   )
+  executable('folding-disk', 'folding_disk.c', dependencies: fuse)
 endif

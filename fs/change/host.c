@@ -1,0 +1,96 @@
+#include "fs/change/host.h"
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/walk.h"
+
+int host_open_parent(int root_fd, const char *path)
+{
+	_cleanup_free_ char *parent = path_dirname(path);
+	if (!parent)
+		return -ENOMEM;
+
+	int fd = open_beneath(root_fd, parent, O_LOOKUP);
+	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
+}
+
+int host_list(int root_fd, const char *path, struct strv *out)
+{
+	_cleanup_close_ int fd = host_open_parent(root_fd, path);
+
+	return fd < 0 ? fd : list_names_at(fd, path_basename(path), out);
+}
+
+/* Whatever has taken the file's place since it was seen is neither followed nor waited for. */
+static int open_regular(int dir_fd, const char *name, struct blob *out, struct stat *status)
+{
+	out->fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (out->fd < 0 || fstat(out->fd, status) < 0)
+		return negative_errno();
+	out->size = (uint64_t)status->st_size;
+	return S_ISREG(status->st_mode) ? 0 : -ESTALE;
+}
+
+int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status)
+{
+	const char *name = path_basename(path);
+	char *target;
+	int r = 0;
+
+	*status = (struct stat){ 0 };
+	_cleanup_close_ int dir_fd = host_open_parent(root_fd, path);
+	if (dir_fd < 0)
+		return dir_fd == -ENOENT ? 0 : dir_fd;
+	if (fstatat(dir_fd, name, status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : negative_errno();
+
+	if (S_ISREG(status->st_mode))
+		r = open_regular(dir_fd, name, &out->bytes, status);
+	else if (S_ISLNK(status->st_mode) && (r = read_link_at(dir_fd, name, &target)) >= 0)
+		content_take_target(out, target);
+	out->mode = status->st_mode;
+	return r;
+}
+
+struct host host_at(int root_fd)
+{
+	return (struct host){ .root_fd = root_fd, .folds_names = spelling_is_loose(root_fd) };
+}
+
+void host_clear(struct host *host)
+{
+	spelling_clear(&host->spelling);
+}
+
+/* 1 if whatever @path leads to has that very name, 0 if nothing has, or a negative errno. */
+static int is_spelled_so(struct host *host, const char *path)
+{
+	int r = host->folds_names ? spelling_check(&host->spelling, host->root_fd, path) : 0;
+
+	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP)
+		return 0;
+	return r < 0 ? r : 1;
+}
+
+int host_stat(struct host *host, const char *path, struct stat *ret)
+{
+	*ret = (struct stat){ 0 };
+
+	int r = is_spelled_so(host, path);
+	if (r <= 0)
+		return r;
+
+	_cleanup_close_ int fd = r = host_open_parent(host->root_fd, path);
+	if (fd >= 0 && fstatat(fd, path_basename(path), ret, AT_SYMLINK_NOFOLLOW) < 0)
+		r = negative_errno();
+	return r >= 0 || r == -ENOENT ? 0 : r;
+}
+
+int host_content(struct host *host, const char *path, struct content *out, struct stat *status)
+{
+	*status = (struct stat){ 0 };
+
+	int r = is_spelled_so(host, path);
+	return r <= 0 ? r : content_on_host(host->root_fd, path, out, status);
+}

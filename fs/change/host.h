@@ -1,0 +1,33 @@
+/* The directory that an apply writes to, looked at by path. Nothing here follows a symlink. */
+#pragma once
+
+#include "fs/change/content.h"
+#include "fs/layer/spelling.h"
+
+/* These return a descriptor or 0, or a negative errno. */
+
+/* The directory that holds @path, for lookups. -ENOENT if anything else is on the way. */
+int host_open_parent(int root_fd, const char *path);
+/* Adds the names in the directory @path to @out. */
+int host_list(int root_fd, const char *path, struct strv *out);
+/* Fills a fresh @out with what any program would find at @path, of any type, and its @status. */
+int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status);
+
+/*
+ * Lookups by the exact name. On a disk that folds letter case, "readme" must not pass for the
+ * "README" that is about to be removed, nor "TESTS" for a protected "tests".
+ */
+struct host {
+	int root_fd; /* borrowed */
+	bool folds_names;
+	struct spelling spelling;
+};
+
+struct host host_at(int root_fd);
+void host_clear(struct host *host);
+
+#define _cleanup_host_ _cleanup_(host_clear)
+
+/* A missing path is no failure: its mode is 0. */
+int host_stat(struct host *host, const char *path, struct stat *ret);
+int host_content(struct host *host, const char *path, struct content *out, struct stat *status);
