@@ -1,4 +1,5 @@
 launcher_sources += files(
+  'audit.c',
   'bundle.c',
   'discover.c',
   'fetch.c',

@@ -5,12 +5,9 @@
 
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/tree.h"
-#include "launcher/git/host.h"
-#include "launcher/git/query.h"
-#include "launcher/sandbox/workspace.h"
+#include "launcher/git/audit.h"
 
-static int run_git(const struct quarantine *quarantine, struct host_git call, struct buffer *out,
+int quarantine_git(const struct quarantine *quarantine, struct host_git call, struct buffer *out,
 		   struct sbx_error *err)
 {
 	call.repository = quarantine->spec->repository;
@@ -65,93 +62,9 @@ int quarantine_admit(const struct quarantine *quarantine, int pack_fd, struct sb
 
 	int r = rewind_pack(pack_fd, err);
 	if (r >= 0)
-		r = run_git(quarantine, call, NULL, err);
+		r = quarantine_git(quarantine, call, NULL, err);
 	if (r == HOST_GIT_FAILED)
 		return error_prefix(err, -EPERM, "refused objects that do not pass git's checks");
-	return r;
-}
-
-/* Why the sandbox may not change @path, counted from the repository's root, or NULL if it may. */
-static const char *objection(const struct sandbox_spec *spec, const struct rules *rules,
-			     const char *path, mode_t mode, const char **ret_rule)
-{
-	const char *inside =
-		path_below(path, repository_prefix(spec->repository, spec->policy->base));
-
-	*ret_rule = NULL;
-	if (path_has_dot_git(path))
-		return "part of a .git";
-	/* A directory changes with the files in it, and they are judged. */
-	if (S_ISDIR(mode))
-		return NULL;
-	if (!inside || !*inside)
-		return "outside the base";
-
-	const struct verdict verdict = rules_check(rules, inside, !S_ISREG(mode) && !S_ISLNK(mode));
-	*ret_rule = verdict.rule;
-	if (verdict.traits & PATH_GIT)
-		return "part of the git directory";
-	if (verdict.traits & PATH_PROTECTED)
-		return "protected";
-	/* A native directory hides its files from the workspace, but not from git. */
-	return (verdict.traits & PATH_HIDDEN) && !streq(verdict.rule, RULE_MOUNT_POINT) ? "hidden"
-											: NULL;
-}
-
-/* @record is ":OLD-MODE NEW-MODE ...". A side that is absent has the mode 0. */
-static int check_change(const struct sandbox_spec *spec, const struct rules *rules,
-			const char *commit, const char *record, const char *path,
-			struct sbx_error *err)
-{
-	char *rest = NULL;
-	mode_t modes[2] = { (mode_t)strtoul(record + 1, &rest, 8) };
-
-	modes[1] = (mode_t)strtoul(rest, NULL, 8);
-	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		const char *rule = NULL;
-		const char *reason =
-			modes[i] ? objection(spec, rules, path, modes[i], &rule) : NULL;
-
-		if (reason)
-			return error_set(err, -EPERM,
-					 "refused commit %.12s: it touches '%s', which is %s%s%s; "
-					 "take that out of the sandbox's history",
-					 commit, path, reason, rule ? " by " : "",
-					 rule ? rule : "");
-	}
-	return 0;
-}
-
-/* A merge is compared with each parent, since it can take an old version from either. */
-static int check_paths(const struct quarantine *quarantine, const struct buffer *commits,
-		       struct sbx_error *err)
-{
-	_cleanup_(tree_freep) struct tree *tree = NULL;
-	_cleanup_buffer_ struct buffer changes = { 0 };
-	const struct host_git call = {
-		.arguments = GIT_WORDS("diff-tree", "--stdin", "--raw", "-z", "-r", "-t", "-m",
-				       "--root", "--no-renames", "--ignore-submodules=none"),
-		.input = commits,
-	};
-
-	int r = sandbox_open_tree(quarantine->spec, false, &tree, err);
-	if (r >= 0)
-		r = run_git(quarantine, call, &changes, err);
-
-	/* A commit's id, then a record and a path for each change, all ended by NULs. */
-	const char *commit = "";
-	for (size_t at = 0; r >= 0 && at < changes.size;) {
-		const char *field = changes.data + at;
-
-		at += strlen(field) + 1;
-		if (field[0] != ':') {
-			commit = field;
-		} else if (at < changes.size) {
-			r = check_change(quarantine->spec, tree_rules(tree), commit, field,
-					 changes.data + at, err);
-			at += strlen(changes.data + at) + 1;
-		}
-	}
 	return r;
 }
 
@@ -161,7 +74,7 @@ static int check_is_commit(const struct quarantine *quarantine, const char *tip,
 	_cleanup_buffer_ struct buffer type = { 0 };
 	const struct host_git call = { .arguments = GIT_WORDS("cat-file", "-t", tip) };
 
-	int r = run_git(quarantine, call, &type, err);
+	int r = quarantine_git(quarantine, call, &type, err);
 	if (r == HOST_GIT_FAILED || (r >= 0 && !streq(type.data, "commit\n")))
 		return error_set(err, -EPERM,
 				 "the sandbox did not deliver commit %.12s; if a command is still "
@@ -187,11 +100,11 @@ int quarantine_inspect(struct quarantine *quarantine, const char *tip,
 
 	int r = check_is_commit(quarantine, tip, err);
 	if (r >= 0)
-		r = run_git(quarantine, list_objects, &quarantine->objects, err);
+		r = quarantine_git(quarantine, list_objects, &quarantine->objects, err);
 	if (r >= 0)
-		r = run_git(quarantine, list_commits, &commits, err);
+		r = quarantine_git(quarantine, list_commits, &commits, err);
 	if (r >= 0)
-		r = check_paths(quarantine, &commits, err);
+		r = audit_commits(quarantine, &commits, err);
 	return r < 0 ? r : (int)(commits.size / (strlen(tip) + 1));
 }
 
@@ -213,7 +126,7 @@ int quarantine_release(const struct quarantine *quarantine, struct sbx_error *er
 		.input_fd = &fd,
 	};
 
-	int r = run_git(quarantine, pack, NULL, err);
+	int r = quarantine_git(quarantine, pack, NULL, err);
 	if (r >= 0)
 		r = rewind_pack(fd, err);
 	return r < 0 ? r : host_git(&import, NULL, err);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "launcher/git/host.h"
 #include "launcher/git/layout.h"
 
 /* Starts zeroed. */
@@ -16,6 +17,9 @@ struct quarantine {
 
 int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, struct sbx_error *err);
 
+/* Runs the host's git with the quarantine's objects beside the real ones. */
+int quarantine_git(const struct quarantine *quarantine, struct host_git call, struct buffer *out,
+		   struct sbx_error *err);
 /* A new file in it, open for reading and writing. A descriptor or a negative errno. */
 int quarantine_create_file(const struct quarantine *quarantine, const char *name,
 			   struct sbx_error *err);

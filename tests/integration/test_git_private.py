@@ -143,6 +143,26 @@ def test_merge_cannot_bring_an_old_protected_file_back(sbx: Sbx, project: Path) 
     assert_fetch_refused(sbx, box, project, "README")
 
 
+@pytest.mark.once
+def test_merge_may_keep_what_one_side_did_to_a_protected_file(sbx: Sbx, project: Path) -> None:
+    git("switch", "-qc", "side")
+    write_files(project, {"feature": "x\n"})
+    commit()
+    git("switch", "-q", "main")
+    write_files(project, {"README": "fixed\n"})
+    commit()
+    box = sbx.create(*PRIVATE, "--protect", "README")
+
+    for parents in ["-p main -p side", "-p side -p main"]:
+        for tree in ["$(git rev-parse side^{tree})", "$(git mktree < /dev/null)"]:
+            box.sh(f"git update-ref --no-deref HEAD $(git commit-tree {parents} -m merge {tree})")
+            assert_fetch_refused(sbx, box, project, "README")
+
+    box.sh("git symbolic-ref HEAD refs/heads/main; git merge -q --no-edit side")
+    sbx("fetch", box, "--branch", "got")
+    assert git("diff", "--name-status", "main", "got") == "A\tfeature"
+
+
 def test_files_of_a_native_directory_may_be_committed(sbx: Sbx) -> None:
     box = sbx.create(*PRIVATE, "--native", "src")
     box.sh("echo x > src/new; git add -A; git commit -qm mine")
