@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "launcher/git/host.h"
 #include "launcher/git/layout.h"
+#include "launcher/policy/command.h"
 
 #define BUNDLE_TIMEOUT "10m"
 #define MAX_BUNDLE_GIB 2
@@ -28,7 +29,7 @@ static int start_git(struct sbx_sandbox *sandbox, const char *name, const struct
 
 	int r = sbx_command_new(GIT_WORDS("git", "--git-dir", git_dir, "--no-replace-objects",
 					  "bundle", "create", "-", "--ignore-missing", name,
-					  "--stdin"),
+					  "--stdin", "--"),
 				&command, err);
 	if (r >= 0)
 		r = sbx_command_set(command, "timeout", BUNDLE_TIMEOUT, err);
@@ -39,6 +40,7 @@ static int start_git(struct sbx_sandbox *sandbox, const char *name, const struct
 	if (r < 0)
 		return r;
 
+	command->is_internal = true;
 	sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_CAPTURE);
 	sbx_command_set_stdio(command, SBX_STDERR, SBX_STDIO_CAPTURE);
 	return sbx_spawn(sandbox, command, ret, err);

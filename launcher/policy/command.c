@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "launcher/policy/environment.h"
+#include "launcher/policy/grants.h"
 #include "launcher/policy/options.h"
 
 enum {
@@ -130,14 +131,44 @@ int command_set_max_output(struct sbx_command *command, const char *value, struc
 	return 0;
 }
 
-int command_apply_env(const struct sbx_command *command, struct strv *env, struct sbx_error *err)
+/* The variable that holds a secret's value stays outside, whatever is inherited. */
+static int inherit_variables(const struct strv *names, const struct policy *policy,
+			     struct strv *env, struct sbx_error *err)
 {
-	STRV_FOREACH(name, &command->inherited) {
-		const char *value = getenv(name);
+	_cleanup_config_ struct config config = { 0 };
+	_cleanup_strv_ struct strv withheld = { 0 };
+	struct secret_grant grant;
+
+	int r = policy->secrets.count > 0 ? config_reload(policy->config_path, &config, err) : 0;
+	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
+		r = grants_find_secret(&config, policy->plugin, policy->secrets.items[i], &grant,
+				       err);
+		if (r >= 0 && strv_add(&withheld, grant.source) < 0)
+			r = error_oom(err);
+	}
+	if (r < 0)
+		return r;
+
+	STRV_FOREACH(name, names) {
+		const char *value = strv_contains(&withheld, name) ? NULL : getenv(name);
 
 		if (value && !strv_env_get(env, name) && strv_env_set(env, name, value) < 0)
 			return error_oom(err);
 	}
+	return 0;
+}
+
+int command_apply_env(const struct sbx_command *command, const struct policy *policy,
+		      struct strv *env, struct sbx_error *err)
+{
+	if (command->is_internal)
+		return environment_apply(&policy->env, NULL, 0, env, err);
+
+	int r = policy_apply_env(policy, env, err);
+	if (r >= 0 && command->inherited.count > 0)
+		r = inherit_variables(&command->inherited, policy, env, err);
+	if (r < 0)
+		return r;
 	return environment_apply(&command->env, command->references, command->reference_count, env,
 				 err);
 }

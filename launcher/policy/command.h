@@ -24,10 +24,12 @@ struct sbx_command {
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];
 	struct buffer input;
+	bool is_internal; /* sbx's own: it gets none of the caller's variables, and no proxy */
 };
 
-/* Sets the command's literals and references in @env. An unset variable is an error. */
-int command_apply_env(const struct sbx_command *command, struct strv *env, struct sbx_error *err);
+/* Sets the variables of @policy, then the command's own, in @env. An unset one is an error. */
+int command_apply_env(const struct sbx_command *command, const struct policy *policy,
+		      struct strv *env, struct sbx_error *err);
 
 /* For the options table. Each checks @value, and records it. */
 typedef int command_set_fn(struct sbx_command *command, const char *value, struct sbx_error *err);

@@ -138,7 +138,7 @@ static int finish_plan(struct starting *starting, struct sbx_error *err)
 			starting->link.namespaces[KEEPER_NET_NS] < 0 ? 0 : starting->link.pid,
 		.token = token,
 	};
-	if (egress_is_needed(plan->spec->policy)) {
+	if (egress_is_needed(plan->spec->policy) && !launch->command->is_internal) {
 		starting->proxy = egress_start(launch->sandbox, starting->link.socket, &proxy_env,
 					       &site.proxy_port, err);
 		if (starting->proxy < 0)

@@ -69,8 +69,7 @@ int plan_environment(struct launch_plan *plan, const struct sbx_command *command
 	if (!directory || strv_env_set(&plan->env, "PWD", directory) < 0)
 		return error_oom(err);
 
-	int r = policy_apply_env(plan->spec->policy, &plan->env, err);
-	return r < 0 ? r : command_apply_env(command, &plan->env, err);
+	return command_apply_env(command, plan->spec->policy, &plan->env, err);
 }
 
 int plan_cwd(const struct sandbox_spec *spec, const struct sbx_command *command, char **ret,

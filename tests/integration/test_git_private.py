@@ -195,6 +195,18 @@ def test_nothing_that_either_config_names_runs_on_the_host(
     assert (tmp_path / "ran").exists()
 
 
+def test_fetch_needs_no_variable_or_grant_of_the_commands(sbx: Sbx) -> None:
+    secret = {"source": "REAL", "url": "https://a.test", "header": "X-Key", "url_env": "URL"}
+    sbx.config({"plugins": {"default": {"grants": {"secrets": {"KEY": secret}}}}})
+    env = {"REAL": "a", "TOKEN": "b"}
+    box = sbx.create(*PRIVATE, "--secret", "KEY", "--pass-env", "TOKEN", env=env)
+    box.sh("touch HEAD; git add -A; git commit -qm mine", env=env)
+
+    sbx.config({})
+    box.sh("true", status=125)
+    assert sbx.json("fetch", box)["commits"] == 1
+
+
 def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
     box = sbx.create(*PRIVATE)
     assert "no commits" in sbx("fetch", box, status=1).err

@@ -135,6 +135,15 @@ def test_the_servers_variables_pass_only_as_the_config_says(sbx, serve):
         assert result["stdout"] == f"{wanted},{result['sandbox']}\n"
 
 
+def test_source_of_a_secret_is_never_inherited(sbx, serve):
+    secret = {"source": "REAL", "url": "https://a.test", "header": "X-Key", "url_env": "URL"}
+    grants = {"default": {"grants": {"secrets": {"KEY": secret}}}}
+    sbx.config({"shell": {"inherit_env": True}, "plugins": grants})
+    server = serve("--secret", "KEY", env={"REAL": "hunter2", "OTHER": "plain"})
+    seen = server.sh("env")["stdout"]
+    assert "OTHER=plain" in seen and "hunter2" not in seen
+
+
 def test_no_timeout_is_for_ever(sbx, serve, nap):
     limits = {"default_timeout_ms": 100, "max_timeout_ms": 200, "max_bg_timeout_ms": 200}
     sbx.config({"shell": limits})

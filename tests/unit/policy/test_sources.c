@@ -282,6 +282,7 @@ static void test_stored_policy_that_lacks_a_field_is_refused(void **state)
 
 static void test_later_variable_of_a_command_wins(void **state)
 {
+	const struct policy policy = { .config_path = (char[]){ "/dev/null" } };
 	_cleanup_strv_ struct strv env = { 0 };
 	struct sbx_command *command;
 
@@ -291,11 +292,11 @@ static void test_later_variable_of_a_command_wins(void **state)
 	assert_int_equal(sbx_command_set(command, "protect", "a", NULL), -EINVAL);
 	assert_int_equal(sbx_command_set(command, "max-output", "2G", NULL), -E2BIG);
 	assert_int_equal(sbx_command_set(command, "pass-env", "A=NEVER_SET", NULL), 0);
-	assert_int_equal(command_apply_env(command, &env, NULL), -EINVAL);
+	assert_int_equal(command_apply_env(command, &policy, &env, NULL), -EINVAL);
 	assert_int_equal(sbx_command_set(command, "env", "A=b=c", NULL), 0);
 	assert_int_equal(sbx_command_set(command, "env", "B=literal", NULL), 0);
 	assert_int_equal(sbx_command_set(command, "pass-env", "B=HOME", NULL), 0);
-	assert_int_equal(command_apply_env(command, &env, NULL), 0);
+	assert_int_equal(command_apply_env(command, &policy, &env, NULL), 0);
 	assert_string_equal(strv_env_get(&env, "A"), "b=c");
 	assert_string_equal(strv_env_get(&env, "B"), getenv("HOME"));
 	sbx_command_free(command);
