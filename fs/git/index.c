@@ -13,8 +13,7 @@ enum {
 struct indexer {
 	struct snapshot snapshot;
 	git_index *index;
-	index_skip_fn *skip;
-	void *userdata;
+	const struct index_reader *reader;
 	struct buffer path; /* after a failure, where it happened */
 	size_t path_count;
 };
@@ -27,11 +26,14 @@ static int add_file(struct indexer *indexer, const struct snapshot_place *place)
 		.path = place->path,
 		.mode = place->entry->mode,
 		.id = place->entry->id,
+		.ino = (uint32_t)snapshot_inode_number(place->path),
+		.uid = indexer->reader->uid,
+		.gid = indexer->reader->gid,
 		.mtime.seconds = (int32_t)indexer->snapshot.time,
 		.ctime.seconds = (int32_t)indexer->snapshot.time,
 	};
 
-	if (indexer->skip(indexer->userdata, place->path)) {
+	if (indexer->reader->skip(indexer->reader->userdata, place->path)) {
 		entry.flags_extended = GIT_INDEX_ENTRY_SKIP_WORKTREE;
 	} else if (!snapshot_is_directory(place->entry)) {
 		int r = snapshot_measure(&indexer->snapshot, place);
@@ -81,10 +83,10 @@ static void indexer_clear(struct indexer *indexer)
 	buffer_clear(&indexer->path);
 }
 
-int index_write(const struct revision_source *source, const char *path, index_skip_fn *skip,
-		void *userdata, struct sbx_error *err)
+int index_write(const struct revision_source *source, const char *path,
+		const struct index_reader *reader, struct sbx_error *err)
 {
-	_cleanup_(indexer_clear) struct indexer indexer = { .skip = skip, .userdata = userdata };
+	_cleanup_(indexer_clear) struct indexer indexer = { .reader = reader };
 
 	int r = snapshot_open(source, &indexer.snapshot, err);
 	if (r < 0)

@@ -72,8 +72,14 @@ struct revision_source {
 	const struct checkout_settings *checkout;
 };
 
-/* Whether the file at @path, counted from the repository's root, will not be in the work tree. */
-typedef bool index_skip_fn(void *userdata, const char *path);
+/* How the work tree will look to the git that reads an index. */
+struct index_reader {
+	uid_t uid;
+	gid_t gid;
+	/* Whether the file at @path, counted from the repository's root, will not be there. */
+	bool (*skip)(void *userdata, const char *path);
+	void *userdata;
+};
 
 struct git_module {
 	const char *version; /* of the sbx that it was built with */
@@ -97,11 +103,11 @@ struct git_module {
 			     struct sbx_error *err);
 
 	/*
-	 * Makes the file @path an index of the whole commit, with the sizes and times that such a
+	 * Makes the file @path an index of the whole commit, with the stamps that such a
 	 * base reports, so that git finds it clean without reading a file.
 	 */
 	int (*write_index)(const struct revision_source *source, const char *path,
-			   index_skip_fn *skip, void *userdata, struct sbx_error *err);
+			   const struct index_reader *reader, struct sbx_error *err);
 };
 
 /* Any thread may call, any number of times. The module stays loaded. */

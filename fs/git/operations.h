@@ -10,8 +10,8 @@ int patch_count_lines(const struct file_version *before, const struct file_versi
 		      struct line_counts *ret, struct sbx_error *err);
 int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
 int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err);
-int index_write(const struct revision_source *source, const char *path, index_skip_fn *skip,
-		void *userdata, struct sbx_error *err);
+int index_write(const struct revision_source *source, const char *path,
+		const struct index_reader *reader, struct sbx_error *err);
 
 /* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
 bool file_version_is_binary(const struct file_version *version);

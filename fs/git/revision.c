@@ -9,7 +9,6 @@
 enum {
 	DIRECTORY_SIZE = 4096,
 	SECTOR_SIZE = 512,
-	FIRST_INO = 2,
 };
 
 struct revision_base {
@@ -39,16 +38,6 @@ static int find(struct revision_base *revision, const char *path, struct snapsho
 	return snapshot_find(&revision->snapshot, full->data, ret);
 }
 
-/* A hash of the path (FNV-1a, folded) needs no walk, and is the same in every process. */
-static uint64_t inode_number(const char *path)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (; *path; path++)
-		hash = (hash ^ (unsigned char)*path) * UINT64_C(0x100000001b3);
-	return FIRST_INO + (hash ^ (hash >> 32)) % (BASE_INO_LIMIT - FIRST_INO);
-}
-
 static mode_t mode_of(const struct snapshot_entry *entry)
 {
 	if (snapshot_is_directory(entry))
@@ -73,7 +62,7 @@ static int revision_stat(struct base *base, const char *path, struct stat *ret)
 	uint64_t size = snapshot_is_directory(place.entry) ? DIRECTORY_SIZE : place.entry->size;
 	*ret = (struct stat){
 		.st_mode = mode_of(place.entry),
-		.st_ino = inode_number(place.path),
+		.st_ino = snapshot_inode_number(place.path),
 		.st_nlink =
 			1, /* of a directory too: that says its subdirectories are not counted */
 		.st_uid = revision->uid,

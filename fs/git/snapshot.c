@@ -11,6 +11,7 @@
 
 #include "common/text.h"
 #include "fs/git/operations.h"
+#include "fs/layer/base.h"
 #include "fs/tree/rules.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 	MAX_DEPTH = 2048, /* git's core.maxTreeDepth */
 	MAX_NAME_SIZE = 255,
 	MAX_ATTRIBUTES_SIZE = 1 << 20,
+	FIRST_INO = 2,
 	PRIORITY_LOOSE = 1,
 	PRIORITY_PACKED = 2,
 };
@@ -32,6 +34,16 @@ struct name {
 bool snapshot_is_directory(const struct snapshot_entry *entry)
 {
 	return entry->mode == GIT_FILEMODE_TREE || entry->mode == GIT_FILEMODE_COMMIT;
+}
+
+/* A hash of the path (FNV-1a, folded) needs no walk, and is the same in every process. */
+uint64_t snapshot_inode_number(const char *path)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (; *path; path++)
+		hash = (hash ^ (unsigned char)*path) * UINT64_C(0x100000001b3);
+	return FIRST_INO + (hash ^ (hash >> 32)) % (BASE_INO_LIMIT - FIRST_INO);
 }
 
 int snapshot_read_blob(struct snapshot *snapshot, const struct snapshot_entry *entry,

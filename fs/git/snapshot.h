@@ -71,6 +71,7 @@ void snapshot_unload(struct snapshot_entry *entry);
 /* A submodule counts: it is an empty one. */
 bool snapshot_is_directory(const struct snapshot_entry *entry);
 
+uint64_t snapshot_inode_number(const char *path);
 /* The blob of a file or symlink, as it is stored. */
 int snapshot_read_blob(struct snapshot *snapshot, const struct snapshot_entry *entry,
 		       git_odb_object **ret);

@@ -14,6 +14,7 @@
 #include "launcher/git/host.h"
 #include "launcher/git/inside.h"
 #include "launcher/git/query.h"
+#include "launcher/provider/provider.h"
 #include "launcher/sandbox/workspace.h"
 
 struct index_job {
@@ -47,13 +48,19 @@ static int build_for_revision(struct index_job *job, struct sbx_error *err)
 {
 	_cleanup_(revision_clear) struct revision revision = { 0 };
 	const struct git_module *module = NULL;
+	bool disguised = provider_disguises_root(job->spec->policy);
+	const struct index_reader reader = {
+		.uid = disguised ? NESTED_ROOT_ID : getuid(),
+		.gid = disguised ? NESTED_ROOT_ID : getgid(),
+		.skip = is_out_of_sight,
+		.userdata = job,
+	};
 
 	int r = repository_describe_revision(job->spec->repository, job->spec->policy->base, NULL,
 					     &revision, err);
 	if (r >= 0)
 		r = git_module_load(&module, err);
-	return r < 0 ? r
-		     : module->write_index(&revision.source, job->path, is_out_of_sight, job, err);
+	return r < 0 ? r : module->write_index(&revision.source, job->path, &reader, err);
 }
 
 static int run_git(const struct index_job *job, const char *const *arguments,

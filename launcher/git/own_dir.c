@@ -32,9 +32,8 @@ static void append_own_settings(const struct sandbox_spec *spec, const struct se
 	buffer_printf(config, "[core]\n\trepositoryformatversion = %d\n\tbare = false\n",
 		      is_sha256);
 	if (spec->policy->base_kind == BASE_REVISION)
-		/* The index of a revision holds sizes and whole seconds, and nothing else. */
 		buffer_printf(config,
-			      "\tcheckStat = minimal\n\ttrustctime = false\n\tfileMode = true\n"
+			      "\tfileMode = true\n"
 			      "\tsymlinks = true\n\tignoreCase = false\n\tsparseCheckout = false\n"
 			      "\tautocrlf = %s\n\teol = %s\n",
 			      autocrlf_name(checkout->autocrlf),

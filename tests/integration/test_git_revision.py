@@ -23,7 +23,8 @@ def test_revision_is_that_commit_and_leaves_the_repository_alone(sbx: Sbx, proje
     assert fingerprint(project) == before
 
 
-def test_first_status_reads_no_file(sbx: Sbx, project: Path) -> None:
+@pytest.mark.parametrize("options", [[], ["--nested"]])
+def test_first_status_reads_no_file(sbx: Sbx, project: Path, options: list[str]) -> None:
     write_files(project, {".gitattributes": "*.bat eol=crlf\n", "a.bat": "x\n"})
     (project / "link").symlink_to("README")
     git("add", "--all")
@@ -32,7 +33,16 @@ def test_first_status_reads_no_file(sbx: Sbx, project: Path) -> None:
 
     # diff-files compares stamps alone, and lists whatever git would have to read.
     script = "git diff-files --name-only; git status --porcelain; ls -A sub; wc -c < a.bat"
-    assert sbx.run(script, "--rev", "HEAD").out == "3"
+    assert sbx.run(script, "--rev", "HEAD", *options).out == "3"
+
+
+def test_git_notices_a_change_that_keeps_size_and_time(sbx: Sbx, project: Path) -> None:
+    write_files(project, {name: name for name in "abcd"})
+    git("add", "--all")
+    run("git", "commit", "-qm", "more", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+
+    script = "mv a b; cp -p c d; git status --porcelain"
+    assert sbx.run(script, "--rev", "HEAD", "--discard").out == " D a\n M b\n M d"
 
 
 @pytest.mark.parametrize("kind", ["bare", "shallow", "linked", "sparse"])
