@@ -62,7 +62,7 @@ enum {
 /* Takes the id of a commit that the repository once had. */
 #define COMMIT_GONE_FORMAT                                                                         \
 	"commit %s is no longer in the repository: git gc has pruned it; fetch it again, or "      \
-	"destroy the sandbox"
+	"save the sandbox's own files with `sbxctl diff`"
 
 struct revision_source {
 	const char *commit;		/* a full id */

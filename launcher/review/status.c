@@ -29,6 +29,36 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 	return 0;
 }
 
+/*
+ * Once git has pruned a revision, nothing can be compared with it. The files that the sandbox wrote
+ * are still its own, and come out as new ones.
+ */
+static int write_own_files(const struct sandbox_spec *spec, const char *const *pathspecs,
+			   unsigned flags, const struct patch_output *output, struct sbx_error *err)
+{
+	struct policy policy = *spec->policy;
+	struct sandbox_spec baseless = *spec;
+	_cleanup_view_ struct view view = VIEW_INIT;
+	_cleanup_changes_ struct changes changes = { 0 };
+
+	policy.base_kind = BASE_EMPTY;
+	baseless.policy = &policy;
+	baseless.repository = NULL;
+	int r = view_changes(&baseless, pathspecs, flags, &view, &changes, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < changes.candidates.count; i++) {
+		struct candidate *candidate = &changes.candidates.items[i];
+
+		if (candidate->present.mode) {
+			version_clear(&candidate->original);
+			candidate->original = (struct version){ 0 };
+		}
+	}
+	return patch_write(view.tree, &changes, output, err);
+}
+
 int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
 {
@@ -37,6 +67,12 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 	_cleanup_changes_ struct changes changes = { 0 };
 
 	int r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
+	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION &&
+	    !(flags & SBX_DIFF_STAT) &&
+	    write_own_files(&sandbox->spec, pathspecs, flags, &output, NULL) >= 0)
+		report_notice(output.reporter,
+			      "warning: this is no diff against the revision; it adds, whole, each "
+			      "file that the sandbox wrote");
 	if (r < 0)
 		return r;
 

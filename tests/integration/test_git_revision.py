@@ -100,6 +100,32 @@ def test_repack_is_survived_and_pruning_is_named(sbx: Sbx, project: Path) -> Non
     assert sbx.nothing_left()
 
 
+@pytest.mark.once
+def test_work_outlasts_its_pruned_commit(sbx: Sbx, project: Path, tmp_path: Path) -> None:
+    git("switch", "-qc", "doomed")
+    write_files(project, {"edited": "1\n", "removed": "2\n", "moved": "3\n", "dir/a": "4\n"})
+    commit()
+    git("switch", "-q", "main")
+    box = sbx.create("--rev", "doomed")
+    box.sh("echo x >> edited; rm removed; mv moved there; mv dir d; echo y > d/b; echo z > src/c")
+    git("branch", "-qD", "doomed")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "-q", "--prune=now")
+
+    for verb in ["status", "apply"]:
+        assert "pruned" in sbx(verb, box, status=1).err
+    sbx("sweep", "--older-than", "0")
+    saved = sbx("diff", box, status=1)
+    assert "pruned" in saved.err and "'removed' is left out" in saved.err
+    run("git", "apply", input=saved.stdout, cwd=tmp_path)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {path.name: path.read_text() for path in files} == {
+        "edited": "1\nx\n",
+        "b": "y\n",
+        "c": "z\n",
+    }
+
+
 def test_partial_clone_fails_with_its_cause_and_fetches_nothing(
     sbx: Sbx, project: Path, tmp_path: Path
 ) -> None:
