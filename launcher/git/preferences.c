@@ -58,6 +58,18 @@ static const struct {
 	{ "core.attributesFile", "attributes", GIT_INSIDE "/attributes" },
 };
 
+/* These variables stay outside, and each has a setting that likewise outranks user.*. */
+static const struct {
+	const char *variable;
+	const char *section;
+	const char *name;
+} identity_variables[] = {
+	{ "GIT_AUTHOR_NAME", "author", "name" },
+	{ "GIT_AUTHOR_EMAIL", "author", "email" },
+	{ "GIT_COMMITTER_NAME", "committer", "name" },
+	{ "GIT_COMMITTER_EMAIL", "committer", "email" },
+};
+
 static bool is_preference(const struct config_entry *entry)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(preferences); i++)
@@ -76,6 +88,22 @@ int preferences_write(const struct settings *settings, struct buffer *out)
 	if (writer.text.failed)
 		return -ENOMEM;
 	return credentials_strip(writer.text.data, writer.text.size, out);
+}
+
+static int write_identity(struct buffer *out)
+{
+	_cleanup_(config_writer_clear) struct config_writer writer = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(identity_variables); i++) {
+		const char *value = getenv(identity_variables[i].variable);
+
+		if (value && *value)
+			config_write_value(&writer, identity_variables[i].section,
+					   identity_variables[i].name, value);
+	}
+	if (writer.text.failed)
+		return -ENOMEM;
+	return writer.text.size > 0 ? buffer_append(out, writer.text.data, writer.text.size) : 0;
 }
 
 static int plan_rule_files(const struct settings *settings, struct mount_list *mounts,
@@ -113,7 +141,8 @@ int preferences_plan(const struct repository *repository, struct mount_list *mou
 	r = plan_rule_files(&settings, mounts, &config, err);
 	if (r < 0)
 		return r;
-	if (preferences_write(&settings, &config) < 0 || config.failed)
+	if (preferences_write(&settings, &config) < 0 || write_identity(&config) < 0 ||
+	    config.failed)
 		return error_oom(err);
 	if (config.size == empty_size)
 		return 0;

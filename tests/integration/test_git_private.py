@@ -43,6 +43,43 @@ def test_everyday_git_works_and_only_fetch_delivers(
     git("fsck", "--strict", "--no-progress")
 
 
+def test_identity_may_come_from_the_callers_variables(sbx: Sbx, home: Path) -> None:
+    (home / ".gitconfig").unlink()
+    env = {
+        f"GIT_{who}_{what}": f"{who} #{what}"
+        for who in ["AUTHOR", "COMMITTER"]
+        for what in ["NAME", "EMAIL"]
+    }
+    script = "git commit -q --allow-empty -m mine; git log -1 --format=%an%n%ae%n%cn%n%ce"
+    assert sbx.run(script, *PRIVATE, "--discard", env=env).out.splitlines() == list(env.values())
+
+
+@pytest.mark.parametrize("head", ["branch", "detached", "unborn"])
+@pytest.mark.once
+def test_everyday_git_works_from_a_linked_work_tree(
+    sbx: Sbx, project: Path, tmp_path: Path, head: str
+) -> None:
+    linked = tmp_path / "linked"
+    git("worktree", "add", "-q", *(["-b", "side"] if head == "branch" else ["--detach"]), linked)
+    if head == "unborn":
+        git("switch", "-q", "--orphan", "fresh", cwd=linked)
+    before = fingerprint(project), fingerprint(linked)
+
+    box = sbx.create(*PRIVATE, "--base", linked)
+    box.sh("""
+        test -z "$(git status --porcelain)"
+        echo 0 > zero; git add zero; git commit -qm zero
+        git switch -qc one; echo 1 > one; git add one; git commit -qm one
+        git switch -q main; git switch -qc two one~1
+        echo x >> zero; echo 2 > two; git stash -qu; git clean -qfdx; git stash pop -q
+        git add -A; git commit -qm two; git rebase -q one; git fsck --no-progress
+        git init -q new; git -C new commit -q --allow-empty -m nested; git clone -q . copy""")
+    assert (fingerprint(project), fingerprint(linked)) == before
+
+    assert sbx.json("fetch", box, "--branch", "got")["commits"] == 3
+    assert git("show", "got:zero", "got:one", "got:two").split() == ["0", "x", "1", "2"]
+
+
 def test_real_objects_cannot_be_written(sbx: Sbx) -> None:
     box = sbx.create(*PRIVATE)
     box.refused('touch "$(cat .git/objects/info/alternates)/new"')
