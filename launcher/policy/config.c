@@ -9,6 +9,7 @@
 #include "launcher/policy/grants.h"
 #include "launcher/policy/host_path.h"
 #include "launcher/policy/source.h"
+#include "launcher/sandbox/names.h"
 
 enum shell_type {
 	SHELL_STRINGS,
@@ -105,9 +106,11 @@ json_t *config_shell(const struct config *config)
 	return TAKE_PTR(shell);
 }
 
+typedef int name_check_fn(const char *name, struct sbx_error *err);
 typedef int check_fn(const json_t *value, struct sbx_error *err);
 
-static int check_named(const json_t *object, check_fn *check, struct sbx_error *err)
+static int check_named(const json_t *object, name_check_fn *check_name, check_fn *check,
+		       struct sbx_error *err)
 {
 	const char *name;
 	json_t *value;
@@ -116,7 +119,7 @@ static int check_named(const json_t *object, check_fn *check, struct sbx_error *
 	if (r < 0)
 		return r;
 	json_object_foreach((json_t *)object, name, value) {
-		r = name_check(name, err);
+		r = check_name(name, err);
 		if (r < 0)
 			return r;
 		r = check(value, err);
@@ -135,7 +138,7 @@ static int check_policy(const json_t *value, struct sbx_error *err)
 
 static int check_profiles(const json_t *value, struct sbx_error *err)
 {
-	return check_named(value, check_policy, err);
+	return check_named(value, sandbox_name_check, check_policy, err);
 }
 
 static int check_plugin(const json_t *value, struct sbx_error *err)
@@ -151,7 +154,7 @@ static int check_plugin(const json_t *value, struct sbx_error *err)
 
 static int check_plugins(const json_t *value, struct sbx_error *err)
 {
-	return check_named(value, check_plugin, err);
+	return check_named(value, plugin_name_check, check_plugin, err);
 }
 
 static int check_engine(const json_t *value, struct sbx_error *err)

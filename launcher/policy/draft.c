@@ -9,11 +9,11 @@
 #include "common/units.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/host.h"
+#include "launcher/sandbox/names.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 enum {
-	NAME_LIMIT = 64,
 	PIDS_LIMIT = 4194304, /* the most that Linux can have */
 };
 
@@ -34,17 +34,6 @@ int draft_finish_source(struct draft *draft, struct sbx_error *err)
 	if (glob_sources_add(&draft->policy.protect, &draft->protect) < 0 ||
 	    glob_sources_add(&draft->policy.hide, &draft->hide) < 0)
 		return error_oom(err);
-	return 0;
-}
-
-int name_check(const char *name, struct sbx_error *err)
-{
-	if (strspn(name, ALPHANUMERIC) == 0 || name[strspn(name, ALPHANUMERIC ".-")] ||
-	    strlen(name) > NAME_LIMIT)
-		return error_set(err, -EINVAL,
-				 "'%s' is not a valid name; use up to %d letters, digits, '.' and "
-				 "'-', starting with a letter or digit",
-				 name, NAME_LIMIT);
 	return 0;
 }
 
@@ -125,7 +114,7 @@ int draft_set_empty(struct draft *draft, const char *value, struct sbx_error *er
 
 int draft_set_plugin(struct draft *draft, const char *value, struct sbx_error *err)
 {
-	int r = name_check(value, err);
+	int r = plugin_name_check(value, err);
 
 	return r < 0 ? r : setting_replace(&draft->policy.plugin, value, err);
 }
@@ -174,7 +163,7 @@ int draft_add_write(struct draft *draft, const char *value, struct sbx_error *er
 
 int draft_set_home(struct draft *draft, const char *value, struct sbx_error *err)
 {
-	int r = name_check(value, err);
+	int r = sandbox_name_check(value, err);
 
 	return r < 0 ? r : setting_replace(&draft->policy.home, value, err);
 }
@@ -358,7 +347,7 @@ int draft_set_image(struct draft *draft, const char *value, struct sbx_error *er
 int draft_check_profile(struct draft *draft, const char *value, struct sbx_error *err)
 {
 	(void)draft;
-	return name_check(value, err);
+	return sandbox_name_check(value, err);
 }
 
 int draft_check_config(struct draft *draft, const char *value, struct sbx_error *err)

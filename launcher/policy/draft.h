@@ -25,9 +25,6 @@ void draft_clear(struct draft *draft);
 /* Ends a source: its globs become lists of their own in the policy. */
 int draft_finish_source(struct draft *draft, struct sbx_error *err);
 
-/* A name that is safe in an id and as a directory: of a plugin, a home or a profile. */
-int name_check(const char *name, struct sbx_error *err);
-
 /* Puts a copy of @value, which may not be empty, in place of *@field. */
 int setting_replace(char **field, const char *value, struct sbx_error *err);
 

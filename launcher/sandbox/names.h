@@ -17,6 +17,7 @@ bool sandbox_id_has_plugin(const char *id, const char *plugin);
 int job_id_new(char **ret, struct sbx_error *err);
 bool job_id_is_valid(const char *id);
 
+/* The same form names a lasting home and a profile. */
 int sandbox_name_check(const char *name, struct sbx_error *err);
 int plugin_name_check(const char *plugin, struct sbx_error *err);
 

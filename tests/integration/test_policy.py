@@ -124,6 +124,8 @@ def test_profile_keeps_its_cache_between_sandboxes(sbx: Sbx) -> None:
         ("manifest", {"protect": "README"}, False),
         ("config", {"defaults": {"profile": "go", "forward": [5432, "1:2"]}}, True),
         ("config", {"plugins": {"a_b": {}}}, False),
+        ("config", {"defaults": {"plugin": "a_b"}}, False),
+        ("config", {"profiles": {"a_b": {"home": "c_d"}}}, True),
         ("config", {"plugins": {"a": {"grants": {"allow_host": ["*"]}}}}, False),
         ("config", {"shell": {"max_concurrent_jobs": 0}}, False),
     ],

@@ -207,7 +207,7 @@ static void test_bad_and_contradictory_options_are_refused(void **state)
 	refused(-EINVAL, "not an option of a policy", "timeout 1");
 	refused(-EINVAL, "takes no value", "empty yes");
 	refused(-EINVAL, "needs a value", "base");
-	refused(-EINVAL, "valid name", "home ../up");
+	refused(-EINVAL, "bad name", "home ../up");
 	refused(-EINVAL, "readonly, private or none", "git rw");
 	refused(-EINVAL, "not a revision", "rev --upload-pack=x");
 	refused(-EINVAL, "not an image", "provider container", "image --privileged");
