@@ -249,6 +249,21 @@ static const char *endangered_by(const struct policy *policy, const struct guard
 	return NULL;
 }
 
+/* Without its symlinks, a write to ~/.cache would land in the private home, and be lost with it. */
+static int note_alias(struct policy *policy, const char *typed, const char *end,
+		      struct sbx_error *err)
+{
+	_cleanup_free_ char *absolute = NULL, *alias = NULL;
+
+	int r = host_path_absolute(typed, &absolute, err);
+	if (r < 0)
+		return r;
+	if (path_normalize(absolute, &alias) < 0 ||
+	    (!streq(alias, end) && strv_add_unique(&policy->write_aliases, alias) < 0))
+		return error_oom(err);
+	return 0;
+}
+
 static int place_write(struct policy *policy, const struct guarded *guarded, const char *typed,
 		       struct sbx_error *err)
 {
@@ -263,7 +278,9 @@ static int place_write(struct policy *policy, const struct guarded *guarded, con
 	if (victim)
 		return error_set(err, -EPERM,
 				 "it holds or lies in %s; choose a path apart from that", victim);
-	return strv_add_unique(&policy->writes, route.end) < 0 ? error_oom(err) : 0;
+	if (strv_add_unique(&policy->writes, route.end) < 0)
+		return error_oom(err);
+	return note_alias(policy, typed, route.end, err);
 }
 
 /* A step on the way can be nothing but a directory, or the symlink that it is. */

@@ -67,6 +67,7 @@ void policy_clear(struct policy *policy)
 	glob_sources_clear(&policy->hide);
 	environment_clear(ENVIRONMENT_OF(policy));
 	strv_clear(&policy->writes);
+	strv_clear(&policy->write_aliases);
 	strv_clear(&policy->natives);
 	strv_clear(&policy->allow_hosts);
 	strv_clear(&policy->granted_hosts);

@@ -100,8 +100,9 @@ struct policy {
 	struct glob_sources hide;
 	struct read_path *reads;
 	size_t read_count;
-	struct strv writes; /* absolute, with symlinks resolved */
-	char *home;	    /* the name of a lasting home, or NULL */
+	struct strv writes;	   /* absolute, with symlinks resolved */
+	struct strv write_aliases; /* those that were typed through a symlink, as they were */
+	char *home;		   /* the name of a lasting home, or NULL */
 	bool nested;
 	struct strv natives; /* normalized, from the workspace's root */
 

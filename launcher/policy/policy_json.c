@@ -19,6 +19,7 @@ struct field {
 	size_t offset;
 	size_t count_offset;	  /* of an array's length */
 	const char *const *names; /* of an enum's values */
+	bool optional;		  /* it only adds a right, so it may be missing */
 };
 
 static size_t *count_of(const void *at, const struct field *field)
@@ -290,6 +291,7 @@ static const struct field fields[] = {
 	{ "hide", &globs_codec, AT(hide) },
 	{ "read", &paths_codec, AT(reads), COUNT(read_count) },
 	{ "write", &list_codec, AT(writes) },
+	{ "write_aliases", &list_codec, AT(write_aliases), .optional = true },
 	{ "home", &text_codec, AT(home) },
 	{ "nested", &flag_codec, AT(nested) },
 	{ "native", &list_codec, AT(natives) },
@@ -339,6 +341,9 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 		return error_oom(err);
 	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
 		const json_t *value = json_object_get(json, field->key);
+
+		if (!value && field->optional)
+			continue;
 
 		/* A rule that has gone missing must not read as no rule. */
 		int r = value ? field->codec->read(value, (char *)policy + field->offset, field)

@@ -114,6 +114,8 @@ static int show_policy_paths(struct view *view, struct sbx_error *err)
 	STRV_FOREACH(path, &policy->writes)
 		if (r == 0)
 			r = show_named(view, MOUNT_WRITE, path, path, err);
+	STRV_FOREACH(alias, &policy->write_aliases)
+		free(view_follow(view, alias));
 	return r;
 }
 

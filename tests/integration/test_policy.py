@@ -99,6 +99,17 @@ def test_read_shows_a_path_where_it_was_typed(sbx: Sbx, tmp_path: Path) -> None:
     assert sbx.run(script, *(f"--read={path}" for path in reads)).out == "texttext"
 
 
+def test_write_reaches_a_path_as_it_was_typed(sbx: Sbx, home: Path, tmp_path: Path) -> None:
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "link").symlink_to("disk")
+    (home / ".cache").symlink_to(tmp_path / "link")
+
+    box = sbx.create("--write", "~/.cache")
+    box.sh("mkdir -p ~/.cache; touch ~/.cache/one")
+    box.fork().sh("touch ~/.cache/two")
+    assert sorted(path.name for path in (tmp_path / "disk").iterdir()) == ["one", "two"]
+
+
 def test_read_of_a_part_of_the_base_uncovers_nothing(sbx: Sbx, project: Path) -> None:
     (project / "src/key").write_text("hunter2")
     box = sbx.create("--read", "src", "--hide", "key")
