@@ -5,6 +5,7 @@
  */
 #include "launcher/net/gate.h"
 
+#include <ctype.h>
 #include <event2/http.h>
 #include <openssl/crypto.h>
 #include <strings.h>
@@ -121,6 +122,19 @@ static const struct secret *find_secret(const struct gate *gate, const struct ht
 	return NULL;
 }
 
+/* Dots within a word, as in "main...topic", are no server's way up. @path starts with a slash. */
+static bool may_climb(const char *path)
+{
+	for (const char *at = path; (at = strstr(at, ".."));) {
+		const char *before = at - 1;
+
+		at += strspn(at, ".");
+		if (!isalnum((unsigned char)*before) || !isalnum((unsigned char)*at))
+			return true;
+	}
+	return false;
+}
+
 /* Whether @path stays below @root, whichever way the server decodes it. */
 static bool path_stays_below(const char *path, const char *root)
 {
@@ -136,7 +150,7 @@ static bool path_stays_below(const char *path, const char *root)
 	_cleanup_free_ char *rest = strndup(path + size, strcspn(path + size, "?"));
 	size_t decoded_size = 0;
 	_cleanup_free_ char *decoded = rest ? evhttp_uridecode(rest, 0, &decoded_size) : NULL;
-	return decoded && strlen(decoded) == decoded_size && !strstr(decoded, "..") &&
+	return decoded && strlen(decoded) == decoded_size && !may_climb(decoded) &&
 	       !strcasestr(decoded, "%2e");
 }
 

@@ -126,6 +126,9 @@ static void test_secret_goes_only_where_it_was_granted(void **state)
 	check_route(NULL, "TRACE /" TOKEN "/v1/x" END, -EPERM, NULL);
 	check_route(NULL, "GET /" TOKEN "/v10" END, -EPERM, NULL);
 	check_route(NULL, "GET /" TOKEN "/v1/%2e%2E/admin" END, -EPERM, NULL);
+	check_route(NULL, "GET /" TOKEN "/v1/..;/admin" END, -EPERM, NULL);
+	check_route(NULL, "GET /" TOKEN "/v1/a../admin" END, -EPERM, NULL);
+	check_route(NULL, "GET /" TOKEN "/v1/compare/main...topic" END, 0, NULL);
 	check_route(NULL, "GET /" TOKEN "@evil.test/" END, -EPERM, NULL);
 	check_route(NULL, "GET https://b.a.test/" TOKEN END, 0,
 		    "GET /" TOKEN " HTTP/1.1\r\nHost: b.a.test\r\nConnection: close\r\n\r\n");
