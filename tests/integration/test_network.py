@@ -302,6 +302,23 @@ def test_npm_installs(sbx: Sbx, servers: Servers, site: Path) -> None:
     assert needs_the_rule(sbx, port, script) == "installed"
 
 
+@pytest.mark.once
+@pytest.mark.skipif("SBX_TEST_NODE" not in os.environ, reason="SBX_TEST_NODE names no Node 24")
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_node_fetches(sbx: Sbx, servers: Servers, site: Path, project: Path, scheme: str) -> None:
+    node = Path(os.environ["SBX_TEST_NODE"])
+    tls = certificate(project, "registry.test")
+    port, _ = servers.web(site, tls) if scheme == "https" else servers.web(site)
+    sbx.policy += ["--read", str(node.parents[1]), "--env", f"NODE_EXTRA_CA_CERTS={tls[0]}"]
+
+    program = f"""
+        const reply = await fetch('{scheme}://registry.test:{port}/hi')
+        console.log(await reply.text())
+        process.exitCode = reply.ok ? 0 : 1
+    """
+    assert needs_the_rule(sbx, port, f'{node} --input-type=module -e "{program}"') == "hi"
+
+
 def sandbox_with_secret(sbx: Sbx, url: str, *options: str) -> Sandbox:
     secret = dict(source="REAL", url=url, header="Authorization", prefix="Bearer ", url_env="URL")
     sbx.config({"plugins": {"pdf": {"grants": {"secrets": {"KEY": secret}}}}})

@@ -14,16 +14,6 @@ declare -A macos_libraries=(
 	[libpcre2-8]="pcre2.h"
 )
 
-find_zig() {
-	command -v zig && return
-	if [[ ! -x $cache/zig/bin/zig ]]; then
-		command -v micromamba >/dev/null || die "zig is not on PATH: install zig 0.13, or micromamba"
-		say "installing zig in $cache/zig"
-		quietly micromamba create --yes --prefix "$cache/zig" --channel conda-forge zig=0.13 || return
-	fi
-	echo "$cache/zig/bin/zig"
-}
-
 # write_stub SYSROOT NAME
 write_stub() {
 	local sysroot=$1 name=$2 flag symbols=()
@@ -80,7 +70,7 @@ END
 dev_macos() {
 	local dir=$root/build-macos zig
 	need build macos
-	zig=$(find_zig)
+	zig=$(command -v zig || conda_program zig zig=0.13)
 	write_sysroot "$dir/sysroot"
 	write_compiler "$dir/cc" "$zig"
 	cat >"$dir/cross.ini" <<END

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # What each subcommand of tools/dev needs, by Debian's names.
 
 declare -A packages=(
@@ -44,6 +44,24 @@ need() {
 	local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
 	quietly "${apt[@]}" update || say "going on with the package lists as they are"
 	quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+}
+
+# conda_program NAME PACKAGE: prints the path of a program that Debian lacks, installing it first.
+conda_program() {
+	local prefix=$cache/$1
+	if [[ ! -x $prefix/bin/$1 ]]; then
+		command -v micromamba >/dev/null || { say "install $2, or micromamba" && return 1; }
+		say "installing $2 in $prefix"
+		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "$2" || return
+	fi
+	echo "$prefix/bin/$1"
+}
+
+# A Node whose fetch honours the proxy variables.
+find_current_node() {
+	node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null &&
+		node -p process.execPath && return
+	conda_program node 'nodejs>=24'
 }
 
 # The MCP server is tested with the protocol's own client.
