@@ -59,6 +59,9 @@ static int decode(const char *data, size_t size, struct buffer *out, struct sbx_
 static int syntax_error(const json_error_t *error, struct sbx_error *err)
 {
 	const char *cure = "this must be plain JSON, without comments or trailing commas";
+	/* jansson ends by quoting the text, which may be a value, or a file that is no JSON at all.
+	 */
+	const char *quote = strstr(error->text, " near '");
 
 	switch (json_error_code(error)) {
 	case json_error_out_of_memory:
@@ -68,6 +71,7 @@ static int syntax_error(const json_error_t *error, struct sbx_error *err)
 		break;
 	case json_error_duplicate_key:
 		cure = "keep one of them";
+		quote = NULL;
 		break;
 	case json_error_premature_end_of_input:
 		cure = "it seems to be cut short";
@@ -79,7 +83,9 @@ static int syntax_error(const json_error_t *error, struct sbx_error *err)
 	default:
 		break;
 	}
-	return error_set(err, -EINVAL, "line %d: %s; %s", error->line, error->text, cure);
+	return error_set(err, -EINVAL, "line %d, column %d: %.*s; %s", error->line, error->column,
+			 quote ? (int)(quote - error->text) : JSON_ERROR_TEXT_LENGTH, error->text,
+			 cure);
 }
 
 static int too_large(struct sbx_error *err)

@@ -89,6 +89,13 @@ def test_broken_config_stops_a_sandbox_that_exists(sbx: Sbx) -> None:
     assert str(sbx.config_file) in error and "did you mean 'protect'" in error
 
 
+@pytest.mark.parametrize("text", ['{"env": {"K": "hunter2\\q"}}', '{"K" "hunter2"}', "hunter2\n"])
+def test_syntax_error_quotes_no_value(sbx: Sbx, tmp_path: Path, text: str) -> None:
+    (tmp_path / "m.json").write_text(text)
+    error = sbx("create", "--manifest", tmp_path / "m.json", status=1).err
+    assert "line 1, column" in error and "hunter" not in error
+
+
 def test_read_shows_a_path_where_it_was_typed(sbx: Sbx, tmp_path: Path) -> None:
     (tmp_path / "real").mkdir()
     (tmp_path / "real/file").write_text("text")
