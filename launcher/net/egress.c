@@ -95,7 +95,7 @@ static int set_variables(const struct policy *policy, uint16_t port, json_t *sec
 		return error_oom(err);
 	int r = policy->net == NET_HOST ? 0 : set_proxy_variables(origin, env, err);
 	if (r >= 0 && policy->secrets.count > 0)
-		r = config_reload(policy->config_path, &config, err);
+		r = config_of_policy(policy, &config, err);
 
 	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
 		const char *name = policy->secrets.items[i];

@@ -139,7 +139,7 @@ static int inherit_variables(const struct strv *names, const struct policy *poli
 	_cleanup_strv_ struct strv withheld = { 0 };
 	struct secret_grant grant;
 
-	int r = policy->secrets.count > 0 ? config_reload(policy->config_path, &config, err) : 0;
+	int r = policy->secrets.count > 0 ? config_of_policy(policy, &config, err) : 0;
 	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
 		r = grants_find_secret(&config, policy->plugin, policy->secrets.items[i], &grant,
 				       err);

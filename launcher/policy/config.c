@@ -206,11 +206,13 @@ static bool is_absent(const char *path)
 	return lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-static bool is_pipe(const char *path)
+/* In another process such a path means something else, such as a command's input. */
+static bool is_piped(const char *path)
 {
 	struct stat st;
 
-	return stat(path, &st) == 0 && S_ISFIFO(st.st_mode);
+	return streq(path, "/dev/stdin") || path_below(path, "/dev/fd") ||
+	       path_below(path, "/proc") || (stat(path, &st) == 0 && S_ISFIFO(st.st_mode));
 }
 
 /* Reads config->path, or with @skip takes it for empty. */
@@ -238,11 +240,39 @@ int config_load(const char *path, struct config *out, struct sbx_error *err)
 	return r < 0 ? r : config_read(out, !path && is_absent(out->path), err);
 }
 
-int config_reload(const char *path, struct config *out, struct sbx_error *err)
+static int config_reload(const char *path, struct config *out, struct sbx_error *err)
 {
 	int r = host_path_absolute(path, &out->path, err);
 
-	return r < 0 ? r : config_read(out, is_absent(path) || is_pipe(path), err);
+	return r < 0 ? r : config_read(out, is_absent(path) || is_piped(path), err);
+}
+
+int config_of_policy(const struct policy *policy, struct config *out, struct sbx_error *err)
+{
+	const char *kept = policy->piped_grants;
+
+	int r = config_reload(policy->config_path, out, err);
+	if (r < 0 || !kept)
+		return r;
+
+	json_decref(TAKE_PTR(out->root));
+	r = document_parse(kept, strlen(kept), &out->root, err);
+	if (r >= 0)
+		r = config_check(out->root, err);
+	return r < 0 ? error_prefix(err, r, "the stored grants") : 0;
+}
+
+int config_keep_piped_grants(const struct config *config, struct policy *policy,
+			     struct sbx_error *err)
+{
+	json_t *entry = json_object_get(json_object_get(config->root, "plugins"), policy->plugin);
+
+	free(TAKE_PTR(policy->piped_grants));
+	if (!entry || !is_piped(config->path))
+		return 0;
+
+	_cleanup_json_ json_t *kept = json_pack("{s:{s:O}}", "plugins", policy->plugin, entry);
+	return json_to_text(kept, &policy->piped_grants, err);
 }
 
 void config_clear(struct config *config)

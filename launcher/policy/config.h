@@ -3,6 +3,8 @@
 
 #include "common/json.h"
 
+struct policy;
+
 struct config {
 	char *path;   /* absolute */
 	json_t *root; /* an object, empty if there is no file */
@@ -13,8 +15,11 @@ int config_default_path(char **ret, struct sbx_error *err);
 
 /* Fills the zeroed @out from @path; for NULL from the default one, which need not exist. */
 int config_load(const char *path, struct config *out, struct sbx_error *err);
-/* The same for a policy's config, later on. One that is gone, or was a pipe, grants nothing. */
-int config_reload(const char *path, struct config *out, struct sbx_error *err);
+/* The same for a policy's config, as it is now. One that is gone grants nothing. */
+int config_of_policy(const struct policy *policy, struct config *out, struct sbx_error *err);
+/* A pipe cannot be read again, so what it grants the plugin is stored with @policy. */
+int config_keep_piped_grants(const struct config *config, struct policy *policy,
+			     struct sbx_error *err);
 /* Checks a parsed config. */
 int config_check(const json_t *root, struct sbx_error *err);
 void config_clear(struct config *config);

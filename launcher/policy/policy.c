@@ -63,6 +63,7 @@ void policy_clear(struct policy *policy)
 	free(policy->forwards);
 	free(policy->image);
 	free(policy->config_path);
+	free(policy->piped_grants);
 	glob_sources_clear(&policy->protect);
 	glob_sources_clear(&policy->hide);
 	environment_clear(ENVIRONMENT_OF(policy));
@@ -92,7 +93,7 @@ int policy_apply_env(const struct policy *policy, struct strv *env, struct sbx_e
 {
 	_cleanup_config_ struct config config = { 0 };
 
-	int r = config_reload(policy->config_path, &config, err);
+	int r = config_of_policy(policy, &config, err);
 	if (r >= 0)
 		r = grants_check(&config, policy, err);
 	if (r < 0)

@@ -126,6 +126,7 @@ struct policy {
 	char *image;
 	struct strv container_engine; /* the argv prefix; empty: podman, else docker */
 	char *config_path;	      /* absolute; the file need not exist */
+	char *piped_grants;	      /* as JSON, if that was a pipe; else NULL */
 };
 
 /* What a policy is resolved against. */

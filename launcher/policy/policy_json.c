@@ -313,6 +313,7 @@ static const struct field fields[] = {
 	{ "image", &text_codec, AT(image) },
 	{ "container_engine", &list_codec, AT(container_engine) },
 	{ "config", &text_codec, AT(config_path) },
+	{ "piped_grants", &text_codec, AT(piped_grants), .optional = true },
 };
 
 json_t *policy_to_json(const struct policy *policy)

@@ -173,7 +173,7 @@ static int fold_sources(struct resolution *resolution, struct sbx_error *err)
 	const struct policy *origin = resolution->context->origin;
 	const char *path = source_value(&options->own, "config");
 
-	int r = origin && !path ? config_reload(origin->config_path, &resolution->config, err)
+	int r = origin && !path ? config_of_policy(origin, &resolution->config, err)
 				: config_load(path, &resolution->config, err);
 	if (r >= 0)
 		r = origin ? start_from_origin(resolution, err)
@@ -208,6 +208,8 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 		r = error_set(err, -EINVAL, "--image needs --provider container");
 	if (r >= 0)
 		r = policy_settle(policy, &resolution->config, context, err);
+	if (r >= 0)
+		r = config_keep_piped_grants(&resolution->config, policy, err);
 	if (r >= 0)
 		r = draft_place_base(draft, context, err);
 	if (r >= 0)

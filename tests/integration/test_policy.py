@@ -41,6 +41,18 @@ def test_reference_is_read_at_each_launch_and_kept_nowhere(sbx: Sbx, tmp_path: P
     assert "not granted" in box.sh("echo $KEY", env=env, status=125).err
 
 
+def test_config_from_a_pipe_is_read_once(sbx: Sbx, tmp_path: Path) -> None:
+    manifest = write_json(tmp_path / "m.json", REFERENCE)
+    options = ["--plugin", "pdf", "--config", "/dev/stdin", "--manifest", manifest]
+    env = {"PDF_KEY": "value"}
+    box = sbx.create(*options, input=json.dumps(GRANTS), env=env)
+
+    assert box.fork().sh("echo $KEY", env=env).out == "value"
+    redirected = f"{sbx.program} exec {box} -- cat < README"
+    assert run("sh", "-c", redirected, env=env).out == "hello"
+    assert "not granted" in sbx("fork", box, "--plugin", "other", status=1).err
+
+
 def test_manifests_variables_show_nothing_more(sbx: Sbx, home: Path, tmp_path: Path) -> None:
     (home / "private").mkdir()
     (home / "private/note").write_text("mine")

@@ -275,8 +275,8 @@ static void test_stored_policy_that_lacks_a_field_is_refused(void **state)
 	json_object_foreach(whole, key, value) {
 		_cleanup_json_ json_t *part = json_copy(whole);
 
-		/* Without this a sandbox only has less. */
-		if (streq(key, "write_aliases"))
+		/* Without these a sandbox only has less. */
+		if (streq(key, "write_aliases") || streq(key, "piped_grants"))
 			continue;
 		json_object_del(part, key);
 		assert_int_equal(policy_from_json(part, &policy, NULL), -EBADMSG);
