@@ -22,6 +22,7 @@
 struct guarded {
 	struct route config;	     /* the one in use */
 	struct route default_config; /* the one that a later run may use */
+	struct route config_dir;     /* that holds it */
 	struct route state;
 	struct strv masks;
 	struct repository *repository;
@@ -31,6 +32,7 @@ static void guarded_clear(struct guarded *guarded)
 {
 	route_clear(&guarded->config);
 	route_clear(&guarded->default_config);
+	route_clear(&guarded->config_dir);
 	route_clear(&guarded->state);
 	strv_clear(&guarded->masks);
 	repository_freep(&guarded->repository);
@@ -244,7 +246,8 @@ static const char *endangered_by(const struct policy *policy, const struct guard
 	if (route_is_exposed_to(&guarded->state, path))
 		return "sbx's state directory";
 	if (route_is_exposed_to(&guarded->config, path) ||
-	    route_is_exposed_to(&guarded->default_config, path))
+	    route_is_exposed_to(&guarded->default_config, path) ||
+	    path_below(path, guarded->config_dir.end))
 		return "sbx's config";
 	return NULL;
 }
@@ -305,6 +308,11 @@ static int guard_configs(struct policy *policy, struct guarded *guarded, struct 
 	_cleanup_free_ char *default_path = NULL;
 
 	int r = config_default_path(&default_path, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_free_ char *directory = path_dirname(default_path);
+	r = directory ? route_trace(directory, &guarded->config_dir, err) : error_oom(err);
 	if (r >= 0)
 		r = route_trace(default_path, &guarded->default_config, err);
 	if (r >= 0)

@@ -93,6 +93,13 @@ def test_config_in_the_project_cannot_be_changed(sbx: Sbx, project: Path) -> Non
     sbx.create().sh("rm sbx.json")
 
 
+def test_write_stays_out_of_the_configs_directory(sbx: Sbx, home: Path) -> None:
+    for name in ["sbx/inner", "other"]:
+        (home / ".config" / name).mkdir(parents=True)
+    assert "config" in sbx.run("true", "--write", "~/.config/sbx/inner", status=125).err
+    sbx.run("touch ~/.config/other/file", "--write", "~/.config/other")
+
+
 def test_broken_config_stops_a_sandbox_that_exists(sbx: Sbx) -> None:
     box = sbx.create()
     sbx.config({"defaults": {"protekt": []}})
