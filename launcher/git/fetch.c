@@ -17,6 +17,7 @@ struct fetch {
 	const struct tip *tip;
 	struct strv host_refs;
 	struct buffer exclusions; /* a line "^ID" for all that the real repository stands by */
+	bool start_is_gone;	  /* the commit that the sandbox began at */
 	char *ref;		  /* the one to create */
 };
 
@@ -108,7 +109,9 @@ static int list_host_refs(struct fetch *fetch, struct sbx_error *err)
 		buffer_printf(&fetch->exclusions, "^%s\n", strsep(&name, " "));
 		strv_add(&fetch->host_refs, name ? name : "");
 	}
-	if (start && host_git_ask(fetch->repository, NULL, NULL, "cat-file", "-e", start) >= 0)
+	fetch->start_is_gone =
+		start && host_git_ask(fetch->repository, NULL, NULL, "cat-file", "-e", start) < 0;
+	if (start && !fetch->start_is_gone)
 		buffer_printf(&fetch->exclusions, "^%s\n", start);
 	return fetch->exclusions.failed || fetch->host_refs.failed ? error_oom(err) : 0;
 }
@@ -159,6 +162,8 @@ static int receive(const struct fetch *fetch, const struct quarantine *quarantin
 		return fd;
 
 	int r = bundle_receive(fetch->sandbox, fetch->tip->name, &fetch->exclusions, fd, err);
+	if (r < 0 && fetch->start_is_gone)
+		return error_set(err, -ESTALE, COMMIT_GONE_FORMAT, fetch->repository->commit);
 	return r < 0 ? r : quarantine_admit(quarantine, fd, err);
 }
 

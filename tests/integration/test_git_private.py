@@ -244,6 +244,20 @@ def test_fetch_needs_no_variable_or_grant_of_the_commands(sbx: Sbx) -> None:
     assert sbx.json("fetch", box)["commits"] == 1
 
 
+def test_fetch_says_when_its_first_commit_was_pruned(sbx: Sbx) -> None:
+    git("switch", "-qc", "doomed")
+    git("commit", "-q", "--allow-empty", "-m", "doomed")
+    box = sbx.create(*PRIVATE)
+    box.sh("echo x >> README; git commit -qam mine")
+    git("switch", "-q", "main")
+    git("branch", "-qD", "doomed")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "-q", "--prune=now")
+
+    assert "pruned" in sbx("fetch", box, status=1).err
+    assert box.changes() == ["M README"]
+
+
 def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
     box = sbx.create(*PRIVATE)
     assert "no commits" in sbx("fetch", box, status=1).err
