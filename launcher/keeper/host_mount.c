@@ -2,6 +2,7 @@
 
 #include <sys/statvfs.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/path.h"
@@ -9,6 +10,10 @@
 #include "common/text.h"
 #include "launcher/keeper/link.h"
 #include "launcher/keeper/protocol.h"
+
+enum {
+	MAX_UNMOUNTER_WAIT_MS = 2000,
+};
 
 int host_mount_note(int sandbox_dir_fd, const char *dir, struct sbx_error *err)
 {
@@ -26,6 +31,17 @@ static bool is_dead_mount(const char *dir)
 	       (errno == ENOTCONN || errno == ECONNABORTED || errno == ENXIO);
 }
 
+/* It unmounts by path, so one that is late would take down the next mount at that place. */
+static void wait_for_unmounter(int sandbox_dir_fd)
+{
+	_cleanup_close_ int locks = openat(sandbox_dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_CLOEXEC);
+	uint64_t deadline = monotonic_ms() + MAX_UNMOUNTER_WAIT_MS;
+
+	while (locks >= 0 && lock_is_held(locks, SANDBOX_LOCK_UNMOUNT) > 0 &&
+	       monotonic_ms() < deadline)
+		sleep_ms(1);
+}
+
 int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err)
 {
 	_cleanup_free_ char *dir = NULL;
@@ -36,7 +52,8 @@ int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot tell where the workspace is mounted");
 
-	/* fusermount3 may get there first. */
+	wait_for_unmounter(sandbox_dir_fd);
+	/* A fusermount3 that closes what it inherits may still get there first. */
 	if (is_dead_mount(dir) && (r = host_mount_detach(dir, err)) < 0 && is_dead_mount(dir))
 		return r;
 

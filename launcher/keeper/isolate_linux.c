@@ -9,6 +9,7 @@
 #include "common/cure_linux.h"
 #include "common/exit.h"
 #include "common/file.h"
+#include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/confine/filter.h"
@@ -97,6 +98,19 @@ static bool has_own_network(const struct policy *policy)
 	return policy->provider == PROVIDER_PROCESS || container_joins_network(policy);
 }
 
+/* fusermount3 inherits a lock, by which host_mount_remove() knows when it has had its go. */
+static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
+{
+	_cleanup_close_ int locks =
+		openat(keeper->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_NOFOLLOW);
+
+	int r = locks < 0 ? negative_errno()
+			  : lock_take(locks, SANDBOX_LOCK_UNMOUNT, LOCK_FLAG_SHARED);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock sandbox %s", keeper->spec.id);
+	return server_mount_on_host(keeper->server, keeper->mount_point, err);
+}
+
 int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 {
 	int flags = (has_own_users(keeper->spec.policy) ? CLONE_NEWUSER : 0) |
@@ -104,7 +118,7 @@ int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 
 	if (keeper->host_visible) {
 		/* First, because fusermount3 is setuid, which means nothing in a user namespace. */
-		int r = server_mount_on_host(keeper->server, keeper->mount_point, err);
+		int r = mount_on_host(keeper, err);
 		return r < 0 ? r : enter_namespaces(keeper, flags, err);
 	}
 

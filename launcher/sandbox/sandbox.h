@@ -51,6 +51,7 @@ enum sandbox_lock {
 	SANDBOX_LOCK_START,   /* while a keeper is being started */
 	SANDBOX_LOCK_WRITER,  /* by the upper layer's one writer, most often the keeper */
 	SANDBOX_LOCK_TURN,    /* taken first by whoever keeps commands out, so that those queue */
+	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind a mount on the host */
 };
 
 /* What a sandbox is made of. It never changes, and is all that a helper program is told. */

@@ -182,6 +182,15 @@ int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err)
 	return r < 0 ? r : verdict.outcome == OUTCOME_REMOVED;
 }
 
+/* Another process may have removed it since the rows were read. */
+static bool has_gone_meanwhile(struct sbx *sbx, const char *id)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+
+	return lacks(sbx->sandboxes_fd, id) &&
+	       store_match_sandboxes(sbx->store, id, &rows, NULL) >= 0 && rows.sandbox_count == 0;
+}
+
 /* Adds what came of it to @report. Fails only if it cannot do that. */
 static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, json_t *report)
 {
@@ -194,7 +203,7 @@ static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, j
 	struct verdict verdict;
 
 	_cleanup_close_ int guard = guard_try(sweep->sbx, GUARD_SANDBOX, row->id, &problem);
-	if (guard == -EBUSY)
+	if (guard == -EBUSY || has_gone_meanwhile(sweep->sbx, row->id))
 		return 0;
 	if (guard < 0 || sweep_guarded(sweep, row->id, &verdict, &problem) < 0)
 		decide(&verdict, OUTCOME_FAILED, sbx_error_message(&problem), wall_ms() + RETRY_MS);
