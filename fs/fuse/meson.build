@@ -1,1 +1,4 @@
-fuse_sources += files('follower.c', 'mount_' + system + '.c', 'operations.c', 'server.c', 'worker.c')
+fuse_sources += files(
+  'follower.c', 'operations.c', 'scout.c', 'server.c', 'worker.c',
+  'mount_' + system + '.c', 'scout_' + system + '.c',
+)

@@ -110,6 +110,9 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 	struct found found;
 
 	int r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
+	if (r == 0 && !S_ISDIR(found.status.st_mode))
+		scouts_note_lookup(server_of(request)->scouts, tree_of(request),
+				   node_base_directory(found.node));
 	if (r == -ENOENT)
 		fuse_reply_entry(request, &(struct fuse_entry_param){ .entry_timeout = FOR_EVER });
 	else
@@ -371,6 +374,8 @@ static bool add_to_page(void *data, const char *name, uint64_t cookie, const str
 static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t cookie, bool with_nodes)
 {
 	struct page page = { request, size < TRANSFER_MAX ? size : TRANSFER_MAX, 0, with_nodes };
+
+	scouts_note_listing(server_of(request)->scouts, node_of(request, number));
 
 	/* The references on a page must reach the kernel. A failure comes again on the next one. */
 	int r = node_list(tree_of(request), node_of(request, number), (uint64_t)cookie, add_to_page,

@@ -135,7 +135,8 @@ int server_mount_private(struct server *server, const char *mount_point, struct 
 		return error_errno(err, r, "cannot set up the workspace's server");
 
 	take_fd(&fd);
-	return 0;
+	server->scouts = scouts_new(mount_point);
+	return server->scouts ? 0 : error_oom(err);
 }
 
 int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err)
@@ -231,6 +232,11 @@ void server_stop(struct server *server)
 
 static void end_threads(struct server *server)
 {
+	pthread_mutex_lock(&server->lock);
+	struct scouts *scouts = TAKE_PTR(server->scouts);
+	pthread_mutex_unlock(&server->lock);
+	scouts_free(scouts);
+
 	ring(server->quit[1]);
 	if (server->has_follower)
 		pthread_join(server->follower, NULL);

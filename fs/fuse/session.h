@@ -4,6 +4,7 @@
 #include <fuse_lowlevel.h>
 #include <pthread.h>
 
+#include "fs/fuse/scout.h"
 #include "fs/fuse/server.h"
 #include "fs/tree/follow.h"
 
@@ -44,7 +45,8 @@ struct server {
 	bool stopped;
 	bool quitting;
 	bool has_news;
-	char *reply; /* TRANSFER_MAX bytes */
+	struct scouts *scouts; /* NULL on a mount that the host sees, which they would keep busy */
+	char *reply;	       /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
 };
 

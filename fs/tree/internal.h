@@ -29,6 +29,7 @@ enum node_flag {
 	NODE_WRITABLE = 1 << 2,	 /* no rule does, under any of its names */
 	NODE_POLLED = 1 << 3,	 /* no watch reports its changes */
 	NODE_UNWATCHED = 1 << 4, /* nor those of its entries */
+	NODE_GIT = 1 << 5,	 /* it lies in a git directory */
 };
 
 /* There is one for each file that the kernel knows of, so it is small. */

@@ -140,6 +140,8 @@ int node_get(struct tree *tree, struct node *directory, const char *name, struct
 			return -ENOMEM;
 		if (place->verdict.traits & PATH_READ_ONLY)
 			node->flags |= NODE_READ_ONLY;
+		if (place->verdict.traits & PATH_GIT)
+			node->flags |= NODE_GIT;
 
 		/* What changed before the watch began is reported by nothing but a second look. */
 		if (follow_node(tree, node, directory, place)) {
@@ -206,6 +208,23 @@ int node_stat(struct tree *tree, struct node *node, struct stat *ret)
 	if (r == 0)
 		*ret = place.status;
 	return r;
+}
+
+int node_path(struct tree *tree, const struct node *node, char **ret)
+{
+	_cleanup_place_ struct place place = { 0 };
+
+	int r = place_of_node(tree, node, &place);
+	if (r == 0 && place.removed)
+		r = -ENOENT;
+	if (r == 0)
+		*ret = TAKE_PTR(place.path.data);
+	return r;
+}
+
+const struct node *node_base_directory(const struct node *node)
+{
+	return node->flags & NODE_GIT ? NULL : node->parent;
 }
 
 bool node_is_read_only(const struct node *node)

@@ -56,7 +56,7 @@ static const char helper_allowed[] =
 
 static const char keeper_allowed[] =
 	"vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
-	"openat2 memfd_create statfs statfs64 fstatfs fstatfs64 "
+	"openat2 close_range memfd_create statfs statfs64 fstatfs fstatfs64 "
 	"mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat "
 	"ftruncate ftruncate64 fallocate fsync fdatasync sync_file_range fchmod utimensat "
 	"utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch";

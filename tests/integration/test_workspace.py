@@ -256,3 +256,13 @@ def test_new_directory_in_a_renamed_one_is_free_of_its_old_rules(sbx: Sbx) -> No
     box.sh("mv conf c; mkdir c/cache; touch c/cache/f")
     box.refused("mkdir c/keys")
     assert box.changes() == ["A c/cache/f", "A c/rest", "D conf/rest"]
+
+
+def test_files_looked_up_by_name_bring_their_neighbours(sbx: Sbx) -> None:
+    write_files(Path(), {f"many/{n}": "" for n in range(200)})
+    box = sbx.create()
+    box.sh("stat many/0 many/1")
+    eventually(lambda: requests(box).get("readdirplus", 0) >= 2)
+    before = requests(box)["lookup"]
+    box.sh("cd many; stat $(seq 0 199)")
+    assert requests(box)["lookup"] - before < 190

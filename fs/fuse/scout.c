@@ -1,0 +1,160 @@
+#include "fs/fuse/scout.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/walk.h"
+#include "fs/fuse/session.h"
+#include "fs/layer/table.h"
+
+enum {
+	/* A scout's request waits its turn behind those of each of the client's threads. */
+	SCOUT_MAX = 8,
+	TRAIL_COUNT = 64,
+	ERRAND_COUNT = 16,
+	LOOKUPS_FOR_A_LISTING = 2,
+	/* What a wrong guess can cost. */
+	DIRECTORY_SIZE_MAX = 256 << 10,
+	ENTRY_COUNT_MAX = 4096,
+};
+
+/* What clients have lately done in one directory. */
+struct trail {
+	const struct node *directory; /* only compared */
+	unsigned lookups;
+};
+
+struct scouts {
+	char *mount_point;
+	struct trail trails[TRAIL_COUNT];
+	pthread_t threads[SCOUT_MAX];
+	size_t thread_count;
+
+	pthread_mutex_t lock; /* guards what follows */
+	pthread_cond_t wake;
+	char *errands[ERRAND_COUNT]; /* directories to list; the latest, and most useful, last */
+	size_t errand_count;
+	size_t idle_count;
+	bool quitting;
+};
+
+/* A failure only means that the client asks for itself. */
+static void list(const struct scouts *scouts, const char *path)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	struct stat status;
+
+	_cleanup_close_ int root_fd = open(scouts->mount_point, O_LOOKUP | O_CLOEXEC);
+	_cleanup_close_ int fd = root_fd < 0 ? -1 : open_beneath(root_fd, path, O_LOOKUP);
+	if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > DIRECTORY_SIZE_MAX ||
+	    open_listing_at(fd, ".", &listing) < 0)
+		return;
+
+	for (size_t i = 0; i < ENTRY_COUNT_MAX && listing_next(listing, &entry) > 0; i++)
+		continue;
+}
+
+static void *run(void *data)
+{
+	struct scouts *scouts = data;
+
+	if (scout_part_ways() < 0)
+		return NULL;
+
+	pthread_mutex_lock(&scouts->lock);
+	while (!scouts->quitting) {
+		if (scouts->errand_count == 0) {
+			scouts->idle_count++;
+			pthread_cond_wait(&scouts->wake, &scouts->lock);
+			scouts->idle_count--;
+			continue;
+		}
+
+		_cleanup_free_ char *path = scouts->errands[--scouts->errand_count];
+		pthread_mutex_unlock(&scouts->lock);
+		list(scouts, path);
+		pthread_mutex_lock(&scouts->lock);
+	}
+	pthread_mutex_unlock(&scouts->lock);
+	return NULL;
+}
+
+/* Takes @path. */
+static void send_out(struct scouts *scouts, char *path)
+{
+	pthread_mutex_lock(&scouts->lock);
+	if (scouts->errand_count == ERRAND_COUNT) {
+		free(scouts->errands[0]);
+		memmove(scouts->errands, scouts->errands + 1,
+			--scouts->errand_count * sizeof(path));
+	}
+	scouts->errands[scouts->errand_count++] = path;
+	bool short_handed = scouts->errand_count > scouts->idle_count;
+	pthread_mutex_unlock(&scouts->lock);
+
+	pthread_cond_signal(&scouts->wake);
+	if (short_handed && scouts->thread_count < SCOUT_MAX &&
+	    thread_start(&scouts->threads[scouts->thread_count], run, scouts) == 0)
+		scouts->thread_count++;
+}
+
+static struct trail *trail_of(struct scouts *scouts, const struct node *directory)
+{
+	struct trail *trail = &scouts->trails[hash_number((uintptr_t)directory) % TRAIL_COUNT];
+
+	if (trail->directory != directory)
+		*trail = (struct trail){ .directory = directory };
+	return trail;
+}
+
+void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory)
+{
+	char *path;
+
+	if (scouts && directory &&
+	    ++trail_of(scouts, directory)->lookups == LOOKUPS_FOR_A_LISTING &&
+	    node_path(tree, directory, &path) == 0)
+		send_out(scouts, path);
+}
+
+void scouts_note_listing(struct scouts *scouts, const struct node *directory)
+{
+	if (scouts && directory)
+		trail_of(scouts, directory)->lookups = LOOKUPS_FOR_A_LISTING;
+}
+
+struct scouts *scouts_new(const char *mount_point)
+{
+	struct scouts *scouts = malloc(sizeof(*scouts));
+	if (!scouts)
+		return NULL;
+
+	*scouts = (struct scouts){
+		.mount_point = strdup(mount_point),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.wake = PTHREAD_COND_INITIALIZER,
+	};
+	if (!scouts->mount_point)
+		free(TAKE_PTR(scouts));
+	return scouts;
+}
+
+void scouts_free(struct scouts *scouts)
+{
+	if (!scouts)
+		return;
+
+	pthread_mutex_lock(&scouts->lock);
+	scouts->quitting = true;
+	pthread_cond_broadcast(&scouts->wake);
+	pthread_mutex_unlock(&scouts->lock);
+
+	for (size_t i = 0; i < scouts->thread_count; i++)
+		pthread_join(scouts->threads[i], NULL);
+	for (size_t i = 0; i < scouts->errand_count; i++)
+		free(scouts->errands[i]);
+	free(scouts->mount_point);
+	free(scouts);
+}
