@@ -73,7 +73,10 @@ class Faults:
         if SAMPLE == "all":
             numbers = takewhile(lambda _: self.calls() >= self.number, count(1))
         else:
-            numbers = random.Random(SEED).sample(range(1, calls + 1), min(int(SAMPLE), calls))
+            # Most calls load libraries and settings. The verb's own work is in the last ones.
+            chance, every = random.Random(SEED), range(1, calls + 1)
+            half = min(int(SAMPLE) // 2, calls, 250)
+            numbers = chance.sample(every, half) + chance.sample(every[-250:], half)
         for self.number in numbers:
             print("fault", self.number, "of about", calls)
             yield self.number
