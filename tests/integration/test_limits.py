@@ -135,6 +135,7 @@ def test_a_delegated_cgroup_is_used(sbx: Sbx, tmp_path: Path):
 
     assert sbx.json("inspect", box, mounts=mounts)["limits"]["pids"]["mechanism"] == "cgroup"
     assert box.sh("true", "--json", mounts=mounts).json()["limit"] is None
+    sbx("stop", box)  # for an ordinary user, each `mounts` is in a user namespace of its own
     killed = box.sh(f"echo oom_kill 3 > {own}/memory.events", "--json", mounts=mounts).json()
     assert killed["limit"] == "memory"
     assert [(own / name).read_text() for name in ["memory.max", "pids.max"]] == [str(64 << 20), "10"]

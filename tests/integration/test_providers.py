@@ -78,7 +78,10 @@ def test_the_seatbelt_profile_is_the_golden_one(sbx: Sbx, scratch: Path, tmp_pat
     for odd in HOSTILE:
         (tmp_path / odd).mkdir()
     reads = [word for odd in HOSTILE[1:] for word in ("--read", tmp_path / odd)]
-    found = plan(sbx, "--os", "macos", *options, *reads, "--write", tmp_path / HOSTILE[0], env={"PATH": "/usr/bin"})
+    write_files(tmp_path, {"passwd": f"me:x:{os.getuid()}:{os.getgid()}::/:/bin/sh\n"})
+    homeless = f"mount --bind {tmp_path}/passwd /etc/passwd"  # or its home would be masked too
+    found = plan(sbx, "--os", "macos", *options, *reads, "--write", tmp_path / HOSTILE[0],
+                 env={"PATH": "/usr/bin"}, mounts=homeless)
     assert found["argv"][0] == "/usr/bin/sandbox-exec" and found["profile"] in found["argv"]
     assert not any(text in found["profile"] for text in [str(scratch), *HOSTILE])
 
