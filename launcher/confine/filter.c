@@ -60,6 +60,10 @@ int capabilities_drop(unsigned long long keep)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
 
+	/* It stops at the last capability, or at once without CAP_SETPCAP. */
+	for (unsigned long number = 0; prctl(PR_CAPBSET_DROP, number, 0, 0, 0) == 0; number++)
+		continue;
+
 	/* With this, no exec gives any back, not even to root. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capget, &header, sets) < 0)
 		return negative_errno();

@@ -37,6 +37,9 @@ static int runner(struct launch_plan *plan, const struct launch_site *site, stru
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
 		strv_add(argv, "--gid");
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
+	} else if (geteuid() == 0) {
+		/* Only in a user namespace does bwrap empty the bounding set. Here init does. */
+		strv_add_all(argv, "--cap-add", "CAP_SETPCAP");
 	}
 
 	/* Not --bind, which would disable the tree's own /dev. Its other mounts are nodev. */

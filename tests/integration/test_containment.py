@@ -64,7 +64,8 @@ def test_a_passed_value_is_on_no_argv_and_in_no_file(sbx: Sbx, nap: Nap, scratch
 
 def test_no_privilege_and_no_stray_descriptor(sbx: Sbx, provider: str):
     status = sbx.run("cat /proc/self/status").out.splitlines()
-    assert {"CapEff:\t" + "0" * 16, "CapPrm:\t" + "0" * 16, "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status)
+    empty = {f"Cap{kind}:\t{0:016}" for kind in ["Inh", "Prm", "Eff", "Bnd", "Amb"]}
+    assert {*empty, "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status)
     assert sbx.run("id -u; id -g").out.split() == [str(os.getuid()), str(os.getgid())]
 
     argv = [sbx.program, "run", *sbx.policy, "--", "ls", "/proc/self/fd"]
