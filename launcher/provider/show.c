@@ -39,6 +39,31 @@ static bool is_replaced(struct showing *showing, const char *path)
 	return false;
 }
 
+/* Also true if that cannot be told. */
+static bool holds_masked_name(const struct strv *masks, const char *directory)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (list_names_at(AT_FDCWD, directory, &names) < 0)
+		return true;
+
+	STRV_FOREACH(name, &names) {
+		_cleanup_free_ char *path = path_join(directory, name);
+
+		if (!path || masks_cover(masks, path))
+			return true;
+	}
+	return false;
+}
+
+static bool needs_rebuilding(const struct showing *showing, const char *directory)
+{
+	const struct strv *masks = &showing->view->masks;
+
+	return !masks_cover(masks, directory) &&
+	       (showing->kind != MOUNT_WRITE || holds_masked_name(masks, directory));
+}
+
 /* The deepest directory that exists on the way to @mask. What is missing there stays missing. */
 static void note_rebuilt(struct showing *showing, const char *mask)
 {
@@ -52,7 +77,7 @@ static void note_rebuilt(struct showing *showing, const char *mask)
 		if (strv_contains(&showing->rebuilt, directory))
 			return;
 		if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode)) {
-			if (!masks_cover(&showing->view->masks, directory))
+			if (needs_rebuilding(showing, directory))
 				strv_add(&showing->rebuilt, directory);
 			return;
 		}

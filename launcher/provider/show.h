@@ -8,17 +8,20 @@ struct view {
 	const struct sandbox_spec *spec;
 	struct mount_list *mounts;
 	struct strv masks;
-	const char *home;    /* the real one, with symlinks resolved */
-	struct strv sockets; /* the host's, which a read-only mount would not keep from use */
-	struct strv taken;   /* places inside that are sure to get a mount of their own */
+	const char *home;	/* the real one, with symlinks resolved */
+	const char *named_home; /* as $HOME spells it */
+	bool host_system;	/* false where an image brings the system directories */
+	struct strv sockets;	/* the host's, which a read-only mount would not keep from use */
+	struct strv taken;	/* places inside that are sure to get a mount of their own */
 };
 
 /*
  * Adds @source, whose symlinks are resolved, at @dest. A mount over a masked name would fall off
  * when the host renames a new file over it, so each directory that may hold one is rebuilt from
- * mounts of its other entries. So is a read-only one that holds a socket, or lacks a taken place.
- * The state directory, which is never renamed over, is merely covered. Nothing is added in a taken
- * place below @dest, where it would come to lie on top.
+ * mounts of its other entries; a writable one, which then takes no new entries, only if it does
+ * hold one. So is a read-only one that holds a socket, or lacks a taken place. The state directory,
+ * which is never renamed over, is merely covered. Nothing is added in a taken place below @dest,
+ * where it would come to lie on top.
  */
 void show_masked(const struct view *view, enum mount_kind kind, const char *source,
 		 const char *dest);

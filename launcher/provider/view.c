@@ -98,9 +98,22 @@ static int show_named(struct view *view, enum mount_kind kind, const char *sourc
 
 	if (streq(source, "/"))
 		show_whole_host(view, dest);
-	else
+	else if (kind == MOUNT_WRITE || !strv_contains(&view->spec->policy->writes, dest))
 		show(view, kind, source, dest);
 	return 0;
+}
+
+/* Where a mount at @dest must go, since "/bin" and the home may be symlinks inside too. */
+static char *true_dest(const struct view *view, const char *dest)
+{
+	const char *link = path_below(dest, view->named_home) ? view->named_home : NULL;
+
+	for (size_t i = 0; !link && view->host_system && i < ARRAY_SIZE(system_paths); i++)
+		if (path_below(dest, system_paths[i]))
+			link = system_paths[i];
+
+	_cleanup_free_ char *target = link ? realpath(link, NULL) : NULL;
+	return target ? path_join(target, path_below(dest, link)) : strdup(dest);
 }
 
 static int show_policy_paths(struct view *view, struct sbx_error *err)
@@ -108,9 +121,12 @@ static int show_policy_paths(struct view *view, struct sbx_error *err)
 	const struct policy *policy = view->spec->policy;
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < policy->read_count; i++)
-		r = show_named(view, MOUNT_READ, policy->reads[i].source, policy->reads[i].dest,
-			       err);
+	for (size_t i = 0; r == 0 && i < policy->read_count; i++) {
+		_cleanup_free_ char *dest = true_dest(view, policy->reads[i].dest);
+
+		r = dest ? show_named(view, MOUNT_READ, policy->reads[i].source, dest, err)
+			 : error_oom(err);
+	}
 	STRV_FOREACH(path, &policy->writes)
 		if (r == 0)
 			r = show_named(view, MOUNT_WRITE, path, path, err);
@@ -165,7 +181,9 @@ static bool policy_shows_home(const struct view *view)
 
 	for (size_t i = 0; i < policy->read_count; i++)
 		if (path_below(view->home, policy->reads[i].source) &&
-		    path_below(view->home, policy->reads[i].dest) && access(view->home, F_OK) == 0)
+		    (path_below(view->home, policy->reads[i].dest) ||
+		     path_below(view->named_home, policy->reads[i].dest)) &&
+		    access(view->home, F_OK) == 0)
 			return true;
 	return view_distrusts(view, view->home);
 }
@@ -180,7 +198,7 @@ static void list_taken(struct view *view, bool private_home)
 	strv_extend(&view->taken, strv_items(&policy->writes));
 	for (size_t i = 0; i < policy->read_count; i++)
 		if (!streq(policy->reads[i].source, "/"))
-			strv_add(&view->taken, policy->reads[i].dest);
+			strv_add_owned(&view->taken, true_dest(view, policy->reads[i].dest));
 }
 
 static void show_system(struct view *view)
@@ -194,8 +212,7 @@ static void show_system(struct view *view)
 		show_followed(view, "/etc/resolv.conf");
 }
 
-static int show_all(struct view *view, struct launch_plan *plan, const char *home, bool host_system,
-		    struct sbx_error *err)
+static int show_all(struct view *view, struct launch_plan *plan, struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = view->spec;
 	bool private_home = !policy_shows_home(view);
@@ -212,18 +229,18 @@ static int show_all(struct view *view, struct launch_plan *plan, const char *hom
 		return r;
 
 	show_workspace(view);
-	if (host_system)
+	if (view->host_system)
 		show_system(view);
 	if (private_home)
 		add_own(view, strdup(spec->home_dir), view->home);
 	else if (home_was_left_out(view))
 		show(view, MOUNT_READ, view->home, view->home);
-	if (!streq(home, view->home))
-		free(view_follow(view, home));
+	if (!streq(view->named_home, view->home))
+		free(view_follow(view, view->named_home));
 
-	if (host_system) {
+	if (view->host_system) {
 		view_show_toolchains(view);
-		view_show_identity(view, strv_env_get(&plan->env, "USER"), home);
+		view_show_identity(view, strv_env_get(&plan->env, "USER"), view->named_home);
 		if (is_untouched(view->mounts, "/var/tmp"))
 			add_own(view, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
@@ -243,7 +260,9 @@ static void trust_repositories(struct strv *env)
 int plan_own_root(struct launch_plan *plan, bool host_system, struct sbx_error *err)
 {
 	_cleanup_free_ char *named = NULL, *init = NULL;
-	struct view view = { .spec = plan->spec, .mounts = &plan->mounts };
+	struct view view = { .spec = plan->spec,
+			     .mounts = &plan->mounts,
+			     .host_system = host_system };
 
 	int r = host_home(&named, err);
 	if (r >= 0)
@@ -252,20 +271,20 @@ int plan_own_root(struct launch_plan *plan, bool host_system, struct sbx_error *
 		return r;
 
 	_cleanup_free_ char *resolved = realpath(named, NULL);
-	const char *home = named;
+	view.named_home = named;
 	view.home = resolved ? resolved : named;
 	if (streq(view.home, "/"))
-		view.home = home = "/home/sandbox";
+		view.home = view.named_home = "/home/sandbox";
 
 	r = masks_collect(plan->spec->state_dir, &view.masks, err);
 	if (r >= 0)
-		r = show_all(&view, plan, home, host_system, err);
+		r = show_all(&view, plan, err);
 	strv_clear(&view.masks);
 	strv_clear(&view.sockets);
 	strv_clear(&view.taken);
 
 	mount_list_add(&plan->mounts, MOUNT_READ, init, INIT_INSIDE);
-	strv_env_set(&plan->env, "HOME", home);
+	strv_env_set(&plan->env, "HOME", view.named_home);
 	strv_env_set(&plan->env, "TMPDIR", "/tmp");
 	trust_repositories(&plan->env);
 	plan->workspace = policy_workspace_path(plan->spec->policy);

@@ -201,6 +201,24 @@ def test_a_destination_may_be_new_in_a_directory_of_the_hosts(sbx: Sbx, tmp_path
     assert sbx.run(script, *reads).out == sbx.run(script, *reads, "--read", "/").out == "found found "
 
 
+def test_a_destination_may_lie_behind_a_symlink_of_the_systems(sbx: Sbx, home: Path, tmp_path: Path):
+    write_files(tmp_path, {"f": "found "})
+    (tmp_path / "link").symlink_to(home)
+    reads = ["--read", f"{tmp_path}/f:/lib/new", "--read", f"{tmp_path}/f:~/new"]
+    assert sbx.run("cat /lib/new ~/new", *reads, env={"HOME": tmp_path / "link"}).out == "found found "
+
+
+def test_a_toolchains_directory_can_be_written_unless_it_holds_credentials(sbx: Sbx, home: Path):
+    executable(home / ".cargo/bin/cargo", "mkdir ~/.cargo/$1")
+    env = {"PATH": f"{home}/.cargo/bin:/usr/bin"}
+    box = sbx.create("--write", home / ".cargo")
+    box.sh("cargo registry", env=env)
+    write_files(home, {".cargo/credentials.toml": ""})
+    box.sh("cargo registry/cache; test ! -e ~/.cargo/credentials.toml", env=env)
+    box.sh("cargo git", env=env, status=1)
+    assert (home / ".cargo/registry/cache").is_dir()
+
+
 def test_read_of_the_host_leaves_a_home_wherever_that_is(sbx: Sbx):
     mounts = "mount -t tmpfs none /tmp; mkdir -p /tmp/me/.ssh; echo found > /tmp/me/f"
     assert sbx.run("ls -A ~", "--read", "/", mounts=mounts, env={"HOME": "/tmp/me"}).out == "f"
