@@ -123,6 +123,12 @@ def test_a_client_that_has_stopped_sending_gets_its_answer(serve):
         assert b'"exit_code":0' in exchange(server, head + body)
 
 
+def test_over_tcp_only_a_command_is_given_up_when_its_client_stops_sending(serve, token):
+    server = serve("--token-file", token, listen="127.0.0.1:0")
+    request = f"GET /api/shell/list HTTP/1.0\r\nAuthorization: {GOOD['Authorization']}\r\n\r\n"
+    assert b'"count":0' in exchange(server, request.encode())
+
+
 def test_a_stalled_request_delays_nobody(serve):
     server = serve()
     with closing(server.connect()) as stalled:

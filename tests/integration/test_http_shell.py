@@ -56,6 +56,13 @@ def test_bad_requests_are_refused_by_name(serve):
     assert server.exec("true", args=None, timeout_ms=9e3, env=None)["exit_code"] == 0
 
 
+def test_a_request_with_too_many_entries_is_refused_at_once(serve):
+    server, env = serve(), {f"V{number}": "x" for number in range(4096)}
+    assert server.exec("printenv V4095", env=env)["stdout"] == "x\n"
+    assert "env" in server.refuses(413, command="true", env=env | {"MORE": "x"})
+    assert "args" in server.refuses(413, command="true", args=[""] * 65537)
+
+
 def test_cwd_stays_in_the_workspace(sbx, serve, project):
     sbx.config({"shell": {"working_dir": "src"}})
     server = serve()

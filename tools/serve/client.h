@@ -19,7 +19,7 @@ struct client {
 
 /* From here on exactly one client_finish() must follow. The callbacks are set already. */
 void client_open(struct client *client, struct evhttp_request *request);
-/* Starts to look out for a hang-up. */
+/* Starts to look out for a hang-up. Without this, only a write that fails shows one. */
 int client_watch(struct client *client);
 void client_add_header(struct client *client, const char *name, const char *value);
 

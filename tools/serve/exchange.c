@@ -256,7 +256,8 @@ static int start_thread(struct exchange *exchange, struct sbx_error *err)
 				 MAX_EXCHANGES);
 
 	exchange->wake = event_new(server->base, -1, 0, on_wake, exchange);
-	if (!exchange->wake || copy_request(exchange) < 0 || client_watch(&exchange->client) < 0)
+	if (!exchange->wake || copy_request(exchange) < 0 ||
+	    (runs_command && client_watch(&exchange->client) < 0))
 		return error_oom(err);
 
 	int r = -pthread_create(&exchange->thread, NULL, run_handler, exchange);

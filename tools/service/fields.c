@@ -51,14 +51,16 @@ static const struct {
 	bool (*accepts)(json_t *value);
 	const char *wanted;
 	const char *schema;
+	size_t max_entries; /* work that grows faster than their number cannot be cancelled */
 } types[] = {
 	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}" },
 	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}" },
 	[FIELD_TEXT_LIST] = { is_text_list, "a list of strings without NUL",
-			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}" },
+			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}", 65536 },
 	[FIELD_TEXT_MAP] = { is_text_map, "an object of strings without NUL",
 			     "{\"type\": \"object\", "
-			     "\"additionalProperties\": {\"type\": \"string\"}}" },
+			     "\"additionalProperties\": {\"type\": \"string\"}}",
+			     4096 },
 	[FIELD_COUNTING] = { is_counting, "a whole number, 0 or more",
 			     "{\"type\": \"integer\", \"minimum\": 0}" },
 	[FIELD_SWITCH] = { is_switch, "true or false", "{\"type\": \"boolean\"}" },
@@ -94,6 +96,10 @@ int fields_check_known(const struct field *fields, const json_t *object, struct 
 		if (!absent && !types[field->type].accepts(value))
 			return error_set(err, -EINVAL, "'%s' must be %s", field->name,
 					 types[field->type].wanted);
+		if (json_array_size(value) + json_object_size(value) >
+		    types[field->type].max_entries)
+			return error_set(err, -E2BIG, "'%s' has over %zu entries; send fewer",
+					 field->name, types[field->type].max_entries);
 	}
 	return 0;
 }
