@@ -66,6 +66,17 @@ void error_format(struct sbx_error *err, int code, enum error_style style, const
 	err->code = code;
 }
 
+int flags_check(unsigned flags, unsigned known, struct sbx_error *err)
+{
+	if (flags & ~known)
+		return error_set(
+			err, -EINVAL,
+			"this call does not take the flags %#x; leave them out, or upgrade "
+			"libsbx",
+			flags & ~known);
+	return 0;
+}
+
 void report_notice(const struct reporter *reporter, const char *format, ...)
 {
 	_cleanup_buffer_ struct buffer raw = { 0 };

@@ -37,6 +37,9 @@ _printf_(4, 5) void error_format(struct sbx_error *err, int code, enum error_sty
 #define error_prefix(err, code, ...) ERROR_RETURN(err, code, ERROR_AS_PREFIX, __VA_ARGS__)
 #define error_oom(err) error_set(err, -ENOMEM, "out of memory")
 
+/* For a public function: -EINVAL if @flags holds one that is not among the @known. */
+int flags_check(unsigned flags, unsigned known, struct sbx_error *err);
+
 /* -errno after a failed call. Never 0. */
 static inline int negative_errno(void)
 {

@@ -3,13 +3,14 @@
  *
  * Conventions
  *  - A function that can fail returns 0 or more on success, and a negative errno on failure. It
- *    then fills @err, which may be NULL. Outputs named ret_* are written only on success.
+ *    then fills @err, which may be NULL. Outputs named ret and ret_* are written only on success.
+ *  - A flag that a function does not take, such as one of a later version, is -EINVAL.
  *  - Strings returned through ret_* belong to the caller, who releases them with free().
  *  - Reports (ret_json) are the JSON that `sbxctl VERB --json` prints. Fields are only ever added.
  *  - Lists of strings end with NULL. A NULL list is an empty one.
  *  - Any thread may call, and threads may share a `struct sbx` or a `struct sbx_sandbox`. The
  *    library installs no signal handler, never exits and never prints. Every descriptor that it
- *    opens is close-on-exec.
+ *    opens is close-on-exec. A callback runs in the thread whose call it serves.
  *  - Every *_free and *_close function accepts NULL.
  */
 #ifndef SBX_H
@@ -39,7 +40,8 @@ const char *sbx_version(void);
 /* Errors */
 
 /*
- * Start it as SBX_ERROR_INIT and release it with sbx_error_clear(). The codes with a fixed meaning:
+ * Start it as SBX_ERROR_INIT, and use it for any number of calls in one thread. It means something
+ * only after a failure, but needs sbx_error_clear() in any case. The codes with a fixed meaning:
  *   -EINVAL  bad input                     -ENOENT  no such sandbox, job or file
  *   -EPERM   refused by the policy         -EXDEV   the path leaves the workspace
  *   -EBUSY   a command is running          -EEXIST  a name is taken, or a conflict
@@ -63,7 +65,10 @@ typedef int sbx_write_fn(void *userdata, const void *data, size_t size);
 
 /* The state directory */
 
-/* @state_dir NULL means $SBX_STATE_DIR, else $XDG_STATE_HOME/sbx, else ~/.local/state/sbx. */
+/*
+ * @state_dir NULL means $SBX_STATE_DIR, else $XDG_STATE_HOME/sbx, else ~/.local/state/sbx. It puts
+ * right an apply or undo that a crash cut short; the first sbx_set_notice() tells of that.
+ */
 int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err);
 /* Close the sandboxes and children of @sbx first. */
 void sbx_close(struct sbx *sbx);
@@ -88,13 +93,14 @@ struct sbx_spawn_request {
 	const char *const *envp; /* sanitized */
 	const char *cwd;	 /* as the sandbox would see it */
 	const char *plan_json;	 /* as sbx_plan() gives it */
-	int stdio[3];
+	int stdio[3];		 /* close-on-exec, and closed after the call: dup2() them */
 };
 
 /*
  * Replaces the spawn step, so that a host can test itself where no sandbox can run. @spawn starts
- * a child of the calling process; the library signals it and reaps it. Nothing is mounted and
- * nothing is isolated. NULL restores the real step.
+ * a child of the calling process and returns 0, or returns a negative errno. The library signals
+ * and reaps that process alone, and enforces its timeout only while the host waits for it. Nothing
+ * is mounted, nothing is isolated, and sbx_job_start() is -ENOTSUP. NULL restores the real step.
  */
 typedef int sbx_spawn_fn(void *userdata, const struct sbx_spawn_request *request, pid_t *ret_pid);
 void sbx_set_spawner(struct sbx *sbx, sbx_spawn_fn *spawn, void *userdata);
@@ -144,7 +150,10 @@ int sbx_parse_duration(const char *text, uint64_t *ret_ms, struct sbx_error *err
 /* Sandboxes */
 
 enum sbx_create_flags {
-	/* The handle owns the sandbox: sbx_dispose() removes it, and so does a sweep if we die. */
+	/*
+	 * The handle owns the sandbox: sbx_dispose() removes it. If we die first, the next sweep
+	 * does, but spares work for a day.
+	 */
 	SBX_CREATE_OWNED = 1 << 0,
 	SBX_CREATE_DISCARD = 1 << 1, /* its changes never count as work */
 	SBX_CREATE_CLEAN = 1 << 2,   /* for sbx_fork(): take only what sbx_status() lists */
@@ -225,12 +234,15 @@ int sbx_homes(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_e
 /* @plugin may be NULL if only one plugin has a home of that name. */
 int sbx_home_remove(struct sbx *sbx, const char *plugin, const char *name, struct sbx_error *err);
 
-/* Files. No @path leaves the workspace. */
+/*
+ * Files. No @path leaves the workspace. A descriptor goes through the workspace's mount, so it
+ * lasts until @sandbox is closed, or the sandbox is stopped, applied, restored or forked.
+ */
 
 /* Opens a regular file for reading. */
 int sbx_open_read(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
 		  struct sbx_error *err);
-/* Creates or empties a regular file, and creates its parents. Close it before the handle. */
+/* Creates or empties a regular file, and creates its parents. */
 int sbx_open_write(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
 		   struct sbx_error *err);
 
@@ -240,7 +252,7 @@ int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *er
 /* Changes */
 
 enum sbx_change_flags {
-	SBX_CHANGE_IGNORED = 1 << 0, /* take in what git would ignore */
+	SBX_CHANGE_IGNORED = 1 << 0, /* for any of the four: take in what git would ignore */
 	SBX_DIFF_STAT = 1 << 1,
 	SBX_APPLY_DRY_RUN = 1 << 2,
 	SBX_APPLY_MARKERS = 1 << 3,
@@ -255,8 +267,9 @@ enum sbx_change_kind {
 };
 
 size_t sbx_changes_count(const struct sbx_changes *changes);
+/* @index must be below the count. */
 enum sbx_change_kind sbx_changes_kind(const struct sbx_changes *changes, size_t index);
-/* The bytes of the path, as the sandbox chose them. */
+/* The bytes of the path, as the sandbox chose them. NULL past the last one. */
 const char *sbx_changes_path(const struct sbx_changes *changes, size_t index);
 /* How many ignored files were left out. */
 size_t sbx_changes_ignored(const struct sbx_changes *changes);
@@ -271,12 +284,15 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err);
 
-/* The next three list the paths that they wrote. A conflict is -EEXIST, and writes nothing. */
+/*
+ * The next three list the paths that they wrote. A conflict is -EEXIST, and writes nothing. While a
+ * command runs in the sandbox they are -EBUSY, as sbx_fork() and sbx_mount() are.
+ */
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	      struct sbx_changes **ret, struct sbx_error *err);
 /* @ref may name a sandbox that is gone. */
 int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err);
-/* @rev may be NULL. */
+/* It needs a pathspec; "." is everything. @rev may be NULL. */
 int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const char *rev,
 		unsigned flags, struct sbx_changes **ret, struct sbx_error *err);
 
@@ -301,10 +317,16 @@ enum sbx_stdio {
 int sbx_command_new(const char *const *argv, struct sbx_command **ret, struct sbx_error *err);
 void sbx_command_free(struct sbx_command *command);
 
-/* Sets an option of scope SBX_OPTION_COMMAND: cwd, timeout, env, pass-env, step, max-output. */
+/*
+ * Sets an option of scope SBX_OPTION_COMMAND: cwd, timeout, env, pass-env, step, max-output. A
+ * timeout of 0 is as good as none given.
+ */
 int sbx_command_set(struct sbx_command *command, const char *name, const char *value,
 		    struct sbx_error *err);
-/* Passes on those of our variables @names that are set, unless sbx or an option sets them too. */
+/*
+ * Passes on those of our variables @names that are set, but none that sbx or an option sets too,
+ * and none that a secret of the sandbox comes from.
+ */
 int sbx_command_inherit_env(struct sbx_command *command, const char *const *names,
 			    struct sbx_error *err);
 /*
@@ -331,16 +353,19 @@ int sbx_find_program(struct sbx_sandbox *sandbox, const char *name, char **ret_p
 int sbx_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	     struct sbx_result **ret, struct sbx_error *err);
 
-/* Starts @command. It outlives the calling thread, but not the calling process. */
+/*
+ * Starts @command, which may be freed at once, and has no timeout but its own. It outlives the
+ * calling thread, but not the calling process.
+ */
 int sbx_spawn(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	      struct sbx_child **ret, struct sbx_error *err);
 
-/* sbx_spawn() in a new sandbox, which sbx_child_kill() and sbx_child_free() remove. */
+/* sbx_spawn() in a new sandbox. sbx_child_kill() and sbx_child_free() remove it, work or not. */
 int sbx_spawn_scratch(struct sbx *sbx, const struct sbx_options *options,
 		      const struct sbx_command *command, struct sbx_child **ret,
 		      struct sbx_error *err);
 
-/* The handle that the child was started in. It must stay open as long as the child. */
+/* The handle that it was started in, which must outlast it. A scratch child closes its own. */
 struct sbx_sandbox *sbx_child_sandbox(const struct sbx_child *child);
 /* Hands over our end of a pipe, for the caller to close. -EBADF if there is none. */
 int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
@@ -348,10 +373,11 @@ int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
 int sbx_child_exit_fd(const struct sbx_child *child);
 /* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
 int sbx_child_signal(struct sbx_child *child, int signo);
+/* Waits until the command and all that it started are gone. It may be called again. */
 int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_error *err);
 /* Ends the command and all that it started, and returns when they are gone. */
 int sbx_child_kill(struct sbx_child *child, struct sbx_error *err);
-/* Kills the command if it still runs. */
+/* Kills the command if it still runs. No other call may be using @child. */
 void sbx_child_free(struct sbx_child *child);
 
 /* -1 after a signal or a timeout. */
@@ -375,8 +401,10 @@ void sbx_result_free(struct sbx_result *result);
 /* Jobs: captured commands that outlast their caller */
 
 /*
- * Fails with -EAGAIN if the sandbox's plugin already has @max_running jobs; 0 sets no bound. The
- * finished job is kept for @retention_ms; 0 means the config's shell.job_retention_secs.
+ * Fails with -EAGAIN if the sandbox's plugin already has @max_running jobs; 0 sets no bound.
+ * Without a timeout of its own the command gets an hour. The finished job is kept for
+ * @retention_ms, where 0 means the config's shell.job_retention_secs, and no longer than its
+ * sandbox.
  */
 int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		  unsigned max_running, uint64_t retention_ms, char **ret_job_id,
@@ -390,6 +418,7 @@ int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct 
 typedef int sbx_output_fn(void *userdata, enum sbx_stream stream, const void *data, size_t size);
 int sbx_job_output(struct sbx *sbx, const char *job_id, bool follow, sbx_output_fn *output,
 		   void *userdata, struct sbx_error *err);
+/* -EIO if the job has failed, and so has no result. */
 int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 		 struct sbx_error *err);
 /* Reports {"job_id", "killed", "status"}, and a "reason" if it killed nothing. */

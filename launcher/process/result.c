@@ -97,10 +97,15 @@ const char *sbx_result_limit(const struct sbx_result *result)
 	return json_string_value(field(result, "limit"));
 }
 
+static bool is_output(enum sbx_stream stream)
+{
+	return stream == SBX_STDOUT || stream == SBX_STDERR;
+}
+
 const char *sbx_result_output(const struct sbx_result *result, enum sbx_stream stream,
 			      size_t *ret_size)
 {
-	const struct buffer *output = stream == SBX_STDIN ? NULL : &result->output[stream - 1];
+	const struct buffer *output = is_output(stream) ? &result->output[stream - 1] : NULL;
 
 	if (ret_size)
 		*ret_size = output ? output->size : 0;
@@ -109,7 +114,7 @@ const char *sbx_result_output(const struct sbx_result *result, enum sbx_stream s
 
 bool sbx_result_truncated(const struct sbx_result *result, enum sbx_stream stream)
 {
-	return stream != SBX_STDIN && result->truncated[stream - 1];
+	return is_output(stream) && result->truncated[stream - 1];
 }
 
 const char *sbx_result_hint(const struct sbx_result *result, size_t index)

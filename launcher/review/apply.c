@@ -172,7 +172,9 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 		.root_fd = -1,
 	};
 
-	int r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
+	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_APPLY_DRY_RUN | SBX_APPLY_MARKERS, err);
+	if (r >= 0)
+		r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
 	if (r >= 0)
 		r = records_open(sandbox->sbx, true, &apply.records, err);
 	if (r >= 0)

@@ -38,7 +38,9 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 	if (!restored)
 		return error_oom(err);
 
-	int r = rev ? open_source(&sandbox->spec, rev, &source, err) : 0;
+	int r = flags_check(flags, SBX_CHANGE_IGNORED, err);
+	if (r >= 0 && rev)
+		r = open_source(&sandbox->spec, rev, &source, err);
 	if (r >= 0)
 		r = view_open_exclusive(sandbox, "restore", pathspecs, flags, &view, err);
 	if (r >= 0)

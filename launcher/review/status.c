@@ -12,7 +12,9 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 	_cleanup_view_ struct view view = VIEW_INIT;
 	_cleanup_changes_ struct changes changes = { 0 };
 
-	int r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
+	int r = flags_check(flags, SBX_CHANGE_IGNORED, err);
+	if (r >= 0)
+		r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
 	if (r < 0)
 		return r;
 
@@ -66,7 +68,9 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 	_cleanup_view_ struct view view = VIEW_INIT;
 	_cleanup_changes_ struct changes changes = { 0 };
 
-	int r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
+	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_DIFF_STAT, err);
+	if (r >= 0)
+		r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
 	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION &&
 	    !(flags & SBX_DIFF_STAT) &&
 	    write_own_files(&sandbox->spec, pathspecs, flags, &output, NULL) >= 0)

@@ -299,7 +299,12 @@ static int create(struct sbx *sbx, const struct request *request, struct sbx_san
 	_cleanup_(exclusive_release) struct exclusive exclusive = { 0 };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
 
-	int r = sandbox ? draft(sandbox, request, err) : error_oom(err);
+	int r = flags_check(request->flags,
+			    SBX_CREATE_OWNED | SBX_CREATE_DISCARD | SBX_CREATE_KEEP |
+				    (origin ? SBX_CREATE_CLEAN : 0),
+			    err);
+	if (r >= 0)
+		r = sandbox ? draft(sandbox, request, err) : error_oom(err);
 	if (r < 0)
 		return r;
 

@@ -172,9 +172,12 @@ static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error
 
 int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
 {
-	_cleanup_close_ int guard = guard_take(sandbox->sbx, GUARD_SANDBOX, sandbox->spec.id, err);
+	int r = flags_check(flags, SBX_DISPOSE_SPARE_WORK | SBX_DISPOSE_KEEP, err);
+	if (r < 0)
+		return r;
 
-	int r = guard < 0 ? guard : dispose(sandbox, flags, err);
+	_cleanup_close_ int guard = guard_take(sandbox->sbx, GUARD_SANDBOX, sandbox->spec.id, err);
+	r = guard < 0 ? guard : dispose(sandbox, flags, err);
 	sandbox_release(sandbox, true);
 	return r;
 }

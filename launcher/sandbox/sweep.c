@@ -252,6 +252,10 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 	if (!report)
 		return error_oom(err);
 
+	int r = flags_check(flags, SBX_SWEEP_DRY_RUN | SBX_SWEEP_FORCE | SBX_SWEEP_OLDER_THAN, err);
+	if (r < 0)
+		return r;
+
 	/* One at a time, so that when this one returns, no other is still half way. */
 	_cleanup_close_ int guard = guard_take(sbx, GUARD_SWEEP, "", err);
 	if (guard < 0)
@@ -259,7 +263,7 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 	if (!dry_run && !sbx->plugin)
 		futimens(guard, NULL); /* the time of the last sweep */
 
-	int r = sweep_sandboxes(&sweep, report, err);
+	r = sweep_sandboxes(&sweep, report, err);
 	int jobs = r < 0 ? r : jobs_expire(sbx, dry_run, err);
 	int undo_records = jobs < 0 ? jobs : review_expire_undo(sbx, dry_run, err);
 	if (undo_records < 0)

@@ -253,6 +253,28 @@ static void errors_are_returned(struct host *host)
 	dispose(host);
 }
 
+/* Passing over a flag could turn what was meant as a dry run into a real one. */
+static void foreign_flags_are_refused(struct host *host)
+{
+	const unsigned later = 1U << 30;
+	struct sbx_changes *changes = NULL;
+	struct sbx_sandbox *none = NULL;
+	char *report = NULL;
+
+	create(host);
+	struct sbx_sandbox *box = host->sandbox;
+	CHECK(sbx_create(host->sbx, host->options, NULL, 0, later, &none, NULL) == -EINVAL);
+	CHECK(sbx_fork(box, NULL, NULL, 0, later, &none, NULL) == -EINVAL);
+	CHECK(sbx_sweep(host->sbx, later, 0, &report, NULL) == -EINVAL);
+	CHECK(sbx_dispose(box, later, NULL) == -EINVAL && !nothing_left(host));
+	CHECK(sbx_status(box, NULL, later, &changes, NULL) == -EINVAL);
+	CHECK(sbx_diff(box, NULL, later, NULL, NULL, NULL) == -EINVAL);
+	CHECK(sbx_restore(box, ARGV("."), NULL, SBX_APPLY_DRY_RUN, &changes, NULL) == -EINVAL);
+	MUST(sbx_restore, box, ARGV("."), NULL, SBX_CHANGE_IGNORED, &changes);
+	sbx_changes_free(changes);
+	dispose(host);
+}
+
 static int spawn_stand_in(void *calls, const struct sbx_spawn_request *request, pid_t *ret_pid)
 {
 	char *const argv[] = { "sh", "-c", "printf y; exit 9", NULL };
@@ -344,6 +366,7 @@ int main(int argc, char **argv)
 		{ "host_ignores_sigchld", host_ignores_sigchld },
 		{ "descriptors_go_nowhere", descriptors_go_nowhere },
 		{ "errors_are_returned", errors_are_returned },
+		{ "foreign_flags_are_refused", foreign_flags_are_refused },
 		{ "spawner_is_replaced", spawner_is_replaced },
 	};
 
