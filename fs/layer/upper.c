@@ -16,6 +16,8 @@ enum {
 	COMPACTION_SLACK = 1 << 16,
 	/* What a name and its inode count as towards a limit. */
 	NAME_CHARGE = 512,
+	/* Past this many new files, flushing the whole disk is quicker than flushing each. */
+	SINGLE_FLUSHES_MAX = 32,
 };
 
 static int replay(struct upper *upper, const char *path, const struct buffer *log,
@@ -325,10 +327,15 @@ int upper_sync(struct upper *upper)
 	if (upper->log_fd < 0)
 		return 0;
 
-	int r = content_for_each(upper, sync_if_new, upper);
+	uint64_t next = upper->index.counters.next_content;
+	int r = next - upper->first_new_content > SINGLE_FLUSHES_MAX
+			? flush_file_system(upper->dir_fd)
+			: content_for_each(upper, sync_if_new, upper);
 	if (r == 0 &&
 	    (fsync(upper->log_fd) < 0 || fsync(upper->dir_fd) < 0 || fsync(upper->parent_fd) < 0))
 		r = negative_errno();
+	if (r == 0)
+		upper->first_new_content = next;
 	return r;
 }
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Nap, Sbx, eventually, fingerprint, git, write_files
+from harness import Nap, Sbx, commit, eventually, fingerprint, git, run, write_files
 
 BASES = pytest.mark.parametrize("base", [[], ["--rev", "HEAD"]], ids=["directory", "revision"])
 
@@ -302,3 +302,18 @@ def test_a_full_disk_leaves_the_base_as_it_was(sbx: Sbx, project: Path) -> None:
     assert "nothing was applied" in full.err
     assert fingerprint(project) == before
     sbx("apply", box)
+
+
+@BASES
+def test_a_large_apply_does_not_flush_file_by_file(
+    sbx: Sbx, project: Path, tmp_path: Path, base: list[str]
+) -> None:
+    write_files(project, {f"old/{number}": "x" for number in range(100)})
+    commit()
+    box = sbx.create(*base)
+    box.sh("mv old new")
+    trace = ["strace", "-o", tmp_path / "trace", "-e", "trace=fsync,fdatasync,syncfs"]
+    options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+    run(*trace, sbx.program, "apply", box, env={"ASAN_OPTIONS": options})
+    assert 0 < (tmp_path / "trace").read_text().count("sync") < 30
+    assert len(os.listdir(project / "new")) == 100
