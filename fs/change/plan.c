@@ -165,6 +165,17 @@ static int decide(struct weighing *w, struct sbx_error *err)
 	return 0;
 }
 
+mode_t plan_fresh_mode(mode_t mode)
+{
+	mode_t bits = S_ISREG(mode) && !(mode & S_IXUSR) ? DEFFILEMODE : ACCESSPERMS;
+
+	if (!(mode & (S_IRGRP | S_IXGRP)))
+		bits &= ~(mode_t)S_IRWXG;
+	if (!(mode & (S_IROTH | S_IXOTH)))
+		bits &= ~(mode_t)S_IRWXO;
+	return (mode & S_IFMT) | bits;
+}
+
 /*
  * Of the sandbox's mode only the executable bit is carried. A file that the host has keeps its
  * owner and other permissions, but no setuid or setgid bit stands over new content.
@@ -175,9 +186,7 @@ static void set_result_mode(const struct weighing *w, struct journal_version *af
 
 	if (!S_ISREG(after->mode) || !S_ISREG(w->host.mode)) {
 		after->exact = false;
-		if (after->mode != 0)
-			after->mode =
-				(after->mode & S_IFMT) | (executable ? ACCESSPERMS : DEFFILEMODE);
+		after->mode = plan_fresh_mode(w->sandbox.mode);
 		return;
 	}
 

@@ -22,3 +22,9 @@ int plan_apply(const struct plan *plan, const struct changes *changes, struct sb
 /* The second half of that: adds the directories that must come or go with the files. */
 int plan_directories(const struct plan *plan, const struct candidates *candidates,
 		     struct sbx_error *err);
+
+/*
+ * The mode, before the umask, of a new file or directory that has @mode in the sandbox. What is
+ * closed to the group or to others stays so, or moving a private key would publish it.
+ */
+mode_t plan_fresh_mode(mode_t mode);

@@ -29,17 +29,24 @@ static void add_new_parents(struct strv *parents, const char *path, const char *
 
 static int require(const struct files *files, const char *path)
 {
-	const struct journal_version directory = { .mode = S_IFDIR | ACCESSPERMS };
+	_cleanup_(version_clear) struct version present = { 0 };
 	struct journal *journal = files->plan->journal;
 	struct stat host;
 
+	int r = tree_find(files->plan->tree, TREE_MERGED, path, &present);
+	if (r < 0)
+		return r;
+
+	const struct journal_version directory = {
+		.mode = plan_fresh_mode(S_IFDIR | (present.mode & ACCESSPERMS))
+	};
 	const struct journal_entry *entry = sorted_find(file_entries(files), path, strlen(path));
 	if (entry && entry->sides[SIDE_AFTER].mode == 0) {
 		journal->items[entry - journal->items].sides[SIDE_AFTER] = directory;
 		return 0;
 	}
 
-	int r = host_stat(files->plan->host, path, &host);
+	r = host_stat(files->plan->host, path, &host);
 	if (r < 0 || S_ISDIR(host.st_mode))
 		return r;
 	if (host.st_mode == 0)

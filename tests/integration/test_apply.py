@@ -117,10 +117,19 @@ def test_only_the_executable_bit_of_a_mode_is_carried(sbx: Sbx, project: Path) -
     )
     sbx("apply", box)
     after = {"private": 0o700, "shared": 0o775, "tool": 0o640, "setuid": 0o755}
-    after |= {"new": 0o755, "dir": 0o755, "dir/f": 0o644}
+    after |= {"new": 0o755, "dir": 0o755, "dir/f": 0o600}
     assert {name: permissions(project / name) for name in after} == after
     sbx("undo", box)
     assert {name: permissions(project / name) for name in modes} == modes
+
+
+def test_what_was_private_stays_private_when_it_is_moved(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"key": "secret\n", "vault/open": ""})
+    (project / "key").chmod(0o600)
+    (project / "vault").chmod(0o750)
+    sbx.run("mv key key.old; mv vault moved", "--apply")
+    after = {"key.old": 0o600, "moved": 0o750, "moved/open": 0o644}
+    assert {name: permissions(project / name) for name in after} == after
 
 
 @pytest.mark.root
