@@ -5,7 +5,7 @@ struct weighing {
 	const struct plan *plan;
 	const struct change *change;
 	struct content original, sandbox, host;
-	struct stat host_status;
+	struct journal_version before; /* the journal's copy of @host */
 	bool original_known;
 
 	/* The outcome: an obstacle, or what the host gets. */
@@ -41,6 +41,27 @@ static int open_original(struct weighing *w)
 	return 0;
 }
 
+/*
+ * Copies the host's version first and weighs the copy. The transfer checks the host against that
+ * copy, so an edit at any moment is either merged or noticed.
+ */
+static int open_host(struct weighing *w)
+{
+	_cleanup_content_ struct content live = CONTENT_INIT;
+	struct stat status;
+
+	int r = host_content(w->plan->host, w->change->path, &live, &status);
+	if (r >= 0)
+		r = journal_keep(w->plan->journal, &live, &w->before);
+	if (r < 0)
+		return r;
+
+	w->before.exact = live.mode != 0;
+	w->before.uid = status.st_uid;
+	w->before.gid = status.st_gid;
+	return journal_open(w->plan->journal, &w->before, &w->host);
+}
+
 static int open_versions(struct weighing *w)
 {
 	int r = content_of_version(w->plan->tree, &w->change->candidate->present, &w->sandbox);
@@ -51,9 +72,7 @@ static int open_versions(struct weighing *w)
 	}
 	if (r >= 0)
 		r = open_original(w);
-	if (r >= 0)
-		r = host_content(w->plan->host, w->change->path, &w->host, &w->host_status);
-	return r;
+	return r < 0 ? r : open_host(w);
 }
 
 /* The side whose bytes already are the merge, if there is one. */
@@ -197,48 +216,42 @@ static void set_result_mode(const struct weighing *w, struct journal_version *af
 
 	after->mode = S_IFREG | bits;
 	after->exact = true;
-	after->uid = w->host_status.st_uid;
-	after->gid = w->host_status.st_gid;
+	after->uid = w->before.uid;
+	after->gid = w->before.gid;
 }
 
 /* Copies @content into the journal, unless it is the same as what the host has. */
 static int keep(const struct weighing *w, const struct content *content,
-		const struct journal_version *before, struct journal_version *ret)
+		struct journal_version *ret)
 {
 	int r = content_same(content, &w->host);
 	if (r == 0)
 		return journal_keep(w->plan->journal, content, ret);
 
-	*ret = (struct journal_version){ .mode = content->mode, .copy = before->copy };
+	*ret = (struct journal_version){ .mode = content->mode, .copy = w->before.copy };
 	return r;
 }
 
 static int record(const struct weighing *w)
 {
-	struct journal_version sides[SIDE_COUNT];
-	struct journal_version *before = &sides[SIDE_BEFORE], *after = &sides[SIDE_AFTER];
+	struct journal_version sides[SIDE_COUNT] = { [SIDE_BEFORE] = w->before };
+	struct journal_version *after = &sides[SIDE_AFTER];
 
-	int r = journal_keep(w->plan->journal, &w->host, before);
-	if (r < 0)
-		return r;
-	before->exact = before->mode != 0;
-	before->uid = w->host_status.st_uid;
-	before->gid = w->host_status.st_gid;
-
-	r = keep(w, &w->original, before, &sides[SIDE_ORIGINAL]);
+	int r = keep(w, &w->original, &sides[SIDE_ORIGINAL]);
 	if (r >= 0)
-		r = keep(w, &w->sandbox, before, &sides[SIDE_SANDBOX]);
+		r = keep(w, &w->sandbox, &sides[SIDE_SANDBOX]);
 	if (r >= 0 && w->result == &w->merged)
-		r = keep(w, &w->merged, before, after);
+		r = keep(w, &w->merged, after);
 	else if (r >= 0)
-		*after = w->result == &w->host ? *before : sides[SIDE_SANDBOX];
+		*after = w->result == &w->host ? w->before : sides[SIDE_SANDBOX];
 	if (r < 0)
 		return r;
 
 	if (mode_is_file(after->mode))
 		set_result_mode(w, after);
-	if (after->copy == before->copy && mode_essence(after->mode) == mode_essence(before->mode))
-		*after = *before;
+	if (after->copy == w->before.copy &&
+	    mode_essence(after->mode) == mode_essence(w->before.mode))
+		*after = w->before;
 	return journal_add(w->plan->journal, w->change->path, sides);
 }
 
@@ -255,7 +268,7 @@ static int plan_change(const struct plan *plan, const struct change *change, str
 
 	int r = open_versions(&w);
 	if (r < 0)
-		return error_errno(err, r, "cannot read '%s'", change->path);
+		return error_errno(err, r, "cannot take a copy of '%s'", change->path);
 	if (!w.obstacle && (r = decide(&w, err)) < 0)
 		return r;
 
