@@ -8,6 +8,7 @@
 struct conflicts {
 	const struct reporter *reporter;
 	size_t count;
+	size_t markable;     /* how many of them conflict markers could show */
 	struct buffer names; /* the first few */
 };
 

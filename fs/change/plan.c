@@ -274,6 +274,7 @@ static int plan_change(const struct plan *plan, const struct change *change, str
 
 	if (w.obstacle) {
 		conflicts_add(plan->conflicts, change->path, w.obstacle);
+		plan->conflicts->markable += w.marked;
 		return 0;
 	}
 	r = record(&w);

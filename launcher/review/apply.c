@@ -81,11 +81,16 @@ static int check_hazards(const struct apply *apply, struct sbx_error *err)
 	return r < 0 ? r : hazards_warn(&context, err);
 }
 
+static const char *cure_for(const struct conflicts *conflicts)
+{
+	if (conflicts->markable == conflicts->count)
+		return "use --markers, leave it out with ':!PATH', or restore it";
+	return "leave it out with ':!PATH', or restore it";
+}
+
 /* All that can be known without writing to the base. */
 static int prepare(struct apply *apply, struct sbx_error *err)
 {
-	bool markers = apply->flags & SBX_APPLY_MARKERS;
-
 	int r = record_create(&apply->records, apply->sandbox, &apply->record, err);
 	if (r >= 0)
 		r = apply->root_fd = record_open_base(&apply->record, err);
@@ -96,7 +101,7 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 	const struct plan plan = {
 		.tree = apply->view.tree,
 		.host = &host,
-		.markers = markers,
+		.markers = apply->flags & SBX_APPLY_MARKERS,
 		.journal = &apply->record.journal,
 		.conflicts = &apply->conflicts,
 		.listed = apply->listed,
@@ -106,13 +111,7 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 		r = transfer_prepare(plan.journal, apply->root_fd, SIDE_AFTER, 0, &apply->conflicts,
 				     &apply->transfer, err);
 	if (r >= 0)
-		r = conflicts_to_error(
-			&apply->conflicts,
-			markers ? "markers cannot show it; leave it out with ':!PATH', "
-				  "or restore it"
-				: "use --markers, leave it out with ':!PATH', or "
-				  "restore it",
-			err);
+		r = conflicts_to_error(&apply->conflicts, cure_for(&apply->conflicts), err);
 	return r < 0 ? r : check_hazards(apply, err);
 }
 

@@ -63,7 +63,9 @@ def test_a_conflict_writes_nothing(
         (project / "README").write_bytes(on_host)
     before = fingerprint(project, directories=True)
 
-    assert "README" in sbx("apply", "-q", box, status=1).err
+    refusal = sbx("apply", "-q", box, status=1).err
+    assert "README" in refusal
+    assert ("--markers" in refusal) == ("theirs" in inside)
     assert "README" in sbx("apply", box, "--dry-run", status=1).err
     assert fingerprint(project, directories=True) == before
     sbx("apply", box, "new")
