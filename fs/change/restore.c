@@ -15,6 +15,7 @@ struct target {
 	char *path;
 	mode_t present; /* before the restore */
 	bool touched;	/* by the sandbox */
+	bool was_file;	/* before the sandbox touched it */
 	bool selected;
 	bool unsparing; /* even if it is ignored */
 };
@@ -148,6 +149,7 @@ static void sort_targets(struct restore *restore)
 		}
 		last->present |= next->present;
 		last->touched |= next->touched;
+		last->was_file |= next->was_file;
 		last->selected |= next->selected;
 		last->unsparing |= next->unsparing;
 		free(next->path);
@@ -167,10 +169,12 @@ static int gather(struct restore *restore, struct sbx_error *err)
 		const struct candidate *candidate = &candidates.items[i];
 		mode_t present = candidate->present.mode;
 
-		r = add_target(restore, candidate->path,
-			       S_ISDIR(present) || S_ISLNK(present) ||
-				       S_ISDIR(candidate->original.mode),
-			       (struct target){ .present = present, .touched = true });
+		r = add_target(
+			restore, candidate->path,
+			S_ISDIR(present) || S_ISLNK(present) || S_ISDIR(candidate->original.mode),
+			(struct target){ .present = present,
+					 .touched = true,
+					 .was_file = mode_is_file(candidate->original.mode) });
 	}
 	if (r >= 0 && restore->source)
 		r = add_files(restore, restore->source);
@@ -185,6 +189,12 @@ static bool may_be_spared(const struct target *target)
 	return target->selected && !target->unsparing;
 }
 
+/* A directory in a file's place is judged as that file, or a rule like "build/" would spare it. */
+static bool counts_as_directory(const struct target *target)
+{
+	return S_ISDIR(target->present) && !target->was_file;
+}
+
 static int spare_ignored(struct restore *restore, struct sbx_error *err)
 {
 	_cleanup_free_ struct ignore_query *queries = calloc(restore->count + 1, sizeof(*queries));
@@ -196,7 +206,7 @@ static int spare_ignored(struct restore *restore, struct sbx_error *err)
 		if (may_be_spared(&restore->items[i]))
 			queries[count++] = (struct ignore_query){
 				.path = restore->items[i].path,
-				.is_directory = S_ISDIR(restore->items[i].present),
+				.is_directory = counts_as_directory(&restore->items[i]),
 			};
 
 	int r = ignore_judge(restore->tree, TREE_BASE, restore->selection->ignore, queries, count,

@@ -57,6 +57,15 @@ def test_only_the_rules_of_the_base_spare_a_file(sbx: Sbx, box: Sandbox) -> None
     assert everything(box, "tests") == ["deep", "deep/conftest.py", "gate.py"]
 
 
+def test_an_ignored_directory_cannot_stand_in_for_a_file(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"src/build": "a script\n"})
+    commit()
+    box = sbx.create()
+    box.sh("rm src/build; mkdir src/build; touch src/build/o")
+    sbx("restore", box, "src")
+    assert box.sh("cat src/build").out == "a script"
+
+
 def test_a_revision_gives_its_files_and_no_others(sbx: Sbx, project: Path, box: Sandbox) -> None:
     git("mv", "tests/deep", "tests/moved")
     write_files(project, {"tests/gate.py": "later\n", "tests/build/o": "", "README": "later\n"})
