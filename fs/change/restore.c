@@ -355,10 +355,18 @@ int restore_paths(struct tree *tree, const struct selection *selection, struct b
 	return r < 0 ? r : tree_sync(tree, err);
 }
 
-/* Whether @path is one of @changes, a parent of one, or made way for one. */
-static bool is_near_a_change(const struct changes *changes, const char *path)
+static bool holds_a_change(const struct changes *changes, const char *path)
 {
 	struct sorted_range below = sorted_below(SORTED(changes), path);
+
+	return below.first < below.end;
+}
+
+/* Whether dropping @target would take from @changes. A directory that holds some only loses its
+ * mode. */
+static bool is_needed(const struct changes *changes, const struct target *target)
+{
+	const char *path = target->path;
 
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		const struct change *above =
@@ -367,7 +375,24 @@ static bool is_near_a_change(const struct changes *changes, const char *path)
 		if (above && above->kind != SBX_DELETED)
 			return true;
 	}
-	return below.first < below.end || sorted_find(SORTED(changes), path, strlen(path));
+	return sorted_find(SORTED(changes), path, strlen(path)) ||
+	       (!S_ISDIR(target->present) && holds_a_change(changes, path));
+}
+
+/* A FIFO, a socket or an empty directory in the place of what was removed is in no diff. */
+static int remove_stand_ins(const struct restore *restore, const struct changes *changes,
+			    struct sbx_error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < restore->count; i++) {
+		const struct target *target = &restore->items[i];
+
+		if (!target->selected && target->present != 0 && !mode_is_file(target->present) &&
+		    !(S_ISDIR(target->present) && holds_a_change(changes, target->path)))
+			r = tree_put(restore->tree, target->path, 0, NULL, err);
+	}
+	return r;
 }
 
 int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx_error *err)
@@ -380,6 +405,7 @@ int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx
 		return r;
 
 	for (size_t i = 0; i < restore.count; i++)
-		restore.items[i].selected = !is_near_a_change(changes, restore.items[i].path);
-	return drop_selected(&restore, err);
+		restore.items[i].selected = !is_needed(changes, &restore.items[i]);
+	r = drop_selected(&restore, err);
+	return r < 0 ? r : remove_stand_ins(&restore, changes, err);
 }

@@ -104,3 +104,17 @@ def test_a_clean_fork_has_the_base_and_the_diff(sbx: Sbx, project: Path, box: Sa
     assert clean.changes("--ignored") == box.changes()
     assert everything(clean, "src") == ["new", "numbers.txt"]
     assert clean.sh("test ! -e tests; cat build/*").out == "host"
+
+
+def test_a_clean_fork_has_nothing_that_status_cannot_show(box: Sandbox) -> None:
+    box.sh(
+        """rm README tests/gate.py; mkfifo README; mkdir tests/gate.py; chmod 700 tests
+        rm -r tests/deep src; mkdir -m 700 src; touch src/new; mkfifo tests/deep"""
+    )
+    clean = box.fork("--clean")
+    assert clean.changes("--ignored") == box.changes()
+    assert clean.sh("find * -printf '%y %m %p\\n'").out.splitlines() == [
+        "d 755 src",
+        "f 644 src/new",
+        "d 755 tests",
+    ]
