@@ -247,6 +247,13 @@ def test_a_base_without_a_work_tree_refuses(sbx: Sbx, tmp_path: Path) -> None:
         box = sbx.create(*base)
         box.sh("touch new")
         assert word in sbx("apply", box, status=1).err
+        refused = sbx.run("echo ran", "--apply", *base, status=125)
+        assert word in refused.err and refused.out == ""
+
+
+def test_run_says_how_many_ignored_files_it_did_not_apply(sbx: Sbx, project: Path) -> None:
+    assert "2 ignored" in sbx.run("mkdir build; touch new build/a build/b", "--apply").err
+    assert (project / "new").exists() and not (project / "build").exists()
 
 
 def test_a_running_command_keeps_writers_out_but_not_readers(sbx: Sbx, nap: Nap) -> None:

@@ -20,6 +20,11 @@ int settle_apply(struct invocation *call, struct sbx_error *err)
 			     "applied %zu change%s; to take %s back: sbxctl undo %s", count,
 			     plural(count), count == 1 ? "it" : "them",
 			     sbx_sandbox_id(call->sandbox));
+
+	size_t ignored = sbx_changes_ignored(applied);
+	if (ignored > 0)
+		console_note(&call->console, "left out %zu ignored file%s", ignored,
+			     plural(ignored));
 	return 0;
 }
 

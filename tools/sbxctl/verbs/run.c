@@ -16,6 +16,16 @@ struct run {
 	unsigned delivered; /* of enum sbx_work */
 };
 
+/* A base that cannot be applied to is better found out before the command than after it. */
+static int check_can_apply(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *none = NULL;
+
+	if (!has_flag(call, FLAG_APPLY))
+		return 0;
+	return sbx_apply(call->sandbox, NULL, SBX_APPLY_DRY_RUN | SBX_CHANGE_IGNORED, &none, err);
+}
+
 static int run_command(struct run *run, struct sbx_error *err)
 {
 	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
@@ -25,7 +35,9 @@ static int run_command(struct run *run, struct sbx_error *err)
 	if (signo)
 		return signal_status(signo);
 
-	int r = foreground_inherit_cwd(call, err);
+	int r = check_can_apply(call, err);
+	if (r >= 0)
+		r = foreground_inherit_cwd(call, err);
 	if (r >= 0)
 		r = foreground_start(call, &child, err);
 	if (r < 0)
