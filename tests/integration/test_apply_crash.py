@@ -1,7 +1,8 @@
 """apply and undo, with each of their writes in turn killed or failed by strace."""
 
-import itertools
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,11 @@ WRITES = """write pwrite64 writev pwritev copy_file_range ftruncate fsync fdatas
 
 CHANGES = """echo more >> README; rm -r src; echo file > src; rm was-file; mkdir -p was-file/d
     ln -s x was-file/d/link"""
+
+
+def calls_in(trace: Path) -> set[tuple[str, int]]:
+    counts = Counter(re.findall(r"^(\w+)\(", trace.read_text(), re.MULTILINE))
+    return {(call, number + 1) for call, count in counts.items() for number in range(count)}
 
 
 @dataclass
@@ -38,21 +44,36 @@ class Trial:
         assert not (self.sbx.state / "undo/.pending").exists()
         return base == self.new
 
+    def traced(self, verb: str, trace: Path, *options: str) -> Result:
+        calls = ",".join(f"?{call}" for call in WRITES)
+        command = ["strace", "-o", trace, "-e", f"trace={calls}", *options, self.sbx.program]
+        env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+        return run(*command, verb, self.box, env=env, status=None)
+
     def with_each_write(self, verb: str, fault: str, trace: Path) -> Iterator[Result]:
-        options = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-        for call in WRITES:
-            for number in itertools.count(1):
-                result = run(
-                    *["strace", "-o", trace, "-e", f"trace=?{call}"],
-                    *["-e", f"inject=?{call}:{fault}:when={number}"],
-                    *[self.sbx.program, verb, self.box],
-                    env={"ASAN_OPTIONS": options},
-                    status=None,
-                )
-                yield result
-                if trace.read_text().count(f"{call}(") < number:
-                    assert result.status == 0, result.err
-                    break
+        """A clean run comes first. Each trace may show more calls than those before it."""
+        result = self.traced(verb, trace)
+        assert result.status == 0, result.err
+        writes, done = calls_in(trace), set()
+        yield result
+        while writes != done:
+            call, number = write = min(writes - done)
+            result = self.traced(verb, trace, "-e", f"inject={call}:{fault}:when={number}")
+            done.add(write)
+            if result.status == 0:
+                writes |= calls_in(trace)
+            yield result
+
+
+@pytest.fixture
+def scratch(scratch: Path) -> Iterator[Path]:
+    """In memory, where a flush is free. No kill can tell that from a disk."""
+    if os.getuid() != 0:
+        yield scratch
+        return
+    run("mount", "-t", "tmpfs", "-o", "size=64m,mode=700", "tmpfs", scratch)
+    yield scratch
+    run("umount", "--lazy", scratch)
 
 
 @pytest.fixture
