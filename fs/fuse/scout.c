@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "common/file.h"
-#include "common/platform.h"
-#include "common/walk.h"
+#include "common/path.h"
 #include "fs/fuse/session.h"
 #include "fs/layer/table.h"
 
@@ -14,9 +12,6 @@ enum {
 	TRAIL_COUNT = 64,
 	ERRAND_COUNT = 16,
 	LOOKUPS_FOR_A_LISTING = 2,
-	/* What a wrong guess can cost. */
-	DIRECTORY_SIZE_MAX = 256 << 10,
-	ENTRY_COUNT_MAX = 4096,
 };
 
 /* What clients have lately done in one directory. */
@@ -39,23 +34,6 @@ struct scouts {
 	bool quitting;
 };
 
-/* A failure only means that the client asks for itself. */
-static void list(const struct scouts *scouts, const char *path)
-{
-	_cleanup_closedir_ DIR *listing = NULL;
-	struct dirent *entry;
-	struct stat status;
-
-	_cleanup_close_ int root_fd = open(scouts->mount_point, O_LOOKUP | O_CLOEXEC);
-	_cleanup_close_ int fd = root_fd < 0 ? -1 : open_beneath(root_fd, path, O_LOOKUP);
-	if (fd < 0 || fstat(fd, &status) < 0 || status.st_size > DIRECTORY_SIZE_MAX ||
-	    open_listing_at(fd, ".", &listing) < 0)
-		return;
-
-	for (size_t i = 0; i < ENTRY_COUNT_MAX && listing_next(listing, &entry) > 0; i++)
-		continue;
-}
-
 static void *run(void *data)
 {
 	struct scouts *scouts = data;
@@ -74,7 +52,7 @@ static void *run(void *data)
 
 		_cleanup_free_ char *path = scouts->errands[--scouts->errand_count];
 		pthread_mutex_unlock(&scouts->lock);
-		list(scouts, path);
+		scout_list(path);
 		pthread_mutex_lock(&scouts->lock);
 	}
 	pthread_mutex_unlock(&scouts->lock);
@@ -111,11 +89,15 @@ static struct trail *trail_of(struct scouts *scouts, const struct node *director
 
 void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory)
 {
-	char *path;
+	_cleanup_free_ char *inside = NULL;
 
-	if (scouts && directory &&
-	    ++trail_of(scouts, directory)->lookups == LOOKUPS_FOR_A_LISTING &&
-	    node_path(tree, directory, &path) == 0)
+	if (!scouts || !directory ||
+	    ++trail_of(scouts, directory)->lookups != LOOKUPS_FOR_A_LISTING ||
+	    node_path(tree, directory, &inside) < 0)
+		return;
+
+	char *path = path_join(scouts->mount_point, inside);
+	if (path)
 		send_out(scouts, path);
 }
 

@@ -5,3 +5,8 @@ int scout_part_ways(void)
 {
 	return -ENOSYS;
 }
+
+void scout_list(const char *path)
+{
+	(void)path;
+}
