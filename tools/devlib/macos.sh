@@ -43,7 +43,13 @@ END
 
 write_sysroot() {
 	local sysroot=$1 name header dir
-	mkdir -p "$sysroot"/{include,lib}
+	mkdir -p "$sysroot"/{include/sys,lib}
+	# The one header of Apple's that we use and zig does not ship.
+	cat >"$sysroot/include/sys/ptrace.h" <<END
+#include <sys/types.h>
+#define PT_DENY_ATTACH 31
+int ptrace(int request, pid_t pid, caddr_t address, int data);
+END
 	for name in "${!macos_libraries[@]}"; do
 		write_stub "$sysroot" "$name"
 		for dir in /usr/include "/usr/include/$(cc -print-multiarch)"; do
