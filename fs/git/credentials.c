@@ -17,12 +17,19 @@ static const char *const secret_suffixes[] = {
 	"token",       "secret", "apikey", "api-key",  "credentials",
 };
 
+/* A config, a lock or a backup of one; or a credential store, of which nothing parses. */
+bool credentials_in_name(const char *name)
+{
+	const char *rest = text_after(name, "config");
+
+	return (rest && strchr(".~", *rest)) || text_ends_with(name, "credentials");
+}
+
 bool credentials_in_git_path(const char *path)
 {
 	const char *name = path_basename(path);
 
-	if (!streq(name, "config") && !streq(name, "config.worktree") &&
-	    !streq(name, "config.lock"))
+	if (!credentials_in_name(name))
 		return false;
 	/* A branch may be called "config". */
 	return name == path || ((text_after(path, "modules/") || text_after(path, "worktrees/")) &&

@@ -6,9 +6,11 @@
 
 #include "common/buffer.h"
 
+/* Whether a path that ends in @name could pass the next test. */
+bool credentials_in_name(const char *name);
 /*
- * Whether @path, counted from a git directory, names a config: "config", "config.worktree", or
- * one of those of a submodule or a linked work tree.
+ * Whether @path, counted from a git directory, names a config, a copy of one or a credential store:
+ * its own, or that of a submodule or a linked work tree.
  */
 bool credentials_in_git_path(const char *path);
 

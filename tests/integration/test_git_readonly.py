@@ -93,6 +93,15 @@ def test_alternates_cannot_lead_into_the_state_directory(sbx: Sbx, project: Path
     sbx.run("true", "--git", "none")
 
 
+def test_copies_of_the_config_and_credential_stores_give_nothing_away(
+    sbx: Sbx, project: Path
+) -> None:
+    url = "https://me:hunter2@example.test/"
+    write_files(project / ".git", {"config.bak": f"[a]\nb = {url}\n", "credentials": url})
+    result = sbx.run("cat .git/config.bak .git/credentials")
+    assert result.out == "[a]\n\tb = https://example.test/"
+
+
 def test_preferences_come_along_and_credentials_do_not(sbx: Sbx, home: Path) -> None:
     git("config", "--global", "credential.helper", "!echo hunter2")
     git("config", "--global", "http.extraHeader", "Authorization: hunter2")
