@@ -7,6 +7,9 @@
  *
  * A trusted source's profiles go just before it. Then the whole is checked.
  */
+#include <sys/stat.h>
+
+#include "common/path.h"
 #include "common/text.h"
 #include "launcher/policy/document.h"
 #include "launcher/policy/host_path.h"
@@ -122,6 +125,21 @@ static int apply_untrusted(struct resolution *resolution, const struct source *s
 	return r;
 }
 
+/* Whoever ships a manifest can make it a symlink, to our input or to a device that never ends. */
+static int check_manifest_link(const char *path, struct sbx_error *err)
+{
+	struct stat status;
+
+	if (path_below(path, "/dev") || path_below(path, "/proc") || lstat(path, &status) < 0 ||
+	    !S_ISLNK(status.st_mode) || stat(path, &status) < 0)
+		return 0;
+	/* The kernel's own files claim to be empty. */
+	if (!S_ISREG(status.st_mode) || status.st_size == 0)
+		return error_set(err, -EINVAL,
+				 "it is a symlink that leads to no file with JSON in it");
+	return 0;
+}
+
 static int apply_manifest(struct resolution *resolution, struct sbx_error *err)
 {
 	_cleanup_source_ struct source manifest = { 0 };
@@ -129,6 +147,8 @@ static int apply_manifest(struct resolution *resolution, struct sbx_error *err)
 	_cleanup_free_ char *path = NULL;
 
 	int r = host_path_absolute(resolution->draft.manifest, &path, err);
+	if (r >= 0)
+		r = check_manifest_link(path, err);
 	if (r >= 0)
 		r = document_read(path, &document, err);
 	if (r >= 0)

@@ -53,6 +53,15 @@ def test_config_from_a_pipe_is_read_once(sbx: Sbx, tmp_path: Path) -> None:
     assert "not granted" in sbx("fork", box, "--plugin", "other", status=1).err
 
 
+def test_manifest_cannot_be_a_symlink_to_the_callers_input(sbx: Sbx, tmp_path: Path) -> None:
+    (tmp_path / "trap").symlink_to("/dev/stdin")
+    assert "symlink" in sbx.run("true", "--manifest", tmp_path / "trap", input="{}", status=125).err
+
+    (tmp_path / "link").symlink_to(write_json(tmp_path / "m.json", {}))
+    for manifest in [tmp_path / "link", "/dev/stdin"]:
+        sbx.run("true", "--manifest", manifest, input="{}")
+
+
 def test_manifests_variables_show_nothing_more(sbx: Sbx, home: Path, tmp_path: Path) -> None:
     (home / "private").mkdir()
     (home / "private/note").write_text("mine")
