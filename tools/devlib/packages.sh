@@ -52,7 +52,8 @@ conda_program() {
 	if [[ ! -x $prefix/bin/$1 ]]; then
 		command -v micromamba >/dev/null || { say "install $2, or micromamba" && return 1; }
 		say "installing $2 in $prefix"
-		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "$2" || return
+		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "$2" ||
+			return
 	fi
 	echo "$prefix/bin/$1"
 }
