@@ -134,6 +134,12 @@ static bool has_prefix(const struct sandbox_row *row, const char *ref)
 	return text_after(row->id, ref);
 }
 
+/* A request chooses names, and must not catch what the user means for another sandbox's id. */
+static bool is_shadowed_by_name(const struct sandbox_row *row, const char *ref)
+{
+	return strchr(ref, '_') && has_prefix(row, ref) && !has_id(row, ref) && !has_name(row, ref);
+}
+
 static void select_ids(const struct sbx *sbx, const struct store_rows *rows, const char *ref,
 		       bool (*fits)(const struct sandbox_row *, const char *), struct strv *out)
 {
@@ -176,8 +182,7 @@ static int match(struct sbx *sbx, const char *ref, struct strv *out, struct sbx_
 	}
 	if (out->count == 0)
 		select_ids(sbx, &rows, ref, has_name, out);
-	if (out->count == 0)
-		select_ids(sbx, &rows, ref, has_prefix, out);
+	select_ids(sbx, &rows, ref, out->count == 0 ? has_prefix : is_shadowed_by_name, out);
 	return out->failed ? error_oom(err) : 0;
 }
 

@@ -123,6 +123,13 @@ static void test_a_ref_is_an_id_a_name_or_a_unique_prefix(void **state)
 	assert_int_equal(find(sbx, "../sandboxes"), -ENOENT);
 	assert_int_equal(sbx_destroy(sbx, "p_", NULL), -EINVAL);
 	assert_int_equal(count_listed(sbx, NULL), 2);
+
+	_cleanup_free_ char *start = strndup(first->spec.id, strlen(first->spec.id) - 1);
+	assert_int_equal(find(sbx, start), 0);
+	sbx_sandbox_close(create(sbx, start, 0, 0));
+	assert_int_equal(find(sbx, start), -EINVAL);
+	sbx_sandbox_close(create(sbx, "p_name_", 0, 0));
+	assert_int_equal(find(sbx, "p_name_"), 0);
 }
 
 static void test_a_name_is_reused_only_for_the_same_request(void **state)
