@@ -49,6 +49,14 @@ int pwrite_all(int fd, const void *data, size_t size, uint64_t offset)
 	return offset > INT64_MAX ? -EINVAL : write_fully(fd, data, size, (off_t)offset);
 }
 
+int open_file_holding(const void *data, size_t size)
+{
+	_cleanup_close_ int fd = open_anonymous_file();
+
+	int r = fd < 0 ? fd : pwrite_all(fd, data, size, 0);
+	return r < 0 ? r : take_fd(&fd);
+}
+
 ssize_t read_full(int fd, void *data, size_t size)
 {
 	return read_fully(fd, data, size, -1);

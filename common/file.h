@@ -12,6 +12,8 @@
 
 int write_all(int fd, const void *data, size_t size);
 int pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
+/* A file without a name that holds @data, to be read from its start. */
+int open_file_holding(const void *data, size_t size);
 /* These return less than @size only at the end of the file. */
 ssize_t read_full(int fd, void *data, size_t size);
 ssize_t pread_full(int fd, void *data, size_t size, uint64_t offset);

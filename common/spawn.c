@@ -107,12 +107,7 @@ int spawn_wait(pid_t pid)
 /* Files in place of pipes: the child never waits for us, and we never get SIGPIPE. */
 static int open_stream(const struct buffer *content)
 {
-	_cleanup_close_ int fd = open_anonymous_file();
-	if (fd < 0)
-		return fd;
-
-	int r = content ? pwrite_all(fd, content->data, content->size, 0) : 0;
-	return r < 0 ? r : take_fd(&fd);
+	return content ? open_file_holding(content->data, content->size) : open_anonymous_file();
 }
 
 static int collect_stream(int fd, struct buffer *out)

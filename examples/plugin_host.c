@@ -33,8 +33,7 @@ static int start_plugin(struct sbx *sbx, const char *name, const char *manifest,
 	if (r >= 0)
 		r = sbx_command_new(argv, &command, err);
 	if (r >= 0) {
-		/* Its stdin and stdout are pipes. Its stderr, with a bound, goes into the result.
-		 */
+		/* Its stdin and stdout are pipes. The result keeps a part of its stderr. */
 		sbx_command_set_stdio(command, SBX_STDERR, SBX_STDIO_CAPTURE);
 		r = sbx_spawn_scratch(sbx, options, command, ret, err);
 	}

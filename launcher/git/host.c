@@ -150,13 +150,7 @@ static int start(const struct host_git *call, const int fds[STREAM_COUNT], pid_t
 /* Input and errors go through files, so that one pipe is all there is to wait on. */
 static int open_input(const struct buffer *input)
 {
-	_cleanup_close_ int fd = open_anonymous_file();
-
-	if (fd < 0)
-		return fd;
-
-	int r = input ? pwrite_all(fd, input->data, input->size, 0) : 0;
-	return r < 0 ? r : take_fd(&fd);
+	return input ? open_file_holding(input->data, input->size) : open_anonymous_file();
 }
 
 static int check_status(const struct host_git *call, int status_fd, int errors_fd,

@@ -31,9 +31,8 @@ static int write_setup(const struct sandbox_spec *spec, const char *host_mount, 
 	if (r < 0)
 		return r;
 
-	_cleanup_close_ int fd = open_anonymous_file();
-	r = fd < 0 ? fd : pwrite_all(fd, text, strlen(text), 0);
-	return r < 0 ? error_errno(err, r, "cannot start the keeper") : take_fd(&fd);
+	int fd = open_file_holding(text, strlen(text));
+	return fd < 0 ? error_errno(err, fd, "cannot start the keeper") : fd;
 }
 
 static int spawn_keeper(const int fds[KEEPER_FD_COUNT], pid_t *ret_pid, struct sbx_error *err)

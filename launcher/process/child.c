@@ -16,16 +16,12 @@ DEFINE_CLEANUP(struct sbx_child *, sbx_child_free)
 
 int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err)
 {
-	_cleanup_close_ int fd = -1;
+	const struct buffer *input = &command->input;
+	int fd = -1;
 
-	if (command->input.size > 0) {
-		fd = open_anonymous_file();
-
-		int r = fd < 0 ? fd : pwrite_all(fd, command->input.data, command->input.size, 0);
-		if (r < 0)
-			return error_errno(err, r, "cannot hold the command's input");
-	}
-	*ret_fd = take_fd(&fd);
+	if (input->size > 0 && (fd = open_file_holding(input->data, input->size)) < 0)
+		return error_errno(err, fd, "cannot hold the command's input");
+	*ret_fd = fd;
 	return 0;
 }
 

@@ -1,5 +1,4 @@
-/* The supervisor holds DETACHED_LOCK for as long as it lives, and writes the outcome before that.
- */
+/* The supervisor holds DETACHED_LOCK for as long as it lives, and writes the outcome last. */
 #include "launcher/process/detach.h"
 
 #include "common/clock.h"
@@ -111,11 +110,9 @@ static uint64_t last_sign_of_life_ms(int dir_fd)
 	struct stat status;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (fstatat(dir_fd, names[i], &status, 0) == 0) {
-			uint64_t ms = (uint64_t)status.st_mtim.tv_sec * 1000 +
-				      (uint64_t)status.st_mtim.tv_nsec / 1000000;
-			latest = ms > latest ? ms : latest;
-		}
+		if (fstatat(dir_fd, names[i], &status, 0) == 0 &&
+		    timespec_ms(status.st_mtim) > latest)
+			latest = timespec_ms(status.st_mtim);
 	return latest;
 }
 

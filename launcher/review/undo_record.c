@@ -172,8 +172,7 @@ static int open_record_directory(struct undo_record *record, bool create)
 	if (fstat(record->journal.dir_fd, &status) < 0)
 		return negative_errno();
 
-	record->applied_at_ms =
-		(uint64_t)status.st_mtim.tv_sec * 1000 + (uint64_t)status.st_mtim.tv_nsec / 1000000;
+	record->applied_at_ms = timespec_ms(status.st_mtim);
 	return 0;
 }
 

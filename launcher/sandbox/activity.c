@@ -93,8 +93,7 @@ int sandbox_observe(const struct sbx_sandbox *sandbox, struct activity *ret, str
 		.owner_alive = lock_is_held(fd, SANDBOX_LOCK_OWNER) != 0,
 		.command_running = lock_is_held(fd, SANDBOX_LOCK_COMMAND) != 0,
 		.keeper_up = lock_is_held(fd, SANDBOX_LOCK_WRITER) != 0,
-		.last_used_ms =
-			(uint64_t)st.st_mtim.tv_sec * 1000 + (uint64_t)st.st_mtim.tv_nsec / 1000000,
+		.last_used_ms = timespec_ms(st.st_mtim),
 	};
 	activity.orphaned = sandbox->lifetime.owner_pid != 0 && !activity.owner_alive;
 	activity.expires_at_ms = expiry(&sandbox->lifetime, &activity);

@@ -1,5 +1,4 @@
-/* The five tools. What they return goes into a model's context, so shell.max_output_bytes caps it.
- */
+/* The five tools. Their answers go into a model's context, so shell.max_output_bytes caps them. */
 #include "tools/mcp/tools.h"
 
 #include <inttypes.h>
