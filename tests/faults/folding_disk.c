@@ -2,8 +2,6 @@
  * folding-disk DIR: serves the current directory at DIR as a disk that keeps the letter case of
  * names and ignores it, as those of macOS do. It knows directories and regular files.
  */
-#define FUSE_USE_VERSION 31
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
