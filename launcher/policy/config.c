@@ -226,9 +226,9 @@ static int config_read(struct config *config, bool skip, struct sbx_error *err)
 	int r = document_read(config->path, &config->root, err);
 	if (r >= 0)
 		r = config_check(config->root, err);
-	/* To a caller -ENOENT would mean a missing sandbox, and -EPERM a refused request. */
-	if (r == -ENOENT || r == -EPERM)
-		r = -EINVAL;
+	/* To a caller -ENOENT would mean a missing sandbox, and -EINVAL or -EPERM a bad request. */
+	if (r < 0 && r != -ENOMEM)
+		r = -ENOEXEC;
 	return r < 0 ? error_prefix(err, r, "the config %s", config->path) : 0;
 }
 

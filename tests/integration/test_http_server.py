@@ -129,6 +129,14 @@ def test_over_tcp_only_a_command_is_given_up_when_its_client_stops_sending(serve
     assert b'"count":0' in exchange(server, request.encode())
 
 
+def test_a_config_that_breaks_meanwhile_is_the_servers_fault(sbx, serve):
+    server = serve()
+    sbx.config({"bogus": 1})
+    assert "bogus" in server.refuses(500, "sandboxes")
+    sbx.config({})
+    assert server.create()
+
+
 def test_a_stalled_request_delays_nobody(serve):
     server = serve()
     with closing(server.connect()) as stalled:

@@ -156,13 +156,13 @@ static void test_any_fault_in_the_config_is_named(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		write_config(*state, cases[i][0]);
-		refused(-EINVAL, cases[i][1], "empty");
-		refused(-EINVAL, "sbx/config.json", "empty");
+		refused(-ENOEXEC, cases[i][1], "empty");
+		refused(-ENOEXEC, "sbx/config.json", "empty");
 	}
 	accepted("config /dev/null");
-	refused(-EINVAL, "missing.json", "config missing.json");
+	refused(-ENOEXEC, "missing.json", "config missing.json");
 	scratch_shell(*state, "ln -sf gone home/.config/sbx/config.json");
-	refused(-EINVAL, "cannot be opened", "empty");
+	refused(-ENOEXEC, "cannot be opened", "empty");
 }
 
 static void test_every_encoding_reads_alike(void **state)
