@@ -103,12 +103,12 @@ static const char *glob_lists_match(const struct glob_lists *lists, const char *
 	return rule;
 }
 
-static bool is_masked(const struct rules *rules, const char *path)
+bool masks_cover(const struct strv *masks, const char *path)
 {
-	STRV_FOREACH(mask, &rules->masks)
+	STRV_FOREACH(mask, masks)
 		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
 					      : path_below(path, mask) != NULL)
-			return *path != '\0';
+			return true;
 	return false;
 }
 
@@ -170,7 +170,7 @@ struct verdict rules_check(const struct rules *rules, const char *path, bool is_
 		if (rules->git == GIT_ACCESS_NONE)
 			verdict.traits |= PATH_HIDDEN;
 	}
-	if (is_masked(rules, path))
+	if (*path && masks_cover(&rules->masks, path))
 		add(&verdict, PATH_HIDDEN, RULE_MASK);
 	if ((rule = glob_lists_match(&rules->hide, path, is_directory)))
 		add(&verdict, PATH_HIDDEN, rule);

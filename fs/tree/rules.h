@@ -60,6 +60,9 @@ int rules_pinned_names(const struct rules *rules, const char *directory, struct 
 /* What follows the innermost git directory in @path, or NULL if it lies in none. */
 const char *rules_in_git_dir(const struct rules *rules, const char *path);
 
+/* Whether @path is or lies below one of @masks, which are written as for rules_mask(). */
+bool masks_cover(const struct strv *masks, const char *path);
+
 /* Whether git, HFS+ or NTFS would take the @size bytes at @name for ".git". */
 bool name_is_dot_git(const char *name, size_t size);
 /* Whether any component of @path is such a name. */

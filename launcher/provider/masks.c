@@ -161,12 +161,3 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 			add_moved(out, &masked_places[i]);
 	return out->failed ? error_oom(err) : 0;
 }
-
-bool masks_cover(const struct strv *masks, const char *path)
-{
-	STRV_FOREACH(mask, masks)
-		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
-					      : path_below(path, mask) != NULL)
-			return true;
-	return false;
-}

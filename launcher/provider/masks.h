@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/strv.h"
+#include "fs/tree/rules.h"
 
 /* The caller's real home: $HOME, else the passwd entry's. Absolute and normalized. */
 int host_home(char **ret, struct sbx_error *err);
@@ -10,9 +11,6 @@ int host_home(char **ret, struct sbx_error *err);
 /*
  * Adds every masked host path to @out, whether or not it exists, and where a symlink at one leads.
  * Each is absolute with its parents' symlinks resolved. A last component that ends in "*" stands
- * for every name with that prefix; no other character is special.
+ * for every name with that prefix; no other character is special. masks_cover() reads them.
  */
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err);
-
-/* Whether @path, with symlinks resolved, is one of @masks or lies below one. */
-bool masks_cover(const struct strv *masks, const char *path);
