@@ -222,6 +222,8 @@ void node_attach(struct tree *tree, struct node *node, struct inode *inode);
 void node_make_stale(struct tree *tree, struct node *node);
 /* -EACCES after a denial, if @verdict forbids a change. */
 int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const char *path);
+/* The same for what only a symlink may not do: come to @path. Passes any other @mode. */
+int tree_permit_symlink(struct tree *tree, mode_t mode, const char *op, const char *path);
 /* -ENOSPC if @bytes more would pass the limit. */
 int tree_charge(struct tree *tree, uint64_t bytes);
 

@@ -160,15 +160,17 @@ void slot_settle(struct tree *tree, const struct slot *slot)
 		follow_name(tree, slot->directory, slot->name);
 }
 
-static int prepare_new_name(struct tree *tree, struct slot *slot, bool is_directory, const char *op)
+static int prepare_new_name(struct tree *tree, struct slot *slot, mode_t mode, const char *op)
 {
-	int r = slot->taken ? -EEXIST : slot_permit(tree, slot, is_directory, op);
+	int r = slot->taken ? -EEXIST : slot_permit(tree, slot, S_ISDIR(mode), op);
 
+	if (r == 0)
+		r = tree_permit_symlink(tree, mode, op, slot->place.path.data);
 	if (r == 0)
 		r = tree_charge(tree, 1);
 	if (r == 0)
 		r = node_promote(tree, slot->directory);
-	if (r == 0 && !is_directory)
+	if (r == 0 && !S_ISDIR(mode))
 		r = original_save(tree, slot->place.path.data);
 	return r;
 }
@@ -200,7 +202,7 @@ static int try_create(struct tree *tree, struct node *directory, const char *nam
 
 	int r = slot_open(tree, directory, name, &slot);
 	if (r == 0)
-		r = prepare_new_name(tree, &slot, is_directory,
+		r = prepare_new_name(tree, &slot, file->mode,
 				     is_directory	   ? "mkdir"
 				     : S_ISLNK(file->mode) ? "symlink"
 							   : "create");
@@ -260,7 +262,7 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 	if (r == 0)
 		r = slot_open(tree, directory, name, &slot);
 	if (r == 0)
-		r = prepare_new_name(tree, &slot, false, "link");
+		r = prepare_new_name(tree, &slot, node->type, "link");
 	if (r == 0)
 		r = node_prepare_move(tree, node);
 	return r != 0 ? r : commit_new_name(tree, &slot, node->inode->is.id, time_now(), ret);

@@ -241,6 +241,12 @@ int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const
 	return -EACCES;
 }
 
+int tree_permit_symlink(struct tree *tree, mode_t mode, const char *op, const char *path)
+{
+	return S_ISLNK(mode) ? tree_permit(tree, rules_check_symlink(tree->rules, path), op, path)
+			     : 0;
+}
+
 static int check_name(struct tree *tree, const struct entry *entry, const char *op)
 {
 	_cleanup_place_ struct place place = { 0 };

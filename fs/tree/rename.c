@@ -36,6 +36,8 @@ static int permit_passenger(struct tree *tree, const struct place *place, void *
 
 	int r = tree_permit(tree, rules_check(tree->rules, path, S_ISDIR(place->status.st_mode)),
 			    "rename", path);
+	if (r == 0)
+		r = tree_permit_symlink(tree, place->status.st_mode, "rename", path);
 	return r < 0 ? r : 1;
 }
 
@@ -47,6 +49,8 @@ static int permit_move(struct tree *tree, struct move *move)
 	int r = slot_permit(tree, move->from, is_directory, "rename");
 	if (r == 0)
 		r = slot_permit(tree, move->to, is_directory, "rename");
+	if (r == 0)
+		r = tree_permit_symlink(tree, move->from->place.status.st_mode, "rename", to);
 	if (r < 0 || !is_directory)
 		return r;
 

@@ -51,6 +51,11 @@ int rules_add_mount_point(struct rules *rules, const char *path, bool is_directo
 
 /* What holds for @path, by its own name or that of a parent. */
 struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);
+/*
+ * What holds besides for a symlink that is to come to @path. In the place of a directory that a
+ * protecting glob names, it would give the protected paths whatever it leads to.
+ */
+struct verdict rules_check_symlink(const struct rules *rules, const char *path);
 
 /* Whether something below @directory could be hidden or read-only that would not be elsewhere. */
 bool rules_reach_below(const struct rules *rules, const char *directory);

@@ -142,6 +142,16 @@ def test_directory_that_holds_a_protected_file_stays_put(sbx: Sbx) -> None:
     box.sh("mv free z; touch a/b/new")
 
 
+def test_symlink_cannot_supply_a_protected_path(sbx: Sbx) -> None:
+    globs = ["ci/jobs/*.yml", "**/tests/conftest.py", "vendor/", "src/**/*.snap"]
+    box = sbx.create(*(f"--protect={glob}" for glob in globs))
+    box.sh("mkdir -p x/jobs d; touch x/jobs/a.yml x/conftest.py; ln -s x l; ln -s ../x/jobs d/jobs")
+    for act in ["ln -s x ci", "mv l ci", "ln -P l ci", "mv d ci", "ln -s ../x src/tests", "mv l src/vendor"]:
+        box.refused(act)
+    assert "ci/jobs/*.yml" in sbx("log", box).out
+    box.sh("mkdir ci; mv l ci/other; ln -s x src/ci; ln -s numbers.txt src/alias; touch tests")
+
+
 def test_hidden_file_stays_hidden_wherever_its_directory_goes(sbx: Sbx) -> None:
     write_files(Path(), {"a/conf/key": "secret\n", "a/conf/rest": "open\n"})
     box = sbx.create("--hide", "a/conf/key")
