@@ -54,6 +54,8 @@ ssize_t copy_range(int from, int to, off_t offset, size_t size);
 int flush_file_system(int fd);
 /* Sets blocks aside for @size bytes at @offset, and leaves the size of the file alone. */
 int reserve_space(int fd, off_t offset, off_t size);
+/* Frees the blocks of @size bytes at @offset, which then read as zeros. Or -EOPNOTSUPP. */
+int punch_hole(int fd, off_t offset, off_t size);
 /* open_beneath() in one call. -ENOSYS if the system has none. */
 int open_beneath_native(int root_fd, const char *path, int flags);
 

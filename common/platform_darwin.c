@@ -188,6 +188,13 @@ int reserve_space(int fd, off_t offset, off_t size)
 	return more.fst_length > 0 ? (int)result(fcntl(fd, F_PREALLOCATE, &more)) : 0;
 }
 
+/* F_PUNCHHOLE takes only whole blocks, and nothing on this system asks a workspace for it. */
+int punch_hole(int fd, off_t offset, off_t size)
+{
+	(void)fd, (void)offset, (void)size;
+	return -EOPNOTSUPP;
+}
+
 int open_beneath_native(int root_fd, const char *path, int flags)
 {
 	(void)root_fd, (void)path, (void)flags;

@@ -150,6 +150,11 @@ int reserve_space(int fd, off_t offset, off_t size)
 	return (int)result(fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size));
 }
 
+int punch_hole(int fd, off_t offset, off_t size)
+{
+	return (int)result(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size));
+}
+
 int open_beneath_native(int root_fd, const char *path, int flags)
 {
 	struct open_how how = {

@@ -4,6 +4,9 @@
  * Speed is the number of requests, so the kernel may cache everything for ever (follower.c tells it
  * what to forget), and whatever it can do alone is left unimplemented: flush, opendir, locks,
  * access, extended attributes and, where the rules allow, open. It then stops asking.
+ *
+ * So is lseek, for another reason: the kernel asks without writing shared mappings back first, and
+ * a copy that trusted the holes of the content file would lose what they hold.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -19,6 +22,10 @@ enum {
 	/* The flags of renameat2(2), as the protocol carries them. */
 	WIRE_RENAME_NOREPLACE = 1 << 0,
 	WIRE_RENAME_EXCHANGE = 1 << 1,
+	/* And those of fallocate(2). */
+	WIRE_KEEP_SIZE = 1 << 0,
+	WIRE_PUNCH_HOLE = 1 << 1,
+	WIRE_ZERO_RANGE = 1 << 4,
 };
 
 static struct server *server_of(fuse_req_t request)
@@ -316,10 +323,16 @@ static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, si
 static void on_fallocate(fuse_req_t request, fuse_ino_t number, int mode, off_t offset, off_t size,
 			 struct fuse_file_info *file)
 {
+	unsigned flags = (mode & WIRE_KEEP_SIZE ? 0 : ALLOCATE_EXTEND) |
+			 (mode & WIRE_PUNCH_HOLE ? 0 : ALLOCATE_RESERVE) |
+			 (mode & (WIRE_PUNCH_HOLE | WIRE_ZERO_RANGE) ? ALLOCATE_CLEAR : 0);
+
 	(void)file;
-	reply_result(request, mode != 0 ? -EOPNOTSUPP
-					: node_extend(tree_of(request), node_of(request, number),
-						      (uint64_t)offset + (uint64_t)size));
+	if (mode & ~(WIRE_KEEP_SIZE | WIRE_PUNCH_HOLE | WIRE_ZERO_RANGE))
+		reply_result(request, -EOPNOTSUPP);
+	else
+		reply_result(request, node_allocate(tree_of(request), node_of(request, number),
+						    flags, (uint64_t)offset, (uint64_t)size));
 }
 
 static void on_fsync(fuse_req_t request, fuse_ino_t number, int data_only,

@@ -262,16 +262,38 @@ static int try_truncate(struct tree *tree, struct node *node, uint64_t size)
 	return 0;
 }
 
-int node_extend(struct tree *tree, struct node *node, uint64_t size)
+static int try_allocate(struct tree *tree, struct node *node, unsigned flags, uint64_t offset,
+			uint64_t size)
 {
-	struct stat status;
+	uint64_t least_size = flags & ALLOCATE_EXTEND ? offset + size : 0;
 
-	int r = node_check_writable(tree, node, "write");
-	if (r == 0)
-		r = node_stat(tree, node, &status);
-	if (r != 0 || size <= (uint64_t)status.st_size)
+	int r = prepare_write(tree, node, flags & ALLOCATE_CLEAR ? offset : UINT64_MAX, least_size,
+			      true);
+	int fd = r < 0 ? r : open_for_writing(tree, node);
+	if (fd < 0)
+		return fd;
+
+	if ((flags & ALLOCATE_CLEAR) && (r = punch_hole(fd, (off_t)offset, (off_t)size)) < 0)
 		return r;
-	return UNTIL_DONE(try_truncate(tree, node, size));
+	/* A limit counts sizes, so it would not see blocks past the end. */
+	if ((flags & ALLOCATE_RESERVE) && !tree->quota.limit &&
+	    (r = reserve_space(fd, (off_t)offset, (off_t)size)) < 0 && r != -EOPNOTSUPP)
+		return r;
+
+	uint64_t new_size = node->inode->is.size;
+	if (least_size > new_size) {
+		new_size = least_size;
+		if (ftruncate(fd, (off_t)new_size) < 0)
+			return negative_errno();
+	}
+	index_note_write(&tree->upper->index, node->inode, new_size, time_now());
+	return 0;
+}
+
+int node_allocate(struct tree *tree, struct node *node, unsigned flags, uint64_t offset,
+		  uint64_t size)
+{
+	return UNTIL_DONE(try_allocate(tree, node, flags, offset, size));
 }
 
 static int try_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to)

@@ -180,7 +180,7 @@ bool place_is_displaced(const struct place *place);
 /* Whether the base has something under this name that is not covered. */
 bool place_hides_base(struct tree *tree, const struct place *place, struct stat *ret);
 
-void inode_stat(const struct inode *inode, struct stat *ret);
+void inode_stat(const struct tree *tree, const struct inode *inode, struct stat *ret);
 
 /* tree.c */
 

@@ -200,7 +200,7 @@ int node_stat(struct tree *tree, struct node *node, struct stat *ret)
 	_cleanup_place_ struct place place = { 0 };
 
 	if (node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED)) {
-		inode_stat(node->inode, ret);
+		inode_stat(tree, node->inode, ret);
 		return 0;
 	}
 

@@ -81,8 +81,15 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret);
 int node_check_writable(struct tree *tree, struct node *node, const char *op);
 int node_write(struct tree *tree, struct node *node, const void *data, size_t size,
 	       uint64_t offset);
-/* Makes the file at least @size bytes long. */
-int node_extend(struct tree *tree, struct node *node, uint64_t size);
+
+enum allocation_flag {
+	ALLOCATE_RESERVE = 1 << 0, /* sets blocks aside for the range */
+	ALLOCATE_EXTEND = 1 << 1,  /* the file grows to hold it */
+	ALLOCATE_CLEAR = 1 << 2,   /* it becomes a hole first */
+};
+
+int node_allocate(struct tree *tree, struct node *node, unsigned flags, uint64_t offset,
+		  uint64_t size);
 /* Puts the node's bytes, and all names, on the disk. */
 int node_sync(struct tree *tree, struct node *node);
 

@@ -3,6 +3,11 @@
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
+enum {
+	/* A smaller file is taken to have no holes, which saves a system call. */
+	SPARSE_SIZE_MIN = 64 << 10,
+};
+
 void place_clear(struct place *place)
 {
 	buffer_clear(&place->path);
@@ -216,7 +221,21 @@ bool place_hides_base(struct tree *tree, const struct place *place, struct stat 
 	       source_stat(tree, place->below.data, ret) == 0;
 }
 
-void inode_stat(const struct inode *inode, struct stat *ret)
+static blkcnt_t blocks_of(const struct tree *tree, const struct inode_record *file)
+{
+	struct stat status;
+
+	if (!file->content)
+		return 0;
+	if (file->size < SPARSE_SIZE_MIN ||
+	    fstatat(tree->upper->dir_fd, content_name(file->content).text, &status,
+		    AT_SYMLINK_NOFOLLOW) < 0)
+		return (blkcnt_t)(content_charge(file->size) / 512);
+	/* With none, tar(1) would not read what a shared mapping has yet to write back. */
+	return status.st_blocks > 0 ? status.st_blocks : 1;
+}
+
+void inode_stat(const struct tree *tree, const struct inode *inode, struct stat *ret)
 {
 	const struct inode_record *is = &inode->is;
 
@@ -228,7 +247,7 @@ void inode_stat(const struct inode *inode, struct stat *ret)
 		.st_uid = is->uid,
 		.st_gid = is->gid,
 		.st_size = (off_t)is->size,
-		.st_blocks = is->content ? (blkcnt_t)(content_charge(is->size) / 512) : 0,
+		.st_blocks = blocks_of(tree, is),
 		.st_atim = is->atime,
 		.st_mtim = is->mtime,
 		.st_ctim = is->ctime,
@@ -288,7 +307,7 @@ static int look_at_inode(struct tree *tree, struct place *place)
 	const struct inode *inode = place->inode;
 	bool is_directory = S_ISDIR(inode->is.mode);
 
-	inode_stat(inode, &place->status);
+	inode_stat(tree, inode, &place->status);
 	place->verdict = place_judge(tree, place, is_directory);
 	place->in_base = false;
 	if (!is_directory && !inode_has(inode, INODE_BORROWED))

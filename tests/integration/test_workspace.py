@@ -240,6 +240,32 @@ def test_full_disk_fails_writes_and_loses_nothing(sbx: Sbx, tmp_path: Path) -> N
     assert run("sh", "-ec", script, sbx.program, mounts=mounts, env=env).out == "full\nkept\nagain"
 
 
+@pytest.mark.parametrize(
+    ("how", "kept", "size"),
+    [
+        ("", 300_000, 500_001),
+        ("--keep-size", 300_000, 300_000),
+        ("--punch-hole", 100_001, 300_000),
+        ("--zero-range", 100_001, 500_001),
+        ("--zero-range --keep-size", 100_001, 300_000),
+    ],
+)
+def test_fallocate_changes_only_its_range(sbx: Sbx, how: str, kept: int, size: int) -> None:
+    write_files(Path(), {"f": b"x" * 300_000})
+    expected = (b"x" * kept).ljust(size, b"\0")
+    box = sbx.create()
+    assert box.sh(f"cat f >/dev/null; fallocate {how} -o 100001 -l 400000 f; cat f").stdout == expected
+    sbx("stop", box)
+    assert box.sh("cat f").stdout == expected
+    assert Path("f").read_bytes() == b"x" * 300_000
+
+
+def test_holes_take_no_blocks(sbx: Sbx) -> None:
+    script = "truncate -s 64M a; fallocate -l 4M b; cp b c; fallocate -p -l 4M c; du -k a b c | cut -f1"
+    hole, reserved, punched = map(int, sbx.run(script, "--discard").out.split())
+    assert hole < 64 and punched < 64 and reserved >= 4096
+
+
 def test_paths_longer_than_the_system_allows_work(sbx: Sbx) -> None:
     descend = "import os\nfor _ in range(40): os.makedirs('d' * 200, exist_ok=True); os.chdir('d' * 200)\n"
     run("python3", "-c", descend + "open('f', 'w').write('base')")

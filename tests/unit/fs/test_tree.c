@@ -257,7 +257,7 @@ static void test_limit_refuses_growth_until_room_is_made(void **state)
 	tree_quota(tree)->limit = 64 << 10;
 	create(tree, "a", "");
 	create(tree, "b", "");
-	assert_int_equal(node_extend(tree, at(tree, "a"), 40 << 10), 0);
+	assert_int_equal(node_allocate(tree, at(tree, "a"), ALLOCATE_EXTEND, 0, 40 << 10), 0);
 	assert_int_equal(node_write(tree, at(tree, "b"), "x", 1, 40 << 10), -ENOSPC);
 	assert_int_equal(tree_quota(tree)->refusals, 1);
 	rewrite(tree, "a", "");
