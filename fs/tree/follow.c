@@ -13,8 +13,12 @@ enum {
 	WATCH_COUNT_MAX = 1 << 16,
 	/* A file that changed this recently can change again and keep its times. */
 	RACY_SECONDS = 2,
+	/* With so few nodes it is cheap to look for the edits that nothing reports. */
+	GLANCE_COUNT_MAX = 512,
+	/* The low bits of a stamp. */
+	STAMP_CERTAIN = 1 << 0,
+	STAMP_PRESENT = 1 << 1,
 	STAMP_UNKNOWN = 0,
-	STAMP_ABSENT = 1,
 };
 
 struct watched {
@@ -158,17 +162,21 @@ static bool watch_directory(struct tree *tree, struct node *node, const struct p
 	return false;
 }
 
+/* An edit through another name is not reported here. Git links its objects, but writes to none. */
+static bool is_linked(const struct place *place)
+{
+	return place->in_base && !S_ISDIR(place->base.st_mode) && place->base.st_nlink > 1 &&
+	       !(place->verdict.traits & PATH_GIT);
+}
+
 bool follow_node(struct tree *tree, struct node *node, const struct node *directory,
 		 const struct place *place)
 {
 	if (!tree->follower.active)
 		return false;
 
-	/* Git links its objects, but never writes to one. */
-	bool linked = place->in_base && !S_ISDIR(node->type) && place->base.st_nlink > 1 &&
-		      !(place->verdict.traits & PATH_GIT);
 	bool moved = inode_has(place->inode, INODE_BORROWED) && place_is_displaced(place);
-	if (linked || moved || (directory && (directory->flags & NODE_UNWATCHED)))
+	if (is_linked(place) || moved || (directory && (directory->flags & NODE_UNWATCHED)))
 		follow_poll(tree, node);
 	return watch_directory(tree, node, place);
 }
@@ -178,13 +186,13 @@ static uint32_t stamp_of(const struct place *place)
 	const struct stat *base = &place->base;
 
 	if (!place->in_base)
-		return STAMP_ABSENT;
-	if (base->st_ctim.tv_sec >= time_now().tv_sec - RACY_SECONDS)
-		return STAMP_UNKNOWN;
+		return STAMP_CERTAIN;
 
 	const int64_t facts[] = { base->st_size, base->st_mtim.tv_sec, base->st_mtim.tv_nsec,
 				  base->st_ctim.tv_sec, base->st_ctim.tv_nsec };
-	return (uint32_t)hash_seeded(base->st_ino, facts, sizeof(facts)) | 2;
+	bool is_racy = base->st_ctim.tv_sec >= time_now().tv_sec - RACY_SECONDS;
+	return (uint32_t)hash_seeded(base->st_ino, facts, sizeof(facts)) << 2 | STAMP_PRESENT |
+	       (is_racy ? 0 : STAMP_CERTAIN);
 }
 
 void follow_stamp(struct node *node, const struct place *place)
@@ -237,10 +245,20 @@ static bool is_removed(const struct tree *tree, const struct node *node)
 }
 
 enum suspicion {
+	SUSPECT_NOTHING,  /* it is watched, and nothing was reported */
 	SUSPECT_ANYTHING, /* nothing was reported, or the reports were lost */
 	SUSPECT_ITSELF,	  /* it has changed, and what happened to its entries is reported too */
 	SUSPECT_ALL,	  /* it has changed, and so may its entries */
 };
+
+static bool is_vouched_for(const struct node *node, const struct place *place,
+			   enum suspicion suspicion)
+{
+	if (suspicion == SUSPECT_NOTHING)
+		return (node->stamp | STAMP_CERTAIN) == (stamp_of(place) | STAMP_CERTAIN);
+	return suspicion == SUSPECT_ANYTHING && (node->stamp & STAMP_CERTAIN) &&
+	       node->stamp == stamp_of(place);
+}
 
 static void recheck(struct tree *tree, struct node *node, enum suspicion suspicion)
 {
@@ -275,8 +293,9 @@ static void recheck(struct tree *tree, struct node *node, enum suspicion suspici
 		follow_rescan(tree, RESCAN_CHANGED);
 		suspicion = SUSPECT_ALL;
 	}
-	if (suspicion == SUSPECT_ANYTHING && node->stamp != STAMP_UNKNOWN &&
-	    node->stamp == stamp_of(&place))
+	if (is_linked(&place))
+		follow_poll(tree, node);
+	if (is_vouched_for(node, &place, suspicion))
 		return;
 
 	/* The stamp of a directory stands for its entries too, and only a listing vouches for them.
@@ -287,6 +306,19 @@ static void recheck(struct tree *tree, struct node *node, enum suspicion suspici
 	if (lists && suspicion != SUSPECT_ITSELF)
 		give_up_missing_names(tree, node, place_source(&place));
 	notify_contents(tree, node);
+}
+
+/* Of a new hard link only the new name is reported, and not which file has got it. */
+static void look_for_link(struct tree *tree, const struct node *directory, const char *name)
+{
+	_cleanup_place_ struct place parent = { 0 }, place = { 0 };
+
+	if (tree->follower.saw_link || (directory->flags & NODE_GIT) ||
+	    place_of_node(tree, directory, &parent) < 0 ||
+	    place_of_child(tree, &parent, name, &place) < 0)
+		return;
+	place.in_base = place.has_below && source_stat(tree, place.below.data, &place.base) == 0;
+	tree->follower.saw_link = is_linked(&place);
 }
 
 static void handle_event(void *data, const struct watch_event *event)
@@ -310,6 +342,7 @@ static void handle_event(void *data, const struct watch_event *event)
 	if (event->kind != WATCH_RENAMED || !event->name)
 		return;
 
+	look_for_link(tree, directory, event->name);
 	if (node)
 		notify_contents(tree, directory);
 	else
@@ -322,6 +355,23 @@ static bool is_polled(const struct node *node)
 	const struct node *parent = node_parent(node, &name);
 
 	return (node->flags & NODE_POLLED) || (parent && (parent->flags & NODE_UNWATCHED));
+}
+
+static void poll_nodes(struct tree *tree)
+{
+	struct follower *follower = &tree->follower;
+	bool glance = follower->saw_link || tree->nodes.count <= GLANCE_COUNT_MAX;
+
+	follower->saw_link = false;
+	if (!glance && !follower->has_polled)
+		return;
+
+	TABLE_FOREACH(struct node, node, &tree->nodes) {
+		if (is_polled(node))
+			recheck(tree, node, SUSPECT_ANYTHING);
+		else if (glance && S_ISREG(node->type) && !(node->flags & NODE_GIT))
+			recheck(tree, node, SUSPECT_NOTHING);
+	}
 }
 
 bool tree_follow(struct tree *tree, int *ret_fd)
@@ -363,10 +413,8 @@ int tree_take_notices(struct tree *tree, bool poll, struct notices *ret)
 		follow_rescan(tree, RESCAN_CHANGED);
 
 	tree_rest_base(tree);
-	if (poll && follower->has_polled && !follower->rescan)
-		TABLE_FOREACH(struct node, node, &tree->nodes)
-			if (is_polled(node))
-				recheck(tree, node, SUSPECT_ANYTHING);
+	if (poll && follower->active && !follower->rescan)
+		poll_nodes(tree);
 
 	enum rescan rescan = follower->rescan;
 	if (rescan) {

@@ -70,6 +70,7 @@ enum rescan {
 struct follower {
 	bool active;
 	bool has_polled;
+	bool saw_link; /* the host has given some file a second name */
 	size_t unwatched_count;
 	int fd;
 	enum rescan rescan;

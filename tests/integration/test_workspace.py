@@ -1,5 +1,6 @@
 """The workspace on a real mount: rules, host edits, owners and crashes."""
 
+import mmap
 import os
 import signal
 import subprocess
@@ -83,6 +84,26 @@ def test_edit_through_a_link_outside_the_base_shows(sbx: Sbx, tmp_path: Path) ->
     box.sh("cat README")
     (tmp_path / "other").write_text("edited elsewhere\n")
     assert box.sh("cat README").out == "edited elsewhere"
+
+
+def test_edit_through_a_link_made_later_shows(sbx: Sbx) -> None:
+    write_files(Path(), {f"many/{n}": "" for n in range(600)})
+    box = sbx.create()
+    box.sh("ls -l many src; cat README")
+    os.link("README", "src/other")
+    for text in ["first", "again"]:
+        Path("src/other").write_text(text)
+        assert box.sh("cat README").out == text
+
+
+def test_edits_that_nothing_reports_show_among_few_files(sbx: Sbx, tmp_path: Path) -> None:
+    box = sbx.create()
+    box.sh("cat README .gitignore")
+    os.link(".gitignore", tmp_path / "other")
+    (tmp_path / "other").write_text("linked\n")
+    with open("README", "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        memory[:5] = b"HELLO"
+        assert box.sh("cat README .gitignore").out == "HELLO\nlinked"
 
 
 @pytest.mark.parametrize("restart", [False, True])
