@@ -11,6 +11,7 @@
 struct client {
 	int fd;
 	bool attached;
+	bool released; /* its command has ended, though an owner may hold on to the connection */
 	bool wants_stop;
 	struct frame_fds bequest;
 };
@@ -19,6 +20,7 @@ struct clients {
 	struct client *items;
 	size_t count;
 	bool ever_attached;
+	bool making_way;
 };
 
 enum {
@@ -105,6 +107,7 @@ static int answer_release(struct keeper *keeper, struct client *client, struct m
 {
 	(void)keeper;
 	frame_fds_clear(&client->bequest);
+	client->released = true;
 	client->bequest = request->fds;
 	request->fds.count = 0;
 	return 0;
@@ -125,7 +128,41 @@ static const struct {
 	{ "disk", answer_disk },     { "release", answer_release },   { "stop", answer_stop },
 };
 
-static int answer(struct keeper *keeper, struct client *client)
+/* After `rm -r` and a new clone, say. A confined keeper can never read the new directory. */
+static bool has_lost_base(const struct keeper *keeper)
+{
+	const struct policy *policy = keeper->spec.policy;
+	struct stat status;
+
+	if (policy->base_kind != BASE_DIRECTORY)
+		return false;
+	if (stat(policy->base, &status) < 0)
+		return errno == ENOENT;
+	return status.st_dev != keeper->base.st_dev || status.st_ino != keeper->base.st_ino;
+}
+
+/* Ends without an answer, upon which the client starts another keeper, unless this one is in use.
+ */
+static int make_way(const struct keeper *keeper, struct clients *clients,
+		    const struct client *client)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	bool in_use = keeper->linger_ms == KEEPER_LINGER_FOREVER;
+
+	for (size_t i = 0; i < clients->count; i++)
+		in_use |= clients->items[i].attached && !clients->items[i].released;
+	clients->making_way = !in_use;
+	if (!in_use)
+		return 0;
+
+	error_set(&err, -ESTALE,
+		  "the base '%s' was removed or replaced while the sandbox was using it; run "
+		  "`sbxctl stop %s` and try again",
+		  keeper->spec.policy->base, keeper->spec.id);
+	return message_send_error(client->fd, &err);
+}
+
+static int answer(struct keeper *keeper, struct clients *clients, struct client *client)
 {
 	_cleanup_(message_clear) struct message request = { 0 };
 
@@ -134,6 +171,8 @@ static int answer(struct keeper *keeper, struct client *client)
 		return r;
 
 	const char *name = json_string_value(json_object_get(request.body, "ask"));
+	if (name && streq(name, "attach") && has_lost_base(keeper))
+		return make_way(keeper, clients, client);
 	for (size_t i = 0; name && i < ARRAY_SIZE(requests); i++)
 		if (streq(name, requests[i].name))
 			return requests[i].answer(keeper, client, &request);
@@ -190,7 +229,7 @@ static bool serve_once(struct keeper *keeper, struct clients *clients, int timeo
 		if (!watched[i].revents)
 			continue;
 
-		int r = answer(keeper, client);
+		int r = answer(keeper, clients, client);
 		clients->ever_attached |= client->attached;
 		stop |= client->wants_stop;
 		if (r < 0) {
@@ -201,7 +240,7 @@ static bool serve_once(struct keeper *keeper, struct clients *clients, int timeo
 	}
 	if (watched[count].revents)
 		accept_client(clients);
-	return !stop;
+	return !stop && !clients->making_way;
 }
 
 static void tell(const struct clients *clients, bool stoppers, const char *text)

@@ -11,6 +11,7 @@ struct keeper {
 	int linger_ms;
 	char *mount_point;
 	bool host_visible;
+	struct stat base; /* of a directory base, when it was opened */
 
 	int root_fd;
 	int namespaces[KEEPER_NS_COUNT];

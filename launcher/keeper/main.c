@@ -58,6 +58,8 @@ static void record_denial(void *data, const char *op, const char *path, const ch
 static int set_up(struct keeper *keeper, struct sbx_error *err)
 {
 	int r = read_setup(keeper, err);
+	if (r >= 0 && keeper->spec.policy->base_kind == BASE_DIRECTORY)
+		stat(keeper->spec.policy->base, &keeper->base);
 	if (r >= 0)
 		r = sandbox_open_tree(&keeper->spec, true, &keeper->tree, err);
 	if (r < 0)

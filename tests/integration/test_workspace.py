@@ -78,6 +78,23 @@ def test_host_edits_show_after_reports_were_lost(sbx: Sbx) -> None:
     assert box.sh("cat README missing").out == "HELLO\nfound"
 
 
+def test_base_that_the_host_replaces_whole_shows(sbx: Sbx, tmp_path: Path) -> None:
+    base = tmp_path / "base"
+    write_files(base, {"f": "old\n"})
+    box = sbx.create("--base", base)
+    box.sh("cat f; echo mine > own")
+    base.rename(tmp_path / "first")
+    write_files(base, {"f": "new\n"})
+    assert box.sh("cat f own").out == "new\nmine"
+
+    sbx("exec", box, "--detach", "--", "sleep", "600")
+    base.rename(tmp_path / "second")
+    write_files(base, {"f": "newer\n"})
+    assert "sbxctl stop" in box.sh("cat f", status=125).err
+    sbx("stop", box)
+    assert box.sh("cat f own").out == "newer\nmine"
+
+
 def test_edit_through_a_link_outside_the_base_shows(sbx: Sbx, tmp_path: Path) -> None:
     os.link("README", tmp_path / "other")
     box = sbx.create()
