@@ -36,7 +36,6 @@ END
 Name: $name
 Description: A stub
 Version: $(pkg-config --modversion "$name")
-Cflags: -isystem $sysroot/include
 Libs: -L$sysroot/lib -lstub-$name
 END
 }
@@ -85,7 +84,8 @@ c = '$dir/cc'
 ar = ['$zig', 'ar']
 pkgconfig = 'pkg-config'
 [built-in options]
-c_args = ['-Wno-missing-field-initializers'] # libgit2's own initializer macros
+# libgit2's initializer macros leave fields out.
+c_args = ['-isystem', '$dir/sysroot/include', '-Wno-missing-field-initializers']
 [properties]
 pkg_config_libdir = '$dir/sysroot/lib'
 [host_machine]

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# shellcheck disable=SC2016
 # record.sh SBXCTL: as root, records a state directory as VERSION.tar.gz beside this script.
 #
 # Run it once for each release that changes a format. test_recorded.py opens every recording, so one
