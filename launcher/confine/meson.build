@@ -5,7 +5,7 @@ if system == 'linux'
   )
   filter_programs = custom_target(output: 'filter_programs.c', command: filter_rules, capture: true)
 
-  confine_sources = files('filter.c', 'landlock.c') + [filter_programs]
+  confine_sources = files('filter.c', 'id_map.c', 'landlock.c') + [filter_programs]
   launcher_sources += confine_sources
   init_sources += confine_sources
 endif

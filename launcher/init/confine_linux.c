@@ -1,9 +1,11 @@
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
 #include "common/file.h"
 #include "common/platform.h"
 #include "launcher/confine/filter.h"
+#include "launcher/confine/id_map.h"
 #include "launcher/confine/landlock.h"
 #include "launcher/init/init.h"
 
@@ -48,6 +50,18 @@ static int restrict_sockets(const struct init_command *command)
 	return r < 0 ? r : landlock_enforce(&ruleset);
 }
 
+/* We have entered the workspace, which admits only the caller: this root is no other user. */
+static int take_ids(const struct init_start *start, struct sbx_error *err)
+{
+	/* Only a process that can be dumped may write its maps. There is no other here yet. */
+	int r = prctl(PR_SET_DUMPABLE, 1) < 0 || unshare(CLONE_NEWUSER) < 0
+			? negative_errno()
+			: id_map_own((struct ids){ start->uid, start->gid }, (struct ids){ 0, 0 });
+	if (r == 0)
+		r = init_guard_self();
+	return r < 0 ? error_errno(err, r, "cannot take your uid in the container") : 0;
+}
+
 int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err)
 {
 	const struct init_start *start = &command->start;
@@ -55,7 +69,11 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
 	if (!(start->flags & INIT_CONFINE))
 		return 0;
 
-	int r = capabilities_drop(0);
+	int r = start->flags & INIT_TAKE_IDS ? take_ids(start, err) : 0;
+	if (r < 0)
+		return r;
+
+	r = capabilities_drop(0);
 	if (r == 0)
 		r = restrict_sockets(command);
 	if (r < 0)

@@ -47,6 +47,8 @@ enum init_flags {
 	INIT_NESTED = 1 << 1,
 	INIT_GATE_FORKS = 1 << 2,
 	INIT_HOST_NETWORK = 1 << 3,
+	INIT_TAKE_IDS =
+		1 << 4, /* init starts as a root that is the caller, and must appear as that */
 };
 
 /* Followed by strings that each end in a NUL: the directory, then the three lists. */
@@ -54,6 +56,8 @@ struct init_start {
 	uint32_t flags;
 	uint32_t terminal_streams; /* bit N: descriptor N is the terminal */
 	uint32_t umask;
+	uint32_t uid; /* the caller's */
+	uint32_t gid;
 	uint32_t argument_count;
 	uint32_t variable_count;
 	uint32_t socket_dir_count; /* where the command may connect to sockets that others made */

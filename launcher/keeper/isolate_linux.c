@@ -13,6 +13,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/confine/filter.h"
+#include "launcher/confine/id_map.h"
 #include "launcher/confine/landlock.h"
 #include "launcher/git/query.h"
 #include "launcher/keeper/keeper.h"
@@ -33,26 +34,6 @@ static bool has_own_users(const struct policy *policy)
 	return geteuid() != 0 && policy->provider == PROVIDER_PROCESS;
 }
 
-static int write_setting(const char *path, const char *text)
-{
-	_cleanup_close_ int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	if (!text)
-		return -ENOMEM;
-	return fd < 0 ? negative_errno() : write_all(fd, text, strlen(text));
-}
-
-static int map_caller(uid_t uid, gid_t gid)
-{
-	_cleanup_free_ char *uids = text_format("%u %u 1", uid, uid);
-	_cleanup_free_ char *gids = text_format("%u %u 1", gid, gid);
-
-	int r = write_setting("/proc/self/setgroups", "deny");
-	if (r == 0)
-		r = write_setting("/proc/self/uid_map", uids);
-	return r < 0 ? r : write_setting("/proc/self/gid_map", gids);
-}
-
 static int raise_loopback(void)
 {
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
@@ -65,12 +46,11 @@ static int raise_loopback(void)
 
 static int enter_namespaces(struct keeper *keeper, int flags, struct sbx_error *err)
 {
-	uid_t uid = geteuid();
-	gid_t gid = getegid();
+	const struct ids caller = { geteuid(), getegid() };
 
 	int r = unshare(flags) < 0 ? negative_errno() : 0;
 	if (r == 0 && (flags & CLONE_NEWUSER))
-		r = map_caller(uid, gid);
+		r = id_map_own(caller, caller);
 	if (r == 0 && (flags & CLONE_NEWNS) && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
 		r = negative_errno();
 	if (r == 0 && (flags & CLONE_NEWNET))

@@ -8,6 +8,7 @@
 #include "launcher/provider/container.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 
 #include "common/path.h"
 #include "common/platform.h"
@@ -144,6 +145,28 @@ static void add_mount(struct launch_plan *plan, const struct launch_site *site, 
 	}
 }
 
+/*
+ * A rootless runtime sets up as the container's root, and FUSE admits none but the caller. So that
+ * root must be the caller, which rules out --userns=keep-id, and init takes the caller's ids
+ * itself.
+ */
+static void add_user(const struct policy *policy, struct strv *argv)
+{
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+
+	if (!container_is_rootless(policy)) {
+		strv_addf(argv, "--user=%u:%u", (unsigned)geteuid(), (unsigned)getegid());
+		return;
+	}
+
+	/* Only with this capability may a namespace map its parent's root. */
+	strv_add_all(argv, "--userns=host", "--user=0:0", "--cap-add=SETFCAP");
+	getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+	if (found)
+		strv_addf(argv, "--hostuser=%u", (unsigned)geteuid());
+}
+
 static void add_isolation(struct launch_plan *plan, const struct launch_site *site)
 {
 	const struct policy *policy = plan->spec->policy;
@@ -160,13 +183,10 @@ static void add_isolation(struct launch_plan *plan, const struct launch_site *si
 	else
 		strv_add(argv, "--network=none");
 
-	if (!container_is_docker(policy)) {
+	if (!container_is_docker(policy))
 		strv_add_all(argv, "--read-only-tmpfs=false", "--image-volume=ignore",
 			     "--systemd=false");
-		if (geteuid() != 0)
-			strv_add(argv, "--userns=keep-id");
-	}
-	strv_addf(argv, "--user=%u:%u", (unsigned)geteuid(), (unsigned)getegid());
+	add_user(policy, argv);
 	if (policy->limits.memory_bytes)
 		strv_addf(argv, "--shm-size=%" PRIu64, policy->limits.memory_bytes);
 }

@@ -59,6 +59,11 @@ bool container_is_docker(const struct policy *policy)
 	       find_program("docker", &docker) == 0;
 }
 
+bool container_is_rootless(const struct policy *policy)
+{
+	return geteuid() != 0 && !container_is_docker(policy);
+}
+
 /* docker joins no namespace but a container's, and a rootless podman none outside its own. */
 bool container_joins_network(const struct policy *policy)
 {

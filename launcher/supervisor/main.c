@@ -13,6 +13,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/process/result.h"
+#include "launcher/provider/container.h"
 #include "launcher/sandbox/denials.h"
 #include "launcher/supervisor/hints.h"
 #include "launcher/supervisor/supervisor.h"
@@ -60,7 +61,10 @@ static int detach(struct supervisor *supervisor, struct sbx_error *err)
 
 static uint32_t init_flags(const struct policy *policy)
 {
-	return (policy->provider != PROVIDER_NONE ? INIT_CONFINE : 0) |
+	bool rootless = policy->provider == PROVIDER_CONTAINER && container_is_rootless(policy);
+
+	return (rootless ? INIT_TAKE_IDS : 0) |
+	       (policy->provider != PROVIDER_NONE ? INIT_CONFINE : 0) |
 	       (policy->nested ? INIT_NESTED : 0) |
 	       (policy->net == NET_HOST ? INIT_HOST_NETWORK : 0);
 }
@@ -71,7 +75,12 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	const struct order *order = &supervisor->order;
 	struct streams *streams = &supervisor->streams;
 	struct runner *runner = &supervisor->runner;
-	struct init_start start = { .flags = init_flags(order->spec.policy), .umask = umask(0) };
+	struct init_start start = {
+		.flags = init_flags(order->spec.policy),
+		.umask = umask(0),
+		.uid = geteuid(),
+		.gid = getegid(),
+	};
 
 	umask((mode_t)start.umask);
 	int r = runner_start(runner, order, err);
