@@ -21,6 +21,8 @@ enum {
 	HANDLE_COUNT = 32,
 	LISTING_COUNT = 8,
 	NAME_SIZE_MAX = 255,
+	/* Up to this a file is copied when it gets a new name, so no host edit can take it away. */
+	MOVE_COPY_MAX = 256 << 10,
 };
 
 enum node_flag {
@@ -192,6 +194,14 @@ int version_of_place(const struct place *place, struct version *ret);
 
 /* Adds the path of each name in the upper layer, and of all that shows in a renamed directory. */
 int tree_own_paths(struct tree *tree, struct strv *out);
+
+/* edit.c */
+
+/*
+ * Copies what the renamed @directory borrows, so that nothing the host does under its old name
+ * shows in it. -E2BIG if it holds too much. After a failure the rest of it goes on borrowing.
+ */
+int tree_detach_small(struct tree *tree, const char *directory);
 
 /* listing.c */
 

@@ -5,8 +5,6 @@
 enum {
 	/* Other threads have the tree while more than this is copied. */
 	QUICK_COPY_MAX = 1 << 20,
-	/* Up to this a file is copied when it gets a new name, so no host edit can take it away. */
-	MOVE_COPY_MAX = 256 << 10,
 };
 
 int commit_with_content(struct tree *tree, uint64_t content)

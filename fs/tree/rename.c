@@ -1,6 +1,7 @@
 /*
  * Renaming. A directory moves as one name and keeps its source, whatever it holds. It is walked
  * only where a rule could fit something below it, or where it takes the place of a base directory.
+ * Afterwards a small one is copied, as a small file is.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -184,6 +185,13 @@ static int commit_moves(struct tree *tree, const struct move *moves, size_t coun
 	return r;
 }
 
+/* The rename has happened, whatever comes of this. */
+static void secure_passengers(struct tree *tree, const struct move *move)
+{
+	if (moves_directory(move) && base_is_live(tree->base) && !tree->quota.limit)
+		tree_detach_small(tree, move->to->place.path.data);
+}
+
 static int rename_slots(struct tree *tree, struct slot *from, struct slot *to,
 			enum rename_mode mode)
 {
@@ -209,7 +217,13 @@ static int rename_slots(struct tree *tree, struct slot *from, struct slot *to,
 		if (r == 0)
 			r = moves[i].from->taken ? prepare_move(tree, &moves[i]) : -ESTALE;
 	}
-	return r < 0 ? r : commit_moves(tree, moves, count);
+	if (r < 0)
+		return r;
+
+	r = commit_moves(tree, moves, count);
+	for (size_t i = 0; i < count && r == 0; i++)
+		secure_passengers(tree, &moves[i]);
+	return r;
 }
 
 static int try_rename(struct tree *tree, struct node *directory, const char *name,

@@ -149,3 +149,27 @@ def test_status_looks_at_nothing_that_was_not_touched(
     assert "README" in trace.read_text()
     assert "untouched" not in trace.read_text()
     assert ".git/index" not in trace.read_text()
+
+
+def test_host_edits_under_a_directorys_old_name_stay_out(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"src/deep/gone": "work\n"})
+    box = sbx.create()
+    box.sh("mv src lib; find lib")
+    patch = sbx("diff", box).out
+    write_files(project, {"src/new": "host\n", "src/deep/new": "host\n", "src/numbers.txt": ""})
+    (project / "src/deep/gone").unlink()
+
+    assert sbx("diff", box).out == patch
+    assert box.sh("cat lib/deep/*; ls lib").out.split() == ["work", "deep", "numbers.txt"]
+    assert "src/numbers.txt" in sbx("apply", box, status=1).err
+    sbx("apply", box, ":!src/numbers.txt")
+    assert sorted(fingerprint(project / "src")) == ["deep/new", "new", "numbers.txt"]
+    assert sorted(fingerprint(project / "lib")) == ["deep/gone", "numbers.txt"]
+
+
+def test_a_directory_that_was_moved_back_follows_the_host(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    box.sh("mv src lib; cat lib/*; mv lib src; cat src/*")
+    write_files(project, {"src/new": "new\n", "src/numbers.txt": "edited\n"})
+    assert box.sh("cat src/*").out.split() == ["new", "edited"]
+    assert box.changes() == []

@@ -325,7 +325,7 @@ def test_mount_on_the_host_follows_edits_as_they_happen(sbx: Sbx, tmp_path: Path
 
 
 def test_new_directory_in_a_renamed_one_is_free_of_its_old_rules(sbx: Sbx) -> None:
-    write_files(Path(), {"conf/keys/id": "secret\n", "conf/rest": ""})
+    write_files(Path(), {"conf/keys/id": "secret\n", "conf/rest": "too large to copy" * 20000})
     box = sbx.create("--hide", "/conf/keys", "--hide", "/conf/cache")
     box.sh("mv conf c; mkdir c/cache; touch c/cache/f")
     box.refused("mkdir c/keys")

@@ -159,10 +159,10 @@ static void test_removal_copies_nothing_and_notices_a_host_edit(void **state)
 	assert_candidates(tree, "a:1>- b:?>-");
 }
 
-static void test_renamed_directory_is_listed_file_by_file_until_it_moves_back(void **state)
+static void test_large_renamed_directory_is_listed_until_it_moves_back(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree =
-		open_tree(*state, "mkdir -p d/s; printf 1 > d/a; printf 2 > d/s/b");
+		open_tree(*state, "mkdir -p d/s; truncate -s 1M d/a; printf 2 > d/s/b");
 
 	move(tree, "d", "e");
 	assert_string_equal(scratch_shell(*state, "printf %%s $(ls upper)"), "log");
@@ -358,7 +358,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_original_outlasts_host_edits_however_the_file_was_replaced),
 		scratch_test(test_removal_copies_nothing_and_notices_a_host_edit),
-		scratch_test(test_renamed_directory_is_listed_file_by_file_until_it_moves_back),
+		scratch_test(test_large_renamed_directory_is_listed_until_it_moves_back),
 		scratch_test(test_host_edit_is_unread_only_if_it_was_destroyed_unseen),
 		scratch_test(test_applied_file_is_no_unread_host_edit),
 		scratch_test(test_detached_tree_outlives_what_it_borrowed),
