@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "launcher/keeper/host_mount.h"
 #include "launcher/review/review.h"
 #include "launcher/sandbox/catalog.h"
 #include "launcher/sandbox/guard.h"
@@ -115,6 +116,21 @@ static const char *find_reason(const struct sweep *sweep, const struct activity 
 	return NULL;
 }
 
+/* What an editor writes through `mount` passes no verb, so nothing else counts it as a use. */
+static bool is_being_edited(const struct sweep *sweep, struct sbx_sandbox *sandbox,
+			    const struct activity *activity)
+{
+	_cleanup_free_ char *mounted_at = NULL;
+
+	if (!activity->keeper_up || (sweep->flags & SBX_SWEEP_FORCE) ||
+	    host_mount_find(sandbox, &mounted_at, NULL) < 0 || !mounted_at ||
+	    !sandbox_may_have_work(sandbox))
+		return false;
+	if (!(sweep->flags & SBX_SWEEP_DRY_RUN))
+		sandbox_touch(sandbox);
+	return true;
+}
+
 static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, struct verdict *ret,
 		       struct sbx_error *err)
 {
@@ -137,6 +153,9 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, s
 			      before.orphaned ? 0 : wall_ms() + RETRY_MS);
 	if (spares_work && sandbox_may_have_work(sandbox))
 		return spare_work(sweep, sandbox, &before, ret, err);
+	if (is_being_edited(sweep, sandbox, &before))
+		return decide(ret, OUTCOME_KEPT, "it is mounted, and holds work",
+			      wall_ms() + RETRY_MS);
 	if (sweep->flags & SBX_SWEEP_DRY_RUN)
 		return decide(ret, OUTCOME_REMOVED, reason, 0);
 

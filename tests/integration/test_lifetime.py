@@ -231,3 +231,16 @@ def test_a_lasting_home_goes_only_when_asked_and_not_under_a_command(sbx: Sbx, n
 
     sbx("homes", "--plugin", "b", "--remove", "login")
     assert [entry["plugin"] for entry in sbx.json("homes")] == ["a"]
+
+
+@pytest.mark.host_mount
+def test_work_in_a_mounted_sandbox_outlasts_its_ttl(sbx: Sbx, tmp_path: Path):
+    box = sbx.create("--ttl", "1h")
+    sbx("mount", box, tmp_path)
+    (tmp_path / "work").write_text("x")
+    age(box, DAY)
+    assert swept(sbx) == {}
+    sbx("stop", box)
+    assert swept(sbx) == {}
+    age(box, DAY)
+    assert swept(sbx) == {box.id: "expired"}
