@@ -32,7 +32,12 @@ static const struct {
 		"azure-pipelines.yml\nbitbucket-pipelines.yml\n" },
 	{ "git",
 	  ".husky\n.githooks\n.pre-commit-config.yaml\nlefthook.yml\n.lefthook*\n.gitconfig\n"
-	  ".gitmodules\n.gitattributes\n" },
+	  ".gitmodules\n.gitattributes\n**/.config/git\n" },
+	{ "sbx", "**/.config/sbx\n" },
+	{ "your desktop session",
+	  "**/.config/systemd\n**/.config/autostart\n**/Library/LaunchAgents\n" },
+	/* As a symlink, it can lead to any of the files above under a harmless name. */
+	{ "a host tool", ".config\n.cargo\n.github\n!*/\n" },
 	{ "a package manager", ".npmrc\n.yarnrc\n.yarnrc.yml\n.pnpmfile.cjs\n**/.cargo/config\n"
 			       "**/.cargo/config.toml\n" },
 };

@@ -229,14 +229,15 @@ def test_no_repository_is_made_even_in_steps(sbx: Sbx, project: Path, script: st
 def test_what_a_host_tool_may_run_is_warned_of(sbx: Sbx, project: Path) -> None:
     git("config", "core.hooksPath", "tools/hooks")
     risky = [".envrc", ".vscode/tasks.json", ".claude/settings.json", ".github/workflows/ci.yml"]
-    risky += ["tools/hooks/pre-commit"]
+    risky += ["tools/hooks/pre-commit", ".config/sbx/config.json"]
     box = sbx.create()
     box.sh(f"for f in {' '.join(risky)} tools/plain; do mkdir -p $(dirname $f); touch $f; done")
     box.sh("ln -s . here; ln -s here/.. sly; ln -s .git/hooks hooks; ln -s ../README src/inside")
+    box.sh("ln -s tools .cargo; touch .github/CODEOWNERS")
 
     warnings = sbx("apply", box, "--dry-run").err.splitlines()
     named = [line.split("'")[1] for line in warnings if "warning" in line]
-    assert sorted(named) == sorted([*risky, "sly", "hooks"])
+    assert sorted(named) == sorted([*risky, "sly", "hooks", ".cargo"])
     assert not (project / "tools").exists()
 
 
