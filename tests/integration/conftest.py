@@ -8,6 +8,7 @@ state directory in its environment, and starts in a fresh git project.
 import os
 import pwd
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -56,6 +57,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
     """Isolates this process, and gives it a directory that lasts for all of its tests."""
     os.umask(0o022)
+    # A shell's `&` and nohup leave these ignored, and every command would inherit that.
+    for ignored in [signal.SIGINT, signal.SIGQUIT, signal.SIGHUP]:
+        if signal.getsignal(ignored) == signal.SIG_IGN:
+            signal.signal(ignored, lambda *_: None)
     for name in [name for name in os.environ if not name.startswith(KEPT_VARIABLES)]:
         del os.environ[name]
     os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", LANG="C.UTF-8")
