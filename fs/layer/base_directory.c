@@ -9,10 +9,12 @@
 #include "common/walk.h"
 #include "fs/layer/base.h"
 #include "fs/layer/spelling.h"
+#include "fs/layer/table.h"
 
 struct directory {
 	struct base base;
 	int root_fd;
+	dev_t device;	 /* the root's */
 	char *last_path; /* the directory last used, or NULL */
 	int last_fd;	 /* or the failure to open it */
 	bool has_loose_spelling;
@@ -68,7 +70,17 @@ static int directory_stat(struct base *base, const char *path, struct stat *ret)
 	int dir_fd = parent_of(base, path, &name);
 	if (dir_fd < 0)
 		return dir_fd;
-	return fstatat(dir_fd, name, ret, AT_SYMLINK_NOFOLLOW) < 0 ? negative_errno() : 0;
+	if (fstatat(dir_fd, name, ret, AT_SYMLINK_NOFOLLOW) < 0)
+		return negative_errno();
+
+	/*
+	 * The workspace is one device, so find(1) would take a mount or subvolume that repeats a
+	 * parent's number for a loop. Files keep theirs: on overlayfs none has the root's device.
+	 */
+	if (S_ISDIR(ret->st_mode) && ret->st_dev != ((struct directory *)base)->device)
+		ret->st_ino = hash_seeded(ret->st_dev, &ret->st_ino, sizeof(ret->st_ino)) %
+			      BASE_INO_LIMIT;
+	return 0;
 }
 
 static int directory_open_directory(struct base *base, const char *path)
@@ -156,19 +168,23 @@ static const struct base_ops directory_ops = {
 
 int base_open_directory(const char *path, struct base **ret, struct sbx_error *err)
 {
+	struct stat status;
+
 	_cleanup_close_ int fd = open(path, O_LOOKUP | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
 		return error_set(err, -ENOENT,
 				 "the base '%s' is gone; put it back, or destroy the sandbox",
 				 path);
-	if (fd < 0)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, -errno, "cannot open the base '%s'", path);
 
 	struct directory *directory = malloc(sizeof(*directory));
 	if (!directory)
 		return error_oom(err);
 
-	*directory = (struct directory){ { &directory_ops }, take_fd(&fd), .last_fd = -1 };
+	*directory = (struct directory){
+		{ &directory_ops }, take_fd(&fd), status.st_dev, .last_fd = -1
+	};
 	directory->has_loose_spelling = spelling_is_loose(directory->root_fd);
 	*ret = &directory->base;
 	return 0;

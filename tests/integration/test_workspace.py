@@ -241,6 +241,12 @@ def test_unchanged_files_keep_number_owner_and_times(sbx: Sbx) -> None:
     assert box.sh(show).out == run("sh", "-c", show).out
 
 
+def test_file_systems_in_the_base_do_not_look_like_a_loop(sbx: Sbx, tmp_path: Path) -> None:
+    mount = "mount -t tmpfs -o mode=777 tmpfs"
+    mounts = f"{mount} {tmp_path}; mkdir {tmp_path}/inner; {mount} {tmp_path}/inner; touch {tmp_path}/inner/f"
+    assert sbx.run("find . -type f", "--base", tmp_path, mounts=mounts).out == "./inner/f"
+
+
 @pytest.mark.root
 def test_root_can_work_in_another_users_project(sbx: Sbx) -> None:
     run("chown", "-R", "4242:4242", ".")
