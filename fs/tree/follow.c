@@ -201,6 +201,13 @@ void follow_stamp(struct node *node, const struct place *place)
 	node->stamp = stamp_of(place);
 }
 
+static void follow_names_of(struct tree *tree, const struct inode *inode)
+{
+	for (const struct entry *entry = inode->names; entry; entry = entry->next_name)
+		if (entry->directory->node)
+			follow_name(tree, entry->directory->node, entry->name);
+}
+
 static void give_up_names(struct tree *tree, struct node *node)
 {
 	if (!node->inode) {
@@ -212,9 +219,8 @@ static void give_up_names(struct tree *tree, struct node *node)
 	follow_forget(tree, node);
 	node->base_ino = 0;
 	node->stamp = STAMP_UNKNOWN;
-	for (const struct entry *entry = node->inode->names; entry; entry = entry->next_name)
-		if (entry->directory->node)
-			follow_name(tree, entry->directory->node, entry->name);
+	node->flags |= NODE_WITHDRAWN;
+	follow_names_of(tree, node->inode);
 }
 
 /* Which names the client holds to be missing is not known, so it is told of all that it may. */
@@ -286,6 +292,11 @@ static void recheck(struct tree *tree, struct node *node, enum suspicion suspici
 		give_up_names(tree, node);
 		return;
 	}
+
+	/* Someone has held it all along, while its names were known to be missing. */
+	if (node->inode && (node->flags & NODE_WITHDRAWN))
+		follow_names_of(tree, node->inode);
+	node->flags &= (uint16_t)~NODE_WITHDRAWN;
 
 	if (replaced && S_ISDIR(node->type)) {
 		follow_forget(tree, node);

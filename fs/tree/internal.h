@@ -32,6 +32,7 @@ enum node_flag {
 	NODE_POLLED = 1 << 3,	 /* no watch reports its changes */
 	NODE_UNWATCHED = 1 << 4, /* nor those of its entries */
 	NODE_GIT = 1 << 5,	 /* it lies in a git directory */
+	NODE_WITHDRAWN = 1 << 6, /* its inode ceased to show, and will if the host puts it back */
 };
 
 /* There is one for each file that the kernel knows of, so it is small. */

@@ -142,6 +142,17 @@ def test_host_file_shows_once_the_sandboxs_own_is_removed(sbx: Sbx) -> None:
     assert box.changes() == []
 
 
+def test_what_the_host_puts_back_shows_while_a_job_holds_the_old(sbx: Sbx) -> None:
+    box = sbx.create()
+    script = "touch README src/numbers.txt; exec 3<README; cd src; echo ready; sleep 600"
+    job = sbx.start("exec", box, "--", "sh", "-ec", script, stdout=subprocess.PIPE)
+    assert job.stdout and job.stdout.readline()
+    run("rm", "-r", "README", "src")
+    box.sh("test ! -e README; test ! -e src")
+    write_files(Path(), {"README": "back\n", "src/f": "too\n"})
+    assert box.sh("cat README src/f").out == "back\ntoo"
+
+
 def test_mounts_stay_while_the_host_replaces_what_is_under_them(sbx: Sbx) -> None:
     write_files(Path(), {"web/deps/f": "host\n"})
     box = sbx.create("--native", "web/deps")
