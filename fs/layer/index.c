@@ -179,6 +179,7 @@ static void remove_entry(struct index *index, struct entry *entry)
 		at = &(*at)->next_name;
 	*at = entry->next_name;
 	inode->name_count--;
+	entry->directory->subdirectory_count -= S_ISDIR(inode->is.mode);
 
 	*entry->to_self = entry->next_sibling;
 	if (entry->next_sibling)
@@ -215,6 +216,7 @@ static int add_entry(struct index *index, struct inode *directory, const char *n
 		entry->next_sibling->to_self = &entry->next_sibling;
 	directory->children = inode->names = entry;
 	inode->name_count++;
+	directory->subdirectory_count += S_ISDIR(inode->is.mode);
 	return 0;
 }
 

@@ -15,6 +15,7 @@ struct inode {
 	struct table_link link;
 	struct inode_record is;
 	uint32_t name_count;
+	uint32_t subdirectory_count;
 	bool doomed;		/* is on the list that @next_doomed continues */
 	struct entry *names;	/* that lead to it */
 	struct entry *children; /* of a directory */

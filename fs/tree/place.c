@@ -320,6 +320,8 @@ static int look_at_inode(struct tree *tree, struct place *place)
 		place->in_base = false;
 	if (place->in_base)
 		merge_base(place);
+	else if (is_directory && inode->names && !(place->verdict.traits & PATH_PINNED))
+		place->status.st_nlink = 2 + inode->subdirectory_count;
 
 	if (place->in_base || !is_directory)
 		return place->in_base;

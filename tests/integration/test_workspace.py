@@ -315,6 +315,11 @@ def test_fallocate_changes_only_its_range(sbx: Sbx, how: str, kept: int, size: i
     assert Path("f").read_bytes() == b"x" * 300_000
 
 
+def test_new_directory_counts_its_subdirectories(sbx: Sbx) -> None:
+    script = "mkdir -p a/x a/y a/z b; touch a/f; mv a/x src b; rmdir a/y; stat -c %h a b a/z"
+    assert sbx.run(script, "--discard").out.split() == ["3", "4", "2"]
+
+
 def test_holes_take_no_blocks(sbx: Sbx) -> None:
     script = "truncate -s 64M a; fallocate -l 4M b; cp b c; fallocate -p -l 4M c; du -k a b c | cut -f1"
     hole, reserved, punched = map(int, sbx.run(script, "--discard").out.split())
