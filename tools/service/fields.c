@@ -53,8 +53,8 @@ static const struct {
 	const char *schema;
 	size_t max_entries; /* work that grows faster than their number cannot be cancelled */
 } types[] = {
-	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}" },
-	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}" },
+	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}", 0 },
+	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}", 0 },
 	[FIELD_TEXT_LIST] = { is_text_list, "a list of strings without NUL",
 			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}", 65536 },
 	[FIELD_TEXT_MAP] = { is_text_map, "an object of strings without NUL",
@@ -62,8 +62,8 @@ static const struct {
 			     "\"additionalProperties\": {\"type\": \"string\"}}",
 			     4096 },
 	[FIELD_COUNTING] = { is_counting, "a whole number, 0 or more",
-			     "{\"type\": \"integer\", \"minimum\": 0}" },
-	[FIELD_SWITCH] = { is_switch, "true or false", "{\"type\": \"boolean\"}" },
+			     "{\"type\": \"integer\", \"minimum\": 0}", 0 },
+	[FIELD_SWITCH] = { is_switch, "true or false", "{\"type\": \"boolean\"}", 0 },
 };
 
 int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *err)
