@@ -1,7 +1,6 @@
 /* Reports of changes, from inotify. */
 #include "fs/layer/watch.h"
 
-#include <linux/magic.h>
 #include <stdint.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
@@ -16,13 +15,21 @@
 
 /* File systems that another machine or a daemon can change behind the kernel's back. */
 static const uint32_t silent_file_systems[] = {
-	NFS_SUPER_MAGIC,   V9FS_MAGIC, AFS_FS_MAGIC,
-	OCFS2_SUPER_MAGIC, 0x65735546, /* FUSE and virtiofs */
-	0xff534d42,		       /* CIFS */
-	0xfe534d42,		       /* SMB2 */
-	0x00c36400,		       /* Ceph */
-	0x0bd00bd0,		       /* Lustre */
-	0x786f4256,		       /* VirtualBox shared folders */
+	0x00006969, /* NFS */
+	0x01021997, /* 9P */
+	0x65735546, /* FUSE and virtiofs */
+	0xff534d42, /* CIFS */
+	0xfe534d42, /* SMB2 */
+	0x6b414653, /* kAFS */
+	0x5346414f, /* OpenAFS */
+	0x7461636f, /* OCFS2 */
+	0x01161970, /* GFS2 */
+	0x00c36400, /* Ceph */
+	0x0bd00bd0, /* Lustre */
+	0x47504653, /* GPFS */
+	0x19830326, /* BeeGFS */
+	0xaad7aaea, /* PanFS */
+	0x786f4256, /* VirtualBox shared folders */
 };
 
 int watch_open(void)
