@@ -12,6 +12,7 @@ struct rule {
 	bool directories_only;
 	bool whole_path; /* else it is tried on the last component */
 	bool anchored;
+	bool names_parents;
 };
 
 struct glob_rules {
@@ -70,6 +71,8 @@ static int rule_parse(const char *line, size_t size, unsigned flags, struct rule
 	if (!can_match_a_path(at, pattern_size))
 		return -ENOENT;
 	out->anchored = out->whole_path && !(pattern_size >= 3 && memcmp(at, "**/", 3) == 0);
+	out->names_parents =
+		out->anchored || (out->whole_path && memchr(at + 3, '/', pattern_size - 3));
 
 	out->text = strndup(line, size);
 	if (!out->text)
@@ -222,16 +225,21 @@ const char *glob_rules_match(const struct glob_rules *rules, const char *path, b
 	}
 }
 
+static bool rule_counts(const struct rule *rule, enum glob_reach reach)
+{
+	if (reach == GLOB_REACH_BY_PARENTS)
+		return rule->names_parents;
+	return !rule->cancels && (rule->anchored || reach == GLOB_REACH_ANY);
+}
+
 const char *glob_rules_reach_below(const struct glob_rules *rules, const char *directory,
 				   enum glob_reach reach)
 {
 	for (size_t i = 0; rules && i < rules->count; i++) {
 		const struct rule *rule = &rules->items[i];
 
-		if (rule->cancels)
-			continue;
-		if (rule->anchored ? wildcard_reaches_below(rule->pattern, directory)
-				   : reach == GLOB_REACH_ANY)
+		if (rule_counts(rule, reach) &&
+		    (!rule->anchored || wildcard_reaches_below(rule->pattern, directory)))
 			return rule->text;
 	}
 	return NULL;

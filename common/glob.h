@@ -45,13 +45,15 @@ const char *glob_rules_match(const struct glob_rules *rules, const char *path, b
 
 enum glob_reach {
 	GLOB_REACH_ANY,
-	/* Leave out the rules that fit below every directory alike, such as "*.lock". */
+	/* Only the rules that start from the root. */
 	GLOB_REACH_ANCHORED,
+	/* Only those, "!" rules too, to which it matters what a file's parents are called. */
+	GLOB_REACH_BY_PARENTS,
 };
 
 /*
  * A rule that could fit some path below @directory, whether or not one exists, or NULL. It errs
- * towards a rule: "!" rules are not weighed. Ask glob_rules_match() about @directory itself.
+ * towards a rule: none cancels another. Ask glob_rules_match() about @directory itself.
  */
 const char *glob_rules_reach_below(const struct glob_rules *rules, const char *directory,
 				   enum glob_reach reach);

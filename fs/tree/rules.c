@@ -248,7 +248,7 @@ static bool glob_lists_reach(const struct glob_lists *lists, const char *directo
 bool rules_reach_below(const struct rules *rules, const char *directory)
 {
 	return any_below(&rules->masks, directory) || any_below(&rules->git_dirs, directory) ||
-	       glob_lists_reach(&rules->hide, directory, GLOB_REACH_ANCHORED) ||
+	       glob_lists_reach(&rules->hide, directory, GLOB_REACH_BY_PARENTS) ||
 	       glob_lists_reach(&rules->protect, directory, GLOB_REACH_ANY);
 }
 

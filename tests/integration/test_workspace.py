@@ -183,6 +183,14 @@ def test_directory_rename_cannot_carry_files_into_a_rule(sbx: Sbx) -> None:
     box.sh("rm t/a.py c/key; touch t/a.txt c/other; mv -T t tests; mv -T c conf")
 
 
+@pytest.mark.parametrize("globs", [["**/conf/key"], ["key", "!/open/key"]])
+def test_directory_rename_cannot_hide_a_file(sbx: Sbx, globs: list[str]) -> None:
+    write_files(Path(), {"open/key": "work\n"})
+    box = sbx.create(*[word for glob in globs for word in ["--hide", glob]])
+    box.refused("mv open conf")
+    box.sh("rm open/key; mv open conf")
+
+
 def test_directory_that_holds_a_protected_file_stays_put(sbx: Sbx) -> None:
     write_files(Path(), {"a/b/c.lock": "", "free/b/c": ""})
     box = sbx.create("--protect", "*.lock")
