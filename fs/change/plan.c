@@ -212,7 +212,7 @@ static void set_result_mode(const struct weighing *w, struct journal_version *af
 	mode_t bits = w->host.mode & ACCESSPERMS;
 	bool flipped = w->original.mode == 0 || executable != !!(w->original.mode & S_IXUSR);
 	if (flipped && executable != !!(bits & S_IXUSR))
-		bits = executable ? bits | S_IXUSR | (bits & 0044) >> 2 : bits & ~(mode_t)0111;
+		bits = mode_with_executable(bits, executable);
 
 	after->mode = S_IFREG | bits;
 	after->exact = true;

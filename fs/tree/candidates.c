@@ -92,7 +92,6 @@ static int original_from_record(struct tree *tree, const struct original_record 
 
 	*version = (struct version){ record->mode, record->size, record->mtime, record->ctime,
 				     .content = record->content };
-	candidate->original_unread = record->flags & ORIGINAL_UNREAD;
 	if (record->mode == 0 || S_ISDIR(record->mode))
 		return 0;
 	if (record->flags & ORIGINAL_SAVED)
@@ -128,6 +127,18 @@ static int original_from_move(struct tree *tree, struct candidate *candidate)
 	return r;
 }
 
+/* Whether another file has the path of a host edit that was set aside unread, as a backup is. */
+static bool supplants_unread(struct tree *tree, const struct place *place,
+			     const struct original_record *record)
+{
+	const struct stat status = { .st_size = (off_t)record->size, .st_ctim = record->ctime };
+	const char *source = place_source(place);
+
+	return S_ISREG(record->mode) && !S_ISDIR(place->status.st_mode) &&
+	       !(source && streq(source, record->path)) &&
+	       original_is_unread(tree, record->path, &status);
+}
+
 static int find_original(struct tree *tree, const struct place *place, struct candidate *candidate)
 {
 	const struct original_record *record = original_at(tree, candidate->path);
@@ -137,8 +148,13 @@ static int find_original(struct tree *tree, const struct place *place, struct ca
 	/* What still follows the base at its own path is its own original, host edits and all. */
 	if (candidate->present.mode && place->in_base && !place_is_displaced(place) && !replaced)
 		return version_of_base(candidate->path, &place->base, &candidate->original);
-	return record ? original_from_record(tree, record, candidate)
-		      : original_from_move(tree, candidate);
+	if (!original_is_binding(record))
+		return original_from_move(tree, candidate);
+
+	candidate->original_unread =
+		(record->flags & ORIGINAL_UNREAD) ||
+		(candidate->present.mode && supplants_unread(tree, place, record));
+	return original_from_record(tree, record, candidate);
 }
 
 static void candidate_clear(struct candidate *candidate)

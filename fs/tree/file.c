@@ -92,6 +92,16 @@ static int change_flags(struct tree *tree, const struct inode *inode, unsigned s
 	return upper_commit(tree->upper);
 }
 
+/* For the copy of a host edit. As in original_note_read(), a failure need not fail the read. */
+static void note_copy_read(struct tree *tree, const struct inode *inode)
+{
+	const struct original_record *original = original_at(tree, inode->is.source);
+
+	if (original)
+		upper_put_seen(tree->upper, original->path, original->ctime);
+	change_flags(tree, inode, 0, INODE_UNREAD);
+}
+
 int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 {
 	struct handle *handle = handle_find(tree, node);
@@ -100,7 +110,7 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 	if (!S_ISREG(node->type))
 		return -EINVAL;
 	if (inode_has(node->inode, INODE_UNREAD))
-		change_flags(tree, node->inode, 0, INODE_UNREAD);
+		note_copy_read(tree, node->inode);
 
 	if (!handle) {
 		int r = node->inode && !inode_has(node->inode, INODE_BORROWED)
@@ -308,7 +318,8 @@ static int try_change(struct tree *tree, struct node *node, unsigned changes, co
 	if (r == 0)
 		r = node_promote(tree, node);
 	if (r == 0)
-		r = node_stat(tree, node, &place.status);
+		r = inode_has(node->inode, INODE_BORROWED) ? place_look_at_node(tree, node, &place)
+							   : node_stat(tree, node, &place.status);
 	if (r < 0)
 		return r;
 
@@ -316,6 +327,8 @@ static int try_change(struct tree *tree, struct node *node, unsigned changes, co
 	struct inode_record record = record_for(tree, &place);
 	if (changes & (CHANGE_MODE | CHANGE_UID | CHANGE_GID))
 		record.flags |= INODE_OWN_MODE;
+	if (record.flags & INODE_OWN_MODE)
+		original_note_mode(tree, &place);
 	if (changes & CHANGE_MODE)
 		record.mode = node->type | (to->st_mode & 07777);
 	if (changes & CHANGE_UID)

@@ -123,6 +123,12 @@ static inline bool inode_has(const struct inode *inode, enum inode_flag flag)
 	return inode && (inode->is.flags & flag);
 }
 
+/* False for a record that only notes a mode, or was made for a change that never came. */
+static inline bool original_is_binding(const struct original_record *original)
+{
+	return original && (original->flags & (ORIGINAL_COVERED | ORIGINAL_SAVED));
+}
+
 /* Makes the next look at the base see its present state. */
 static inline void tree_rest_base(struct tree *tree)
 {
@@ -247,6 +253,10 @@ const struct original_record *original_moved_above(const struct tree *tree, cons
 bool original_matches(const struct original_record *original, const struct stat *status);
 /* Before another version stands at @path: copies the base's, if it has one. Commits. */
 int original_save(struct tree *tree, const char *path);
+/* The same where the base's file is not what shows: only one that the sandbox took away counts. */
+int original_save_unshown(struct tree *tree, const char *path);
+/* Adds to the frame what mode the base gives a borrowed file that is getting one of its own. */
+void original_note_mode(struct tree *tree, const struct place *place);
 /* These two add to the frame. @status is the base's; NULL only adds @flags to a record. */
 void original_cover(struct tree *tree, const char *path, const struct stat *status, unsigned flags);
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved);

@@ -140,8 +140,18 @@ void slot_vacate(struct tree *tree, struct slot *slot, bool destroy, struct time
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, 0, now);
 }
 
+static bool comes_home(const struct place *place, const struct inode *inode)
+{
+	return inode_has(inode, INODE_BORROWED) && place->has_below &&
+	       streq(inode->is.source, place->below.data) &&
+	       streq(inode->is.source, place->path.data);
+}
+
 void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct timespec now)
 {
+	/* It has followed the base all along, so what the host did meanwhile is no change. */
+	if (comes_home(&slot->place, index_inode(&tree->upper->index, inode)))
+		upper_drop_original(tree->upper, slot->place.path.data);
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, inode, now);
 	slot->uncovers = false;
 }
@@ -171,7 +181,7 @@ static int prepare_new_name(struct tree *tree, struct slot *slot, mode_t mode, c
 	if (r == 0)
 		r = node_promote(tree, slot->directory);
 	if (r == 0 && !S_ISDIR(mode))
-		r = original_save(tree, slot->place.path.data);
+		r = original_save_unshown(tree, slot->place.path.data);
 	return r;
 }
 

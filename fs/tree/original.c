@@ -49,7 +49,8 @@ static struct original_record record_of(const struct tree *tree, const char *pat
 	const struct original_record *old = original_at(tree, path);
 	const struct original_record *moved = original_moved_above(tree, path);
 
-	if (old && ((old->flags & ORIGINAL_COVERED) || moved || original_matches(old, status)))
+	if (original_is_binding(old) &&
+	    ((old->flags & ORIGINAL_COVERED) || moved || original_matches(old, status)))
 		return *old;
 
 	struct original_record record = {
@@ -119,6 +120,23 @@ int original_save(struct tree *tree, const char *path)
 	return commit_with_content(tree, record.content);
 }
 
+int original_save_unshown(struct tree *tree, const char *path)
+{
+	/* Any other file there is one that the host made later, and that no command has seen. */
+	return original_at(tree, path) || original_moved_above(tree, path)
+		       ? original_save(tree, path)
+		       : 0;
+}
+
+void original_note_mode(struct tree *tree, const struct place *place)
+{
+	if (!base_is_live(tree->base) || !place->in_base || place_is_displaced(place))
+		return;
+
+	struct original_record record = record_of(tree, place_source(place), &place->base);
+	upper_put_original(tree->upper, &record);
+}
+
 void original_cover(struct tree *tree, const char *path, const struct stat *status, unsigned flags)
 {
 	const struct original_record *old = original_at(tree, path);
@@ -181,6 +199,8 @@ static bool is_like_original(struct tree *tree, const struct inode_record *file,
 {
 	_cleanup_blob_ struct blob present = BLOB_INIT, saved = BLOB_INIT;
 
+	if (S_ISLNK(file->mode))
+		return streq(file->target, original->target);
 	return content_open_blob(tree, file->content, O_RDONLY, &present) == 0 &&
 	       content_open_blob(tree, original->content, O_RDONLY, &saved) == 0 &&
 	       blob_equal(&present, &saved) == 1;
@@ -192,14 +212,14 @@ bool original_yield(struct tree *tree, const struct place *place)
 	const char *path = place->path.data;
 	struct stat status;
 
-	if (!inode || !S_ISREG(inode->is.mode) || inode_has(inode, INODE_BORROWED) ||
+	if (!inode || S_ISDIR(inode->is.mode) || inode_has(inode, INODE_BORROWED) ||
 	    inode->name_count != 1 || !place->has_below || !streq(path, place->below.data))
 		return false;
 
 	const struct original_record *original = original_at(tree, path);
-	if (!original || !(original->flags & ORIGINAL_SAVED) || !S_ISREG(original->mode) ||
-	    original->size != inode->is.size || original->size > YIELD_SIZE_MAX ||
-	    ((original->mode ^ inode->is.mode) & S_IXUSR))
+	if (!original || !(original->flags & ORIGINAL_SAVED) || original->size != inode->is.size ||
+	    original->size > YIELD_SIZE_MAX ||
+	    ((original->mode ^ inode->is.mode) & (S_IFMT | S_IXUSR)))
 		return false;
 
 	int r = source_stat(tree, path, &status);

@@ -254,8 +254,21 @@ void inode_stat(const struct tree *tree, const struct inode *inode, struct stat 
 	};
 }
 
+/* Whether the executable bits differ because of the host, the sandbox having set only others. */
+static bool host_flipped_executable(const struct tree *tree, const struct place *place)
+{
+	const struct inode_record *is = &place->inode->is;
+
+	if (!(is->flags & INODE_BORROWED) || !((is->mode ^ place->base.st_mode) & S_IXUSR) ||
+	    place_is_displaced(place))
+		return false;
+
+	const struct original_record *noted = original_at(tree, is->source);
+	return noted && !original_is_binding(noted) && !((is->mode ^ noted->mode) & S_IXUSR);
+}
+
 /* For an inode that shows something of the base: what the sandbox has not set is the base's. */
-static void merge_base(struct place *place)
+static void merge_base(const struct tree *tree, struct place *place)
 {
 	const struct inode *inode = place->inode;
 	const struct stat *base = &place->base;
@@ -270,6 +283,8 @@ static void merge_base(struct place *place)
 		status->st_mode = base->st_mode;
 		status->st_uid = base->st_uid;
 		status->st_gid = base->st_gid;
+	} else if (host_flipped_executable(tree, place)) {
+		status->st_mode = mode_with_executable(status->st_mode, base->st_mode & S_IXUSR);
 	}
 	if (time_compare(base->st_ctim, inode->is.ctime) > 0) {
 		status->st_atim = base->st_atim;
@@ -319,7 +334,7 @@ static int look_at_inode(struct tree *tree, struct place *place)
 	if ((place->base.st_mode ^ inode->is.mode) & S_IFMT)
 		place->in_base = false;
 	if (place->in_base)
-		merge_base(place);
+		merge_base(tree, place);
 	else if (is_directory && inode->names && !(place->verdict.traits & PATH_PINNED))
 		place->status.st_nlink = 2 + inode->subdirectory_count;
 

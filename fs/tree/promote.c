@@ -116,7 +116,7 @@ static int save_originals(struct tree *tree, const struct place *place)
 	int r = original_save(tree, place_source(place));
 
 	if (r == 0 && !place->removed && place_is_displaced(place))
-		r = original_save(tree, place->path.data);
+		r = original_save_unshown(tree, place->path.data);
 	return r;
 }
 

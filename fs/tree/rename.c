@@ -97,9 +97,19 @@ static int prepare_passengers(struct tree *tree, const struct move *move, const 
 		if (r == 0)
 			r = keep_hidden(tree, entry, &place);
 		if (r == 0 && replaces)
-			r = (path = path_after(move, &place)) ? original_save(tree, path) : -ENOMEM;
+			r = (path = path_after(move, &place)) ? original_save_unshown(tree, path)
+							      : -ENOMEM;
 	}
 	return r;
+}
+
+static int save_replaced(struct tree *tree, const struct slot *slot)
+{
+	const struct place *place = &slot->place;
+
+	if (slot->taken && place->in_base && !place_is_displaced(place))
+		return original_save(tree, place->path.data);
+	return original_save_unshown(tree, place->path.data);
 }
 
 static int prepare_move(struct tree *tree, const struct move *move)
@@ -116,7 +126,7 @@ static int prepare_move(struct tree *tree, const struct move *move)
 	r = node_prepare_move(tree, found.node);
 	if (r == 0)
 		r = moves_directory(move) ? prepare_passengers(tree, move, found.node->inode)
-					  : original_save(tree, move->to->place.path.data);
+					  : save_replaced(tree, move->to);
 	node_put(tree, found.node, 1);
 	return r;
 }
@@ -145,8 +155,9 @@ static void carry_source(struct tree *tree, const struct move *move)
 		if (to->has_below && source_stat(tree, to->below.data, &status) == 0)
 			follow_rescan(tree, RESCAN_CHANGED);
 	} else if (source && to->has_below && streq(source, to->below.data)) {
+		/* Home again. A record would cut it off from a parent that has moved. */
 		record.source = "";
-		original_cover_directory(tree, source, record.mode, false);
+		upper_drop_original(tree->upper, source);
 	} else {
 		record.source = source;
 		original_cover_directory(tree, source, record.mode, true);

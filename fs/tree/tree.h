@@ -55,6 +55,12 @@ struct version {
 	char *target;
 };
 
+/* Sets or clears the executable bits, for all who may read. */
+static inline mode_t mode_with_executable(mode_t mode, bool executable)
+{
+	return executable ? mode | S_IXUSR | (mode & 0044) >> 2 : mode & ~(mode_t)0111;
+}
+
 void version_clear(struct version *version);
 
 /* A missing path is no failure: its mode is 0. */

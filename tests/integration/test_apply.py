@@ -95,6 +95,16 @@ def test_a_host_edit_must_be_read_before_it_is_replaced(sbx: Sbx, project: Path)
     sbx("apply", box, "README")
 
 
+@pytest.mark.parametrize("lines", [1, 200_000], ids=["copied", "borrowed"])
+def test_a_backup_is_no_reading_of_a_host_edit(sbx: Sbx, project: Path, lines: int) -> None:
+    box = sbx.create()
+    write_files(project, dict.fromkeys(["README", "read", "moved"], "host\n" * lines))
+    box.sh("mkdir build; mv README read build; echo x > README; sort -u build/read > read")
+    box.sh("mv moved elsewhere")
+    assert "never read" in sbx("apply", box, "README", status=1).err
+    sbx("apply", box, ":!README")
+
+
 def test_the_same_change_on_both_sides_is_no_conflict(sbx: Sbx, project: Path) -> None:
     box = sbx.create()
     box.sh("echo same | tee README new; rm -r src")
@@ -336,3 +346,25 @@ def test_a_large_apply_does_not_flush_file_by_file(
     run(*trace, sbx.program, "apply", box, env={"ASAN_OPTIONS": options})
     assert 0 < (tmp_path / "trace").read_text().count("sync") < 30
     assert len(os.listdir(project / "new")) == 100
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("echo 1 > src/both", "sed -i s/1/2/ src/both"),
+        ("mv large src/both", "echo 2 >> src/both"),
+        ("rm -r src", "mkdir other; echo 2 > other/both; mv other src"),
+    ],
+    ids=["saved by rename", "copied late", "carried in"],
+)
+def test_a_host_file_that_the_sandbox_could_not_see_is_not_replaced(
+    sbx: Sbx, project: Path, first: str, then: str
+) -> None:
+    write_files(project, {"large": "1\n" * 200_000})
+    box = sbx.create()
+    box.sh(first)
+    write_files(project, {"src/both": "the host's work\n"})
+    box.sh(then)
+    assert "A src/both" in box.changes()
+    assert "src/both" in sbx("apply", box, status=1).err
+    assert (project / "src/both").read_text() == "the host's work\n"

@@ -173,3 +173,40 @@ def test_a_directory_that_was_moved_back_follows_the_host(sbx: Sbx, project: Pat
     write_files(project, {"src/new": "new\n", "src/numbers.txt": "edited\n"})
     assert box.sh("cat src/*").out.split() == ["new", "edited"]
     assert box.changes() == []
+
+
+@pytest.mark.parametrize("how", ["mv", "ln"])
+def test_a_large_file_that_was_moved_back_follows_the_host(
+    sbx: Sbx, project: Path, how: str
+) -> None:
+    write_files(project, {"large": "1\n" * 200_000})
+    box = sbx.create()
+    box.sh(f"mv large away; {how} away large; rm -f away")
+    write_files(project, {"large": "host\n"})
+    assert box.changes() == []
+    box.sh("echo more >> large")
+    assert sbx("diff", box).out.splitlines()[-2:] == [" host", "+more"]
+
+
+@pytest.mark.parametrize("base", [["--disk", "1G"], ["--rev", "HEAD"]], ids=["disk", "revision"])
+def test_a_round_trip_inside_a_moved_directory_loses_no_removal(
+    sbx: Sbx, project: Path, base: list[str]
+) -> None:
+    write_files(project, {"src/deep/file": "x\n"})
+    commit()
+    box = sbx.create(*base)
+    box.sh("mv src lib; mv lib/deep away; mv away lib/deep")
+    assert box.changes("*/file") == ["A lib/deep/file", "D src/deep/file"]
+
+
+@pytest.mark.parametrize("script", ["chmod 600 README", "chown $(id -u) README"])
+def test_the_hosts_executable_bit_is_never_a_change(sbx: Sbx, project: Path, script: str) -> None:
+    box = sbx.create()
+    box.sh(script)
+    (project / "README").chmod(0o755)
+    assert box.changes() == []
+    box.sh("test -x README; chmod -x README")
+    assert box.changes() == ["M README"]
+    box.sh("chmod +x README")
+    (project / "README").unlink()
+    assert box.changes() == []

@@ -133,6 +133,16 @@ def test_file_rewritten_as_it_was_goes_on_following_the_host(sbx: Sbx, restart: 
     assert box.sh("cat README .gitignore").out == "host\nmine"
 
 
+@pytest.mark.parametrize("script", ["touch -h link", "ln -sf README link"])
+def test_symlink_left_as_it_was_goes_on_following_the_host(sbx: Sbx, script: str) -> None:
+    os.symlink("README", "link")
+    box = sbx.create()
+    box.sh(f"{script}; readlink link")
+    os.unlink("link")
+    os.symlink("src", "link")
+    assert box.sh("readlink link").out == "src"
+
+
 def test_host_file_shows_once_the_sandboxs_own_is_removed(sbx: Sbx) -> None:
     box = sbx.create()
     box.sh("echo mine > both; mkdir made; ls made")
