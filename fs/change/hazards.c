@@ -264,6 +264,8 @@ static int warn_of_symlink(const struct hazard_context *context, const char *pat
 /* A hook, or the config of a bare repository that the base already holds. */
 static int is_run_by_git(const struct hazard_context *context, const char *path)
 {
+	/* The last two can lead git to settings and hooks that lie anywhere. */
+	static const char *const settings[] = { "config", "config.worktree", "commondir", "hooks" };
 	const char *hooks =
 		context->hooks_path ? path_below(context->hooks_path, context->root_path) : NULL;
 	if (hooks && path_overlaps(path, hooks))
@@ -273,10 +275,12 @@ static int is_run_by_git(const struct hazard_context *context, const char *path)
 	_cleanup_free_ char *grandparent = parent ? path_parent(parent) : NULL;
 	if (!grandparent)
 		return -ENOMEM;
-	if (streq(path_basename(parent), "hooks"))
+	if (strcasecmp(path_basename(parent), "hooks") == 0)
 		return is_repository(context, SIDE_AFTER, grandparent);
-	return streq(path_basename(path), "config") ? is_repository(context, SIDE_AFTER, parent)
-						    : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (strcasecmp(path_basename(path), settings[i]) == 0)
+			return is_repository(context, SIDE_AFTER, parent);
+	return 0;
 }
 
 struct runner_rules {

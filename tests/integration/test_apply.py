@@ -251,6 +251,15 @@ def test_what_a_host_tool_may_run_is_warned_of(sbx: Sbx, project: Path) -> None:
     assert not (project / "tools").exists()
 
 
+def test_what_steers_a_bare_repository_in_the_base_is_warned_of(sbx: Sbx) -> None:
+    git("init", "--quiet", "--bare", "--template=", "bare")
+    box = sbx.create()
+    box.sh("cd bare; echo .. | tee -a config config.worktree commondir notes; ln -s ../src hooks")
+    warnings = sbx("apply", box, "--dry-run").err.splitlines()
+    named = [line.split("'")[1] for line in warnings if "warning" in line]
+    assert named == ["bare/commondir", "bare/config", "bare/config.worktree", "bare/hooks"]
+
+
 def test_a_base_without_a_work_tree_refuses(sbx: Sbx, tmp_path: Path) -> None:
     git("clone", "--quiet", "--bare", ".", tmp_path / "bare")
     bases = {"empty": ["--empty"], "bare": ["--base", tmp_path / "bare", "--rev", "HEAD"]}
