@@ -236,7 +236,8 @@ int sbx_home_remove(struct sbx *sbx, const char *plugin, const char *name, struc
 
 /*
  * Files. No @path leaves the workspace. A descriptor goes through the workspace's mount, so it
- * lasts until @sandbox is closed, or the sandbox is stopped, applied, restored or forked.
+ * lasts until @sandbox is closed, or the sandbox is stopped, applied, restored or forked. The last
+ * three wait up to 5 s for one that writes to be closed, and then fail with -EBUSY.
  */
 
 /* Opens a regular file for reading. */

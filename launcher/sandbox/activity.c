@@ -6,6 +6,7 @@
 #include "launcher/keeper/host_mount.h"
 #include "launcher/keeper/link.h"
 #include "launcher/sandbox/handle.h"
+#include "launcher/sandbox/writes.h"
 
 enum {
 	MAX_END_WAIT_MS = 60000,
@@ -187,7 +188,9 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 				 "wait for it, or end it with `sbxctl stop %s`",
 				 verb, sandbox->spec.id, sandbox->spec.id);
 
-	int r = locks < 0 ? locks : host_mount_find(sandbox, &mounted_at, err);
+	int r = locks < 0 ? locks : writes_await(sandbox, locks, verb, err);
+	if (r >= 0)
+		r = host_mount_find(sandbox, &mounted_at, err);
 	if (r >= 0)
 		r = replace_keeper(sandbox->dir_fd, locks, err);
 	if (r < 0)

@@ -4,80 +4,21 @@
  */
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "common/walk.h"
 #include "fs/tree/rules.h"
-#include "launcher/keeper/link.h"
 #include "launcher/sandbox/denials.h"
-
-/* The workspace as commands see it, with the native directories in place. */
-struct view {
-	struct keeper_link link;
-	struct graft *grafts;
-};
-
-static void view_clear(struct view *view)
-{
-	for (struct graft *graft = view->grafts; graft && graft->path; graft++)
-		closep(&graft->fd);
-	free(view->grafts);
-	keeper_link_clear(&view->link);
-}
-
-static int view_open(struct sbx_sandbox *sandbox, struct view *view, struct sbx_error *err)
-{
-	const struct strv *natives = &sandbox->spec.policy->natives;
-
-	view->grafts = calloc(natives->count + 1, sizeof(*view->grafts));
-	if (!view->grafts)
-		return error_oom(err);
-
-	for (size_t i = 0; i < natives->count; i++) {
-		_cleanup_free_ char *dir = sandbox_native_dir(&sandbox->spec, natives->items[i]);
-
-		int fd = dir ? open_directory_at(AT_FDCWD, dir) : -ENOMEM;
-		if (fd < 0)
-			return error_errno(err, fd, "cannot open the native directory '%s'",
-					   natives->items[i]);
-		view->grafts[i] = (struct graft){ natives->items[i], fd };
-	}
-	return keeper_attach(sandbox, &view->link, err);
-}
+#include "launcher/sandbox/writes.h"
 
 /* An earlier connection may be to a keeper that has ended, so the new one takes its place. */
-static void hold_keeper(struct sbx_sandbox *sandbox, struct view *view)
+static void hold_keeper(struct sbx_sandbox *sandbox, struct mounted *mounted)
 {
 	pthread_mutex_lock(&sandbox->mutex);
 	closep(&sandbox->keeper_hold);
-	sandbox->keeper_hold = take_fd(&view->link.socket);
+	sandbox->keeper_hold = take_fd(&mounted->link.socket);
 	pthread_mutex_unlock(&sandbox->mutex);
-}
-
-static int check_regular(const struct stat *status)
-{
-	if (S_ISREG(status->st_mode))
-		return 0;
-	return S_ISDIR(status->st_mode) ? -EISDIR : -ENXIO;
-}
-
-/* The second look is for what was swapped in after the first; O_NONBLOCK covers the gap. */
-static int open_regular(int dir_fd, const char *name, int flags)
-{
-	struct stat status;
-
-	int r = fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? check_regular(&status)
-									 : 0;
-	if (r < 0)
-		return r;
-
-	_cleanup_close_ int fd =
-		openat(dir_fd, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
-	if (fd < 0 || fstat(fd, &status) < 0 || fcntl(fd, F_SETFL, 0) < 0)
-		return negative_errno();
-	r = check_regular(&status);
-	return r < 0 ? r : take_fd(&fd);
 }
 
 static int refuse_by_rule(const char *path, const char *rule, struct sbx_error *err)
@@ -125,18 +66,15 @@ static int explain(const char *verb, const char *path, int code, struct sbx_erro
 }
 
 /* *@resolved becomes the path from the root once that is known, even if the open then fails. */
-static int open_in_view(const struct sbx_sandbox *sandbox, const struct view *view,
-			const char *path, bool writing, char **resolved)
+static int open_path(const struct mounted *mounted, const char *path, bool writing, char **resolved)
 {
-	const struct policy *policy = sandbox->spec.policy;
-	bool guards_git = writing && policy->git != GIT_PRIVATE;
+	bool guards_git = writing && mounted->policy->git != GIT_PRIVATE;
 	_cleanup_close_ int dir_fd = -1;
 	_cleanup_free_ char *name = NULL;
 
 	/* The keeper would refuse these too, but it does not serve the native directories. */
 	unsigned flags = writing && !(guards_git && path_has_dot_git(path)) ? WALK_MAKE_PARENTS : 0;
-	int r = walk_grafted(view->link.root_fd, policy_workspace_path(policy), view->grafts, path,
-			     flags, &dir_fd, &name, resolved);
+	int r = mounted_walk(mounted, path, flags, &dir_fd, &name, resolved);
 	if (r == -ENOENT && guards_git && path_has_dot_git(path))
 		return -EPERM;
 	if (r < 0)
@@ -146,10 +84,25 @@ static int open_in_view(const struct sbx_sandbox *sandbox, const struct view *vi
 	return open_regular(dir_fd, name, writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY);
 }
 
+/* Keeps apply and its kind from coming between a write's open and its note. */
+static int share_turn(const struct sbx_sandbox *sandbox, int *ret_locks, struct sbx_error *err)
+{
+	_cleanup_close_ int locks = sandbox_open_locks(sandbox, err);
+	if (locks < 0)
+		return locks;
+
+	int r = lock_take(locks, SANDBOX_LOCK_TURN, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
+	*ret_locks = take_fd(&locks);
+	return 0;
+}
+
 static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing, int *ret_fd,
 		     struct sbx_error *err)
 {
-	_cleanup_(view_clear) struct view view = { .link = KEEPER_LINK_INIT };
+	_cleanup_(mounted_clear) struct mounted mounted = MOUNTED_INIT;
+	_cleanup_close_ int locks = -1;
 	_cleanup_free_ char *resolved = NULL;
 	const char *verb = writing ? "write" : "read";
 
@@ -158,13 +111,16 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (text_ends_with(path, "/"))
 		return explain(verb, path, -EISDIR, err);
 
+	int r = writing ? share_turn(sandbox, &locks, err) : 0;
+	if (r < 0)
+		return r;
 	sandbox_touch(sandbox);
-	int r = view_open(sandbox, &view, err);
+	r = mounted_open(sandbox, &mounted, err);
 	if (r < 0)
 		return r;
 
 	uint64_t since_ns = clock_ns(CLOCK_REALTIME);
-	int fd = open_in_view(sandbox, &view, path, writing, &resolved);
+	int fd = open_path(&mounted, path, writing, &resolved);
 	if (writing && (fd == -EPERM || fd == -EACCES || fd == -EROFS)) {
 		if (!resolved)
 			path_normalize(path, &resolved);
@@ -174,7 +130,9 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (fd < 0)
 		return explain(verb, path, fd, err);
 
-	hold_keeper(sandbox, &view);
+	if (writing)
+		writes_note(sandbox, &mounted, resolved, fd);
+	hold_keeper(sandbox, &mounted);
 	*ret_fd = fd;
 	return 0;
 }

@@ -9,6 +9,7 @@ launcher_sources += files(
   'homes.c',
   'job.c',
   'job_verbs.c',
+  'mounted.c',
   'names.c',
   'remove.c',
   'report.c',
@@ -17,5 +18,6 @@ launcher_sources += files(
   'sweep.c',
   'sweep_start.c',
   'workspace.c',
+  'writes.c',
 )
 sweeper_sources += files('sweeper_main.c')

@@ -23,9 +23,6 @@ struct sbx {
 	struct strv early_notices; /* from before sbx_set_notice() could be called */
 };
 
-/* The state directory that sbx_open() takes if it is given none. It need not exist. */
-int state_dir_default(char **ret, struct sbx_error *err);
-
 /* Entries of the state directory. */
 #define STATE_SANDBOXES "sandboxes"
 #define STATE_HOMES "homes"
@@ -43,6 +40,7 @@ int state_dir_default(char **ret, struct sbx_error *err);
 #define SANDBOX_NATIVE "native"
 #define SANDBOX_GIT "git"
 #define SANDBOX_JOBS "jobs"
+#define SANDBOX_WRITES "writes"
 
 /* The locks in SANDBOX_LOCK_FILE. */
 enum sandbox_lock {
@@ -115,7 +113,7 @@ struct exclusive {
 
 /*
  * Keeps commands out, stops the keeper, and makes the caller the upper layer's writer. -EBUSY,
- * naming @verb, while a command is running.
+ * naming @verb, while a command is running, or if a write in flight does not end soon.
  */
 int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
 			   struct sbx_error *err);

@@ -19,7 +19,7 @@ const char *sbx_version(void)
 	return SBX_VERSION;
 }
 
-int state_dir_default(char **ret, struct sbx_error *err)
+static int state_dir_default(char **ret, struct sbx_error *err)
 {
 	const char *own = getenv("SBX_STATE_DIR");
 	const char *xdg = getenv("XDG_STATE_HOME");

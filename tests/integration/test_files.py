@@ -1,9 +1,11 @@
 """`read` and `write`."""
 
 import os
+import subprocess
 from pathlib import Path
 
-from harness import Sbx, fingerprint, write_files
+import pytest
+from harness import Sbx, eventually, fingerprint, write_files
 
 
 def test_bytes_go_in_and_out_unchanged_and_the_base_stays(sbx: Sbx, project: Path):
@@ -76,3 +78,26 @@ def test_a_refusal_names_its_rule(sbx: Sbx, project: Path):
     free = sbx.create()
     sbx("write", free, "src/new/file")
     assert sbx("read", free, "key.pem").out == "secret"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("verb", "path"), [("apply", "big"), ("fork", "deps/big")])
+def test_a_write_in_flight_is_waited_for(sbx: Sbx, project: Path, verb: str, path: str):
+    first = bytes(17 << 20)  # more than `write` takes in before it opens the file
+    box = sbx.create("--native", "deps")
+    writer = sbx.start("write", box, path, stdin=subprocess.PIPE)
+    assert writer.stdin
+    writer.stdin.write(first)
+    writer.stdin.flush()
+
+    waiter = sbx.start(verb, box, stdout=subprocess.PIPE, text=True)
+    sleeping = Path(f"/proc/{waiter.pid}/wchan")
+    eventually(lambda: waiter.poll() is not None or "nanosleep" in sleeping.read_text())
+    writer.communicate(b"end")
+    out = waiter.communicate()[0]
+
+    assert (writer.returncode, waiter.returncode) == (0, 0)
+    if verb == "apply":
+        assert (project / path).stat().st_size == len(first) + 3
+    else:
+        assert len(sbx("read", out.strip(), path).stdout) == len(first) + 3
