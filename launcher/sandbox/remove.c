@@ -137,23 +137,24 @@ static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_e
 /* Returns 1 if it found work and removed nothing. */
 static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	struct activity activity;
+	struct activity before, after;
 
-	int r = sandbox_observe(sandbox, &activity, err);
+	int r = sandbox_observe(sandbox, &before, err);
 	if (r < 0)
 		return r;
 	if (sandbox_may_have_work(sandbox))
 		return 1;
 
-	/* A job may have made some since. */
-	if (activity.command_running) {
-		r = sbx_stop(sandbox, err);
-		if (r < 0)
-			return r;
-		if (sandbox_may_have_work(sandbox))
-			return 1;
-	}
-	return sandbox_remove(sandbox->sbx, sandbox->spec.id, HALT_END_COMMANDS, err);
+	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_END_COMMANDS, err);
+	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
+	if (r < 0)
+		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
+
+	/* A job, or a command or write that came meanwhile, may have made some since. */
+	if ((before.command_running || after.last_used_ms != before.last_used_ms) &&
+	    sandbox_may_have_work(sandbox))
+		return 1;
+	return sandbox_erase(sandbox, err);
 }
 
 static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
