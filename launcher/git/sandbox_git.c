@@ -82,15 +82,23 @@ static int shows_real_dir(const struct sandbox_spec *spec, struct sbx_error *err
 	       !path_below(spec->policy->base, repository->common_dir);
 }
 
-/* The repository chose most of these sources, and could have named another sandbox's files. */
-static int check_sources(const struct sandbox_spec *spec, const struct mount_list *mounts,
-			 size_t first, struct sbx_error *err)
+/* Below a masked place, a base that the user named has its own repository there too. */
+static bool is_off_limits(const struct sandbox_spec *spec, const struct strv *masks,
+			  const char *source)
+{
+	if (path_overlaps(source, spec->state_dir))
+		return !path_below(source, spec->dir);
+	return masks_cover(masks, source) && !masks_cover(masks, spec->policy->base);
+}
+
+/* The repository chose most of these sources, and could have named a password store's objects. */
+static int check_sources(const struct sandbox_spec *spec, const struct strv *masks,
+			 const struct mount_list *mounts, size_t first, struct sbx_error *err)
 {
 	for (size_t i = first; i < mounts->count; i++) {
 		const struct mount_entry *entry = &mounts->entries[i];
 
-		if (entry->kind == MOUNT_READ && path_overlaps(entry->source, spec->state_dir) &&
-		    !path_below(entry->source, spec->dir))
+		if (entry->kind == MOUNT_READ && is_off_limits(spec, masks, entry->source))
 			return error_set(err, -EPERM,
 					 "the repository uses '%s', which no sandbox may see; "
 					 "use --git none",
@@ -99,8 +107,8 @@ static int check_sources(const struct sandbox_spec *spec, const struct mount_lis
 	return 0;
 }
 
-int sandbox_git_plan(const struct sandbox_spec *spec, struct mount_list *mounts, struct strv *env,
-		     struct sbx_error *err)
+int sandbox_git_plan(const struct sandbox_spec *spec, const struct strv *masks,
+		     struct mount_list *mounts, struct strv *env, struct sbx_error *err)
 {
 	bool own = git_layout_of(spec) == LAYOUT_OWN;
 
@@ -113,7 +121,7 @@ int sandbox_git_plan(const struct sandbox_spec *spec, struct mount_list *mounts,
 	size_t first = mounts->count;
 	r = own ? own_dir_plan(spec, mounts, err) : real_dir_plan(spec, mounts, err);
 	if (r >= 0)
-		r = check_sources(spec, mounts, first, err);
+		r = check_sources(spec, masks, mounts, first, err);
 	if (r < 0)
 		return r;
 	if (git_base_is_partial(spec))

@@ -4,6 +4,7 @@
 
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/provider/masks.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -12,7 +13,7 @@ static const char *const for_command[] = {
 	"PATH=", "USER=", "LOGNAME=", "LANG=", "LC_", "TERM=", "COLORTERM=", "TZ=", NULL,
 };
 static const char *const for_helper[] = {
-	"PATH=", "HOME=", "XDG_", "CARGO_HOME=", "ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", NULL,
+	"PATH=", "HOME=", "XDG_", "ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", NULL,
 };
 static const char *const for_engine[] = {
 	"USER=", "DOCKER_", "CONTAINER_", "CONTAINERS_", "DBUS_SESSION_BUS_ADDRESS=", NULL,
@@ -54,12 +55,15 @@ int environment_for_command(struct strv *env, struct sbx_error *err)
 
 int environment_for_helper(struct strv *env, struct sbx_error *err)
 {
+	for (char **variable = environ; variable && *variable; variable++)
+		if (masks_depend_on(*variable))
+			strv_env_put(env, *variable);
 	return keep(env, for_helper, err);
 }
 
 int environment_for_engine(struct strv *env, struct sbx_error *err)
 {
-	int r = keep(env, for_helper, err);
+	int r = environment_for_helper(env, err);
 
 	return r < 0 ? r : keep(env, for_engine, err);
 }

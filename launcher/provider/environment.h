@@ -7,7 +7,7 @@
 /* The few variables that every command gets from its caller. USER and PATH are always set. */
 int environment_for_command(struct strv *env, struct sbx_error *err);
 
-/* Enough to find the caller's home and programs. No secret. */
+/* Enough to find the caller's home and programs, and what is masked. No secret. */
 int environment_for_helper(struct strv *env, struct sbx_error *err);
 
 /* The same, and what a container engine needs to find its daemon and its settings. */

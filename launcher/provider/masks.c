@@ -29,11 +29,32 @@ static const struct masked_place {
 	{ ".local/state", "XDG_STATE_HOME", "sbx" },
 	{ ".gem", NULL, "credentials" },
 	{ ".terraform.d", NULL, "credentials.tfrc.json" },
-	{ ".claude", NULL, ".credentials.json" },
-	{ ".codex", NULL, "auth.json" },
+	{ ".claude", "CLAUDE_CONFIG_DIR", ".credentials.json" },
+	{ ".codex", "CODEX_HOME", "auth.json" },
 #ifdef __APPLE__
 	{ "Library", NULL, "Keychains Cookies" },
 #endif
+};
+
+/* Each names a masked file or directory itself, or several with colons between them. */
+static const char *const masking_variables[] = {
+	"AWS_CONFIG_FILE",
+	"AWS_SHARED_CREDENTIALS_FILE",
+	"AZURE_CONFIG_DIR",
+	"CLOUDSDK_CONFIG",
+	"DOCKER_CONFIG",
+	"GH_CONFIG_DIR",
+	"GNUPGHOME",
+	"GOOGLE_APPLICATION_CREDENTIALS",
+	"HISTFILE",
+	"KUBECONFIG",
+	"NETRC",
+	"NPM_CONFIG_USERCONFIG",
+	"PASSWORD_STORE_DIR",
+	"PGPASSFILE",
+	"RCLONE_CONFIG",
+	"REGISTRY_AUTH_FILE",
+	"XAUTHORITY",
 };
 
 /* Returns 0, with *@ret left alone, if the account has no home. */
@@ -140,6 +161,54 @@ static void add_moved(struct strv *out, const struct masked_place *place)
 			  place->names);
 }
 
+/* HISTFILE=/dev/null names no secret, and DOCKER_CONFIG=$HOME must not take the home away. */
+static void add_named(struct strv *out, const char *path, const char *home)
+{
+	_cleanup_free_ char *normalized = NULL;
+
+	if (path[0] != '/')
+		return;
+	out->failed |= path_normalize(path, &normalized) < 0;
+	if (!normalized || streq(normalized, "/dev/null") || path_below(home, normalized))
+		return;
+
+	_cleanup_free_ char *directory = path_dirname(normalized);
+	_cleanup_free_ char *resolved = directory ? realpath(directory, NULL) : NULL;
+	out->failed |= !directory || (!resolved && errno == ENOMEM);
+	if (out->failed || strv_add_owned(out, path_join(resolved ? resolved : directory,
+							 path_basename(normalized))) < 0)
+		return;
+	add_link_target(out, out->items[out->count - 1]);
+}
+
+static void add_variable(struct strv *out, const char *variable, const char *home)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+	const char *value = getenv(variable);
+
+	out->failed |= value && strv_split(&paths, value, ':') < 0;
+	STRV_FOREACH(path, &paths)
+		add_named(out, path, home);
+}
+
+static bool names_variable(const char *text, const char *assignment)
+{
+	size_t size = text ? strcspn(text, "/") : 0;
+
+	return size > 0 && strncmp(assignment, text, size) == 0 && assignment[size] == '=';
+}
+
+bool masks_depend_on(const char *assignment)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
+		if (names_variable(masked_places[i].moved_by, assignment))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
+		if (names_variable(masking_variables[i], assignment))
+			return true;
+	return false;
+}
+
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_free_ char *home = NULL, *own = NULL;
@@ -159,5 +228,7 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
 		if (masked_places[i].moved_by)
 			add_moved(out, &masked_places[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
+		add_variable(out, masking_variables[i], home);
 	return out->failed ? error_oom(err) : 0;
 }

@@ -14,3 +14,6 @@ int host_home(char **ret, struct sbx_error *err);
  * for every name with that prefix; no other character is special. masks_cover() reads them.
  */
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err);
+
+/* Whether masks_collect() reads the variable of NAME=VALUE, which a helper then needs too. */
+bool masks_depend_on(const char *assignment);

@@ -56,11 +56,27 @@ static bool holds_masked_name(const struct strv *masks, const char *directory)
 	return false;
 }
 
+/* Whether root is kept out of @directory already. Rebuilding it would open it up. */
+static bool is_closed_to_root(const struct showing *showing, const char *directory)
+{
+	if (showing->kind != MOUNT_PUBLIC || geteuid() != 0)
+		return false;
+
+	_cleanup_free_ char *path = strdup(directory);
+	struct stat status;
+
+	showing->view->mounts->failed |= !path;
+	for (; path && path_below(path, showing->source); *strrchr(path, '/') = '\0')
+		if (lstat(path, &status) == 0 && !(status.st_mode & S_IXOTH))
+			return true;
+	return false;
+}
+
 static bool needs_rebuilding(const struct showing *showing, const char *directory)
 {
 	const struct strv *masks = &showing->view->masks;
 
-	return !masks_cover(masks, directory) &&
+	return !masks_cover(masks, directory) && !is_closed_to_root(showing, directory) &&
 	       (showing->kind != MOUNT_WRITE || holds_masked_name(masks, directory));
 }
 

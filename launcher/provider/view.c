@@ -244,7 +244,7 @@ static int show_all(struct view *view, struct launch_plan *plan, struct sbx_erro
 		if (is_untouched(view->mounts, "/var/tmp"))
 			add_own(view, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
-	return sandbox_git_plan(spec, view->mounts, &plan->env, err);
+	return sandbox_git_plan(spec, &view->masks, view->mounts, &plan->env, err);
 }
 
 /* Inside, the repository may well look like another user's. Nothing there is to be kept safe. */

@@ -6,6 +6,7 @@
 #include "common/lock.h"
 #include "common/path.h"
 #include "common/spawn.h"
+#include "launcher/provider/environment.h"
 #include "launcher/sandbox/guard.h"
 #include "launcher/sandbox/sweep.h"
 #include "store/store.h"
@@ -15,11 +16,6 @@ enum {
 	SWEEP_INTERVAL_S = 3600,
 	/* With more owners than this, each start looks at a random few. */
 	MAX_OWNERS_CHECKED = 16,
-};
-
-/* What git, fusermount3 and a container engine need. */
-static const char *const passed_variables[] = {
-	"PATH", "HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DOCKER_HOST",
 };
 
 static bool is_abandoned(const struct sbx *sbx, const char *id)
@@ -61,15 +57,8 @@ void sweep_in_background(struct sbx *sbx)
 	pid_t pid;
 
 	if (!sweep_is_due(sbx) || guard_is_held(sbx, GUARD_SWEEP, "") ||
-	    find_helper("sbx-sweeper", &helper, NULL) < 0)
+	    find_helper("sbx-sweeper", &helper, NULL) < 0 || environment_for_helper(&env, NULL) < 0)
 		return;
-
-	for (size_t i = 0; i < ARRAY_SIZE(passed_variables); i++) {
-		const char *value = getenv(passed_variables[i]);
-
-		if (value)
-			strv_env_set(&env, passed_variables[i], value);
-	}
 
 	const struct spawn spawn = {
 		.argv = (const char *const[]){ helper, sbx->state_dir, NULL },
