@@ -138,6 +138,9 @@ int preferences_plan(const struct repository *repository, struct mount_list *mou
 	buffer_append_string(&config, "[include]\n\tpath = /etc/gitconfig\n");
 	size_t empty_size = config.size;
 
+	/* Only root sees files of other owners. Before 2.38, git takes this from no variable. */
+	if (geteuid() == 0)
+		buffer_append_string(&config, "[safe]\n\tdirectory = *\n");
 	r = plan_rule_files(&settings, mounts, &config, err);
 	if (r < 0)
 		return r;
