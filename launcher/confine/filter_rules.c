@@ -45,7 +45,7 @@ static const char helper_allowed[] =
 	"stat lstat fstat fstat64 newfstatat fstatat64 statx "
 	"access faccessat faccessat2 readlink readlinkat getdents getdents64 getcwd eventfd2 "
 	"poll ppoll ppoll_time64 epoll_create1 epoll_ctl epoll_wait epoll_pwait "
-	"accept4 sendmsg recvmsg sendto recvfrom shutdown "
+	"accept4 recvmsg recvfrom shutdown "
 	"brk mmap mmap2 munmap mremap mprotect madvise msync mincore membarrier "
 	"futex futex_time64 set_robust_list rseq exit exit_group restart_syscall "
 	"rt_sigaction rt_sigprocmask rt_sigreturn sigreturn sigaltstack tgkill "
@@ -63,7 +63,8 @@ static const char keeper_allowed[] =
 
 /* No Unix socket among them: one would reach the user's session bus, or a container engine. */
 static const char proxy_allowed[] =
-	"connect bind getsockname getpeername getsockopt setsockopt send recv sendmmsg";
+	"connect bind getsockname getpeername getsockopt setsockopt send recv sendto sendmsg "
+	"sendmmsg";
 
 static void check(int result, const char *what)
 {
@@ -98,6 +99,7 @@ static void add_each(scmp_filter_ctx filter, uint32_t action, const char *names)
 		add_rule(filter, action, strsep(&rest, " "), 0, NULL);
 }
 
+/* i386's socketcall() has the family in memory, so libseccomp refuses every socket by that way. */
 static void refuse_socket_families(scmp_filter_ctx filter, const char *call)
 {
 	const uint32_t action = SCMP_ACT_ERRNO(EAFNOSUPPORT);
@@ -158,20 +160,43 @@ static void add_compatible_architectures(scmp_filter_ctx filter)
 	}
 }
 
-static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
+/*
+ * The keeper makes TCP sockets for others, and must not use one itself. A datagram, SCTP or TCP's
+ * fast open would each reach a peer without connect().
+ */
+static void add_keeper_rules(scmp_filter_ctx filter)
 {
+	static const unsigned families[] = { AF_INET, AF_INET6 };
 	const unsigned clone_file_ioctl = _IOW(0x94, 9, int);
 
+	add_each(filter, SCMP_ACT_ALLOW, keeper_allowed);
+	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
+	add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
+	add_when(filter, SCMP_ACT_ALLOW, "sendto", BITS_ARE(3, MSG_FASTOPEN, 0));
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		add_rule(filter, SCMP_ACT_ALLOW, "socket", 3,
+			 (struct scmp_arg_cmp[]){ INT_IS(0, families[i]),
+						  INT_IS(1, SOCK_STREAM | SOCK_CLOEXEC),
+						  INT_IS(2, 0) });
+}
+
+static void add_proxy_rules(scmp_filter_ctx filter)
+{
+	add_each(filter, SCMP_ACT_ALLOW, proxy_allowed);
+	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET));
+	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6));
+}
+
+static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
+{
 	add_each(filter, SCMP_ACT_ALLOW, helper_allowed);
 	add_when(filter, SCMP_ACT_ALLOW, "clone",
 		 BITS_ARE(CLONE_FLAGS_ARGUMENT, CLONE_THREAD | NAMESPACE_FLAGS, CLONE_THREAD));
 	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, FIONREAD));
-	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET));
-	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6));
-
-	add_each(filter, SCMP_ACT_ALLOW, id == FILTER_KEEPER ? keeper_allowed : proxy_allowed);
 	if (id == FILTER_KEEPER)
-		add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
+		add_keeper_rules(filter);
+	else
+		add_proxy_rules(filter);
 }
 
 static scmp_filter_ctx build(unsigned id)
@@ -243,8 +268,7 @@ static void print_referrals(void)
 
 int main(void)
 {
-	/* What the kernel of the build machine offers says nothing of where the filters will run.
-	 */
+	/* The build machine's kernel says nothing of where the filters will run. */
 	check(seccomp_api_set(5), "notification support");
 
 	printf("#include \"launcher/confine/filter.h\"\n");

@@ -6,6 +6,9 @@
 #include "common/error.h"
 #include "common/platform.h"
 
+/* Those of ours that the kernel takes in a rule for what is no directory. */
+#define FILE_RIGHTS ((uint64_t)(LANDLOCK_FS_READ_FILE | LANDLOCK_FS_UNIX_SOCKET))
+
 /* What each version of the interface brought. */
 static const struct {
 	int abi;
@@ -58,7 +61,7 @@ int landlock_allow(const struct landlock *ruleset, const char *path, uint64_t ac
 	if (!rule.allowed_access)
 		return 0;
 
-	int kind = access == LANDLOCK_FS_READ_FILE ? O_PATH : O_LOOKUP;
+	int kind = access & ~FILE_RIGHTS ? O_LOOKUP : O_PATH;
 	_cleanup_close_ int fd = open(path, kind | O_CLOEXEC);
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : negative_errno();

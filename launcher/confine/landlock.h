@@ -38,8 +38,10 @@ int landlock_abi(void);
 
 /* All of @limits is refused, but for what landlock_allow() gives back. */
 int landlock_begin(struct landlock *out, struct landlock_limits limits);
-/* Below the directory @path; LANDLOCK_FS_READ_FILE alone suits a file too. A missing one is
- * skipped. */
+/*
+ * Below the directory @path, or for the one file or socket there if @access is only the right to
+ * read or to connect. A missing one is skipped.
+ */
 int landlock_allow(const struct landlock *ruleset, const char *path, uint64_t access);
 /* Binds the calling thread and all that it starts. Needs no_new_privs. */
 int landlock_enforce(const struct landlock *ruleset);
