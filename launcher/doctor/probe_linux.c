@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stddef.h>
@@ -15,6 +14,8 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/confine/id_map.h"
+#include "launcher/confine/landlock.h"
 
 /* Mounted over in a private namespace. Any directory that is sure to exist would do. */
 #define SPARE_DIRECTORY "/dev"
@@ -31,23 +32,13 @@ static enum probe_outcome works(const char *detail)
 	return PROBE_WORKS;
 }
 
-static bool write_setting(const char *path, const char *text)
-{
-	_cleanup_close_ int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return fd >= 0 && text && write(fd, text, strlen(text)) >= 0;
-}
-
 static enum probe_outcome enter_namespaces(bool with_user)
 {
-	_cleanup_free_ char *uid_map = text_format("%u %u 1", geteuid(), geteuid());
-	_cleanup_free_ char *gid_map = text_format("%u %u 1", getegid(), getegid());
+	const struct ids caller = { geteuid(), getegid() };
 
 	if (with_user && unshare(CLONE_NEWUSER) < 0)
 		return failed(PROBE_NO_NAMESPACES, "make a user namespace");
-	if (with_user && !(write_setting("/proc/self/setgroups", "deny") &&
-			   write_setting("/proc/self/uid_map", uid_map) &&
-			   write_setting("/proc/self/gid_map", gid_map)))
+	if (with_user && (errno = -id_map_own(caller, caller)) != 0)
 		return failed(PROBE_NO_NAMESPACES, "map the user into a user namespace");
 	if (unshare(CLONE_NEWNS | CLONE_NEWNET) < 0)
 		return failed(PROBE_NO_NAMESPACES, "make mount and network namespaces");
@@ -111,23 +102,28 @@ static enum probe_outcome probe_seccomp(char **arguments)
 
 static enum probe_outcome probe_landlock(char **arguments)
 {
-	const struct landlock_ruleset_attr rules = {
-		.handled_access_fs = LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_WRITE_FILE,
-	};
-	long version =
-		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-	_cleanup_close_ int ruleset =
-		(int)syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
+	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
+	int version = landlock_abi();
 
 	(void)arguments;
-	if (ruleset < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+	if (version == 0)
 		return failed(PROBE_FAILED, "apply Landlock rules");
-	if (write_setting("/dev/null", "")) {
-		puts("Landlock rules were applied, but refuse nothing");
+
+	int r = landlock_begin(&ruleset, (struct landlock_limits){ .fs = LANDLOCK_FS_ALL });
+	if (r == 0)
+		r = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? negative_errno()
+							       : landlock_enforce(&ruleset);
+	if (r < 0) {
+		errno = -r;
+		return failed(PROBE_FAILED, "apply Landlock rules");
+	}
+
+	_cleanup_close_ int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		printf("version %d cannot confine sbx's helpers\n", version);
 		return PROBE_FAILED;
 	}
-	printf("version %ld refuses what it should\n", version);
+	printf("version %d refuses what it should\n", version);
 	return PROBE_WORKS;
 }
 

@@ -71,7 +71,7 @@ static void check_landlock(struct examination *examination, struct finding *find
 {
 	(void)examination;
 	probe((const char *const[]){ "landlock", NULL },
-	      "use Linux 5.13 or newer with 'landlock' in its lsm= boot option; without it, sbx's "
+	      "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, sbx's "
 	      "own file server is less confined",
 	      finding);
 }
