@@ -68,14 +68,6 @@ int repository_hooks_path(const struct repository *repository, char **ret, struc
 	return load_path(repository, "core.hooksPath", NULL, ret, err);
 }
 
-int repository_ignores_case(const struct repository *repository, struct sbx_error *err)
-{
-	_cleanup_settings_ struct settings settings = { 0 };
-
-	int r = settings_load(repository, SETTINGS_ALL, &settings, err);
-	return r < 0 ? r : settings_is_true(&settings, "core.ignoreCase");
-}
-
 static bool setting_is(const struct settings *settings, const char *key, const char *word)
 {
 	const char *value = settings_get(settings, key);
@@ -169,15 +161,12 @@ static int compare_strings(const void *a, const void *b)
 }
 
 /* Lists, from the repository's root, at least those of @paths that are tracked. */
-static int list_tracked(const struct repository *repository, const char *commit,
-			const struct strv *paths, struct buffer *out, struct sbx_error *err)
+static int list_tracked(const struct repository *repository, const struct strv *paths,
+			struct buffer *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv arguments = { 0 };
 
-	if (commit)
-		strv_add_all(&arguments, "ls-tree", "-r", "-z", "--name-only", commit, "--");
-	else
-		strv_add_all(&arguments, "ls-files", "-z", "--recurse-submodules", "--");
+	strv_add_all(&arguments, "ls-files", "-z", "--recurse-submodules", "--");
 	if (paths->count <= MAX_PATHSPECS)
 		strv_extend(&arguments, strv_items(paths));
 	if (arguments.failed)
@@ -188,7 +177,7 @@ static int list_tracked(const struct repository *repository, const char *commit,
 	return host_git(&call, out, err);
 }
 
-int repository_tracked(const struct repository *repository, const char *base, const char *commit,
+int repository_tracked(const struct repository *repository, const char *base,
 		       const struct strv *paths, bool *tracked, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv full_paths = { 0 };
@@ -198,7 +187,7 @@ int repository_tracked(const struct repository *repository, const char *base, co
 
 	for (size_t i = 0; i < paths->count; i++)
 		tracked[i] = false;
-	if (!repository || paths->count == 0 || (!commit && !repository->work_tree))
+	if (!repository || paths->count == 0 || !repository->work_tree)
 		return 0;
 
 	STRV_FOREACH(path, paths)
@@ -206,7 +195,7 @@ int repository_tracked(const struct repository *repository, const char *base, co
 	if (full_paths.failed)
 		return error_oom(err);
 
-	int r = list_tracked(repository, commit, &full_paths, &listing, err);
+	int r = list_tracked(repository, &full_paths, &listing, err);
 	if (r < 0)
 		return r;
 

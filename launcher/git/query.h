@@ -26,9 +26,6 @@ int repository_exclude_files(const struct repository *repository, struct strv *o
 /* core.hooksPath as an absolute, normalized path, or NULL if it is not set. */
 int repository_hooks_path(const struct repository *repository, char **ret, struct sbx_error *err);
 
-/* core.ignoreCase: 1, 0 or a negative errno. @repository may be NULL. */
-int repository_ignores_case(const struct repository *repository, struct sbx_error *err);
-
 /* Fills the zeroed @out from the settings as they are now. */
 int repository_checkout_settings(const struct repository *repository, struct checkout_settings *out,
 				 struct sbx_error *err);
@@ -71,8 +68,8 @@ int repository_resolve(const struct repository *repository, const char *rev, cha
 		       struct sbx_error *err);
 
 /*
- * Sets @tracked[i] to whether @paths->items[i], a file counted from @base, is in @commit, or with
- * a NULL @commit in the index. The index is read whole, so ask once, and only if it matters.
+ * Sets @tracked[i] to whether @paths->items[i], a file counted from @base, is in the index. That is
+ * read whole, so ask once, and only if it matters.
  */
-int repository_tracked(const struct repository *repository, const char *base, const char *commit,
+int repository_tracked(const struct repository *repository, const char *base,
 		       const struct strv *paths, bool *tracked, struct sbx_error *err);

@@ -1,8 +1,8 @@
 /* apply: plan into a draft record, check it, write the base, and tell the sandbox. */
 #include "fs/change/hazards.h"
 #include "fs/change/plan.h"
-#include "fs/change/transfer.h"
 #include "launcher/git/query.h"
+#include "launcher/review/base_move.h"
 #include "launcher/review/recover.h"
 
 struct apply {
@@ -12,18 +12,14 @@ struct apply {
 	struct view view;
 	struct changes changes;
 	struct undo_record record;
-	struct conflicts conflicts;
-	struct transfer *transfer;
+	struct base_move move;
 	struct sbx_changes *listed;
-	int root_fd;
 };
 
 static void apply_clear(struct apply *apply)
 {
 	sbx_changes_free(apply->listed);
-	transfer_free(apply->transfer);
-	conflicts_clear(&apply->conflicts);
-	closep(&apply->root_fd);
+	base_move_clear(&apply->move);
 	record_clear(&apply->record);
 	changes_clear(&apply->changes);
 	view_clear(&apply->view);
@@ -72,7 +68,7 @@ static int check_hazards(const struct apply *apply, struct sbx_error *err)
 
 	const struct hazard_context context = {
 		.journal = &apply->record.journal,
-		.root_fd = apply->root_fd,
+		.root_fd = apply->move.root_fd,
 		.root_path = apply->record.base,
 		.hooks_path = hooks_path,
 		.reporter = &apply->sandbox->sbx->reporter,
@@ -93,25 +89,24 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 {
 	int r = record_create(&apply->records, apply->sandbox, &apply->record, err);
 	if (r >= 0)
-		r = apply->root_fd = record_open_base(&apply->record, err);
+		r = base_move_open(&apply->record, &apply->move, err);
 	if (r < 0)
 		return r;
 
-	_cleanup_host_ struct host host = host_at(apply->root_fd);
+	_cleanup_host_ struct host host = host_at(apply->move.root_fd);
 	const struct plan plan = {
 		.tree = apply->view.tree,
 		.host = &host,
 		.markers = apply->flags & SBX_APPLY_MARKERS,
 		.journal = &apply->record.journal,
-		.conflicts = &apply->conflicts,
+		.conflicts = &apply->move.conflicts,
 		.listed = apply->listed,
 	};
 	r = plan_apply(&plan, &apply->changes, err);
-	if (r >= 0 && apply->conflicts.count == 0)
-		r = transfer_prepare(plan.journal, apply->root_fd, SIDE_AFTER, 0, &apply->conflicts,
-				     &apply->transfer, err);
+	if (r >= 0 && plan.conflicts->count == 0)
+		r = base_move_prepare(&apply->move, &apply->record, SIDE_AFTER, 0, err);
 	if (r >= 0)
-		r = conflicts_to_error(&apply->conflicts, cure_for(&apply->conflicts), err);
+		r = conflicts_to_error(plan.conflicts, cure_for(plan.conflicts), err);
 	return r < 0 ? r : check_hazards(apply, err);
 }
 
@@ -140,11 +135,7 @@ static int commit(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	r = record_move(record, RECORD_APPLYING, err);
-	if (r >= 0)
-		r = transfer_run(apply->transfer, &apply->sandbox->sbx->reporter, err);
-	if (r >= 0)
-		r = record_move(record, RECORD_APPLIED, err);
+	r = base_move_run(&apply->move, record, RECORD_APPLYING, RECORD_APPLIED, err);
 	if (record->phase != RECORD_APPLIED)
 		return take_back(apply, r, err);
 
@@ -166,9 +157,8 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 		.records = RECORDS_INIT,
 		.view = VIEW_INIT,
 		.record = RECORD_INIT,
-		.conflicts.reporter = &sandbox->sbx->reporter,
+		.move = BASE_MOVE_INIT,
 		.listed = calloc(1, sizeof(struct sbx_changes)),
-		.root_fd = -1,
 	};
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_APPLY_DRY_RUN | SBX_APPLY_MARKERS, err);

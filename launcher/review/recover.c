@@ -3,23 +3,18 @@
 
 #include "common/text.h"
 #include "fs/change/settle.h"
-#include "fs/change/transfer.h"
+#include "launcher/review/base_move.h"
 #include "launcher/review/review.h"
 #include "launcher/sandbox/handle.h"
 
 int recover_base(const struct undo_record *record, enum journal_side side, struct sbx_error *err)
 {
-	const struct reporter *reporter = &record->records->sbx->reporter;
-	_cleanup_conflicts_ struct conflicts conflicts = { .reporter = reporter };
-	_cleanup_(transfer_freep) struct transfer *transfer = NULL;
+	_cleanup_base_move_ struct base_move move = BASE_MOVE_INIT;
 
-	_cleanup_close_ int root_fd = record_open_base(record, err);
-	if (root_fd < 0)
-		return root_fd;
-
-	int r = transfer_prepare(&record->journal, root_fd, side, TRANSFER_RESUME, &conflicts,
-				 &transfer, err);
-	return r < 0 ? r : transfer_run(transfer, reporter, err);
+	int r = base_move_open(record, &move, err);
+	if (r >= 0)
+		r = base_move_prepare(&move, record, side, TRANSFER_RESUME, err);
+	return r < 0 ? r : transfer_run(move.transfer, &record->records->sbx->reporter, err);
 }
 
 static enum base_nature nature_of(const struct view *view)

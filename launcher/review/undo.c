@@ -1,6 +1,6 @@
 /* undo: an apply's record, run backwards; and the end of records that are too old for that. */
 #include "common/text.h"
-#include "fs/change/transfer.h"
+#include "launcher/review/base_move.h"
 #include "launcher/review/recover.h"
 #include "launcher/review/review.h"
 #include "launcher/sandbox/handle.h"
@@ -114,29 +114,20 @@ static int give_up(struct undo_record *record, int code, struct sbx_error *err)
 
 static int undo(struct undo_record *record, const struct view *view, struct sbx_error *err)
 {
-	const struct reporter *reporter = &record->records->sbx->reporter;
-	_cleanup_conflicts_ struct conflicts conflicts = { .reporter = reporter };
-	_cleanup_(transfer_freep) struct transfer *transfer = NULL;
+	_cleanup_base_move_ struct base_move move = BASE_MOVE_INIT;
 
-	_cleanup_close_ int root_fd = record_open_base(record, err);
-	if (root_fd < 0)
-		return root_fd;
-
-	int r = transfer_prepare(&record->journal, root_fd, SIDE_BEFORE, 0, &conflicts, &transfer,
-				 err);
+	int r = base_move_open(record, &move, err);
 	if (r >= 0)
-		r = conflicts_to_error(&conflicts,
+		r = base_move_prepare(&move, record, SIDE_BEFORE, 0, err);
+	if (r >= 0)
+		r = conflicts_to_error(&move.conflicts,
 				       "undo never overwrites a later edit; revert it first", err);
 	if (r >= 0 && view->tree)
 		r = tree_detach(view->tree, err);
 	if (r < 0)
 		return r;
 
-	r = record_move(record, RECORD_UNDOING, err);
-	if (r >= 0)
-		r = transfer_run(transfer, reporter, err);
-	if (r >= 0)
-		r = record_move(record, RECORD_UNDONE, err);
+	r = base_move_run(&move, record, RECORD_UNDOING, RECORD_UNDONE, err);
 	return record->phase == RECORD_UNDONE ? finish_undo(record, view, err)
 					      : give_up(record, r, err);
 }

@@ -8,7 +8,6 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "common/text.h"
-#include "common/walk.h"
 
 #define UNDO_DIR "undo"
 /* It exists only while it holds something, which makes the check for a crash one call. */
@@ -282,18 +281,4 @@ int records_for_each(const struct undo_records *records, bool at_rest, record_fn
 bool record_is_expired(const struct undo_record *record)
 {
 	return wall_ms() > record->applied_at_ms + RECORD_LIFETIME_MS;
-}
-
-int record_open_base(const struct undo_record *record, struct sbx_error *err)
-{
-	_cleanup_close_ int root_fd = open("/", O_LOOKUP | O_CLOEXEC);
-	int fd = root_fd < 0 ? negative_errno()
-			     : open_beneath(root_fd, record->base + 1, O_RDONLY | O_DIRECTORY);
-
-	if (fd == -ELOOP)
-		return error_set(err, fd,
-				 "a symlink now stands on the way to the base '%s': put the "
-				 "directory back",
-				 record->base);
-	return fd < 0 ? error_errno(err, fd, "cannot open the base '%s'", record->base) : fd;
 }

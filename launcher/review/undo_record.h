@@ -76,6 +76,3 @@ int record_move(struct undo_record *record, enum record_phase phase, struct sbx_
 int record_remove(struct undo_record *record, struct sbx_error *err);
 
 bool record_is_expired(const struct undo_record *record);
-
-/* Opens the directory that was applied to, through no symlink. Descriptor or negative errno. */
-int record_open_base(const struct undo_record *record, struct sbx_error *err);

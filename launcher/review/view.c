@@ -25,7 +25,7 @@ static int find_tracked(const void *data, const char *root, const struct strv *p
 	if (!repository || !repository->work_tree)
 		return 0;
 
-	int r = repository_tracked(repository, directory, NULL, paths, tracked, err);
+	int r = repository_tracked(repository, directory, paths, tracked, err);
 	if (r < 0)
 		return error_prefix(err, r,
 				    "cannot tell which files git ignores (--ignored lists all)");
@@ -74,13 +74,6 @@ static int prepare_selection(const struct sandbox_spec *spec, const char *const 
 	return flags & SBX_CHANGE_IGNORED ? 0 : prepare_ignore(view, err);
 }
 
-int view_open(const struct sandbox_spec *spec, const char *const *pathspecs, unsigned flags,
-	      struct view *out, struct sbx_error *err)
-{
-	int r = prepare_selection(spec, pathspecs, flags, out, err);
-	return r < 0 ? r : sandbox_open_tree(spec, false, &out->tree, err);
-}
-
 int view_open_exclusive(struct sbx_sandbox *sandbox, const char *verb, const char *const *pathspecs,
 			unsigned flags, struct view *out, struct sbx_error *err)
 {
@@ -103,6 +96,8 @@ void view_clear(struct view *view)
 int view_changes(const struct sandbox_spec *spec, const char *const *pathspecs, unsigned flags,
 		 struct view *view, struct changes *out, struct sbx_error *err)
 {
-	int r = view_open(spec, pathspecs, flags, view, err);
+	int r = prepare_selection(spec, pathspecs, flags, view, err);
+	if (r >= 0)
+		r = sandbox_open_tree(spec, false, &view->tree, err);
 	return r < 0 ? r : changes_collect(view->tree, &view->selection, out, err);
 }

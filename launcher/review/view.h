@@ -22,9 +22,6 @@ struct view {
 
 /* Both take enum sbx_change_flags. @out needs view_clear() even after a failure. */
 
-/* For reading, at any time. */
-int view_open(const struct sandbox_spec *spec, const char *const *pathspecs, unsigned flags,
-	      struct view *out, struct sbx_error *err);
 /* For writing. It stops the keeper, or refuses in the name of @verb while a command runs. */
 int view_open_exclusive(struct sbx_sandbox *sandbox, const char *verb, const char *const *pathspecs,
 			unsigned flags, struct view *out, struct sbx_error *err);
@@ -32,6 +29,6 @@ void view_clear(struct view *view);
 
 #define _cleanup_view_ _cleanup_(view_clear)
 
-/* The changes of a view that is opened for the purpose. */
+/* For reading, at any time: opens @view, and collects its changes. */
 int view_changes(const struct sandbox_spec *spec, const char *const *pathspecs, unsigned flags,
 		 struct view *view, struct changes *out, struct sbx_error *err);

@@ -222,12 +222,8 @@ static void test_tracked_paths_are_told_apart_without_running_the_config(void **
 			      "git config core.fsmonitor \"touch $HOME/ran; :\"");
 	strv_add_all(&paths, "staged", "*.c", "main.c");
 	for (int round = 0; round < 2; round++) {
-		assert_int_equal(repository_tracked(repository, base, NULL, &paths, tracked, NULL),
-				 0);
+		assert_int_equal(repository_tracked(repository, base, &paths, tracked, NULL), 0);
 		assert_true(tracked[0] && !tracked[1] && tracked[2]);
-		assert_int_equal(
-			repository_tracked(repository, base, "HEAD", &paths, tracked, NULL), 0);
-		assert_true(!tracked[0] && !tracked[1] && tracked[2]);
 		while (paths.count < ARRAY_SIZE(tracked))
 			strv_add(&paths, "absent");
 	}
