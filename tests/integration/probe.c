@@ -5,6 +5,7 @@
 #include <linux/netlink.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,16 @@ static long connect_tcp(const char *port)
 		       sizeof(address));
 }
 
+/* Trades the names "a" and "b" in the current directory until it is killed. */
+static long swap(void)
+{
+	for (bool told = false; renameat2(AT_FDCWD, "a", AT_FDCWD, "b", RENAME_EXCHANGE) == 0;
+	     told = true)
+		if (!told && write(STDOUT_FILENO, "\n", 1) < 0)
+			break;
+	return -1;
+}
+
 static long call(const char *name, const char *argument)
 {
 	int pair[2];
@@ -106,6 +117,8 @@ static long call(const char *name, const char *argument)
 		return socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
 	if (strcmp(name, "trace_child") == 0)
 		return trace_child();
+	if (strcmp(name, "swap") == 0)
+		return swap();
 	if (argument && strcmp(name, "connect_unix") == 0)
 		return connect_unix(argument);
 	if (argument && strcmp(name, "connect_tcp") == 0)

@@ -1,6 +1,7 @@
 """Each promise of docs/security.md, tried from inside. What takes `provider` runs under both."""
 
 import os
+import re
 import resource
 import socket
 import subprocess
@@ -8,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, Nap, Sbx, eventually, fingerprint, free_port, run, write_files
+from harness import SOURCE, Nap, Sandbox, Sbx, eventually, fingerprint, free_port, run, write_files
 
 SECRET = "hunter2"
 
@@ -32,6 +33,63 @@ def answer(listener: socket.socket) -> None:
 
     listener.listen()
     threading.Thread(target=serve, daemon=True).start()
+
+
+def start_swapping(box: Sandbox, probe: Path, directory: str) -> None:
+    """Has a command trade the names a and b there, until the sandbox is stopped."""
+    script = f"cd {directory}; exec {probe} swap"
+    swapper = box.sbx.start("exec", box, "--", "sh", "-ec", script, stdout=subprocess.PIPE)
+    assert swapper.stdout and swapper.stdout.readline() == b"\n"
+
+
+@pytest.mark.once
+def test_the_manual_names_tests_that_exist():
+    sources = [*SOURCE.glob("tests/integration/test_*.py"), *SOURCE.glob("tests/unit/*/test_*.c")]
+    defined = set(re.findall(r"\btest_(\w+)\(", "".join(path.read_text() for path in sources)))
+    table = (SOURCE / "docs/security.md").read_text().split("## The tests")[1]
+    named = set(re.findall(r"`([a-z0-9]+(?:_[a-z0-9]+){2,})`", table))
+    assert named and not named - defined
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("directory", ["src", "deps"])
+@pytest.mark.parametrize(("plant", "path"), [
+    ("mkdir a; echo mine > a/f; ln -s {outside} b", "a/f"),
+    ("echo mine > a; ln -s {outside}/f b", "a"),
+], ids=["parent", "file"])
+def test_read_and_write_lose_no_race_with_a_symlink(
+    sbx: Sbx, probe: Path, tmp_path: Path, directory: str, plant: str, path: str
+):
+    write_files(tmp_path, {"f": SECRET})
+    box = sbx.create("--native", "deps", "--read", probe.parent)
+    box.sh(f"cd {directory}; {plant.format(outside=tmp_path)}")
+    start_swapping(box, probe, directory)
+
+    loop = f"""for i in $(seq 40); do
+        "$0" read {box} {directory}/{path}; echo mine | "$0" write {box} {directory}/{path}
+    done"""
+    seen = run("sh", "-c", loop, sbx.program, status=None)
+    assert set(seen.out.split()) == {"mine"}
+    assert "outside the workspace" in seen.err
+    assert (tmp_path / "f").read_text() == SECRET
+
+
+def test_fork_and_removal_follow_no_symlink(sbx: Sbx, probe: Path, tmp_path: Path):
+    write_files(tmp_path, {"dir/f": SECRET})
+    (tmp_path / "dir").chmod(0o500)
+    before = fingerprint(tmp_path)
+    box = sbx.create("--native", "deps", "--git", "private", "--read", probe.parent)
+    box.sh(f"""for place in . deps .git ~ /tmp; do
+        mkdir $place/a; touch $place/a/f; ln -s {tmp_path} $place/b; ln -s {tmp_path}/dir/f $place/c
+    done""")
+    box.fork()
+    assert run("grep", "-rlF", "-D", "skip", SECRET, sbx.state, status=1).out == ""
+
+    start_swapping(box, probe, "/tmp")
+    sbx("destroy", *sbx.ids())
+    assert sbx.nothing_left()
+    assert fingerprint(tmp_path) == before
+    assert (tmp_path / "dir").stat().st_mode & 0o777 == 0o500
 
 
 def test_writes_land_in_the_workspace_and_git_is_refused(sbx: Sbx, project: Path, provider: str):
@@ -74,7 +132,7 @@ def test_no_privilege_and_no_stray_descriptor(sbx: Sbx, provider: str):
 
 def test_namespaces_are_its_own_and_init_is_out_of_reach(sbx: Sbx, provider: str):
     box = sbx.create()
-    for kind in ["pid", "ipc", "uts", "net", "mnt"]:
+    for kind in ["pid", "ipc", "uts", "net", "mnt", *["cgroup"] * (provider == "process")]:
         assert box.sh(f"readlink /proc/self/ns/{kind}").out != os.readlink(f"/proc/self/ns/{kind}")
     box.refused("cat /proc/1/mem /proc/1/environ")
     box.refused("ls /proc/1/fd/3/")
@@ -158,6 +216,27 @@ def test_masks_follow_the_xdg_directories(sbx: Sbx, tmp_path: Path):
     assert sbx.run(look, "--read", tmp_path, env={"XDG_CONFIG_HOME": tmp_path}).out == "#open"
 
 
+@pytest.mark.parametrize("option", ["--read", "--write", "--base"])
+def test_masks_follow_the_variables_that_move_credentials(sbx: Sbx, home: Path, tmp_path: Path, option: str):
+    masked = ["kube/one", "real/two", "gpg/key", "codex/auth.json"]
+    write_files(tmp_path, {**dict.fromkeys(masked, SECRET), "kube/notes": "open"})
+    (tmp_path / "two").symlink_to("real/two")
+    env = {"KUBECONFIG": f"{tmp_path}/kube/one::{tmp_path}/two", "GNUPGHOME": f"{tmp_path}/gpg/",
+           "CODEX_HOME": tmp_path / "codex", "HISTFILE": "/dev/null", "DOCKER_CONFIG": home.parent}
+    look = f"cd {tmp_path}; cat kube/notes {' '.join(masked)} 2>/dev/null || true"
+    assert sbx.run(look, option, tmp_path).out == "open" + SECRET * len(masked)
+    assert sbx.run(look, option, tmp_path, env=env).out == "open"
+
+
+def test_a_repository_cannot_borrow_masked_objects(sbx: Sbx, project: Path, home: Path):
+    write_files(home, {f"{name}/.git/objects/f": name for name in [".password-store", "plain"]})
+    write_files(project, {".git/objects/info/alternates": f"{home}/plain/.git/objects\n"})
+    assert sbx.run("cat ~/plain/.git/objects/f").out == "plain"
+    write_files(project, {".git/objects/info/alternates": f"{home}/.password-store/.git/objects\n"})
+    for git in ["readonly", "private"]:
+        assert "no sandbox may see" in sbx.run("true", "--git", git, status=125).err
+
+
 @pytest.mark.parametrize("place", ["", ".config", "dots"])
 def test_read_of_the_host_puts_nothing_on_top_of_a_base_with_masks(sbx: Sbx, home: Path, place: str):
     base = home / place
@@ -204,6 +283,26 @@ def test_one_sandbox_cannot_reach_another(sbx: Sbx, nap: Nap):
     assert SECRET not in seen and "sleep" not in seen and "sandboxes" not in seen
 
 
+def test_only_a_sandboxs_own_commands_reach_its_servers(sbx: Sbx, probe: Path):
+    own, other = (sbx.create("--read", probe.parent) for _ in range(2))
+    serve = """import signal, socket
+servers = [socket.create_server(("127.0.0.1", 8000))]
+servers += [socket.create_server(name, family=socket.AF_UNIX) for name in ["\\0s", "/tmp/s", "s"]]
+print(flush=True)
+signal.pause()"""
+    server = sbx.start("exec", own, "--", "/usr/bin/python3", "-c", serve, stdout=subprocess.PIPE)
+    assert server.stdout and server.stdout.readline()
+    script = f"{probe} connect_tcp 8000; for name in @s /tmp/s s; do {probe} connect_unix $name; done"
+    assert own.sh(script).out.split() == ["ok"] * 4
+    assert other.sh(script).out.split() == ["ECONNREFUSED", "ECONNREFUSED", "ENOENT", "ENOENT"]
+
+
+def test_a_lasting_home_is_one_plugins(sbx: Sbx):
+    sbx.run(f"echo {SECRET} > ~/f", "--plugin", "one", "--home", "h")
+    assert sbx.run("cat ~/f", "--plugin", "one", "--home", "h").out == SECRET
+    sbx.run("test ! -e ~/f", "--plugin", "two", "--home", "h")
+
+
 def test_the_hosts_loopback_is_out_of_reach(sbx: Sbx, probe: Path, provider: str):
     port = free_port()
     with socket.create_server(("127.0.0.1", port)) as listener:
@@ -237,6 +336,7 @@ def test_a_socket_that_the_kernel_does_not_list_is_left_to_landlock(sbx: Sbx, pr
         answer(listener)
         script = f"{probe} connect_unix {tmp_path}/s"
         assert sbx.run(script, "--read", probe.parent, "--write", tmp_path).out == "ok"
+        assert sbx.run(script, "--read", probe.parent, "--write", tmp_path / "s").out == "ok"
         expected = "EACCES" if landlock_abi(probe) >= 9 else "ok"  # as docs/security.md says
         assert sbx.run(script, "--read", probe.parent, "--read", tmp_path).out == expected
 
@@ -282,8 +382,10 @@ def test_a_directory_as_input_leads_nowhere(sbx: Sbx, tmp_path: Path):
     assert SECRET not in run("sh", "-c", script, status=1).out
 
 
-def test_nothing_can_be_slipped_into_the_callers_pipe(sbx: Sbx):
-    script = f"(sleep 2; echo mine) | ({sbx.program} run -- sh -c 'echo evil > /proc/self/fd/0'; cat)"
+def test_nothing_can_be_slipped_into_the_callers_pipe(sbx: Sbx, tmp_path: Path):
+    os.mkfifo(tmp_path / "ended")
+    script = f"""(cat {tmp_path}/ended; echo mine) |
+        ({sbx.program} run -- sh -c 'echo evil > /proc/self/fd/0'; : > {tmp_path}/ended; cat)"""
     assert run("sh", "-c", script).out == "mine"
 
 
@@ -365,3 +467,19 @@ def test_root_reads_only_what_anyone_may_in_etc(sbx: Sbx, file_system: str, opti
         chmod 600 key; cd - > /dev/null"""
     script = "cd /etc/default; cat open key closed/f /etc/shadow 2>/dev/null || true; id -un"
     assert sbx.run(script, *options, mounts=mounts).out == "open\nroot"
+
+
+@pytest.mark.root
+def test_a_mask_opens_no_closed_directory_of_etc(sbx: Sbx):
+    mounts = f"""mount -t tmpfs -o mode=755 none /etc/default; mkdir -m 700 /etc/default/closed
+        mkdir /etc/default/closed/in; echo {SECRET} | tee /etc/default/closed/f /etc/default/closed/in/f > /dev/null
+        echo {SECRET} > /etc/default/kube; echo open > /etc/default/open"""
+    env = {"KUBECONFIG": "/etc/default/kube:/etc/default/closed/kube:/etc/default/closed/in/kube"}
+    script = "cd /etc/default; cat open kube closed/f closed/in/f /etc/shadow 2>/dev/null || true"
+    assert sbx.run(script, mounts=mounts, env=env).out == "open"
+
+
+@pytest.mark.root
+def test_git_trusts_another_users_project_without_the_variables(sbx: Sbx, project: Path):
+    run("chown", "-R", "4712", project)
+    assert sbx.run("env -u GIT_CONFIG_COUNT git log --format=%s").out == "first"
