@@ -2,12 +2,13 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import Sbx, git, run
+from harness import Sbx, eventually, git, run
 
 
 def shell(sbx: Sbx, script: str, status: int = 0) -> str:
@@ -202,6 +203,23 @@ def test_signal_while_the_sandbox_is_made_leaves_nothing(sbx: Sbx) -> None:
         process.terminate()
         assert process.wait(30) == 128 + signal.SIGTERM
         assert sbx.nothing_left()
+
+
+@pytest.mark.once
+def test_ctrl_c_ends_a_start_that_is_stuck(sbx: Sbx, scratch: Path) -> None:
+    stuck = []
+    for verb, *rest in [["run", "true"], ["mcp"]]:
+        os.mkfifo(scratch / verb)
+        silent = os.open(scratch / verb, os.O_RDWR)
+        argv = ["env", "--default-signal", sbx.program, verb, "--config", scratch / verb, *rest]
+        stuck.append((sbx.start_program(*argv), silent))
+        os.write(silent, b"{")
+        eventually(lambda fd=silent: not select.select([fd], [], [], 0)[0], "the first read")
+        stuck[-1][0].send_signal(signal.SIGINT)
+    for process, silent in stuck:
+        assert process.wait(30) == -signal.SIGINT
+        os.close(silent)
+    assert sbx.nothing_left()
 
 
 def test_work_is_kept_with_a_deadline_and_the_next_commands(sbx: Sbx) -> None:

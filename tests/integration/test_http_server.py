@@ -1,5 +1,6 @@
 """The server itself: its socket, who may speak to it, bad HTTP, and its end."""
 
+import signal
 import socket
 import stat
 from contextlib import closing
@@ -159,6 +160,13 @@ def test_sigterm_ends_commands_and_leaves_nothing(sbx, serve, nap):
         assert [name for name, _ in events] == ["error"]
     assert nap.gone() and sbx.nothing_left()
     assert not Path(server.address.removeprefix("unix:")).exists()
+
+
+def test_a_signal_that_was_ignored_at_the_start_stays_ignored(serve):
+    server = serve(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    server.process.send_signal(signal.SIGINT)
+    assert server.exec("true")["exit_code"] == 0
+    server.stop()
 
 
 def test_work_outlasts_the_server_with_notice(sbx, serve):

@@ -1,1 +1,3 @@
-cli_sources += files('arguments.c', 'console.c', 'synopsis.c', 'terminal.c', 'verbs.c')
+cli_sources += files(
+  'arguments.c', 'console.c', 'signals.c', 'synopsis.c', 'terminal.c', 'verbs.c',
+)

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "tools/cli/signals.h"
 #include "tools/mcp/lines.h"
 #include "tools/mcp/queue.h"
 
@@ -167,6 +168,7 @@ int session_run(struct service *service, struct sbx_error *err)
 	_cleanup_(session_clear) struct session session = { .lines.limit = REQUEST_MAX_BYTES };
 	int r = queue_open(&session.queue, service, err);
 
+	signals_hold(service->ending_fd);
 	while (r >= 0 && !session.over)
 		r = step(&session, service->ending_fd, err);
 	return r;

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "common/text.h"
-#include "tools/sbxctl/signals.h"
+#include "tools/cli/signals.h"
 
 static const struct {
 	const char *limit;
@@ -95,6 +95,7 @@ int foreground_finish(struct invocation *call, struct sbx_child *child, int watc
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
 	int signo;
 
+	signals_hold(watch);
 	while ((signo = signals_wait(watch, sbx_child_exit_fd(child)))) {
 		sbx_child_signal(child, signo);
 		if (asked_to_end && signo != SIGINT)

@@ -23,6 +23,5 @@ int foreground_finish(struct invocation *call, struct sbx_child *child, int watc
 int foreground_report(struct invocation *call, const struct sbx_result *result,
 		      struct sbx_error *err);
 
-/* Makes the command start where sbxctl was called, if the workspace has that and there is no --cwd.
- */
+/* Without --cwd, the command starts where sbxctl was called, if the workspace has that. */
 int foreground_inherit_cwd(struct invocation *call, struct sbx_error *err);

@@ -11,7 +11,6 @@ sbxctl_sources += output_source + files(
   'question.c',
   'report.c',
   'settle.c',
-  'signals.c',
   'verbs/apply.c',
   'verbs/create.c',
   'verbs/destroy.c',

@@ -9,9 +9,9 @@
 #include <strings.h>
 #include <termios.h>
 
+#include "tools/cli/signals.h"
 #include "tools/cli/terminal.h"
 #include "tools/sbxctl/changes.h"
-#include "tools/sbxctl/signals.h"
 
 enum {
 	MAX_LISTED = 20,

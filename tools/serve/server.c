@@ -4,6 +4,7 @@
 #include <event2/listener.h>
 #include <event2/thread.h>
 
+#include "tools/cli/signals.h"
 #include "tools/serve/exchange.h"
 #include "tools/serve/stock_errors.h"
 
@@ -94,6 +95,7 @@ int server_run(struct service *service, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot start the HTTP server");
 
+	signals_hold(service->ending_fd);
 	console_note(service->console, "listening on %s", server.listener.name);
 	r = event_base_dispatch(server.base);
 	exchanges_abandon(&server);

@@ -1,3 +1,1 @@
-service_sources += files(
-  'denylist.c', 'ending.c', 'fields.c', 'run.c', 'service.c', 'shell.c', 'words.c',
-)
+service_sources += files('denylist.c', 'fields.c', 'run.c', 'service.c', 'shell.c', 'words.c')

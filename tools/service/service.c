@@ -6,7 +6,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "tools/cli/handles.h"
-#include "tools/service/ending.h"
+#include "tools/cli/signals.h"
 
 static void on_notice(void *userdata, const char *line)
 {
@@ -140,7 +140,7 @@ static int load_config(struct service *service, struct sbx_error *err)
 
 static int service_start(struct service *service, struct sbx_error *err)
 {
-	int r = ending_watch(&service->ending_fd, err);
+	int r = service->ending_fd = signals_watch(err);
 	if (r >= 0)
 		r = sbx_open(NULL, &service->sbx, err);
 	if (r < 0)

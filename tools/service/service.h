@@ -29,7 +29,7 @@ struct service {
 	struct sbx *sbx;
 	char *plugin;
 	struct shell shell;
-	int ending_fd; /* becomes readable at TERM, INT or HUP */
+	int ending_fd; /* from signals_watch(); @serve holds it once it is ready */
 	pthread_key_t notices;
 	pthread_mutex_t mutex; /* guards @served */
 	struct lease *served;

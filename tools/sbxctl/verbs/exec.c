@@ -1,7 +1,7 @@
 /* exec: a command in an existing sandbox, in the foreground or as a job. */
+#include "tools/cli/signals.h"
 #include "tools/sbxctl/foreground.h"
 #include "tools/sbxctl/report.h"
-#include "tools/sbxctl/signals.h"
 
 static int detach(struct invocation *call, struct sbx_error *err)
 {

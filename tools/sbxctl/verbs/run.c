@@ -1,11 +1,11 @@
 /*
- * run: one command in a sandbox of its own. Signals are held from before the sandbox exists until
- * the process ends, so that every way out but SIGKILL passes through settle().
+ * run: one command in a sandbox of its own. Signals are watched from before the sandbox exists, and
+ * once the command has started, every way out but SIGKILL passes through settle().
  */
+#include "tools/cli/signals.h"
 #include "tools/sbxctl/foreground.h"
 #include "tools/sbxctl/patch_file.h"
 #include "tools/sbxctl/settle.h"
-#include "tools/sbxctl/signals.h"
 
 struct run {
 	struct invocation *call;

@@ -1,12 +1,20 @@
-/* A thread waits for the blocked signals, and writes each one's number to a pipe. */
-#include "tools/sbxctl/signals.h"
+/*
+ * A thread waits for the blocked signals, and writes each one's number to a socket. So there is no
+ * handler, and no library call is ever interrupted. signals_hold() shuts the other direction down.
+ */
+#include "tools/cli/signals.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
 
 #include "common/file.h"
 #include "common/platform.h"
+
+enum {
+	GRACE_MS = 2000,
+};
 
 static sigset_t watched_signals(void)
 {
@@ -21,15 +29,26 @@ static sigset_t watched_signals(void)
 	return signals;
 }
 
-static void *report_signals(void *pipe_end)
+static bool becomes_held(int fd)
+{
+	struct pollfd peer = { .fd = fd, .events = POLLIN };
+
+	return poll(&peer, 1, GRACE_MS) != 0;
+}
+
+static void *report_signals(void *socket)
 {
 	const sigset_t signals = watched_signals();
-	int fd = *(int *)pipe_end;
+	int fd = *(int *)socket;
 	int signo;
 
-	free(pipe_end);
-	while (sigwait(&signals, &signo) == 0 && write_all(fd, &signo, sizeof(signo)) >= 0)
-		continue;
+	free(socket);
+	while (sigwait(&signals, &signo) == 0 && write_all(fd, &signo, sizeof(signo)) >= 0) {
+		if (!becomes_held(fd)) {
+			pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+			(void)raise(signo);
+		}
+	}
 	return NULL;
 }
 
@@ -39,25 +58,30 @@ int signals_watch(struct sbx_error *err)
 	pthread_t thread;
 	int fds[2];
 
-	_cleanup_free_ int *pipe_end = malloc(sizeof(*pipe_end));
-	if (!pipe_end)
+	_cleanup_free_ int *their_end = malloc(sizeof(*their_end));
+	if (!their_end)
 		return error_oom(err);
 
-	int r = open_pipe(fds);
+	int r = open_socket_pair(fds);
 	if (r < 0)
 		return error_errno(err, r, "cannot watch for signals");
 
-	*pipe_end = fds[1];
+	*their_end = fds[1];
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	r = pthread_create(&thread, NULL, report_signals, pipe_end);
+	r = pthread_create(&thread, NULL, report_signals, their_end);
 	if (r != 0) {
 		close(fds[0]);
 		close(fds[1]);
 		return error_errno(err, -r, "cannot watch for signals");
 	}
-	pipe_end = NULL;
+	their_end = NULL;
 	pthread_detach(thread);
 	return fds[0];
+}
+
+void signals_hold(int watch)
+{
+	shutdown(watch, SHUT_WR);
 }
 
 static int next_signal(int watch, int fd, int timeout_ms)
