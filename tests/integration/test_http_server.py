@@ -1,5 +1,6 @@
 """The server itself: its socket, who may speak to it, bad HTTP, and its end."""
 
+import re
 import signal
 import socket
 import stat
@@ -75,6 +76,55 @@ def test_the_token_is_needed_whole(serve, token, listen):
         reply = server("GET", "shell/list", status=401, headers={"Authorization": wrong})
         assert reply.message and reply.headers["WWW-Authenticate"] == "Bearer"
     server("GET", "no/such/route", status=401)
+
+
+def test_no_body_is_read_without_the_token(serve, token):
+    server = serve("--token-file", token, listen="127.0.0.1:0")
+    for unsent in [{"Content-Length": "99"}, {"Transfer-Encoding": "chunked"}]:
+        assert server("POST", "shell/exec", None, 401, unsent).message
+    assert server("POST", "shell/exec", b"x" * (4 << 20), 401).message
+
+    body = b'{"command": "true"}'
+    head = f"POST /api/shell/exec HTTP/1.1\nauthorization: {GOOD['Authorization']} \r\n"
+    with closing(server.connect()) as connection:
+        for byte in f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body:
+            connection.sock.send(bytes([byte]))
+        assert connection.sock.recv(99).startswith(b"HTTP/1.1 200")
+
+
+def test_each_request_of_a_connection_needs_the_token(serve, token):
+    line = "GET /api/shell/list HTTP/1.1\r\n"
+    good, bad = f"{line}Authorization: {GOOD['Authorization']}\r\n\r\n", f"{line}\r\n"
+    replies = exchange(serve("--token-file", token), (good + good + bad + good).encode())
+    assert re.findall(rb"HTTP/1.1 (\d+)", replies) == [b"200", b"200", b"401"]
+
+
+def test_a_body_is_never_taken_for_something_else(serve):
+    server, inner = serve(), "0\r\n\r\nGET /api HTTP/1.1\r\n\r\n"
+    path = f"sandboxes/{server.create()}/files/README"
+    length = f"Content-Length: {len(inner)}"
+    for method, headers, status in [
+        ("PUT", "Transfer-Encoding: gzip, chunked", b"400"),
+        ("PUT", "Transfer-Encoding : chunked", b"400"),
+        ("PUT", f"Content-Length: 0\r\n{length}", b"400"),
+        ("PUT", f"Content-Encoding: gzip\r\n{length}", b"400"),
+        ("PUT", f"Content-Range: bytes 5-30/99\r\n{length}", b"400"),
+        ("HEAD", length, b"405"),
+    ]:
+        request = f"{method} /api/{path} HTTP/1.1\r\n{headers}\r\n\r\n{inner}"
+        assert re.findall(rb"HTTP/1.1 (\d+)", exchange(server, request.encode())) == [status]
+    assert server("GET", path).body == b"hello\n"
+
+    chunks = "Transfer-Encoding: Chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n"
+    assert b'"bytes":2' in exchange(server, f"PUT /api/{path} HTTP/1.1\r\n{chunks}".encode())
+
+
+@pytest.mark.once
+def test_a_chunk_size_without_end_is_cut_off(serve):
+    server, head = serve(), b"POST /api/shell/exec HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with closing(server.connect()) as connection, pytest.raises(ConnectionError):
+        connection.sock.sendall(head + b"0" * (12 << 20))
+    assert server.exec("true")["exit_code"] == 0
 
 
 def test_what_a_web_page_could_send_is_refused(serve, token):

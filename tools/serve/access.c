@@ -70,6 +70,24 @@ static bool bears_token(const struct buffer *token, const char *authorization)
 	return is_token(token, given + strspn(given, " "));
 }
 
+bool access_head_bears_token(const struct access *access, const char *head)
+{
+	static const char name[] = "\nAuthorization:";
+	const char *value = strcasestr(head, name);
+
+	if (!value)
+		return false;
+	value += strlen(name);
+	value += strspn(value, " \t");
+
+	size_t size = strcspn(value, "\r\n");
+	while (size > 0 && isblank((unsigned char)value[size - 1]))
+		size--;
+
+	_cleanup_free_ char *authorization = strndup(value, size);
+	return bears_token(&access->token, authorization);
+}
+
 /* Whether HOST[:PORT] is a name that no stranger's DNS server could have pointed at us. */
 static bool is_own_host(const struct access *access, const char *authority)
 {

@@ -13,6 +13,9 @@ struct access {
 int access_load_token(struct access *access, const char *path, struct sbx_error *err);
 void access_clear(struct access *access);
 
+/* Whether the unparsed @head of a request has the token, which @access must need. */
+bool access_head_bears_token(const struct access *access, const char *head);
+
 /* Each is NULL if the request lacks it. */
 struct access_headers {
 	const char *host;

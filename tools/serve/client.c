@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "tools/serve/intake.h"
 #include "tools/serve/stock_errors.h"
 
 enum {
@@ -84,7 +85,7 @@ static void on_activity(evutil_socket_t unused, short what, void *userdata)
 static void on_complete(struct evhttp_request *request, void *socket)
 {
 	(void)request;
-	stock_errors_resume(socket);
+	stock_errors_replace(socket);
 }
 
 void client_open(struct client *client, struct evhttp_request *request)
@@ -108,6 +109,13 @@ int client_watch(struct client *client)
 void client_add_header(struct client *client, const char *name, const char *value)
 {
 	evhttp_add_header(evhttp_request_get_output_headers(client->request), name, value);
+}
+
+static void close_after_reply(struct client *client)
+{
+	/* libevent would answer an HTTP/1.0 "keep-alive" in kind. */
+	evhttp_remove_header(evhttp_request_get_input_headers(client->request), "Connection");
+	client_add_header(client, "Connection", "close");
 }
 
 static void add_headers(struct client *client, const struct reply *reply)
@@ -159,9 +167,7 @@ void client_send(struct client *client, struct reply *reply)
 		client->streaming = true;
 		add_headers(client, reply);
 		/* HTTP/1.0 has no chunks, so only the end of the connection can end the body. */
-		evhttp_remove_header(evhttp_request_get_input_headers(client->request),
-				     "Connection");
-		client_add_header(client, "Connection", "close");
+		close_after_reply(client);
 		evhttp_send_reply_start(client->request, (int)reply->status,
 					http_status_reason(reply->status));
 	}
@@ -204,4 +210,11 @@ void client_finish(struct client *client, struct reply *reply)
 	}
 	bufferevent_disable(socket, EV_READ);
 	bufferevent_decref(socket);
+}
+
+void client_turn_away(struct client *client, struct reply *reply)
+{
+	close_after_reply(client);
+	intake_discard_rest(socket_of(client));
+	client_finish(client, reply);
 }

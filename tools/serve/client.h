@@ -27,3 +27,5 @@ void client_add_header(struct client *client, const char *name, const char *valu
 void client_send(struct client *client, struct reply *reply);
 /* Sends the whole reply, or the last piece. After pieces, an error cuts the connection. */
 void client_finish(struct client *client, struct reply *reply);
+/* The same for a refusal, after which nothing more on the connection counts as a request. */
+void client_turn_away(struct client *client, struct reply *reply);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "tools/serve/client.h"
+#include "tools/serve/intake.h"
 #include "tools/serve/routes.h"
 
 enum {
@@ -197,6 +198,8 @@ static bool admit(struct exchange *exchange)
 	};
 
 	int r = access_check(&exchange->server->access, &headers, &err);
+	if (r >= 0)
+		r = intake_check_body_headers(given, &err);
 	if (r == -EACCES) {
 		client_add_header(&exchange->client, "WWW-Authenticate", "Bearer");
 		reply_error(&exchange->call.reply, HTTP_STATUS_UNAUTHORIZED,
@@ -297,7 +300,8 @@ void exchange_begin(struct evhttp_request *request, void *userdata)
 			return;
 		reply_failure(&exchange->call.reply, &err);
 	}
-	client_finish(&exchange->client, &exchange->call.reply);
+	/* The body may be unread: libevent reads none for a method that it thinks has none. */
+	client_turn_away(&exchange->client, &exchange->call.reply);
 	exchange_free(exchange);
 }
 

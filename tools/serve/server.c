@@ -3,13 +3,15 @@
 
 #include <event2/listener.h>
 #include <event2/thread.h>
+#include <netdb.h>
+#include <sys/un.h>
 
 #include "tools/cli/signals.h"
 #include "tools/serve/exchange.h"
+#include "tools/serve/intake.h"
 #include "tools/serve/stock_errors.h"
 
 enum {
-	MAX_HEAD_BYTES = 64 << 10,
 	ACCEPT_PAUSE_US = 100000,
 };
 
@@ -49,6 +51,34 @@ static void on_ending(evutil_socket_t fd, short what, void *userdata)
 	exchanges_stop(server);
 }
 
+static struct bufferevent *new_connection(struct event_base *base, void *userdata)
+{
+	struct bufferevent *connection = bufferevent_socket_new(base, -1, 0);
+	struct server *server = userdata;
+
+	if (connection) {
+		intake_guard(connection, &server->access);
+		stock_errors_replace(connection);
+	}
+	return connection;
+}
+
+/* Before 2.2, libevent exits if getnameinfo() does not take a client's address. glibc's does. */
+static int check_family(const struct listener *listener, struct sbx_error *err)
+{
+	const struct sockaddr_un client = { .sun_family = AF_UNIX };
+	char host[NI_MAXHOST];
+
+	if (!listener->address.path || event_get_version_number() >= 0x02020000 ||
+	    getnameinfo((const struct sockaddr *)&client, sizeof(client), host, sizeof(host), NULL,
+			0, NI_NUMERICHOST) == 0)
+		return 0;
+	return error_set(err, -EAFNOSUPPORT,
+			 "libevent %s cannot serve a Unix socket on this system; listen on "
+			 "127.0.0.1:PORT, or build with libevent 2.2",
+			 event_get_version());
+}
+
 static int start_http(struct server *server)
 {
 	if (evthread_use_pthreads() < 0 || !(server->base = event_base_new()) ||
@@ -66,11 +96,11 @@ static int start_http(struct server *server)
 	evconnlistener_set_error_cb(acceptor, pause_accepting);
 
 	evhttp_set_allowed_methods(server->http, UINT16_MAX); /* the routes answer for all */
-	evhttp_set_max_headers_size(server->http, MAX_HEAD_BYTES);
+	evhttp_set_max_headers_size(server->http, HEAD_MAX_BYTES);
 	evhttp_set_max_body_size(server->http, REQUEST_MAX_BYTES);
 	evhttp_set_timeout(server->http, CLIENT_TIMEOUT_S);
 	evhttp_set_gencb(server->http, exchange_begin, server);
-	stock_errors_replace(server->http);
+	evhttp_set_bevcb(server->http, new_connection, server);
 	if (event_base_once(server->base, server->service->ending_fd, EV_READ, on_ending, server,
 			    NULL) < 0)
 		return -ENOMEM;
@@ -87,6 +117,8 @@ int server_run(struct service *service, struct sbx_error *err)
 		r = access_load_token(&server.access, flags[FLAG_TOKEN_FILE], err);
 	if (r >= 0)
 		r = listener_open(flags[FLAG_LISTEN], &server.listener, err);
+	if (r >= 0)
+		r = check_family(&server.listener, err);
 	if (r < 0)
 		return r;
 	server.access.host = server.listener.address.host;
