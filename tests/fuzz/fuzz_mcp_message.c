@@ -6,17 +6,30 @@
 #include "tools/mcp/lines.h"
 #include "tools/mcp/protocol.h"
 
+static void check_message(const struct rpc_message *message)
+{
+	_cleanup_free_ char *reply = NULL;
+
+	if (message->kind == MESSAGE_ANSWERED)
+		fuzz_check(json_to_text(message->reply, &reply, NULL) >= 0 && !strchr(reply, '\n'));
+	if (message->kind == MESSAGE_CALL) {
+		fuzz_check(message->id && json_is_object(message->arguments));
+		(void)fields_check(message->tool->fields, message->arguments, NULL);
+	}
+}
+
 static void read_line(const struct buffer *line)
 {
 	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
-	_cleanup_free_ char *reply = NULL;
 
 	rpc_message_read(line->data, line->size, &message);
-	if (message.kind == MESSAGE_ANSWERED)
-		fuzz_check(json_to_text(message.reply, &reply, NULL) >= 0 && !strchr(reply, '\n'));
-	if (message.kind == MESSAGE_CALL) {
-		fuzz_check(message.id && json_is_object(message.arguments));
-		(void)fields_check(message.tool->fields, message.arguments, NULL);
+	check_message(&message);
+	for (size_t i = 0; i < json_array_size(message.entries); i++) {
+		_cleanup_(rpc_message_clear) struct rpc_message entry = { 0 };
+
+		rpc_message_read_entry(json_array_get(message.entries, i), &entry);
+		fuzz_check(entry.kind != MESSAGE_BATCH);
+		check_message(&entry);
 	}
 }
 

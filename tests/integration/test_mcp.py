@@ -87,6 +87,33 @@ def test_all_that_was_read_is_answered_in_order(sbx):
     assert got[-1]["result"]["structuredContent"]["stdout"].split() == list("012345678")
 
 
+def test_a_batch_gets_one_array_with_a_reply_to_each_request(sbx, nap):
+    def batch(*entries):
+        return f"[{','.join(entry.strip() for entry in entries)}]\n"
+
+    write = call(3, "write", path="f", content="x")
+    slow = call(7, "run", command=str(nap), timeout_ms=30_000)
+    lines = [
+        batch(request(1, "ping"), "[]"),
+        batch(*[request(2, "ping")] * 101),
+        batch(cancel(99)),
+        batch(write, request(4, "ping"), call(5, "read", path="f")),
+        batch(request(6, "ping"), slow, call(8, "status")),
+        batch(call(9, "status"), cancel(9), cancel(8), cancel(7)),
+    ]
+    plain, too_long, calls, cancelled = replies(sbx, lines)
+    assert [each["id"] for each in plain] == [1, None] and plain[1]["error"]["code"] == -32600
+    assert "100" in too_long["error"]["message"]
+    assert [each["id"] for each in calls] == [4, 3, 5] and texts(calls[2]["result"]) == ["x"]
+    assert [each["id"] for each in cancelled] == [6]
+
+
+def test_a_client_that_probes_for_a_newer_revision_is_told_to_fall_back(sbx):
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
+    (reply,) = replies(sbx, [request(1, "server/discover", _meta=meta)])
+    assert reply["error"]["code"] == -32601
+
+
 def test_refusals_are_results_that_the_model_can_read(sbx):
     sbx.config({"shell": {"allowlist": ["ls"]}})
     cases = {

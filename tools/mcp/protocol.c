@@ -3,7 +3,15 @@
 
 #include "common/text.h"
 
-/* Newest first. For a server that has only tools, the newer ones add only optional fields. */
+enum {
+	/* The replies to a batch are all held until its last one is there. */
+	BATCH_MAX_ENTRIES = 100,
+};
+
+/*
+ * Newest first. For a server that has only tools, the newer ones add only optional fields. Batches
+ * are a must in 2025-03-26 alone, and do no harm in the others.
+ */
 static const char *const revisions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
 
 static const char instructions[] =
@@ -106,30 +114,43 @@ static void read_request(struct rpc_message *message, const json_t *method, cons
 	refuse(message, RPC_METHOD_NOT_FOUND, "no such method; this server has only tools");
 }
 
-static void read_object(struct rpc_message *message, const json_t *object)
+void rpc_message_read_entry(const json_t *entry, struct rpc_message *out)
 {
-	const json_t *method = json_object_get(object, "method");
-	const json_t *params = json_object_get(object, "params");
-	json_t *id = json_object_get(object, "id");
+	const json_t *method = json_object_get(entry, "method");
+	const json_t *params = json_object_get(entry, "params");
+	json_t *id = json_object_get(entry, "id");
 
 	/* A response. We ask nothing, and answering it could start a loop. */
-	if (!method && (json_object_get(object, "result") || json_object_get(object, "error")))
+	if (!method && (json_object_get(entry, "result") || json_object_get(entry, "error")))
 		return;
 
 	if (json_is_string(id) || json_is_number(id))
-		message->id = json_incref(id);
+		out->id = json_incref(id);
 
-	if (!is_word(json_object_get(object, "jsonrpc"), "2.0") || !json_is_string(method) ||
-	    (id && !message->id)) {
-		refuse(message, RPC_INVALID_REQUEST,
+	if (!is_word(json_object_get(entry, "jsonrpc"), "2.0") || !json_is_string(method) ||
+	    (id && !out->id)) {
+		refuse(out, RPC_INVALID_REQUEST,
 		       "a request is one object with \"jsonrpc\": \"2.0\", a method, and a string "
 		       "or a number as its id");
 	} else if (id) {
-		read_request(message, method, params);
+		read_request(out, method, params);
 	} else if (is_word(method, "notifications/cancelled")) {
-		message->kind = MESSAGE_CANCEL;
-		message->id = json_incref(json_object_get(params, "requestId"));
+		out->kind = MESSAGE_CANCEL;
+		out->id = json_incref(json_object_get(params, "requestId"));
 	}
+}
+
+static void read_batch(json_t *entries, struct rpc_message *out)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+
+	if (json_array_size(entries) == 0 || json_array_size(entries) > BATCH_MAX_ENTRIES) {
+		error_set(&err, -EINVAL, "a batch holds 1 to %d messages", BATCH_MAX_ENTRIES);
+		refuse(out, RPC_INVALID_REQUEST, sbx_error_message(&err));
+		return;
+	}
+	out->kind = MESSAGE_BATCH;
+	out->entries = json_incref(entries);
 }
 
 void rpc_message_read(const char *line, size_t size, struct rpc_message *out)
@@ -146,8 +167,10 @@ void rpc_message_read(const char *line, size_t size, struct rpc_message *out)
 
 	if (fields_parse(line, size, &json, &err) < 0)
 		refuse(out, RPC_PARSE_ERROR, sbx_error_message(&err));
+	else if (json_is_array(json))
+		read_batch(json, out);
 	else
-		read_object(out, json);
+		rpc_message_read_entry(json, out);
 }
 
 void rpc_message_refuse_oversized(struct rpc_message *out)
@@ -164,5 +187,6 @@ void rpc_message_clear(struct rpc_message *message)
 	json_decref(message->reply);
 	json_decref(message->id);
 	json_decref(message->arguments);
+	json_decref(message->entries);
 	*message = (struct rpc_message){ 0 };
 }

@@ -16,19 +16,23 @@ enum rpc_message_kind {
 	MESSAGE_ANSWERED, /* @reply is the answer; NULL without memory */
 	MESSAGE_CALL,	  /* request @id calls @tool with @arguments */
 	MESSAGE_CANCEL,	  /* of request @id */
+	MESSAGE_BATCH,	  /* @entries are messages, whose replies go out as one array */
 };
 
-/* What a line asks of us. */
+/* What a line, or an entry of a batch, asks of us. */
 struct rpc_message {
 	enum rpc_message_kind kind;
 	json_t *reply;
 	json_t *id;
 	const struct tool *tool;
 	json_t *arguments;
+	json_t *entries;
 };
 
 /* Fills the zeroed @out. */
 void rpc_message_read(const char *line, size_t size, struct rpc_message *out);
+/* The same for an entry of a batch, which is never a batch itself. */
+void rpc_message_read_entry(const json_t *entry, struct rpc_message *out);
 /* The same for a line past REQUEST_MAX_BYTES. */
 void rpc_message_refuse_oversized(struct rpc_message *out);
 void rpc_message_clear(struct rpc_message *message);

@@ -15,9 +15,9 @@ enum {
 struct queued_call {
 	struct queue *queue;
 	struct rpc_message message;
+	json_t *batch; /* or NULL */
 	size_t weight;
 	bool running;
-	bool cancelled;
 	pthread_t thread;
 	struct cancellation cancellation;
 	json_t *result;
@@ -28,8 +28,9 @@ static void *run_call(void *userdata)
 {
 	struct queued_call *call = userdata;
 
-	call->result = tool_run(call->message.tool, call->queue->service, call->message.arguments,
-				&call->cancellation);
+	if (!cancellation_is_requested(&call->cancellation))
+		call->result = tool_run(call->message.tool, call->queue->service,
+					call->message.arguments, &call->cancellation);
 	(void)write_all(call->queue->done_fds[1], "", 1);
 	return NULL;
 }
@@ -61,6 +62,7 @@ static void drop(struct queue *queue, struct queued_call *call)
 	queue->weight -= call->weight;
 	rpc_message_clear(&call->message);
 	cancellation_clear(&call->cancellation);
+	json_decref(call->batch);
 	json_decref(call->result);
 	free(call);
 }
@@ -86,7 +88,8 @@ void queue_close(struct queue *queue)
 	closep(&queue->done_fds[1]);
 }
 
-int queue_add(struct queue *queue, struct rpc_message *message, size_t size, struct sbx_error *err)
+int queue_add(struct queue *queue, struct rpc_message *message, size_t size, json_t *batch,
+	      struct sbx_error *err)
 {
 	struct queued_call *call = malloc(sizeof(*call));
 	if (!call)
@@ -95,6 +98,7 @@ int queue_add(struct queue *queue, struct rpc_message *message, size_t size, str
 	*call = (struct queued_call){
 		.queue = queue,
 		.message = *message,
+		.batch = json_incref(batch),
 		.weight = size + CALL_OVERHEAD_BYTES,
 	};
 	*message = (struct rpc_message){ 0 };
@@ -104,35 +108,51 @@ int queue_add(struct queue *queue, struct rpc_message *message, size_t size, str
 	return start_first(queue, err);
 }
 
+bool queue_owes(const struct queue *queue, const json_t *batch)
+{
+	const struct queued_call *call;
+
+	TAILQ_FOREACH(call, &queue->calls, link)
+		if (call->batch == batch)
+			return true;
+	return false;
+}
+
+/* A call that waits keeps its turn, in which it does nothing: it may be the one to end a batch. */
 void queue_cancel(struct queue *queue, const json_t *id)
 {
 	struct queued_call *call;
 
 	TAILQ_FOREACH(call, &queue->calls, link)
 		if (json_equal(call->message.id, id))
-			break;
-	if (call && call->running) {
-		call->cancelled = true;
-		cancellation_request(&call->cancellation);
-	} else if (call) {
-		drop(queue, call);
-	}
+			cancellation_request(&call->cancellation);
+}
+
+static json_t *take_reply(struct queued_call *call)
+{
+	if (cancellation_is_requested(&call->cancellation))
+		return NULL;
+
+	json_t *reply = call->result ? rpc_result(call->message.id, TAKE_PTR(call->result)) : NULL;
+	return reply ? reply : rpc_error(call->message.id, RPC_INTERNAL_ERROR, "out of memory");
 }
 
 int queue_collect(struct queue *queue, json_t **ret_reply, struct sbx_error *err)
 {
 	struct queued_call *call = TAILQ_FIRST(&queue->calls);
-	_cleanup_json_ json_t *reply = NULL;
 	char byte;
 
 	if (read_full(queue->done_fds[0], &byte, 1) != 1)
 		return error_set(err, -EIO, "lost track of a tool call");
 	await(call);
-	if (!call->cancelled && call->result)
-		reply = rpc_result(call->message.id, TAKE_PTR(call->result));
-	if (!call->cancelled && !reply)
-		reply = rpc_error(call->message.id, RPC_INTERNAL_ERROR, "out of memory");
+
+	_cleanup_json_ json_t *reply = take_reply(call);
+	_cleanup_json_ json_t *batch = TAKE_PTR(call->batch);
 	drop(queue, call);
+	if (batch && reply && json_array_append_new(batch, TAKE_PTR(reply)) < 0)
+		return error_oom(err);
+	if (json_array_size(batch) > 0 && !queue_owes(queue, batch))
+		reply = TAKE_PTR(batch);
 
 	int r = start_first(queue, err);
 	if (r >= 0)

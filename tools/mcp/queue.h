@@ -17,9 +17,18 @@ int queue_open(struct queue *queue, struct service *service, struct sbx_error *e
 /* Drops the calls that wait, and kills and awaits the one that runs. */
 void queue_close(struct queue *queue);
 
-/* Takes the contents of @message, a MESSAGE_CALL from a line of @size bytes. */
-int queue_add(struct queue *queue, struct rpc_message *message, size_t size, struct sbx_error *err);
+/*
+ * Takes the contents of @message, a MESSAGE_CALL of about @size bytes. If @batch is not NULL, the
+ * reply is added to that array.
+ */
+int queue_add(struct queue *queue, struct rpc_message *message, size_t size, json_t *batch,
+	      struct sbx_error *err);
+/* Whether a reply for @batch is still to come. */
+bool queue_owes(const struct queue *queue, const json_t *batch);
 /* The request @id, if it is here, is stopped and gets no reply. */
 void queue_cancel(struct queue *queue, const json_t *id);
-/* Takes the finished call's reply, which is NULL if it was cancelled, and starts the next call. */
+/*
+ * Takes the finished call's reply, and starts the next call. The last call of a batch gives the
+ * whole array. NULL if there is nothing to send.
+ */
 int queue_collect(struct queue *queue, json_t **ret_reply, struct sbx_error *err);

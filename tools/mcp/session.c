@@ -43,6 +43,40 @@ static int send_message(struct session *session, const json_t *json, struct sbx_
 	return r;
 }
 
+/* @batch collects the reply if @message is an entry of one, and is NULL otherwise. */
+static int take_message(struct session *session, struct rpc_message *message, size_t size,
+			json_t *batch, struct sbx_error *err)
+{
+	if (message->kind == MESSAGE_CALL)
+		return queue_add(&session->queue, message, size, batch, err);
+	if (message->kind == MESSAGE_CANCEL)
+		queue_cancel(&session->queue, message->id);
+	if (message->kind != MESSAGE_ANSWERED)
+		return 0;
+	if (!batch)
+		return send_message(session, message->reply, err);
+	return json_array_append(batch, message->reply) < 0 ? error_oom(err) : 0;
+}
+
+static int take_batch(struct session *session, const json_t *entries, size_t size,
+		      struct sbx_error *err)
+{
+	_cleanup_json_ json_t *batch = json_array();
+	int r = batch ? 0 : error_oom(err);
+
+	for (size_t i = 0; r >= 0 && i < json_array_size(entries); i++) {
+		_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
+
+		rpc_message_read_entry(json_array_get(entries, i), &message);
+		/* The first call bears the weight of the line. */
+		r = take_message(session, &message, queue_owes(&session->queue, batch) ? 0 : size,
+				 batch, err);
+	}
+	if (r < 0 || json_array_size(batch) == 0 || queue_owes(&session->queue, batch))
+		return r;
+	return send_message(session, batch, err);
+}
+
 static int take_line(struct session *session, struct sbx_error *err)
 {
 	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
@@ -53,18 +87,9 @@ static int take_line(struct session *session, struct sbx_error *err)
 	else
 		rpc_message_read(line->data, line->size, &message);
 
-	switch (message.kind) {
-	case MESSAGE_ANSWERED:
-		return send_message(session, message.reply, err);
-	case MESSAGE_CALL:
-		return queue_add(&session->queue, &message, line->size, err);
-	case MESSAGE_CANCEL:
-		queue_cancel(&session->queue, message.id);
-		break;
-	case MESSAGE_IGNORED:
-		break;
-	}
-	return 0;
+	if (message.kind == MESSAGE_BATCH)
+		return take_batch(session, message.entries, line->size, err);
+	return take_message(session, &message, line->size, NULL, err);
 }
 
 static int on_input(struct session *session, struct sbx_error *err)

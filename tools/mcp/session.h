@@ -3,6 +3,5 @@
 
 #include "tools/service/service.h"
 
-/* Returns when the input has ended and all of it is answered, or the client left, or at a signal.
- */
+/* Returns once the input has ended and is answered, the client has left, or a signal came. */
 int session_run(struct service *service, struct sbx_error *err);

@@ -30,6 +30,14 @@ void cancellation_request(struct cancellation *cancellation)
 	pthread_mutex_unlock(&cancellation->mutex);
 }
 
+bool cancellation_is_requested(struct cancellation *cancellation)
+{
+	pthread_mutex_lock(&cancellation->mutex);
+	bool requested = cancellation->requested;
+	pthread_mutex_unlock(&cancellation->mutex);
+	return requested;
+}
+
 /* Names the child that a request kills, or none. Returns whether one has come. */
 static bool cancellation_aim(struct cancellation *cancellation, struct sbx_child *child)
 {

@@ -15,6 +15,7 @@ void cancellation_init(struct cancellation *cancellation);
 void cancellation_clear(struct cancellation *cancellation);
 /* Kills the command that runs under @cancellation, now or later. Does not wait. */
 void cancellation_request(struct cancellation *cancellation);
+bool cancellation_is_requested(struct cancellation *cancellation);
 
 /* Takes a command's output as it comes. While a call blocks, so does the command's next write. */
 struct output_sink {
