@@ -76,8 +76,10 @@ static int take_sandbox(sqlite3_stmt *query, struct store_rows *out)
 
 struct statement sandbox_row_insertion(const struct sandbox_row *row)
 {
+	/* Not OR REPLACE: with recursive triggers, a default that may change, it drops the jobs. */
 	return (struct statement){
-		.sql = "INSERT OR REPLACE INTO sandboxes VALUES (?, ?, ?, ?)",
+		.sql = "INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4) "
+		       "ON CONFLICT (id) DO UPDATE SET name = ?2, owned = ?3, due_ms = ?4",
 		.values = { TEXT(row->id), TEXT(row->name), NUMBER(row->owned),
 			    NUMBER(row->due_ms) },
 	};

@@ -135,6 +135,19 @@ static void test_jobs_are_filtered_and_go_with_their_sandbox_alone(void **state)
 	assert_jobs(store, (struct job_filter){ 0 }, "job-a ");
 }
 
+static int turn_recursive_triggers_on(sqlite3 *db, char **message, const void *api)
+{
+	(void)message, (void)api;
+	return sqlite3_exec(db, "PRAGMA recursive_triggers = ON", NULL, NULL, NULL);
+}
+
+static void test_jobs_outlast_an_update_whatever_sqlites_defaults(void **state)
+{
+	sqlite3_auto_extension((void (*)(void))turn_recursive_triggers_on);
+	test_jobs_are_filtered_and_go_with_their_sandbox_alone(state);
+	sqlite3_reset_auto_extension();
+}
+
 static void test_a_newer_database_is_refused_untouched(void **state)
 {
 	_cleanup_(store_closep) struct store *early = open_store(*state, recover_nothing);
@@ -255,6 +268,7 @@ int main(void)
 		scratch_test(test_a_ref_is_a_name_or_a_prefix_and_never_a_pattern),
 		scratch_test(test_due_rows_without_an_owner_come_first),
 		scratch_test(test_jobs_are_filtered_and_go_with_their_sandbox_alone),
+		scratch_test(test_jobs_outlast_an_update_whatever_sqlites_defaults),
 		scratch_test(test_a_newer_database_is_refused_untouched),
 		scratch_test(test_any_damage_is_repaired_under_an_open_handle),
 		scratch_test(test_threads_share_a_store),
