@@ -82,8 +82,7 @@ static int pass_response_body(struct session *session)
 	int down = flow_move(&session->down);
 	if (down == 0)
 		return end_exchange(session);
-	/* The client has the same framing as we, so a plain close tells it that the rest is
-	 * missing. */
+	/* The client has the same framing, so a plain close tells it that the rest is missing. */
 	if (down == -EPIPE && !session->down.sink_failed)
 		return session_go(session, session_farewell);
 	return down == -EAGAIN && up > 0 ? 1 : down;

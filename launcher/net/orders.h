@@ -20,8 +20,7 @@ enum {
 	SECRET_TOKEN_SIZE = 32,
 };
 
-/* Returns our end of the socket. The proxy is no child of ours. @orders NULL is a lack of memory.
- */
+/* Returns our end of the socket. The proxy is no child of ours. NULL @orders are -ENOMEM. */
 int proxy_launch(const json_t *orders, int fd, const int *listeners, size_t listener_count,
 		 struct sbx_error *err);
 

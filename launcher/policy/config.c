@@ -106,29 +106,6 @@ json_t *config_shell(const struct config *config)
 	return TAKE_PTR(shell);
 }
 
-typedef int name_check_fn(const char *name, struct sbx_error *err);
-typedef int check_fn(const json_t *value, struct sbx_error *err);
-
-static int check_named(const json_t *object, name_check_fn *check_name, check_fn *check,
-		       struct sbx_error *err)
-{
-	const char *name;
-	json_t *value;
-
-	int r = document_check_object(object, NULL, err);
-	if (r < 0)
-		return r;
-	json_object_foreach((json_t *)object, name, value) {
-		r = check_name(name, err);
-		if (r < 0)
-			return r;
-		r = check(value, err);
-		if (r < 0)
-			return error_prefix(err, r, "%s", name);
-	}
-	return 0;
-}
-
 static int check_policy(const json_t *value, struct sbx_error *err)
 {
 	_cleanup_source_ struct source source = { 0 };
@@ -136,15 +113,22 @@ static int check_policy(const json_t *value, struct sbx_error *err)
 	return source_from_json(value, TRUST_CONFIG, &source, err);
 }
 
-static int check_profiles(const json_t *value, struct sbx_error *err)
+static int check_profile(const char *name, const json_t *value, void *unused, struct sbx_error *err)
 {
-	return check_named(value, sandbox_name_check, check_policy, err);
+	(void)name, (void)unused;
+	return check_policy(value, err);
 }
 
-static int check_plugin(const json_t *value, struct sbx_error *err)
+static int check_profiles(const json_t *value, struct sbx_error *err)
+{
+	return document_visit_named(value, sandbox_name_check, check_profile, NULL, err);
+}
+
+static int check_plugin(const char *name, const json_t *value, void *unused, struct sbx_error *err)
 {
 	const json_t *grants = json_object_get(value, "grants");
 
+	(void)name, (void)unused;
 	int r = document_check_object(value, (const char *const[]){ "grants", NULL }, err);
 	if (r < 0 || !grants)
 		return r;
@@ -154,7 +138,7 @@ static int check_plugin(const json_t *value, struct sbx_error *err)
 
 static int check_plugins(const json_t *value, struct sbx_error *err)
 {
-	return check_named(value, plugin_name_check, check_plugin, err);
+	return document_visit_named(value, plugin_name_check, check_plugin, NULL, err);
 }
 
 static int check_engine(const json_t *value, struct sbx_error *err)
@@ -170,7 +154,7 @@ int config_check(const json_t *root, struct sbx_error *err)
 {
 	static const struct {
 		const char *key;
-		check_fn *check;
+		int (*check)(const json_t *value, struct sbx_error *err);
 	} sections[] = {
 		{ "defaults", check_policy },	      { "profiles", check_profiles },
 		{ "plugins", check_plugins },	      { "shell", check_shell },

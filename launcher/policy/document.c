@@ -59,8 +59,7 @@ static int decode(const char *data, size_t size, struct buffer *out, struct sbx_
 static int syntax_error(const json_error_t *error, struct sbx_error *err)
 {
 	const char *cure = "this must be plain JSON, without comments or trailing commas";
-	/* jansson ends by quoting the text, which may be a value, or a file that is no JSON at all.
-	 */
+	/* jansson ends by quoting the text, which may be a value, or no JSON at all. */
 	const char *quote = strstr(error->text, " near '");
 
 	switch (json_error_code(error)) {
@@ -175,6 +174,26 @@ int document_check_object(const json_t *value, const char *const *keys, struct s
 			i++;
 		if (!keys[i])
 			return document_unknown_key(key, keys, err);
+	}
+	return 0;
+}
+
+int document_visit_named(const json_t *object, name_check_fn *check_name, member_fn *visit,
+			 void *userdata, struct sbx_error *err)
+{
+	const char *name;
+	json_t *value;
+
+	int r = document_check_object(object, NULL, err);
+	if (r < 0)
+		return r;
+	json_object_foreach((json_t *)object, name, value) {
+		r = check_name(name, err);
+		if (r < 0)
+			return r;
+		r = visit(name, value, userdata, err);
+		if (r < 0)
+			return error_prefix(err, r, "%s", name);
 	}
 	return 0;
 }

@@ -17,6 +17,13 @@ int document_read(const char *path, json_t **ret, struct sbx_error *err);
 int document_unknown_key(const char *key, const char *const *keys, struct sbx_error *err);
 /* Checks that @value is an object; with @keys, one that has no other key. */
 int document_check_object(const json_t *value, const char *const *keys, struct sbx_error *err);
+
+typedef int name_check_fn(const char *name, struct sbx_error *err);
+typedef int member_fn(const char *name, const json_t *value, void *userdata, struct sbx_error *err);
+/* For an object whose keys are names that its author chose. An error of @visit gets the name. */
+int document_visit_named(const json_t *object, name_check_fn *check_name, member_fn *visit,
+			 void *userdata, struct sbx_error *err);
+
 /* Checks that @value is a list of bounded length. */
 int document_check_list(const json_t *value, struct sbx_error *err);
 /* Checks that @value is such a list of strings, none of them empty. */

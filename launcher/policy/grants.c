@@ -41,10 +41,12 @@ static int read_secret(const json_t *value, struct secret_grant *out, struct sbx
 	return r;
 }
 
-static int check_secret_grant(const char *name, const json_t *value, struct sbx_error *err)
+static int check_secret_grant(const char *name, const json_t *value, void *unused,
+			      struct sbx_error *err)
 {
 	struct secret_grant secret;
 
+	(void)unused;
 	int r = read_secret(value, &secret, err);
 	if (r >= 0)
 		r = env_name_check(secret.source, err);
@@ -62,33 +64,19 @@ static int check_secret_grant(const char *name, const json_t *value, struct sbx_
 	return check_secret_url(secret.url, err);
 }
 
-static int check_env_grant(const char *name, const json_t *value, struct sbx_error *err)
+static int check_env_grant(const char *name, const json_t *value, void *unused,
+			   struct sbx_error *err)
 {
-	(void)name;
+	(void)name, (void)unused;
 	if (!json_is_string(value))
 		return error_set(err, -EINVAL, "expected the name of your variable, as a string");
 	return env_name_check(json_string_value(value), err);
 }
 
 /* An object with a variable's name for each key. */
-static int check_variables(const json_t *object,
-			   int check(const char *name, const json_t *value, struct sbx_error *err),
-			   struct sbx_error *err)
+static int check_variables(const json_t *object, member_fn *check, struct sbx_error *err)
 {
-	const char *name;
-	json_t *value;
-
-	int r = object ? document_check_object(object, NULL, err) : 0;
-	if (r < 0)
-		return r;
-	json_object_foreach((json_t *)object, name, value) {
-		r = env_name_check(name, err);
-		if (r >= 0)
-			r = check(name, value, err);
-		if (r < 0)
-			return error_prefix(err, r, "%s", name);
-	}
-	return 0;
+	return object ? document_visit_named(object, env_name_check, check, NULL, err) : 0;
 }
 
 static int check_host_grants(const json_t *list, struct sbx_error *err)

@@ -85,15 +85,12 @@ static int read_reference(const json_t *value, const char **ret_name, struct sbx
 }
 
 /* A reference becomes a --pass-env, which needs a grant if its source is not trusted. */
-static int add_variable(struct source *source, const char *name, const json_t *value,
-			struct sbx_error *err)
+static int add_variable(const char *name, const json_t *value, void *source, struct sbx_error *err)
 {
 	const char *text = json_string_value(value);
 	const struct option_row *option = option_by_key(text ? "env" : "pass_env");
 
-	int r = env_name_check(name, err);
-	if (r >= 0 && !text)
-		r = read_reference(value, &text, err);
+	int r = text ? 0 : read_reference(value, &text, err);
 	if (r < 0)
 		return r;
 
@@ -101,27 +98,11 @@ static int add_variable(struct source *source, const char *name, const json_t *v
 	return assignment ? source_add(source, option, assignment, err) : error_oom(err);
 }
 
-static int add_variables(struct source *source, const json_t *object, struct sbx_error *err)
-{
-	const char *name;
-	json_t *value;
-
-	int r = document_check_object(object, NULL, err);
-	if (r < 0)
-		return r;
-	json_object_foreach((json_t *)object, name, value) {
-		r = add_variable(source, name, value, err);
-		if (r < 0)
-			return error_prefix(err, r, "%s", name);
-	}
-	return 0;
-}
-
 static int add_member(struct source *source, const struct option_row *option, const json_t *value,
 		      struct sbx_error *err)
 {
 	if (option->form == FORM_VARIABLES && !json_is_array(value))
-		return add_variables(source, value, err);
+		return document_visit_named(value, env_name_check, add_variable, source, err);
 	if (!option->info.repeats || (option->form == FORM_NAMES && json_is_string(value)))
 		return add_value(source, option, value, err);
 

@@ -107,14 +107,9 @@ static void on_progress(void *userdata, const char *activity, uint64_t done, uin
 	emit(line.data);
 }
 
-void console_attach_notices(struct console *console, struct sbx *sbx)
-{
-	sbx_set_notice(sbx, on_notice, console);
-}
-
 void console_attach(struct console *console, struct sbx *sbx)
 {
-	console_attach_notices(console, sbx);
+	sbx_set_notice(sbx, on_notice, console);
 	if (!console->quiet && terminal_takes_escapes(STDERR_FILENO))
 		sbx_set_progress(sbx, on_progress, console);
 }

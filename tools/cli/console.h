@@ -32,8 +32,6 @@ int console_reserve_stdio(void);
 
 /* Prints the library's notices; and its progress, if stderr is a terminal. */
 void console_attach(struct console *console, struct sbx *sbx);
-/* Prints notices alone: for a server, whose work is nobody's wait. */
-void console_attach_notices(struct console *console, struct sbx *sbx);
 
 /* Takes the progress line off the screen. */
 void console_end_progress(struct console *console);

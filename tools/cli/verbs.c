@@ -359,8 +359,7 @@ bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_optio
 
 		if (!scopes)
 			continue;
-		/* An option of both scopes goes to the policy, so that a kept sandbox has it too.
-		 */
+		/* One of both scopes goes to the policy, so that a kept sandbox has it too. */
 		*ret = (struct verb_option){
 			.info = *info,
 			.group = scopes & SBX_OPTION_POLICY ? OPTION_GROUP_POLICY

@@ -3,6 +3,7 @@
 
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
+#include "tools/cli/handles.h"
 #include "tools/sbxctl/output.h"
 
 struct invocation {
@@ -14,11 +15,6 @@ struct invocation {
 	struct sbx *sbx;	     /* if the verb needs the state directory */
 	struct sbx_sandbox *sandbox; /* if its first operand is a sandbox */
 };
-
-DEFINE_CLEANUP(struct sbx_sandbox *, sbx_sandbox_close)
-DEFINE_CLEANUP(struct sbx_changes *, sbx_changes_free)
-DEFINE_CLEANUP(struct sbx_child *, sbx_child_free)
-DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
 
 /* The value of a flag, "" for a switch, or NULL if it was not given. */
 static inline const char *flag_value(const struct invocation *call, enum flag_id flag)

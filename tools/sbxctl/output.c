@@ -10,7 +10,6 @@
 
 enum {
 	FLUSH_SIZE = 64 << 10,
-	UTF8_MAX_SIZE = 4,
 };
 
 void output_hold_signals(bool hold)
@@ -107,20 +106,6 @@ static void append_escaped(struct buffer *to, const char *data, size_t size)
 		text_append_printable(to, data + start, size - start);
 }
 
-/* How many bytes at the end of @data may be the start of a longer character. */
-static size_t unfinished_size(const char *data, size_t size)
-{
-	for (size_t count = 1; count < UTF8_MAX_SIZE && count <= size; count++) {
-		const char *start = data + size - count;
-
-		if ((*start & 0xc0) == 0xc0)
-			return utf8_character_size(start, count) ? 0 : count;
-		if (!(*start & 0x80))
-			break;
-	}
-	return 0;
-}
-
 int output_untrusted(void *output, const void *data, size_t size)
 {
 	struct output *out = output;
@@ -129,7 +114,7 @@ int output_untrusted(void *output, const void *data, size_t size)
 	if (!out->terminal) {
 		output_write(out, data, size);
 	} else if (size > 0 && buffer_append(text, data, size) == 0) {
-		size_t rest = unfinished_size(text->data, text->size);
+		size_t rest = utf8_unfinished_tail(text->data, text->size);
 
 		append_escaped(&out->pending, text->data, text->size - rest);
 		memmove(text->data, text->data + text->size - rest, rest);
