@@ -10,6 +10,7 @@ launcher_sources += files(
   'http_syntax.c',
   'options.c',
   'place_base.c',
+  'place_globs.c',
   'place_host_paths.c',
   'place_natives.c',
   'policy.c',

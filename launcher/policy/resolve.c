@@ -233,6 +233,8 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 	if (r >= 0)
 		r = draft_place_base(draft, context, err);
 	if (r >= 0)
+		r = draft_check_globs(draft, context->origin, err);
+	if (r >= 0)
 		r = draft_place_host_paths(draft, context->state_dir, err);
 	if (r >= 0)
 		r = draft_place_natives(draft, err);

@@ -1,5 +1,6 @@
 /* --base, --read, --write and --native against each other, and against what sbx guards. */
 #include "common/glob.h"
+#include "common/text.h"
 #include "tests/unit/policy/resolving.h"
 
 static void test_base_is_the_enclosing_work_tree(void **state)
@@ -13,6 +14,20 @@ static void test_base_is_the_enclosing_work_tree(void **state)
 	refused(-EINVAL, "not a directory", "base ../.git/HEAD");
 	refused(-EINVAL, "cannot be a base", "base /");
 	refused(-EPERM, "state directory", "base ../../state");
+}
+
+static void test_a_host_path_is_no_glob(void **state)
+{
+	_cleanup_free_ char *in_base = text_format("hide %s", scratch_path(*state, "project/key"));
+	_cleanup_free_ char *in_home = text_format("protect %s", scratch_path(*state, "home/key"));
+
+	refused(-EINVAL, "write '/key'", "base .", in_base);
+	refused(-EINVAL, "workspace alone", "base .", in_home);
+	refused(-EINVAL, "workspace alone", "base .", "hide ~/key");
+	accepted("base .", "hide /key", "hide ~*", "protect /etc/key");
+
+	scratch_shell(*state, "mkdir -p \"project$PWD/project\"");
+	accepted("base .", in_base);
 }
 
 static void test_write_stays_clear_of_what_is_guarded(void **state)
@@ -124,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		resolving_test(test_base_is_the_enclosing_work_tree),
+		resolving_test(test_a_host_path_is_no_glob),
 		resolving_test(test_write_stays_clear_of_what_is_guarded),
 		resolving_test(test_write_may_not_hold_a_symlink_on_the_way_to_the_config),
 		resolving_test(test_read_splits_at_the_colon_after_a_path_that_exists),
