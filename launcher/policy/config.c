@@ -40,13 +40,14 @@ static const struct shell_key {
 static int check_shell_value(const struct shell_key *key, const json_t *value,
 			     struct sbx_error *err)
 {
-	json_int_t number = json_integer_value(value);
+	json_int_t number;
 
 	switch (key->type) {
 	case SHELL_STRINGS:
 		return document_check_strings(value, err);
 	case SHELL_NUMBER:
-		if (json_is_integer(value) && number >= key->least && number <= key->most)
+		if (document_whole_number(value, &number) && number >= key->least &&
+		    number <= key->most)
 			return 0;
 		return error_set(err, -EINVAL, "expected a whole number from %lld to %lld",
 				 (long long)key->least, (long long)key->most);
@@ -277,6 +278,6 @@ int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error
 	_cleanup_json_ json_t *shell = config_shell(&config);
 	if (!shell)
 		return error_oom(err);
-	*ret_ms = (uint64_t)json_integer_value(json_object_get(shell, "job_retention_secs")) * 1000;
+	*ret_ms = (uint64_t)json_number_value(json_object_get(shell, "job_retention_secs")) * 1000;
 	return 0;
 }

@@ -120,6 +120,7 @@ int document_parse(const char *data, size_t size, json_t **ret, struct sbx_error
 int document_read(const char *path, json_t **ret, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer content = { 0 };
+	struct stat st;
 
 	/* A FIFO that nobody writes to must not hold us up; one that somebody does is welcome. */
 	_cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -131,6 +132,11 @@ int document_read(const char *path, json_t **ret, struct sbx_error *err)
 		return too_large(err);
 	if (r < 0)
 		return error_errno(err, r, "cannot be read");
+	if (content.size == 0 && fstat(fd, &st) == 0 && S_ISFIFO(st.st_mode))
+		return error_set(
+			err, -EINVAL,
+			"it is an empty pipe; serve and mcp read theirs more than once, so "
+			"give them a file");
 	return document_parse(content.data, content.size, ret, err);
 }
 
@@ -214,6 +220,20 @@ int document_check_strings(const json_t *value, struct sbx_error *err)
 			r = error_set(err, -EINVAL, "entry %zu must be a string, and not empty",
 				      i + 1);
 	return r;
+}
+
+bool document_whole_number(const json_t *value, json_int_t *ret)
+{
+	double real = json_real_value(value);
+
+	if (json_is_integer(value))
+		*ret = json_integer_value(value);
+	else if (json_is_real(value) && real >= 0 && real < 0x1p53 &&
+		 real == (double)(json_int_t)real)
+		*ret = (json_int_t)real;
+	else
+		return false;
+	return true;
 }
 
 int document_string(const json_t *object, const char *key, const char *fallback, const char **ret,

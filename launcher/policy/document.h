@@ -28,6 +28,8 @@ int document_visit_named(const json_t *object, name_check_fn *check_name, member
 int document_check_list(const json_t *value, struct sbx_error *err);
 /* Checks that @value is such a list of strings, none of them empty. */
 int document_check_strings(const json_t *value, struct sbx_error *err);
+/* As in a JSON Schema, 100.0 and 1e2 are whole numbers too. */
+bool document_whole_number(const json_t *value, json_int_t *ret);
 /* Reads the string at @key. Without a @fallback it must be there. */
 int document_string(const json_t *object, const char *key, const char *fallback, const char **ret,
 		    struct sbx_error *err);

@@ -47,6 +47,7 @@ const char *source_value(const struct source *source, const char *key)
 static int add_value(struct source *source, const struct option_row *option, const json_t *value,
 		     struct sbx_error *err)
 {
+	json_int_t number;
 	char digits[24];
 
 	if (option->form == FORM_FLAG) {
@@ -54,9 +55,8 @@ static int add_value(struct source *source, const struct option_row *option, con
 			return error_set(err, -EINVAL, "expected true or false");
 		return source_add(source, option, json_is_true(value) ? "true" : "false", err);
 	}
-	if (option->form == FORM_NUMBER && json_is_integer(value)) {
-		snprintf(digits, sizeof(digits), "%" JSON_INTEGER_FORMAT,
-			 json_integer_value(value));
+	if (option->form == FORM_NUMBER && document_whole_number(value, &number)) {
+		snprintf(digits, sizeof(digits), "%" JSON_INTEGER_FORMAT, number);
 		return source_add(source, option, digits, err);
 	}
 	if (!json_is_string(value))

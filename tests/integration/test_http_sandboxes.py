@@ -149,3 +149,11 @@ def test_the_log_goes_on_from_its_cursor(serve):
     server.exec("touch .git/second")
     later = server.get(f"sandboxes/{box}/log?cursor={log['cursor']}")
     assert [entry["target"] for entry in later["entries"]] == [".git/second"]
+
+
+def test_a_policy_field_takes_null_and_a_whole_real_as_other_fields_do(sbx, serve):
+    sbx.config({"shell": {"max_timeout_ms": 3e4}})
+    server = serve()
+    policy = server.get(f"sandboxes/{server.create(memory=None, pids=100.0)}")["policy"]
+    assert (policy["memory"], policy["pids"]) == (None, 100)
+    assert "whole number" in server.refuses(400, "sandboxes", pids=1.5)

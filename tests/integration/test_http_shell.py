@@ -266,3 +266,7 @@ def test_requests_leave_no_descriptor_and_no_zombie(serve):
         run_some()
         eventually(lambda: server.descriptors() <= before, "the descriptors' release")
     eventually(lambda: server.zombies() == 0, "no zombies")
+
+
+def test_a_line_holds_no_more_words_than_a_list(serve):
+    assert "65536" in serve().refuses(413, command="true" + " a" * 65537)

@@ -88,6 +88,7 @@ def test_a_job_whose_supervisor_died_has_failed(sbx: Sbx, nap: Nap):
     assert "supervisor" in sbx("wait", job, status=125).err
     assert listed(sbx, job)["status"] == "failed"
     assert sbx("output", job, "--follow").out == "so far"
+    assert sbx.json("output", job, "--follow")["stdout"] == "so far\n"
     eventually(nap.gone)
 
 

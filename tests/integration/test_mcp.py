@@ -177,3 +177,7 @@ def test_a_given_sandbox_is_used_and_stays(sbx):
     assert sbx.ids() == [box.id]
     assert "--hide" in sbx("mcp", "--sandbox", box, "--hide", "x", status=2).err
     assert "nowhere" in sbx("mcp", "--sandbox", "nowhere", status=1).err
+
+
+def test_a_piped_config_is_refused_with_the_reason(sbx):
+    assert "give them a file" in sbx("mcp", "--config", "/dev/stdin", input="{}", status=1).err

@@ -20,7 +20,12 @@ static int add_requested_policy(const struct call *call, struct sbx_options *opt
 {
 	_cleanup_json_ json_t *policy = json_copy(call->fields);
 	_cleanup_free_ char *text = NULL;
+	const char *key;
+	json_t *value;
 
+	json_object_foreach(call->fields, key, value)
+		if (json_is_null(value))
+			json_object_del(policy, key);
 	json_object_del(policy, "name");
 	json_object_del(policy, "ttl_ms");
 	if (call->ref)

@@ -56,7 +56,8 @@ static const struct {
 	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}", 0 },
 	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}", 0 },
 	[FIELD_TEXT_LIST] = { is_text_list, "a list of strings without NUL",
-			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}", 65536 },
+			      "{\"type\": \"array\", \"items\": {\"type\": \"string\"}}",
+			      LIST_MAX_ENTRIES },
 	[FIELD_TEXT_MAP] = { is_text_map, "an object of strings without NUL",
 			     "{\"type\": \"object\", "
 			     "\"additionalProperties\": {\"type\": \"string\"}}",

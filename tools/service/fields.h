@@ -7,6 +7,7 @@
 
 enum {
 	REQUEST_MAX_BYTES = 8 << 20,
+	LIST_MAX_ENTRIES = 65536,
 };
 
 enum field_type {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/buffer.h"
+#include "tools/service/fields.h"
 
 static bool is_one_of(char c, const char *set)
 {
@@ -82,6 +83,9 @@ int words_split(const char *text, struct strv *out, struct sbx_error *err)
 			text += 2;
 			continue;
 		}
+		if (out->count > LIST_MAX_ENTRIES)
+			return error_set(err, -E2BIG, "'command' has over %d arguments; send fewer",
+					 LIST_MAX_ENTRIES);
 
 		_cleanup_buffer_ struct buffer word = { 0 };
 		int r = read_word(&text, &word, err);

@@ -22,7 +22,8 @@ static int print_as_json(struct invocation *call, struct sbx_error *err)
 	const char *job_id = operand(call, 0);
 
 	int r = has_flag(call, FLAG_FOLLOW) ? sbx_job_wait(call->sbx, job_id, &result, err) : 0;
-	if (r >= 0)
+	/* A job that has failed has no result, but it has a status and some output. */
+	if (r >= 0 || r == -EIO)
 		r = sbx_job_status(call->sbx, job_id, &json, err);
 	if (r < 0)
 		return r;
