@@ -7,6 +7,7 @@
  *  - A flag that a function does not take, such as one of a later version, is -EINVAL.
  *  - Strings returned through ret_* belong to the caller, who releases them with free().
  *  - Reports (ret_json) are the JSON that `sbxctl VERB --json` prints. Fields are only ever added.
+ *  - A later version may give a state, a kind, a limit or an errno that is not listed here.
  *  - Lists of strings end with NULL. A NULL list is an empty one.
  *  - Any thread may call, and threads may share a `struct sbx` or a `struct sbx_sandbox`. The
  *    library installs no signal handler, never exits and never prints. Every descriptor that it
@@ -335,7 +336,8 @@ int sbx_command_inherit_env(struct sbx_command *command, const char *const *name
  * the workspace has that directory, and at the workspace's root if not.
  */
 int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct sbx_error *err);
-void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
+/* -EINVAL for a value that this version does not know. Nothing else makes it fail. */
+int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,
 			  struct sbx_error *err);
 

@@ -59,10 +59,12 @@ int sbx_command_inherit_env(struct sbx_command *command, const char *const *name
 	return strv_extend(&command->inherited, names) < 0 ? error_oom(err) : 0;
 }
 
-void sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how)
+int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how)
 {
-	if ((size_t)stream < ARRAY_SIZE(command->stdio))
-		command->stdio[stream] = how;
+	if ((size_t)stream >= ARRAY_SIZE(command->stdio) || (unsigned)how > SBX_STDIO_INHERIT)
+		return -EINVAL;
+	command->stdio[stream] = how;
+	return 0;
 }
 
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,

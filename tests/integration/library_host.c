@@ -272,6 +272,12 @@ static void foreign_flags_are_refused(struct host *host)
 	CHECK(sbx_restore(box, ARGV("."), NULL, SBX_APPLY_DRY_RUN, &changes, NULL) == -EINVAL);
 	MUST(sbx_restore, box, ARGV("."), NULL, SBX_CHANGE_IGNORED, &changes);
 	sbx_changes_free(changes);
+
+	struct sbx_command *any = NULL;
+	MUST(sbx_command_new, ARGV("true"), &any);
+	CHECK(sbx_command_set_stdio(any, SBX_STDOUT, SBX_STDIO_INHERIT + 1) == -EINVAL);
+	CHECK(sbx_command_set_stdio(any, SBX_STDOUT, SBX_STDIO_INHERIT) == 0);
+	sbx_command_free(any);
 	dispose(host);
 }
 
