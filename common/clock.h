@@ -1,6 +1,7 @@
-/* The two clocks. */
+/* The two clocks, and the times that files carry. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -31,4 +32,16 @@ static inline uint64_t monotonic_ms(void)
 static inline void sleep_ms(unsigned ms)
 {
 	nanosleep(&(struct timespec){ ms / 1000, (long)(ms % 1000) * 1000000 }, NULL);
+}
+
+static inline int time_compare(struct timespec a, struct timespec b)
+{
+	if (a.tv_sec != b.tv_sec)
+		return a.tv_sec < b.tv_sec ? -1 : 1;
+	return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}
+
+static inline bool time_is_zero(struct timespec time)
+{
+	return time.tv_sec == 0 && time.tv_nsec == 0;
 }

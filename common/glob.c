@@ -151,7 +151,7 @@ int glob_rules_parse(const char *text, size_t size, unsigned flags, struct glob_
 	if (!rules)
 		return -ENOMEM;
 
-	size_t at = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	size_t at = utf8_mark_size(text, size);
 	while (at < size) {
 		const char *line = text + at;
 		const char *newline = memchr(line, '\n', size - at);

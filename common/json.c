@@ -116,8 +116,7 @@ static int append_piece(const char *data, size_t size, void *text)
 
 int json_to_text(const json_t *value, char **ret, struct sbx_error *err)
 {
-	/* Not json_dumps(): a host may have given jansson an allocator that free() does not match.
-	 */
+	/* Not json_dumps(): a host may give jansson an allocator that free() does not match. */
 	_cleanup_buffer_ struct buffer text = { 0 };
 
 	if (!value ||

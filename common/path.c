@@ -18,6 +18,13 @@ char *path_join(const char *directory, const char *name)
 	return path;
 }
 
+int path_append(struct buffer *path, const char *name)
+{
+	if (path->size > 0)
+		buffer_append(path, "/", 1);
+	return buffer_append_string(path, name);
+}
+
 char *path_dirname(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -3,8 +3,12 @@
 
 #include <stdbool.h>
 
+#include "common/buffer.h"
+
 /* "a" + "b" is "a/b". An empty side gives the other. */
 char *path_join(const char *directory, const char *name);
+/* The same for a relative @path that grows. 0 or -ENOMEM. */
+int path_append(struct buffer *path, const char *name);
 /* "a/b" gives "a", "a" gives ".", and "/a" gives "/". */
 char *path_dirname(const char *path);
 /* For a relative path: as path_dirname(), but "a" gives the root, "". */

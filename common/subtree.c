@@ -159,8 +159,7 @@ int subtree_remove(int dir_fd, const char *name, const struct reporter *reporter
 	const struct visitor visitor = { remove_entry, remove_emptied, true, &removal };
 	int r, tries = 8;
 
-	/* These come from another process at work in the tree, most often one that removes it too.
-	 */
+	/* These come from another process at work in the tree, most often one removing it too. */
 	do
 		r = walk_subtree(dir_fd, name, &visitor);
 	while ((r == -ENOENT || r == -ESTALE || r == -ENOTEMPTY || r == -ENOTDIR) && --tries > 0);

@@ -83,6 +83,11 @@ size_t utf8_unfinished_tail(const char *data, size_t size)
 	return 0;
 }
 
+size_t utf8_mark_size(const char *data, size_t size)
+{
+	return size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 int text_append_utf8(struct buffer *out, const char *data, size_t size)
 {
 	for (;;) {

@@ -30,6 +30,8 @@ size_t utf8_character_size(const char *data, size_t size);
 bool utf8_is_valid(const char *data, size_t size);
 /* How many bytes at the end of @data are the start of a character that was cut: 0 to 3. */
 size_t utf8_unfinished_tail(const char *data, size_t size);
+/* The size of the byte order mark at the start of @data: 3 or 0. */
+size_t utf8_mark_size(const char *data, size_t size);
 
 /* Appends @data with U+FFFD for each byte that is not UTF-8. */
 int text_append_utf8(struct buffer *out, const char *data, size_t size);

@@ -132,14 +132,9 @@ static int go_up(struct walk *walk)
 	return reopen(walk, slash ? (size_t)(slash - walk->done.data) : 0);
 }
 
-static int append_name(struct buffer *path, const char *name)
-{
-	return buffer_printf(path, "%s%s", path->size > 0 ? "/" : "", name);
-}
-
 static int go_down(struct walk *walk, const char *name, unsigned flags)
 {
-	if (append_name(&walk->done, name) < 0)
+	if (path_append(&walk->done, name) < 0)
 		return -ENOMEM;
 	if (streq(find_graft(walk).path, walk->done.data))
 		return reopen(walk, walk->done.size);
@@ -222,7 +217,7 @@ int walk_grafted(int root_fd, const char *root_path, const struct graft *grafts,
 		return r;
 
 	if (last)
-		append_name(&walk.done, last);
+		path_append(&walk.done, last);
 	_cleanup_free_ char *name = strdup(last ? last : ".");
 	_cleanup_free_ char *resolved = buffer_take(&walk.done);
 	if (!name || !resolved)

@@ -3,8 +3,7 @@
 
 #include <sys/types.h>
 
-/* As open() from @root_fd, following no symlink at all. Returns a descriptor or a negative errno.
- */
+/* As open() from @root_fd, following no symlink at all. A descriptor or a negative errno. */
 int open_beneath(int root_fd, const char *path, int flags);
 
 enum walk_flags {

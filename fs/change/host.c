@@ -22,16 +22,6 @@ int host_list(int root_fd, const char *path, struct strv *out)
 	return fd < 0 ? fd : list_names_at(fd, path_basename(path), out);
 }
 
-/* Whatever has taken the file's place since it was seen is neither followed nor waited for. */
-static int open_regular(int dir_fd, const char *name, struct blob *out, struct stat *status)
-{
-	out->fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (out->fd < 0 || fstat(out->fd, status) < 0)
-		return negative_errno();
-	out->size = (uint64_t)status->st_size;
-	return S_ISREG(status->st_mode) ? 0 : -ESTALE;
-}
-
 int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status)
 {
 	const char *name = path_basename(path);
@@ -46,11 +36,12 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 		return errno == ENOENT ? 0 : negative_errno();
 
 	if (S_ISREG(status->st_mode))
-		r = open_regular(dir_fd, name, &out->bytes, status);
+		r = blob_open(dir_fd, name, O_RDONLY, &out->bytes, status);
 	else if (S_ISLNK(status->st_mode) && (r = read_link_at(dir_fd, name, &target)) >= 0)
 		content_take_target(out, target);
 	out->mode = status->st_mode;
-	return r;
+	/* Something of another type has just taken its place. */
+	return r == -EINVAL ? -ESTALE : r;
 }
 
 struct host host_at(int root_fd)

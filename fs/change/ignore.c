@@ -190,7 +190,7 @@ static int read_excludes(struct judge *judge)
 			return r;
 		if (r < 0 || one.size == 0)
 			continue;
-		size_t mark = text_after(one.data, "\xef\xbb\xbf") ? 3 : 0;
+		size_t mark = utf8_mark_size(one.data, one.size);
 		buffer_append(&all, one.data + mark, one.size - mark);
 		buffer_append_string(&all, "\n");
 	}

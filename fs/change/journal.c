@@ -52,18 +52,11 @@ int journal_keep(struct journal *journal, const struct content *content,
 int journal_open(const struct journal *journal, const struct journal_version *version,
 		 struct content *out)
 {
-	struct stat status;
-
 	out->mode = version->mode;
 	if (!mode_is_file(version->mode))
 		return 0;
-
-	out->bytes.fd =
-		openat(journal->dir_fd, copy_name(version->copy).text, O_RDONLY | O_CLOEXEC);
-	if (out->bytes.fd < 0 || fstat(out->bytes.fd, &status) < 0)
-		return negative_errno();
-	out->bytes.size = (uint64_t)status.st_size;
-	return 0;
+	return blob_open(journal->dir_fd, copy_name(version->copy).text, O_RDONLY, &out->bytes,
+			 NULL);
 }
 
 int journal_add(struct journal *journal, const char *path,

@@ -66,17 +66,11 @@ static int add_target(struct restore *restore, const char *path, bool is_directo
 	return 0;
 }
 
-static int add_name(void *data, const char *name, mode_t type)
-{
-	(void)type;
-	return strv_add(data, name);
-}
-
 /* These two look at @source or, if that is NULL, at the tree's base. */
 static int list_directory(struct tree *tree, struct base *source, const char *path,
 			  struct strv *names)
 {
-	return source ? source->ops->list(source, path, add_name, names)
+	return source ? source->ops->list(source, path, names)
 		      : tree_list(tree, TREE_BASE, path, names);
 }
 
@@ -362,8 +356,7 @@ static bool holds_a_change(const struct changes *changes, const char *path)
 	return below.first < below.end;
 }
 
-/* Whether dropping @target would take from @changes. A directory that holds some only loses its
- * mode. */
+/* Whether dropping @target would take from @changes. A directory with some only loses its mode. */
 static bool is_needed(const struct changes *changes, const struct target *target)
 {
 	const char *path = target->path;

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -288,7 +289,7 @@ static int check_unchanged(int dir_fd, const char *name, const struct step *step
 	if (S_ISDIR(now.st_mode) && S_ISDIR(step->mode))
 		return 0;
 	if (now.st_mode != step->mode || now.st_ino != step->inode || now.st_size != step->size ||
-	    now.st_mtim.tv_sec != step->mtime.tv_sec || now.st_mtim.tv_nsec != step->mtime.tv_nsec)
+	    time_compare(now.st_mtim, step->mtime) != 0)
 		return -ESTALE;
 	return 0;
 }

@@ -119,7 +119,7 @@ static int add_line(struct attribute_file *file, const char *data, size_t size)
 int attribute_file_parse(const char *text, size_t size, struct attribute_file **ret)
 {
 	struct attribute_file *file = calloc(1, sizeof(*file));
-	size_t at = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	size_t at = utf8_mark_size(text, size);
 
 	if (!file)
 		return -ENOMEM;

@@ -189,14 +189,11 @@ static void parser_clear(struct parser *parser)
 
 int config_parse(const char *text, size_t size, config_visit_fn *visit, void *userdata)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 	if (size == 0)
 		return 0;
 
 	_cleanup_(parser_clear) struct parser parser = { .at = text, .end = text + size };
-	if (size >= 3 && memcmp(text, byte_order_mark, 3) == 0)
-		parser.at += 3;
+	parser.at += utf8_mark_size(text, size);
 
 	while (parser.at < parser.end) {
 		char c = skip_blanks(&parser, next(&parser));

@@ -1,7 +1,5 @@
-/* The size and the bytes of a commit's file: its blob, converted, or its content in the LFS store.
- */
+/* The size and bytes of a commit's file: its blob, converted, or its content in the LFS store. */
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "common/text.h"
 #include "fs/git/convert.h"
@@ -33,7 +31,7 @@ static int open_lfs_content(const struct snapshot *snapshot, git_odb_object *obj
 			    struct blob *ret)
 {
 	struct lfs_pointer pointer;
-	struct stat status;
+	struct blob blob;
 
 	if (!lfs_pointer_parse(git_odb_object_data(object), git_odb_object_size(object), &pointer))
 		return -ENOENT;
@@ -43,16 +41,14 @@ static int open_lfs_content(const struct snapshot *snapshot, git_odb_object *obj
 	if (!path)
 		return -ENOMEM;
 
-	_cleanup_close_ int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0)
-		return errno == ENOTDIR || errno == ELOOP || errno == EACCES ? -ENOENT
-									     : negative_errno();
-	if (fstat(fd, &status) < 0)
-		return negative_errno();
-	if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size != pointer.size)
+	int r = blob_open(AT_FDCWD, path, O_RDONLY, &blob, NULL);
+	if (r < 0)
+		return r == -ENOTDIR || r == -ELOOP || r == -EACCES || r == -EINVAL ? -ENOENT : r;
+	if (blob.size != pointer.size) {
+		blob_clear(&blob);
 		return -ENOENT;
-
-	*ret = (struct blob){ .fd = take_fd(&fd), .size = pointer.size };
+	}
+	*ret = blob;
 	return 0;
 }
 

@@ -63,8 +63,8 @@ static int revision_stat(struct base *base, const char *path, struct stat *ret)
 	*ret = (struct stat){
 		.st_mode = mode_of(place.entry),
 		.st_ino = snapshot_inode_number(place.path),
-		.st_nlink =
-			1, /* of a directory too: that says its subdirectories are not counted */
+		/* Of a directory too, where it says that subdirectories are not counted. */
+		.st_nlink = 1,
 		.st_uid = revision->uid,
 		.st_gid = revision->gid,
 		.st_size = (off_t)size,
@@ -76,7 +76,7 @@ static int revision_stat(struct base *base, const char *path, struct stat *ret)
 	return 0;
 }
 
-static int revision_list(struct base *base, const char *path, base_entry_fn *each, void *data)
+static int revision_list(struct base *base, const char *path, struct strv *out)
 {
 	struct revision_base *revision = revision_of(base);
 	struct snapshot_place place;
@@ -89,9 +89,8 @@ static int revision_list(struct base *base, const char *path, base_entry_fn *eac
 
 	const struct snapshot_directory *directory = place.entry->directory;
 	for (size_t i = 0; r >= 0 && i < directory->count; i++)
-		r = each(data, directory->entries[i].name,
-			 mode_of(&directory->entries[i]) & S_IFMT);
-	return r < 0 ? r : 0;
+		r = strv_add(out, directory->entries[i].name);
+	return r;
 }
 
 static int revision_open_file(struct base *base, const char *path, struct blob *ret)

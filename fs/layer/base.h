@@ -6,15 +6,13 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/strv.h"
 #include "fs/layer/blob.h"
 
 struct base;
 
 /* A base that makes its inode numbers up keeps them below this. New files are numbered from it. */
 #define BASE_INO_LIMIT (UINT64_C(1) << 48)
-
-/* @type is the S_IFMT part of a mode, or 0 if unknown. A negative result ends the listing. */
-typedef int base_entry_fn(void *data, const char *name, mode_t type);
 
 /*
  * A path is normalized and relative, "" for the root, and of any length. No symlink is followed: a
@@ -28,8 +26,8 @@ struct base_ops {
 	 * the last directory is worth remembering.
 	 */
 	int (*stat)(struct base *base, const char *path, struct stat *ret);
-	/* Every name but "." and "..", in any order. @each does not call the base. */
-	int (*list)(struct base *base, const char *path, base_entry_fn *each, void *data);
+	/* Adds every name but "." and ".." to @out, in any order. */
+	int (*list)(struct base *base, const char *path, struct strv *out);
 	/* A regular file's bytes, as many as stat() gave. A few dozen are open at most. */
 	int (*open)(struct base *base, const char *path, struct blob *ret);
 	int (*read_link)(struct base *base, const char *path, char **ret);

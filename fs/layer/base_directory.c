@@ -95,47 +95,21 @@ static int directory_open_directory(struct base *base, const char *path)
 	return fd < 0 ? missing_if_no_way(negative_errno()) : fd;
 }
 
-static int directory_list(struct base *base, const char *path, base_entry_fn *each, void *data)
+static int directory_list(struct base *base, const char *path, struct strv *out)
 {
-	_cleanup_closedir_ DIR *listing = NULL;
-	struct dirent *entry;
 	const char *name;
 
 	int dir_fd = parent_of(base, path, &name);
-	if (dir_fd < 0)
-		return dir_fd;
-
-	int r = open_listing_at(dir_fd, name, &listing);
-	if (r < 0)
-		return missing_if_no_way(r);
-
-	while ((r = listing_next(listing, &entry)) > 0) {
-		r = each(data, entry->d_name, DTTOIF(entry->d_type));
-		if (r < 0)
-			break;
-	}
-	return r;
+	return dir_fd < 0 ? dir_fd : missing_if_no_way(list_names_at(dir_fd, name, out));
 }
 
 static int directory_open(struct base *base, const char *path, struct blob *ret)
 {
-	struct stat status;
 	const char *name;
 
 	int dir_fd = parent_of(base, path, &name);
-	if (dir_fd < 0)
-		return dir_fd;
-
-	/* The host may have put a FIFO there since the caller looked. */
-	_cleanup_close_ int fd =
-		openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return missing_if_no_way(negative_errno());
-	if (!S_ISREG(status.st_mode))
-		return -ENOENT;
-
-	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
-	return 0;
+	int r = dir_fd < 0 ? dir_fd : blob_open(dir_fd, name, O_RDONLY, ret, NULL);
+	return r == -EINVAL ? -ENOENT : missing_if_no_way(r);
 }
 
 static int directory_read_link(struct base *base, const char *path, char **ret)

@@ -16,9 +16,9 @@ static int empty_stat(struct base *base, const char *path, struct stat *ret)
 	return 0;
 }
 
-static int empty_list(struct base *base, const char *path, base_entry_fn *each, void *data)
+static int empty_list(struct base *base, const char *path, struct strv *out)
 {
-	(void)base, (void)each, (void)data;
+	(void)base, (void)out;
 	return *path ? -ENOENT : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "fs/layer/blob.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "common/file.h"
@@ -7,6 +8,23 @@
 enum {
 	STEP = 64 << 10,
 };
+
+int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status)
+{
+	struct stat status;
+
+	_cleanup_close_ int fd =
+		openat(dir_fd, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return negative_errno();
+	if (!S_ISREG(status.st_mode))
+		return -EINVAL;
+
+	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
+	if (ret_status)
+		*ret_status = status;
+	return 0;
+}
 
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset)
 {

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "common/buffer.h"
@@ -17,6 +18,11 @@ struct blob {
 #define BLOB_INIT { .fd = -1 }
 /* clang-format on */
 
+/*
+ * Opens a regular file. Whatever else has its name is neither followed nor waited for: a symlink is
+ * -ELOOP, and the rest -EINVAL. @ret_status may be NULL.
+ */
+int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status);
 /* Less than @size only at the end. */
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset);
 /* Appends all of it to @out. -E2BIG past @limit bytes. */

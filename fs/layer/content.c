@@ -23,6 +23,15 @@ int content_open(const struct upper *upper, uint64_t content, int flags)
 	return fd < 0 ? negative_errno() : fd;
 }
 
+int content_open_blob(const struct upper *upper, uint64_t content, int flags, struct blob *ret,
+		      struct stat *ret_status)
+{
+	if (content)
+		return blob_open(upper->dir_fd, content_name(content).text, flags, ret, ret_status);
+	*ret = (struct blob)BLOB_INIT;
+	return 0;
+}
+
 int content_create(struct upper *upper, uint64_t *ret_content)
 {
 	if (!upper->writable)

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "common/buffer.h"
+#include "common/clock.h"
 
 enum inode_flag {
 	INODE_BORROWED = 1 << 0,  /* a file whose bytes are still the base's, at @source */
@@ -95,15 +96,3 @@ void record_encode(const struct record *record, struct buffer *out);
  * whole, and makes sense by itself.
  */
 int record_decode(const char **at, const char *end, struct record *ret);
-
-static inline int time_compare(struct timespec a, struct timespec b)
-{
-	if (a.tv_sec != b.tv_sec)
-		return a.tv_sec < b.tv_sec ? -1 : 1;
-	return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
-}
-
-static inline bool time_is_zero(struct timespec time)
-{
-	return time.tv_sec == 0 && time.tv_nsec == 0;
-}

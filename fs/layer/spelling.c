@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/platform.h"
 
@@ -51,7 +52,7 @@ static bool is_listed(const struct listed_names *listed, const char *name)
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+	       time_compare(a->st_mtim, b->st_mtim) == 0;
 }
 
 static int check_name(struct listed_names *listed, int dir_fd, const char *name)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "fs/layer/blob.h"
 #include "fs/layer/index.h"
 
 #define UPPER_LOG "log"
@@ -76,6 +77,9 @@ struct content_name content_name(uint64_t content);
 /* These two return a descriptor, or a negative errno. */
 int content_create(struct upper *upper, uint64_t *ret_content);
 int content_open(const struct upper *upper, uint64_t content, int flags);
+/* As blob_open(). The number 0 gives no bytes, and no status. */
+int content_open_blob(const struct upper *upper, uint64_t content, int flags, struct blob *ret,
+		      struct stat *ret_status);
 /* A second number for the same bytes. Whoever would write to either must copy it first. */
 int content_share(struct upper *upper, uint64_t content, uint64_t *ret_content);
 void content_remove(const struct upper *upper, uint64_t content);

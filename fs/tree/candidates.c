@@ -170,9 +170,7 @@ static int examine(struct tree *tree, struct candidate *candidate)
 	_cleanup_place_ struct place place = { 0 };
 	const struct version *present = &candidate->present, *original = &candidate->original;
 
-	int r = place_at(tree, candidate->path, &place);
-	if (r == 0)
-		r = place_look(tree, &place);
+	int r = place_look_at_path(tree, candidate->path, &place);
 	if (r == 0)
 		r = version_of_place(&place, &candidate->present);
 	if (r == 0 || r == -ENOENT)

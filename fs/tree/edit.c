@@ -37,8 +37,7 @@ static int make_directory(struct tree *tree, struct node *parent, const char *na
 			   &(struct new_file){ S_IFDIR | 0755, getuid(), getgid(), NULL }, ret);
 }
 
-/* Holds the node at the first @size bytes of @path. With @make, all on the way become directories.
- */
+/* Holds the node at the first @size bytes of @path. @make turns all on the way to directories. */
 static int hold_path(struct hold *hold, const char *path, size_t size, bool make)
 {
 	_cleanup_free_ char *names = strndup(path, size);
@@ -82,18 +81,11 @@ static int take_over(struct tree *tree, const char *path)
 	return r;
 }
 
-static int look_at(struct tree *tree, const char *path, struct place *out)
-{
-	int r = place_at(tree, path, out);
-
-	return r < 0 ? r : place_look(tree, out);
-}
-
 static int detach_path(struct tree *tree, const char *path)
 {
 	_cleanup_place_ struct place place = { 0 };
 
-	int r = look_at(tree, path, &place);
+	int r = place_look_at_path(tree, path, &place);
 	if (r == 0 && place.in_base && place_is_displaced(&place))
 		r = take_over(tree, path);
 	return r == -ENOENT ? 0 : r;
@@ -103,7 +95,7 @@ static int cut_source(struct tree *tree, const char *path)
 {
 	_cleanup_place_ struct place place = { 0 };
 
-	int r = look_at(tree, path, &place);
+	int r = place_look_at_path(tree, path, &place);
 	if (r < 0 || !place.inode || !S_ISDIR(place.status.st_mode) || !place_is_displaced(&place))
 		return r == -ENOENT ? 0 : r;
 
@@ -169,7 +161,7 @@ int tree_detach_small(struct tree *tree, const char *directory)
 	_cleanup_(passengers_clear) struct passengers passengers = { 0 };
 	_cleanup_place_ struct place place = { 0 };
 
-	int r = look_at(tree, directory, &place);
+	int r = place_look_at_path(tree, directory, &place);
 	if (r < 0 || !place.in_base || !place_is_displaced(&place))
 		return r;
 

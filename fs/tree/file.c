@@ -2,25 +2,6 @@
 #include "common/file.h"
 #include "fs/tree/internal.h"
 
-int content_open_blob(const struct tree *tree, uint64_t content, int flags, struct blob *ret)
-{
-	struct stat status;
-
-	if (!content) {
-		*ret = (struct blob)BLOB_INIT;
-		return 0;
-	}
-
-	_cleanup_close_ int fd = content_open(tree->upper, content, flags);
-	if (fd < 0)
-		return fd;
-	if (fstat(fd, &status) < 0)
-		return negative_errno();
-
-	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
-	return 0;
-}
-
 static void handle_clear(struct handle *handle)
 {
 	if (handle->node)
@@ -114,7 +95,8 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 
 	if (!handle) {
 		int r = node->inode && !inode_has(node->inode, INODE_BORROWED)
-				? content_open_blob(tree, node->inode->is.content, O_RDONLY, &blob)
+				? content_open_blob(tree->upper, node->inode->is.content, O_RDONLY,
+						    &blob, NULL)
 				: open_borrowed(tree, node, &blob);
 		if (r < 0)
 			return r == -ENOENT ? -EIO : r;
@@ -152,9 +134,7 @@ static int open_unshared(struct tree *tree, uint64_t *content, struct blob *ret)
 	struct stat status;
 	uint64_t size;
 
-	int r = content_open_blob(tree, *content, O_RDWR, &blob);
-	if (r == 0 && blob.fd >= 0 && fstat(blob.fd, &status) < 0)
-		r = negative_errno();
+	int r = content_open_blob(tree->upper, *content, O_RDWR, &blob, &status);
 	if (r < 0)
 		return r == -ENOENT ? -EIO : r;
 
@@ -373,7 +353,7 @@ int node_sync(struct tree *tree, struct node *node)
 	if (!node->inode || upper->log_fd < 0)
 		return 0;
 
-	int r = content_open_blob(tree, node->inode->is.content, O_RDONLY, &blob);
+	int r = content_open_blob(tree->upper, node->inode->is.content, O_RDONLY, &blob, NULL);
 	if (r < 0)
 		return r;
 

@@ -309,8 +309,7 @@ static void recheck(struct tree *tree, struct node *node, enum suspicion suspici
 	if (is_vouched_for(node, &place, suspicion))
 		return;
 
-	/* The stamp of a directory stands for its entries too, and only a listing vouches for them.
-	 */
+	/* A directory's stamp stands for its entries too, and only a listing vouches for them. */
 	bool lists = S_ISDIR(node->type) && place.in_base;
 	if (!lists || suspicion != SUSPECT_ITSELF)
 		follow_stamp(node, &place);

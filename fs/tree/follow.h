@@ -33,6 +33,5 @@ bool tree_has_notices(const struct tree *tree);
 /* Whether some directory has no watch, so that only polling finds the edits in it. */
 bool tree_is_partly_unwatched(const struct tree *tree);
 
-/* Hands over the news. It is complete with @poll, unless this fails; then the next call makes up.
- */
+/* Hands over the news, all of it with @poll. After a failure the next call makes up for it. */
 int tree_take_notices(struct tree *tree, bool poll, struct notices *ret);

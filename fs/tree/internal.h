@@ -178,6 +178,8 @@ int place_of_child(struct tree *tree, const struct place *directory, const char 
 
 /* Asks the base and the rules. -ENOENT if nothing shows there. */
 int place_look(struct tree *tree, struct place *place);
+/* place_at() and place_look(). */
+int place_look_at_path(struct tree *tree, const char *path, struct place *out);
 /* place_of_node() and place_look(). -ESTALE if something else shows there. */
 int place_look_at_node(struct tree *tree, const struct node *node, struct place *out);
 /* What the rules say of a file of that kind at the place. */
@@ -286,7 +288,6 @@ int commit_with_content(struct tree *tree, uint64_t content);
 
 /* Closes the node's open file, or with NULL all of them. */
 void handles_drop(struct tree *tree, const struct node *node);
-int content_open_blob(const struct tree *tree, uint64_t content, int flags, struct blob *ret);
 
 /* names.c */
 

@@ -58,8 +58,7 @@ void node_put(struct tree *tree, struct node *node, uint64_t references);
 int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret);
 int node_stat(struct tree *tree, struct node *node, struct stat *ret);
 int node_path(struct tree *tree, const struct node *node, char **ret);
-/* The directory that holds a file, if that is as the base has it and not one of git's. Else NULL.
- */
+/* The directory of a file that is as the base has it and not one of git's. Else NULL. */
 const struct node *node_base_directory(const struct node *node);
 /* Whether a rule makes it so. Known once it has been looked up. */
 bool node_is_read_only(const struct node *node);

@@ -201,8 +201,8 @@ static bool is_like_original(struct tree *tree, const struct inode_record *file,
 
 	if (S_ISLNK(file->mode))
 		return streq(file->target, original->target);
-	return content_open_blob(tree, file->content, O_RDONLY, &present) == 0 &&
-	       content_open_blob(tree, original->content, O_RDONLY, &saved) == 0 &&
+	return content_open_blob(tree->upper, file->content, O_RDONLY, &present, NULL) == 0 &&
+	       content_open_blob(tree->upper, original->content, O_RDONLY, &saved, NULL) == 0 &&
 	       blob_equal(&present, &saved) == 1;
 }
 

@@ -65,13 +65,6 @@ static void occupy(const struct tree *tree, struct place *place, struct inode *i
 		place->source = SOURCE_BELOW;
 }
 
-static void append_name(struct buffer *path, const char *name)
-{
-	if (path->size > 0)
-		buffer_append(path, "/", 1);
-	buffer_append_string(path, name);
-}
-
 static int descend(const struct tree *tree, struct place *place, const char *name,
 		   struct inode *inode)
 {
@@ -83,8 +76,8 @@ static int descend(const struct tree *tree, struct place *place, const char *nam
 		buffer_append_string(&place->below, place->inode->is.source);
 	}
 	if (place->has_below)
-		append_name(&place->below, name);
-	append_name(&place->path, name);
+		path_append(&place->below, name);
+	path_append(&place->path, name);
 
 	int r = result_of(place);
 	if (r == 0)
@@ -396,6 +389,13 @@ int place_look(struct tree *tree, struct place *place)
 		return 0;
 	}
 	return shows && !(traits & PATH_HIDDEN) ? 0 : -ENOENT;
+}
+
+int place_look_at_path(struct tree *tree, const char *path, struct place *out)
+{
+	int r = place_at(tree, path, out);
+
+	return r < 0 ? r : place_look(tree, out);
 }
 
 int place_look_at_node(struct tree *tree, const struct node *node, struct place *out)

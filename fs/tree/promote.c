@@ -21,7 +21,7 @@ static int size_of_content(const struct tree *tree, uint64_t content, uint64_t *
 {
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 
-	int r = content_open_blob(tree, content, O_RDONLY, &blob);
+	int r = content_open_blob(tree->upper, content, O_RDONLY, &blob, NULL);
 	if (r == 0)
 		*ret = blob.size;
 	return r;

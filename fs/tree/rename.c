@@ -62,8 +62,7 @@ static int permit_move(struct tree *tree, struct move *move)
 	return 0;
 }
 
-/* A fork may hide a file of its origin's, which has no base path to be known by once it has moved.
- */
+/* A fork may hide a file of its origin's, which has no base path to be known by after a move. */
 static int keep_hidden(struct tree *tree, const struct entry *entry, const struct place *place)
 {
 	struct inode_record record = entry->inode->is;
@@ -150,8 +149,7 @@ static void carry_source(struct tree *tree, const struct move *move)
 
 	if (!from->in_base && from->source != SOURCE_OF_INODE) {
 		record.flags = INODE_OWN_MODE;
-		/* It and the directories in it are about to show other sources, which need watches.
-		 */
+		/* It and its subdirectories are about to show sources that have no watch. */
 		if (to->has_below && source_stat(tree, to->below.data, &status) == 0)
 			follow_rescan(tree, RESCAN_CHANGED);
 	} else if (source && to->has_below && streq(source, to->below.data)) {

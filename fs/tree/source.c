@@ -63,15 +63,9 @@ int source_stat(struct tree *tree, const char *path, struct stat *ret)
 	return r == -EACCES || r == -EFBIG ? 0 : r;
 }
 
-static int add_name(void *names, const char *name, mode_t type)
-{
-	(void)type;
-	return strv_add(names, name);
-}
-
 int source_list(struct tree *tree, const char *path, struct strv *out)
 {
-	int r = tree->base->ops->list(tree->base, path, add_name, out);
+	int r = tree->base->ops->list(tree->base, path, out);
 
 	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
 }

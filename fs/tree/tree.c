@@ -165,9 +165,7 @@ int tree_find(struct tree *tree, enum tree_side side, const char *path, struct v
 		if (r == 0)
 			return version_of_base(path, &place.base, ret);
 	} else {
-		r = place_at(tree, path, &place);
-		if (r == 0)
-			r = place_look(tree, &place);
+		r = place_look_at_path(tree, path, &place);
 		if (r == 0)
 			return version_of_place(&place, ret);
 	}
@@ -192,9 +190,7 @@ int tree_list(struct tree *tree, enum tree_side side, const char *path, struct s
 	if (side == TREE_BASE)
 		return source_list(tree, path, out);
 
-	int r = place_at(tree, path, &place);
-	if (r == 0)
-		r = place_look(tree, &place);
+	int r = place_look_at_path(tree, path, &place);
 	if (r == 0 && S_ISDIR(place.status.st_mode))
 		r = place_each_child(tree, &place, add_child_name, out);
 	return r == -ENOENT ? 0 : r;
@@ -242,7 +238,7 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 	else if (version->source)
 		r = open_in_base(tree, version, &blob);
 	else
-		r = content_open_blob(tree, version->content, O_RDONLY, &blob);
+		r = content_open_blob(tree->upper, version->content, O_RDONLY, &blob, NULL);
 
 	if (r < 0)
 		blob_clear(&blob);

@@ -86,11 +86,9 @@ struct candidate {
 	struct version original; /* for a live base, with the size and times that it had there */
 	/* The original was not copied, and the host has changed or removed it since. */
 	bool original_lost;
-	/* The original was a host edit, which the sandbox replaced or removed without reading it.
-	 */
+	/* The original was a host edit, which the sandbox replaced or removed unread. */
 	bool original_unread;
-	/* It is or lies in a git directory, by this path or its earlier one, and so is no change.
-	 */
+	/* It is or lies in a git directory, by this path or its earlier one: no change. */
 	bool in_git;
 };
 
@@ -147,6 +145,5 @@ int tree_set_original(struct tree *tree, const char *path, mode_t mode, const st
  */
 int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err);
 
-/* Puts the writes so far on the disk. They outlive the process without this, but not the machine.
- */
+/* Puts the writes so far on the disk. Without this they outlive the process, but no power cut. */
 int tree_sync(struct tree *tree, struct sbx_error *err);

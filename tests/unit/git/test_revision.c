@@ -25,12 +25,6 @@ static struct base *open_at(struct scratch *scratch, const char *directory, cons
 	return base;
 }
 
-static int add_name(void *names, const char *name, mode_t type)
-{
-	(void)type;
-	return strv_add(names, name);
-}
-
 static void assert_content(struct base *base, const char *path, const char *data, size_t size)
 {
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
@@ -68,7 +62,7 @@ static void assert_same_as_checkout(struct base *base, const char *root, const c
 		assert_int_equal(status.st_size, expected.st_size);
 	} else {
 		assert_int_equal(list_names_at(AT_FDCWD, real, &expected_names), 0);
-		assert_int_equal(base->ops->list(base, path, add_name, &names), 0);
+		assert_int_equal(base->ops->list(base, path, &names), 0);
 		assert_int_equal(names.count, expected_names.count);
 	}
 	STRV_FOREACH(name, &expected_names) {
@@ -172,7 +166,7 @@ static void test_hostile_names_are_never_served(void **state)
 		      "git branch hostile $(git commit-tree -m x $tree)");
 
 	_cleanup_base_ struct base *base = open_at(*state, "repo", "hostile");
-	assert_int_equal(base->ops->list(base, "", add_name, &names), 0);
+	assert_int_equal(base->ops->list(base, "", &names), 0);
 	assert_int_equal(names.count, 1);
 	assert_content(base, "ok", "hello\n", 6);
 	assert_int_equal(base->ops->stat(base, ".git", &status), -ENOENT);
