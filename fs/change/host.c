@@ -5,14 +5,18 @@
 #include "common/platform.h"
 #include "common/walk.h"
 
+int host_open_directory(int root_fd, const char *path)
+{
+	int fd = open_beneath(root_fd, path, O_LOOKUP);
+
+	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
+}
+
 int host_open_parent(int root_fd, const char *path)
 {
-	_cleanup_free_ char *parent = path_dirname(path);
-	if (!parent)
-		return -ENOMEM;
+	_cleanup_free_ char *parent = path_parent(path);
 
-	int fd = open_beneath(root_fd, parent, O_LOOKUP);
-	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
+	return parent ? host_open_directory(root_fd, parent) : -ENOMEM;
 }
 
 int host_list(int root_fd, const char *path, struct strv *out)

@@ -6,7 +6,8 @@
 
 /* These return a descriptor or 0, or a negative errno. */
 
-/* The directory that holds @path, for lookups. -ENOENT if anything else is on the way. */
+/* @path, or the directory that holds it, for lookups. -ENOENT if anything else is in the way. */
+int host_open_directory(int root_fd, const char *path);
 int host_open_parent(int root_fd, const char *path);
 /* Adds the names in the directory @path to @out. */
 int host_list(int root_fd, const char *path, struct strv *out);

@@ -4,8 +4,6 @@
  * directories and renames files into place, parents first. At any moment each path is on one side
  * of the journal or, on its way between a file and a directory, absent.
  */
-#include "fs/change/transfer.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -16,155 +14,7 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "fs/change/host.h"
-#include "fs/change/sorted.h"
-
-struct step {
-	bool due;
-	bool stays; /* something will still be there, although the journal says otherwise */
-	/* What was found there. */
-	mode_t mode;
-	ino_t inode;
-	off_t size;
-	struct timespec mtime;
-};
-
-struct transfer {
-	const struct journal *journal;
-	int root_fd;
-	enum journal_side from, to;
-	bool resume;
-	struct step *steps; /* one for each entry */
-};
-
-static const struct journal_entry *find_entry(const struct transfer *transfer, const char *path,
-					      size_t size)
-{
-	return sorted_find(SORTED(transfer->journal), path, size);
-}
-
-static size_t parent_size(const char *path, size_t size)
-{
-	while (size > 0 && path[--size] != '/')
-		continue;
-	return size;
-}
-
-/* The nearest directory above @path that neither comes nor goes. Temporary files wait there. */
-static int open_fixed_parent(const struct transfer *transfer, const char *path)
-{
-	size_t size = parent_size(path, strlen(path));
-
-	while (find_entry(transfer, path, size))
-		size = parent_size(path, size);
-
-	_cleanup_free_ char *parent = strndup(path, size);
-	if (!parent)
-		return -ENOMEM;
-
-	int fd = open_beneath(transfer->root_fd, parent, O_LOOKUP);
-	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
-}
-
-static int host_is_on(const struct transfer *transfer, const struct journal_version *version,
-		      const struct content *host)
-{
-	_cleanup_content_ struct content recorded = CONTENT_INIT;
-
-	int r = journal_open(transfer->journal, version, &recorded);
-	return r < 0 ? r : content_same(&recorded, host);
-}
-
-/* Whether the directory holds anything that the transfer does not remove. */
-static int holds_more(const struct transfer *transfer, const char *directory)
-{
-	_cleanup_strv_ struct strv names = { 0 };
-
-	int r = host_list(transfer->root_fd, directory, &names);
-	if (r < 0)
-		return r == -EACCES ? 1 : r;
-
-	STRV_FOREACH(name, &names) {
-		_cleanup_free_ char *path = path_join(directory, name);
-		if (!path)
-			return -ENOMEM;
-
-		const struct journal_entry *entry = find_entry(transfer, path, strlen(path));
-		if (!entry || entry->sides[transfer->to].mode != 0 ||
-		    transfer->steps[entry - transfer->journal->items].stays)
-			return 1;
-	}
-	return 0;
-}
-
-/* Whether a step may start from what the host has. */
-static int host_is_at_start(const struct transfer *transfer, const struct journal_entry *entry,
-			    const struct content *host)
-{
-	const struct journal_version *from = &entry->sides[transfer->from];
-
-	if (transfer->resume && host->mode == 0 &&
-	    S_ISDIR(from->mode) != S_ISDIR(entry->sides[transfer->to].mode))
-		return 1;
-	if (S_ISREG(from->mode) && from->exact && (from->mode ^ host->mode) & ACCESSPERMS)
-		return 0;
-	return host_is_on(transfer, from, host);
-}
-
-/* For a path that is at its start: sets *@ret_obstacle if the step cannot be taken after all. */
-static int check_surroundings(const struct transfer *transfer, const struct journal_entry *entry,
-			      struct step *step, const char **ret_obstacle)
-{
-	bool wanted = entry->sides[transfer->to].mode != 0;
-
-	if (S_ISDIR(step->mode)) {
-		int r = holds_more(transfer, entry->path);
-		step->stays = r > 0;
-		if (r > 0 && wanted)
-			*ret_obstacle =
-				"a file is to replace this directory, which holds other files";
-		return r;
-	}
-	if (step->mode == 0 && wanted) {
-		_cleanup_close_ int fd = open_fixed_parent(transfer, entry->path);
-		if (fd != -ENOENT)
-			return fd;
-		*ret_obstacle = "its directory is gone from the host";
-	}
-	return 0;
-}
-
-static int survey(const struct transfer *transfer, struct host *disk,
-		  const struct journal_entry *entry, struct step *step, const char **ret_obstacle)
-{
-	const struct journal_version *to = &entry->sides[transfer->to];
-	_cleanup_content_ struct content host = CONTENT_INIT;
-	struct stat status;
-
-	int r = host_content(disk, entry->path, &host, &status);
-	if (r < 0)
-		return r;
-	*step = (struct step){ .mode = status.st_mode,
-			       .inode = status.st_ino,
-			       .size = status.st_size,
-			       .mtime = status.st_mtim };
-
-	r = host_is_on(transfer, to, &host);
-	if (r != 0) {
-		/* A crash may have come between making a directory and setting its mode. */
-		step->due =
-			transfer->resume && S_ISDIR(to->mode) && to->exact && to->mode != host.mode;
-		return r;
-	}
-
-	r = host_is_at_start(transfer, entry, &host);
-	if (r > 0)
-		r = check_surroundings(transfer, entry, step, ret_obstacle);
-	else if (r == 0)
-		*ret_obstacle = "the host has changed it since";
-	step->stays |= *ret_obstacle != NULL;
-	step->due = !step->stays;
-	return r;
-}
+#include "fs/change/transfer_steps.h"
 
 static char *temporary_name(const struct transfer *transfer, size_t index)
 {
@@ -174,7 +24,8 @@ static char *temporary_name(const struct transfer *transfer, size_t index)
 static int remove_temporary(const struct transfer *transfer, size_t index)
 {
 	_cleanup_free_ char *name = temporary_name(transfer, index);
-	_cleanup_close_ int fd = open_fixed_parent(transfer, transfer->journal->items[index].path);
+	_cleanup_close_ int fd =
+		transfer_open_anchor(transfer, transfer->journal->items[index].path);
 	struct stat status;
 
 	if (!name)
@@ -185,50 +36,6 @@ static int remove_temporary(const struct transfer *transfer, size_t index)
 	if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : negative_errno();
 	return unlinkat(fd, name, 0) < 0 ? negative_errno() : 0;
-}
-
-int transfer_prepare(const struct journal *journal, int root_fd, enum journal_side to,
-		     unsigned flags, struct conflicts *conflicts, struct transfer **ret,
-		     struct sbx_error *err)
-{
-	_cleanup_host_ struct host disk = host_at(root_fd);
-	_cleanup_(transfer_freep) struct transfer *transfer = malloc(sizeof(*transfer));
-	if (!transfer)
-		return error_oom(err);
-
-	*transfer = (struct transfer){
-		.journal = journal,
-		.root_fd = root_fd,
-		.from = to == SIDE_AFTER ? SIDE_BEFORE : SIDE_AFTER,
-		.to = to,
-		.resume = flags & TRANSFER_RESUME,
-		.steps = calloc(journal->count + 1, sizeof(struct step)),
-	};
-	if (!transfer->steps)
-		return error_oom(err);
-
-	for (size_t i = journal->count; i-- > 0;) {
-		const struct journal_entry *entry = &journal->items[i];
-		const char *obstacle = NULL;
-
-		if (!entry_moves_host(entry))
-			continue;
-		int r = survey(transfer, &disk, entry, &transfer->steps[i], &obstacle);
-		if (r < 0)
-			return error_errno(err, r, "cannot look at '%s'", entry->path);
-		if (obstacle)
-			conflicts_add(conflicts, entry->path, obstacle);
-	}
-	*ret = TAKE_PTR(transfer);
-	return 0;
-}
-
-void transfer_free(struct transfer *transfer)
-{
-	if (!transfer)
-		return;
-	free(transfer->steps);
-	free(transfer);
 }
 
 /* Only root can give a file away. One that stays ours must not come out setuid to us. */
@@ -264,7 +71,7 @@ static int stage(const struct transfer *transfer, size_t index)
 		return 0;
 
 	_cleanup_free_ char *name = temporary_name(transfer, index);
-	_cleanup_close_ int dir_fd = name ? open_fixed_parent(transfer, entry->path) : -ENOMEM;
+	_cleanup_close_ int dir_fd = name ? transfer_open_anchor(transfer, entry->path) : -ENOMEM;
 	int r = dir_fd < 0 ? dir_fd : journal_open(transfer->journal, to, &content);
 	if (r < 0 || S_ISLNK(to->mode))
 		return r < 0 ? r : write_symlink(dir_fd, name, &content);
@@ -343,7 +150,7 @@ static int put_in_place(const struct transfer *transfer, size_t index)
 
 	_cleanup_free_ char *temporary = temporary_name(transfer, index);
 	_cleanup_close_ int from_fd =
-		temporary ? open_fixed_parent(transfer, entry->path) : -ENOMEM;
+		temporary ? transfer_open_anchor(transfer, entry->path) : -ENOMEM;
 	if (from_fd < 0)
 		return from_fd;
 	return renameat(from_fd, temporary, dir_fd, name) < 0 ? negative_errno() : 0;

@@ -12,7 +12,7 @@ static git_merge_file_input side_of(const struct file_version *version)
 	};
 }
 
-int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
+int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
 {
 	if (file_version_is_binary(&input->original) || file_version_is_binary(&input->host) ||
 	    file_version_is_binary(&input->sandbox))

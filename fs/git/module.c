@@ -11,9 +11,9 @@ enum {
 
 static const struct git_module module = {
 	.version = SBX_VERSION,
-	.write_patch = patch_write,
-	.count_lines = patch_count_lines,
-	.merge = merge_lines,
+	.write_patch = file_write_patch,
+	.count_lines = file_count_lines,
+	.merge = file_merge,
 	.open_revision = revision_open,
 	.write_index = index_write,
 };

@@ -3,12 +3,12 @@
 
 #include "fs/git/module.h"
 
-int patch_write(const char *path, const struct file_version *before,
-		const struct file_version *after, sbx_write_fn *write, void *userdata,
-		struct sbx_error *err);
-int patch_count_lines(const struct file_version *before, const struct file_version *after,
-		      struct line_counts *ret, struct sbx_error *err);
-int merge_lines(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
+int file_write_patch(const char *path, const struct file_version *before,
+		     const struct file_version *after, sbx_write_fn *write, void *userdata,
+		     struct sbx_error *err);
+int file_count_lines(const struct file_version *before, const struct file_version *after,
+		     struct line_counts *ret, struct sbx_error *err);
+int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
 int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err);
 int index_write(const struct revision_source *source, const char *path,
 		const struct index_reader *reader, struct sbx_error *err);

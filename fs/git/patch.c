@@ -187,9 +187,9 @@ static int write_part(const char *path, const struct file_version *before,
 	return 0;
 }
 
-int patch_write(const char *path, const struct file_version *before,
-		const struct file_version *after, sbx_write_fn *write, void *userdata,
-		struct sbx_error *err)
+int file_write_patch(const char *path, const struct file_version *before,
+		     const struct file_version *after, sbx_write_fn *write, void *userdata,
+		     struct sbx_error *err)
 {
 	struct sink sink = { .write = write, .userdata = userdata };
 
@@ -206,8 +206,8 @@ int patch_write(const char *path, const struct file_version *before,
 	return r < 0 ? r : write_part(path, &no_file, after, &sink, err);
 }
 
-int patch_count_lines(const struct file_version *before, const struct file_version *after,
-		      struct line_counts *ret, struct sbx_error *err)
+int file_count_lines(const struct file_version *before, const struct file_version *after,
+		     struct line_counts *ret, struct sbx_error *err)
 {
 	_cleanup_(git_patch_freep) git_patch *patch = NULL;
 	struct line_counts counts = { .binary = is_binary_change(before, after) };

@@ -1,4 +1,4 @@
 fs_sources += files(
   'base_directory.c', 'base_empty.c', 'blob.c', 'content.c', 'index.c', 'log.c', 'record.c',
-  'snapshot.c', 'spelling.c', 'table.c', 'upper.c', 'watch_' + system + '.c',
+  'rewrite.c', 'spelling.c', 'table.c', 'upper.c', 'watch_' + system + '.c',
 )

@@ -7,7 +7,7 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "fs/layer/log.h"
-#include "fs/layer/snapshot.h"
+#include "fs/layer/rewrite.h"
 
 enum {
 	/* Set aside past the log's end, so that on a full disk files can still be removed. */
@@ -201,21 +201,21 @@ void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime
 
 static int start_new_log(struct upper *upper)
 {
-	struct snapshot snapshot;
+	struct rewritten_log log;
 
 	if (upper->dir_fd < 0)
 		upper->dir_fd = ensure_directory_at(upper->parent_fd, upper->name, 0700);
 	if (upper->dir_fd < 0)
 		return upper->dir_fd;
 
-	int r = snapshot_write(&upper->index, upper->dir_fd, upper->log_fd >= 0, &snapshot);
+	int r = log_rewrite(&upper->index, upper->dir_fd, upper->log_fd >= 0, &log);
 	if (r < 0)
 		return r;
 
 	closep(&upper->log_fd);
-	upper->log_fd = snapshot.fd;
-	upper->log_size = snapshot.size;
-	upper->log_count = snapshot.record_count;
+	upper->log_fd = log.fd;
+	upper->log_size = log.size;
+	upper->log_count = log.record_count;
 	upper->log_room = 0;
 	upper->commits++;
 	return 0;
@@ -361,7 +361,7 @@ static int share_with_fork(void *data, uint64_t content)
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 {
 	const char *name = path_basename(path);
-	struct snapshot snapshot;
+	struct rewritten_log log;
 
 	_cleanup_close_ int parent_fd = open_parent(path, err);
 	if (parent_fd < 0)
@@ -374,11 +374,11 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 	if (r >= 0)
 		r = content_for_each(upper, share_with_fork, &(struct fork){ upper->dir_fd, fd });
 	if (r >= 0)
-		r = snapshot_write(&upper->index, fd, false, &snapshot);
+		r = log_rewrite(&upper->index, fd, false, &log);
 	if (r < 0) {
 		subtree_remove(parent_fd, name, NULL);
 		return error_errno(err, r, "cannot copy the workspace to '%s'", path);
 	}
-	close(snapshot.fd);
+	close(log.fd);
 	return 0;
 }

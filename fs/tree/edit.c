@@ -1,18 +1,13 @@
 /*
- * The owner's changes to a tree that is not mounted. Each begins by detaching the tree, after which
- * every file stands at its own path, and one path can be changed without regard to the others.
- * A small directory is detached as soon as a command renames it.
+ * The owner's writes to a tree that is not mounted. They go through nodes as a command's do, but no
+ * rule forbids them.
  */
-#include "common/file.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
 enum {
 	TARGET_SIZE_MAX = 4095,
-	/* What a renamed directory may hold, to be copied while the rename waits. */
-	SMALL_NAMES_MAX = 256,
-	SMALL_BYTES_MAX = 4 << 20,
 };
 
 /* A reference to a node. */
@@ -70,7 +65,7 @@ static int hold_parent(struct hold *hold, const char *path, bool make)
 	return hold_path(hold, path, (size_t)(path_basename(path) - path), make);
 }
 
-static int take_over(struct tree *tree, const char *path)
+int tree_take_over(struct tree *tree, const char *path)
 {
 	_cleanup_(hold_clear) struct hold hold = { tree, NULL };
 
@@ -81,220 +76,7 @@ static int take_over(struct tree *tree, const char *path)
 	return r;
 }
 
-static int detach_path(struct tree *tree, const char *path)
-{
-	_cleanup_place_ struct place place = { 0 };
-
-	int r = place_look_at_path(tree, path, &place);
-	if (r == 0 && place.in_base && place_is_displaced(&place))
-		r = take_over(tree, path);
-	return r == -ENOENT ? 0 : r;
-}
-
-static int cut_source(struct tree *tree, const char *path)
-{
-	_cleanup_place_ struct place place = { 0 };
-
-	int r = place_look_at_path(tree, path, &place);
-	if (r < 0 || !place.inode || !S_ISDIR(place.status.st_mode) || !place_is_displaced(&place))
-		return r == -ENOENT ? 0 : r;
-
-	struct inode_record record = record_for(tree, &place);
-	record.flags = INODE_OWN_MODE;
-	record.source = "";
-	upper_put_inode(tree->upper, &record);
-	if (place.in_base)
-		original_cover_directory(tree, place_source(&place), place.base.st_mode, false);
-	return 0;
-}
-
-/* Adds to the frame, all at once: a directory's source says where those in it have theirs. */
-static int cut_sources(struct tree *tree, const struct strv *paths)
-{
-	STRV_FOREACH(path, paths) {
-		int r = cut_source(tree, path);
-		if (r < 0) {
-			upper_abandon(tree->upper);
-			return r;
-		}
-	}
-	return 0;
-}
-
-static int cut_all_sources(struct tree *tree, const struct strv *paths)
-{
-	int r = cut_sources(tree, paths);
-	if (r < 0)
-		return r;
-
-	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
-		if (original->is.flags & ORIGINAL_MOVED)
-			original_cover_directory(tree, original->is.path, original->is.mode, false);
-	return upper_commit(tree->upper);
-}
-
-struct passengers {
-	struct strv paths;
-	uint64_t bytes;
-};
-
-static void passengers_clear(struct passengers *passengers)
-{
-	strv_clear(&passengers->paths);
-}
-
-static int add_passenger(struct tree *tree, const struct place *place, void *data)
-{
-	struct passengers *passengers = data;
-	bool borrows = place->in_base && S_ISREG(place->status.st_mode);
-	uint64_t size = borrows ? (uint64_t)place->status.st_size : 0;
-
-	passengers->bytes += size;
-	if (size > MOVE_COPY_MAX || passengers->bytes > SMALL_BYTES_MAX ||
-	    passengers->paths.count > SMALL_NAMES_MAX || (place->verdict.traits & PATH_GIT))
-		return -E2BIG;
-	return place_add_path(tree, place, &passengers->paths);
-}
-
-int tree_detach_small(struct tree *tree, const char *directory)
-{
-	_cleanup_(passengers_clear) struct passengers passengers = { 0 };
-	_cleanup_place_ struct place place = { 0 };
-
-	int r = place_look_at_path(tree, directory, &place);
-	if (r < 0 || !place.in_base || !place_is_displaced(&place))
-		return r;
-
-	r = add_passenger(tree, &place, &passengers);
-	if (r >= 0)
-		r = place_walk(tree, directory, add_passenger, &passengers);
-	for (size_t i = 0; r == 0 && i < passengers.paths.count; i++)
-		r = detach_path(tree, passengers.paths.items[i]);
-	if (r == 0)
-		r = cut_sources(tree, &passengers.paths);
-	return r < 0 ? r : upper_commit(tree->upper);
-}
-
-int tree_detach(struct tree *tree, struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv paths = { 0 };
-
-	tree->unruled = true;
-	tree_rest(tree);
-	if (tree->detached)
-		return 0;
-
-	int r = tree_own_paths(tree, &paths);
-	for (size_t i = 0; r == 0 && i < paths.count; i++)
-		if ((r = detach_path(tree, paths.items[i])) < 0)
-			return error_errno(err, r, "cannot copy the renamed '%s'", paths.items[i]);
-	if (r == 0)
-		r = cut_all_sources(tree, &paths);
-	if (r < 0)
-		return error_errno(err, r, "cannot copy what was renamed");
-
-	tree->detached = true;
-	return 0;
-}
-
-/* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
-static int find_deepest(struct tree *tree, const char *path, struct entry **ret,
-			const char **ret_rest)
-{
-	const struct inode *directory = tree->upper->index.root;
-
-	*ret = NULL;
-	while (*path) {
-		size_t size = strcspn(path, "/");
-
-		_cleanup_free_ char *name = strndup(path, size);
-		if (!name)
-			return -ENOMEM;
-
-		struct entry *entry = index_entry(&tree->upper->index, directory, name);
-		if (!entry)
-			break;
-		*ret = entry;
-		directory = entry->inode;
-		path += size + (path[size] == '/');
-	}
-	*ret_rest = path;
-	return 0;
-}
-
-static void uncover_parents(struct tree *tree, const char *path)
-{
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-		const struct original_record *original =
-			index_original(&tree->upper->index, path, (size_t)(slash - path));
-
-		if (original && S_ISDIR(original->mode))
-			upper_drop_original(tree->upper, original->path);
-	}
-}
-
-/* @base is what the base has at the entry's path, or NULL. */
-static void drop_entry(struct tree *tree, const struct entry *entry, const struct stat *base)
-{
-	struct inode_record record = entry->inode->is;
-
-	if (!entry->inode->children || (base && !S_ISDIR(base->st_mode))) {
-		upper_put_name(tree->upper, entry->directory, entry->name, 0, time_now());
-	} else if (base) {
-		record.flags = INODE_INHERITED;
-		upper_put_inode(tree->upper, &record);
-	}
-}
-
-/* A directory of the base's with a mode of the sandbox's is a change of its own. */
-static int prune(struct tree *tree, const struct inode *directory)
-{
-	int r = 0;
-
-	while (r == 0 && directory && directory->names && !directory->children &&
-	       !(inode_has(directory, INODE_INHERITED) && inode_has(directory, INODE_OWN_MODE))) {
-		const struct entry *entry = directory->names;
-
-		directory = entry->directory;
-		upper_put_name(tree->upper, directory, entry->name, 0, time_now());
-		r = upper_commit(tree->upper);
-	}
-	return r;
-}
-
-static int drop(struct tree *tree, const char *path, unsigned flags)
-{
-	struct entry *entry = NULL;
-	const char *rest = path;
-	struct stat base;
-
-	int r = source_stat(tree, path, &base);
-	bool in_base = r == 0;
-	if (r == 0 || r == -ENOENT)
-		r = find_deepest(tree, path, &entry, &rest);
-	if (r < 0)
-		return r;
-
-	bool is_own = entry && !*rest;
-	bool is_blocked = entry && *rest && !S_ISDIR(entry->inode->is.mode);
-	if (is_blocked && in_base)
-		return -ENOTDIR;
-
-	if (is_own)
-		drop_entry(tree, entry, in_base ? &base : NULL);
-	if (original_at(tree, path))
-		upper_drop_original(tree->upper, path);
-	if (!is_blocked)
-		uncover_parents(tree, path);
-	if (in_base && (flags & TREE_DROP_APPLIED) && original_is_unread(tree, path, &base))
-		upper_put_seen(tree->upper, path, base.st_ctim);
-
-	const struct inode *parent = is_own ? entry->directory : NULL;
-	r = upper_commit(tree->upper);
-	return r < 0 ? r : prune(tree, parent);
-}
-
-static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
+int tree_begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
 {
 	_cleanup_free_ char *normal = NULL;
 
@@ -304,17 +86,6 @@ static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err
 	if (r < 0 || !*path || *path == '/' || !streq(path, normal))
 		return error_set(err, -EINVAL, "'%s' is not a path in the workspace", path);
 	return tree_detach(tree, err);
-}
-
-int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_error *err)
-{
-	int r = begin_edit(tree, path, err);
-	if (r < 0)
-		return r;
-
-	r = drop(tree, path, flags);
-	tree_rest(tree);
-	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;
 }
 
 static int remove_one(struct tree *tree, const char *path)
@@ -401,7 +172,7 @@ static int put(struct tree *tree, const char *path, mode_t mode, const struct bl
 int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 	     struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	int r = tree_begin_edit(tree, path, err);
 	if (r < 0)
 		return r;
 
@@ -415,7 +186,7 @@ static int set_original(struct tree *tree, const char *path, mode_t mode, const 
 	_cleanup_(payload_clear) struct payload payload = { 0 };
 
 	/* The record covers the base's file, so what shows there must not depend on it. */
-	int r = take_over(tree, path);
+	int r = tree_take_over(tree, path);
 	if (r == 0 || r == -ENOENT)
 		r = mode ? payload_fill(tree, mode, bytes, &payload) : 0;
 	if (r < 0)
@@ -436,26 +207,11 @@ static int set_original(struct tree *tree, const char *path, mode_t mode, const 
 int tree_set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 		      struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	int r = tree_begin_edit(tree, path, err);
 	if (r < 0)
 		return r;
 
 	r = set_original(tree, path, mode, bytes);
 	tree_rest(tree);
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
-}
-
-int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
-{
-	/* Or what the origin applies would be taken from under the fork's renamed files. */
-	int r = base_is_live(tree->base) ? tree_detach(tree, err) : 0;
-
-	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);
-}
-
-int tree_sync(struct tree *tree, struct sbx_error *err)
-{
-	int r = upper_sync(tree->upper);
-
-	return r < 0 ? error_errno(err, r, "cannot write the workspace to the disk") : 0;
 }

@@ -189,6 +189,8 @@ struct verdict place_judge(const struct tree *tree, const struct place *place, b
 const char *place_source(const struct place *place);
 /* Whether that is another path than its own. */
 bool place_is_displaced(const struct place *place);
+/* Whether it can be edited through a name that no watch covers. Git never edits what it links. */
+bool place_is_linked(const struct place *place);
 /* Whether the base has something under this name that is not covered. */
 bool place_hides_base(struct tree *tree, const struct place *place, struct stat *ret);
 
@@ -206,10 +208,14 @@ int tree_own_paths(struct tree *tree, struct strv *out);
 
 /* edit.c */
 
-/*
- * Copies what the renamed @directory borrows, so that nothing the host does under its old name
- * shows in it. -E2BIG if it holds too much. After a failure the rest of it goes on borrowing.
- */
+/* Checks @path and detaches the tree, as every change of the owner's must first. */
+int tree_begin_edit(struct tree *tree, const char *path, struct sbx_error *err);
+/* Makes what shows at @path the sandbox's own, bytes and all. */
+int tree_take_over(struct tree *tree, const char *path);
+
+/* detach.c */
+
+/* For one renamed @directory. -E2BIG if it holds too much. What is not copied goes on borrowing. */
 int tree_detach_small(struct tree *tree, const char *directory);
 
 /* listing.c */
@@ -318,10 +324,27 @@ void slot_settle(struct tree *tree, const struct slot *slot);
 /* Starts following a new node. True if the place should be looked at again. */
 bool follow_node(struct tree *tree, struct node *node, const struct node *directory,
 		 const struct place *place);
-/* Notes what the base had when the node was first told of. */
-void follow_stamp(struct node *node, const struct place *place);
+/* Watches the node if it is a directory of the base's. False if it has to be polled instead. */
+bool follow_directory(struct tree *tree, struct node *node, const struct place *place);
 void follow_poll(struct tree *tree, struct node *node);
 void follow_forget(struct tree *tree, struct node *node);
-void follow_name(struct tree *tree, const struct node *directory, const char *name);
 void follow_rescan(struct tree *tree, enum rescan rescan);
 void follower_clear(struct follower *follower);
+/* These tell the client what to forget: as struct notice has it; a name; all that a node holds. */
+void follow_notify(struct tree *tree, const struct node *node, const struct node *directory,
+		   const char *name);
+void follow_name(struct tree *tree, const struct node *directory, const char *name);
+void follow_contents(struct tree *tree, struct node *node);
+
+/* recheck.c */
+
+enum suspicion {
+	SUSPECT_NOTHING,  /* it is watched, and nothing was reported */
+	SUSPECT_ANYTHING, /* nothing was reported, or the reports were lost */
+	SUSPECT_ITSELF,	  /* it has changed, and what happened to its entries is reported too */
+	SUSPECT_ALL,	  /* it has changed, and so may its entries */
+};
+
+/* Notes what the base has at the moment when the client is told of the node. */
+void node_stamp(struct node *node, const struct place *place);
+void node_recheck(struct tree *tree, struct node *node, enum suspicion suspicion);

@@ -1,4 +1,5 @@
 fs_sources += files(
-  'candidates.c', 'dot_git.c', 'edit.c', 'file.c', 'follow.c', 'listing.c', 'names.c', 'node.c',
-  'original.c', 'place.c', 'promote.c', 'rename.c', 'rules.c', 'source.c', 'tree.c',
+  'candidates.c', 'detach.c', 'dot_git.c', 'drop.c', 'edit.c', 'file.c', 'follow.c', 'listing.c',
+  'names.c', 'node.c', 'original.c', 'place.c', 'promote.c', 'recheck.c', 'rename.c', 'rules.c',
+  'source.c', 'tree.c',
 )

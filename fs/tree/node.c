@@ -152,7 +152,7 @@ int node_get(struct tree *tree, struct node *directory, const char *name, struct
 			    again.status.st_ino == place->status.st_ino)
 				*place = again;
 		}
-		follow_stamp(node, place);
+		node_stamp(node, place);
 	}
 
 	node->references++;

@@ -28,6 +28,12 @@ bool place_is_displaced(const struct place *place)
 	return source && (place->removed || !streq(source, place->path.data));
 }
 
+bool place_is_linked(const struct place *place)
+{
+	return place->in_base && !S_ISDIR(place->base.st_mode) && place->base.st_nlink > 1 &&
+	       !(place->verdict.traits & PATH_GIT);
+}
+
 static int result_of(const struct place *place)
 {
 	return place->path.failed || place->below.failed ? -ENOMEM : 0;

@@ -246,3 +246,18 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 		*ret = blob;
 	return r == -ENOENT || (r == -EINVAL && version->source) ? -ESTALE : r;
 }
+
+int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
+{
+	/* Or what the origin applies would be taken from under the fork's renamed files. */
+	int r = base_is_live(tree->base) ? tree_detach(tree, err) : 0;
+
+	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);
+}
+
+int tree_sync(struct tree *tree, struct sbx_error *err)
+{
+	int r = upper_sync(tree->upper);
+
+	return r < 0 ? error_errno(err, r, "cannot write the workspace to the disk") : 0;
+}

@@ -3,11 +3,11 @@
 
 #include "fs/layer/index.h"
 
-struct snapshot {
+struct rewritten_log {
 	int fd;
 	uint64_t size;
 	uint64_t record_count;
 };
 
 /* Replaces the log in @dir_fd in one step. With @durable it is on the disk before that. */
-int snapshot_write(const struct index *index, int dir_fd, bool durable, struct snapshot *ret);
+int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret);

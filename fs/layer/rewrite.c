@@ -1,4 +1,4 @@
-#include "fs/layer/snapshot.h"
+#include "fs/layer/rewrite.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ enum {
 };
 
 struct writer {
-	struct snapshot done;
+	struct rewritten_log done;
 	struct buffer pending;
 	size_t frame_start;
 	int result;
@@ -73,7 +73,7 @@ static void put_index(struct writer *writer, const struct index *index)
 	flush_past(writer, 0);
 }
 
-int snapshot_write(const struct index *index, int dir_fd, bool durable, struct snapshot *ret)
+int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret)
 {
 	_cleanup_close_ int fd =
 		openat(dir_fd, NEW_LOG, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
