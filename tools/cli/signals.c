@@ -1,13 +1,12 @@
 /*
  * A thread waits for the blocked signals, and writes each one's number to a socket. So there is no
- * handler, and no library call is ever interrupted. signals_hold() shuts the other direction down.
+ * handler, and no library call is ever interrupted. signals_hold() sends a byte the other way.
  */
 #include "tools/cli/signals.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/socket.h>
 
 #include "common/file.h"
 #include "common/platform.h"
@@ -81,7 +80,7 @@ int signals_watch(struct sbx_error *err)
 
 void signals_hold(int watch)
 {
-	shutdown(watch, SHUT_WR);
+	(void)write_all(watch, "", 1);
 }
 
 static int next_signal(int watch, int fd, int timeout_ms)
