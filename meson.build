@@ -54,9 +54,10 @@ libevent_pthreads = dependency('libevent_pthreads')
 openssl = dependency('openssl', version: '>= 3.0')
 pcre2 = dependency('libpcre2-8')
 
-if get_option('b_coverage')
-  add_project_arguments('-DSBX_COVERAGE_DIR="@0@"'.format(meson.project_build_root()),
-    language: 'c')
+instrument_sources = []
+instrument_link_args = []
+if get_option('instruments')
+  subdir('tests/instruments')
 endif
 
 # Each directory adds its files to these lists. The programs are declared here, so that in a build
@@ -90,9 +91,11 @@ foreach directory : [
 endforeach
 
 # One archive: the linker takes from it only what a program calls, and --as-needed drops the rest.
-core_dependencies = [jansson, sqlite, threads, dl]
+core_dependencies = [
+  jansson, sqlite, threads, dl, declare_dependency(link_args: instrument_link_args),
+]
 core_library = static_library('sbx-core',
-  common_sources, store_sources, fs_sources, launcher_sources,
+  common_sources, store_sources, fs_sources, launcher_sources, instrument_sources,
   include_directories: includes,
   dependencies: core_dependencies,
   pic: true,
@@ -135,11 +138,20 @@ foreach name, helper : {
   endif
 endforeach
 
-# init runs in any image, so on Linux it is static, which no sanitizer can be.
+# init runs in any image, so on Linux it is static, which no sanitizer's library can be. UBSan can
+# do without its library: it traps.
+init_c_args = ['-fno-sanitize=all']
+init_link_args = ['-fno-sanitize=all', system == 'linux' ? '-static' : []]
+if get_option('b_sanitize').contains('undefined')
+  init_c_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
+elif get_option('b_coverage')
+  init_sources += instrument_sources
+  init_link_args += instrument_link_args
+endif
 helpers += executable('sbx-init', init_sources,
   include_directories: includes,
-  c_args: ['-fno-sanitize=all'],
-  link_args: ['-fno-sanitize=all', system == 'linux' ? '-static' : []],
+  c_args: init_c_args,
+  link_args: init_link_args,
   override_options: ['b_sanitize=none'],
   install: true,
   install_dir: helper_dir,

@@ -69,6 +69,13 @@ __attribute__((constructor)) static void map_control(void)
 	control = mapped;
 }
 
+/* For what runs at exit and is no part of the program: see tests/instruments/coverage.c. */
+void fault_shim_stop(void);
+void fault_shim_stop(void)
+{
+	control = NULL;
+}
+
 static bool strikes(enum fault kind)
 {
 	if (!control || control->kind != (int32_t)kind || ++control->calls != control->fails)

@@ -16,15 +16,14 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import SOURCE, Nap, Sbx, commit, git, namespaces, write_files
+from harness import SOURCE, Nap, Sbx, commit, findings, git, namespaces, write_files
 from harness.container import Engine, start_engine, stop_engine
-from harness.files import GIT_CONFIG, remove_tree
+from harness.files import BUILD, GIT_CONFIG, remove_tree
 from harness.install import Installed, install
 from harness.server import Server, start_server
 
 sys.dont_write_bytecode = True
 
-BUILD = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
 STARTED_AS_ROOT = os.getuid() == 0
 KEPT_VARIABLES = ("ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", "PYTEST_", "SBX_TEST_")
 INSTALLED = pytest.StashKey[Installed]()
@@ -65,7 +64,8 @@ def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
         del os.environ[name]
     os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", LANG="C.UTF-8")
     os.environ.update(GIT_CONFIG_NOSYSTEM="1", PYTHONDONTWRITEBYTECODE="1")
-    namespaces.isolate()
+    binds = findings.own_directory()
+    namespaces.isolate(binds)
 
     # Not under /tmp, which a sandbox has its own of.
     root = Path(tempfile.mkdtemp(prefix="sbx-", dir="/var/tmp"))
@@ -74,12 +74,21 @@ def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
         request.config.stash[INSTALLED] = install(BUILD, root / "installed")
         for path in [root, *root.rglob("*")]:
             os.lchown(path, namespaces.TEST_UID, namespaces.TEST_UID)
-        namespaces.become_ordinary_user([SOURCE, BUILD])
+        namespaces.become_ordinary_user([SOURCE, BUILD, *binds])
     user = pwd.getpwuid(os.getuid()).pw_name
     os.environ.update(USER=user, LOGNAME=user, HOME=str(root))
     yield root
     os.chdir("/")
     remove_tree(root)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(session_dir: Path) -> Iterator[None]:
+    """A helper that ends late fails the next test instead, or else `tools/dev sanitize` itself."""
+    before = findings.reports()
+    yield
+    if new := findings.reports() - before:
+        pytest.fail("\n".join(path.read_text(errors="replace") for path in new), pytrace=False)
 
 
 @pytest.fixture(scope="session")

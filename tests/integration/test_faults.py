@@ -17,7 +17,7 @@ from itertools import count, takewhile
 from pathlib import Path
 
 import pytest
-from harness import Result, Sandbox, Sbx, eventually, fingerprint, git, run, write_files
+from harness import Result, Sandbox, Sbx, eventually, findings, fingerprint, git, run, write_files
 from harness.processes import processes_of
 
 SAMPLE = os.environ.get("SBX_TEST_FAULTS", "12")
@@ -41,7 +41,6 @@ class Faults:
             "LD_PRELOAD": self.shim,
             "SBX_TEST_FAULT_FILE": self.file,
             "SBX_TEST_FAULT_PROGRAM": program,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
 
     def during(self, action: Callable[[], Result]) -> Result:
@@ -53,9 +52,12 @@ class Faults:
 
     def verb(self, *args: object) -> Result:
         """Runs sbxctl with the present fault. It succeeds, or fails as it should."""
+        reports = findings.reports()
         result = self.during(lambda: self.sbx(*args, env=self.env("sbxctl"), status=None))
         if result.status < 0 and struct.unpack("4i", self.control)[3]:
             # A library died of it, which must be no worse than being killed.
+            for report in findings.reports() - reports:
+                report.unlink()
             self.sbx("sweep")
             return result
         assert result.status in (0, 1), f"fault {self.number}: {result}"

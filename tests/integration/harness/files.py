@@ -11,6 +11,7 @@ from .driver import Argument, run
 from .waiting import eventually
 
 SOURCE = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
 GIT_CONFIG = "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n"
 GIT_CONFIG += "[gc]\nauto = 0\n"  # or a large commit leaves a git at work in the background
 

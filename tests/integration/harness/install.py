@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .driver import run
+from .files import SOURCE
+from .findings import FINDINGS
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Installed:
         needs = run("readelf", "--dynamic", self.libdir / "libsbx.so").out
         sanitizers = ["-fsanitize=address,undefined"] if "libasan" in needs else []
         sanitizers += ["-fsanitize=thread"] if "libtsan" in needs else []
+        if sanitizers:
+            options = SOURCE / "tests/instruments/sanitizer_options.c"
+            sanitizers += ["-g", f'-DINSTRUMENT_OUTPUT="{FINDINGS}"', str(options)]
         warnings = ["-Wall", "-Wextra", "-Werror"]
         rpath = f"-Wl,-rpath,{self.libdir}"
         run("cc", *warnings, *sanitizers, source, "-o", program, *found, rpath, *flags)

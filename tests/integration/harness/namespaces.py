@@ -5,7 +5,7 @@ import os
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -80,11 +80,14 @@ def _replace_file(staging: Path, path: str, text: str) -> None:
     _tool("mount", "--bind", copy, path)
 
 
-def isolate() -> None:
+def isolate(binds: Mapping[Path, Path]) -> None:
+    """`binds` maps a directory to the one that is to show there."""
     _call("unshare", CLONE_NEWNS | CLONE_NEWNET)
     # Shared among themselves, as under systemd, and cut off from the machine's.
     _tool("mount", "--make-rprivate", "/")
     _tool("mount", "--make-rshared", "/")
+    for target, source in binds.items():
+        _tool("mount", "--bind", source, target)
     _tool("ip", "link", "set", "lo", "up")
     for address in list(HOSTS)[1:]:
         _tool("ip", "address", "add", f"{address}/32", "dev", "lo")

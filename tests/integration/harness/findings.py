@@ -1,0 +1,23 @@
+"""The reports that a build with sanitizers leaves in its findings/ directory."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from .files import BUILD
+
+# Each test process covers this with a subdirectory of its own, and so sees only its own reports.
+FINDINGS = BUILD / "findings"
+
+
+def own_directory() -> dict[Path, Path]:
+    """The bind mount to make for that, if the build has sanitizers."""
+    if not FINDINGS.is_dir():
+        return {}
+    own = tempfile.mkdtemp(prefix="tests-", dir=FINDINGS)
+    os.chmod(own, 0o777)
+    return {FINDINGS: Path(own)}
+
+
+def reports() -> set[Path]:
+    return set(FINDINGS.glob("*.*"))
