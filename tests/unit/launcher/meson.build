@@ -5,4 +5,8 @@ if system == 'linux'
     'sources': files('test_confine.c', '../../../launcher/keeper/isolate_linux.c'),
     'dependencies': [dependency('libseccomp')],
   }}
+  unit_tests += {'races': {
+    'sources': files('test_races.c'),
+    'dependencies': [declare_dependency(link_args: '-Wl,--wrap=openat64')],
+  }}
 endif
