@@ -152,6 +152,8 @@ static const char *describe_clash(const struct weighing *w, const struct content
 {
 	if (host->mode == 0)
 		return "the sandbox changed it, and the host has removed it";
+	if (!mode_is_file(host->mode))
+		return "the host has a FIFO, socket or device there, which undo could not put back";
 	if (w->sandbox.mode == 0 && w->change->candidate->original_unread)
 		return "the sandbox removed a host edit that it never read";
 	if (w->sandbox.mode == 0)

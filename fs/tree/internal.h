@@ -170,7 +170,6 @@ void place_clear(struct place *place);
 #define _cleanup_place_ _cleanup_(place_clear)
 
 /* These fill a zeroed place, from memory alone. Whether anything is there is not known yet. */
-int place_at(struct tree *tree, const char *path, struct place *out);
 int place_of_node(struct tree *tree, const struct node *node, struct place *out);
 int place_of_entry(struct tree *tree, const struct entry *entry, struct place *out);
 int place_of_child(struct tree *tree, const struct place *directory, const char *name,
@@ -178,7 +177,7 @@ int place_of_child(struct tree *tree, const struct place *directory, const char 
 
 /* Asks the base and the rules. -ENOENT if nothing shows there. */
 int place_look(struct tree *tree, struct place *place);
-/* place_at() and place_look(). */
+/* Fills a zeroed place for @path, and looks at it. */
 int place_look_at_path(struct tree *tree, const char *path, struct place *out);
 /* place_of_node() and place_look(). -ESTALE if something else shows there. */
 int place_look_at_node(struct tree *tree, const struct node *node, struct place *out);

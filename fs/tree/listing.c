@@ -229,11 +229,11 @@ int place_walk(struct tree *tree, const char *path, place_visit_fn *visit, void 
 	for (size_t i = 0; r == 0 && i < walk.directories.count; i++) {
 		_cleanup_place_ struct place directory = { 0 };
 
-		r = place_at(tree, walk.directories.items[i], &directory);
+		r = place_look_at_path(tree, walk.directories.items[i], &directory);
 		if (r == 0)
 			r = place_each_child(tree, &directory, visit_and_queue, &walk);
 		/* What the host does not let us list, no command could list either. */
-		if (r == -EACCES && walk.visited >= 0)
+		if ((r == -EACCES || r == -ENOENT) && walk.visited >= 0)
 			r = 0;
 	}
 	strv_clear(&walk.directories);

@@ -98,7 +98,7 @@ static int descend_by_name(const struct tree *tree, struct place *place, const c
 	return descend(tree, place, name, entry ? entry->inode : NULL);
 }
 
-int place_at(struct tree *tree, const char *path, struct place *out)
+static int place_at(struct tree *tree, const char *path, struct place *out)
 {
 	_cleanup_free_ char *names = strdup(path);
 	char *rest;
@@ -107,8 +107,13 @@ int place_at(struct tree *tree, const char *path, struct place *out)
 	if (r < 0)
 		return r;
 	for (char *name = strtok_r(names, "/", &rest); name && r == 0;
-	     name = strtok_r(NULL, "/", &rest))
-		r = descend_by_name(tree, out, name);
+	     name = strtok_r(NULL, "/", &rest)) {
+		/* Such a file is gone with its source, and the host may have a directory there. */
+		if (inode_has(out->inode, INODE_BORROWED))
+			r = place_look(tree, out);
+		if (r == 0 || r == -ENOENT)
+			r = descend_by_name(tree, out, name);
+	}
 	return r;
 }
 

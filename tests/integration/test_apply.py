@@ -174,6 +174,16 @@ def test_a_file_cannot_replace_a_directory_with_host_files(sbx: Sbx, project: Pa
     assert (project / "src").is_file()
 
 
+def test_a_file_cannot_replace_a_fifo(sbx: Sbx, project: Path) -> None:
+    os.mkfifo(project / "pipe")
+    box = sbx.create()
+    box.sh("rm pipe; touch pipe")
+    assert "FIFO" in sbx("apply", box, status=1).err
+    (project / "pipe").unlink()
+    sbx("apply", box)
+    assert (project / "pipe").is_file()
+
+
 def test_a_symlink_in_the_way_is_never_followed(sbx: Sbx, project: Path, tmp_path: Path) -> None:
     box = sbx.create()
     box.sh(f"ln -s {tmp_path} link; echo x > src/new")
@@ -298,6 +308,17 @@ def test_undo_gives_the_changes_back_with_later_work(sbx: Sbx, base: list[str]) 
     assert box.changes() == ["M README", "A d/later", "A d/new", "D src/numbers.txt"]
     assert sbx("diff", box, "README").out.splitlines()[-3:] == [" hello", "+one", "+two"]
     assert "no apply" in sbx("undo", box, status=1).err
+
+
+def test_undo_brings_back_a_directory_whose_successor_was_touched(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"src/deep/file": ""})
+    box = sbx.create()
+    box.sh("rm -r src; echo file > src")
+    listed = box.changes()
+    sbx("apply", box)
+    box.sh("touch src")
+    sbx("undo", box)
+    assert (box.changes(), box.sh("cat src").out) == (listed, "file")
 
 
 def test_undo_refuses_to_overwrite_a_later_edit(sbx: Sbx, project: Path) -> None:
