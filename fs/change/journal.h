@@ -1,7 +1,7 @@
 /*
  * The record of one apply: for each path, what the host had, what it gets, and the sandbox's two
  * versions that this came from. It is a directory of its own, with a copy of every file that it
- * names, so the host can be moved either way by it alone. docs/review.md describes the format.
+ * names, so the host can be moved either way by it alone. See docs/workspace-format.md.
  */
 #pragma once
 

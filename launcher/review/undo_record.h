@@ -1,6 +1,6 @@
 /*
  * The state directory's undo/: a record for each sandbox's last apply. A record's name tells its
- * phase, so one rename moves it on. docs/review.md describes the files.
+ * phase, so one rename moves it on. docs/workspace-format.md describes the files.
  */
 #pragma once
 
