@@ -68,6 +68,29 @@ static int receive_command(int control, struct init_command *command)
 	return r < 0 ? r : init_command_parse(command, &streams);
 }
 
+static int receive_note(int control, struct init_note *ret)
+{
+	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	_cleanup_buffer_ struct buffer frame = { 0 };
+
+	int r = frame_receive(control, &frame, &fds);
+	if (r < 0)
+		return r;
+	if (frame.size != sizeof(*ret))
+		return -EBADMSG;
+
+	memcpy(ret, frame.data, sizeof(*ret));
+	return 0;
+}
+
+static int await_go(int control)
+{
+	struct init_note note;
+
+	int r = receive_note(control, &note);
+	return r == 0 && note.type != INIT_GO ? -EBADMSG : r;
+}
+
 static pid_t start_command(int control, struct init_command *command, struct sbx_error *err)
 {
 	_cleanup_close_ int terminal = -1, listener = -1;
@@ -95,8 +118,9 @@ static pid_t start_command(int control, struct init_command *command, struct sbx
 		sent |= INIT_SENT_LISTENER;
 	}
 
-	/* Before the fork, which may itself need the supervisor's leave. */
-	r = init_note_send(control, INIT_STARTED, sent, fds, count);
+	r = init_note_send(control, INIT_CONFINED, sent, fds, count);
+	if (r == 0)
+		r = await_go(control);
 	closep(&terminal);
 	closep(&listener);
 	pid_t pid = r < 0 ? -1 : fork();
@@ -122,14 +146,10 @@ static void pass_signal(pid_t command, int signo)
 /* Returns false if the command is to be killed. */
 static bool obey(int control, pid_t command)
 {
-	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
-	_cleanup_buffer_ struct buffer frame = { 0 };
 	struct init_note note;
 
-	if (frame_receive(control, &frame, &fds) < 0 || frame.size != sizeof(note))
+	if (receive_note(control, &note) < 0)
 		return false;
-
-	memcpy(&note, frame.data, sizeof(note));
 	if (note.type == INIT_SIGNAL)
 		pass_signal(command, note.value);
 	return note.type == INIT_SIGNAL;

@@ -4,8 +4,9 @@
  *
  *   init: READY     with a descriptor of itself and one of its /proc, where the system has them
  *   supervisor: struct init_start, its strings, and a descriptor for each stream but a terminal
- *   init: STARTED   with the terminal's master and the filter's listener, as its value says
+ *   init: CONFINED  with the terminal's master and the filter's listener, as its value says
  *         or FAILED
+ *   supervisor: GO  once it has sealed the sandbox, which it does meanwhile
  *   supervisor: SIGNAL or KILL, any number; hanging up is KILL
  *   init: STOPPED, any number, then EXITED once every process is gone
  */
@@ -23,15 +24,16 @@ enum {
 
 enum init_note_type {
 	INIT_READY,
-	INIT_STARTED, /* value: enum init_started_fds */
-	INIT_FAILED,  /* value: a negative errno; a line of text follows the note */
+	INIT_CONFINED, /* value: enum init_confined_fds */
+	INIT_FAILED,   /* value: a negative errno; a line of text follows the note */
 	INIT_STOPPED,
 	INIT_EXITED, /* value: the wait status */
+	INIT_GO,
 	INIT_SIGNAL, /* value: the signal */
 	INIT_KILL,
 };
 
-enum init_started_fds {
+enum init_confined_fds {
 	INIT_SENT_TERMINAL = 1 << 0,
 	INIT_SENT_LISTENER = 1 << 1,
 };

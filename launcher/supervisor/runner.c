@@ -204,7 +204,7 @@ int runner_await_init(struct runner *runner, const struct order *order, struct s
 		runner->init_fd = take_fd(&fds.items[0]);
 	if (fds.count > 1)
 		runner->proc_fd = take_fd(&fds.items[1]);
-	return runner_seal(runner, order, err);
+	return 0;
 }
 
 static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
@@ -231,6 +231,7 @@ int runner_send_command(struct runner *runner, const struct order *order, struct
 			struct sbx_error *err)
 {
 	_cleanup_free_ char *cwd = path_join(order->workspace, order->cwd);
+	_cleanup_error_ struct sbx_error unsealed = SBX_ERROR_INIT;
 	_cleanup_strv_ struct strv socket_dirs = { 0 };
 	_cleanup_buffer_ struct buffer frame = { 0 };
 	struct init_note note;
@@ -252,8 +253,16 @@ int runner_send_command(struct runner *runner, const struct order *order, struct
 	if (r < 0)
 		return error_errno(err, r, "cannot hand the command to its init");
 
-	r = runner_receive(runner, &note, fds, err);
-	return r < 0 ? r : note.value;
+	/* init confines itself meanwhile. If it could not, its reason is the better one. */
+	r = runner_seal(runner, order, &unsealed);
+	int confined = runner_receive(runner, &note, fds, err);
+	if (confined < 0)
+		return confined;
+	if (r < 0)
+		return error_set(err, r, "%s", sbx_error_message(&unsealed));
+
+	r = init_note_send(runner->control, INIT_GO, 0, NULL, 0);
+	return r < 0 ? error_errno(err, r, "cannot hand the command to its init") : note.value;
 }
 
 void runner_finish(struct runner *runner, const struct order *order, bool force)

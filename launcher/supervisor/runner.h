@@ -18,11 +18,11 @@ struct runner {
 #define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 } }
 /* clang-format on */
 
-/* For this and the next, the process must have one thread. */
+/* For this and the next two, the process must have one thread. */
 int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err);
 /* Returns when init is ready for the command, or the library has hung up. */
 int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err);
-/* Hands over the command. @fds gets what INIT_STARTED carries, and the result says what that is. */
+/* Starts the command. @fds gets what INIT_CONFINED carries, and the result says what that is. */
 int runner_send_command(struct runner *runner, const struct order *order, struct init_start *start,
 			const struct frame_fds *streams, struct frame_fds *fds,
 			struct sbx_error *err);
