@@ -17,6 +17,7 @@ enum {
 	/* With room for a request's headers. */
 	TRANSFER_SIZE = TRANSFER_MAX + (64 << 10),
 	SPIN_NS = 100 * 1000,
+	RELAX_COUNT = 48, /* about a microsecond */
 	/* Spinning goes on while four in five catch a request, and is else tried once in 32. */
 	HIT_GAIN = 8,
 	MISS_COST = 32,
@@ -78,14 +79,25 @@ static ssize_t try_receive(const struct worker *worker)
 	return -1;
 }
 
+/* The client may run on the other thread of our core, and would get only half of it. */
+static void relax(void)
+{
+	for (unsigned i = 0; i < RELAX_COUNT; i++) {
+#if defined(__x86_64__) || defined(__i386__)
+		__builtin_ia32_pause();
+#elif defined(__aarch64__)
+		__asm__ volatile("yield");
+#endif
+	}
+}
+
 static ssize_t spin(struct worker *worker)
 {
 	uint64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
 	ssize_t size;
 
-	do
-		size = try_receive(worker);
-	while (size == 0 && clock_ns(CLOCK_MONOTONIC) < until);
+	while ((size = try_receive(worker)) == 0 && clock_ns(CLOCK_MONOTONIC) < until)
+		relax();
 
 	if (size == 0)
 		worker->credit -= MISS_COST;
