@@ -119,7 +119,9 @@ static int merge_lines(struct weighing *w, struct sbx_error *err)
 	if (r < 0)
 		return error_prefix(err, r, "cannot merge '%s'", w->change->path);
 
-	w->merged = (struct content){ S_IFREG, { -1, TAKE_PTR(text.data), text.size } };
+	w->merged =
+		(struct content){ S_IFREG,
+				  { .fd = -1, .data = TAKE_PTR(text.data), .size = text.size } };
 	return r;
 }
 

@@ -1,6 +1,6 @@
 /*
- * A directory of the host's as a base. Every access is one name in a directory that was opened from
- * the root without following a symlink, and nothing is ever opened for writing.
+ * A directory of the host's as a base. Every access goes from the root without following a symlink,
+ * and nothing is ever opened for writing.
  */
 #include "common/file.h"
 #include "common/path.h"
@@ -34,6 +34,13 @@ static void directory_refresh(struct base *base)
 	free(TAKE_PTR(directory->last_path));
 }
 
+static int check_spelling(struct directory *directory, const char *path)
+{
+	if (!directory->has_loose_spelling)
+		return 0;
+	return missing_if_no_way(spelling_check(&directory->spelling, directory->root_fd, path));
+}
+
 /* A borrowed descriptor of the directory that holds @path. */
 static int parent_of(struct base *base, const char *path, const char **ret_name)
 {
@@ -41,11 +48,9 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	const char *name = path_basename(path);
 
 	*ret_name = *name ? name : ".";
-	if (directory->has_loose_spelling) {
-		int r = spelling_check(&directory->spelling, directory->root_fd, path);
-		if (r < 0)
-			return missing_if_no_way(r);
-	}
+	int r = check_spelling(directory, path);
+	if (r < 0)
+		return r;
 	if (name == path)
 		return directory->root_fd;
 
@@ -105,10 +110,11 @@ static int directory_list(struct base *base, const char *path, struct strv *out)
 
 static int directory_open(struct base *base, const char *path, struct blob *ret)
 {
-	const char *name;
+	struct directory *directory = (struct directory *)base;
 
-	int dir_fd = parent_of(base, path, &name);
-	int r = dir_fd < 0 ? dir_fd : blob_open(dir_fd, name, O_RDONLY, ret, NULL);
+	int r = check_spelling(directory, path);
+	if (r >= 0)
+		r = blob_open_beneath(directory->root_fd, path, ret);
 	return r == -EINVAL ? -ENOENT : missing_if_no_way(r);
 }
 

@@ -4,32 +4,63 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "common/platform.h"
+#include "common/walk.h"
 
 enum {
 	STEP = 64 << 10,
 };
 
-int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status)
+#define WITHOUT_SIDE_EFFECTS (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+/* Takes @opened, or the error that came in its place. */
+static int take_regular_file(int opened, struct blob *ret, struct stat *ret_status)
 {
+	_cleanup_close_ int fd = opened;
 	struct stat status;
 
-	_cleanup_close_ int fd =
-		openat(dir_fd, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &status) < 0)
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
 		return negative_errno();
 	if (!S_ISREG(status.st_mode))
 		return -EINVAL;
 
-	*ret = (struct blob){ .fd = take_fd(&fd), .size = (uint64_t)status.st_size };
+	*ret = (struct blob){ take_fd(&fd), NULL, (uint64_t)status.st_size, status.st_ctim };
 	if (ret_status)
 		*ret_status = status;
 	return 0;
 }
 
+int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status)
+{
+	int fd = openat(dir_fd, name, flags | WITHOUT_SIDE_EFFECTS);
+
+	return take_regular_file(fd < 0 ? negative_errno() : fd, ret, ret_status);
+}
+
+int blob_open_beneath(int dir_fd, const char *path, struct blob *ret)
+{
+	return take_regular_file(open_beneath(dir_fd, path, O_RDONLY | WITHOUT_SIDE_EFFECTS), ret,
+				 NULL);
+}
+
+/* A read that stops at the size which the file had has met its end, and needs no second one. */
+static ssize_t read_from_file(const struct blob *blob, void *data, size_t size, uint64_t offset)
+{
+	ssize_t n = pread(blob->fd, data, size, (off_t)offset);
+
+	if (n < 0 && errno != EINTR)
+		return negative_errno();
+	if (n >= 0 && ((size_t)n == size || offset + (uint64_t)n == blob->size))
+		return n;
+	return pread_full(blob->fd, data, size, offset);
+}
+
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset)
 {
 	if (blob->fd >= 0)
-		return pread_full(blob->fd, data, size, offset);
+		return read_from_file(blob, data, size, offset);
 	if (offset >= blob->size)
 		return 0;
 	if (size > blob->size - offset)

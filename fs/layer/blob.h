@@ -9,9 +9,10 @@
 #include "common/buffer.h"
 
 struct blob {
-	int fd;	       /* -1 if the bytes are at @data */
-	void *data;    /* from malloc(), or NULL if there are none */
-	uint64_t size; /* when it was opened */
+	int fd;		       /* -1 if the bytes are at @data */
+	void *data;	       /* from malloc(), or NULL if there are none */
+	uint64_t size;	       /* when it was opened */
+	struct timespec ctime; /* likewise, if it is a file's */
 };
 
 /* clang-format off */
@@ -23,6 +24,8 @@ struct blob {
  * -ELOOP, and the rest -EINVAL. @ret_status may be NULL.
  */
 int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status);
+/* The same for reading, with no symlink on the way and none of it outside @dir_fd. */
+int blob_open_beneath(int dir_fd, const char *path, struct blob *ret);
 /* Less than @size only at the end. */
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset);
 /* Appends all of it to @out. -E2BIG past @limit bytes. */

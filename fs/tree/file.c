@@ -57,9 +57,11 @@ static int open_borrowed(struct tree *tree, const struct node *node, struct blob
 		return 0;
 	}
 
-	/* First, so that an edit between the two is one that was not read. */
-	original_note_read(tree, source);
 	r = source_open(tree, source, ret);
+	if (r == 0)
+		original_note_read(
+			tree, source,
+			&(struct stat){ .st_size = (off_t)ret->size, .st_ctim = ret->ctime });
 	return r == -ENOENT ? -ESTALE : r;
 }
 
@@ -123,7 +125,7 @@ int node_read_link(struct tree *tree, struct node *node, char **ret)
 	int r = place_look_at_node(tree, node, &place);
 	if (r < 0)
 		return r;
-	original_note_read(tree, place_source(&place));
+	original_note_read(tree, place_source(&place), &place.base);
 	return tree->base->ops->read_link(tree->base, place_source(&place), ret);
 }
 

@@ -269,7 +269,8 @@ void original_cover(struct tree *tree, const char *path, const struct stat *stat
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved);
 /* Whether the base file is a host edit that the sandbox has not read. */
 bool original_is_unread(const struct tree *tree, const char *path, const struct stat *status);
-void original_note_read(struct tree *tree, const char *path);
+/* @status is from before the read, so an edit between the two is one that was not read. */
+void original_note_read(struct tree *tree, const char *path, const struct stat *status);
 /* Removes a file that is the same as its original, if the host has changed that. True if it did. */
 bool original_yield(struct tree *tree, const struct place *place);
 

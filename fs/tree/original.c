@@ -181,16 +181,13 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 	return !seen || time_compare(seen->ctime, status->st_ctim) != 0;
 }
 
-void original_note_read(struct tree *tree, const char *path)
+void original_note_read(struct tree *tree, const char *path, const struct stat *status)
 {
-	struct stat status;
-
-	if (!base_is_live(tree->base) || rules_in_git_dir(tree->rules, path) ||
-	    source_stat(tree, path, &status) < 0 || !original_is_unread(tree, path, &status))
+	if (!original_is_unread(tree, path, status) || rules_in_git_dir(tree->rules, path))
 		return;
 
 	/* Without the note there may be a conflict too many, which is no reason to fail a read. */
-	upper_put_seen(tree->upper, path, status.st_ctim);
+	upper_put_seen(tree->upper, path, status->st_ctim);
 	upper_commit(tree->upper);
 }
 

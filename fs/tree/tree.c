@@ -200,7 +200,7 @@ static int blob_of_text(char *text, struct blob *ret)
 {
 	if (!text)
 		return -ENOMEM;
-	*ret = (struct blob){ -1, text, strlen(text) };
+	*ret = (struct blob){ .fd = -1, .data = text, .size = strlen(text) };
 	return 0;
 }
 

@@ -19,7 +19,9 @@ static struct journal_version keep(struct journal *journal, const char *text)
 	if (text && streq(text, "/"))
 		content.mode = S_IFDIR | 0755;
 	else if (text)
-		content = (struct content){ S_IFREG | 0644, { -1, strdup(text), strlen(text) } };
+		content = (struct content){
+			S_IFREG | 0644, { .fd = -1, .data = strdup(text), .size = strlen(text) }
+		};
 	assert_int_equal(journal_keep(journal, &content, &version), 0);
 	return version;
 }

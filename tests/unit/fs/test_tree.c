@@ -240,7 +240,7 @@ static void test_put_clears_its_way_and_keeps_originals(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree =
 		open_tree(*state, "mkdir -p d/s; printf 1 > d/s/a; printf 2 > f");
-	const struct blob bytes = { -1, "new", 3 };
+	const struct blob bytes = { .fd = -1, .data = "new", .size = 3 };
 
 	assert_int_equal(tree_put(tree, "d", S_IFLNK, &bytes, NULL), 0);
 	assert_int_equal(tree_put(tree, "f/g", S_IFREG | 0644, &bytes, NULL), 0);
