@@ -7,7 +7,6 @@
 #include <sys/prctl.h>
 
 #include "common/cure_linux.h"
-#include "common/exit.h"
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/platform.h"
@@ -118,7 +117,6 @@ static int list_readable(const struct sandbox_spec *spec, struct strv *out, stru
 static int restrict_files(const char *own_dir, const struct strv *readable)
 {
 	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
-	const char *coverage_dir = coverage_directory();
 	const struct landlock_limits limits = {
 		LANDLOCK_FS_ALL,
 		.scopes = LANDLOCK_SCOPE_ABSTRACT_SOCKETS | LANDLOCK_SCOPE_SIGNALS,
@@ -127,8 +125,6 @@ static int restrict_files(const char *own_dir, const struct strv *readable)
 	int r = landlock_begin(&ruleset, limits);
 	if (r == 0)
 		r = landlock_allow(&ruleset, own_dir, LANDLOCK_FS_ALL);
-	if (r == 0 && coverage_dir)
-		r = landlock_allow(&ruleset, coverage_dir, LANDLOCK_FS_ALL);
 	STRV_FOREACH(path, readable)
 		if (r == 0)
 			r = landlock_allow(&ruleset, path, LANDLOCK_FS_READ);

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "common/exit.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -123,5 +122,5 @@ int main(void)
 		keeper_serve(&keeper);
 
 	/* The kernel takes the mount and the watches down sooner than we could. */
-	exit_at_once(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "common/exit.h"
 #include "common/message.h"
 #include "common/platform.h"
 #include "launcher/net/session.h"
@@ -245,5 +244,6 @@ int main(void)
 	pid_t pid = fork();
 	if (pid != 0)
 		_exit(pid < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
-	exit_at_once(serve());
+	/* A resolver may still be running, so no exit handler is safe to call. */
+	_exit(serve());
 }

@@ -3,7 +3,6 @@
 
 #include <sys/prctl.h>
 
-#include "common/exit.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/strv.h"
@@ -55,8 +54,6 @@ static int restrict_files(void)
 	int r = list_readable(&readable);
 	if (r == 0)
 		r = landlock_begin(&ruleset, limits);
-	if (r == 0 && coverage_directory())
-		r = landlock_allow(&ruleset, coverage_directory(), LANDLOCK_FS_ALL);
 	if (r < 0)
 		return r;
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "common/clock.h"
-#include "common/exit.h"
 #include "common/file.h"
 #include "common/message.h"
 #include "common/platform.h"
@@ -211,5 +210,6 @@ int main(void)
 		close(SUPERVISOR_FD_LOCK);
 		message_send_error(SUPERVISOR_FD_LIBRARY, &err);
 	}
-	exit_at_once(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	/* A relay may still be running, so no exit handler is safe to call. */
+	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
