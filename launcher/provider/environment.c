@@ -12,12 +12,7 @@
 static const char *const for_command[] = {
 	"PATH=", "USER=", "LOGNAME=", "LANG=", "LC_", "TERM=", "COLORTERM=", "TZ=", NULL,
 };
-static const char *const for_helper[] = {
-	"PATH=",
-	"HOME=",
-	"XDG_",
-	NULL,
-};
+static const char *const for_helper[] = { "PATH=", "HOME=", "XDG_", NULL };
 static const char *const for_engine[] = {
 	"USER=", "DOCKER_", "CONTAINER_", "CONTAINERS_", "DBUS_SESSION_BUS_ADDRESS=", NULL,
 };
