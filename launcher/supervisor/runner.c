@@ -214,14 +214,26 @@ static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
 	return (uint32_t)strings->count;
 }
 
-/* Sockets in what the sandbox can write are its own, and one named by itself was meant. */
+static bool is_below_any(const char *path, const struct strv *directories)
+{
+	STRV_FOREACH(directory, directories)
+		if (path_below(path, directory))
+			return true;
+	return false;
+}
+
+/*
+ * Sockets in what the sandbox can write are its own, and one named by itself was meant. Only the
+ * outermost are listed: the way to the others is the sandbox's to swap for a symlink.
+ */
 static void list_socket_dirs(const struct order *order, struct strv *out)
 {
 	strv_add(out, "/dev/shm");
 	for (size_t i = 0; i < order->mounts.count; i++) {
 		const struct mount_entry *entry = &order->mounts.entries[i];
 
-		if (entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE)
+		if ((entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE) &&
+		    !is_below_any(entry->dest, out))
 			strv_add(out, entry->dest);
 	}
 }
