@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "launcher/keeper/link.h"
 #include "launcher/keeper/protocol.h"
+#include "launcher/sandbox/writes.h"
 
 enum {
 	MAX_UNMOUNTER_WAIT_MS = 2000,
@@ -135,7 +136,9 @@ int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *er
 	if (lock < 0)
 		return lock;
 
-	r = lock_take(lock, SANDBOX_LOCK_COMMAND, 0);
+	r = lock_take(lock, SANDBOX_LOCK_TURN, LOCK_FLAG_WAIT);
+	if (r >= 0)
+		r = lock_take(lock, SANDBOX_LOCK_COMMAND, 0);
 	if (r == -EBUSY)
 		return error_set(err, r,
 				 "cannot mount %s while a command is running in it; wait, or use "
@@ -145,5 +148,6 @@ int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *er
 		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
 
 	sandbox_touch(sandbox);
-	return keeper_mount_on_host(sandbox, resolved, err);
+	r = writes_await(sandbox, lock, "mount", err);
+	return r < 0 ? r : keeper_mount_on_host(sandbox, resolved, err);
 }
