@@ -31,6 +31,47 @@ static int tell(struct server *server, const struct notice *notice)
 	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
 }
 
+struct telling {
+	struct server *server;
+	const struct notices *notices;
+};
+
+static void tell_all(const struct telling *telling)
+{
+	struct server *server = telling->server;
+
+	for (size_t i = 0; i < telling->notices->count; i++) {
+		int r = tell(server, &telling->notices->items[i]);
+
+		if (r < 0 && server->untold == 0)
+			server->untold = r;
+	}
+}
+
+static void *run_teller(void *data)
+{
+	const struct telling *telling = data;
+
+	thread_part_ways(fuse_session_fd(telling->server->session));
+	tell_all(telling);
+	return NULL;
+}
+
+/*
+ * If the process is killed meanwhile, the thread that tells may stay in the kernel until someone
+ * aborts the connection. So it holds no other descriptor: sockets and locks show the death at once.
+ */
+static void tell_apart(struct server *server, const struct notices *notices)
+{
+	struct telling telling = { server, notices };
+	pthread_t teller;
+
+	if (thread_start(&teller, run_teller, &telling) == 0)
+		pthread_join(teller, NULL);
+	else
+		tell_all(&telling);
+}
+
 static int catch_up(struct server *server, bool poll)
 {
 	struct notices notices = { 0 };
@@ -47,12 +88,8 @@ static int catch_up(struct server *server, bool poll)
 	server->has_news = false;
 	pthread_mutex_unlock(&server->lock);
 
-	for (size_t i = 0; i < notices.count; i++) {
-		int told = tell(server, &notices.items[i]);
-
-		if (told < 0 && server->untold == 0)
-			server->untold = told;
-	}
+	if (notices.count > 0)
+		tell_apart(server, &notices);
 	if (r == 0)
 		r = server->untold;
 	pthread_mutex_unlock(&server->telling);

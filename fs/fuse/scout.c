@@ -38,7 +38,8 @@ static void *run(void *data)
 {
 	struct scouts *scouts = data;
 
-	if (scout_part_ways() < 0)
+	/* If it held the connection open, then in a killed process it would wait for ever. */
+	if (thread_part_ways(-1) < 0)
 		return NULL;
 
 	pthread_mutex_lock(&scouts->lock);

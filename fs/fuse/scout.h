@@ -22,10 +22,5 @@ void scouts_note_listing(struct scouts *scouts, const struct node *directory);
 
 /* scout_SYSTEM.c */
 
-/*
- * Gives the calling thread an empty table of descriptors. If it shared the connection's, then in a
- * killed process it would wait for its answer for ever.
- */
-int scout_part_ways(void);
 /* Lists the directory, unless it is huge. A failure only means that the client asks for itself. */
 void scout_list(const char *path);

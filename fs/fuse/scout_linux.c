@@ -9,17 +9,11 @@
 #include "fs/fuse/scout.h"
 
 enum {
-	UNSHARE_FIRST = 1 << 1, /* CLOSE_RANGE_UNSHARE */
 	/* What a wrong guess can cost. */
 	DIRECTORY_SIZE_MAX = 256 << 10,
 	BATCH_SIZE = 32 << 10,
 	BATCH_COUNT_MAX = 8,
 };
-
-int scout_part_ways(void)
-{
-	return syscall(SYS_close_range, 0, ~0U, UNSHARE_FIRST) < 0 ? negative_errno() : 0;
-}
 
 void scout_list(const char *path)
 {

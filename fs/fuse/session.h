@@ -76,6 +76,12 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 /* Makes the other end of a pipe readable. */
 void ring(int fd);
 
+/* thread_SYSTEM.c */
+
+/* Gives the calling thread a table of descriptors of its own, with only @kept_fd or, for -1, none.
+ */
+int thread_part_ways(int kept_fd);
+
 /* mount_SYSTEM.c */
 
 /* Mounts a new connection with mount(2), and returns its descriptor. */

@@ -193,6 +193,7 @@ static int send_order(const struct starting *starting, struct sbx_error *err)
 		[ORDER_FD_MOUNT_NS] = namespaces[KEEPER_MOUNT_NS],
 		[ORDER_FD_NET_NS] = namespaces[KEEPER_NET_NS],
 		[ORDER_FD_KEEPER] = starting->link.socket,
+		[ORDER_FD_WORKSPACE] = starting->link.root_fd,
 		[ORDER_FD_PROXY] = starting->proxy,
 		[ORDER_FD_DETACHED_DIR] = starting->launch->detached_dir,
 		[ORDER_FD_DETACHED_LOCK] = starting->launch->detached_lock,

@@ -31,6 +31,7 @@ enum order_fd {
 	ORDER_FD_MOUNT_NS,
 	ORDER_FD_NET_NS,
 	ORDER_FD_KEEPER,
+	ORDER_FD_WORKSPACE, /* the root of the keeper's mount */
 	ORDER_FD_PROXY,
 	ORDER_FD_DETACHED_DIR,
 	ORDER_FD_DETACHED_LOCK,

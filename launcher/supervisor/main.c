@@ -164,6 +164,7 @@ static int see_through(struct supervisor *supervisor)
 		supervisor->killed = supervisor->timed_out = false;
 
 	streams_stop(&supervisor->streams);
+	closep(&supervisor->order.fds[ORDER_FD_WORKSPACE]);
 	runner_finish(&supervisor->runner, order, !supervisor->reported);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
 	utimensat(order->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);

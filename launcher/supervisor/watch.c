@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/message.h"
+#include "launcher/supervisor/abort.h"
 #include "launcher/supervisor/supervisor.h"
 
 enum {
@@ -92,6 +93,8 @@ static void hear_keeper(struct supervisor *supervisor)
 	bool orderly = message_receive(*keeper, &message, NULL) == 0;
 
 	closep(keeper);
+	if (!orderly)
+		workspace_abort(supervisor->order.fds[ORDER_FD_WORKSPACE]);
 	if (!kill_command(supervisor))
 		return;
 

@@ -1,9 +1,11 @@
 """Starting a command, its streams and its end. What takes `provider` runs under both."""
 
+import glob
 import json
 import os
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -108,6 +110,29 @@ def test_a_command_fails_at_once_when_its_keeper_dies(sbx: Sbx, nap: Nap):
     os.kill(box.inspect()["keeper"]["pid"], signal.SIGKILL)
     assert b"keeper" in command.communicate()[1] and command.returncode == 125
     assert nap.gone() and box.sh("cat f").out == "kept"
+
+
+def test_a_keeper_that_dies_while_the_host_edits_leaves_nobody_waiting(sbx: Sbx, project: Path):
+    """About one kill in ten meets the keeper in the kernel, behind a lock of the reader's."""
+    (project / "large").write_bytes(bytes(8 << 20))
+    box, done = sbx.create(), threading.Event()
+    reader = "echo; while :; do cat large >/dev/null; done"
+
+    def edit() -> None:
+        while not done.wait(0.001):
+            (project / "large").touch()
+
+    threading.Thread(target=edit, daemon=True).start()
+    try:
+        for _ in range(30):
+            command = sbx.start("exec", box, "--", "sh", "-c", reader, stdout=subprocess.PIPE)
+            command.stdout.readline()
+            keeper = box.inspect()["keeper"]["pid"]
+            os.kill(keeper, signal.SIGKILL)
+            assert command.wait(60) == 125
+            eventually(lambda: len(glob.glob(f"/proc/{keeper}/task/*")) <= 1, "its threads end")
+    finally:
+        done.set()
 
 
 def test_inspect_lists_the_processes(sbx: Sbx, nap: Nap, provider: str):

@@ -1,0 +1,8 @@
+/* macOS has no way that sbx knows of. */
+ */
+#include "launcher/supervisor/abort.h"
+
+void workspace_abort(int root_fd)
+{
+	(void)root_fd;
+}
