@@ -281,6 +281,58 @@ def test_a_base_without_a_work_tree_refuses(sbx: Sbx, tmp_path: Path) -> None:
         assert word in refused.err and refused.out == ""
 
 
+@pytest.mark.once
+def test_a_host_edit_must_be_read_before_it_is_removed(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    box.sh("cat README src/numbers.txt")
+    write_files(project, {"README": "host\n", "src/numbers.txt": "host\n"})
+    box.sh("cat README; rm README src/numbers.txt")
+    assert "removed a host edit that it never read" in sbx("apply", box, status=1).err
+    sbx("apply", box, "README")
+    assert not (project / "README").exists() and (project / "src/numbers.txt").exists()
+
+
+@pytest.mark.once
+def test_undo_keeps_what_the_sandbox_put_in_a_directory_it_had_removed(sbx: Sbx) -> None:
+    box = sbx.create()
+    box.sh("rm -r src")
+    sbx("apply", box)
+    box.sh("mkdir src; echo new > src/new")
+    sbx("undo", box)
+    assert box.changes() == ["A src/new", "D src/numbers.txt"]
+
+
+@pytest.mark.once
+def test_a_mode_on_one_side_merges_with_content_on_the_other(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"one": b"\0old", "two": b"\0old"})
+    box = sbx.create()
+    box.sh("chmod +x one; printf sandbox >> two")
+    write_files(project, {"one": b"\0host"})
+    (project / "two").chmod(0o755)
+    sbx("apply", box)
+    for name, content in {"one": b"\0host", "two": b"\0oldsandbox"}.items():
+        assert ((project / name).read_bytes(), permissions(project / name)) == (content, 0o755)
+
+
+@pytest.mark.once
+def test_undo_refuses_a_damaged_record_and_an_unclear_id(sbx: Sbx, project: Path) -> None:
+    box, other = sbx.create(), sbx.create()
+    for applied in [box, other]:
+        applied.sh(f"echo new > {applied}")
+        sbx("apply", applied)
+    sbx("destroy", box, other)
+    assert "fits several" in sbx("undo", "default_", status=1).err
+
+    entries = sbx.state / "undo" / box.id / "entries.json"
+    whole = entries.read_bytes()
+    entries.write_bytes(whole[:-9])
+    assert "damaged" in sbx("undo", box, status=1).err
+    assert (project / box.id).exists()
+    entries.write_bytes(whole)
+    sbx("undo", box)
+    assert not (project / box.id).exists()
+
+
 def test_run_says_how_many_ignored_files_it_did_not_apply(sbx: Sbx, project: Path) -> None:
     assert "2 ignored" in sbx.run("mkdir build; touch new build/a build/b", "--apply").err
     assert (project / "new").exists() and not (project / "build").exists()

@@ -295,6 +295,20 @@ def test_work_outlasts_a_base_that_is_away(sbx: Sbx, project: Path, tmp_path: Pa
     assert sbx("diff", box).out == patch
 
 
+@pytest.mark.once
+def test_a_log_that_is_no_log_is_refused_and_its_work_is_not_swept(sbx: Sbx):
+    box = changed(sbx)
+    log = sbx.state / "sandboxes" / box.id / "upper/log"
+    whole = log.read_bytes()
+    log.write_bytes(b"junk" + whole[4:])
+    assert "not the log" in sbx("status", box, status=1).err
+    assert "not the log" in box.sh("true", status=125).err
+    sbx("sweep", "--older-than", "0", status=None)
+    assert log.read_bytes() == b"junk" + whole[4:]
+    log.write_bytes(whole)
+    assert len(box.changes()) == 4
+
+
 def test_a_sandbox_whose_base_was_removed_under_it_can_be_destroyed(sbx: Sbx, project: Path):
     box = sbx.create()
     box.sh("echo work > new")

@@ -258,6 +258,21 @@ def test_fetch_says_when_its_first_commit_was_pruned(sbx: Sbx) -> None:
     assert box.changes() == ["M README"]
 
 
+@pytest.mark.once
+def test_fetch_says_which_commits_it_cannot_choose_or_left(sbx: Sbx, project: Path) -> None:
+    box = sbx.create(*PRIVATE)
+    box.sh("echo x >> README; git stash -q")
+    assert_fetch_refused(sbx, box, project, "only in 'refs/stash'")
+    box.sh("""
+        git stash drop -q
+        for b in one two; do git switch -qc $b main; git commit -q --allow-empty -m $b; done
+        git switch -q main""")
+    assert_fetch_refused(sbx, box, project, "on 'one' and on 'two'")
+    box.sh("git switch -q one")
+    assert "'refs/heads/two'" in sbx("fetch", box, "--branch", "got").err
+    assert git("log", "-1", "--format=%s", "got") == "one"
+
+
 def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
     box = sbx.create(*PRIVATE)
     assert "no commits" in sbx("fetch", box, status=1).err

@@ -126,6 +126,21 @@ def test_work_outlasts_its_pruned_commit(sbx: Sbx, project: Path, tmp_path: Path
     }
 
 
+@pytest.mark.once
+def test_quoted_attribute_patterns_are_read_as_git_reads_them(sbx: Sbx, project: Path) -> None:
+    names = ["a b", "t\tb", "\u00e9", 'q"', "plain"]
+    patterns = ['"a b"', r'"t\tb"', r'"\303\251"', r'"q\""', r'"pl\ain"', "#plain"]
+    write_files(project, dict.fromkeys(names, "x\n"))
+    write_files(project, {".gitattributes": "".join(f"{p} eol=crlf\n" for p in patterns)})
+    commit()
+    for name in names:
+        (project / name).unlink()
+    git("checkout", "--quiet", ".")
+    expected = run("cat", *names).stdout
+    assert expected == b"x\r\n" * 4 + b"x\n"
+    assert sbx("run", "--rev", "HEAD", "--", "cat", *names).stdout == expected
+
+
 def test_partial_clone_fails_with_its_cause_and_fetches_nothing(
     sbx: Sbx, project: Path, tmp_path: Path
 ) -> None:

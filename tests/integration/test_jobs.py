@@ -80,6 +80,18 @@ def test_stop_kills_jobs_and_destroy_removes_them(sbx: Sbx, nap: Nap):
     assert nap.gone() and sbx.json("jobs") == []
 
 
+def test_a_job_of_a_newer_sbx_is_refused_and_left_alone(sbx: Sbx):
+    job = detach(sbx.create(), "echo out")
+    sbx("wait", job)
+    description = next(sbx.state.glob(f"sandboxes/*/jobs/{job}/job.json"))
+    ours = description.read_text()
+    description.write_text('{"version": 1000}')
+    assert "newer sbx" in sbx("output", job, status=1).err
+    sbx("sweep")
+    description.write_text(ours)
+    assert sbx("output", job).out == "out"
+
+
 def test_a_job_whose_supervisor_died_has_failed(sbx: Sbx, nap: Nap):
     job = detach(sbx.create(), f"echo so far; {nap}")
     eventually(lambda: sbx("output", job).out == "so far")

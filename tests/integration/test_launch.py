@@ -195,6 +195,24 @@ def test_tools_come_with_their_packages_and_nothing_else(sbx: Sbx, home: Path):
     assert sbx.run(script + "; mkdir ~/.local/share/new; ! touch ~/bin/x", env=path).out == "abcd"
 
 
+@pytest.mark.once
+def test_a_missing_interpreter_is_named_as_the_cause(sbx: Sbx, project: Path):
+    write_files(project, {"script": "#!/no/such/shell\n"})
+    (project / "script").chmod(0o755)
+    assert "its interpreter" in sbx("run", "--", "./script", status=127).err
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("option", ["--read", "--write"])
+def test_a_host_path_that_became_a_symlink_is_refused(sbx: Sbx, tmp_path: Path, option: str):
+    write_files(tmp_path, {"shown/file": "shown", "other/file": "other"})
+    box = sbx.create(option, tmp_path / "shown")
+    assert box.sh(f"cat {tmp_path}/shown/file").out == "shown"
+    (tmp_path / "shown").rename(tmp_path / "away")
+    (tmp_path / "shown").symlink_to("other")
+    assert "has become a symlink" in box.sh("true", status=125).err
+
+
 def test_a_home_behind_a_symlink_keeps_its_path(sbx: Sbx, home: Path, tmp_path: Path):
     (tmp_path / "link").symlink_to(home)
     executable(home / ".local/bin/tool", "echo ran")

@@ -352,6 +352,26 @@ def test_secret_is_added_outside(
     assert "hunter2" not in box.sh("true", env={"REAL": "hunter2\r\nX: y"}, status=125).err
 
 
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("target", "answer", "cause"),
+    [
+        (f"GET http://{API}/", "HTTP/1.1 407 Who", "answered 407"),
+        (f"GET http://{API}/", "HTTP/1.1 101 Switching\r\nUpgrade: other", "unasked"),
+        (f"CONNECT {API}:80", "HTTP/1.1 403 No", "answered 403"),
+        (f"CONNECT {API}:80", "nonsense", "no valid answer"),
+    ],
+)
+def test_a_bad_answer_of_the_hosts_proxy_is_a_502_with_its_cause(
+    sbx: Sbx, servers: Servers, target: str, answer: str, cause: str
+) -> None:
+    port = servers.raw(lambda peer: read_head(peer) and peer.sendall(f"{answer}\r\n\r\n".encode()))
+    env = dict.fromkeys(["http_proxy", "https_proxy"], f"http://localhost:{port}")
+    script = f"print(read_all(ask(b'{target} HTTP/1.1\\r\\n\\r\\n')).decode())"
+    reply = python(sbx.create("--allow-host", API), script, env=env).out
+    assert reply.startswith("HTTP/1.1 502 ") and cause in reply
+
+
 def test_secret_goes_to_no_server_that_fails_verification(
     sbx: Sbx, servers: Servers, site: Path, tmp_path: Path
 ) -> None:

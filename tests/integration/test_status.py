@@ -116,6 +116,14 @@ def test_diff_carries_any_name_and_any_bytes(sbx: Sbx, project: Path, tmp_path: 
     assert fingerprint(tmp_path / "patched") == fingerprint(tmp_path / "plain")
 
 
+@pytest.mark.once
+def test_a_long_stat_bar_is_scaled_and_a_short_one_still_shows(sbx: Sbx) -> None:
+    box = sbx.create()
+    box.sh("seq 5000 > long; echo 1 > short")
+    long, short = sbx("diff", box, "--stat").out.splitlines()[:2]
+    assert "5000 +++" in long and len(long) <= 80 and short.endswith(" 1 +")
+
+
 def test_stat_counts_lines(sbx: Sbx) -> None:
     box = sbx.create()
     box.sh(r"echo more >> README; sed -i 1,2d src/numbers.txt; printf '\0' > bin")
