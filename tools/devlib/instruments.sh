@@ -46,12 +46,14 @@ reset_counts() {
 	find "$1" -name '*.gcno' -print0 | sed -z 's/gcno$/gcda/' | (umask 0 && xargs -0 touch)
 }
 
-# report_coverage DIR: prints the lines that ran, by directory.
+# report_coverage DIR: prints the lines that ran, by directory, less the programs that only the
+# build runs.
 report_coverage() {
 	find "$1" -name '*.gcda' -empty -delete
 	mkdir -p "$1/html"
-	gcovr -j "$(nproc)" --root . --exclude tests/ --exclude "$1/" --csv "$1/coverage.csv" \
-		--html-details "$1/html/index.html" "$1"
+	gcovr -j "$(nproc)" --root . --exclude tests/ --exclude "$1/" \
+		--exclude tools/manual/ --exclude launcher/confine/filter_rules.c \
+		--csv "$1/coverage.csv" --html-details "$1/html/index.html" "$1"
 	awk -F, 'NR > 1 {
 		depth = split($1, names, "/")
 		for (i = 1; i < depth; i++) {
