@@ -42,8 +42,16 @@ dev_sanitize() {
 
 # reset_counts DIR: the files are made here, so that every user of the tests can add to them.
 reset_counts() {
+	local notes
 	find "$1" -name '*.gcda' -delete
-	find "$1" -name '*.gcno' -print0 | sed -z 's/gcno$/gcda/' | (umask 0 && xargs -0 touch)
+	quietly ninja -C "$1" -t cleandead
+	while IFS= read -r -d '' notes; do
+		if [[ -e ${notes%.gcno}.o ]]; then
+			(umask 0 && : >"${notes%.gcno}.gcda")
+		else
+			rm "$notes" # of a source that is gone
+		fi
+	done < <(find "$1" -name '*.gcno' -print0)
 }
 
 # report_coverage DIR: prints the lines that ran, by directory, less the programs that only the
