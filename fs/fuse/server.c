@@ -95,6 +95,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the workspace's server");
 
+	tree_renumber(tree);
 	server->checks_modes = !is_root_on_foreign_base(server);
 	if (!server->checks_modes || rules_protect_any(tree_rules(tree)))
 		server->options.open_requests = true;

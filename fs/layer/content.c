@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/file.h"
+#include "common/numbers.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/layer/upper.h"
@@ -81,26 +82,9 @@ int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t
 	return 0;
 }
 
-struct numbers {
-	uint64_t *items;
-	size_t count;
-};
-
-static int add_number(void *data, uint64_t number)
+static int add_number(void *numbers, uint64_t number)
 {
-	struct numbers *numbers = data;
-
-	int r = array_grow(&numbers->items, numbers->count, sizeof(number));
-	if (r == 0)
-		numbers->items[numbers->count++] = number;
-	return r;
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
+	return numbers_add(numbers, number);
 }
 
 static int remove_unused(const struct upper *upper, const struct numbers *used)
@@ -116,7 +100,7 @@ static int remove_unused(const struct upper *upper, const struct numbers *used)
 		uint64_t content = strtoull(entry->d_name, NULL, 16);
 
 		if (streq(entry->d_name, content_name(content).text) &&
-		    !bsearch(&content, used->items, used->count, sizeof(content), compare_numbers))
+		    !numbers_contain(used, content))
 			content_remove(upper, content);
 	}
 	return r;
@@ -124,16 +108,12 @@ static int remove_unused(const struct upper *upper, const struct numbers *used)
 
 int content_sweep(struct upper *upper)
 {
-	struct numbers used = { 0 };
+	_cleanup_(numbers_clear) struct numbers used = { 0 };
 
-	/* No file has the number 0, and with it the array is never empty. */
-	int r = add_number(&used, 0);
-	if (r == 0)
-		r = content_for_each(upper, add_number, &used);
-	if (r == 0) {
-		qsort(used.items, used.count, sizeof(*used.items), compare_numbers);
-		r = remove_unused(upper, &used);
-	}
-	free(used.items);
-	return r;
+	int r = content_for_each(upper, add_number, &used);
+	if (r < 0)
+		return r;
+
+	numbers_sort(&used);
+	return remove_unused(upper, &used);
 }

@@ -38,6 +38,9 @@ struct tree_quota *tree_quota(struct tree *tree);
 uint64_t tree_usage(const struct tree *tree);
 int tree_statfs(struct tree *tree, struct statvfs *ret);
 
+/* Before a tree is served: takes from the sandbox's files the inode numbers that others may have.
+ */
+void tree_renumber(struct tree *tree);
 /* Ends an operation: frees what it left without a name, and forgets what it saw of the base. */
 void tree_rest(struct tree *tree);
 /* Closes the files, and frees the listings, that are kept only for speed. */

@@ -270,6 +270,34 @@ def test_unchanged_files_keep_number_owner_and_times(sbx: Sbx) -> None:
     assert box.sh(show).out == run("sh", "-c", show).out
 
 
+@pytest.mark.parametrize("base", [[], ["--rev", "HEAD"]], ids=["directory", "revision"])
+def test_a_moved_file_keeps_its_number_until_the_original_is_back(sbx: Sbx, base: list[str]) -> None:
+    box = sbx.create(*base)
+    numbers = box.sh("stat -c %i README src").out
+    box.sh("mv README moved; echo more >> moved; mv src lib")
+    sbx("stop", box)
+    assert box.sh("stat -c %i moved lib").out == numbers
+
+    sbx("restore", box, "README", "src")
+    assert len(set(box.sh("stat -c %i README src moved lib").out.split())) == 4
+
+
+def test_a_directory_moved_up_a_level_is_no_loop_once_applied(sbx: Sbx, project: Path) -> None:
+    write_files(project, {"a/b/b/file": "x", "a/b/kept.pyc": "x"})
+    box = sbx.create()
+    box.sh("mv a old; mv old/b a; rm -r old")
+    sbx("apply", box)
+    assert box.sh("find a -name file").out == "a/b/file"
+
+
+def test_a_number_that_the_host_gives_to_another_file_is_not_shared(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    box.sh("echo more >> README")
+    (project / "README").rename(project / "backup")
+    sbx("stop", box)
+    box.sh("test -f backup -a ! README -ef backup")
+
+
 def test_file_systems_in_the_base_do_not_look_like_a_loop(sbx: Sbx, tmp_path: Path) -> None:
     mount = "mount -t tmpfs -o mode=777 tmpfs"
     mounts = f"{mount} {tmp_path}; mkdir {tmp_path}/inner; {mount} {tmp_path}/inner; touch {tmp_path}/inner/f"
