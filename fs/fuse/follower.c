@@ -113,16 +113,14 @@ static bool polls(struct server *server)
 static void *follow(void *data)
 {
 	struct server *server = data;
-	struct pollfd fds[] = { { server->quit[0], POLLIN, 0 },
-				{ server->news[0], POLLIN, 0 },
-				{ server->watch_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { server->news[0], POLLIN, 0 }, { server->watch_fd, POLLIN, 0 } };
 	char rings[16];
 
 	for (;;) {
 		int ready =
 			poll(fds, ARRAY_SIZE(fds), server->on_host && polls(server) ? POLL_MS : -1);
 
-		if (fds[0].revents || (fds[1].revents && read(fds[1].fd, rings, sizeof(rings)) < 0))
+		if (fds[0].revents && read(fds[0].fd, rings, sizeof(rings)) < 0)
 			return NULL;
 		if (catch_up(server, ready == 0) == -ENOTCONN)
 			return NULL;
@@ -132,10 +130,6 @@ static void *follow(void *data)
 
 int follower_start(struct server *server)
 {
-	if (!tree_follow(server->tree, &server->watch_fd))
-		return 0;
-
-	int r = thread_start(&server->follower, follow, server);
-	server->has_follower = r == 0;
-	return r;
+	return tree_follow(server->tree, &server->watch_fd) ? thread_start(NULL, follow, server)
+							    : 0;
 }

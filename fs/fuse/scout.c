@@ -23,7 +23,6 @@ struct trail {
 struct scouts {
 	char *mount_point;
 	struct trail trails[TRAIL_COUNT];
-	pthread_t threads[SCOUT_MAX];
 	size_t thread_count;
 
 	pthread_mutex_t lock; /* guards what follows */
@@ -31,7 +30,6 @@ struct scouts {
 	char *errands[ERRAND_COUNT]; /* directories to list; the latest, and most useful, last */
 	size_t errand_count;
 	size_t idle_count;
-	bool quitting;
 };
 
 static void *run(void *data)
@@ -43,7 +41,7 @@ static void *run(void *data)
 		return NULL;
 
 	pthread_mutex_lock(&scouts->lock);
-	while (!scouts->quitting) {
+	for (;;) {
 		if (scouts->errand_count == 0) {
 			scouts->idle_count++;
 			pthread_cond_wait(&scouts->wake, &scouts->lock);
@@ -56,8 +54,6 @@ static void *run(void *data)
 		scout_list(path);
 		pthread_mutex_lock(&scouts->lock);
 	}
-	pthread_mutex_unlock(&scouts->lock);
-	return NULL;
 }
 
 /* Takes @path. */
@@ -75,7 +71,7 @@ static void send_out(struct scouts *scouts, char *path)
 
 	pthread_cond_signal(&scouts->wake);
 	if (short_handed && scouts->thread_count < SCOUT_MAX &&
-	    thread_start(&scouts->threads[scouts->thread_count], run, scouts) == 0)
+	    thread_start(NULL, run, scouts) == 0)
 		scouts->thread_count++;
 }
 
@@ -122,22 +118,4 @@ struct scouts *scouts_new(const char *mount_point)
 	if (!scouts->mount_point)
 		free(TAKE_PTR(scouts));
 	return scouts;
-}
-
-void scouts_free(struct scouts *scouts)
-{
-	if (!scouts)
-		return;
-
-	pthread_mutex_lock(&scouts->lock);
-	scouts->quitting = true;
-	pthread_cond_broadcast(&scouts->wake);
-	pthread_mutex_unlock(&scouts->lock);
-
-	for (size_t i = 0; i < scouts->thread_count; i++)
-		pthread_join(scouts->threads[i], NULL);
-	for (size_t i = 0; i < scouts->errand_count; i++)
-		free(scouts->errands[i]);
-	free(scouts->mount_point);
-	free(scouts);
 }

@@ -13,8 +13,6 @@ struct scouts;
 
 /* Threads start when there is something to do. NULL if memory runs out. */
 struct scouts *scouts_new(const char *mount_point);
-/* While the mount is still served. */
-void scouts_free(struct scouts *scouts);
 
 /* For whoever has the tree. @scouts and @directory may be NULL. */
 void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory);

@@ -25,6 +25,7 @@ static const char *const opcode_names[OPCODE_COUNT] = {
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 {
 	pthread_attr_t attributes;
+	pthread_t detached;
 	sigset_t all, before;
 
 	int number = pthread_attr_init(&attributes);
@@ -33,8 +34,10 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 
 	sigfillset(&all);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	if (!ret)
+		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	number = pthread_create(ret, &attributes, run, data);
+	number = pthread_create(ret ? ret : &detached, &attributes, run, data);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -number;
@@ -65,6 +68,19 @@ static bool is_root_on_foreign_base(const struct server *server)
 	       node_stat(server->tree, tree_root(server->tree), &status) == 0 && status.st_uid != 0;
 }
 
+/* For one that is only half made. */
+static void server_free(struct server *server)
+{
+	for (size_t i = 0; i < 2; i++) {
+		closep(&server->ended[i]);
+		closep(&server->news[i]);
+	}
+	transfer_free(server->reply);
+	free(server);
+}
+
+DEFINE_CLEANUP(struct server *, server_free)
+
 int server_new(struct tree *tree, const struct server_options *options, struct server **ret,
 	       struct sbx_error *err)
 {
@@ -76,20 +92,16 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		.tree = tree,
 		.options = *options,
 		.ended = { -1, -1 },
-		.quit = { -1, -1 },
 		.news = { -1, -1 },
 		.watch_fd = -1,
 		.telling = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.worker_left = PTHREAD_COND_INITIALIZER,
 		.reply = transfer_new(),
 	};
 	if (!server->reply)
 		return error_oom(err);
 
 	int r = open_pipe(server->ended);
-	if (r == 0)
-		r = open_pipe(server->quit);
 	if (r == 0)
 		r = open_pipe(server->news);
 	if (r < 0)
@@ -229,42 +241,4 @@ void server_stop(struct server *server)
 	server->stopped = true;
 	pthread_mutex_unlock(&server->lock);
 	pthread_mutex_unlock(&server->telling);
-}
-
-static void end_threads(struct server *server)
-{
-	pthread_mutex_lock(&server->lock);
-	struct scouts *scouts = TAKE_PTR(server->scouts);
-	pthread_mutex_unlock(&server->lock);
-	scouts_free(scouts);
-
-	ring(server->quit[1]);
-	if (server->has_follower)
-		pthread_join(server->follower, NULL);
-
-	pthread_mutex_lock(&server->lock);
-	server->quitting = true;
-	while (server->workers > 0)
-		pthread_cond_wait(&server->worker_left, &server->lock);
-	pthread_mutex_unlock(&server->lock);
-}
-
-void server_free(struct server *server)
-{
-	if (!server)
-		return;
-	if (server->session) {
-		server_stop(server);
-		end_threads(server);
-		fuse_session_destroy(server->session);
-	}
-
-	tree_set_hooks(server->tree, &(struct tree_hooks){ 0 });
-	for (size_t i = 0; i < 2; i++) {
-		closep(&server->ended[i]);
-		closep(&server->quit[i]);
-		closep(&server->news[i]);
-	}
-	transfer_free(server->reply);
-	free(server);
 }

@@ -26,7 +26,10 @@ struct server_options {
 	void *denied_data;
 };
 
-/* Starts no thread. @tree must outlive the server, and is the server's alone until it stops. */
+/*
+ * Starts no thread. A server lasts as long as its process, since the kernel takes a mount and its
+ * watches down sooner than we could. @tree is the server's alone.
+ */
 int server_new(struct tree *tree, const struct server_options *options, struct server **ret,
 	       struct sbx_error *err);
 
@@ -75,9 +78,3 @@ json_t *server_request_counts(struct server *server);
  * so its lock may go: every change is refused, and all else too once the process has ended.
  */
 void server_stop(struct server *server);
-/*
- * Waits for slow requests. Freeing the tree then takes some 10 ms, for the kernel to drop its
- * watches: tell whoever waits first, or just exit.
- */
-void server_free(struct server *server);
-DEFINE_CLEANUP(struct server *, server_free)

@@ -25,7 +25,6 @@ struct server {
 	gid_t gid;
 	struct fuse_session *session;
 	int ended[2]; /* a pipe, written once */
-	int quit[2];  /* the same, to end the threads */
 	int news[2];  /* wakes the follower */
 	int watch_fd; /* the tree's */
 
@@ -33,17 +32,13 @@ struct server {
 	 * worker. */
 	pthread_mutex_t telling;
 	int untold; /* the first failure to tell, after which no sync can succeed */
-	pthread_t follower;
-	bool has_follower;
 
 	/* Guards the tree, and what follows. */
 	pthread_mutex_t lock;
-	pthread_cond_t worker_left;
 	unsigned workers;
 	unsigned paused;  /* workers that are at slow work, and not reading requests */
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
-	bool quitting;
 	bool has_news;
 	struct scouts *scouts; /* NULL on a mount that the host sees, which they would keep busy */
 	char *reply;	       /* TRANSFER_MAX bytes */
@@ -71,7 +66,7 @@ int follower_start(struct server *server);
 
 /* server.c */
 
-/* With a small stack, and every signal blocked. */
+/* With a small stack, and every signal blocked. Without @ret it is detached. */
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 /* Makes the other end of a pipe readable. */
 void ring(int fd);

@@ -109,8 +109,7 @@ static ssize_t spin(struct worker *worker)
 static ssize_t receive(struct worker *worker)
 {
 	const struct server *server = worker->server;
-	struct pollfd fds[] = { { fuse_session_fd(server->session), POLLIN, 0 },
-				{ server->quit[0], POLLIN, 0 } };
+	struct pollfd connection = { fuse_session_fd(server->session), POLLIN, 0 };
 	int timeout = IDLE_MS;
 	ssize_t size = 0;
 
@@ -120,11 +119,11 @@ static ssize_t receive(struct worker *worker)
 		worker->credit++;
 
 	while (size == 0) {
-		if (poll(fds, ARRAY_SIZE(fds), timeout) == 0) {
+		if (poll(&connection, 1, timeout) == 0) {
 			go_idle(worker);
 			timeout = -1;
 		}
-		size = fds[1].revents ? -1 : try_receive(worker);
+		size = try_receive(worker);
 	}
 	return size;
 }
@@ -157,35 +156,31 @@ static void *work(void *data)
 		pthread_mutex_lock(&server->lock);
 		if (size > 0)
 			serve(server, worker.request, (size_t)size);
-		if (size < 0 || server->quitting || server->workers - server->paused > 1)
+		if (size < 0 || server->workers - server->paused > 1)
 			break;
 		pthread_mutex_unlock(&server->lock);
 	}
 
 	transfer_free(worker.request);
 	server->workers--;
-	pthread_cond_signal(&server->worker_left);
 	pthread_mutex_unlock(&server->lock);
 	return NULL;
 }
 
 int worker_start(struct server *server)
 {
-	pthread_t thread;
-
 	struct worker *worker = malloc(sizeof(*worker));
 	if (!worker)
 		return -ENOMEM;
 
 	*worker = (struct worker){ .server = server, .request = transfer_new() };
-	int r = worker->request ? thread_start(&thread, work, worker) : -ENOMEM;
+	int r = worker->request ? thread_start(NULL, work, worker) : -ENOMEM;
 	if (r < 0) {
 		transfer_free(worker->request);
 		free(worker);
 		return r;
 	}
 
-	pthread_detach(thread);
 	server->workers++;
 	return 0;
 }

@@ -121,6 +121,6 @@ int main(void)
 	else
 		keeper_serve(&keeper);
 
-	/* The kernel takes the mount and the watches down sooner than we could. */
+	/* The server's threads are still running, so no exit handler is safe to call. */
 	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
