@@ -28,7 +28,7 @@ static void read_line(const struct buffer *line)
 		_cleanup_(rpc_message_clear) struct rpc_message entry = { 0 };
 
 		rpc_message_read_entry(json_array_get(message.entries, i), &entry);
-		fuzz_check(entry.kind != MESSAGE_BATCH);
+		fuzz_check(entry.kind != MESSAGE_BATCH && !entry.stateless);
 		check_message(&entry);
 	}
 }

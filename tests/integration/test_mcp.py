@@ -3,7 +3,18 @@
 import json
 import subprocess
 
+import pytest
 from harness import SOURCE, eventually, fingerprint, run
+
+KEY = "io.modelcontextprotocol/"
+REVISIONS = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"]
+
+
+def meta(**fields):
+    return {KEY + name: value for name, value in fields.items()}
+
+
+STATELESS = meta(protocolVersion="2026-07-28", clientCapabilities={})
 
 
 def request(id_, method, **params):
@@ -35,7 +46,11 @@ def start(sbx, *lines):
     return process
 
 
-def test_the_official_client_does_a_piece_of_work(sbx, project, nap):
+@pytest.mark.parametrize(
+    ("revision", "timed_out"),
+    [("initialize", -32001), pytest.param("2026-07-28", "REQUEST_TIMEOUT", marks=pytest.mark.once)],
+)
+def test_the_official_client_does_a_piece_of_work(sbx, project, nap, revision, timed_out):
     before = fingerprint(project)
     calls = [
         {"name": "write", "arguments": {"path": "new/é.txt", "content": "text\n"}},
@@ -47,7 +62,8 @@ def test_the_official_client_does_a_piece_of_work(sbx, project, nap):
         {"name": "apply"},
     ]
     driver = SOURCE / "tests/mcp-client/drive.js"
-    done = run("node", driver, sbx.program, "mcp", "--name", "work", input=json.dumps(calls))
+    server = [sbx.program, "mcp", "--name", "work"]
+    done = run("node", driver, revision, *server, input=json.dumps(calls))
     seen = done.json()
     assert seen["errors"] == [] and seen["server"]["name"] == "sbx"
     assert [tool["name"] for tool in seen["tools"]] == ["run", "read", "write", "status", "diff"]
@@ -59,15 +75,16 @@ def test_the_official_client_does_a_piece_of_work(sbx, project, nap):
     assert texts(read) == ["hello\ntext\n"]
     assert texts(status)[0].startswith("M\tREADME\nA\t")
     assert texts(diff) == [sbx("diff", "work", "README").stdout.decode()]
-    assert (cancelled, applied) == ({"code": -32001}, {"code": -32602})
+    assert (cancelled, applied) == ({"code": timed_out}, {"code": -32602})
     assert nap.gone() and fingerprint(project) == before
     assert f"kept {sbx.ids()[0]}" in done.err
 
 
 def test_a_known_revision_is_agreed_and_another_gets_our_newest(sbx):
-    asked = ["2024-11-05", "2025-06-18", "1999-01-01"]
+    asked = ["2024-11-05", "2025-06-18", "1999-01-01", "2026-07-28"]
     got = replies(sbx, [request(1, "initialize", protocolVersion=each) for each in asked])
-    assert [each["result"]["protocolVersion"] for each in got] == [*asked[:2], "2025-11-25"]
+    agreed = [each["result"]["protocolVersion"] for each in got]
+    assert agreed == [*asked[:2], "2025-11-25", "2025-11-25"]
     assert sbx.nothing_left()
 
 
@@ -108,10 +125,69 @@ def test_a_batch_gets_one_array_with_a_reply_to_each_request(sbx, nap):
     assert [each["id"] for each in cancelled] == [6]
 
 
-def test_a_client_that_probes_for_a_newer_revision_is_told_to_fall_back(sbx):
-    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28"}
-    (reply,) = replies(sbx, [request(1, "server/discover", _meta=meta)])
-    assert reply["error"]["code"] == -32601
+def test_each_request_is_answered_in_the_form_of_its_own_revision(sbx):
+    lines = [
+        request(1, "server/discover", _meta=STATELESS),
+        request(2, "initialize", _meta=STATELESS),
+        request(3, "tools/list", _meta=STATELESS),
+        request(4, "tools/list", _meta={"progressToken": 1}),
+        request(5, "tools/list", _meta=meta(protocolVersion="2025-11-25")),
+        request(6, "tools/call", name="status", _meta=STATELESS),
+        call(7, "status"),
+    ]
+    found, opened, new_list, old_list, named_list, new_call, old_call = (
+        each["result"] for each in replies(sbx, lines)
+    )
+    assert list(opened) == ["protocolVersion", "capabilities", "serverInfo", "instructions"]
+    assert list(old_list) == ["tools"] and named_list == old_list
+    assert list(old_call) == ["content", "isError"]
+
+    complete = {"resultType": "complete", "_meta": meta(serverInfo=opened["serverInfo"])}
+    cacheable = {**complete, "ttlMs": 0, "cacheScope": "public"}
+    about = {name: opened[name] for name in ["capabilities", "instructions"]}
+    assert found == {"supportedVersions": REVISIONS, **about, **cacheable}
+    assert new_list == old_list | cacheable and new_call == old_call | complete
+
+
+def test_a_bad_stateless_request_is_refused_and_does_nothing(sbx):
+    def write(fields):
+        arguments = {"path": "f", "content": ""}
+        return request(1, "tools/call", name="write", arguments=arguments, _meta=fields)
+
+    unknown = ["2099-01-01", "2026-07-28\0", ""]
+    cases = [
+        *[(write(meta(protocolVersion=each)), -32022) for each in unknown],
+        (write(meta(protocolVersion="2026-07-28")), -32602),
+        (write(meta(clientCapabilities={})), -32602),
+        (write(STATELESS | meta(protocolVersion=20260728)), -32602),
+        (write(STATELESS | meta(protocolVersion=None)), -32602),
+        (write(STATELESS | meta(clientCapabilities=[])), -32602),
+        (request(1, "server/discover"), -32602),
+        (request(1, "server/discover", _meta=[STATELESS]), -32602),
+        (request(1, "subscriptions/listen", _meta=STATELESS), -32602),
+        (request(1, "tools/call", name="apply", _meta=STATELESS), -32602),
+        (request(1, "ping", _meta=STATELESS), -32601),
+        (request(1, "prompts/list", _meta=STATELESS), -32601),
+    ]
+    batch = f"[{write(STATELESS).strip()}]\n"
+    lines = [*(line for line, _ in cases), batch, call(2, "status"), write(STATELESS)]
+    *refused, (batched,), status, allowed = replies(sbx, lines)
+    assert [each["error"]["code"] for each in refused] == [code for _, code in cases]
+    for asked, reply in zip(unknown, refused, strict=False):
+        assert reply["error"]["data"] == {"supported": REVISIONS, "requested": asked}
+    assert batched["error"]["code"] == -32600
+    assert texts(status["result"]) == ["No changes."] and not allowed["result"]["isError"]
+
+
+def test_a_subscription_is_acknowledged_and_stays_silent(sbx):
+    wanted = {"toolsListChanged": True}
+    listen = request("s", "subscriptions/listen", notifications=wanted, _meta=STATELESS)
+    (notice,) = replies(sbx, [listen, cancel("s")])
+    assert notice == {
+        "jsonrpc": "2.0",
+        "method": "notifications/subscriptions/acknowledged",
+        "params": {"_meta": meta(subscriptionId="s"), "notifications": {}},
+    }
 
 
 def test_refusals_are_results_that_the_model_can_read(sbx):

@@ -9,6 +9,7 @@ enum rpc_error {
 	RPC_METHOD_NOT_FOUND = -32601,
 	RPC_INVALID_PARAMS = -32602,
 	RPC_INTERNAL_ERROR = -32603,
+	RPC_UNSUPPORTED_REVISION = -32022,
 };
 
 enum rpc_message_kind {
@@ -24,6 +25,7 @@ struct rpc_message {
 	enum rpc_message_kind kind;
 	json_t *reply;
 	json_t *id;
+	bool stateless; /* it is of a revision without initialize */
 	const struct tool *tool;
 	json_t *arguments;
 	json_t *entries;
@@ -37,6 +39,7 @@ void rpc_message_read_entry(const json_t *entry, struct rpc_message *out);
 void rpc_message_refuse_oversized(struct rpc_message *out);
 void rpc_message_clear(struct rpc_message *message);
 
-/* @id may be NULL. Both are NULL without memory, and the first takes @result. */
-json_t *rpc_result(json_t *id, json_t *result);
+/* The reply to @request, in the form of its revision. Takes @result. NULL without memory. */
+json_t *rpc_result(const struct rpc_message *request, json_t *result);
+/* @id may be NULL. NULL without memory. */
 json_t *rpc_error(json_t *id, enum rpc_error code, const char *message);

@@ -133,7 +133,7 @@ static json_t *take_reply(struct queued_call *call)
 	if (cancellation_is_requested(&call->cancellation))
 		return NULL;
 
-	json_t *reply = call->result ? rpc_result(call->message.id, TAKE_PTR(call->result)) : NULL;
+	json_t *reply = call->result ? rpc_result(&call->message, TAKE_PTR(call->result)) : NULL;
 	return reply ? reply : rpc_error(call->message.id, RPC_INTERNAL_ERROR, "out of memory");
 }
 
