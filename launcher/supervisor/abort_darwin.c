@@ -1,5 +1,4 @@
 /* macOS has no way that sbx knows of. */
- */
 #include "launcher/supervisor/abort.h"
 
 void workspace_abort(int root_fd)
