@@ -1,6 +1,8 @@
 /* Questions to a running keeper. */
 #include "launcher/keeper/link.h"
 
+#include <poll.h>
+
 #include "common/message.h"
 #include "launcher/keeper/host_mount.h"
 
@@ -79,14 +81,30 @@ int keeper_make_socket(int connection, int family, struct sbx_error *err)
 	return take_fd(&reply.fds.items[0]);
 }
 
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, struct keeper_disk_usage *ret)
+static int await_answer(int connection, int patience_ms)
 {
+	struct pollfd answer = { connection, POLLIN, 0 };
+	int ready;
+
+	while ((ready = poll(&answer, 1, patience_ms)) < 0)
+		if (errno != EINTR)
+			return negative_errno();
+	return ready > 0 ? 0 : -ETIMEDOUT;
+}
+
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience_ms,
+			    struct keeper_disk_usage *ret)
+{
+	_cleanup_json_ json_t *request =
+		json_pack("{s:s,s:I}", "ask", "disk", "outside", (json_int_t)outside_bytes);
 	_cleanup_(message_clear) struct message reply = { 0 };
 	json_int_t bytes, refusals;
 
-	int r = ask(connection,
-		    json_pack("{s:s,s:I}", "ask", "disk", "outside", (json_int_t)outside_bytes),
-		    &reply, NULL);
+	int r = message_send(connection, request, NULL, 0);
+	if (r >= 0)
+		r = await_answer(connection, patience_ms);
+	if (r >= 0)
+		r = message_receive(connection, &reply, NULL);
 	if (r < 0)
 		return r;
 	if (json_unpack(reply.body, "{s:I,s:I}", "bytes", &bytes, "refusals", &refusals) < 0)

@@ -54,8 +54,12 @@ struct keeper_disk_usage {
 	uint64_t refusals; /* writes that the disk limit has refused so far */
 };
 
-/* Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. */
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, struct keeper_disk_usage *ret);
+/*
+ * Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. After
+ * @patience_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
+ */
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience_ms,
+			    struct keeper_disk_usage *ret);
 
 /*
  * Whoever lets go of a mount namespace last waits while the kernel takes it down. This leaves that

@@ -16,6 +16,7 @@ enum {
 	CHECK_PAUSE_MS = 20,
 	/* A pause is at least this many times the work, however large the sandbox grows. */
 	PAUSE_FACTOR = 10,
+	KEEPER_PATIENCE_MS = 1000,
 };
 
 static uint64_t next_due(uint64_t began_ms)
@@ -48,13 +49,26 @@ static uint64_t disk_off_fuse(const struct limiter *limiter)
 	return bytes;
 }
 
+/*
+ * A keeper that is stuck, as on a base whose server is down, must not hold up the timeout, a kill
+ * or the other limits. *@usage is then left alone.
+ */
+static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_disk_usage *usage)
+{
+	if (limiter->keeper < 0)
+		limiter->keeper = keeper_connect(limiter->order->dir_fd);
+	if (limiter->keeper >= 0 &&
+	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_PATIENCE_MS, usage) < 0)
+		closep(&limiter->keeper);
+}
+
 /* A command that finds the sandbox full may go on while it adds nothing: it may be making room. */
 static bool check_disk(struct limiter *limiter)
 {
 	struct keeper_disk_usage workspace = { .refusals = limiter->refusals_before };
 	uint64_t outside = disk_off_fuse(limiter);
 
-	keeper_trade_disk_usage(limiter->keeper, outside, &workspace);
+	ask_keeper(limiter, outside, &workspace);
 	if (workspace.refusals > limiter->refusals_before)
 		reach(limiter, "disk", false);
 	if (outside < limiter->disk_low_mark ||
@@ -80,7 +94,7 @@ static int start_disk(struct limiter *limiter)
 		return limiter->keeper;
 
 	limiter->disk_low_mark = disk_off_fuse(limiter);
-	int r = keeper_trade_disk_usage(limiter->keeper, limiter->disk_low_mark, &workspace);
+	int r = keeper_trade_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
 	if (r == 0)
 		limiter->refusals_before = workspace.refusals;
 	return r;

@@ -135,6 +135,21 @@ def test_a_keeper_that_dies_while_the_host_edits_leaves_nobody_waiting(sbx: Sbx,
         done.set()
 
 
+@pytest.mark.once
+def test_a_stuck_keeper_does_not_hold_up_the_end_of_a_command(sbx: Sbx, nap: Nap):
+    box = sbx.create("--disk", "4M")
+    command = sbx.start("exec", box, "--", *nap.argv)
+    eventually(nap.running)
+    keeper = box.inspect()["keeper"]["pid"]
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        command.terminate()
+        assert command.wait(30) == 143 and nap.gone()
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    assert box.sh("head -c 5M /dev/zero > f", "--json", status=None).json()["limit"] == "disk"
+
+
 def test_inspect_lists_the_processes(sbx: Sbx, nap: Nap, provider: str):
     box, other = sbx.create(), sbx.create()
     sbx.start("exec", box, "--", *nap.argv)
