@@ -72,9 +72,9 @@ void runner_kill_init(const struct runner *runner)
 	if (runner->init_fd < 0)
 		return;
 
-	/* Only pid 1 takes its tree along. Any other init must be left to do that. */
-	if (runner->proc_fd >= 0)
-		syscall(SYS_pidfd_send_signal, runner->init_fd, SIGKILL, NULL, 0);
+	/* Only pid 1 takes its tree along. Any other init must do that, and may be stopped. */
+	syscall(SYS_pidfd_send_signal, runner->init_fd, runner->proc_fd >= 0 ? SIGKILL : SIGCONT,
+		NULL, 0);
 	while (poll(&ended, 1, -1) < 0 && errno == EINTR)
 		continue;
 }

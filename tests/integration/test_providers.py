@@ -129,6 +129,13 @@ def test_none_warns_sanitizes_and_cleans_up(sbx: Sbx, project: Path, nap: Nap):
     assert "--memory" in sbx.run("true", "--provider", "none", "--memory", "1G", status=125).err
 
 
+@pytest.mark.host_mount
+@pytest.mark.once
+def test_none_times_out_a_command_that_stopped_its_init(sbx: Sbx, nap: Nap):
+    sbx.run(f"kill -STOP $PPID; {nap}", "--provider", "none", "--timeout", "200ms", status=124)
+    assert nap.gone() and sbx.nothing_left()
+
+
 @pytest.mark.container
 def test_a_bad_image_is_sbxs_failure(sbx: Sbx, container: Engine):
     sbx("run", "--provider", "container", "--image", "localhost/Not/A/Name", "--", "true", status=125)
