@@ -9,32 +9,47 @@
 #include "launcher/policy/places.h"
 #include "launcher/provider/masks.h"
 
+static bool has_namesake(const char *base, const char *directory)
+{
+	_cleanup_free_ char *namesake = text_format("%s/%s", base, directory);
+	struct stat st;
+
+	return namesake && lstat(namesake, &st) == 0;
+}
+
 /* Whether @glob starts with the host's @directory, and the base has no such path of its own. */
 static bool starts_at(const char *glob, const char *directory, const char *base)
 {
 	const char *rest = streq(directory, "/") ? NULL : text_after(glob, directory);
-	struct stat st;
 
-	if (!rest || rest[0] != '/' || rest[1] == '\0')
-		return false;
+	return rest && rest[0] == '/' && rest[1] != '\0' && !has_namesake(base, directory);
+}
 
-	_cleanup_free_ char *namesake = text_format("%s/%s", base, directory);
-	return !namesake || lstat(namesake, &st) < 0;
+/* A single name, such as "/build", is a likely glob even where the base is called that. */
+static bool names_base(const char *glob, const char *base)
+{
+	const char *rest = text_after(glob, base);
+
+	return rest && (streq(rest, "") || streq(rest, "/")) && strchr(base + 1, '/') &&
+	       !has_namesake(base, base);
 }
 
 static int check_glob(const char *option, const char *glob, const char *base, const char *home,
 		      struct sbx_error *err)
 {
-	if (starts_at(glob, base, base))
+	bool whole = names_base(glob, base);
+
+	if (whole || starts_at(glob, base, base))
 		return error_set(err, -EINVAL,
 				 "--%s '%s' would match nothing: a glob starts at the workspace's "
 				 "root, so write '%s'",
-				 option, glob, glob + strlen(base));
+				 option, glob, whole ? "*" : glob + strlen(base));
 	if (starts_at(glob, home, base) || starts_at(glob, "~", base))
-		return error_set(err, -EINVAL,
-				 "--%s '%s' would match nothing: it applies in the workspace alone, "
-				 "so write a glob from the root of that",
-				 option, glob);
+		return error_set(
+			err, -EINVAL,
+			"--%s '%s' would match nothing: it applies in the workspace alone, "
+			"so write a glob from the root of that",
+			option, glob);
 	return 0;
 }
 

@@ -20,14 +20,16 @@ static void test_a_host_path_is_no_glob(void **state)
 {
 	_cleanup_free_ char *in_base = text_format("hide %s", scratch_path(*state, "project/key"));
 	_cleanup_free_ char *in_home = text_format("protect %s", scratch_path(*state, "home/key"));
+	_cleanup_free_ char *whole = text_format("protect %s", scratch_path(*state, "project"));
 
 	refused(-EINVAL, "write '/key'", "base .", in_base);
+	refused(-EINVAL, "write '*'", "base .", whole);
 	refused(-EINVAL, "workspace alone", "base .", in_home);
 	refused(-EINVAL, "workspace alone", "base .", "hide ~/key");
 	accepted("base .", "hide /key", "hide ~*", "protect /etc/key");
 
 	scratch_shell(*state, "mkdir -p \"project$PWD/project\"");
-	accepted("base .", in_base);
+	accepted("base .", in_base, whole);
 }
 
 static void test_write_stays_clear_of_what_is_guarded(void **state)
