@@ -10,8 +10,8 @@
  * "duration_ms", "finished_at_ms", "denials", "hints", "failure"}. "end" is "finished", "killed" or
  * "failed", and "failure" says why it failed.
  *
- * A detached supervisor hangs up after "started". It then takes its bytes from DETACHED_CONTROL,
- * and leaves its outcome in DETACHED_OUTCOME.
+ * The library hangs up on a detached supervisor after "started". That one takes its bytes from
+ * DETACHED_CONTROL, and leaves its outcome in DETACHED_OUTCOME.
  */
 #pragma once
 

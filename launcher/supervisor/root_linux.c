@@ -339,7 +339,6 @@ static int make_dev(const struct assembly *assembly)
 
 static int begin(struct assembly *assembly)
 {
-
 	_cleanup_close_ int host = open("/", O_LOOKUP | O_CLOEXEC);
 	int r = mount_change(host, AT_RECURSIVE, (struct mount_attr){ .propagation = MS_SLAVE });
 	if (r >= 0)
