@@ -61,7 +61,7 @@ def describe_machine(rig: Rig) -> str:
 def make_rig(parent: str, quick: bool) -> Rig:
     if os.getuid() != 0:
         namespaces.enter_user_namespace()
-    namespaces.isolate()
+    namespaces.isolate({})
     root = Path(tempfile.mkdtemp(prefix="sbx-bench-", dir=parent)).resolve()
     build = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
     rig = Rig(build, root, quick, os.environ["PATH"])
