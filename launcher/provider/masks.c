@@ -58,22 +58,34 @@ static const char *const masking_variables[] = {
 };
 
 /* Returns 0, with *@ret left alone, if the account has no home. */
-static int account_home(char **ret)
+static int account_home(char **ret, struct sbx_error *err)
 {
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 
-	getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
-	return found && found->pw_dir[0] == '/' ? path_normalize(found->pw_dir, ret) : 0;
+	/* Most other errors are some service's way to say that there is no such account. */
+	int number = getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+	if (number == ENOMEM || number == EIO || number == EMFILE || number == ENFILE)
+		return error_errno(err, -number,
+				   "cannot look up your home, to mask its credentials");
+
+	if (found && found->pw_dir[0] == '/' && path_normalize(found->pw_dir, ret) < 0)
+		return error_oom(err);
+	return 0;
 }
 
 int host_home(char **ret, struct sbx_error *err)
 {
 	const char *named = getenv("HOME");
 	char *home = NULL;
+	int r = 0;
 
-	if ((named && named[0] == '/' ? path_normalize(named, &home) : account_home(&home)) < 0)
-		return error_oom(err);
+	if (!named || named[0] != '/')
+		r = account_home(&home, err);
+	else if (path_normalize(named, &home) < 0)
+		r = error_oom(err);
+	if (r < 0)
+		return r;
 	if (!home)
 		return error_set(err, -EINVAL, "cannot tell where your home is; set HOME");
 	*ret = home;
@@ -221,7 +233,9 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 	add_home(out, home);
 
 	/* A CI job or `sudo -E` has another HOME, and the account's keys are no less secret. */
-	out->failed |= account_home(&own) < 0;
+	r = account_home(&own, err);
+	if (r < 0)
+		return r;
 	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0)
 		add_home(out, own);
 

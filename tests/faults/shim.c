@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
+#include <pwd.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -32,12 +33,12 @@ struct control {
 	_Atomic int32_t kind;  /* enum fault, or 0 for none */
 	_Atomic int32_t fails; /* which call of that kind, from 1 */
 	_Atomic int32_t calls; /* how many there have been */
-	/* Set if the failure hit jansson's parser or libgit2, which do not survive them all. */
+	/* Set if it hit jansson's parser, glibc's NSS or libgit2, which do not survive them all. */
 	_Atomic int32_t fragile;
 };
 
 static struct control *control;
-static _Atomic int parsers; /* calls of json_loadb() under way */
+static _Atomic int fragile_calls; /* of json_loadb() and getpwuid_r(), under way */
 
 #define REAL(name)                                                                                 \
 	({                                                                                         \
@@ -90,8 +91,8 @@ static bool strikes_allocation(const void *caller)
 
 	if (!strikes(FAULT_ALLOCATION))
 		return false;
-	control->fragile =
-		parsers > 0 || (dladdr(caller, &object) && strstr(object.dli_fname, "/libgit2."));
+	control->fragile = fragile_calls > 0 ||
+			   (dladdr(caller, &object) && strstr(object.dli_fname, "/libgit2."));
 	errno = ENOMEM;
 	return true;
 }
@@ -175,10 +176,18 @@ TRANSFER(copy_file_range,
 
 json_t *json_loadb(const char *text, size_t size, size_t flags, json_error_t *problem)
 {
-	parsers++;
+	fragile_calls++;
 	json_t *json = REAL(json_loadb)(text, size, flags, problem);
-	parsers--;
+	fragile_calls--;
 	return json;
+}
+
+int getpwuid_r(uid_t uid, struct passwd *entry, char *strings, size_t size, struct passwd **ret)
+{
+	fragile_calls++;
+	int number = REAL(getpwuid_r)(uid, entry, strings, size, ret);
+	fragile_calls--;
+	return number;
 }
 
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
