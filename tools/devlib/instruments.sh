@@ -17,7 +17,8 @@ await_helpers() {
 # check_findings DIR: prints the sanitizers' reports, and fails if there is one.
 check_findings() {
 	local found
-	mapfile -t found < <(find "$1/findings" -type f)
+	# That complaint comes of killing a process during its leak check.
+	mapfile -t found < <(grep -r -l -a -v 'Unable to get registers' "$1/findings")
 	((${#found[@]} == 0)) || head -v -n 80 "${found[@]:0:5}"
 	echo "${#found[@]} sanitizer reports in $1/findings"
 	((${#found[@]} == 0))

@@ -19,5 +19,10 @@ def own_directory() -> dict[Path, Path]:
     return {FINDINGS: Path(own)}
 
 
+def _says_something(path: Path) -> bool:
+    """A process that is killed during its leak check leaves nothing, or only this complaint."""
+    return any(b"Unable to get registers" not in line for line in path.read_bytes().splitlines())
+
+
 def reports() -> set[Path]:
-    return set(FINDINGS.glob("*.*"))
+    return set(filter(_says_something, FINDINGS.glob("*.*")))
