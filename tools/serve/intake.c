@@ -107,7 +107,7 @@ int intake_check_body_headers(const struct evkeyvalq *headers, struct sbx_error 
 		     strcasecmp(header->value, "identity") != 0) ||
 		    is_named(header, "Content-Range"))
 			return error_set(err, -EINVAL,
-					 "'%s: %.64s' is not supported; send the whole body as it is",
+					 "'%s: %.64s' is not supported; send the plain, whole body",
 					 header->key, header->value);
 		framings += transfer || is_named(header, "Content-Length");
 	}
