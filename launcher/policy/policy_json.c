@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/policy.h"
+#include "launcher/sandbox/names.h"
 
 struct field;
 
@@ -356,6 +357,12 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 	}
 	if (!policy_is_whole(policy))
 		return error_set(err, -EBADMSG, "the stored policy is incomplete");
+
+	/* Both become parts of a path in the state directory. */
+	if (plugin_name_check(policy->plugin, NULL) < 0 ||
+	    (policy->home && sandbox_name_check(policy->home, NULL) < 0))
+		return error_set(err, -EBADMSG,
+				 "the stored policy has no valid 'plugin' or 'home'");
 	*ret = TAKE_PTR(policy);
 	return 0;
 }
