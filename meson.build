@@ -50,9 +50,7 @@ sqlite = dependency('sqlite3', version: '>= 3.37')
 fuse = dependency('fuse3', version: '>= 3.12')
 libgit2 = dependency('libgit2', version: '>= 1.1')
 libevent = dependency('libevent', version: '>= 2.1')
-libevent_pthreads = dependency('libevent_pthreads')
 openssl = dependency('openssl', version: '>= 3.0')
-pcre2 = dependency('libpcre2-8')
 
 instrument_sources = []
 instrument_link_args = []
@@ -68,24 +66,18 @@ fs_sources = []
 fuse_sources = []
 git_module_sources = []
 launcher_sources = []
-keeper_sources = []
-supervisor_sources = []
 init_sources = []
-proxy_sources = []
-sweeper_sources = []
-probe_sources = []
-cli_sources = []
-sbxctl_sources = []
-service_sources = []
-serve_sources = []
-mcp_sources = []
+as_macos_sources = [] # those of launcher_sources that choose by OS_NATIVE
+programs = {} # helpers, by name: their 'sources', and any 'dependencies' besides the core
 
 foreach directory : [
   'common', 'store',
-  'fs/layer', 'fs/tree', 'fs/fuse', 'fs/change', 'fs/git',
-  'launcher/policy', 'launcher/provider', 'launcher/process', 'launcher/net', 'launcher/keeper',
-  'launcher/confine', 'launcher/limits', 'launcher/init', 'launcher/supervisor', 'launcher/sandbox', 'launcher/git', 'launcher/review', 'launcher/doctor',
-  'tools/cli', 'tools/sbxctl', 'tools/service', 'tools/serve', 'tools/mcp',
+  'fs/layer', 'fs/git', 'fs/tree', 'fs/change', 'fs/fuse',
+  'launcher/host', 'launcher/policy', 'launcher/state', 'launcher/plan', 'launcher/ipc',
+  'launcher/api/options', 'launcher/api/workspace', 'launcher/api/review', 'launcher/api/command',
+  'launcher/api/fetch', 'launcher/api/sandbox', 'launcher/api/doctor',
+  'launcher/helpers/keeper', 'launcher/helpers/supervisor', 'launcher/helpers/init',
+  'launcher/helpers/proxy', 'launcher/helpers/sweeper', 'launcher/helpers/probe',
 ]
   subdir(directory)
 endforeach
@@ -106,36 +98,16 @@ core = declare_dependency(
   dependencies: core_dependencies,
 )
 
-# The command line's tables, parser and messages, which sbxctl shares with its two servers.
-cli = declare_dependency(
-  link_with: static_library('sbx-cli', cli_sources, dependencies: core),
-  dependencies: core,
-)
-
-# What the two servers share: the config's shell section, and the sandbox that they serve.
-service = declare_dependency(
-  link_with: static_library('sbx-service', service_sources, dependencies: [cli, pcre2]),
-  dependencies: [cli, pcre2],
-)
+subdir('tools')
 
 helpers = []
-foreach name, helper : {
-  'sbx-keeper': [keeper_sources + fuse_sources, [fuse]],
-  'sbx-supervisor': [supervisor_sources, []],
-  'sbx-sweeper': [sweeper_sources, []],
-  'sbx-probe': [probe_sources, []],
-  'sbx-proxy': [proxy_sources, [libevent, openssl]],
-  'sbx-serve': [serve_sources, [service, libevent, libevent_pthreads]],
-  'sbx-mcp': [mcp_sources, [service]],
-}
-  if helper[0].length() > 0 and (name != 'sbx-keeper' or keeper_sources.length() > 0)
-    helpers += executable(name, helper[0],
-      dependencies: [core, helper[1]],
-      build_by_default: true,
-      install: true,
-      install_dir: helper_dir,
-    )
-  endif
+foreach name, program : programs
+  helpers += executable(name, program['sources'],
+    dependencies: [core, program.get('dependencies', [])],
+    build_by_default: true,
+    install: true,
+    install_dir: helper_dir,
+  )
 endforeach
 
 # init runs in any image, so on Linux it is static, which no sanitizer's library can be. UBSan can
@@ -183,12 +155,10 @@ install_headers('include/sbx.h')
 
 alias_target('product', sbxctl, libsbx, helpers)
 
-subdir('tools/manual')
 subdir('packaging')
 if get_option('tests')
   # Launches as macOS does, for the test against a stand-in sandbox-exec.
-  executable('sbxctl-as-macos', 'launcher/process/launch.c', 'launcher/provider/provider.c',
-    'launcher/keeper/start.c',
+  executable('sbxctl-as-macos', as_macos_sources,
     objects: sbxctl.extract_all_objects(recursive: false),
     c_args: '-DOS_NATIVE=OS_MACOS',
     dependencies: cli,

@@ -59,6 +59,14 @@ const char *path_below(const char *path, const char *directory)
 	return *rest == '/' ? rest + 1 : NULL;
 }
 
+bool path_below_any(const char *path, const struct strv *directories)
+{
+	STRV_FOREACH(directory, directories)
+		if (path_below(path, directory))
+			return true;
+	return false;
+}
+
 bool path_overlaps(const char *a, const char *b)
 {
 	return path_below(a, b) || path_below(b, a);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "common/buffer.h"
+#include "common/strv.h"
 
 /* "a" + "b" is "a/b". An empty side gives the other. */
 char *path_join(const char *directory, const char *name);
@@ -21,6 +22,8 @@ const char *path_basename(const char *path);
  * if @path is elsewhere. The relative root, "", holds every relative path.
  */
 const char *path_below(const char *path, const char *directory);
+/* Whether @path is one of @directories, or below one. */
+bool path_below_any(const char *path, const struct strv *directories);
 /* Whether one is the other or holds it. */
 bool path_overlaps(const char *a, const char *b);
 

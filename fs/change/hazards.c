@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "common/dot_git.h"
 #include "common/glob.h"
 #include "common/path.h"
 #include "common/text.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/dot_git.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/path.h"

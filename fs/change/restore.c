@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "common/dot_git.h"
 #include "fs/change/content.h"
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"

@@ -9,10 +9,10 @@
 
 #include <git2/sys/odb_backend.h>
 
+#include "common/dot_git.h"
 #include "common/text.h"
 #include "fs/git/operations.h"
 #include "fs/layer/base.h"
-#include "fs/tree/rules.h"
 
 enum {
 	MAX_LOADED_ENTRIES = 1 << 16,

@@ -1,5 +1,6 @@
 #include "fs/tree/rules.h"
 
+#include "common/dot_git.h"
 #include "common/glob.h"
 #include "common/path.h"
 #include "common/text.h"

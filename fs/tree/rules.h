@@ -67,8 +67,3 @@ const char *rules_in_git_dir(const struct rules *rules, const char *path);
 
 /* Whether @path is or lies below one of @masks, which are written as for rules_mask(). */
 bool masks_cover(const struct strv *masks, const char *path);
-
-/* Whether git, HFS+ or NTFS would take the @size bytes at @name for ".git". */
-bool name_is_dot_git(const char *name, size_t size);
-/* Whether any component of @path is such a name. */
-bool path_has_dot_git(const char *path);

@@ -3,13 +3,13 @@
 
 #include <sys/stat.h>
 
+#include "common/document.h"
+#include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/policy/document.h"
+#include "launcher/host/path.h"
 #include "launcher/policy/grants.h"
-#include "launcher/policy/host_path.h"
 #include "launcher/policy/source.h"
-#include "launcher/sandbox/names.h"
 
 enum shell_type {
 	SHELL_STRINGS,
@@ -122,7 +122,7 @@ static int check_profile(const char *name, const json_t *value, void *unused, st
 
 static int check_profiles(const json_t *value, struct sbx_error *err)
 {
-	return document_visit_named(value, sandbox_name_check, check_profile, NULL, err);
+	return document_visit_named(value, name_check, check_profile, NULL, err);
 }
 
 static int check_plugin(const char *name, const json_t *value, void *unused, struct sbx_error *err)

@@ -4,12 +4,12 @@
  */
 #include "launcher/policy/draft.h"
 
+#include "common/endpoint.h"
 #include "common/glob.h"
+#include "common/name.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "launcher/policy/environment.h"
-#include "launcher/policy/host.h"
-#include "launcher/sandbox/names.h"
 
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
@@ -163,7 +163,7 @@ int draft_add_write(struct draft *draft, const char *value, struct sbx_error *er
 
 int draft_set_home(struct draft *draft, const char *value, struct sbx_error *err)
 {
-	int r = sandbox_name_check(value, err);
+	int r = name_check(value, err);
 
 	return r < 0 ? r : setting_replace(&draft->policy.home, value, err);
 }
@@ -347,7 +347,7 @@ int draft_set_image(struct draft *draft, const char *value, struct sbx_error *er
 int draft_check_profile(struct draft *draft, const char *value, struct sbx_error *err)
 {
 	(void)draft;
-	return sandbox_name_check(value, err);
+	return name_check(value, err);
 }
 
 int draft_check_config(struct draft *draft, const char *value, struct sbx_error *err)

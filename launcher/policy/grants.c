@@ -1,11 +1,11 @@
 /* Reading a plugin's grants, and holding a policy against them. */
 #include "launcher/policy/grants.h"
 
+#include "common/document.h"
+#include "common/endpoint.h"
+#include "common/http_syntax.h"
 #include "common/text.h"
-#include "launcher/policy/document.h"
 #include "launcher/policy/environment.h"
-#include "launcher/policy/host.h"
-#include "launcher/policy/http_syntax.h"
 
 static int check_secret_url(const char *text, struct sbx_error *err)
 {

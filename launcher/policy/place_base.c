@@ -4,8 +4,8 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/git/repository.h"
-#include "launcher/policy/host_path.h"
+#include "launcher/host/git/repository.h"
+#include "launcher/host/path.h"
 #include "launcher/policy/places.h"
 
 static int resolve_directory(const char *typed, char **ret, struct sbx_error *err)

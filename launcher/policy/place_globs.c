@@ -6,8 +6,8 @@
 
 #include "common/path.h"
 #include "common/text.h"
+#include "launcher/host/masks.h"
 #include "launcher/policy/places.h"
-#include "launcher/provider/masks.h"
 
 static bool has_namesake(const char *base, const char *directory)
 {

@@ -8,15 +8,16 @@
  */
 #include <sys/stat.h>
 
+#include "common/dot_git.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/tree/rules.h"
-#include "launcher/git/repository.h"
+#include "launcher/host/git/repository.h"
+#include "launcher/host/masks.h"
+#include "launcher/host/path.h"
 #include "launcher/policy/config.h"
-#include "launcher/policy/host_path.h"
 #include "launcher/policy/places.h"
-#include "launcher/provider/masks.h"
 
 /* What the paths are held against. */
 struct guarded {
@@ -38,15 +39,6 @@ static void guarded_clear(struct guarded *guarded)
 	repository_freep(&guarded->repository);
 }
 
-static bool is_masked(const struct guarded *guarded, const char *path)
-{
-	STRV_FOREACH(mask, &guarded->masks)
-		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
-					      : path_below(path, mask) != NULL)
-			return true;
-	return false;
-}
-
 /* Follows a path that must exist and may be shown. */
 static int trace_shown(const struct guarded *guarded, const char *typed, struct route *out,
 		       struct stat *st, struct sbx_error *err)
@@ -62,7 +54,7 @@ static int trace_shown(const struct guarded *guarded, const char *typed, struct 
 	if (path_below(out->end, guarded->state.end))
 		return error_set(err, -EPERM,
 				 "it lies in sbx's state directory, which no sandbox sees");
-	if (is_masked(guarded, out->end))
+	if (masks_cover(&guarded->masks, out->end))
 		return error_set(
 			err, -EPERM,
 			"it is masked, as a place for credentials or history; copy what the "

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/dot_git.h"
 #include "common/file.h"
 #include "common/glob.h"
 #include "common/path.h"

@@ -139,6 +139,9 @@ struct policy_context {
 /* Reads the config and the manifest, and refuses what is contradictory, unsafe or not granted. */
 int policy_resolve(const struct sbx_options *options, const struct policy_context *context,
 		   struct policy **ret, struct sbx_error *err);
+/* As sbx_options_resolve(). */
+int policy_report(const struct sbx_options *options, const char *state_dir, char **ret_json,
+		  struct sbx_error *err);
 void policy_clear(struct policy *policy);
 void policy_free(struct policy *policy);
 DEFINE_CLEANUP(struct policy *, policy_free)

@@ -1,10 +1,10 @@
 /* A policy as JSON, and back. One table of fields serves both ways. */
 #include <stddef.h>
 
+#include "common/name.h"
 #include "common/text.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/policy.h"
-#include "launcher/sandbox/names.h"
 
 struct field;
 
@@ -360,7 +360,7 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 
 	/* Both become parts of a path in the state directory. */
 	if (plugin_name_check(policy->plugin, NULL) < 0 ||
-	    (policy->home && sandbox_name_check(policy->home, NULL) < 0))
+	    (policy->home && name_check(policy->home, NULL) < 0))
 		return error_set(err, -EBADMSG,
 				 "the stored policy has no valid 'plugin' or 'home'");
 	*ret = TAKE_PTR(policy);

@@ -1,8 +1,8 @@
 /* The shipped profiles, and finding a profile by its name. */
 #include "launcher/policy/profiles.h"
 
+#include "common/document.h"
 #include "common/text.h"
-#include "launcher/policy/document.h"
 
 static const char shipped_profiles[] =
 	"{"

@@ -9,15 +9,15 @@
  */
 #include <sys/stat.h>
 
+#include "common/document.h"
+#include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/policy/document.h"
-#include "launcher/policy/host_path.h"
+#include "launcher/host/path.h"
+#include "launcher/policy/boundary.h"
 #include "launcher/policy/places.h"
 #include "launcher/policy/profiles.h"
 #include "launcher/policy/settle.h"
-#include "launcher/provider/boundary.h"
-#include "launcher/sandbox/sandbox.h"
 
 enum {
 	PROFILE_DEPTH_LIMIT = 8,
@@ -103,8 +103,7 @@ static int check_against_allowlist(const struct config *config, const struct sou
 		const char *value = source->settings[i].value;
 
 		if (source->settings[i].option->set == draft_add_env &&
-		    (text_after(value, "PATH=") || text_after(value, "LD_") ||
-		     text_after(value, "DYLD_")))
+		    variable_selects_code(value))
 			return error_set(err, -EPERM,
 					 "env: may not set %.*s while the config has an allowlist",
 					 (int)strcspn(value, "="), value);
@@ -272,12 +271,12 @@ int policy_resolve(const struct sbx_options *options, const struct policy_contex
 	return 0;
 }
 
-int sbx_options_resolve(struct sbx *sbx, const struct sbx_options *options, char **ret_json,
-			struct sbx_error *err)
+int policy_report(const struct sbx_options *options, const char *state_dir, char **ret_json,
+		  struct sbx_error *err)
 {
 	_cleanup_(resolution_clear) struct resolution resolution = {
 		.options = options ? options : &no_options,
-		.context = &(struct policy_context){ .state_dir = sbx->state_dir, .os = OS_NATIVE },
+		.context = &(struct policy_context){ .state_dir = state_dir, .os = OS_NATIVE },
 		.for_server = true,
 	};
 

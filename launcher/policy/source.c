@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "common/document.h"
 #include "common/text.h"
-#include "launcher/policy/document.h"
 #include "launcher/policy/environment.h"
 
 static int source_append(struct source *source, const struct option_row *option, const char *value,

@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "common/subtree.h"
 #include "common/text.h"
-#include "launcher/sandbox/denials.h"
+#include "launcher/state/denials.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char header[32] = "sbx denials 1\n";

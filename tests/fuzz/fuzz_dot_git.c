@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/dot_git.h"
 #include "common/text.h"
 #include "fs/tree/rules.h"
 

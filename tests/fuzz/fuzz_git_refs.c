@@ -1,7 +1,7 @@
 /* A sandbox's packed-refs yields only ids and names that are safe to hand to the host's git. */
 #include <string.h>
 
-#include "launcher/git/tips.h"
+#include "launcher/state/git_refs.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/dot_git.h"
 #include "fs/change/journal.h"
 #include "fs/change/sorted.h"
 

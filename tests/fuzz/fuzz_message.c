@@ -2,8 +2,8 @@
 #include "common/file.h"
 #include "common/message.h"
 #include "common/platform.h"
-#include "launcher/process/capture.h"
-#include "launcher/provider/mounts.h"
+#include "launcher/plan/mounts.h"
+#include "launcher/state/capture.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The first byte says whether the rest gets a frame of ours, or must bring its own. */

@@ -1,6 +1,6 @@
 /* Any bytes as a request to the egress proxy, and as a server's response. */
 #include "common/text.h"
-#include "launcher/net/gate.h"
+#include "launcher/helpers/proxy/gate.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A body ends at the same byte whether it comes whole or in single bytes. */

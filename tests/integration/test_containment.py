@@ -44,7 +44,7 @@ def start_swapping(box: Sandbox, probe: Path, directory: str) -> None:
 
 @pytest.mark.once
 def test_the_manual_names_tests_that_exist():
-    sources = [*SOURCE.glob("tests/integration/test_*.py"), *SOURCE.glob("tests/unit/*/test_*.c")]
+    sources = [*SOURCE.glob("tests/integration/test_*.py"), *SOURCE.glob("tests/unit/**/test_*.c")]
     defined = set(re.findall(r"\btest_(\w+)\(", "".join(path.read_text() for path in sources)))
     table = (SOURCE / "docs/security.md").read_text().split("## The tests")[1]
     named = set(re.findall(r"`([a-z0-9]+(?:_[a-z0-9]+){2,})`", table))

@@ -61,7 +61,7 @@ report_coverage() {
 	find "$1" -name '*.gcda' -empty -delete
 	mkdir -p "$1/html"
 	gcovr -j "$(nproc)" --root . --exclude tests/ --exclude "$1/" \
-		--exclude tools/manual/ --exclude launcher/confine/filter_rules.c \
+		--exclude tools/manual/ --exclude launcher/host/confine/filter_rules.c \
 		--csv "$1/coverage.csv" --html-details "$1/html/index.html" "$1"
 	awk -F, 'NR > 1 {
 		depth = split($1, names, "/")

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # `tools/dev lint`. Style is checked in all code; types and the analyzer leave the tests out.
 
-lint_checks=(format shell python gcc tidy)
+lint_checks=(format layers shell python gcc tidy)
 
 # sources PATHSPEC...: the checkout's files, committed or not, each ended by a NUL.
 sources() {
@@ -11,6 +11,10 @@ sources() {
 
 lint_format() {
 	sources '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+}
+
+lint_layers() {
+	sources '*.c' '*.h' ':!tests' ':!examples' | "$python" tools/devlib/layers.py
 }
 
 lint_shell() {

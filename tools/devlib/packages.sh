@@ -3,8 +3,8 @@
 
 declare -A packages=(
 	[build]="gcc libc6-dev meson ninja-build pkgconf scdoc bubblewrap fuse3 git libevent-dev
-		libfuse3-dev libgit2-dev libjansson-dev libpcre2-dev libseccomp-dev libsqlite3-dev
-		libssl-dev"
+		libfuse3-dev libgit2-dev libjansson-dev libmicrohttpd-dev libpcre2-dev libseccomp-dev
+		libsqlite3-dev libssl-dev"
 	[test]="libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "common/name.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
@@ -85,8 +86,7 @@ int shell_check_env(const struct shell *shell, json_t *env, struct sbx_error *er
 {
 	for (void *at = json_object_iter(env); at; at = json_object_iter_next(env, at)) {
 		const char *name = json_object_iter_key(at);
-		bool picks_code =
-			streq(name, "PATH") || text_after(name, "LD_") || text_after(name, "DYLD_");
+		bool picks_code = variable_selects_code(name);
 
 		if (name[0] == '\0' || strchr(name, '='))
 			return error_set(err, -EINVAL, "'%.64s' in 'env' is not a variable's name",

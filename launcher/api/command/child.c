@@ -1,0 +1,248 @@
+#include "launcher/api/command/child.h"
+
+#include <signal.h>
+
+#include "common/file.h"
+#include "common/message.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "launcher/api/command/result.h"
+
+enum {
+	CAPTURED_TIMEOUT_MS = 300 * 1000,
+};
+
+DEFINE_CLEANUP(struct sbx_child *, sbx_child_free)
+
+int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err)
+{
+	const struct buffer *input = &command->input;
+	int fd = -1;
+
+	if (input->size > 0 && (fd = open_file_holding(input->data, input->size)) < 0)
+		return error_errno(err, fd, "cannot hold the command's input");
+	*ret_fd = fd;
+	return 0;
+}
+
+/* Leaves in the launch a descriptor that is the caller's to close. */
+static int open_stream(struct sbx_child *child, struct launch *launch, int stream,
+		       enum sbx_stdio how, struct sbx_error *err)
+{
+	int *theirs = &launch->streams[stream], ends[2], r = 0;
+
+	launch->modes[stream] = STREAM_RELAY;
+	if (how == SBX_STDIO_INHERIT) {
+		*theirs = fcntl(stream, F_DUPFD_CLOEXEC, SUPERVISOR_FD_COUNT);
+		r = *theirs < 0 && errno != EBADF ? negative_errno() : 0;
+	} else if (how == SBX_STDIO_PIPE) {
+		launch->modes[stream] = STREAM_DIRECT;
+		r = open_pipe(ends);
+		if (r == 0) {
+			*theirs = ends[stream != SBX_STDIN];
+			child->pipes[stream] = ends[stream == SBX_STDIN];
+		}
+	} else if (stream == SBX_STDIN) {
+		return child_open_input(launch->command, theirs, err);
+	} else {
+		launch->modes[stream] = STREAM_CAPTURE;
+		r = child->captures[stream - 1] = open_anonymous_file();
+		if (r >= 0 && (*theirs = fcntl(r, F_DUPFD_CLOEXEC, SUPERVISOR_FD_COUNT)) < 0)
+			r = negative_errno();
+	}
+	return r < 0 ? error_errno(err, r, "cannot set up the command's streams") : 0;
+}
+
+static void close_streams(struct launch *launch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(launch->streams); i++)
+		closep(&launch->streams[i]);
+}
+
+static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command, bool capture,
+		 struct sbx_child **ret, struct sbx_error *err)
+{
+	_cleanup_(close_streams) struct launch launch = {
+		.sandbox = sandbox,
+		.command = command,
+		.timeout_ms = command->timeout_ms
+				      ?: capture ? CAPTURED_TIMEOUT_MS
+						 : 0,
+		.streams = { -1, -1, -1 },
+		.detached_dir = -1,
+		.detached_lock = -1,
+	};
+	int r = 0;
+
+	_cleanup_(sbx_child_freep) struct sbx_child *child = malloc(sizeof(*child));
+	if (!child)
+		return error_oom(err);
+	*child = (struct sbx_child){
+		.sandbox = sandbox,
+		.exit_fd = -1,
+		.pipes = { -1, -1, -1 },
+		.captures = { -1, -1 },
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+	};
+
+	for (int i = 0; r == 0 && i < 3; i++) {
+		enum sbx_stdio how = command->stdio[i];
+
+		r = open_stream(child, &launch, i,
+				capture && how == SBX_STDIO_PIPE ? SBX_STDIO_CAPTURE : how, err);
+	}
+	if (r == 0 && sandbox->sbx->spawner)
+		r = injected_start(child, &launch, err);
+	else if (r == 0)
+		r = launch_supervisor(&launch, &child->exit_fd, &child->pid, err);
+	if (r < 0)
+		return r;
+
+	*ret = TAKE_PTR(child);
+	return 0;
+}
+
+int sbx_spawn(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+	      struct sbx_child **ret, struct sbx_error *err)
+{
+	return start(sandbox, command, false, ret, err);
+}
+
+int sbx_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+	     struct sbx_result **ret, struct sbx_error *err)
+{
+	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
+
+	int r = start(sandbox, command, true, &child, err);
+	return r < 0 ? r : sbx_child_wait(child, ret, err);
+}
+
+int sbx_spawn_scratch(struct sbx *sbx, const struct sbx_options *options,
+		      const struct sbx_command *command, struct sbx_child **ret,
+		      struct sbx_error *err)
+{
+	_cleanup_(sandbox_freep) struct sbx_sandbox *sandbox = NULL;
+
+	int r = sbx_create(sbx, options, NULL, 0, SBX_CREATE_OWNED | SBX_CREATE_DISCARD, &sandbox,
+			   err);
+	if (r < 0)
+		return r;
+
+	r = start(sandbox, command, false, ret, err);
+	if (r < 0) {
+		sbx_dispose(sandbox, 0, NULL);
+		return r;
+	}
+
+	(*ret)->sandbox = TAKE_PTR(sandbox);
+	(*ret)->scratch = true;
+	return 0;
+}
+
+struct sbx_sandbox *sbx_child_sandbox(const struct sbx_child *child)
+{
+	return child->sandbox;
+}
+
+int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream)
+{
+	if ((size_t)stream >= ARRAY_SIZE(child->pipes))
+		return -EBADF;
+
+	int fd = __atomic_exchange_n(&child->pipes[stream], -1, __ATOMIC_SEQ_CST);
+	return fd < 0 ? -EBADF : fd;
+}
+
+int sbx_child_exit_fd(const struct sbx_child *child)
+{
+	return child->exit_fd;
+}
+
+static int send_byte(struct sbx_child *child, uint8_t byte)
+{
+	const struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 }, .msg_iovlen = 1 };
+	int saved = errno;
+	ssize_t r;
+
+	if (child->injected)
+		r = injected_signal(child, byte == SUPERVISOR_KILL ? SIGKILL : byte);
+	else
+		while ((r = socket_send_message(child->exit_fd, &message)) == -EINTR)
+			continue;
+
+	errno = saved;
+	return r == -EPIPE || r == -ECONNRESET ? -ESRCH : r < 0 ? (int)r : 0;
+}
+
+int sbx_child_signal(struct sbx_child *child, int signo)
+{
+	return signo <= 0 || signo >= NSIG ? -EINVAL : send_byte(child, (uint8_t)signo);
+}
+
+static void receive_outcome(struct sbx_child *child)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+
+	if (message_receive(child->exit_fd, &message, &child->failure) == -EPIPE)
+		error_set(&child->failure, -EIO,
+			  "the command's supervisor died; so has the command");
+
+	/* If we could not hear it out, it must not go on. */
+	shutdown(child->exit_fd, SHUT_RDWR);
+	spawn_wait(child->pid);
+
+	const char *failure = json_string_value(json_object_get(message.body, "failure"));
+	if (failure)
+		error_set(&child->failure, -EIO, "%s", failure);
+	else
+		child->outcome = TAKE_PTR(message.body);
+}
+
+static void finish(struct sbx_child *child)
+{
+	pthread_mutex_lock(&child->mutex);
+	if (!child->reaped && child->injected)
+		injected_wait(child, &child->failure);
+	else if (!child->reaped)
+		receive_outcome(child);
+	child->reaped = true;
+	pthread_mutex_unlock(&child->mutex);
+}
+
+int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_error *err)
+{
+	finish(child);
+	if (!child->outcome)
+		return error_set(err, child->failure.code, "%s",
+				 sbx_error_message(&child->failure));
+	return ret ? result_new(child->outcome, child->captures, ret, err) : 0;
+}
+
+int sbx_child_kill(struct sbx_child *child, struct sbx_error *err)
+{
+	send_byte(child, SUPERVISOR_KILL);
+	finish(child);
+	return child->scratch ? sbx_dispose(child->sandbox, 0, err) : 0;
+}
+
+void sbx_child_free(struct sbx_child *child)
+{
+	if (!child)
+		return;
+
+	for (size_t i = 0; i < ARRAY_SIZE(child->pipes); i++)
+		closep(&child->pipes[i]);
+	if (child->pid > 0)
+		sbx_child_kill(child, NULL);
+	if (child->scratch)
+		sbx_sandbox_close(child->sandbox);
+
+	injected_free(child->injected);
+	closep(&child->exit_fd);
+	closep(&child->captures[0]);
+	closep(&child->captures[1]);
+	json_decref(child->outcome);
+	sbx_error_clear(&child->failure);
+	pthread_mutex_destroy(&child->mutex);
+	free(child);
+}

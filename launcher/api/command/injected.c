@@ -1,0 +1,158 @@
+/* A child that the host's own spawn step started. Its timeout holds while the host waits for it. */
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "launcher/api/command/child.h"
+#include "launcher/api/command/result.h"
+#include "launcher/state/capture.h"
+
+struct injected {
+	uint64_t started_ms;
+	uint64_t timeout_ms;
+	uint64_t max_output;
+	json_t *identity;
+	int output[2]; /* plain files, which become captures at the end */
+	bool ended;
+};
+
+static int replace_stream(int *stream, int fd)
+{
+	closep(stream);
+	*stream = fd;
+	return fd < 0 ? negative_errno() : 0;
+}
+
+static int open_streams(struct injected *injected, struct launch *launch)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(launch->streams); i++) {
+		int *stream = &launch->streams[i];
+
+		if (*stream < 0) {
+			r = replace_stream(stream, open("/dev/null", O_RDWR | O_CLOEXEC));
+		} else if (i > 0 && launch->modes[i] == STREAM_CAPTURE) {
+			r = injected->output[i - 1] = open_anonymous_file();
+			if (r >= 0)
+				r = replace_stream(stream, fcntl(r, F_DUPFD_CLOEXEC, 3));
+		}
+	}
+	return r;
+}
+
+int injected_start(struct sbx_child *child, struct launch *launch, struct sbx_error *err)
+{
+	const struct sbx_command *command = launch->command;
+
+	struct injected *injected = child->injected = malloc(sizeof(*injected));
+	if (!injected)
+		return error_oom(err);
+
+	*injected = (struct injected){
+		.started_ms = monotonic_ms(),
+		.timeout_ms = launch->timeout_ms,
+		.max_output = command->max_output,
+		.identity = json_pack("{s:s,s:o}", "sandbox", child->sandbox->spec.id, "step_id",
+				      json_text(command->step ? command->step : "exec")),
+		.output = { -1, -1 },
+	};
+
+	int r = injected->identity ? open_streams(injected, launch) : -ENOMEM;
+	if (r < 0)
+		return error_errno(err, r, "cannot set up the command's streams");
+
+	r = launch_injected(launch, &child->pid, err);
+	if (r < 0) {
+		child->pid = 0;
+		return r;
+	}
+
+	child->exit_fd = open_process_watch(child->pid);
+	if (child->exit_fd < 0)
+		return error_errno(err, child->exit_fd, "cannot watch what the spawn step started");
+	return 0;
+}
+
+int injected_signal(struct sbx_child *child, int signo)
+{
+	if (__atomic_load_n(&child->injected->ended, __ATOMIC_SEQ_CST))
+		return -ESRCH;
+	return kill(child->pid, signo) < 0 ? negative_errno() : 0;
+}
+
+/* Returns false if the time ran out first. */
+static bool await_exit(const struct sbx_child *child)
+{
+	const struct injected *injected = child->injected;
+	struct pollfd watch = { child->exit_fd, POLLIN, 0 };
+
+	while (child->exit_fd >= 0) {
+		uint64_t spent = monotonic_ms() - injected->started_ms;
+		uint64_t left = spent < injected->timeout_ms ? injected->timeout_ms - spent : 0;
+
+		if (poll(&watch, 1,
+			 !injected->timeout_ms ? -1
+			 : left > INT_MAX      ? INT_MAX
+					       : (int)left) > 0)
+			break;
+		if (injected->timeout_ms && left == 0)
+			return false;
+	}
+	return true;
+}
+
+static int move_to_capture(int from, struct capture *capture)
+{
+	char data[16 << 10];
+	ssize_t n;
+
+	while ((n = pread_full(from, data, sizeof(data), capture->header.total)) > 0) {
+		int r = capture_write(capture, data, (size_t)n);
+		if (r < 0)
+			return r;
+	}
+	return (int)n;
+}
+
+int injected_wait(struct sbx_child *child, struct sbx_error *err)
+{
+	struct injected *injected = child->injected;
+	bool timed_out = !await_exit(child);
+
+	if (timed_out)
+		injected_signal(child, SIGKILL);
+	__atomic_store_n(&injected->ended, true, __ATOMIC_SEQ_CST);
+
+	int status = spawn_wait(child->pid), r = status;
+	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(injected->output); i++)
+		if (injected->output[i] >= 0)
+			r = move_to_capture(
+				injected->output[i],
+				&(struct capture){ child->captures[i],
+						   .header.limit = injected->max_output });
+	if (r < 0)
+		return error_errno(err, r, "cannot learn how the command ended");
+
+	_cleanup_json_ json_t *outcome =
+		outcome_of_status(status, timed_out, monotonic_ms() - injected->started_ms);
+	if (json_object_update(outcome, injected->identity) < 0)
+		return error_oom(err);
+
+	child->outcome = TAKE_PTR(outcome);
+	return 0;
+}
+
+void injected_free(struct injected *injected)
+{
+	if (!injected)
+		return;
+	json_decref(injected->identity);
+	closep(&injected->output[0]);
+	closep(&injected->output[1]);
+	free(injected);
+}

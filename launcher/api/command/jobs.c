@@ -1,0 +1,241 @@
+/* Starting jobs, and asking about them. */
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "launcher/api/command/detach.h"
+#include "launcher/policy/command.h"
+#include "launcher/policy/config.h"
+#include "launcher/state/catalog.h"
+#include "launcher/state/guard.h"
+#include "launcher/state/ids.h"
+#include "launcher/state/job.h"
+
+enum {
+	JOB_DEFAULT_TIMEOUT_MS = 3600000,
+};
+
+static const char *const state_names[] = {
+	[DETACHED_RUNNING] = "running",
+	[DETACHED_FINISHED] = "finished",
+	[DETACHED_KILLED] = "killed",
+	[DETACHED_FAILED] = "failed",
+};
+
+DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+
+/* Those that are being started count too. Expired ones are removed on the way. */
+static int count_running(struct sbx *sbx, const char *plugin, struct sbx_error *err)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+	_cleanup_free_ char *prefix = text_format("%s_", plugin);
+	const struct job_filter filter = { .sandbox_prefix = prefix, .unsettled_at_ms = wall_ms() };
+	int count = 0;
+
+	int r = prefix ? job_rows_match(sbx, filter, &rows, err) : error_oom(err);
+	for (size_t i = 0; r >= 0 && i < rows.job_count; i++) {
+		_cleanup_job_ struct job job = JOB_INIT;
+
+		r = job_open(sbx, &rows.jobs[i], true, &job, err);
+		count += r == JOB_STARTING ||
+			 (r == JOB_PRESENT && job.status.state == DETACHED_RUNNING);
+	}
+	return r < 0 ? r : count;
+}
+
+/* Stores the job's row if there is room. Returns its GUARD_JOB, by which it counts as running. */
+static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsigned max_running,
+		   struct sbx_error *err)
+{
+	const char *plugin = sandbox->spec.policy->plugin;
+	struct sbx *sbx = sandbox->sbx;
+
+	_cleanup_close_ int count_guard = guard_take(sbx, GUARD_JOB_COUNT, plugin, err);
+	int running = count_guard < 0 ? count_guard : count_running(sbx, plugin, err);
+	if (running < 0)
+		return running;
+	if (max_running > 0 && (unsigned)running >= max_running)
+		return error_set(err, -EAGAIN,
+				 "too many jobs: plugin '%s' has %d running, and may have %u; "
+				 "wait for one, or kill one",
+				 plugin, running, max_running);
+
+	_cleanup_close_ int guard = guard_take(sbx, GUARD_JOB, row->id, err);
+	int r = guard < 0 ? guard : store_put_job(sbx->store, row, err);
+	return r < 0 ? r : take_fd(&guard);
+}
+
+int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+		  unsigned max_running, uint64_t retention_ms, char **ret_job_id,
+		  struct sbx_error *err)
+{
+	_cleanup_free_ char *id = NULL;
+
+	int r = job_id_new(&id, err);
+	if (r >= 0 && retention_ms == 0)
+		r = config_job_retention_ms(sandbox->spec.policy->config_path, &retention_ms, err);
+	if (r < 0)
+		return r;
+
+	const struct job_row row = { id, sandbox->spec.id, wall_ms(), STORE_NEVER };
+	_cleanup_close_ int guard = reserve(sandbox, &row, max_running, err);
+	if (guard < 0)
+		return guard;
+
+	_cleanup_close_ int run_fd =
+		job_make_directory(sandbox, &row, &command->argv, retention_ms, err);
+	r = run_fd < 0 ? run_fd
+		       : detached_start(sandbox, command, JOB_DEFAULT_TIMEOUT_MS, run_fd, err);
+	if (r < 0) {
+		job_remove(sandbox->sbx, &row, NULL);
+		return r;
+	}
+
+	*ret_job_id = TAKE_PTR(id);
+	return 0;
+}
+
+static int error_no_job(const char *ref, struct sbx_error *err)
+{
+	return error_set(err, -ENOENT, "no job '%.100s'; `sbxctl jobs` shows them", ref);
+}
+
+/* @ref is an id or a unique prefix of one. */
+static int find_job(struct sbx *sbx, const char *ref, struct job *out, struct sbx_error *err)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+
+	if (!ref[0])
+		return error_set(err, -EINVAL, "the job's id is empty; `sbxctl jobs` shows them");
+
+	int r = job_rows_match(sbx, (struct job_filter){ .id_prefix = ref }, &rows, err);
+	if (r < 0)
+		return r;
+	if (rows.job_count > 1)
+		return error_set(err, -EINVAL,
+				 "'%s' is ambiguous: it fits %zu jobs; give more of it", ref,
+				 rows.job_count);
+
+	r = rows.job_count == 1 ? job_open(sbx, &rows.jobs[0], true, out, err) : JOB_GONE;
+	if (r < 0)
+		return r;
+	return r == JOB_PRESENT ? 0 : error_no_job(ref, err);
+}
+
+static json_t *describe_job(const struct job *job)
+{
+	const struct detached_status *status = &job->status;
+
+	return json_pack("{ss ss sO ss sI so so so sb}", "id", job->id, "sandbox", job->sandbox,
+			 "argv", job->argv, "status", state_names[status->state], "started_at_ms",
+			 (json_int_t)job->started_at_ms, "finished_at_ms",
+			 json_unless_zero(status->finished_at_ms), "exit_code",
+			 status->exit_code < 0 ? json_null() : json_integer(status->exit_code),
+			 "signal", json_unless_zero((uint64_t)status->signal), "timed_out",
+			 status->timed_out);
+}
+
+int sbx_jobs(struct sbx *sbx, const char *sandbox_ref, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+	_cleanup_json_ json_t *list = json_array();
+	_cleanup_free_ char *sandbox_id = NULL;
+
+	int r = sandbox_ref ? catalog_resolve(sbx, sandbox_ref, &sandbox_id, err) : 0;
+	if (r >= 0)
+		r = job_rows_match(sbx, (struct job_filter){ .sandbox_prefix = sandbox_id }, &rows,
+				   err);
+
+	for (size_t i = 0; r >= 0 && i < rows.job_count; i++) {
+		_cleanup_job_ struct job job = JOB_INIT;
+
+		r = job_open(sbx, &rows.jobs[i], true, &job, err);
+		if (r == JOB_PRESENT && json_array_append_new(list, describe_job(&job)) < 0)
+			return error_oom(err);
+	}
+	return r < 0 ? r : json_to_text(list, ret_json, err);
+}
+
+static json_t *describe_stream(const struct sbx_result *result, enum sbx_stream stream)
+{
+	size_t size = 0;
+	const char *data = sbx_result_output(result, stream, &size);
+
+	return json_text_sized(data ? data : "", size);
+}
+
+static json_t *describe_output(const struct sbx_result *result)
+{
+	return json_pack("{ss? so so sb sb}", "limit", sbx_result_limit(result), "stdout",
+			 describe_stream(result, SBX_STDOUT), "stderr",
+			 describe_stream(result, SBX_STDERR), "stdout_truncated",
+			 sbx_result_truncated(result, SBX_STDOUT), "stderr_truncated",
+			 sbx_result_truncated(result, SBX_STDERR));
+}
+
+int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
+	_cleanup_job_ struct job job = JOB_INIT;
+
+	/* The output is read after the status, so that of a job shown as ended is whole. */
+	int r = find_job(sbx, job_id, &job, err);
+	if (r >= 0)
+		r = detached_result(job.run_fd, &result, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *report = describe_job(&job);
+	if (json_object_update_new(report, describe_output(result)) < 0)
+		return error_oom(err);
+	return json_to_text(report, ret_json, err);
+}
+
+int sbx_job_output(struct sbx *sbx, const char *job_id, bool follow, sbx_output_fn *output,
+		   void *userdata, struct sbx_error *err)
+{
+	_cleanup_job_ struct job job = JOB_INIT;
+
+	int r = find_job(sbx, job_id, &job, err);
+	return r < 0 ? r : detached_output(job.run_fd, follow, output, userdata, err);
+}
+
+int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
+		 struct sbx_error *err)
+{
+	_cleanup_job_ struct job job = JOB_INIT;
+
+	int r = find_job(sbx, job_id, &job, err);
+	if (r >= 0)
+		r = detached_wait(job.run_fd, err);
+	if (r >= 0)
+		r = detached_status(job.run_fd, &job.status, err);
+	if (r < 0)
+		return r;
+
+	if (job.status.state == DETACHED_FAILED)
+		return error_set(err, -EIO,
+				 "%s has no result: its supervisor or its sandbox went away; "
+				 "`sbxctl output` shows how far it came",
+				 job.id);
+	return detached_result(job.run_fd, ret, err);
+}
+
+int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_job_ struct job job = JOB_INIT;
+
+	int r = find_job(sbx, job_id, &job, err);
+	int signalled = r < 0 ? r : detached_kill(job.run_fd, err);
+	r = signalled < 0 ? signalled : detached_status(job.run_fd, &job.status, err);
+	if (r < 0)
+		return r;
+
+	/* It may have ended by itself in the same moment. */
+	bool killed = signalled && job.status.state == DETACHED_KILLED;
+	_cleanup_json_ json_t *report =
+		json_pack("{ss sb ss ss*}", "job_id", job.id, "killed", killed, "status",
+			  state_names[job.status.state], "reason",
+			  killed ? NULL : "the job had already ended");
+	return json_to_text(report, ret_json, err);
+}

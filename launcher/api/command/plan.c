@@ -1,0 +1,124 @@
+/* `plan`: what would be launched. It names variables, and never shows a value. */
+#include "common/path.h"
+#include "common/text.h"
+#include "launcher/ipc/net.h"
+#include "launcher/plan/provider/provider.h"
+#include "launcher/policy/boundary.h"
+
+enum {
+	STAND_IN_PID = 12345,
+	STAND_IN_PROXY_PORT = 3128,
+};
+
+static const char *const os_names[] = {
+	[OS_LINUX] = "linux",
+	[OS_MACOS] = "macos",
+	[OS_WINDOWS] = "windows",
+};
+
+static json_t *variable_names(const struct strv *env)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	STRV_FOREACH(variable, env)
+		strv_add_owned(&names, strndup(variable, strcspn(variable, "=")));
+	strv_sort(&names);
+	return json_text_list(&names);
+}
+
+/* A made-up file's content may be long, or the owner's own business. */
+static json_t *describe_mounts(const struct mount_list *mounts)
+{
+	_cleanup_json_ json_t *array = mount_list_to_json(mounts);
+
+	for (size_t i = 0; array && i < mounts->count; i++) {
+		const struct mount_entry *entry = &mounts->entries[i];
+		json_t *item = json_array_get(array, i);
+
+		if (json_object_set_new(item, "dest", json_text(entry->dest)) < 0 ||
+		    json_object_set_new(
+			    item, "source",
+			    json_text(entry->kind == MOUNT_TEXT ? NULL : entry->source)) < 0)
+			return NULL;
+	}
+	return TAKE_PTR(array);
+}
+
+static int report(const struct launch_plan *plan, const struct sbx_command *command,
+		  const char *cwd, char **ret_json, struct sbx_error *err)
+{
+	const struct policy *policy = plan->spec->policy;
+	struct boundary boundary = boundary_of(policy, plan->os);
+	bool direct = policy->provider == PROVIDER_NONE;
+
+	_cleanup_free_ char *directory = path_join(plan->workspace, cwd);
+	if (!directory)
+		return error_oom(err);
+
+	_cleanup_json_ json_t *json =
+		json_pack("{s:s,s:s,s:o,s:o,s:o,s:o,s:o,s:b,s:s,s:o,s:s*,s:o}", "provider",
+			  provider_names[policy->provider], "os", os_names[plan->os], "argv",
+			  json_text_list(direct ? &command->argv : &plan->runner), "command",
+			  json_text_list(&command->argv), "mounts", describe_mounts(&plan->mounts),
+			  "env", variable_names(&plan->env), "cwd", json_text(directory),
+			  "hard_net_boundary", boundary.kind == BOUNDARY_HARD, "boundary",
+			  boundary.reason, "notes", json_text_list(&plan->notes), "profile",
+			  plan->profile, "policy", policy_to_json(policy));
+	return json_to_text(json, ret_json, err);
+}
+
+int plan_preview(struct launch_plan *plan, const struct sbx_command *command, char **ret_json,
+		 struct sbx_error *err)
+{
+	const struct policy *policy = plan->spec->policy;
+	_cleanup_free_ char *cwd = NULL;
+
+	_cleanup_free_ char *mount_point = path_join(plan->spec->dir, SANDBOX_MOUNT_POINT);
+	if (!mount_point)
+		return error_oom(err);
+
+	const struct launch_site site = {
+		.mount_point = mount_point,
+		.network_pid = geteuid() == 0 ? STAND_IN_PID : 0,
+		.proxy_port = egress_is_needed(policy) ? STAND_IN_PROXY_PORT : 0,
+		.token = "TOKEN",
+	};
+
+	plan->preview = true;
+	int r = plan_cwd(plan->spec, command, &cwd, err);
+	if (r >= 0)
+		r = plan_view(plan, err);
+	if (r >= 0)
+		r = plan_runner(plan, &site, err);
+	if (r >= 0)
+		r = plan_environment(plan, command, cwd, err);
+	if (r >= 0 && site.proxy_port)
+		r = egress_preview(policy, &plan->env, err);
+	if (r >= 0)
+		r = report(plan, command, cwd, ret_json, err);
+
+	plan->workspace = policy_workspace_path(policy);
+	return r;
+}
+
+static int parse_os(const char *name, enum host_os *ret, struct sbx_error *err)
+{
+	for (size_t os = 0; os < ARRAY_SIZE(os_names); os++)
+		if (name ? streq(name, os_names[os]) : os == OS_NATIVE) {
+			*ret = (enum host_os)os;
+			return 0;
+		}
+	return error_set(err, -EINVAL, "--os '%s' is not linux, macos or windows", name);
+}
+
+int sbx_plan(struct sbx *sbx, const struct sbx_options *options, const struct sbx_command *command,
+	     const char *os, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
+	_cleanup_(launch_plan_clear) struct launch_plan plan = { .spec = &spec };
+
+	int r = parse_os(os, &plan.os, err);
+	if (r >= 0)
+		r = sandbox_spec_preview(sbx, options, plan.os, &spec, err);
+	return r < 0 ? r : plan_preview(&plan, command, ret_json, err);
+}

@@ -1,0 +1,265 @@
+/*
+ * sbx_doctor(). The last check is a real run, and it alone decides the verdict: the others are
+ * there to explain it. So one that fails is only a warning if the run works all the same.
+ */
+
+#include <sys/statvfs.h>
+
+#include "common/json.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "fs/git/module.h"
+#include "launcher/api/doctor/check.h"
+#include "launcher/policy/engine.h"
+#include "launcher/state/sandbox.h"
+
+#define LOW_SPACE_BYTES (UINT64_C(64) << 20)
+#define CURE_STATE_DIR "mend that directory, or set SBX_STATE_DIR to another"
+
+DEFINE_CLEANUP(struct sbx_options *, sbx_options_free)
+
+static void check_helpers(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	size_t count = 0;
+
+	(void)examination;
+	for (; system_helpers[count]; count++) {
+		_cleanup_free_ char *path = NULL;
+
+		if (find_helper(system_helpers[count], &path, &err) < 0) {
+			finding_fail(finding, "run 'meson install' or install the package again",
+				     "%s", sbx_error_message(&err));
+			return;
+		}
+	}
+	buffer_printf(&finding->detail, "all %zu are there", count);
+}
+
+static void check_git(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	if (try_program((const char *const[]){ "git", "--version", NULL }, &finding->detail) != 0)
+		finding->cure = "install git, which --rev, --git private and fetch need";
+}
+
+static void check_libgit2(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	const struct git_module *module;
+
+	(void)examination;
+	if (git_module_load(&module, &err) < 0)
+		finding_fail(finding, "install libgit2, which diff, apply and --rev need", "%s",
+			     sbx_error_message(&err));
+	else
+		buffer_append_string(&finding->detail, "loads");
+}
+
+static void check_state_dir(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	struct statvfs disk;
+
+	if (sbx_open(examination->state_dir, &examination->sbx, &err) < 0) {
+		finding_fail(finding, CURE_STATE_DIR, "%s", sbx_error_message(&err));
+		return;
+	}
+
+	const struct sbx *sbx = examination->sbx;
+	if (access(sbx->state_dir, W_OK) < 0 || fstatvfs(sbx->state_fd, &disk) < 0) {
+		finding_fail(finding, CURE_STATE_DIR, "cannot write '%s': %s", sbx->state_dir,
+			     errno_text(errno));
+		return;
+	}
+
+	uint64_t free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+	buffer_printf(&finding->detail, "%s, with %llu MiB free", sbx->state_dir,
+		      (unsigned long long)(free_bytes >> 20));
+	if (free_bytes < LOW_SPACE_BYTES)
+		finding->cure = "free some space there; 'sbxctl list' shows each sandbox's size";
+}
+
+static bool has_state_dir(const struct examination *examination, struct finding *finding)
+{
+	if (!examination->sbx)
+		finding_fail(finding, CURE_STATE_DIR, "not tried without a state directory");
+	return examination->sbx;
+}
+
+static void check_database(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	_cleanup_free_ char *sandboxes = NULL, *jobs = NULL;
+
+	if (!has_state_dir(examination, finding))
+		return;
+	if (sbx_list(examination->sbx, NULL, NULL, &sandboxes, &err) < 0 ||
+	    sbx_jobs(examination->sbx, NULL, &jobs, &err) < 0)
+		finding_fail(finding,
+			     "move sbx.db away: it is rebuilt from the sandboxes' directories",
+			     "%s", sbx_error_message(&err));
+	else
+		buffer_append_string(&finding->detail, "every sandbox and job can be read");
+}
+
+static void check_config(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	struct config *config = &examination->config;
+
+	if (config_load(NULL, config, &err) < 0) {
+		config_clear(config);
+		finding_fail(finding, "correct the config file, or move it away", "%s",
+			     sbx_error_message(&err));
+	} else if (config->path && access(config->path, F_OK) == 0) {
+		buffer_append_string(&finding->detail, config->path);
+	} else {
+		buffer_append_string(&finding->detail, "none; the defaults apply");
+	}
+}
+
+void check_container_engine(struct examination *examination, struct finding *finding)
+{
+	static const char cure[] = "for --provider container, install podman or docker, or set "
+				   "container_engine in the config";
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
+	_cleanup_buffer_ struct buffer line = { 0 };
+
+	json_read_bytes_list(json_object_get(examination->config.root, "container_engine"),
+			     &configured);
+	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv, &err) <
+	    0)
+		finding_fail(finding, cure, "%s", sbx_error_message(&err));
+	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
+		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");
+	else
+		buffer_printf(&finding->detail, "%s answers", argv.items[0]);
+}
+
+static int run_true_in(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	struct sbx_command *command = NULL;
+	struct sbx_result *result = NULL;
+	int r = sbx_command_new((const char *const[]){ "true", NULL }, &command, err);
+
+	if (r >= 0)
+		r = sbx_command_set(command, "timeout", "60s", err);
+	if (r >= 0)
+		r = sbx_exec(sandbox, command, &result, err);
+	if (r >= 0 && sbx_result_status(result) != 0)
+		r = error_set(err, -EIO, "'true' ended with status %d", sbx_result_status(result));
+	sbx_result_free(result);
+	sbx_command_free(command);
+	return r;
+}
+
+static int run_true(struct sbx *sbx, struct sbx_error *err)
+{
+	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
+	_cleanup_(sandbox_freep) struct sbx_sandbox *sandbox = NULL;
+	int r = sbx_options_new(&options, err);
+
+	if (r >= 0)
+		r = sbx_options_set(options, "empty", NULL, err);
+	if (r >= 0)
+		r = sbx_create(sbx, options, NULL, 0, SBX_CREATE_OWNED | SBX_CREATE_DISCARD,
+			       &sandbox, err);
+	if (r < 0)
+		return r;
+
+	r = run_true_in(sandbox, err);
+	int removed = sbx_dispose(sandbox, 0, r < 0 ? NULL : err);
+	return r < 0 ? r : removed;
+}
+
+static void check_run(struct examination *examination, struct finding *finding)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+
+	if (!has_state_dir(examination, finding))
+		return;
+	if (run_true(examination->sbx, &err) < 0)
+		finding_fail(finding, "mend what failed above, or what this message names", "%s",
+			     sbx_error_message(&err));
+	else
+		buffer_append_string(&finding->detail, "'true' ran in a sandbox");
+}
+
+static const struct check own_checks[] = {
+	{ "helpers", check_helpers, false },
+	{ "state-directory", check_state_dir, false },
+	{ "database", check_database, false },
+	{ "config", check_config, false },
+	{ "git", check_git, true },
+	{ "libgit2", check_libgit2, true },
+	{ 0 },
+};
+
+static const struct check last_checks[] = {
+	{ "run", check_run, false },
+	{ 0 },
+};
+
+/* Appends to @reports. Returns whether the check passed, or -ENOMEM. */
+static int run_check(const struct check *check, struct examination *examination, json_t *reports)
+{
+	struct finding finding = { 0 };
+	_cleanup_buffer_ struct buffer detail = { 0 };
+
+	check->run(examination, &finding);
+	if (finding.detail.data)
+		text_append_printable(&detail, finding.detail.data, finding.detail.size);
+	buffer_clear(&finding.detail);
+
+	const char *status = !finding.cure ? "ok" : check->optional ? "warning" : "failed";
+	json_t *report = json_pack("{s:s, s:s, s:o, s:o}", "name", check->name, "status", status,
+				   "detail", json_text(detail.data ? detail.data : ""), "cure",
+				   json_text(finding.cure));
+	return json_array_append_new(reports, report) < 0 ? -ENOMEM : !finding.cure;
+}
+
+/* Returns what the last check did. */
+static int run_checks(struct examination *examination, json_t *reports)
+{
+	const struct check *const lists[] = { own_checks, system_checks, last_checks };
+	int r = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct check *check = lists[i]; check->name && r >= 0; check++)
+			r = run_check(check, examination, reports);
+	return r;
+}
+
+static int soften_failures(json_t *reports)
+{
+	size_t index;
+	json_t *report;
+
+	json_array_foreach(reports, index, report) {
+		json_t *status = json_object_get(report, "status");
+
+		if (streq(json_string_value(status), "failed") &&
+		    json_string_set(status, "warning") < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int sbx_doctor(const char *state_dir, char **ret_json, struct sbx_error *err)
+{
+	struct examination examination = { .state_dir = state_dir };
+	_cleanup_json_ json_t *reports = json_array();
+	int runs = run_checks(&examination, reports);
+
+	config_clear(&examination.config);
+	sbx_close(examination.sbx);
+	if (runs < 0 || (runs && soften_failures(reports) < 0))
+		return error_oom(err);
+
+	_cleanup_json_ json_t *report = json_pack("{s:b, s:O}", "ok", runs, "checks", reports);
+	int r = json_to_text(report, ret_json, err);
+	return r < 0 ? r : !runs;
+}

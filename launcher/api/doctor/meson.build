@@ -1,0 +1,3 @@
+launcher_sources += files(
+  'check.c', 'doctor.c', 'system_' + system + '.c',
+)

@@ -1,0 +1,41 @@
+/* What a sandbox needs of macOS. */
+#include "launcher/api/doctor/check.h"
+
+#define MACFUSE_BUNDLE "/Library/Filesystems/macfuse.fs"
+
+const char *const system_helpers[] = {
+	"sbx-keeper", "sbx-supervisor", "sbx-init", "sbx-sweeper",
+	"sbx-proxy",  "sbx-serve",	"sbx-mcp",  NULL,
+};
+
+/* Only a mount shows whether the system allows its extension, and the last check makes one. */
+static void check_macfuse(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	if (access(MACFUSE_BUNDLE, F_OK) < 0)
+		finding_fail(finding,
+			     "install macFUSE with libfuse3, and allow its system extension",
+			     "there is no " MACFUSE_BUNDLE);
+	else
+		buffer_append_string(&finding->detail, MACFUSE_BUNDLE);
+}
+
+static void check_seatbelt(struct examination *examination, struct finding *finding)
+{
+	static const char *const argv[] = {
+		"/usr/bin/sandbox-exec", "-p", "(version 1) (allow default) (deny network*)",
+		"/usr/bin/true",	 NULL,
+	};
+
+	(void)examination;
+	if (try_program(argv, &finding->detail) != 0)
+		finding->cure = "run sbx outside any other Seatbelt sandbox";
+	else
+		buffer_append_string(&finding->detail, "sandbox-exec applies a profile");
+}
+
+const struct check system_checks[] = {
+	{ "fuse", check_macfuse, false },
+	{ "seatbelt", check_seatbelt, false },
+	{ 0 },
+};

@@ -1,0 +1,175 @@
+/* What a sandbox needs of Linux. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/cure_linux.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/strv.h"
+#include "common/text.h"
+#include "launcher/api/doctor/check.h"
+#include "launcher/host/cgroup.h"
+#include "launcher/ipc/probe_protocol.h"
+
+const char *const system_helpers[] = {
+	"sbx-keeper", "sbx-supervisor", "sbx-init",  "sbx-sweeper", "sbx-proxy",
+	"sbx-serve",  "sbx-mcp",	"sbx-probe", NULL,
+};
+
+/* @cure is for a failure that the probe does not name more exactly. */
+static void probe(const char *const *arguments, const char *cure, struct finding *finding)
+{
+	_cleanup_strv_ struct strv argv = { 0 };
+	char *path;
+
+	if (find_helper("sbx-probe", &path, NULL) < 0 || strv_add_owned(&argv, path) < 0 ||
+	    strv_extend(&argv, arguments) < 0) {
+		finding_fail(finding, "install sbx again", "not tried without sbx-probe");
+		return;
+	}
+
+	switch (try_program(strv_items(&argv), &finding->detail)) {
+	case PROBE_WORKS:
+		break;
+	case PROBE_NO_NAMESPACES:
+		finding->cure = cure_namespaces();
+		break;
+	case PROBE_NO_DEVICE:
+		finding->cure = cure_fuse_device(-ENOENT);
+		break;
+	case PROBE_DEVICE_DENIED:
+		finding->cure = cure_fuse_device(-EACCES);
+		break;
+	default:
+		finding->cure = cure;
+	}
+}
+
+static void check_namespaces(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	probe((const char *const[]){ "namespaces", NULL }, cure_namespaces(), finding);
+}
+
+static void check_fuse(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	probe((const char *const[]){ "fuse", NULL },
+	      "check that /dev/fuse is the device 10:229, and that no security module forbids "
+	      "mounts",
+	      finding);
+}
+
+static void check_seccomp(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	probe((const char *const[]){ "seccomp", NULL }, "use a kernel with CONFIG_SECCOMP_FILTER",
+	      finding);
+}
+
+static void check_landlock(struct examination *examination, struct finding *finding)
+{
+	(void)examination;
+	probe((const char *const[]){ "landlock", NULL },
+	      "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, sbx's "
+	      "own file server is less confined",
+	      finding);
+}
+
+/* Starts `true` with the options that a launch cannot do without. */
+static void try_bwrap(const char *bwrap, struct finding *finding)
+{
+	probe((const char *const[]){ "exec",
+				     bwrap,
+				     "--unshare-all",
+				     "--die-with-parent",
+				     "--as-pid-1",
+				     "--cap-drop",
+				     "ALL",
+				     "--args",
+				     "0",
+				     "--ro-bind",
+				     "/",
+				     "/",
+				     "--proc",
+				     "/proc",
+				     "--dev",
+				     "/dev",
+				     "--chdir",
+				     "/",
+				     "true",
+				     NULL },
+	      cure_namespaces(), finding);
+	if (!finding->cure || !finding->detail.data)
+		return;
+	if (strstr(finding->detail.data, "Unknown option"))
+		finding->cure = CURE_BWRAP;
+	else if (strstr(finding->detail.data, "mount proc"))
+		finding->cure = cure_proc();
+}
+
+static void check_bwrap(struct examination *examination, struct finding *finding)
+{
+	_cleanup_buffer_ struct buffer version = { 0 };
+	_cleanup_free_ char *bwrap = NULL;
+
+	(void)examination;
+	if (find_program("bwrap", &bwrap) < 0) {
+		finding_fail(finding, CURE_BWRAP, "there is no bwrap on PATH");
+		return;
+	}
+	if (try_program((const char *const[]){ bwrap, "--version", NULL }, &version) != 0 ||
+	    !version.data) {
+		finding_fail(finding, CURE_BWRAP, "%s", version.data ? version.data : bwrap);
+		return;
+	}
+	try_bwrap(bwrap, finding);
+	if (!finding->cure)
+		buffer_printf(&finding->detail, "%s at %s", version.data, bwrap);
+}
+
+static void check_cgroups(struct examination *examination, struct finding *finding)
+{
+	static const char cure[] = "--memory and --pids hold without one, less exactly; run sbx as "
+				   "an ordinary user in a systemd user session to have one";
+	_cleanup_free_ char *parent = cgroup_find_delegated();
+	_cleanup_free_ char *child = parent ? text_format("%s/sbx-doctor.XXXXXX", parent) : NULL;
+
+	(void)examination;
+	if (!child)
+		finding_fail(finding, cure,
+			     "no cgroup with the memory and pids controllers is delegated");
+	else if (!mkdtemp(child) || rmdir(child) < 0)
+		finding_fail(finding, cure, "cannot make a cgroup in '%s': %s", parent,
+			     errno_text(errno));
+	else
+		buffer_printf(&finding->detail, "%s is delegated", parent);
+}
+
+static void check_fusermount(struct examination *examination, struct finding *finding)
+{
+	static const char cure[] =
+		"for 'mount' and the container and none providers, install fuse3";
+	_cleanup_free_ char *path = NULL;
+	struct stat status;
+
+	(void)examination;
+	if (find_program("fusermount3", &path) < 0 || stat(path, &status) < 0)
+		finding_fail(finding, cure, "there is no fusermount3 on PATH");
+	else if (geteuid() != 0 && (status.st_uid != 0 || !(status.st_mode & S_ISUID)))
+		finding_fail(finding, cure, "%s is not setuid root", path);
+	else if (try_program((const char *const[]){ path, "--version", NULL }, &finding->detail))
+		finding->cure = cure;
+}
+
+const struct check system_checks[] = {
+	{ "namespaces", check_namespaces, false },
+	{ "fuse", check_fuse, false },
+	{ "bwrap", check_bwrap, false },
+	{ "seccomp", check_seccomp, false },
+	{ "landlock", check_landlock, true },
+	{ "cgroups", check_cgroups, true },
+	{ "fusermount", check_fusermount, true },
+	{ "container-engine", check_container_engine, true },
+	{ 0 },
+};

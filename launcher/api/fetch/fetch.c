@@ -1,0 +1,247 @@
+/* sbx_fetch(): choosing the commits and the branch. bundle.c and quarantine.c carry them over. */
+#include <sys/stat.h>
+
+#include "common/path.h"
+#include "common/text.h"
+#include "launcher/api/fetch/bundle.h"
+#include "launcher/api/fetch/quarantine.h"
+#include "launcher/host/git/run.h"
+#include "launcher/state/git_refs.h"
+
+#define HEADS "refs/heads/"
+
+struct fetch {
+	struct sbx_sandbox *sandbox;
+	const struct repository *repository;
+	struct tips tips;
+	const struct tip *tip;
+	struct strv host_refs;
+	struct buffer exclusions; /* a line "^ID" for all that the real repository stands by */
+	bool start_is_gone;	  /* the commit that the sandbox began at */
+	char *ref;		  /* the one to create */
+};
+
+static void fetch_clear(struct fetch *fetch)
+{
+	tips_clear(&fetch->tips);
+	strv_clear(&fetch->host_refs);
+	buffer_clear(&fetch->exclusions);
+	free(fetch->ref);
+}
+
+/* Whoever owns a repository decides, by symlinks, where a write to it lands. */
+static int check_owner(const struct repository *repository, struct sbx_error *err)
+{
+	const struct host_git call = {
+		.repository = repository,
+		.arguments = GIT_WORDS("rev-parse", "--git-dir"),
+		.check_owner = true,
+	};
+	struct stat status;
+
+	if (stat(repository->common_dir, &status) < 0)
+		return error_errno(err, negative_errno(), "cannot open the repository '%s'",
+				   repository->common_dir);
+
+	int r = status.st_uid == geteuid() ? 0 : host_git(&call, NULL, err);
+	if (r == HOST_GIT_FAILED)
+		return error_set(err, -EPERM,
+				 "'%s' is another user's; to write to it, add it to git's "
+				 "safe.directory",
+				 repository->common_dir);
+	return r;
+}
+
+/* HEAD, or if that has nothing new, the one branch that has. */
+static int choose_tip(struct fetch *fetch, struct sbx_error *err)
+{
+	const char *id = fetch->sandbox->spec.id;
+	const char *start = fetch->repository->commit;
+	const struct tip *head = tips_find(&fetch->tips, "HEAD");
+	const struct tip *branch = NULL;
+	const struct tip *other = NULL;
+
+	fetch->tip = head;
+	if (head && head->unfetched)
+		return 0;
+
+	for (size_t i = 0; i < fetch->tips.count; i++) {
+		const struct tip *tip = &fetch->tips.items[i];
+
+		if (!tip->unfetched)
+			continue;
+		if (!text_after(tip->name, HEADS))
+			other = tip;
+		else if (!branch)
+			branch = tip;
+		else if (!streq(tip->id, branch->id))
+			return error_set(err, -EINVAL,
+					 "%s has commits on '%s' and on '%s'; switch to one of "
+					 "them inside, and fetch again",
+					 id, branch->name + strlen(HEADS),
+					 tip->name + strlen(HEADS));
+	}
+
+	if (branch)
+		fetch->tip = branch;
+	if (branch || (head && !(start && streq(head->id, start))))
+		return 0;
+	if (other)
+		return error_set(err, -EINVAL,
+				 "%s has commits only in '%s'; put them on a branch inside", id,
+				 other->name);
+	return error_set(err, -EINVAL, "%s has made no commits; `apply` delivers its changes", id);
+}
+
+static int list_host_refs(struct fetch *fetch, struct sbx_error *err)
+{
+	const char *start = fetch->repository->commit;
+	_cleanup_buffer_ struct buffer listing = { 0 };
+
+	int r = host_git_ask(fetch->repository, &listing, err, "for-each-ref",
+			     "--format=%(objectname) %(refname)");
+	if (r < 0)
+		return r;
+
+	for (char *rest = listing.data; rest && *rest;) {
+		char *name = strsep(&rest, "\n");
+
+		buffer_printf(&fetch->exclusions, "^%s\n", strsep(&name, " "));
+		strv_add(&fetch->host_refs, name ? name : "");
+	}
+	fetch->start_is_gone =
+		start && host_git_ask(fetch->repository, NULL, NULL, "cat-file", "-e", start) < 0;
+	if (start && !fetch->start_is_gone)
+		buffer_printf(&fetch->exclusions, "^%s\n", start);
+	return fetch->exclusions.failed || fetch->host_refs.failed ? error_oom(err) : 0;
+}
+
+/* A ref is a file, so "a" and "a/b" cannot both be. */
+static const char *ref_in_the_way(const struct fetch *fetch)
+{
+	STRV_FOREACH(ref, &fetch->host_refs)
+		if (path_overlaps(ref, fetch->ref))
+			return ref;
+	return NULL;
+}
+
+static int choose_ref(struct fetch *fetch, const char *branch, struct sbx_error *err)
+{
+	const char *id = fetch->sandbox->spec.id;
+
+	fetch->ref = branch ? text_format(HEADS "%s", branch) : text_format(HEADS "sbx/%s", id);
+	if (!branch && fetch->ref && ref_in_the_way(fetch)) {
+		free(fetch->ref);
+		fetch->ref = text_format(HEADS "sbx-%s-%.7s", id, fetch->tip->id);
+	}
+	if (!fetch->ref)
+		return error_oom(err);
+
+	const char *name = fetch->ref + strlen(HEADS);
+	int r = name[0] == '-' || streq(name, "HEAD") || streq(name, "@")
+			? HOST_GIT_FAILED
+			: host_git_ask(fetch->repository, NULL, err, "check-ref-format",
+				       fetch->ref);
+	if (r == HOST_GIT_FAILED)
+		return error_set(err, -EINVAL,
+				 "'%s' is not a valid branch name; give another --branch", name);
+
+	const char *existing = ref_in_the_way(fetch);
+	if (r >= 0 && existing)
+		return error_set(err, -EEXIST,
+				 "the branch '%s' exists; give a new one with --branch",
+				 text_after(existing, HEADS) ? existing + strlen(HEADS) : existing);
+	return r;
+}
+
+static int receive(const struct fetch *fetch, const struct quarantine *quarantine,
+		   struct sbx_error *err)
+{
+	_cleanup_close_ int fd = quarantine_create_file(quarantine, "received", err);
+	if (fd < 0)
+		return fd;
+
+	int r = bundle_receive(fetch->sandbox, fetch->tip->name, &fetch->exclusions, fd, err);
+	if (r < 0 && fetch->start_is_gone)
+		return error_set(err, -ESTALE, COMMIT_GONE_FORMAT, fetch->repository->commit);
+	return r < 0 ? r : quarantine_admit(quarantine, fd, err);
+}
+
+/* Returns how many commits are new to the repository's refs. */
+static int import(const struct fetch *fetch, struct sbx_error *err)
+{
+	_cleanup_(quarantine_clear) struct quarantine quarantine = { 0 };
+
+	int r = quarantine_open(&fetch->sandbox->spec, &quarantine, err);
+	if (r >= 0 && fetch->tip->unfetched)
+		r = receive(fetch, &quarantine, err);
+	if (r < 0)
+		return r;
+
+	int count = quarantine_inspect(&quarantine, fetch->tip->id, &fetch->exclusions, err);
+	if (count < 0)
+		return count;
+
+	r = fetch->tip->unfetched ? quarantine_release(&quarantine, err) : 0;
+	/* The empty old value lets it create a ref, and never move one. */
+	if (r >= 0)
+		r = host_git_ask(fetch->repository, NULL, err, "update-ref", "-m", "sbx fetch",
+				 fetch->ref, fetch->tip->id, "");
+	return r < 0 ? r : count;
+}
+
+static void warn_of_the_rest(struct sbx_sandbox *sandbox)
+{
+	_cleanup_(tips_clear) struct tips tips = { 0 };
+
+	if (tips_read(&sandbox->spec, &tips, NULL) < 0)
+		return;
+	for (size_t i = 0; i < tips.count; i++) {
+		if (!tips.items[i].unfetched)
+			continue;
+		report_notice(&sandbox->sbx->reporter,
+			      "'%s' in %s was not fetched; fetch takes the commits of HEAD alone",
+			      tips.items[i].name, sandbox->spec.id);
+		return;
+	}
+}
+
+int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
+	      struct sbx_error *err)
+{
+	const struct sandbox_spec *spec = &sandbox->spec;
+	_cleanup_(fetch_clear) struct fetch fetch = { .sandbox = sandbox,
+						      .repository = spec->repository };
+
+	if (!spec->repository)
+		return error_set(err, -EINVAL,
+				 "the base of %s is in no git repository, so there is nowhere to "
+				 "fetch to; use `diff` or `apply`",
+				 spec->id);
+	if (!git_is_private(spec))
+		return error_set(err, -EINVAL,
+				 "%s cannot commit, so it has nothing to fetch; create it with "
+				 "--git private",
+				 spec->id);
+
+	sandbox_touch(sandbox);
+	int r = check_owner(spec->repository, err);
+	if (r >= 0)
+		r = tips_read(spec, &fetch.tips, err);
+	if (r >= 0)
+		r = choose_tip(&fetch, err);
+	if (r >= 0)
+		r = list_host_refs(&fetch, err);
+	if (r >= 0)
+		r = choose_ref(&fetch, branch, err);
+	if (r >= 0)
+		r = import(&fetch, err);
+	if (r < 0)
+		return r;
+
+	warn_of_the_rest(sandbox);
+	_cleanup_json_ json_t *report =
+		json_pack("{s:o, s:s, s:i}", "branch", json_text(fetch.ref + strlen(HEADS)),
+			  "commit", fetch.tip->id, "commits", r);
+	return ret_json ? json_to_text(report, ret_json, err) : 0;
+}

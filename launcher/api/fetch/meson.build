@@ -1,0 +1,3 @@
+launcher_sources += files(
+  'audit.c', 'bundle.c', 'fetch.c', 'quarantine.c',
+)

@@ -1,0 +1,40 @@
+/*
+ * An object directory beside the real one, in which what a sandbox sent is checked. Until
+ * quarantine_release(), the real repository is only read.
+ */
+#pragma once
+
+#include "launcher/host/git/run.h"
+#include "launcher/state/git_layout.h"
+
+/* Starts zeroed. */
+struct quarantine {
+	const struct sandbox_spec *spec;
+	struct staging directory;
+	char *variable;	       /* that leads git to @directory */
+	struct buffer objects; /* what quarantine_inspect() passed, for `git pack-objects` */
+};
+
+int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, struct sbx_error *err);
+
+/* Runs the host's git with the quarantine's objects beside the real ones. */
+int quarantine_git(const struct quarantine *quarantine, struct host_git call, struct buffer *out,
+		   struct sbx_error *err);
+/* A new file in it, open for reading and writing. A descriptor or a negative errno. */
+int quarantine_create_file(const struct quarantine *quarantine, const char *name,
+			   struct sbx_error *err);
+
+/* Takes in the thin pack in the file @pack_fd, if all of its objects pass fsck. */
+int quarantine_admit(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err);
+
+/*
+ * Checks the commits from @tip back to what the lines "^ID" of @exclusions reach: that they are
+ * whole, and touch no path that the sandbox may not change. Returns how many there are.
+ */
+int quarantine_inspect(struct quarantine *quarantine, const char *tip,
+		       const struct buffer *exclusions, struct sbx_error *err);
+
+/* Adds the objects of those commits, and no others, to the real repository as one pack. */
+int quarantine_release(const struct quarantine *quarantine, struct sbx_error *err);
+
+void quarantine_clear(struct quarantine *quarantine);

@@ -1,0 +1,3 @@
+launcher_sources += files(
+  'apply.c', 'base_move.c', 'recover.c', 'restore.c', 'status.c', 'undo.c', 'view.c',
+)

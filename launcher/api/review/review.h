@@ -1,0 +1,31 @@
+/* What a sandbox's lifecycle needs to know of its changes, and of the applies made from it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/json.h"
+#include "launcher/state/sandbox.h"
+
+/* 1 if `status` would list anything, else 0. For an untouched workspace it is one stat(). */
+int review_has_changes(const struct sandbox_spec *spec, struct sbx_error *err);
+
+/* {"added", "modified", "deleted", "type_changed", "ignored"}: how many paths of each kind. */
+int review_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err);
+
+/*
+ * Gives the new sandbox @fork, whose directory exists, the workspace of @origin: all of it, or with
+ * @clean only what `status` lists. The caller holds sandbox_take_exclusive() of @origin.
+ */
+int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+			  bool clean, struct sbx_error *err);
+
+/*
+ * Finishes or takes back each apply or undo whose process died; with none, it is one failed
+ * open(). It may call sbx_find(), so @sbx must be ready for use. What it did, or could not do, goes
+ * to the reporter.
+ */
+void review_recover(struct sbx *sbx);
+
+/* Removes the undo records that are over a day old, and returns how many there were. */
+int review_expire_undo(struct sbx *sbx, bool dry_run, struct sbx_error *err);

@@ -1,0 +1,346 @@
+/*
+ * Making a sandbox, new or as a fork.
+ *
+ * The row comes first, then the directory, and last the description that makes it a sandbox. All
+ * that is done under its guard, which is how a sweep tells the remains of a crash from one that is
+ * being made.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/lock.h"
+#include "common/name.h"
+#include "common/path.h"
+#include "common/subtree.h"
+#include "common/text.h"
+#include "launcher/api/review/review.h"
+#include "launcher/api/sandbox/remove.h"
+#include "launcher/api/sandbox/sweep.h"
+#include "launcher/api/workspace/halt.h"
+#include "launcher/ipc/sweeper.h"
+#include "launcher/state/catalog.h"
+#include "launcher/state/git_layout.h"
+#include "launcher/state/guard.h"
+#include "launcher/state/handle.h"
+#include "launcher/state/ids.h"
+
+struct request {
+	const struct sbx_options *options;
+	const char *name;
+	uint64_t ttl_ms;
+	unsigned flags;
+	struct sbx_sandbox *origin; /* NULL unless it is a fork */
+};
+
+static int resolve_policy(const struct sbx *sbx, const struct sbx_options *options,
+			  const struct policy_context *context, struct sandbox_spec *spec,
+			  struct sbx_error *err)
+{
+	struct sbx_options *defaults = NULL;
+
+	int r = options ? 0 : sbx_options_new(&defaults, err);
+	if (r >= 0)
+		r = policy_resolve(options ? options : defaults, context, &spec->policy, err);
+	sbx_options_free(defaults);
+	if (r < 0)
+		return r;
+
+	if (sbx->plugin && !streq(sbx->plugin, spec->policy->plugin))
+		return error_set(
+			err, -EPERM,
+			"refused a sandbox for plugin '%s': this handle acts for '%s' alone",
+			spec->policy->plugin, sbx->plugin);
+	return 0;
+}
+
+/* A fork stands on its origin's commit, wherever the name of that has moved since. */
+static int resolve_repository(struct sandbox_spec *spec, const struct sandbox_spec *origin,
+			      struct sbx_error *err)
+{
+	const struct policy *policy = spec->policy;
+	bool needs_commit = policy->base_kind == BASE_REVISION || policy->git == GIT_PRIVATE;
+
+	if (!needs_commit || !origin || !origin->repository || !origin->repository->commit)
+		return repository_for_base(policy->base, policy->rev, policy->git == GIT_PRIVATE,
+					   &spec->repository, err);
+
+	_cleanup_json_ json_t *json = repository_to_json(origin->repository);
+	return json ? repository_from_json(json, &spec->repository, err) : error_oom(err);
+}
+
+int sandbox_spec_preview(struct sbx *sbx, const struct sbx_options *options, enum host_os os,
+			 struct sandbox_spec *out, struct sbx_error *err)
+{
+	const struct policy_context context = { .state_dir = sbx->state_dir, .os = os };
+	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
+
+	int r = resolve_policy(sbx, options, &context, &spec, err);
+	if (r >= 0)
+		r = resolve_repository(&spec, NULL, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_free_ char *id = text_format("%s_00000000", spec.policy->plugin);
+	r = id ? sandbox_spec_locate(&spec, sbx->state_dir, id, err) : error_oom(err);
+	if (r < 0)
+		return r;
+
+	*out = spec;
+	spec = (struct sandbox_spec){ 0 };
+	return 0;
+}
+
+/* Everything about the sandbox that can be settled, and refused, without writing. */
+static int draft(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
+{
+	const struct sbx *sbx = sandbox->sbx;
+	const struct policy_context context = {
+		.state_dir = sbx->state_dir,
+		.os = OS_NATIVE,
+		.origin = request->origin ? request->origin->spec.policy : NULL,
+	};
+	_cleanup_free_ char *id = NULL;
+
+	if (request->ttl_ms > INT64_MAX)
+		return error_set(err, -EINVAL, "the ttl is too long; give 0 for none");
+	int r = request->name ? name_check(request->name, err) : 0;
+	if (r >= 0)
+		r = resolve_policy(sbx, request->options, &context, &sandbox->spec, err);
+	if (r >= 0)
+		r = sandbox_id_new(sandbox->spec.policy->plugin, &id, err);
+	if (r >= 0)
+		r = sandbox_spec_locate(&sandbox->spec, sbx->state_dir, id, err);
+	if (r < 0)
+		return r;
+
+	sandbox->name = request->name ? strdup(request->name) : NULL;
+	if (request->name && !sandbox->name)
+		return error_oom(err);
+
+	sandbox->owned = request->flags & SBX_CREATE_OWNED;
+	sandbox->lifetime = (struct lifetime){
+		.created_at_ms = wall_ms(),
+		.ttl_ms = request->ttl_ms,
+		.owner_pid = sandbox->owned && !(request->flags & SBX_CREATE_KEEP) ? getpid() : 0,
+		.discard = request->flags & SBX_CREATE_DISCARD,
+	};
+	return 0;
+}
+
+static int make_directory(const char *path, mode_t mode)
+{
+	return mkdir(path, mode) < 0 ? negative_errno() : 0;
+}
+
+static int copy_directory(const char *from, const char *to)
+{
+	return subtree_copy(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+/* @source, if not NULL, is the sandbox whose contents are copied. */
+static int make_home(const struct sandbox_spec *spec, const struct sandbox_spec *source)
+{
+	if (spec->policy->home)
+		return make_directories(spec->home_dir, 0700);
+	if (source && !source->policy->home)
+		return copy_directory(source->home_dir, spec->home_dir);
+	return make_directory(spec->home_dir, 0700);
+}
+
+static int make_native(const struct sandbox_spec *spec, const struct sandbox_spec *source,
+		       const char *path)
+{
+	_cleanup_free_ char *dir = sandbox_native_dir(spec, path);
+	if (!dir)
+		return -ENOMEM;
+	if (!source || !strv_contains(&source->policy->natives, path))
+		return make_directory(dir, 0755);
+
+	_cleanup_free_ char *source_dir = sandbox_native_dir(source, path);
+	return source_dir ? copy_directory(source_dir, dir) : -ENOMEM;
+}
+
+static int make_lock_file(struct sbx_sandbox *sandbox)
+{
+	_cleanup_close_ int fd = openat(sandbox->dir_fd, SANDBOX_LOCK_FILE,
+					O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return negative_errno();
+	if (!sandbox->owned)
+		return 0;
+
+	sandbox->owner_lock = take_fd(&fd);
+	return lock_take(sandbox->owner_lock, SANDBOX_LOCK_OWNER, 0);
+}
+
+static int make_entries(struct sbx_sandbox *sandbox, const struct sandbox_spec *source)
+{
+	const struct sandbox_spec *spec = &sandbox->spec;
+	const struct strv *natives = &spec->policy->natives;
+
+	sandbox->dir_fd = open_directory_at(sandbox->sbx->sandboxes_fd, spec->id);
+	if (sandbox->dir_fd < 0)
+		return sandbox->dir_fd;
+
+	int r = make_lock_file(sandbox);
+	if (r < 0)
+		return r;
+	if (mkdirat(sandbox->dir_fd, SANDBOX_MOUNT_POINT, 0700) < 0 ||
+	    mkdirat(sandbox->dir_fd, SANDBOX_TMP, 0777 | S_ISVTX) < 0 ||
+	    (natives->count > 0 && mkdirat(sandbox->dir_fd, SANDBOX_NATIVE, 0700) < 0))
+		return negative_errno();
+
+	for (size_t i = 0; r >= 0 && i < natives->count; i++)
+		r = make_native(spec, source, natives->items[i]);
+	return r < 0 ? r : make_home(spec, source);
+}
+
+static int fill(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
+{
+	const struct sandbox_spec *origin = request->origin ? &request->origin->spec : NULL;
+	const struct sandbox_spec *spec = &sandbox->spec;
+	bool clean = request->flags & SBX_CREATE_CLEAN;
+
+	int r = make_entries(sandbox, clean ? NULL : origin);
+	if (r < 0)
+		return error_errno(err, r, "cannot create '%s'", spec->dir);
+
+	r = origin ? sandbox_git_fork(origin, spec, clean, err) : sandbox_git_create(spec, err);
+	if (r >= 0 && origin)
+		r = review_fork_workspace(origin, spec, clean, err);
+	return r < 0 ? r : sandbox_describe(sandbox, &sandbox->lifetime, 0, err);
+}
+
+static int make(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
+{
+	struct sbx *sbx = sandbox->sbx;
+	const char *id = sandbox->spec.id;
+
+	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
+	if (guard < 0)
+		return guard;
+	if (faccessat(sbx->sandboxes_fd, id, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return error_set(err, -EEXIST, "the random id %s is taken; try again", id);
+
+	const struct sandbox_row row = catalog_row(sandbox, &sandbox->lifetime, wall_ms());
+	int r = store_put_sandbox(sbx->store, &row, err);
+	if (r < 0)
+		return r;
+
+	if (mkdirat(sbx->sandboxes_fd, id, 0700) < 0)
+		r = error_errno(err, negative_errno(), "cannot create '%s'", sandbox->spec.dir);
+	else
+		r = fill(sandbox, request, err);
+	if (r < 0)
+		sandbox_erase(sandbox, NULL);
+	return r;
+}
+
+/* 1 if @existing is what `create` with the options of @wanted gives. */
+static int is_same(const struct sbx_sandbox *existing, const struct sbx_sandbox *wanted)
+{
+	const struct lifetime *a = &existing->lifetime, *b = &wanted->lifetime;
+	_cleanup_json_ json_t *existing_policy = policy_to_json(existing->spec.policy);
+	_cleanup_json_ json_t *wanted_policy = policy_to_json(wanted->spec.policy);
+
+	if (!existing_policy || !wanted_policy)
+		return -ENOMEM;
+	return !a->owner_pid && a->ttl_ms == b->ttl_ms && a->discard == b->discard &&
+	       json_equal(existing_policy, wanted_policy);
+}
+
+/* Returns 0 if the name is free, or 1 with the sandbox that has it and answers the request. */
+static int check_name(const struct sbx_sandbox *wanted, const struct request *request,
+		      struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv ids = { 0 };
+	bool can_reuse = !wanted->owned && !request->origin;
+	const char *holder = NULL;
+
+	int r = catalog_named(wanted->sbx, wanted->name, &ids, err);
+	if (r < 0)
+		return r;
+
+	STRV_FOREACH(id, &ids) {
+		_cleanup_sandbox_ struct sbx_sandbox *existing = NULL;
+
+		/* What a sweep would take does not hold on to its name. */
+		r = sweep_sandbox(wanted->sbx, id, err);
+		if (r == 0)
+			r = sandbox_load(wanted->sbx, id, &existing, err);
+		if (r < 0 && r != -ENOENT)
+			return r;
+		if (!existing)
+			continue;
+
+		holder = id;
+		r = can_reuse ? is_same(existing, wanted) : 0;
+		if (r < 0)
+			return error_oom(err);
+		if (r > 0) {
+			sandbox_touch(existing);
+			*ret = TAKE_PTR(existing);
+			return 1;
+		}
+	}
+	if (!holder)
+		return 0;
+	return error_set(err, -EEXIST,
+			 "the name '%s' belongs to sandbox %s%s; choose another name, or run "
+			 "`sbxctl destroy %s`",
+			 wanted->name, holder, can_reuse ? ", which has other options" : "",
+			 holder);
+}
+
+static int create(struct sbx *sbx, const struct request *request, struct sbx_sandbox **ret,
+		  struct sbx_error *err)
+{
+	struct sbx_sandbox *origin = request->origin;
+	_cleanup_close_ int name_guard = -1;
+	_cleanup_(exclusive_release) struct exclusive exclusive = { 0 };
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
+
+	int r = flags_check(request->flags,
+			    SBX_CREATE_OWNED | SBX_CREATE_DISCARD | SBX_CREATE_KEEP |
+				    (origin ? SBX_CREATE_CLEAN : 0),
+			    err);
+	if (r >= 0)
+		r = sandbox ? draft(sandbox, request, err) : error_oom(err);
+	if (r < 0)
+		return r;
+
+	if (request->name) {
+		name_guard = guard_take(sbx, GUARD_NAME, request->name, err);
+		r = name_guard < 0 ? name_guard : check_name(sandbox, request, ret, err);
+		if (r != 0)
+			return r < 0 ? r : 0;
+	}
+
+	r = resolve_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
+	if (r >= 0 && origin)
+		r = sandbox_take_exclusive(origin, "fork", &exclusive, err);
+	if (r >= 0)
+		r = make(sandbox, request, err);
+	if (r < 0)
+		return r;
+
+	sweep_in_background(sbx);
+	*ret = TAKE_PTR(sandbox);
+	return 0;
+}
+
+int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *name,
+	       uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	return create(sbx, &(struct request){ options, name, ttl_ms, flags, NULL }, ret, err);
+}
+
+int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
+	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	return create(origin->sbx, &(struct request){ options, name, ttl_ms, flags, origin }, ret,
+		      err);
+}

@@ -1,0 +1,8 @@
+#include "launcher/api/sandbox/describe.h"
+
+/* Not known, which is not the same as none. */
+json_t *processes_describe(const struct sbx_sandbox *sandbox)
+{
+	(void)sandbox;
+	return json_null();
+}

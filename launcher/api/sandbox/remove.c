@@ -1,0 +1,185 @@
+/*
+ * The end of a sandbox. Its description goes first and its row last, so what a crash leaves is a
+ * sandbox that is whole, or remains that nobody can open and that a sweep finishes.
+ */
+#include "launcher/api/sandbox/remove.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/subtree.h"
+#include "launcher/api/review/review.h"
+#include "launcher/api/workspace/halt.h"
+#include "launcher/state/catalog.h"
+#include "launcher/state/containers.h"
+#include "launcher/state/git_refs.h"
+#include "launcher/state/guard.h"
+#include "launcher/state/handle.h"
+#include "launcher/state/ids.h"
+
+int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	if (sandbox->lifetime.discard || sandbox->spec.policy->base_kind == BASE_EMPTY)
+		return 0;
+
+	int changes = review_has_changes(&sandbox->spec, err);
+	int commits = changes < 0 ? changes : sandbox_git_has_commits(sandbox, err);
+	if (commits < 0)
+		return commits;
+	return (changes ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
+}
+
+bool sandbox_may_have_work(struct sbx_sandbox *sandbox)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+
+	int work = sbx_has_work(sandbox, &problem);
+	if (work < 0)
+		report_notice(&sandbox->sbx->reporter,
+			      "cannot tell whether sandbox %s holds work, so it stays: %s",
+			      sandbox->spec.id, sbx_error_message(&problem));
+	return work != 0;
+}
+
+/* @dir_fd is negative if there is no directory. */
+static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *err)
+{
+	int r = 0;
+
+	if (dir_fd >= 0)
+		container_remove_leftovers(dir_fd);
+	if (dir_fd >= 0 && unlinkat(dir_fd, SANDBOX_DESCRIPTION, 0) < 0 && errno != ENOENT)
+		r = subtree_remove(dir_fd, SANDBOX_DESCRIPTION, NULL);
+	/* An id that is no id comes from a damaged row, and must not be taken for a path. */
+	if (r >= 0 && sandbox_id_is_valid(id))
+		r = subtree_remove(sbx->sandboxes_fd, id, &sbx->reporter);
+	if (r < 0)
+		return error_errno(err, r, "cannot remove '%s/" STATE_SANDBOXES "/%s'",
+				   sbx->state_dir, id);
+	return store_delete_sandbox(sbx->store, id, err);
+}
+
+int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, err);
+}
+
+static int open_remains(const struct sbx *sbx, const char *id)
+{
+	int fd = sandbox_id_is_valid(id) ? open_directory_at(sbx->sandboxes_fd, id) : -ENOENT;
+
+	if (fd == -EACCES && chmod_directory_at(sbx->sandboxes_fd, id, 0700) >= 0)
+		fd = open_directory_at(sbx->sandboxes_fd, id);
+	return fd == -ENOTDIR || fd == -ELOOP ? -ENOENT : fd;
+}
+
+int sandbox_remove(struct sbx *sbx, const char *id, enum halt_mode mode, struct sbx_error *err)
+{
+	_cleanup_close_ int dir_fd = open_remains(sbx, id);
+	if (dir_fd < 0 && dir_fd != -ENOENT)
+		return error_errno(err, dir_fd, "cannot open sandbox %s", id);
+
+	/* Where there is no lock file, nothing runs. */
+	_cleanup_close_ int locks = dir_fd < 0 ? -ENOENT : sandbox_halt(dir_fd, mode, err);
+	if (locks < 0 && locks != -ENOENT)
+		return error_prefix(err, locks, "cannot remove sandbox %s", id);
+	return erase(sbx, id, dir_fd, err);
+}
+
+int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+	_cleanup_free_ char *id = NULL;
+
+	int r = catalog_resolve(sbx, ref, &id, err);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+
+	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
+	if (guard < 0)
+		return guard;
+
+	/* A newer version may have left things outside the directory that only it knows of. */
+	int loaded = sandbox_load(sbx, id, &sandbox, err);
+	if (loaded == -EPROTONOSUPPORT)
+		return loaded;
+
+	r = sandbox_remove(sbx, id, HALT_END_COMMANDS, err);
+	return r < 0 ? r : loaded != -ENOENT;
+}
+
+/* @owned_ttl_ms replaces the ttl, unless the sandbox already was a kept one. Returns 1. */
+static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_error *err)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *current = NULL;
+
+	int r = sandbox_load(sandbox->sbx, sandbox->spec.id, &current, err);
+	if (r < 0)
+		return r;
+
+	sandbox_touch(sandbox);
+	if (!current->lifetime.owner_pid)
+		return 1;
+
+	struct lifetime lifetime = current->lifetime;
+	lifetime.owner_pid = 0;
+	lifetime.orphaned_at_ms = 0;
+	lifetime.ttl_ms = owned_ttl_ms;
+	r = sandbox_describe(sandbox, &lifetime, WRITE_FILE_SYNC, err);
+	if (r < 0)
+		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
+
+	/* A row that stays as it was only makes a sweep look sooner. */
+	const struct sandbox_row row = catalog_row(sandbox, &lifetime, wall_ms());
+	store_put_sandbox(sandbox->sbx->store, &row, NULL);
+	return 1;
+}
+
+/* Returns 1 if it found work and removed nothing. */
+static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	struct activity before, after;
+
+	int r = sandbox_observe(sandbox, &before, err);
+	if (r < 0)
+		return r;
+	if (sandbox_may_have_work(sandbox))
+		return 1;
+
+	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_END_COMMANDS, err);
+	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
+	if (r < 0)
+		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
+
+	/* A job, or a command or write that came meanwhile, may have made some since. */
+	if ((before.command_running || after.last_used_ms != before.last_used_ms) &&
+	    sandbox_may_have_work(sandbox))
+		return 1;
+	return sandbox_erase(sandbox, err);
+}
+
+static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
+{
+	/* Another process may have destroyed it. */
+	bool gone = sandbox_is_gone(sandbox->dir_fd);
+
+	if (gone || !(flags & (SBX_DISPOSE_KEEP | SBX_DISPOSE_SPARE_WORK)))
+		return sandbox_remove(sandbox->sbx, sandbox->spec.id, HALT_END_COMMANDS, err);
+	if (flags & SBX_DISPOSE_KEEP)
+		return keep(sandbox, sandbox->lifetime.ttl_ms, err);
+
+	int r = remove_unless_work(sandbox, err);
+	return r == 1 ? keep(sandbox, WORK_GRACE_MS, err) : r;
+}
+
+int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
+{
+	int r = flags_check(flags, SBX_DISPOSE_SPARE_WORK | SBX_DISPOSE_KEEP, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_close_ int guard = guard_take(sandbox->sbx, GUARD_SANDBOX, sandbox->spec.id, err);
+	r = guard < 0 ? guard : dispose(sandbox, flags, err);
+	sandbox_release(sandbox, true);
+	return r;
+}

@@ -1,0 +1,173 @@
+/* What `list`, `inspect` and `log` say. */
+#include <string.h>
+
+#include "common/name.h"
+#include "common/subtree.h"
+#include "common/text.h"
+#include "launcher/api/review/review.h"
+#include "launcher/api/sandbox/describe.h"
+#include "launcher/ipc/keeper.h"
+#include "launcher/state/activity.h"
+#include "launcher/state/catalog.h"
+#include "launcher/state/denials.h"
+#include "launcher/state/handle.h"
+#include "launcher/state/ids.h"
+
+static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
+
+static const char *state_of(const struct activity *activity)
+{
+	if (activity->orphaned)
+		return orphaned;
+	return activity->command_running || activity->keeper_up ? running : stopped;
+}
+
+/* The fields that `list` and `inspect` share. NULL if memory runs out. */
+static json_t *summarize(const struct sbx_sandbox *sandbox, const struct activity *activity)
+{
+	const struct policy *policy = sandbox->spec.policy;
+	uint64_t bytes = 0;
+
+	if (subtree_size(sandbox->sbx->sandboxes_fd, sandbox->spec.id, &bytes) < 0)
+		return NULL;
+	return json_pack("{ss ss? ss ss so so so sI sI so sI}", "id", sandbox->spec.id, "name",
+			 sandbox->name, "plugin", policy->plugin, "state", state_of(activity),
+			 "base", json_text(policy->base), "rev", json_text(policy->rev),
+			 "owner_pid", json_unless_zero((uint64_t)sandbox->lifetime.owner_pid),
+			 "created_at_ms", (json_int_t)sandbox->lifetime.created_at_ms,
+			 "last_used_at_ms", (json_int_t)activity->last_used_ms, "expires_at_ms",
+			 json_unless_zero(activity->expires_at_ms), "bytes", (json_int_t)bytes);
+}
+
+/* Keeps @list oldest first. */
+static int insert_by_age(json_t *list, json_t *entry, uint64_t created_at_ms)
+{
+	size_t place = json_array_size(list);
+
+	while (place > 0 &&
+	       (uint64_t)json_integer_value(json_object_get(json_array_get(list, place - 1),
+							    "created_at_ms")) > created_at_ms)
+		place--;
+	return json_array_insert_new(list, place, entry);
+}
+
+static int list_one(struct sbx *sbx, const char *id, const char *state, json_t *list,
+		    struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+	struct activity activity;
+
+	int r = sandbox_load(sbx, id, &sandbox, &problem);
+	if (r >= 0)
+		r = sandbox_observe(sandbox, &activity, &problem);
+	if (r == -ENOMEM)
+		return error_oom(err);
+	/* One bad sandbox must not hide the others. */
+	if (r < 0 && r != -ENOENT)
+		report_notice(&sbx->reporter, "%s", sbx_error_message(&problem));
+	if (r < 0 || (state && !streq(state, state_of(&activity))))
+		return 0;
+
+	if (insert_by_age(list, summarize(sandbox, &activity), sandbox->lifetime.created_at_ms) < 0)
+		return error_oom(err);
+	return 0;
+}
+
+int sbx_list(struct sbx *sbx, const char *plugin, const char *state, char **ret_json,
+	     struct sbx_error *err)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+	_cleanup_json_ json_t *list = json_array();
+	if (!list)
+		return error_oom(err);
+
+	if (state && !streq(state, running) && !streq(state, stopped) && !streq(state, orphaned))
+		return error_set(err, -EINVAL, "unknown state '%.100s'; use %s, %s or %s", state,
+				 running, stopped, orphaned);
+
+	int r = plugin ? plugin_name_check(plugin, err) : 0;
+	if (r >= 0)
+		r = catalog_all(sbx, &rows, err);
+	for (size_t i = 0; r >= 0 && i < rows.sandbox_count; i++) {
+		const char *id = rows.sandboxes[i].id;
+
+		if (sandbox_id_has_plugin(id, sbx->plugin) && sandbox_id_has_plugin(id, plugin))
+			r = list_one(sbx, id, state, list, err);
+	}
+	return r < 0 ? r : json_to_text(list, ret_json, err);
+}
+
+/* The next two give null where they fail: a sandbox in trouble is the one that gets inspected. */
+
+static json_t *describe_keeper(const struct sbx_sandbox *sandbox)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	json_t *keeper = NULL;
+
+	if (keeper_describe(sandbox->dir_fd, &keeper, &problem) < 0)
+		report_notice(&sandbox->sbx->reporter, "%s", sbx_error_message(&problem));
+	return keeper ? keeper : json_null();
+}
+
+static json_t *describe_changes(const struct sbx_sandbox *sandbox)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	json_t *changes = NULL;
+
+	if (review_count_changes(&sandbox->spec, &changes, &problem) < 0)
+		report_notice(&sandbox->sbx->reporter, "cannot count the changes: %s",
+			      sbx_error_message(&problem));
+	return changes ? changes : json_null();
+}
+
+static json_t *describe_details(struct sbx_sandbox *sandbox)
+{
+	const struct sandbox_spec *spec = &sandbox->spec;
+
+	return json_pack("{so sb so so so so so so so so}", "ttl_ms",
+			 json_unless_zero(sandbox->lifetime.ttl_ms), "discard",
+			 sandbox->lifetime.discard, "commit",
+			 json_text(spec->repository ? spec->repository->commit : NULL), "directory",
+			 json_text(spec->dir), "workspace",
+			 json_text(policy_workspace_path(spec->policy)), "policy",
+			 policy_to_json(spec->policy), "keeper", describe_keeper(sandbox),
+			 "changes", describe_changes(sandbox), "processes",
+			 processes_describe(sandbox), "limits", limits_describe(spec->policy));
+}
+
+int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *current = NULL;
+	struct activity activity;
+
+	/* Its lifetime may have changed since the handle was made. */
+	int r = sandbox_load(sandbox->sbx, sandbox->spec.id, &current, err);
+	if (r >= 0)
+		r = sandbox_observe(current, &activity, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *report = summarize(current, &activity);
+	if (json_object_update_new(report, describe_details(current)) < 0)
+		return error_oom(err);
+	return json_to_text(report, ret_json, err);
+}
+
+int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *entries = NULL;
+	uint64_t next = *cursor;
+
+	/* This is how a follower learns that the sandbox has gone. */
+	_cleanup_close_ int locks = sandbox_open_locks(sandbox, err);
+	if (locks < 0)
+		return locks;
+
+	int r = denials_follow(sandbox->dir_fd, &next, &entries, err);
+	if (r >= 0)
+		r = json_to_text(entries, ret_json, err);
+	if (r >= 0)
+		*cursor = next;
+	return r;
+}

@@ -1,0 +1,36 @@
+/* Keeping commands out of a sandbox, and stopping its keeper. */
+#pragma once
+
+#include "launcher/state/activity.h"
+
+enum halt_mode {
+	HALT_END_COMMANDS,
+	HALT_WHEN_IDLE, /* -EBUSY if a command is running; waits behind others that halt it */
+	HALT_IF_UNUSED, /* -EBUSY in both cases */
+};
+
+/* Returns a descriptor. No command starts until that is closed. The keeper goes on. */
+int sandbox_keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error *err);
+
+/*
+ * Stops the keeper of the sandbox in @dir_fd, which need not be whole. Returns a descriptor; until
+ * that is closed nothing starts there, and its holder is the upper layer's writer.
+ */
+int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err);
+
+/* A sandbox in the hands of one caller. Starts zeroed. */
+struct exclusive {
+	struct sbx_sandbox *sandbox;
+	int locks;
+	char *mounted_at; /* where `mount` had put the workspace, or NULL */
+};
+
+/*
+ * Keeps commands out, stops the keeper, and makes the caller the upper layer's writer. -EBUSY,
+ * naming @verb, while a command is running, or if a write in flight does not end soon.
+ */
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
+			   struct sbx_error *err);
+
+/* Ends that, and mounts the workspace again where the host had it. */
+void exclusive_release(struct exclusive *exclusive);

@@ -1,0 +1,26 @@
+/* keeper_attach() in two halves, so that a launch can do other work while a keeper starts. */
+#pragma once
+
+#include "launcher/ipc/keeper.h"
+
+struct keeper_request {
+	int socket;
+	pid_t starter; /* if we started the keeper: its first process, to be reaped */
+	int start_lock;
+};
+
+/* clang-format off */
+#define KEEPER_REQUEST_INIT { .socket = -1, .starter = 0, .start_lock = -1 }
+/* clang-format on */
+
+int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
+			struct sbx_error *err);
+int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *request,
+			 struct keeper_link *out, struct sbx_error *err);
+void keeper_request_clear(struct keeper_request *request);
+
+/* Starts the keeper if need be. Host edits made before the call show through the link. */
+int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);
+
+/* Starts a keeper whose mount the host sees at @dir, and which stays until it is stopped. */
+int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);

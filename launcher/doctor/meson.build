@@ -1,4 +1,0 @@
-launcher_sources += files('check.c', 'doctor.c', 'system_' + system + '.c')
-if system == 'linux'
-  probe_sources += files('probe_linux.c')
-endif

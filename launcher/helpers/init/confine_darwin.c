@@ -1,0 +1,43 @@
+/* sandbox-exec has confined us already. What is left to do here is to end a tree. */
+#include <libproc.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+
+#include "launcher/helpers/init/init.h"
+
+int init_guard_self(void)
+{
+	return ptrace(PT_DENY_ATTACH, 0, NULL, 0) < 0 ? negative_errno() : 0;
+}
+
+size_t init_describe_self(int ret_fds[2])
+{
+	(void)ret_fds;
+	return 0;
+}
+
+int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err)
+{
+	(void)command, (void)err;
+	*ret_listener = -1;
+	return 0;
+}
+
+/*
+ * Orphans go to launchd, so parentage does not tell who is ours. Under Seatbelt the profile does:
+ * it lets us signal our own sandbox and nothing else. That is trusted only if it is seen to hold,
+ * by our not being able to signal our parent. Otherwise our session is all that we can find.
+ */
+void init_kill_descendants(pid_t command)
+{
+	bool fenced = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
+	int count = proc_listallpids(NULL, 0) * 2;
+
+	kill(-command, SIGKILL);
+
+	_cleanup_free_ pid_t *pids = count > 0 ? calloc((size_t)count, sizeof(*pids)) : NULL;
+	count = pids ? proc_listallpids(pids, count * (int)sizeof(*pids)) : 0;
+	for (int i = 0; i < count; i++)
+		if (pids[i] > 1 && pids[i] != getpid() && (fenced || getsid(pids[i]) == getpid()))
+			kill(pids[i], SIGKILL);
+}

@@ -1,0 +1,4 @@
+init_sources += files('command.c', 'confine_' + system + '.c', 'main.c')
+foreach name : ['buffer', 'error', 'file', 'frame', 'path', 'platform_' + system, 'strv', 'text']
+  init_sources += files('../../../common' / name + '.c')
+endforeach

@@ -1,0 +1,154 @@
+/* The keeper's namespaces, and its own confinement. */
+#include <linux/capability.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+
+#include "common/cure_linux.h"
+#include "common/file.h"
+#include "common/lock.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/helpers/keeper/keeper.h"
+#include "launcher/host/confine/filter.h"
+#include "launcher/host/confine/id_map.h"
+#include "launcher/host/confine/landlock.h"
+#include "launcher/host/git/query.h"
+#include "launcher/policy/engine.h"
+
+static const struct {
+	int flag;
+	const char *path;
+} namespaces[KEEPER_NS_COUNT] = {
+	[KEEPER_USER_NS] = { CLONE_NEWUSER, "/proc/self/ns/user" },
+	[KEEPER_MOUNT_NS] = { CLONE_NEWNS, "/proc/self/ns/mnt" },
+	[KEEPER_NET_NS] = { CLONE_NEWNET, "/proc/self/ns/net" },
+};
+
+/* Root needs none, and in one could not read other users' files. */
+static bool has_own_users(const struct policy *policy)
+{
+	return geteuid() != 0 && policy->provider == PROVIDER_PROCESS;
+}
+
+static int raise_loopback(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+
+	_cleanup_close_ int fd = open_socket(AF_INET, SOCK_DGRAM);
+	if (fd < 0)
+		return fd;
+	return ioctl(fd, SIOCSIFFLAGS, &request) < 0 ? negative_errno() : 0;
+}
+
+static int enter_namespaces(struct keeper *keeper, int flags, struct sbx_error *err)
+{
+	const struct ids caller = { geteuid(), getegid() };
+
+	int r = unshare(flags) < 0 ? negative_errno() : 0;
+	if (r == 0 && (flags & CLONE_NEWUSER))
+		r = id_map_own(caller, caller);
+	if (r == 0 && (flags & CLONE_NEWNS) && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+		r = negative_errno();
+	if (r == 0 && (flags & CLONE_NEWNET))
+		r = raise_loopback();
+	if (r < 0)
+		return error_set(err, -ENOTSUP, "cannot make %s (%s); %s",
+				 flags & CLONE_NEWUSER ? "a user namespace" : "namespaces",
+				 errno_text(-r), cure_namespaces());
+
+	for (size_t i = 0; i < KEEPER_NS_COUNT; i++) {
+		if (!(flags & namespaces[i].flag))
+			continue;
+		keeper->namespaces[i] = open(namespaces[i].path, O_RDONLY | O_CLOEXEC);
+		if (keeper->namespaces[i] < 0)
+			return error_errno(err, negative_errno(), "cannot open '%s'",
+					   namespaces[i].path);
+	}
+	return 0;
+}
+
+static bool has_own_network(const struct policy *policy)
+{
+	if (policy->net == NET_HOST || policy->provider == PROVIDER_NONE)
+		return false;
+	return policy->provider == PROVIDER_PROCESS || container_joins_network(policy);
+}
+
+/* fusermount3 inherits a lock, by which host_mount_remove() knows when it has had its go. */
+static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
+{
+	_cleanup_close_ int locks =
+		openat(keeper->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_NOFOLLOW);
+
+	int r = locks < 0 ? negative_errno()
+			  : lock_take(locks, SANDBOX_LOCK_UNMOUNT, LOCK_FLAG_SHARED);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock sandbox %s", keeper->spec.id);
+	return server_mount_on_host(keeper->server, keeper->mount_point, err);
+}
+
+int keeper_mount(struct keeper *keeper, struct sbx_error *err)
+{
+	int flags = (has_own_users(keeper->spec.policy) ? CLONE_NEWUSER : 0) |
+		    (has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
+
+	if (keeper->host_visible) {
+		/* First, because fusermount3 is setuid, which means nothing in a user namespace. */
+		int r = mount_on_host(keeper, err);
+		return r < 0 ? r : enter_namespaces(keeper, flags, err);
+	}
+
+	int r = enter_namespaces(keeper, flags | CLONE_NEWNS, err);
+	return r < 0 ? r : server_mount_private(keeper->server, keeper->mount_point, err);
+}
+
+static int list_readable(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)
+{
+	if (spec->policy->base_kind == BASE_REVISION)
+		return repository_revision_dirs(spec->repository, out, err);
+	if (spec->policy->base_kind == BASE_DIRECTORY && strv_add(out, spec->policy->base) < 0)
+		return error_oom(err);
+	return 0;
+}
+
+static int restrict_files(const char *own_dir, const struct strv *readable)
+{
+	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
+	const struct landlock_limits limits = {
+		LANDLOCK_FS_ALL,
+		.scopes = LANDLOCK_SCOPE_ABSTRACT_SOCKETS | LANDLOCK_SCOPE_SIGNALS,
+	};
+
+	int r = landlock_begin(&ruleset, limits);
+	if (r == 0)
+		r = landlock_allow(&ruleset, own_dir, LANDLOCK_FS_ALL);
+	STRV_FOREACH(path, readable)
+		if (r == 0)
+			r = landlock_allow(&ruleset, path, LANDLOCK_FS_READ);
+	return r < 0 ? r : landlock_enforce(&ruleset);
+}
+
+int keeper_confine(const struct keeper *keeper, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv readable = { 0 };
+	int no_listener;
+
+	int r = list_readable(&keeper->spec, &readable, err);
+	if (r < 0)
+		return r;
+
+	/* Root serves files of any owner and mode. Landlock says which. */
+	r = capabilities_drop(1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH);
+	if (r == 0)
+		r = restrict_files(keeper->spec.dir, &readable);
+	if (r < 0)
+		return error_errno(err, r, "cannot confine the keeper");
+
+	r = filter_load(FILTER_KEEPER, &no_listener);
+	if (r < 0)
+		return error_errno(err, r, "sbx needs a kernel with seccomp filters");
+	return 0;
+}

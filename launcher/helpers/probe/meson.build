@@ -1,0 +1,3 @@
+if system == 'linux'
+  programs += {'sbx-probe': {'sources': files('main_linux.c')}}
+endif

@@ -1,0 +1,27 @@
+/* macOS has no splice(), so every byte is copied. */
+#include "launcher/helpers/proxy/system.h"
+
+#include <sys/ptrace.h>
+
+int bulk_pipe_open(int ret_fds[2])
+{
+	(void)ret_fds;
+	return -ENOSYS;
+}
+
+ssize_t bulk_move(int from, int to, size_t size)
+{
+	(void)from;
+	(void)to;
+	(void)size;
+	errno = ENOSYS;
+	return -1;
+}
+
+/* Keeps debuggers away from the secrets. The proxy is not otherwise confined here. */
+int proxy_confine(struct sbx_error *err)
+{
+	if (ptrace(PT_DENY_ATTACH, 0, NULL, 0) < 0)
+		return error_errno(err, negative_errno(), "cannot confine the proxy");
+	return 0;
+}

@@ -1,0 +1,275 @@
+#include "launcher/helpers/supervisor/limiter.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common/clock.h"
+#include "common/lock.h"
+#include "common/platform.h"
+#include "common/subtree.h"
+#include "launcher/helpers/supervisor/gate.h"
+#include "launcher/ipc/keeper.h"
+#include "launcher/state/denials.h"
+
+enum {
+	CHECK_PAUSE_MS = 20,
+	/* A pause is at least this many times the work, however large the sandbox grows. */
+	PAUSE_FACTOR = 10,
+	KEEPER_PATIENCE_MS = 1000,
+};
+
+static uint64_t next_due(uint64_t began_ms)
+{
+	uint64_t now = monotonic_ms(), pause = (now - began_ms) * PAUSE_FACTOR;
+
+	return now + (pause > CHECK_PAUSE_MS ? pause : CHECK_PAUSE_MS);
+}
+
+static bool reach(struct limiter *limiter, const char *limit, bool fatal)
+{
+	if (fatal || !limiter->reached)
+		limiter->reached = limit;
+	return fatal;
+}
+
+static bool uses_ledger(const struct limiter *limiter)
+{
+	return !limiter->cgroup && (limiter->limits->memory_bytes || limiter->limits->pids);
+}
+
+static uint64_t disk_off_fuse(const struct limiter *limiter)
+{
+	static const char *const places[] = { SANDBOX_TMP, SANDBOX_NATIVE, SANDBOX_GIT };
+	uint64_t bytes = limiter->nameless.on_disk;
+
+	subtree_size(AT_FDCWD, limiter->order->spec.home_dir, &bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		subtree_size(limiter->order->dir_fd, places[i], &bytes);
+	return bytes;
+}
+
+/*
+ * A keeper that is stuck, as on a base whose server is down, must not hold up the timeout, a kill
+ * or the other limits. *@usage is then left alone.
+ */
+static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_disk_usage *usage)
+{
+	if (limiter->keeper < 0)
+		limiter->keeper = keeper_connect(limiter->order->dir_fd);
+	if (limiter->keeper >= 0 &&
+	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_PATIENCE_MS, usage) < 0)
+		closep(&limiter->keeper);
+}
+
+/* A command that finds the sandbox full may go on while it adds nothing: it may be making room. */
+static bool check_disk(struct limiter *limiter)
+{
+	struct keeper_disk_usage workspace = { .refusals = limiter->refusals_before };
+	uint64_t outside = disk_off_fuse(limiter);
+
+	ask_keeper(limiter, outside, &workspace);
+	if (workspace.refusals > limiter->refusals_before)
+		reach(limiter, "disk", false);
+	if (outside < limiter->disk_low_mark ||
+	    outside + workspace.bytes < limiter->limits->disk_bytes)
+		limiter->disk_low_mark = outside;
+
+	return outside > limiter->disk_low_mark && reach(limiter, "disk", true);
+}
+
+static int start_disk(struct limiter *limiter)
+{
+	struct keeper_disk_usage workspace;
+	struct stat status;
+
+	if (fstat(limiter->order->dir_fd, &status) < 0)
+		return negative_errno();
+	limiter->device = status.st_dev;
+	if (!limiter->limits->disk_bytes)
+		return 0;
+
+	limiter->keeper = keeper_connect(limiter->order->dir_fd);
+	if (limiter->keeper < 0)
+		return limiter->keeper;
+
+	limiter->disk_low_mark = disk_off_fuse(limiter);
+	int r = keeper_trade_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
+	if (r == 0)
+		limiter->refusals_before = workspace.refusals;
+	return r;
+}
+
+int limiter_start(struct limiter *limiter, const struct order *order, const struct runner *runner,
+		  struct init_start *start, struct sbx_error *err)
+{
+	const struct policy *policy = order->spec.policy;
+	const struct limits *limits = &policy->limits;
+	pid_t init = runner->init_fd < 0 ? 0 : meter_pid_of(runner->init_fd);
+
+	/* For `inspect`, which can do without. */
+	if (init)
+		lock_take(SUPERVISOR_FD_LOCK, SANDBOX_LOCK_FIRST_INIT + (unsigned)init, 0);
+
+	if (runner->proc_fd < 0 && (limits->memory_bytes || limits->pids || limits->cpu_ms))
+		return error_set(err, -ENOTSUP,
+				 "--memory, --pids and --cpu-time need a pid namespace, which only "
+				 "Linux's process and container providers have");
+
+	*limiter = (struct limiter){
+		.order = order,
+		.limits = limits,
+		.proc_fd = runner->proc_fd,
+		.init = init,
+		.keeper = -1,
+	};
+	if (!limits->memory_bytes && !limits->pids && !limits->cpu_ms && !limits->disk_bytes)
+		return 0;
+
+	if (init && policy->provider == PROVIDER_PROCESS && (limits->memory_bytes || limits->pids))
+		limiter->cgroup =
+			cgroup_enter(order->spec.id, limits->memory_bytes, limits->pids, init);
+	if (limiter->cgroup)
+		limiter->events_before = cgroup_events(limiter->cgroup);
+
+	int r = uses_ledger(limiter) ? ledger_open(order->dir_fd, &limiter->ledger) : 0;
+	if (r == 0)
+		r = start_disk(limiter);
+	if (r < 0)
+		return error_errno(err, r, "cannot set up the sandbox's limits");
+
+	if (limits->pids && !limiter->cgroup)
+		start->flags |= INIT_GATE_FORKS;
+	start->file_size_limit = limits->disk_bytes;
+	limiter->due_ms = next_due(monotonic_ms());
+	return 0;
+}
+
+static bool may_fork(void *data)
+{
+	struct limiter *limiter = data;
+	uint64_t limit = limiter->limits->pids;
+
+	if (!limit || limiter->cgroup)
+		return true;
+
+	/* Ends are not reported, so the bound only grows. Count afresh when it matters. */
+	uint64_t others = ledger_begin(&limiter->ledger).sum.tasks;
+	if (limiter->own.tasks + others >= limit)
+		limiter->own.tasks = meter_tasks(limiter->proc_fd);
+
+	bool allowed = limiter->own.tasks + others < limit;
+	limiter->own.tasks += allowed;
+	limiter->forked = true;
+	ledger_end(&limiter->ledger, limiter->own);
+
+	if (!allowed)
+		reach(limiter, "pids", false);
+	return allowed;
+}
+
+static bool may_make_namespace(void *data, const char *call)
+{
+	const struct order *order = ((struct limiter *)data)->order;
+
+	if (order->spec.policy->nested)
+		return true;
+
+	_cleanup_close_ int fd = denials_open(order->dir_fd);
+	if (fd >= 0)
+		denials_record(fd, &(struct denial){ "syscall", call, "namespace", "nested" });
+	return false;
+}
+
+void limiter_answer(struct limiter *limiter, int listener)
+{
+	gate_answer(listener, &(struct gate_judge){ may_fork, may_make_namespace, limiter });
+}
+
+/* Of several commands that are over the limit together, the largest goes. */
+static bool check_ledger(struct limiter *limiter)
+{
+	const struct limits *limits = limiter->limits;
+	struct ledger_entry *own = &limiter->own;
+
+	struct ledger_others others = ledger_begin(&limiter->ledger);
+	ledger_end(&limiter->ledger, *own);
+
+	uint64_t taken = others.sum.memory_bytes;
+	uint64_t room = taken < limits->memory_bytes ? limits->memory_bytes - taken : 0;
+	if (limits->memory_bytes)
+		own->memory_bytes = meter_memory(limiter->proc_fd, limiter->init,
+						 limiter->nameless.in_memory, room);
+	/* A fork that we have just allowed may not show yet. */
+	if (limits->pids && (!limiter->forked || others.sum.tasks > 0))
+		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;
+	limiter->forked = false;
+
+	others = ledger_begin(&limiter->ledger);
+	ledger_end(&limiter->ledger, *own);
+	return limits->memory_bytes &&
+	       own->memory_bytes + others.sum.memory_bytes > limits->memory_bytes &&
+	       own->memory_bytes >= others.largest_memory && reach(limiter, "memory", true);
+}
+
+static bool check_slow(struct limiter *limiter)
+{
+	const struct limits *limits = limiter->limits;
+	uint64_t began = monotonic_ms();
+
+	if (began < limiter->slow_due_ms || (!limits->disk_bytes && !limits->memory_bytes))
+		return false;
+
+	if (limiter->proc_fd >= 0)
+		limiter->nameless = meter_nameless_files(limiter->proc_fd, limiter->device);
+	bool over = limits->disk_bytes && check_disk(limiter);
+	limiter->slow_due_ms = next_due(began) - 1;
+	return over;
+}
+
+bool limiter_check(struct limiter *limiter)
+{
+	uint64_t cpu_limit = limiter->limits->cpu_ms;
+	bool over = check_slow(limiter);
+	uint64_t began = monotonic_ms();
+
+	if (!over && uses_ledger(limiter))
+		over = check_ledger(limiter);
+	if (!over && cpu_limit && meter_cpu_ms(limiter->proc_fd) >= cpu_limit)
+		over = reach(limiter, "cpu", true);
+
+	limiter->due_ms = over ? 0 : next_due(began);
+	return over;
+}
+
+static void finish_cgroup(struct limiter *limiter)
+{
+	struct cgroup_events events = cgroup_events(limiter->cgroup);
+
+	if (events.memory_kills > limiter->events_before.memory_kills)
+		reach(limiter, "memory", false);
+	if (events.refused_forks > limiter->events_before.refused_forks)
+		reach(limiter, "pids", false);
+
+	/* The last command to leave succeeds. */
+	rmdir(limiter->cgroup);
+}
+
+const char *limiter_finish(struct limiter *limiter, const struct init_note *end)
+{
+	const struct limits *limits = limiter->limits;
+
+	if (!limits)
+		return NULL;
+	if (limiter->cgroup)
+		finish_cgroup(limiter);
+	else if (uses_ledger(limiter))
+		closep(&limiter->ledger.fd);
+
+	limiter->nameless.on_disk = 0;
+	if (limits->disk_bytes && !limiter->reached && !check_disk(limiter) &&
+	    WIFSIGNALED(end->value) && WTERMSIG(end->value) == SIGXFSZ)
+		reach(limiter, "disk", false);
+	if (limits->cpu_ms && end->cpu_ms >= limits->cpu_ms)
+		reach(limiter, "cpu", false);
+	return limiter->reached;
+}

@@ -1,0 +1,215 @@
+/*
+ * sbx-supervisor: stands between one command and its caller. It starts the runner, carries the
+ * streams, holds the timeout and the limits, and reports when every process is gone. It is a
+ * program because a threaded host can neither join namespaces nor run on after a fork.
+ */
+#include <signal.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/message.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/helpers/supervisor/hints.h"
+#include "launcher/helpers/supervisor/supervisor.h"
+#include "launcher/policy/engine.h"
+#include "launcher/state/denials.h"
+
+static void note_signal(int signo)
+{
+	int saved = errno;
+
+	if (write(SIGNAL_PIPE_WRITE, &(uint8_t){ (uint8_t)signo }, 1) < 0)
+		errno = saved;
+}
+
+/* On a terminal we are in the caller's job. What it means to pass on comes over its socket. */
+static int set_up_signals(void)
+{
+	static const int ignored[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM,
+				       SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
+	static const int noted[] = { SIGWINCH, SIGTSTP, SIGCONT };
+	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+	int fds[2];
+
+	if (open_pipe(fds) < 0 || fds[0] != SIGNAL_PIPE_READ || fds[1] != SIGNAL_PIPE_WRITE ||
+	    fcntl(fds[0], F_SETFL, O_NONBLOCK) < 0 || fcntl(fds[1], F_SETFL, O_NONBLOCK) < 0 ||
+	    fcntl(SUPERVISOR_FD_LIBRARY, F_SETFD, FD_CLOEXEC) < 0 ||
+	    fcntl(SUPERVISOR_FD_LOCK, F_SETFD, FD_CLOEXEC) < 0)
+		return -EBADF;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	for (size_t i = 0; i < ARRAY_SIZE(noted); i++)
+		sigaction(noted[i], &action, NULL);
+	return 0;
+}
+
+static int detach(struct supervisor *supervisor, struct sbx_error *err)
+{
+	supervisor->orders = openat(supervisor->order.fds[ORDER_FD_DETACHED_DIR], DETACHED_CONTROL,
+				    O_RDWR | O_NONBLOCK | O_CLOEXEC);
+
+	pid_t pid = supervisor->orders < 0 ? -1 : fork();
+	if (pid > 0)
+		_exit(EXIT_SUCCESS);
+	return pid < 0 ? error_errno(err, negative_errno(), "cannot detach the job") : 0;
+}
+
+static uint32_t init_flags(const struct policy *policy)
+{
+	bool rootless = policy->provider == PROVIDER_CONTAINER && container_is_rootless(policy);
+
+	return (rootless ? INIT_TAKE_IDS : 0) |
+	       (policy->provider != PROVIDER_NONE ? INIT_CONFINE : 0) |
+	       (policy->nested ? INIT_NESTED : 0) |
+	       (policy->net == NET_HOST ? INIT_HOST_NETWORK : 0);
+}
+
+static int start(struct supervisor *supervisor, struct sbx_error *err)
+{
+	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	const struct order *order = &supervisor->order;
+	struct streams *streams = &supervisor->streams;
+	struct runner *runner = &supervisor->runner;
+	struct init_start start = {
+		.flags = init_flags(order->spec.policy),
+		.umask = umask(0),
+		.uid = geteuid(),
+		.gid = getegid(),
+	};
+
+	umask((mode_t)start.umask);
+	int r = runner_start(runner, order, err);
+	if (r >= 0 && (r = streams_prepare(streams, order, &start)) < 0)
+		return error_errno(err, r, "cannot set up the command's streams");
+	if (r >= 0)
+		r = runner_await_init(runner, order, err);
+	if (r >= 0)
+		r = limiter_start(&supervisor->limiter, order, runner, &start, err);
+	if (r < 0)
+		return r;
+
+	supervisor->started_ms = monotonic_ms();
+	supervisor->started_ns = clock_ns(CLOCK_REALTIME);
+	int sent = runner_send_command(runner, order, &start, &streams->theirs, &fds, err);
+	frame_fds_clear(&streams->theirs);
+	if (sent < 0)
+		return sent;
+
+	if (sent & INIT_SENT_LISTENER)
+		supervisor->listener = take_fd(&fds.items[fds.count - 1]);
+	r = streams_start(streams, sent & INIT_SENT_TERMINAL ? take_fd(&fds.items[0]) : -1);
+	return r < 0 ? error_errno(err, r, "cannot relay the command's streams") : 0;
+}
+
+static json_t *describe_end(struct supervisor *supervisor)
+{
+	const struct order *order = &supervisor->order;
+	int status = supervisor->end.value;
+	json_t *denials = NULL;
+
+	_cleanup_json_ json_t *outcome = outcome_of_status(status, supervisor->timed_out,
+							   monotonic_ms() - supervisor->started_ms);
+	const char *limit = limiter_finish(&supervisor->limiter, &supervisor->end);
+	if (limit && !supervisor->timed_out)
+		json_object_set_new(outcome, "limit", json_string(limit));
+
+	if (denials_read(order->dir_fd, supervisor->started_ns, &denials, NULL) < 0)
+		denials = json_array();
+	json_object_set_new(outcome, "hints", hints_for(order, status, denials));
+	json_object_set_new(outcome, "denials", denials);
+	json_object_set_new(outcome, "sandbox", json_string(order->spec.id));
+	json_object_set_new(outcome, "step_id", json_string(order->step));
+	return TAKE_PTR(outcome);
+}
+
+static int report(const struct supervisor *supervisor, json_t *outcome)
+{
+	int job_dir = supervisor->order.fds[ORDER_FD_DETACHED_DIR];
+	bool failed = supervisor->failure.code < 0;
+	_cleanup_free_ char *text = NULL;
+
+	json_object_set_new(outcome, "end",
+			    json_string(failed		     ? "failed"
+					: supervisor->killed ? "killed"
+							     : "finished"));
+	if (failed)
+		json_object_set_new(outcome, "failure",
+				    json_text(sbx_error_message(&supervisor->failure)));
+
+	if (job_dir < 0)
+		return message_send(SUPERVISOR_FD_LIBRARY, outcome, NULL, 0);
+
+	int r = json_to_text(outcome, &text, NULL);
+	return r < 0 ? r : write_file_at(job_dir, DETACHED_OUTCOME, text, strlen(text), 0600, 0);
+}
+
+static int see_through(struct supervisor *supervisor)
+{
+	const struct order *order = &supervisor->order;
+	bool detached = order->fds[ORDER_FD_DETACHED_DIR] >= 0;
+	static const char started[] = "{\"started\":true}";
+
+	/* If the library is gone, nobody knows of the command. Reading its socket says so. */
+	if (frame_send(SUPERVISOR_FD_LIBRARY, started, sizeof(started) - 1, NULL, 0) < 0)
+		supervisor->orders = SUPERVISOR_FD_LIBRARY;
+
+	supervisor_watch(supervisor);
+
+	/* One that ended by itself just as it was to be killed was not. */
+	if (supervisor->reported && supervisor->end.value != SIGKILL)
+		supervisor->killed = supervisor->timed_out = false;
+
+	streams_stop(&supervisor->streams);
+	closep(&supervisor->order.fds[ORDER_FD_WORKSPACE]);
+	runner_finish(&supervisor->runner, order, !supervisor->reported);
+	_cleanup_json_ json_t *outcome = describe_end(supervisor);
+	utimensat(order->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
+
+	/* A slow reader must not keep the sandbox busy. A job's files are in the sandbox. */
+	if (!detached)
+		close(SUPERVISOR_FD_LOCK);
+	supervisor_drain(supervisor);
+	terminal_restore(&supervisor->streams.terminal);
+
+	int r = report(supervisor, outcome);
+	if (detached)
+		close(SUPERVISOR_FD_LOCK);
+	return r;
+}
+
+int main(void)
+{
+	struct sbx_error err = SBX_ERROR_INIT;
+	struct supervisor supervisor = {
+		.runner = RUNNER_INIT,
+		.orders = SUPERVISOR_FD_LIBRARY,
+		.listener = -1,
+		.end.value = SIGKILL,
+	};
+
+	if (set_up_signals() < 0) {
+		fputs("sbx-supervisor is started by sbx, not by hand\n", stderr);
+		return 2;
+	}
+
+	int r = order_receive(SUPERVISOR_FD_LIBRARY, &supervisor.order, &err);
+	if (r >= 0 && supervisor.order.fds[ORDER_FD_DETACHED_DIR] >= 0)
+		r = detach(&supervisor, &err);
+	if (r >= 0)
+		r = start(&supervisor, &err);
+
+	if (r >= 0) {
+		r = see_through(&supervisor);
+	} else {
+		runner_finish(&supervisor.runner, &supervisor.order, true);
+		limiter_finish(&supervisor.limiter, &supervisor.end);
+		terminal_restore(&supervisor.streams.terminal);
+		close(SUPERVISOR_FD_LOCK);
+		message_send_error(SUPERVISOR_FD_LIBRARY, &err);
+	}
+	/* A relay may still be running, so no exit handler is safe to call. */
+	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}

@@ -1,0 +1,283 @@
+#include "launcher/helpers/supervisor/meter.h"
+
+#include <ctype.h>
+#include <linux/kcmp.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/text.h"
+
+#define OUR_PROC "/proc/"
+
+enum {
+	LONGEST_REPORT = 64 << 10,
+	LARGEST_TREE = 64 << 10,
+	/* In /proc/PID/stat, counted from the field after the name. */
+	STAT_USER_TIME = 11,
+	STAT_TIME_FIELDS = 4,
+};
+
+static void list_processes(int proc_fd, struct strv *out)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+
+	if (open_listing_at(proc_fd, ".", &listing) < 0)
+		return;
+	while (listing_next(listing, &entry) > 0)
+		if (isdigit((unsigned char)entry->d_name[0]) && !streq(entry->d_name, "1"))
+			strv_add(out, entry->d_name);
+}
+
+/* NULL if it cannot be read. */
+static char *read_report(int proc_fd, const char *process, const char *name)
+{
+	_cleanup_free_ char *path = text_format("%s/%s", process, name);
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (!path || read_file_at(proc_fd, path, LONGEST_REPORT, &text) < 0)
+		return NULL;
+	return buffer_take(&text);
+}
+
+/* @label starts with a line end, which a process cannot get into its reported name. */
+static uint64_t number_after(const char *report, const char *label)
+{
+	const char *line = report ? strstr(report, label) : NULL;
+
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+uint64_t meter_tasks(int proc_fd)
+{
+	_cleanup_strv_ struct strv processes = { 0 };
+	uint64_t count = 0;
+	struct stat status;
+
+	list_processes(proc_fd, &processes);
+	STRV_FOREACH(process, &processes) {
+		_cleanup_free_ char *path = text_format("%s/task", process);
+
+		/* Two links of its own, and one for each thread. */
+		if (path && fstatat(proc_fd, path, &status, 0) == 0)
+			count += status.st_nlink > 3 ? status.st_nlink - 2 : 1;
+	}
+	return count;
+}
+
+static uint64_t ticks_of(int proc_fd, const char *process)
+{
+	_cleanup_free_ char *report = read_report(proc_fd, process, "stat");
+	char *at = report ? strrchr(report, ')') : NULL;
+	uint64_t ticks = 0;
+
+	for (int field = 0; at && field <= STAT_USER_TIME; field++)
+		at = strchr(at + 1, ' ');
+	for (int field = 0; at && field < STAT_TIME_FIELDS; field++)
+		ticks += strtoull(at, &at, 10);
+	return ticks;
+}
+
+uint64_t meter_cpu_ms(int proc_fd)
+{
+	_cleanup_strv_ struct strv processes = { 0 };
+
+	/* Parents first: a child that is reaped meanwhile is then missed, and not counted twice. */
+	uint64_t ticks = ticks_of(proc_fd, "1");
+	list_processes(proc_fd, &processes);
+	STRV_FOREACH(process, &processes)
+		ticks += ticks_of(proc_fd, process);
+	return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+struct memory_report {
+	const char *file, *private, *shared, *swapped;
+};
+
+static const struct memory_report resident = { "status", "\nRssAnon:", "\nRssShmem:", "\nVmSwap:" };
+static const struct memory_report proportional = { "smaps_rollup",
+						   "\nPss_Anon:", "\nPss_Shmem:", "\nSwapPss:" };
+
+/* A process whose first thread has ended reports no memory. Any other thread does. */
+static char *read_memory_report(int proc_fd, const char *process, const struct memory_report *kind)
+{
+	_cleanup_free_ char *report = read_report(proc_fd, process, kind->file);
+	_cleanup_strv_ struct strv threads = { 0 };
+
+	if (report && strstr(report, kind->private))
+		return TAKE_PTR(report);
+
+	_cleanup_free_ char *tasks = text_format("%s/task", process);
+	if (!tasks || list_names_at(proc_fd, tasks, &threads) < 0 || threads.count < 2)
+		return NULL;
+	return read_report(proc_fd, threads.items[1], kind->file);
+}
+
+/* @process is a directory in our own /proc, as those are that this adds to @out. */
+static void list_children(const char *process, struct strv *out)
+{
+	_cleanup_free_ char *tasks = text_format("%s/task", process);
+	_cleanup_strv_ struct strv threads = { 0 };
+
+	if (tasks)
+		list_names_at(AT_FDCWD, tasks, &threads);
+	STRV_FOREACH(thread, &threads) {
+		_cleanup_free_ char *name = text_format("%s/children", thread);
+		_cleanup_free_ char *report = name ? read_report(AT_FDCWD, tasks, name) : NULL;
+		char *at = report;
+
+		for (long pid; at && (pid = strtol(at, &at, 10)) > 0;)
+			strv_addf(out, OUR_PROC "%ld", pid);
+	}
+}
+
+static long pid_of(const char *process)
+{
+	return strtol(process + strlen(OUR_PROC), NULL, 10);
+}
+
+/*
+ * Its second number is the one that it has in the command's namespace. Two processes whose first
+ * threads have ended compare as equal, but report no memory here.
+ */
+static void add_inner_name(const char *process, struct strv *out)
+{
+	_cleanup_free_ char *report = read_report(AT_FDCWD, process, "status");
+	const char *line = report ? strstr(report, "\nNSpid:\t") : NULL;
+	const char *second = line ? strchr(line + strlen("\nNSpid:\t"), '\t') : NULL;
+
+	if (second && strstr(report, resident.private))
+		strv_addf(out, "%ld", strtol(second, NULL, 10));
+}
+
+/*
+ * Between a vfork() and its exec, a child reports all of its parent's memory as its own. The kernel
+ * tells that only of pids as we see them, so the tree is walked in our /proc.
+ */
+static void list_borrowers(pid_t init, struct strv *out)
+{
+	_cleanup_strv_ struct strv tree = { 0 };
+
+	strv_addf(&tree, OUR_PROC "%d", (int)init);
+	for (size_t parent = 0; parent < tree.count && tree.count < LARGEST_TREE; parent++) {
+		size_t child = tree.count;
+
+		for (list_children(tree.items[parent], &tree); child < tree.count; child++)
+			if (syscall(SYS_kcmp, pid_of(tree.items[parent]), pid_of(tree.items[child]),
+				    KCMP_VM, 0, 0) == 0)
+				add_inner_name(tree.items[child], out);
+	}
+}
+
+struct census {
+	struct strv processes;
+	struct strv borrowers;
+	uint64_t file_bytes; /* of files that live in memory */
+};
+
+static void census_clear(struct census *census)
+{
+	strv_clear(&census->processes);
+	strv_clear(&census->borrowers);
+}
+
+static uint64_t sum_memory(int proc_fd, const struct census *census,
+			   const struct memory_report *kind)
+{
+	uint64_t private = 0, shared = 0;
+
+	STRV_FOREACH(process, &census->processes) {
+		if (strv_contains(&census->borrowers, process))
+			continue;
+
+		const struct memory_report *used = kind;
+		_cleanup_free_ char *report = read_memory_report(proc_fd, process, used);
+
+		if (!report && used != &resident)
+			report = read_memory_report(proc_fd, process, used = &resident);
+		private +=
+			(number_after(report, used->private) + number_after(report, used->swapped))
+			<< 10;
+		shared += number_after(report, used->shared) << 10;
+	}
+
+	/* What is mapped of those files is in both figures. */
+	return private + (shared > census->file_bytes ? shared : census->file_bytes);
+}
+
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t nameless_bytes, uint64_t threshold)
+{
+	_cleanup_(census_clear) struct census census = { .file_bytes = nameless_bytes };
+	struct statfs shm;
+
+	_cleanup_close_ int shm_fd = openat(proc_fd, "1/root/dev/shm", O_LOOKUP | O_CLOEXEC);
+	if (shm_fd >= 0 && fstatfs(shm_fd, &shm) == 0)
+		census.file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
+
+	list_processes(proc_fd, &census.processes);
+	uint64_t bytes = sum_memory(proc_fd, &census, &resident);
+	if (bytes <= threshold)
+		return bytes;
+
+	list_borrowers(init, &census.borrowers);
+	return sum_memory(proc_fd, &census, &proportional);
+}
+
+struct tally {
+	struct nameless_files files;
+	dev_t device;
+	struct strv seen;
+};
+
+static void tally_descriptor(struct tally *tally, int dir_fd, const char *name)
+{
+	_cleanup_free_ char *target = NULL;
+	struct stat status;
+
+	if (read_link_at(dir_fd, name, &target) < 0 || !text_ends_with(target, " (deleted)") ||
+	    fstatat(dir_fd, name, &status, 0) < 0 || status.st_nlink > 0)
+		return;
+
+	_cleanup_free_ char *identity =
+		text_format("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	if (!identity || strv_contains(&tally->seen, identity))
+		return;
+	strv_add(&tally->seen, identity);
+
+	if (status.st_dev == tally->device)
+		tally->files.on_disk += (uint64_t)status.st_blocks * 512;
+	else if (text_after(target, "/memfd:"))
+		tally->files.in_memory += (uint64_t)status.st_blocks * 512;
+}
+
+struct nameless_files meter_nameless_files(int proc_fd, dev_t device)
+{
+	_cleanup_strv_ struct strv processes = { 0 };
+	struct tally tally = { .device = device };
+
+	list_processes(proc_fd, &processes);
+	STRV_FOREACH(process, &processes) {
+		_cleanup_free_ char *path = text_format("%s/fd", process);
+		_cleanup_closedir_ DIR *listing = NULL;
+		struct dirent *entry;
+
+		if (!path || open_listing_at(proc_fd, path, &listing) < 0)
+			continue;
+		while (listing_next(listing, &entry) > 0)
+			tally_descriptor(&tally, dirfd(listing), entry->d_name);
+	}
+	strv_clear(&tally.seen);
+	return tally.files;
+}
+
+pid_t meter_pid_of(int fd)
+{
+	_cleanup_free_ char *name = text_format("%d", fd);
+	_cleanup_free_ char *report =
+		name ? read_report(AT_FDCWD, "/proc/self/fdinfo", name) : NULL;
+	pid_t pid = (pid_t)number_after(report, "\nPid:");
+
+	return pid > 0 ? pid : 0;
+}

@@ -1,0 +1,16 @@
+/* The root file system of one command. */
+#pragma once
+
+#include "launcher/helpers/supervisor/order.h"
+
+/* Builds the order's mounts at SANDBOX_MOUNT_POINT, in a mount namespace that is ours alone. */
+int root_assemble(const struct order *order, struct sbx_error *err);
+
+/* What uid 0 needs on top of having no capabilities, because it still owns root's files. */
+
+/* Makes the detached @tree belong to nobody, so that only what anyone may read can be read. */
+int root_disown(int tree);
+/* For where that cannot be done: adds each path below @directory that not everyone may read. */
+int root_list_private(const char *directory, struct strv *out);
+/* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
+int root_seal_proc(int init_fd, struct sbx_error *err);

@@ -1,0 +1,291 @@
+#include "launcher/helpers/supervisor/runner.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "launcher/ipc/keeper.h"
+#include "launcher/state/containers.h"
+
+enum {
+	LONGEST_COMPLAINT = 64 << 10,
+};
+
+static int stage_entry(const char *directory, const struct mount_entry *entry)
+{
+	_cleanup_free_ char *path = path_join(directory, entry->dest);
+	_cleanup_free_ char *parent = path ? path_dirname(path) : NULL;
+
+	int r = !parent ? -ENOMEM
+			: make_directories(entry->kind == MOUNT_EMPTY ? path : parent, 0755);
+	if (r < 0 || entry->kind == MOUNT_EMPTY)
+		return r;
+	if (entry->kind == MOUNT_SYMLINK)
+		return symlink(entry->source, path) < 0 ? negative_errno() : 0;
+	return write_file_at(AT_FDCWD, path, entry->source, strlen(entry->source), 0644, 0);
+}
+
+/* Fills the launch directory, and returns a socket that listens in it. */
+static int stage_launch(const struct order *order)
+{
+	_cleanup_free_ char *directory = path_join(order->spec.dir, order->launch_dir);
+	_cleanup_close_ int fd = ensure_directory_at(order->dir_fd, order->launch_dir, 0700);
+	int r = directory ? fd : -ENOMEM;
+
+	for (size_t i = 0; r >= 0 && i < order->staged.count; i++)
+		r = stage_entry(directory, &order->staged.entries[i]);
+	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
+}
+
+static int open_control(struct runner *runner, const struct order *order, int *ret_theirs)
+{
+	int pair[2];
+
+	if (order->launch_dir)
+		return runner->listener = stage_launch(order);
+
+	int r = open_socket_pair(pair);
+	if (r == 0) {
+		runner->control = pair[0];
+		*ret_theirs = pair[1];
+	}
+	return r;
+}
+
+static int spawn_runner(struct runner *runner, const struct order *order, const char *const *argv,
+			const int extra_fds[2], struct sbx_error *err)
+{
+	const struct spawn spawn = {
+		.argv = argv,
+		.envp = strv_items(&order->runner_env),
+		.fds = (const int[]){ -1, runner->complaints, runner->complaints, extra_fds[0],
+				      extra_fds[1] },
+		.fd_count = 3u + (extra_fds[0] >= 0) + (extra_fds[1] >= 0),
+		.new_session = true,
+	};
+
+	return spawn_program(&spawn, &runner->pid, err);
+}
+
+/*
+ * bwrap loads while its root is built, and then reads its options from a pipe. If we fail or die
+ * first, it gets none: its root is empty, and it finds nothing to run.
+ */
+static int start_bwrap(struct runner *runner, const struct order *order, int control,
+		       struct sbx_error *err)
+{
+	char *const *argv = order->runner.items;
+	size_t option_count = order->runner.count - 3; /* all but bwrap, "--" and init */
+	_cleanup_buffer_ struct buffer options = { 0 };
+	int ends[2];
+
+	int r = open_pipe(ends);
+	if (r < 0)
+		return error_errno(err, r, "cannot start '%s'", argv[0]);
+
+	_cleanup_close_ int reader = ends[0], writer = ends[1];
+	r = spawn_runner(
+		runner, order,
+		(const char *[]){ argv[0], "--args", "4", "--", argv[option_count + 2], NULL },
+		(const int[]){ control, reader }, err);
+	if (r >= 0)
+		r = runner_assemble(order, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 1; i <= option_count; i++)
+		buffer_append(&options, argv[i], strlen(argv[i]) + 1);
+	r = options.failed ? -ENOMEM : write_all(writer, options.data, options.size);
+	return r < 0 ? error_errno(err, r, "cannot start '%s'", argv[0]) : 0;
+}
+
+int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	_cleanup_close_ int theirs = -1;
+
+	int r = runner_enter(runner, order, err);
+	if (r < 0)
+		return r;
+
+	r = runner->complaints = open_anonymous_file();
+	if (r >= 0)
+		r = open_control(runner, order, &theirs);
+	if (r < 0)
+		return error_errno(err, r, "cannot start the sandbox");
+
+	if (order->assemble_root)
+		return start_bwrap(runner, order, theirs, err);
+	return spawn_runner(runner, order, strv_items(&order->runner), (const int[]){ theirs, -1 },
+			    err);
+}
+
+/* A runner's last line is its reason. */
+static int explain_early_end(const struct runner *runner, const struct order *order,
+			     struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (lseek(runner->complaints, 0, SEEK_SET) == 0)
+		read_all(runner->complaints, LONGEST_COMPLAINT, &text);
+	while (text.size > 0 && strchr("\r\n.", text.data[text.size - 1]))
+		buffer_truncate(&text, text.size - 1);
+
+	if (text.size == 0)
+		return error_set(
+			err, -EIO,
+			"'%s' ended before the command started; `sbxctl doctor` may tell why",
+			order->runner.items[0]);
+
+	const char *line = strrchr(text.data, '\n');
+	line = line ? line + 1 : text.data;
+	return error_set(err, -EIO, "cannot set up the sandbox: %s%s", line,
+			 text_after(line, "bwrap: ") ? "; `sbxctl doctor` tells the cure" : "");
+}
+
+int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
+		   struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer frame = { 0 };
+
+	int r = frame_receive(runner->control, &frame, fds);
+	if (r == 0 && frame.size < sizeof(*ret))
+		r = -EBADMSG;
+	if (r == -EPIPE)
+		return error_set(err, r, "the command's init was killed, and the command with it");
+	if (r < 0)
+		return error_errno(err, r, "cannot hear from the command's init");
+
+	memcpy(ret, frame.data, sizeof(*ret));
+	if (ret->type == INIT_FAILED)
+		return error_set(err, ret->value, "%s", frame.data + sizeof(*ret));
+	return 0;
+}
+
+/* An engine may take long. Returns 0 once @fd is readable. */
+static int await(const struct runner *runner, int fd)
+{
+	_cleanup_close_ int watch = open_process_watch(runner->pid);
+	struct pollfd watched[] = {
+		{ fd, POLLIN, 0 },
+		{ watch, POLLIN, 0 },
+		{ SUPERVISOR_FD_LIBRARY, POLLIN, 0 },
+	};
+
+	while (poll(watched, ARRAY_SIZE(watched), -1) < 0)
+		if (errno != EINTR)
+			return negative_errno();
+	return watched[0].revents ? 0 : -EPIPE;
+}
+
+int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	struct init_note note;
+	int r = 0;
+
+	if (runner->listener >= 0) {
+		r = await(runner, runner->listener);
+		if (r == 0)
+			r = runner->control = accept_socket(runner->listener);
+		closep(&runner->listener);
+	}
+	if (r >= 0)
+		r = runner_receive(runner, &note, &fds, err);
+	if (r == -EPIPE)
+		return explain_early_end(runner, order, err);
+	if (r < 0)
+		return err->code ? r : error_errno(err, r, "cannot hear from the command's init");
+
+	if (fds.count > 0)
+		runner->init_fd = take_fd(&fds.items[0]);
+	if (fds.count > 1)
+		runner->proc_fd = take_fd(&fds.items[1]);
+	return 0;
+}
+
+static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
+{
+	STRV_FOREACH(text, strings)
+		buffer_append(frame, text, strlen(text) + 1);
+	return (uint32_t)strings->count;
+}
+
+/*
+ * Sockets in what the sandbox can write are its own, and one named by itself was meant. Only the
+ * outermost are listed: the way to the others is the sandbox's to swap for a symlink.
+ */
+static void list_socket_dirs(const struct order *order, struct strv *out)
+{
+	strv_add(out, "/dev/shm");
+	for (size_t i = 0; i < order->mounts.count; i++) {
+		const struct mount_entry *entry = &order->mounts.entries[i];
+
+		if ((entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE) &&
+		    !path_below_any(entry->dest, out))
+			strv_add(out, entry->dest);
+	}
+}
+
+int runner_send_command(struct runner *runner, const struct order *order, struct init_start *start,
+			const struct frame_fds *streams, struct frame_fds *fds,
+			struct sbx_error *err)
+{
+	_cleanup_free_ char *cwd = path_join(order->workspace, order->cwd);
+	_cleanup_error_ struct sbx_error unsealed = SBX_ERROR_INIT;
+	_cleanup_strv_ struct strv socket_dirs = { 0 };
+	_cleanup_buffer_ struct buffer frame = { 0 };
+	struct init_note note;
+
+	list_socket_dirs(order, &socket_dirs);
+	if (!cwd || socket_dirs.failed)
+		return error_oom(err);
+
+	buffer_append(&frame, start, sizeof(*start));
+	buffer_append(&frame, cwd, strlen(cwd) + 1);
+	start->argument_count = append_strings(&frame, &order->argv);
+	start->variable_count = append_strings(&frame, &order->env);
+	start->socket_dir_count = append_strings(&frame, &socket_dirs);
+	if (frame.failed)
+		return error_oom(err);
+	memcpy(frame.data, start, sizeof(*start));
+
+	int r = frame_send(runner->control, frame.data, frame.size, streams->items, streams->count);
+	if (r < 0)
+		return error_errno(err, r, "cannot hand the command to its init");
+
+	/* init confines itself meanwhile. If it could not, its reason is the better one. */
+	r = runner_seal(runner, order, &unsealed);
+	int confined = runner_receive(runner, &note, fds, err);
+	if (confined < 0)
+		return confined;
+	if (r < 0)
+		return error_set(err, r, "%s", sbx_error_message(&unsealed));
+
+	r = init_note_send(runner->control, INIT_GO, 0, NULL, 0);
+	return r < 0 ? error_errno(err, r, "cannot hand the command to its init") : note.value;
+}
+
+void runner_finish(struct runner *runner, const struct order *order, bool force)
+{
+	int keeper = order->fds[ORDER_FD_KEEPER];
+
+	if (keeper >= 0 && runner->mount_namespaces.count > 0)
+		keeper_hand_over_namespaces(keeper, &runner->mount_namespaces);
+	frame_fds_clear(&runner->mount_namespaces);
+
+	closep(&runner->control);
+	if (force)
+		runner_kill_init(runner);
+	if (force && runner->pid > 0)
+		kill(runner->pid, SIGKILL);
+	if (runner->pid > 0)
+		spawn_wait(runner->pid);
+
+	if (order->launch_dir)
+		container_remove_launch(order->dir_fd, order->launch_dir, force);
+	runner->pid = 0;
+}

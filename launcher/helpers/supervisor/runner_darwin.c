@@ -1,0 +1,25 @@
+/* sandbox-exec does all the isolating, and becomes init: killing the runner kills that. */
+#include "launcher/helpers/supervisor/runner.h"
+
+int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	(void)runner, (void)order, (void)err;
+	return 0;
+}
+
+int runner_assemble(const struct order *order, struct sbx_error *err)
+{
+	(void)order, (void)err;
+	return 0;
+}
+
+int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err)
+{
+	(void)runner, (void)order, (void)err;
+	return 0;
+}
+
+void runner_kill_init(const struct runner *runner)
+{
+	(void)runner;
+}

@@ -1,0 +1,146 @@
+/* Keeping uid 0 from what it owns. See root_linux.h. */
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "launcher/helpers/supervisor/mount_api_linux.h"
+#include "launcher/helpers/supervisor/root_linux.h"
+
+static int end_at_once(void *unused)
+{
+	(void)unused;
+	return 0;
+}
+
+static int map_nobody(pid_t pid, const char *table)
+{
+	static const char map[] = "65534 65534 1";
+
+	_cleanup_free_ char *path = text_format("/proc/%d/%s", pid, table);
+	_cleanup_close_ int fd = path ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+	return fd < 0 ? negative_errno() : write_all(fd, map, sizeof(map) - 1);
+}
+
+/* A process that has ended keeps its user namespace until it is reaped. */
+static int open_empty_user_namespace(void)
+{
+	_Alignas(16) char stack[16 << 10];
+
+	pid_t pid = clone(end_at_once, stack + sizeof(stack),
+			  CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, NULL);
+	if (pid < 0)
+		return negative_errno();
+
+	_cleanup_free_ char *path = text_format("/proc/%d/ns/user", pid);
+	int r = path ? map_nobody(pid, "uid_map") : -ENOMEM;
+	if (r == 0)
+		r = map_nobody(pid, "gid_map");
+	if (r == 0 && (r = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		r = negative_errno();
+
+	spawn_wait(pid);
+	return r;
+}
+
+int root_disown(int tree)
+{
+	_cleanup_close_ int users = open_empty_user_namespace();
+	if (users < 0)
+		return users;
+
+	return mount_change(
+		tree, AT_RECURSIVE,
+		(struct mount_attr){ .attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (unsigned)users });
+}
+
+static bool is_public(const struct stat *status)
+{
+	mode_t needed = S_ISDIR(status->st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
+
+	return (status->st_mode & needed) == needed;
+}
+
+static void sort_entry(char *path, struct strv *directories, struct strv *private)
+{
+	struct stat status;
+
+	if (path && lstat(path, &status) == 0 && is_public(&status)) {
+		if (S_ISDIR(status.st_mode))
+			strv_add(directories, path);
+		free(path);
+	} else {
+		strv_add_owned(private, path);
+	}
+}
+
+int root_list_private(const char *directory, struct strv *out)
+{
+	_cleanup_strv_ struct strv directories = { 0 };
+
+	sort_entry(strdup(directory), &directories, out);
+	for (size_t i = 0; i < directories.count; i++) {
+		_cleanup_strv_ struct strv names = { 0 };
+
+		int r = list_names_at(AT_FDCWD, directories.items[i], &names);
+		if (r < 0 && r != -ENOENT)
+			return r;
+		STRV_FOREACH(name, &names)
+			sort_entry(path_join(directories.items[i], name), &directories, out);
+	}
+	return directories.failed || out->failed ? -ENOMEM : 0;
+}
+
+static int bind_over(const char *source, const char *target)
+{
+	return syscall(SYS_mount, source, target, NULL, MS_BIND | MS_REC, NULL) < 0
+		       ? negative_errno()
+		       : 0;
+}
+
+/*
+ * Its owner may write the kernel's settings there, and a chmod of any entry changes it for the
+ * whole machine. A mount takes the flags of the one it comes from, so they are set only once.
+ */
+static int cover_proc(void)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	struct stat status;
+
+	int r = open_listing_at(AT_FDCWD, "/proc", &listing);
+	if (r < 0)
+		return r;
+	if (fchdir(dirfd(listing)) < 0)
+		return negative_errno();
+
+	_cleanup_close_ int proc = open(".", O_LOOKUP | O_CLOEXEC);
+	r = mount_change(proc, 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY });
+
+	while (r >= 0 && (r = listing_next(listing, &entry)) > 0) {
+		const char *name = entry->d_name;
+
+		if (entry->d_type == DT_LNK || (name[0] >= '0' && name[0] <= '9'))
+			continue;
+		if (lstat(name, &status) < 0)
+			return negative_errno();
+		r = bind_over(S_ISREG(status.st_mode) && !is_public(&status) ? "/dev/null" : name,
+			      name);
+	}
+	return r < 0 ? r
+		     : mount_change(proc, 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY });
+}
+
+int root_seal_proc(int init_fd, struct sbx_error *err)
+{
+	_cleanup_close_ int own = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	int r = own < 0 || setns(init_fd, CLONE_NEWNS) < 0 ? negative_errno() : cover_proc();
+	if (own >= 0 && setns(own, CLONE_NEWNS) < 0)
+		r = negative_errno();
+	return r < 0 ? error_errno(err, r, "cannot protect /proc from root") : 0;
+}

@@ -1,0 +1,209 @@
+/* The supervisor's loop, while the command runs. */
+#include <limits.h>
+#include <signal.h>
+
+#include "common/clock.h"
+#include "common/message.h"
+#include "launcher/helpers/supervisor/abort.h"
+#include "launcher/helpers/supervisor/supervisor.h"
+
+enum {
+	TERMINAL_TICK_MS = 100,
+	/* How long init gets to kill the command, before it is killed itself. */
+	KILL_GRACE_MS = 2000,
+};
+
+enum source {
+	FROM_INIT,
+	FROM_FILTER,
+	FROM_ORDERS,
+	FROM_KEEPER,
+	FROM_SIGNALS,
+	FROM_TERMINAL,
+	SOURCE_COUNT,
+};
+
+static void pass_signal(struct supervisor *supervisor, int signo)
+{
+	init_note_send(supervisor->runner.control, INIT_SIGNAL, signo, NULL, 0);
+}
+
+/* Returns false if the command was being killed already. */
+static bool kill_command(struct supervisor *supervisor)
+{
+	if (supervisor->kill_deadline_ms)
+		return false;
+
+	supervisor->kill_deadline_ms = monotonic_ms() + KILL_GRACE_MS;
+	init_note_send(supervisor->runner.control, INIT_KILL, 0, NULL, 0);
+	return true;
+}
+
+static void resume(struct supervisor *supervisor)
+{
+	supervisor->streams.terminal.suspended_at_ms = 0;
+	terminal_refresh(&supervisor->streams.terminal);
+	pass_signal(supervisor, SIGCONT);
+}
+
+/* Returns false once there is no more to hear. */
+static bool hear_init(struct supervisor *supervisor)
+{
+	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	struct init_note note;
+
+	if (runner_receive(&supervisor->runner, &note, &fds,
+			   supervisor->failure.code ? NULL : &supervisor->failure) < 0)
+		return false;
+
+	if (note.type == INIT_STOPPED)
+		terminal_suspend(&supervisor->streams.terminal);
+	if (note.type == INIT_EXITED) {
+		supervisor->end = note;
+		supervisor->reported = true;
+	}
+	return !supervisor->reported;
+}
+
+static void hear_orders(struct supervisor *supervisor)
+{
+	uint8_t order = SUPERVISOR_KILL;
+
+	ssize_t n = read(supervisor->orders, &order, 1);
+	if (n < 0 && (errno == EINTR || errno == EAGAIN))
+		return;
+	if (n <= 0)
+		supervisor->orders = -1;
+
+	if (order == SUPERVISOR_KILL) {
+		supervisor->killed |= kill_command(supervisor);
+		return;
+	}
+
+	/* A stopped command would not see it. */
+	pass_signal(supervisor, order);
+	if (order == SIGTERM || order == SIGHUP)
+		pass_signal(supervisor, SIGCONT);
+}
+
+static void hear_keeper(struct supervisor *supervisor)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+	int *keeper = &supervisor->order.fds[ORDER_FD_KEEPER];
+	bool orderly = message_receive(*keeper, &message, NULL) == 0;
+
+	closep(keeper);
+	if (!orderly)
+		workspace_abort(supervisor->order.fds[ORDER_FD_WORKSPACE]);
+	if (!kill_command(supervisor))
+		return;
+
+	supervisor->killed = orderly;
+	if (!orderly)
+		error_set(&supervisor->failure, -EIO,
+			  "the keeper of %s died, so the command was ended; closed files are safe",
+			  supervisor->order.spec.id);
+}
+
+/* We never stop with our job: the timeout and the limits must hold meanwhile. */
+static void hear_signals(struct supervisor *supervisor)
+{
+	uint8_t signo;
+
+	while (read(SIGNAL_PIPE_READ, &signo, 1) == 1) {
+		if (signo == SIGCONT)
+			resume(supervisor);
+		if (signo == SIGTSTP && !supervisor->streams.terminal.suspended_at_ms)
+			pass_signal(supervisor, SIGTSTP);
+	}
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* Does what is due, and returns how long to wait; -2 if init has had its time. */
+static int keep_time(struct supervisor *supervisor)
+{
+	const struct order *order = &supervisor->order;
+	uint64_t timeout =
+		order->timeout_ms ? supervisor->started_ms + order->timeout_ms : UINT64_MAX;
+	struct limiter *limiter = &supervisor->limiter;
+	uint64_t now = monotonic_ms();
+
+	if (now >= timeout)
+		supervisor->timed_out |= kill_command(supervisor);
+	if (limiter->due_ms && now >= limiter->due_ms && limiter_check(limiter))
+		kill_command(supervisor);
+	if (terminal_refresh(&supervisor->streams.terminal))
+		resume(supervisor);
+
+	uint64_t due = supervisor->kill_deadline_ms;
+	if (due && now >= due)
+		return -2;
+	if (!due)
+		due = earlier(timeout, limiter->due_ms ?: UINT64_MAX);
+	if (supervisor->streams.terminal.streams)
+		due = earlier(due, now + TERMINAL_TICK_MS);
+
+	return due == UINT64_MAX ? -1 : due <= now ? 0 : (int)earlier(due - now, INT_MAX);
+}
+
+void supervisor_watch(struct supervisor *supervisor)
+{
+	for (int wait_ms; (wait_ms = keep_time(supervisor)) >= -1;) {
+		struct pollfd watched[SOURCE_COUNT] = {
+			[FROM_INIT] = { supervisor->runner.control, POLLIN, 0 },
+			[FROM_FILTER] = { supervisor->listener, POLLIN, 0 },
+			[FROM_ORDERS] = { supervisor->orders, POLLIN, 0 },
+			[FROM_KEEPER] = { supervisor->order.fds[ORDER_FD_KEEPER], POLLIN, 0 },
+			[FROM_SIGNALS] = { SIGNAL_PIPE_READ, POLLIN, 0 },
+			[FROM_TERMINAL] = terminal_wanted(&supervisor->streams.terminal),
+		};
+
+		if (poll(watched, SOURCE_COUNT, wait_ms) <= 0)
+			continue;
+
+		if (watched[FROM_KEEPER].revents)
+			hear_keeper(supervisor);
+		if (watched[FROM_INIT].revents && !hear_init(supervisor))
+			return;
+		if (watched[FROM_FILTER].revents & POLLIN)
+			limiter_answer(&supervisor->limiter, supervisor->listener);
+		else if (watched[FROM_FILTER].revents)
+			closep(&supervisor->listener);
+		if (watched[FROM_ORDERS].revents)
+			hear_orders(supervisor);
+		if (watched[FROM_SIGNALS].revents)
+			hear_signals(supervisor);
+		if (watched[FROM_TERMINAL].revents)
+			terminal_pump(&supervisor->streams.terminal);
+	}
+}
+
+void supervisor_drain(struct supervisor *supervisor)
+{
+	struct streams *streams = &supervisor->streams;
+	struct pollfd watched[] = { { streams->done[0], POLLIN, 0 },
+				    { supervisor->orders, POLLIN, 0 } };
+	int wait_ms = supervisor->killed || supervisor->orders < 0 ? KILL_GRACE_MS : -1;
+
+	for (;;) {
+		int ready = poll(watched, ARRAY_SIZE(watched), wait_ms);
+		if (ready == 0)
+			return;
+		if (ready > 0 && watched[0].revents)
+			break;
+
+		/* Told to end while the output's reader keeps us waiting. */
+		if (ready > 0) {
+			watched[1].fd = -1;
+			wait_ms = KILL_GRACE_MS;
+		}
+	}
+
+	int r = streams_finish(streams);
+	if (r < 0 && !supervisor->failure.code)
+		error_errno(&supervisor->failure, r, "cannot write the command's output");
+}

@@ -1,0 +1,1 @@
+programs += {'sbx-sweeper': {'sources': files('main.c')}}

@@ -1,0 +1,18 @@
+launcher_sources += files(
+  'cgroup_' + system + '.c', 'environment.c', 'git/discover.c', 'git/files.c', 'git/objects.c',
+  'git/query.c', 'git/repository.c', 'git/run.c', 'git/settings.c', 'masks.c', 'path.c',
+  'sockets_' + system + '.c',
+)
+
+if system == 'linux'
+  filter_rules = executable('filter-rules', 'confine/filter_rules.c',
+    include_directories: includes,
+    dependencies: dependency('libseccomp', version: '>= 2.5.3'),
+  )
+  filter_programs = custom_target(output: 'filter_programs.c', command: filter_rules, capture: true)
+
+  confine_sources = files('confine/filter.c', 'confine/id_map.c', 'confine/landlock.c')
+  confine_sources += filter_programs
+  launcher_sources += confine_sources
+  init_sources += confine_sources
+endif

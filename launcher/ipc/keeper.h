@@ -1,0 +1,66 @@
+/* The client's side of a keeper: starting it on demand, talking to it, and stopping it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/frame.h"
+#include "launcher/state/sandbox.h"
+
+enum keeper_namespace {
+	KEEPER_USER_NS,
+	KEEPER_MOUNT_NS,
+	KEEPER_NET_NS,
+	KEEPER_NS_COUNT,
+};
+
+/* The keeper stays up while @socket is open, and hangs up when it ends. */
+struct keeper_link {
+	int socket;
+	int root_fd;			 /* the mounted workspace */
+	int namespaces[KEEPER_NS_COUNT]; /* -1 where the keeper has none of its own */
+	char *mount_point;		 /* in the keeper's mount namespace */
+	bool host_visible;		 /* and in the host's */
+	pid_t pid;
+};
+
+/* clang-format off */
+#define KEEPER_LINK_INIT { .socket = -1, .root_fd = -1, .namespaces = { -1, -1, -1 } }
+/* clang-format on */
+
+void keeper_link_clear(struct keeper_link *link);
+
+/*
+ * Returns once the keeper has let go of the upper layer and no mount of it is left on the host, or
+ * at once if there is none. Its commands notice and end; SANDBOX_LOCK_COMMAND tells when they have.
+ */
+int keeper_stop(int sandbox_dir_fd, struct sbx_error *err);
+
+/* The running keeper's {"pid", "mount_point"}, or NULL if there is none. Starts nothing. */
+int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err);
+
+/* A connection that does not keep the keeper up, but tells when it ends. Descriptor or -errno. */
+int keeper_connect(int sandbox_dir_fd);
+
+/* Asks, over any connection, for an unbound TCP socket in the sandbox's network. */
+int keeper_make_socket(int connection, int family, struct sbx_error *err);
+
+struct keeper_disk_usage {
+	uint64_t bytes;
+	uint64_t refusals; /* writes that the disk limit has refused so far */
+};
+
+/*
+ * Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. After
+ * @patience_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
+ */
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience_ms,
+			    struct keeper_disk_usage *ret);
+
+/*
+ * Whoever lets go of a mount namespace last waits while the kernel takes it down. This leaves that
+ * to the keeper, which nobody is waiting for.
+ */
+void keeper_hand_over_namespaces(int connection, const struct frame_fds *fds);
+
+/* Where `mount` has put the workspace, or NULL. It asks the keeper, so a dead mount is none. */
+int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err);

@@ -1,0 +1,3 @@
+launcher_sources += files(
+  'egress.c', 'keeper.c', 'ports.c', 'proxy.c', 'supervisor.c', 'sweeper.c',
+)

@@ -1,0 +1,238 @@
+/*
+ * The container provider. The engine runs our init, which takes the command, its environment and
+ * its streams from the supervisor, so the engine never sees or stores any of them.
+ *
+ * An engine can only bind. Made-up files and directories are therefore staged in the command's
+ * launch directory, and bound from there.
+ */
+
+#include <inttypes.h>
+#include <pwd.h>
+
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/host/environment.h"
+#include "launcher/plan/provider/provider.h"
+#include "launcher/policy/engine.h"
+#include "launcher/state/containers.h"
+
+#define CONTROL_INSIDE "/run/sbx/control"
+
+static const char *unsupported_option(const struct policy *policy)
+{
+	for (size_t i = 0; i < policy->read_count; i++)
+		if (path_below("/etc", policy->reads[i].source))
+			return "--read of / or /etc";
+	return policy->nested ? "--nested" : NULL;
+}
+
+static int view(struct launch_plan *plan, struct sbx_error *err)
+{
+	const struct policy *policy = plan->spec->policy;
+	const char *option = unsupported_option(policy);
+
+	if (option)
+		return error_set(err, -ENOTSUP,
+				 "%s does not work in a container; use --provider process", option);
+
+	int r = container_find_engine(policy, &plan->runner, plan->preview ? NULL : err);
+	if (r < 0 && !plan->preview)
+		return r;
+	if (r < 0 && policy->container_engine.count > 0)
+		strv_extend(&plan->runner, strv_items(&policy->container_engine));
+	else if (r < 0)
+		strv_add(&plan->runner, "podman");
+
+	/* An empty one stands for the image's, which init fills in. */
+	strv_env_set(&plan->env, "PATH", "");
+	strv_add(&plan->notes, "PATH is the image's, unless the policy sets it.");
+	if (policy->net != NET_HOST && !container_joins_network(policy))
+		strv_add(&plan->notes, "Each command has a loopback of its own.");
+
+	r = environment_for_engine(&plan->runner_env, err);
+	return r < 0 ? r : plan_own_root(plan, false, err);
+}
+
+/* Both engines read --mount as one record of CSV. */
+static void append_field(struct buffer *out, const char *key, const char *value)
+{
+	bool quoted = strpbrk(value, ",\"\r\n") != NULL;
+
+	buffer_printf(out, ",%s%s=", quoted ? "\"" : "", key);
+	for (; *value; value++)
+		buffer_append(out, *value == '"' ? "\"\"" : value, *value == '"' ? 2 : 1);
+	buffer_append_string(out, quoted ? "\"" : "");
+}
+
+static void add_bind(struct launch_plan *plan, const char *source, const char *dest, bool writable)
+{
+	struct buffer record = { 0 };
+
+	buffer_append_string(&record, "type=bind");
+	append_field(&record, "source", source);
+	append_field(&record, "destination", dest);
+	buffer_append_string(&record, writable ? "" : ",readonly");
+
+	strv_add(&plan->runner, "--mount");
+	strv_add_owned(&plan->runner, buffer_take(&record));
+}
+
+/* Where, in the launch directory, the entry stands if it lies in a made-up directory. */
+static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
+{
+	const char *dest = mounts->entries[index].dest;
+	const struct mount_entry *outermost = NULL;
+
+	for (const struct mount_entry *at = &mounts->entries[index];; outermost = at) {
+		const struct mount_list earlier = { mounts->entries, (size_t)(at - mounts->entries),
+						    false };
+
+		at = mount_list_holder(&earlier, at->dest);
+		if (!at || at->kind != MOUNT_EMPTY)
+			break;
+	}
+	if (!outermost || streq(outermost->dest, dest))
+		return NULL;
+	return text_format("%td/%s", outermost - mounts->entries,
+			   path_below(dest, outermost->dest));
+}
+
+static void stage_mount_point(struct launch_plan *plan, const char *source, const char *place)
+{
+	struct stat status;
+
+	if (stat(source, &status) == 0 && !S_ISDIR(status.st_mode))
+		mount_list_add(&plan->staged, MOUNT_TEXT, "", place);
+	else
+		mount_list_add(&plan->staged, MOUNT_EMPTY, NULL, place);
+}
+
+/* Engines refuse two mounts at one place. */
+static bool is_covered(const struct mount_list *mounts, size_t index)
+{
+	return index + 1 < mounts->count &&
+	       streq(mounts->entries[index].dest, mounts->entries[index + 1].dest);
+}
+
+static void add_mount(struct launch_plan *plan, const struct launch_site *site, size_t index)
+{
+	const struct mount_entry *entry = &plan->mounts.entries[index];
+	_cleanup_free_ char *place = place_in_scaffold(&plan->mounts, index);
+	bool made_up = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT ||
+		       entry->kind == MOUNT_SYMLINK;
+
+	if (is_covered(&plan->mounts, index))
+		return;
+
+	if (!made_up) {
+		if (place)
+			stage_mount_point(plan, entry->source ? entry->source : "/", place);
+		add_bind(plan, entry->source ? entry->source : site->mount_point, entry->dest,
+			 entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE);
+	} else if (place) {
+		mount_list_add(&plan->staged, entry->kind, entry->source, place);
+	} else {
+		_cleanup_free_ char *name = text_format("%zu", index);
+		_cleanup_free_ char *staged =
+			text_format("%s/%s/%zu", plan->spec->dir, plan->launch_dir, index);
+
+		/* A symlink cannot be bound, and the image's root cannot be written. */
+		plan->runner.failed |= !name || !staged;
+		if (plan->runner.failed || entry->kind == MOUNT_SYMLINK)
+			return;
+		mount_list_add(&plan->staged, entry->kind, entry->source, name);
+		add_bind(plan, staged, entry->dest, false);
+	}
+}
+
+/*
+ * A rootless runtime sets up as the container's root, and FUSE admits none but the caller. So that
+ * root must be the caller, which rules out --userns=keep-id, and init takes the caller's ids
+ * itself.
+ */
+static void add_user(const struct policy *policy, struct strv *argv)
+{
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+
+	if (!container_is_rootless(policy)) {
+		strv_addf(argv, "--user=%u:%u", (unsigned)geteuid(), (unsigned)getegid());
+		return;
+	}
+
+	/* Only with this capability may a namespace map its parent's root. */
+	strv_add_all(argv, "--userns=host", "--user=0:0", "--cap-add=SETFCAP");
+	getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+	if (found)
+		strv_addf(argv, "--hostuser=%u", (unsigned)geteuid());
+}
+
+static void add_isolation(struct launch_plan *plan, const struct launch_site *site)
+{
+	const struct policy *policy = plan->spec->policy;
+	struct strv *argv = &plan->runner;
+
+	strv_add_all(argv, "--cap-drop=ALL", "--security-opt=no-new-privileges",
+		     "--security-opt=label=disable", "--read-only", "--init=false",
+		     "--no-healthcheck", "--log-driver=none", "--stop-timeout=0", "--workdir=/");
+
+	if (policy->net == NET_HOST)
+		strv_add(argv, "--network=host");
+	else if (site->network_pid && container_joins_network(policy))
+		strv_addf(argv, "--network=ns:/proc/%d/ns/net", (int)site->network_pid);
+	else
+		strv_add(argv, "--network=none");
+
+	if (!container_is_docker(policy))
+		strv_add_all(argv, "--read-only-tmpfs=false", "--image-volume=ignore",
+			     "--systemd=false");
+	add_user(policy, argv);
+	if (policy->limits.memory_bytes)
+		strv_addf(argv, "--shm-size=%" PRIu64, policy->limits.memory_bytes);
+}
+
+/* Takes the engine's prefix, which is all that the runner holds so far. */
+static int stage_clean_up(struct launch_plan *plan, const char *name, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv argv = { 0 };
+	_cleanup_free_ char *text = NULL;
+
+	strv_extend(&argv, strv_items(&plan->runner));
+	strv_add_all(&argv, "rm", "--force", name);
+
+	_cleanup_json_ json_t *order = json_pack("{s:o,s:o}", "argv", json_bytes_list(&argv), "env",
+						 json_bytes_list(&plan->runner_env));
+	int r = json_to_text(order, &text, err);
+	if (r == 0)
+		mount_list_add(&plan->staged, MOUNT_TEXT, text, LAUNCH_CLEAN_UP);
+	return r;
+}
+
+static int runner(struct launch_plan *plan, const struct launch_site *site, struct sbx_error *err)
+{
+	const struct sandbox_spec *spec = plan->spec;
+	struct strv *argv = &plan->runner;
+
+	plan->launch_dir = text_format(LAUNCH_DIR_PREFIX "%s", site->token);
+	_cleanup_free_ char *name = text_format("sbx-%s-%s", spec->id, site->token);
+	_cleanup_free_ char *control =
+		text_format("%s/" LAUNCH_DIR_PREFIX "%s/" LAUNCH_CONTROL, spec->dir, site->token);
+	if (!plan->launch_dir || !name || !control)
+		return error_oom(err);
+
+	int r = stage_clean_up(plan, name, err);
+	if (r < 0)
+		return r;
+
+	strv_add_all(argv, "run", "--rm", "--name", name);
+	strv_addf(argv, "--label=sbx.sandbox=%s", spec->id);
+	add_isolation(plan, site);
+	for (size_t i = 0; i < plan->mounts.count; i++)
+		add_mount(plan, site, i);
+	add_bind(plan, control, CONTROL_INSIDE, false);
+	strv_add_all(argv, "--entrypoint", INIT_INSIDE, "--", spec->policy->image, CONTROL_INSIDE);
+	return 0;
+}
+
+const struct provider provider_container = { view, runner };

@@ -1,0 +1,72 @@
+/* Names that must resolve inside, where no directory service can be reached. */
+#include "common/file.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/plan/provider/provider.h"
+#include "launcher/plan/provider/show.h"
+#include "launcher/policy/boundary.h"
+
+enum {
+	LARGEST_TABLE = 16 << 20,
+};
+
+/* Whether a line of the passwd or group @table has @id as its third field. */
+static bool lists_id(const char *table, unsigned id)
+{
+	for (const char *line = table; line; line = strchr(line + 1, '\n')) {
+		const char *field = line + 1;
+		char *end;
+
+		for (int skipped = 0; *line && skipped < 2; skipped++) {
+			field += strcspn(field, ":\n");
+			field += *field == ':';
+		}
+		if (!*line)
+			break;
+		if (strtoul(field, &end, 10) == id && end > field && *end == ':')
+			return true;
+	}
+	return false;
+}
+
+static bool lists_localhost(const char *table, unsigned unused)
+{
+	(void)unused;
+	return strstr(table, "localhost") != NULL;
+}
+
+/* Takes @line. */
+static void ensure_line(struct view *view, const char *path, bool (*lists)(const char *, unsigned),
+			unsigned id, char *line)
+{
+	_cleanup_buffer_ struct buffer table = { 0 };
+	_cleanup_free_ char *owned = line;
+
+	if (read_file_at(AT_FDCWD, path, LARGEST_TABLE, &table) < 0 || lists(table.data, id))
+		return;
+
+	_cleanup_free_ char *resolved = view_follow(view, path);
+	_cleanup_free_ char *text = owned ? text_format("%s%s", owned, table.data) : NULL;
+	if (!text)
+		view->mounts->failed = true;
+	else if (resolved)
+		mount_list_add(view->mounts, MOUNT_TEXT, text, resolved);
+}
+
+void view_show_identity(struct view *view, const char *user, const char *home)
+{
+	bool disguised = provider_disguises_root(view->spec->policy);
+	unsigned uid = disguised ? NESTED_ROOT_ID : geteuid();
+	unsigned gid = disguised ? NESTED_ROOT_ID : getegid();
+
+	if (strpbrk(user, ":\n"))
+		user = "sandbox";
+	if (strpbrk(home, ":\n"))
+		home = "/";
+
+	ensure_line(view, "/etc/passwd", lists_id, uid,
+		    text_format("%s:x:%u:%u::%s:/bin/sh\n", user, uid, gid, home));
+	ensure_line(view, "/etc/group", lists_id, gid, text_format("%s:x:%u:\n", user, gid));
+	ensure_line(view, "/etc/hosts", lists_localhost, 0,
+		    strdup("127.0.0.1 localhost\n::1 localhost\n"));
+}

@@ -1,0 +1,181 @@
+/* The programs that the caller can run, and the packages that they belong to. */
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "launcher/plan/provider/show.h"
+
+static const char *const home_toolchains[] = {
+	".asdf",
+	".bun/bin",
+	".cargo/bin",
+	".deno/bin",
+	".ghcup",
+	".local/bin",
+	".local/lib",
+	".local/share/fnm",
+	".nvm",
+	".opam",
+	".local/share/mise",
+	".local/share/uv/python",
+	".pyenv",
+	".rbenv",
+	".rustup",
+	".sdkman",
+	".nodenv",
+	".volta",
+	"go/bin",
+};
+
+/* Directories of the home that many programs share, and that are nobody's package. */
+static const char *const shared_in_home[] = {
+	".cache", ".cargo", ".config", ".local", ".local/share", ".local/state", "go",
+};
+static const char *const shared_in_system[] = {
+	"/dev", "/home", "/media", "/mnt", "/proc", "/run", "/srv", "/tmp", "/var", "/var/tmp",
+};
+
+/* Thousands of entries, whose symlinks stay in the system's own directories. */
+static const char *const distribution_dirs[] = { "/bin", "/sbin", "/usr/bin", "/usr/sbin" };
+
+/* A directory that holds bin/ and one of these is an installation. */
+static const char *const installation_marks[] = { "lib", "lib64", "libexec", "pkg" };
+
+static bool is_among(const char *text, const char *const *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (streq(text, list[i]))
+			return true;
+	return false;
+}
+
+#define IS_AMONG(text, list) is_among(text, list, ARRAY_SIZE(list))
+
+static bool is_shared(const struct view *view, const char *directory)
+{
+	const char *in_home = path_below(directory, view->home);
+
+	return path_below(view->home, directory) || IS_AMONG(directory, shared_in_system) ||
+	       (in_home && IS_AMONG(in_home, shared_in_home));
+}
+
+static bool holds(const char *directory, const char *name)
+{
+	_cleanup_free_ char *path = path_join(directory, name);
+
+	return path && access(path, F_OK) == 0;
+}
+
+/* Shows a directory of programs, with the installation around it if there is one. */
+static void show_programs(struct view *view, const char *directory)
+{
+	_cleanup_free_ char *prefix = path_dirname(directory);
+	const char *name = path_basename(directory);
+
+	if (view_shows(view, directory) || is_shared(view, directory))
+		return;
+
+	if (prefix && (streq(name, "bin") || streq(name, "sbin")) && !is_shared(view, prefix) &&
+	    !holds(prefix, ".git"))
+		for (size_t i = 0; i < ARRAY_SIZE(installation_marks); i++)
+			if (holds(prefix, installation_marks[i])) {
+				view_show(view, prefix);
+				return;
+			}
+	view_show(view, directory);
+}
+
+/* Shows the program @file with its package. Returns its directory if that is a package's bin/. */
+static char *show_package(struct view *view, const char *file)
+{
+	const char *modules = strstr(file, "/node_modules/");
+	_cleanup_free_ char *directory =
+		modules ? strndup(file, (size_t)(modules - file) + strlen("/node_modules"))
+			: path_dirname(file);
+	_cleanup_free_ char *prefix = directory ? path_dirname(directory) : NULL;
+
+	if (!prefix) {
+		view->mounts->failed = true;
+		return NULL;
+	}
+
+	bool in_bin = streq(path_basename(directory), "bin");
+	/* A script in ~/Documents is no reason to show the documents. */
+	bool personal = streq(prefix, view->home) && !modules && path_basename(directory)[0] != '.';
+
+	if (in_bin && !is_shared(view, prefix))
+		view_show(view, prefix);
+	else
+		view_show(view, personal || is_shared(view, directory) ? file : directory);
+	return in_bin ? TAKE_PTR(directory) : NULL;
+}
+
+/* Adds to @more the bin/ of each package: a virtual environment's python is a symlink again. */
+static void show_link_targets(struct view *view, const char *directory, struct strv *more)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	struct stat status;
+
+	if (view_distrusts(view, directory) || open_listing_at(AT_FDCWD, directory, &listing) < 0)
+		return;
+
+	while (listing_next(listing, &entry) > 0) {
+		if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+			continue;
+
+		_cleanup_free_ char *link = path_join(directory, entry->d_name);
+		_cleanup_free_ char *file = link ? view_follow(view, link) : NULL;
+		if (!file || view_shows(view, file) || stat(file, &status) < 0 ||
+		    !S_ISREG(status.st_mode) || !(status.st_mode & 0111))
+			continue;
+
+		_cleanup_free_ char *bin = show_package(view, file);
+		if (bin && more)
+			strv_add_unique(more, bin);
+	}
+}
+
+static void show_home_toolchains(struct view *view)
+{
+	_cleanup_close_ int home_fd = open(view->home, O_LOOKUP | O_CLOEXEC);
+
+	for (size_t i = 0; home_fd >= 0 && i < ARRAY_SIZE(home_toolchains); i++) {
+		if (faccessat(home_fd, home_toolchains[i], F_OK, 0) < 0)
+			continue;
+
+		_cleanup_free_ char *path = path_join(view->home, home_toolchains[i]);
+		_cleanup_free_ char *resolved = path ? view_follow(view, path) : NULL;
+		if (resolved && !is_shared(view, resolved))
+			view_show(view, resolved);
+	}
+}
+
+void view_show_toolchains(struct view *view)
+{
+	_cleanup_strv_ struct strv entries = { 0 }, directories = { 0 }, packages = { 0 };
+	/* The caller's PATH, never the policy's: a manifest may set that one. */
+	const char *search = getenv("PATH");
+
+	show_home_toolchains(view);
+
+	strv_split(&entries, search ? search : "", ':');
+	STRV_FOREACH(entry, &entries) {
+		if (entry[0] != '/' || IS_AMONG(entry, distribution_dirs))
+			continue;
+
+		_cleanup_free_ char *directory = view_follow(view, entry);
+		if (directory && !is_shared(view, directory) &&
+		    !IS_AMONG(directory, distribution_dirs))
+			strv_add_unique(&directories, directory);
+	}
+
+	STRV_FOREACH(directory, &directories)
+		show_programs(view, directory);
+	STRV_FOREACH(directory, &directories)
+		show_link_targets(view, directory, &packages);
+	STRV_FOREACH(directory, &packages)
+		show_link_targets(view, directory, NULL);
+
+	view->mounts->failed |= entries.failed || directories.failed || packages.failed;
+}

@@ -1,0 +1,289 @@
+/* Which commits a sandbox holds, and which of them the real repository lacks. */
+#include "launcher/state/git_refs.h"
+
+#include <fcntl.h>
+
+#include "common/file.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "common/walk.h"
+#include "launcher/host/git/files.h"
+#include "launcher/host/git/run.h"
+#include "launcher/state/git_layout.h"
+
+enum {
+	MAX_TIPS = 500000,
+	MAX_LOOSE_NAMES = 20000,
+	MAX_REF_DEPTH = 32,
+	MAX_REF_FILE_SIZE = 4096,
+};
+
+struct reader {
+	const char *git_dir;
+	struct tips *tips;
+	size_t names_seen;
+};
+
+static int add_tip(struct tips *tips, const char *name, size_t name_size, const char *id,
+		   size_t id_size, bool packed)
+{
+	if (!is_object_id(id, id_size))
+		return 0;
+	if (tips->count == MAX_TIPS)
+		return -E2BIG;
+
+	struct tip tip = { .packed = packed };
+	memcpy(tip.id, id, id_size);
+	if (array_grow(&tips->items, tips->count, sizeof(tip)) < 0 ||
+	    !(tip.name = strndup(name, name_size)))
+		return -ENOMEM;
+
+	if (text_after(tip.name, "refs/remotes/") || (packed && !text_after(tip.name, "refs/")))
+		free(tip.name);
+	else
+		tips->items[tips->count++] = tip;
+	return 0;
+}
+
+int tips_add_packed(struct tips *tips, const char *text, size_t size)
+{
+	int r = 0;
+
+	for (size_t at = 0; r >= 0 && at < size;) {
+		const char *line = text + at;
+		const char *newline = memchr(line, '\n', size - at);
+		const char *end = newline ? newline : text + size;
+		const char *space = memchr(line, ' ', (size_t)(end - line));
+
+		if (space)
+			r = add_tip(tips, space + 1, (size_t)(end - space - 1), line,
+				    (size_t)(space - line), true);
+		at += (size_t)(end - line) + 1;
+	}
+	return r;
+}
+
+/* Appends the first line of the file @name, if there is such a file. */
+static int read_ref(const struct reader *reader, const char *name, struct buffer *out)
+{
+	_cleanup_close_ int fd = git_file_open(reader->git_dir, name, GIT_FILE_NO_LINKS);
+	int r = fd < 0 ? fd : read_all(fd, MAX_REF_FILE_SIZE, out);
+
+	if (r < 0 && r != -ENOENT)
+		return r;
+	if (buffer_append(out, "", 0) < 0)
+		return -ENOMEM;
+	buffer_truncate(out, strcspn(out->data, "\n"));
+	return 0;
+}
+
+static int add_loose(struct reader *reader, const char *name)
+{
+	_cleanup_buffer_ struct buffer id = { 0 };
+
+	int r = read_ref(reader, name, &id);
+	return r < 0 ? r : add_tip(reader->tips, name, strlen(name), id.data, id.size, false);
+}
+
+/* 1 if @directory is one, else 0 or a negative errno. */
+static int list_names(struct reader *reader, const char *directory, struct strv *out)
+{
+	_cleanup_close_ int root_fd = open_directory_at(AT_FDCWD, reader->git_dir);
+	_cleanup_close_ int fd =
+		root_fd < 0 ? root_fd : open_beneath(root_fd, directory, O_RDONLY | O_DIRECTORY);
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry = NULL;
+
+	if (fd < 0)
+		return fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP ? 0 : fd;
+
+	int r = open_listing_at(fd, ".", &listing);
+	while (r >= 0 && (r = listing_next(listing, &entry)) > 0)
+		r = ++reader->names_seen > MAX_LOOSE_NAMES
+			    ? -E2BIG
+			    : strv_add_owned(out, path_join(directory, entry->d_name));
+	return r < 0 ? r : 1;
+}
+
+static int add_refs(struct reader *reader, const char *name, unsigned depth)
+{
+	_cleanup_strv_ struct strv below = { 0 };
+
+	if (streq(name, "refs/remotes"))
+		return 0;
+
+	int r = depth == MAX_REF_DEPTH ? -E2BIG : list_names(reader, name, &below);
+	if (r == 0)
+		return add_loose(reader, name);
+	STRV_FOREACH(entry, &below)
+		if (r >= 0)
+			r = add_refs(reader, entry, depth + 1);
+	return r;
+}
+
+static int add_work_tree_heads(struct reader *reader)
+{
+	_cleanup_strv_ struct strv work_trees = { 0 };
+
+	int r = list_names(reader, "worktrees", &work_trees);
+	for (size_t i = 0; r >= 0 && i < work_trees.count; i++) {
+		_cleanup_free_ char *head = path_join(work_trees.items[i], "HEAD");
+
+		r = head ? add_loose(reader, head) : -ENOMEM;
+	}
+	return r;
+}
+
+static int add_packed(struct reader *reader)
+{
+	_cleanup_close_ int fd = git_file_open(reader->git_dir, "packed-refs", GIT_FILE_NO_LINKS);
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+
+	int r = read_all(fd, (size_t)MAX_TIPS * 128, &text);
+	return r < 0 ? r : tips_add_packed(reader->tips, text.data, text.size);
+}
+
+static int compare_tips(const void *left, const void *right)
+{
+	const struct tip *a = left;
+	const struct tip *b = right;
+	int order = strcmp(a->name, b->name);
+
+	return order != 0 ? order : a->packed - b->packed;
+}
+
+/* A loose ref outranks the packed one of its name. */
+static void sort_tips(struct tips *tips)
+{
+	size_t kept = 0;
+
+	if (tips->count > 0)
+		qsort(tips->items, tips->count, sizeof(*tips->items), compare_tips);
+	for (size_t i = 0; i < tips->count; i++) {
+		if (kept > 0 && streq(tips->items[i].name, tips->items[kept - 1].name))
+			free(tips->items[i].name);
+		else
+			tips->items[kept++] = tips->items[i];
+	}
+	tips->count = kept;
+}
+
+static int add_head(struct reader *reader)
+{
+	_cleanup_buffer_ struct buffer head = { 0 };
+
+	int r = read_ref(reader, "HEAD", &head);
+	if (r < 0)
+		return r;
+
+	/* Loose refs were read first, so this finds the one that counts. */
+	const char *branch = text_after(head.data, "ref: ");
+	const struct tip *tip = branch ? tips_find(reader->tips, branch) : NULL;
+	const char *id = tip ? tip->id : head.data;
+	return add_tip(reader->tips, "HEAD", strlen("HEAD"), id, strlen(id), false);
+}
+
+static int mark_unfetched(const struct repository *repository, struct tips *tips,
+			  struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer ids = { 0 };
+	_cleanup_buffer_ struct buffer answers = { 0 };
+	const struct host_git call = {
+		.repository = repository,
+		.arguments = GIT_WORDS("cat-file", "--batch-check=found"),
+		.input = &ids,
+	};
+
+	for (size_t i = 0; i < tips->count; i++)
+		buffer_printf(&ids, "%s\n", tips->items[i].id);
+
+	int r = ids.failed ? error_oom(err) : host_git(&call, &answers, err);
+	if (r < 0)
+		return r;
+
+	char *rest = answers.data;
+	for (size_t i = 0; i < tips->count; i++) {
+		const char *answer = strsep(&rest, "\n");
+
+		tips->items[i].unfetched = !answer || !streq(answer, "found");
+	}
+	return 0;
+}
+
+int tips_read(const struct sandbox_spec *spec, struct tips *out, struct sbx_error *err)
+{
+	_cleanup_free_ char *git_dir = git_state_path(spec, GIT_OWN_DIR);
+	struct reader reader = { .git_dir = git_dir, .tips = out };
+
+	int r = git_dir ? add_refs(&reader, "refs", 0) : -ENOMEM;
+	if (r >= 0)
+		r = add_packed(&reader);
+	if (r >= 0)
+		r = add_work_tree_heads(&reader);
+	if (r >= 0)
+		r = add_head(&reader);
+	if (r == -E2BIG)
+		return error_set(err, r, "the refs of %s are too many or too large; remove some",
+				 spec->id);
+	if (r < 0)
+		return error_errno(err, r, "cannot read the refs of %s", spec->id);
+
+	sort_tips(out);
+	return out->count > 0 ? mark_unfetched(spec->repository, out, err) : 0;
+}
+
+const struct tip *tips_find(const struct tips *tips, const char *name)
+{
+	for (size_t i = 0; i < tips->count; i++)
+		if (streq(tips->items[i].name, name))
+			return &tips->items[i];
+	return NULL;
+}
+
+void tips_clear(struct tips *tips)
+{
+	for (size_t i = 0; i < tips->count; i++)
+		free(tips->items[i].name);
+	free(tips->items);
+	*tips = (struct tips){ 0 };
+}
+
+/* Most sandboxes never store an object, and then no program need be asked. */
+static bool may_hold_objects(const char *git_dir)
+{
+	struct reader reader = { .git_dir = git_dir };
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (list_names(&reader, "objects", &names) < 0 ||
+	    list_names(&reader, "objects/pack", &names) < 0)
+		return true;
+	STRV_FOREACH(name, &names)
+		if (!streq(name, "objects/info") && !streq(name, "objects/pack"))
+			return true;
+	return false;
+}
+
+int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	_cleanup_(tips_clear) struct tips tips = { 0 };
+
+	if (!git_is_private(&sandbox->spec))
+		return 0;
+
+	_cleanup_free_ char *git_dir = git_state_path(&sandbox->spec, GIT_OWN_DIR);
+	if (!git_dir)
+		return error_oom(err);
+	if (!may_hold_objects(git_dir))
+		return 0;
+
+	int r = tips_read(&sandbox->spec, &tips, err);
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < tips.count; i++)
+		if (tips.items[i].unfetched)
+			return 1;
+	return 0;
+}

@@ -1,0 +1,173 @@
+#include "launcher/state/handle.h"
+
+#include <string.h>
+
+#include "common/file.h"
+#include "common/name.h"
+#include "common/text.h"
+#include "launcher/state/ids.h"
+
+enum {
+	DESCRIPTION_VERSION = 1,
+	DESCRIPTION_MAX_SIZE = 16 << 20,
+};
+
+struct sbx_sandbox *sandbox_new(struct sbx *sbx)
+{
+	struct sbx_sandbox *sandbox = malloc(sizeof(*sandbox));
+
+	if (sandbox)
+		*sandbox = (struct sbx_sandbox){
+			.sbx = sbx,
+			.dir_fd = -1,
+			.mutex = PTHREAD_MUTEX_INITIALIZER,
+			.keeper_hold = -1,
+			.owner_lock = -1,
+		};
+	return sandbox;
+}
+
+void sandbox_release(struct sbx_sandbox *sandbox, bool disown)
+{
+	pthread_mutex_lock(&sandbox->mutex);
+	closep(&sandbox->keeper_hold);
+	if (disown)
+		closep(&sandbox->owner_lock);
+	pthread_mutex_unlock(&sandbox->mutex);
+}
+
+void sandbox_free(struct sbx_sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	sandbox_release(sandbox, true);
+	closep(&sandbox->dir_fd);
+	sandbox_spec_clear(&sandbox->spec);
+	pthread_mutex_destroy(&sandbox->mutex);
+	free(sandbox->name);
+	free(sandbox);
+}
+
+int sandbox_describe(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
+		     unsigned flags, struct sbx_error *err)
+{
+	const struct sandbox_spec *spec = &sandbox->spec;
+	_cleanup_free_ char *text = NULL;
+	_cleanup_json_ json_t *json = json_pack(
+		"{si ss? sI sI sI si sb so so}", "version", DESCRIPTION_VERSION, "name",
+		sandbox->name, "created_at_ms", (json_int_t)lifetime->created_at_ms, "ttl_ms",
+		(json_int_t)lifetime->ttl_ms, "orphaned_at_ms",
+		(json_int_t)lifetime->orphaned_at_ms, "owner_pid", (int)lifetime->owner_pid,
+		"discard", lifetime->discard, "policy", policy_to_json(spec->policy), "repository",
+		spec->repository ? repository_to_json(spec->repository) : json_null());
+
+	int r = json_to_text(json, &text, err);
+	if (r < 0)
+		return r;
+	if (strlen(text) > DESCRIPTION_MAX_SIZE)
+		return error_set(err, -E2BIG, "the policy is over %d MiB; give fewer options",
+				 DESCRIPTION_MAX_SIZE >> 20);
+
+	r = write_file_at(sandbox->dir_fd, SANDBOX_DESCRIPTION, text, strlen(text), 0600, flags);
+	if (r < 0)
+		return error_errno(err, r, "cannot write '%s/" SANDBOX_DESCRIPTION "'", spec->dir);
+	return 0;
+}
+
+static int read_lifetime(json_t *json, struct lifetime *ret, struct sbx_error *err)
+{
+	json_int_t created, ttl, orphaned;
+	json_error_t problem;
+	int owner, discard;
+
+	if (json_unpack_ex(json, &problem, 0, "{sI sI sI si sb}", "created_at_ms", &created,
+			   "ttl_ms", &ttl, "orphaned_at_ms", &orphaned, "owner_pid", &owner,
+			   "discard", &discard) < 0)
+		return error_set(err, -EBADMSG, "%s", problem.text);
+	if (created < 0 || ttl < 0 || orphaned < 0 || owner < 0)
+		return error_set(err, -EBADMSG, "a number is negative");
+
+	*ret = (struct lifetime){
+		.created_at_ms = (uint64_t)created,
+		.ttl_ms = (uint64_t)ttl,
+		.orphaned_at_ms = (uint64_t)orphaned,
+		.owner_pid = owner,
+		.discard = discard,
+	};
+	return 0;
+}
+
+static int read_fields(struct sbx_sandbox *sandbox, const char *id, json_t *json,
+		       struct sbx_error *err)
+{
+	int r = json_read_bytes(json_object_get(json, "name"), &sandbox->name);
+	if (r < 0)
+		return error_errno(err, r, "cannot read its name");
+
+	if (sandbox->name)
+		r = name_check(sandbox->name, err);
+	if (r >= 0)
+		r = read_lifetime(json, &sandbox->lifetime, err);
+	if (r >= 0)
+		r = sandbox_spec_read_policy(json, &sandbox->spec, err);
+	if (r < 0)
+		return r;
+
+	if (!sandbox_id_has_plugin(id, sandbox->spec.policy->plugin))
+		return error_set(err, -EBADMSG, "it names another plugin");
+	return sandbox_spec_locate(&sandbox->spec, sandbox->sbx->state_dir, id, err);
+}
+
+int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text, size_t size,
+		  struct sbx_error *err)
+{
+	json_error_t problem;
+	int r;
+
+	/* jansson reports some failed allocations as bad input, and damage can get one removed. */
+	errno = 0;
+	_cleanup_json_ json_t *json = json_loadb(text ? text : "", size, 0, &problem);
+
+	json_int_t version = json_integer_value(json_object_get(json, "version"));
+	if (version > DESCRIPTION_VERSION)
+		return error_set(err, -EPROTONOSUPPORT,
+				 "sandbox %s was made by a newer sbx; upgrade sbx to use it", id);
+	if (version < 1)
+		r = error_set(err, -EBADMSG, "%s", json ? "it has no version" : problem.text);
+	else
+		r = read_fields(sandbox, id, json, err);
+
+	if (r == -ENOMEM || (r < 0 && errno == ENOMEM))
+		return error_oom(err);
+	if (r < 0)
+		return error_prefix(err, -EBADMSG,
+				    "sandbox %s has a damaged " SANDBOX_DESCRIPTION
+				    " (repair that, or run `sbxctl destroy %s`)",
+				    id, id);
+	return 0;
+}
+
+int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
+	if (!sandbox)
+		return error_oom(err);
+
+	int r = sandbox_id_is_valid(id) ? open_directory_at(sbx->sandboxes_fd, id) : -ENOENT;
+	if (r >= 0) {
+		sandbox->dir_fd = r;
+		r = read_file_at(sandbox->dir_fd, SANDBOX_DESCRIPTION, DESCRIPTION_MAX_SIZE, &text);
+	}
+	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP)
+		return error_set(err, -ENOENT, "no sandbox '%s'; `sbxctl list` shows them", id);
+	if (r < 0)
+		return error_errno(err, r, "cannot open sandbox %s", id);
+
+	r = sandbox_parse(sandbox, id, text.data, text.size, err);
+	if (r < 0)
+		return r;
+
+	*ret = TAKE_PTR(sandbox);
+	return 0;
+}

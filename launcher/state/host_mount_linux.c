@@ -1,0 +1,27 @@
+#include "launcher/state/host_mount.h"
+
+#include <string.h>
+#include <sys/mount.h>
+
+#include "common/spawn.h"
+
+int host_mount_detach(const char *dir, struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer complaint = { 0 };
+	_cleanup_free_ char *program = NULL;
+
+	if (umount2(dir, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+		return 0;
+	if (errno != EPERM)
+		return error_errno(err, negative_errno(), "cannot unmount '%s'", dir);
+
+	if (find_program("fusermount3", &program) < 0)
+		return error_set(err, -ENOEXEC, "cannot unmount '%s'; install fuse3", dir);
+
+	const struct spawn spawn = { .argv = (const char *[]){ program, "-uz", "--", dir, NULL } };
+	int r = spawn_capture(&spawn, NULL, NULL, &complaint, err);
+	if (r > 0)
+		return error_set(err, -EIO, "cannot unmount '%s': %.*s", dir,
+				 (int)strcspn(complaint.data, "\n"), complaint.data);
+	return r;
+}

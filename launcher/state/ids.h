@@ -1,0 +1,21 @@
+/* The ids of sandboxes and jobs. Each becomes part of a path. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* PLUGIN_TOKEN, with a random token. */
+int sandbox_id_new(const char *plugin, char **ret, struct sbx_error *err);
+bool sandbox_id_is_valid(const char *id);
+/* A NULL @plugin has every sandbox. */
+bool sandbox_id_has_plugin(const char *id, const char *plugin);
+
+/* job-UUID */
+int job_id_new(char **ret, struct sbx_error *err);
+bool job_id_is_valid(const char *id);
+
+/* FNV-1a. It is part of the formats: it numbers locks, and keys the denial log. */
+uint64_t hash_bytes(const void *data, size_t size);

@@ -1,0 +1,3 @@
+unit_tests += {
+  'transfer': {'sources': files('test_transfer.c')},
+}

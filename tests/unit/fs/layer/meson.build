@@ -1,0 +1,3 @@
+unit_tests += {
+  'upper': {'sources': files('test_upper.c')},
+}

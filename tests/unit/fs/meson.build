@@ -1,5 +1,0 @@
-unit_tests += {
-  'rules': {'sources': files('test_rules.c')},
-  'tree': {'sources': files('test_tree.c')},
-  'upper': {'sources': files('test_upper.c')},
-}

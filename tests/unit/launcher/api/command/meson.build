@@ -1,0 +1,3 @@
+unit_tests += {
+  'spawner': {'sources': files('test_spawner.c')},
+}

@@ -1,0 +1,3 @@
+unit_tests += {
+  'lifetime': {'sources': files('test_lifetime.c')},
+}
