@@ -10,7 +10,7 @@ foreach directory : ['cli', 'sbxctl', 'service', 'serve', 'mcp']
   subdir(directory)
 endforeach
 
-# The command line's tables, parser and messages, which sbxctl shares with its two servers.
+# All of sbxctl but its main(). The two servers and the manual read its table of verbs.
 cli = declare_dependency(
   link_with: static_library('sbx-cli', cli_sources, dependencies: core),
   dependencies: core,

@@ -31,10 +31,12 @@ static bool find_option(const struct verb *verb, const char *spelling, struct ve
 
 static int refuse_unknown(const struct verb *verb, const char *spelling, struct sbx_error *err)
 {
+	static const struct verb creation = { .flags = TAKES(NAME) | TAKES(TTL),
+					      .scopes = SBX_OPTION_POLICY };
 	_cleanup_strv_ struct strv known = { 0 };
 	struct verb_option option;
 
-	if (verb == &verbs[VERB_EXEC] && find_option(&verbs[VERB_CREATE], spelling, &option))
+	if (verb->scopes == SBX_OPTION_COMMAND && find_option(&creation, spelling, &option))
 		return error_set(err, -EINVAL,
 				 "%s is set when a sandbox is made; give it to create, run or fork",
 				 spelling);
@@ -162,13 +164,13 @@ static int check_flags(const struct verb *verb, const char *const *flags, struct
 					 first, flag_name(flag));
 		first = flag_name(flag);
 	}
-	if (verb == &verbs[VERB_RUN] && flags[FLAG_TTL] && !flags[FLAG_KEEP])
+	if ((verb->flags & TAKES(KEEP)) && flags[FLAG_TTL] && !flags[FLAG_KEEP])
 		return error_set(err, -EINVAL, "--ttl is for a sandbox that stays; add --keep");
 	return 0;
 }
 
 /* Without "--", `run pytest -q` could mean either program's -q. */
-static int check_undivided_command(char *const *words, struct sbx_error *err)
+static int check_command_without_dashes(char *const *words, struct sbx_error *err)
 {
 	for (char *const *word = words; *word; word++)
 		if (is_option(*word))
@@ -197,7 +199,7 @@ static int make_command(struct parser *parser, struct sbx_error *err)
 }
 
 /* Reads options and operands, up to "--" or the start of a command. */
-static int parse_head(struct parser *parser, struct sbx_error *err)
+static int parse_options_and_operands(struct parser *parser, struct sbx_error *err)
 {
 	const struct verb *verb = parser->verb;
 	struct arguments *out = parser->out;
@@ -207,7 +209,7 @@ static int parse_head(struct parser *parser, struct sbx_error *err)
 
 		if (!is_option(word) && verb->takes_command &&
 		    out->operands.count == operand_count(verb))
-			return check_undivided_command(parser->words, err);
+			return check_command_without_dashes(parser->words, err);
 
 		parser->words++;
 		if (streq(word, "--"))
@@ -232,7 +234,7 @@ static int parse(struct parser *parser, struct sbx_error *err)
 	if (verb->scopes & SBX_OPTION_POLICY)
 		r = sbx_options_new(&out->options, err);
 	if (r >= 0)
-		r = parse_head(parser, err);
+		r = parse_options_and_operands(parser, err);
 	if (r < 0 || out->flags[FLAG_HELP])
 		return r;
 

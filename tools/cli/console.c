@@ -7,7 +7,6 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "tools/cli/terminal.h"
 
 #define PREFIX "sbxctl: "
 #define ERASE_LINE "\r\033[K"
@@ -17,20 +16,45 @@ enum {
 	PROGRESS_INTERVAL_MS = 100,
 };
 
+bool terminal_takes_escapes(int fd)
+{
+	const char *term = getenv("TERM");
+
+	return isatty(fd) && !(term && streq(term, "dumb"));
+}
+
+bool terminal_takes_colour(int fd)
+{
+	const char *no_color = getenv("NO_COLOR");
+
+	return terminal_takes_escapes(fd) && !(no_color && *no_color);
+}
+
+bool terminal_is_foreground(int fd)
+{
+	if (!isatty(fd))
+		return false;
+
+	/* There is no job control on a terminal that is not the controlling one. */
+	pid_t group = tcgetpgrp(fd);
+	return group < 0 || group == getpgrp();
+}
+
 int console_reserve_stdio(void)
 {
 	/* Were stdout and stderr the same file, a command's two streams would be relayed as one. */
 	static const struct {
 		const char *path;
 		int mode;
-	} stand_ins[] = {
+	} substitutes[] = {
 		[STDIN_FILENO] = { "/dev/null", O_RDONLY },
 		[STDOUT_FILENO] = { "/dev/zero", O_RDONLY },
 		[STDERR_FILENO] = { "/dev/null", O_WRONLY },
 	};
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open(stand_ins[fd].path, stand_ins[fd].mode) != fd)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open(substitutes[fd].path, substitutes[fd].mode) != fd)
 			return negative_errno();
 	return 0;
 }

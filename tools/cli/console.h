@@ -38,3 +38,10 @@ void console_end_progress(struct console *console);
 
 _printf_(2, 3) void console_note(struct console *console, const char *format, ...);
 void console_error(struct console *console, const struct sbx_error *err);
+
+/* A terminal that understands cursor and colour sequences. */
+bool terminal_takes_escapes(int fd);
+/* The same, unless NO_COLOR is set. */
+bool terminal_takes_colour(int fd);
+/* A terminal that this process may read and draw on: it is not a background job there. */
+bool terminal_is_foreground(int fd);

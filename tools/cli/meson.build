@@ -1,3 +1,1 @@
-cli_sources += files(
-  'arguments.c', 'console.c', 'signals.c', 'synopsis.c', 'terminal.c', 'verbs.c',
-)
+cli_sources += files('arguments.c', 'console.c', 'signals.c', 'verbs.c')

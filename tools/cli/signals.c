@@ -1,6 +1,6 @@
 /*
  * A thread waits for the blocked signals, and writes each one's number to a socket. So there is no
- * handler, and no library call is ever interrupted. signals_hold() sends a byte the other way.
+ * handler, and no library call is ever interrupted. signals_take_over() sends a byte the other way.
  */
 #include "tools/cli/signals.h"
 
@@ -28,7 +28,7 @@ static sigset_t watched_signals(void)
 	return signals;
 }
 
-static bool becomes_held(int fd)
+static bool wait_for_take_over(int fd)
 {
 	struct pollfd peer = { .fd = fd, .events = POLLIN };
 
@@ -43,7 +43,7 @@ static void *report_signals(void *socket)
 
 	free(socket);
 	while (sigwait(&signals, &signo) == 0 && write_all(fd, &signo, sizeof(signo)) >= 0) {
-		if (!becomes_held(fd)) {
+		if (!wait_for_take_over(fd)) {
 			pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 			(void)raise(signo);
 		}
@@ -78,7 +78,7 @@ int signals_watch(struct sbx_error *err)
 	return fds[0];
 }
 
-void signals_hold(int watch)
+void signals_take_over(int watch)
 {
 	(void)write_all(watch, "", 1);
 }

@@ -9,11 +9,11 @@
  * closed, that is readable while a signal waits.
  *
  * Setting up can block on a lock or a pipe, and has no work to lose. So a signal still ends the
- * process if signals_hold() has not been called within two seconds of it.
+ * process if signals_take_over() has not been called within two seconds of it.
  */
 int signals_watch(struct sbx_error *err);
 /* From now on the caller acts on signals, and none ends the process by itself. */
-void signals_hold(int watch);
+void signals_take_over(int watch);
 
 /* The next signal that has arrived, or 0. */
 int signals_take(int watch);

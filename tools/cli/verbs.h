@@ -1,83 +1,49 @@
-/*
- * The command line as data. These two tables and the library's options table feed the parser, the
- * help, the manual page and the shell completions.
- */
+/* What a row of the table of verbs holds, the verbs' own flags, and how both are spelled. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/buffer.h"
+#include "common/error.h"
 
-#include "sbx.h"
+/* The options that belong to a verb, and not to a policy: id, name, letter, argument and help. */
+/* clang-format off */
+#define VERB_FLAGS(X) \
+	X(KEEP, "keep", 0, NULL, "keep the sandbox until it is destroyed") \
+	X(APPLY, "apply", 0, NULL, "apply the changes if the command exits with 0") \
+	X(PATCH, "patch", 0, "FILE", "write the changes to FILE as a git patch") \
+	X(DISCARD, "discard", 0, NULL, "throw the changes away") \
+	X(CLEAN, "clean", 0, NULL, "take only what status lists; all else is fresh") \
+	X(NAME, "name", 0, "NAME", "a name for the sandbox, usable in place of its id") \
+	X(TTL, "ttl", 0, "DUR", "let the sandbox expire this long after its last use") \
+	X(DETACH, "detach", 0, NULL, "start the command as a job, and print the job's id") \
+	X(NUL, "null", 'z', NULL, "end each entry with a NUL, and quote no path") \
+	X(STAT, "stat", 0, NULL, "count the changed lines of each file instead") \
+	X(DRY_RUN, "dry-run", 'n', NULL, "report what would happen, and change nothing") \
+	X(MARKERS, "markers", 0, NULL, "write conflict markers instead of refusing") \
+	X(REV, "rev", 0, "REV", "take the files from this commit") \
+	X(IGNORED, "ignored", 0, NULL, "take in the files that git would ignore") \
+	X(BRANCH, "branch", 0, "BRANCH", "the name of the new branch") \
+	X(FOLLOW, "follow", 'f', NULL, "go on printing as more arrives") \
+	X(PLUGIN, "plugin", 0, "NAME", "only those of this plugin") \
+	X(STATE, "state", 0, "running|stopped|orphaned", "only those in this state") \
+	X(REMOVE, "remove", 0, "NAME", "remove this home and all that it holds") \
+	X(OLDER_THAN, "older-than", 0, "DUR", \
+	  "also remove sandboxes without work that were unused this long") \
+	X(FORCE, "force", 0, NULL, "stop sparing work") \
+	X(OS, "os", 0, "linux|macos|windows", "plan for this system") \
+	X(LISTEN, "listen", 0, "ADDRESS", "where to listen: unix:PATH or HOST:PORT") \
+	X(TOKEN_FILE, "token-file", 0, "FILE", "holds the bearer token, which TCP requires") \
+	X(ALLOW_APPLY, "allow-apply", 0, NULL, "let requests apply, undo and fetch") \
+	X(SANDBOX, "sandbox", 0, "ID", "work in this sandbox instead of a new one") \
+	X(JSON, "json", 0, NULL, "report as JSON") \
+	X(QUIET, "quiet", 'q', NULL, "write nothing but errors to stderr") \
+	X(HELP, "help", 'h', NULL, "show the help of this verb")
 
-/* The options that belong to a verb, and not to a policy or a command. */
-enum flag_id {
-	FLAG_KEEP,
-	FLAG_APPLY,
-	FLAG_PATCH,
-	FLAG_DISCARD,
-	FLAG_CLEAN,
-	FLAG_NAME,
-	FLAG_TTL,
-	FLAG_DETACH,
-	FLAG_NUL,
-	FLAG_STAT,
-	FLAG_DRY_RUN,
-	FLAG_MARKERS,
-	FLAG_REV,
-	FLAG_IGNORED,
-	FLAG_BRANCH,
-	FLAG_FOLLOW,
-	FLAG_PLUGIN,
-	FLAG_STATE,
-	FLAG_REMOVE,
-	FLAG_OLDER_THAN,
-	FLAG_FORCE,
-	FLAG_OS,
-	FLAG_LISTEN,
-	FLAG_TOKEN_FILE,
-	FLAG_ALLOW_APPLY,
-	FLAG_SANDBOX,
-	FLAG_JSON,
-	FLAG_QUIET,
-	FLAG_HELP,
-	FLAG_COUNT,
-};
+#define FLAG_ID(id, ...) FLAG_##id,
+enum flag_id { VERB_FLAGS(FLAG_ID) FLAG_COUNT };
+/* clang-format on */
 
 #define FLAG_BIT(flag) (UINT64_C(1) << (flag))
-
-enum verb_id {
-	VERB_RUN,
-	VERB_CREATE,
-	VERB_EXEC,
-	VERB_STATUS,
-	VERB_DIFF,
-	VERB_APPLY,
-	VERB_UNDO,
-	VERB_RESTORE,
-	VERB_READ,
-	VERB_WRITE,
-	VERB_FORK,
-	VERB_FETCH,
-	VERB_MOUNT,
-	VERB_JOBS,
-	VERB_OUTPUT,
-	VERB_WAIT,
-	VERB_KILL,
-	VERB_LIST,
-	VERB_INSPECT,
-	VERB_LOG,
-	VERB_HOMES,
-	VERB_STOP,
-	VERB_DESTROY,
-	VERB_SWEEP,
-	VERB_PLAN,
-	VERB_DOCTOR,
-	VERB_SERVE,
-	VERB_MCP,
-	VERB_HELP,
-	VERB_COUNT,
-};
+#define TAKES(id) FLAG_BIT(FLAG_##id)
 
 enum {
 	VERB_MAX_OPERANDS = 2,
@@ -89,23 +55,30 @@ struct operand {
 	bool repeats;
 };
 
+/* What main() opens before it calls a verb. */
+enum verb_needs {
+	NEEDS_NOTHING,
+	NEEDS_STATE,
+	NEEDS_SANDBOX, /* the state directory, and the sandbox that the first operand names */
+};
+
+struct invocation;
+
 struct verb {
 	const char *name;
 	const char *heading; /* set on the first verb of each group */
 	const char *summary;
 	const char *description;
 	struct operand operands[VERB_MAX_OPERANDS + 1];
-	uint64_t flags;	    /* of FLAG_BIT(); every verb also takes --quiet and --help */
+	uint64_t flags;	    /* of TAKES(); every verb also takes --quiet and --help */
 	uint64_t exclusive; /* those of which at most one may be given */
 	unsigned scopes;    /* of enum sbx_option_scope: the library's options that it takes */
 	bool takes_command;
 	bool relays_status; /* it exits as a command did, so its own failures are 125 */
+	/* Returns the exit status, or a negative errno for main() to report. */
+	int (*run)(struct invocation *call, struct sbx_error *err);
+	enum verb_needs needs;
 };
-
-extern const struct verb verbs[VERB_COUNT];
-
-/* @name may be NULL, which is a failure too. */
-int verb_find(const char *name, const struct verb **ret, struct sbx_error *err);
 
 /* Without the dashes. */
 const char *flag_name(enum flag_id flag);
@@ -117,7 +90,7 @@ enum option_group {
 	OPTION_GROUP_COUNT,
 };
 
-/* An option of either table, as one verb sees it. */
+/* A flag, or one of the library's options, as one verb sees it. */
 struct verb_option {
 	struct sbx_option_info info;
 	char letter; /* of the short form, or 0 */
@@ -127,3 +100,10 @@ struct verb_option {
 
 /* Steps through the options of @verb. Start *@cursor at 0. False past the last one. */
 bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_option *ret);
+
+/* The next two return 0 or -ENOMEM. */
+
+/* What follows the verb's name: " ID [--stat] [PATHSPEC...]". */
+int synopsis_append_arguments(struct buffer *to, const struct verb *verb);
+/* "-n, --dry-run", "--name NAME" */
+int synopsis_append_option(struct buffer *to, const struct verb_option *option);

@@ -16,7 +16,8 @@ ORDER = """
     launcher/api/fetch launcher/api/sandbox launcher/api/doctor
     launcher/helpers/keeper launcher/helpers/supervisor launcher/helpers/init
     launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe
-    tools/cli tools/service tools/serve tools/mcp tools/manual tools/sbxctl tools/sbxctl/verbs
+    tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual
+    tools/service tools/operations tools/serve tools/mcp
 """.split()
 
 # Below each key, the only other places that may be included.

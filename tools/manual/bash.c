@@ -10,7 +10,7 @@ static const char *const offer_names[OFFER_COUNT] = {
 
 void bash_verb_names(struct buffer *to)
 {
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++)
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb))
 		buffer_printf(to, "\t\t\t%s\n", verb->name);
 }
 
@@ -42,6 +42,6 @@ static void append_verb(struct buffer *to, const struct verb *verb)
 
 void bash_verbs(struct buffer *to)
 {
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++)
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb))
 		append_verb(to, verb);
 }

@@ -42,7 +42,7 @@ void fish_verbs(struct buffer *to)
 {
 	struct verb_option option;
 
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		buffer_printf(to, "\ncomplete -c sbxctl -n __fish_use_subcommand -a %s",
 			      verb->name);
 		append_description(to, verb->summary);

@@ -1,7 +1,6 @@
 /* The verbs and options of sbxctl(1), in scdoc's syntax. */
 #include <ctype.h>
 
-#include "tools/cli/synopsis.h"
 #include "tools/manual/sections.h"
 
 #define MARKUP "\\*_"
@@ -40,7 +39,7 @@ static void append_verb(struct buffer *to, const struct verb *verb)
 
 void man_verbs(struct buffer *to)
 {
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		if (verb->heading)
 			buffer_printf(to, "## %s\n\n", verb->heading);
 		append_verb(to, verb);

@@ -1,4 +1,4 @@
-/* What the sections share. */
+/* What a shell offers for each kind of value, and the quoting that all sections need. */
 #include "tools/manual/sections.h"
 
 #include "common/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "tools/cli/verbs.h"
+#include "tools/sbxctl/verbs/table.h"
 
 /* Appends whole lines. A failure sticks in @to. */
 typedef void section_fn(struct buffer *to);

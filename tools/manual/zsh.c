@@ -15,7 +15,7 @@ static const char *const actions[OFFER_COUNT] = {
 
 void zsh_verb_names(struct buffer *to)
 {
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		buffer_printf(to, "\t\t\"%s:", verb->name);
 		append_escaped(to, verb->summary, IN_DOUBLE_QUOTES);
 		buffer_append_string(to, "\"\n");
@@ -51,7 +51,7 @@ void zsh_verbs(struct buffer *to)
 {
 	struct verb_option option;
 
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		buffer_printf(to, "\t%s)\n\t\tspecs=(\n", verb->name);
 		for (size_t cursor = 0; verb_next_option(verb, &cursor, &option);)
 			append_option(to, &option);

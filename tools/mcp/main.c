@@ -18,5 +18,5 @@ static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 
 int main(int argc, char **argv)
 {
-	return service_main(VERB_MCP, argv + (argc > 0), check_usage, session_run);
+	return service_main("mcp", argv + (argc > 0), check_usage, session_run);
 }

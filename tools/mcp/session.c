@@ -152,17 +152,17 @@ static int on_call_done(struct session *session, struct sbx_error *err)
 	return r >= 0 && reply ? send_message(session, reply, err) : r;
 }
 
-static int on_ending(struct session *session, struct sbx_error *err)
+static int on_signal(struct session *session, struct sbx_error *err)
 {
 	(void)err;
 	session->over = true;
 	return 0;
 }
 
-static int step(struct session *session, int ending_fd, struct sbx_error *err)
+static int step(struct session *session, int signal_fd, struct sbx_error *err)
 {
 	static int (*const handlers[])(struct session *, struct sbx_error *) = {
-		on_ending,
+		on_signal,
 		on_output,
 		on_input,
 		on_call_done,
@@ -170,7 +170,7 @@ static int step(struct session *session, int ending_fd, struct sbx_error *err)
 	bool has_room = session->output.size < MAX_BACKLOG_BYTES;
 	bool reads = has_room && !session->input_ended && session->queue.weight < MAX_BACKLOG_BYTES;
 	struct pollfd fds[ARRAY_SIZE(handlers)] = {
-		{ ending_fd, POLLIN, 0 },
+		{ signal_fd, POLLIN, 0 },
 		{ STDOUT_FILENO, session->output.size > 0 ? POLLOUT : 0, 0 },
 		{ reads ? STDIN_FILENO : -1, POLLIN, 0 },
 		{ has_room ? session->queue.done_fds[0] : -1, POLLIN, 0 },
@@ -193,8 +193,8 @@ int session_run(struct service *service, struct sbx_error *err)
 	_cleanup_(session_clear) struct session session = { .lines.limit = REQUEST_MAX_BYTES };
 	int r = queue_open(&session.queue, service, err);
 
-	signals_hold(service->ending_fd);
+	signals_take_over(service->signal_fd);
 	while (r >= 0 && !session.over)
-		r = step(&session, service->ending_fd, err);
+		r = step(&session, service->signal_fd, err);
 	return r;
 }

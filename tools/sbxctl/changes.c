@@ -1,6 +1,8 @@
 /* Printing a list of changed paths. */
 #include "tools/sbxctl/changes.h"
 
+#include "common/text.h"
+
 static const char *style_of(enum sbx_change_kind kind)
 {
 	if (kind == SBX_ADDED)
@@ -29,7 +31,7 @@ static void print_lines(struct invocation *call, const struct sbx_changes *chang
 
 		if (nul && !out->terminal)
 			output_printf(out, "%c\t%s", sbx_changes_kind(changes, i), path);
-		else if (call->verb == &verbs[VERB_RESTORE])
+		else if (streq(call->verb->name, "restore"))
 			output_quoted(out, path);
 		else
 			changes_print_entry(out, changes, i);

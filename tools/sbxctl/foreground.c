@@ -14,7 +14,7 @@ static const struct {
 	{ "cpu", "--cpu-time" }, { "disk", "--disk" },
 };
 
-/* The tail of a stream is known only at its end, so a cap needs the stream to be captured. */
+/* --max-output keeps a stream's tail, which is known only at its end, so it captures too. */
 static bool is_captured(const struct invocation *call)
 {
 	return has_flag(call, FLAG_JSON) || strv_contains(&call->arguments.given, "max-output");
@@ -52,7 +52,7 @@ static void print_captured(struct invocation *call, const struct sbx_result *res
 		console_note(&call->console, "--max-output left out the middle of %s", out->name);
 }
 
-static void explain(struct console *console, const struct sbx_result *result)
+static void print_failure_hints(struct console *console, const struct sbx_result *result)
 {
 	const char *limit = sbx_result_limit(result);
 	const char *hint;
@@ -85,7 +85,7 @@ int foreground_report(struct invocation *call, const struct sbx_result *result,
 		print_captured(call, result, SBX_STDOUT, &call->out);
 		print_captured(call, result, SBX_STDERR, &errors);
 	}
-	explain(&call->console, result);
+	print_failure_hints(&call->console, result);
 	return sbx_result_status(result);
 }
 
@@ -95,7 +95,7 @@ int foreground_finish(struct invocation *call, struct sbx_child *child, int watc
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
 	int signo;
 
-	signals_hold(watch);
+	signals_take_over(watch);
 	while ((signo = signals_wait(watch, sbx_child_exit_fd(child)))) {
 		sbx_child_signal(child, signo);
 		if (asked_to_end && signo != SIGINT)

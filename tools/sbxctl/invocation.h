@@ -1,4 +1,4 @@
-/* One call of sbxctl, and the verbs that serve it. */
+/* One call of sbxctl, as a verb sees it. */
 #pragma once
 
 #include "tools/cli/arguments.h"
@@ -54,11 +54,3 @@ static inline const char *const *pathspecs(const struct invocation *call)
 {
 	return strv_items(&call->arguments.operands) + 1;
 }
-
-/* Returns the exit status, or a negative errno for main() to report. */
-typedef int verb_fn(struct invocation *call, struct sbx_error *err);
-
-verb_fn verb_apply, verb_create, verb_destroy, verb_diff, verb_doctor, verb_exec, verb_fetch,
-	verb_fork, verb_help, verb_homes, verb_inspect, verb_jobs, verb_kill, verb_list, verb_log,
-	verb_mount, verb_output, verb_plan, verb_read, verb_restore, verb_run, verb_serve,
-	verb_status, verb_stop, verb_sweep, verb_undo, verb_wait, verb_write;

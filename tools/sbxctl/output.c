@@ -6,20 +6,20 @@
 
 #include "common/json.h"
 #include "common/text.h"
-#include "tools/cli/terminal.h"
+#include "tools/cli/console.h"
 
 enum {
 	FLUSH_SIZE = 64 << 10,
 };
 
-void output_hold_signals(bool hold)
+void output_block_signals(bool block)
 {
 	sigset_t signals;
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGPIPE);
 	sigaddset(&signals, SIGXFSZ);
-	pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
+	pthread_sigmask(block ? SIG_BLOCK : SIG_UNBLOCK, &signals, NULL);
 }
 
 void output_open(struct output *out, int fd, const char *name)

@@ -26,8 +26,8 @@ struct output {
 #define STYLE_CYAN "\033[36m"
 #define STYLE_RESET "\033[m"
 
-/* While held, a closed pipe or a file size limit fails the write, and lets us clean up. */
-void output_hold_signals(bool hold);
+/* While SIGPIPE and SIGXFSZ are blocked, they fail a write instead of ending the process. */
+void output_block_signals(bool block);
 
 /* @fd stays the caller's. */
 void output_open(struct output *out, int fd, const char *name);

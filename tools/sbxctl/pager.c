@@ -25,8 +25,8 @@ static int choose_pager(struct strv *argv)
 	return find_program("less", &less) < 0 ? 0 : strv_add(argv, less);
 }
 
-/* Ctrl-C is the pager's to act on. If it ended us, the shell would get a terminal still in use. */
-static void hold_interrupts(sigset_t *ret_saved)
+/* Ctrl-C is for the pager. If it ended sbxctl, the shell and the pager would share the terminal. */
+static void block_interrupts(sigset_t *ret_saved)
 {
 	sigset_t signals;
 
@@ -68,7 +68,7 @@ int pager_start(struct pager *pager, int terminal, struct sbx_error *err)
 	if (r < 0)
 		return r;
 	pager->input = take_fd(&write_end);
-	hold_interrupts(&pager->saved_mask);
+	block_interrupts(&pager->saved_mask);
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 #include "common/text.h"
 #include "tools/sbxctl/output.h"
 
-static bool leads_to(const char *path, int fd)
+static bool names_open_file(const char *path, int fd)
 {
 	struct stat named, opened;
 
@@ -30,8 +30,8 @@ static int prepare(struct patch_file *file)
 {
 	struct stat status;
 
-	/* Opened anew, our own output would be written from its start. */
-	if (streq(file->path, "-") || leads_to(file->path, STDOUT_FILENO)) {
+	/* Opening our own stdout again would overwrite it from its start. */
+	if (streq(file->path, "-") || names_open_file(file->path, STDOUT_FILENO)) {
 		file->stream = true;
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 		return file->fd < 0 ? negative_errno() : 0;
@@ -52,7 +52,7 @@ static int prepare(struct patch_file *file)
 	if (errno != ENOENT)
 		return negative_errno();
 
-	/* Left in place, the trial would show in the workspace and outlast a failed start. */
+	/* Create the file only to see that we can. If it stayed, the workspace would show it. */
 	_cleanup_close_ int trial = create(file);
 	if (trial < 0)
 		return trial;
@@ -69,7 +69,7 @@ int patch_file_prepare(struct patch_file *file, const char *path, struct sbx_err
 
 static int make_empty(struct patch_file *file)
 {
-	if (file->fd >= 0 && leads_to(file->path, file->fd))
+	if (file->fd >= 0 && names_open_file(file->path, file->fd))
 		return ftruncate(file->fd, 0) < 0 ? negative_errno() : 0;
 
 	closep(&file->fd);
@@ -95,7 +95,7 @@ int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, struc
 		r = negative_errno();
 	if (r < 0)
 		return error_errno(err, r, "cannot write the patch to '%s'", file->path);
-	if (left_out >= 0 && !file->stream && !leads_to(file->path, file->fd))
+	if (left_out >= 0 && !file->stream && !names_open_file(file->path, file->fd))
 		return error_set(err, -ESTALE,
 				 "'%s' is not the patch: its directory was moved during the run",
 				 file->path);

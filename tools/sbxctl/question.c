@@ -9,8 +9,8 @@
 #include <strings.h>
 #include <termios.h>
 
+#include "tools/cli/console.h"
 #include "tools/cli/signals.h"
-#include "tools/cli/terminal.h"
 #include "tools/sbxctl/changes.h"
 
 enum {
@@ -33,7 +33,7 @@ bool question_is_possible(void)
 	return terminal_is_foreground(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-void question_introduce(struct invocation *call, unsigned work)
+void question_list_work(struct invocation *call, unsigned work)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 	_cleanup_output_ struct output out;
@@ -95,7 +95,7 @@ static bool read_line(int watch, struct buffer *line)
 	return false;
 }
 
-static enum answer understand(const struct buffer *line, unsigned work)
+static enum answer parse_answer(const struct buffer *line, unsigned work)
 {
 	for (size_t i = 0; line->size > 0 && i < ARRAY_SIZE(choices); i++) {
 		const char *word = choices[i].word;
@@ -136,7 +136,7 @@ enum answer question_ask(unsigned work, int watch)
 			output_flush(&out, NULL);
 			break;
 		}
-		answer = understand(&line, work);
+		answer = parse_answer(&line, work);
 	}
 	return answer;
 }

@@ -14,6 +14,6 @@ enum answer {
 
 bool question_is_possible(void);
 /* Lists the work. @work is of enum sbx_work. */
-void question_introduce(struct invocation *call, unsigned work);
+void question_list_work(struct invocation *call, unsigned work);
 /* Asks until it has an answer that fits @work. @watch is from signals_watch(). */
 enum answer question_ask(unsigned work, int watch);

@@ -15,7 +15,7 @@ int report_value(struct invocation *call, const json_t *report, struct sbx_error
 
 /* Prints @id alone on a line, or as the field @key for --json. */
 int report_id(struct invocation *call, const char *key, const char *id, struct sbx_error *err);
-/* The same for a new sandbox. It removes one that nobody could then know of. */
+/* The same for a new sandbox. If printing fails, a sandbox without a name is removed. */
 int report_new_sandbox(struct invocation *call, struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 int report_parse(const char *json, json_t **ret, struct sbx_error *err);

@@ -19,5 +19,5 @@ static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 
 int main(int argc, char **argv)
 {
-	return service_main(VERB_SERVE, argv + (argc > 0), check_usage, server_run);
+	return service_main("serve", argv + (argc > 0), check_usage, server_run);
 }

@@ -42,7 +42,7 @@ static void pause_accepting(struct evconnlistener *acceptor, void *userdata)
 		evconnlistener_disable(acceptor);
 }
 
-static void on_ending(evutil_socket_t fd, short what, void *userdata)
+static void on_signal(evutil_socket_t fd, short what, void *userdata)
 {
 	struct server *server = userdata;
 
@@ -101,7 +101,7 @@ static int start_http(struct server *server)
 	evhttp_set_timeout(server->http, CLIENT_TIMEOUT_S);
 	evhttp_set_gencb(server->http, exchange_begin, server);
 	evhttp_set_bevcb(server->http, new_connection, server);
-	if (event_base_once(server->base, server->service->ending_fd, EV_READ, on_ending, server,
+	if (event_base_once(server->base, server->service->signal_fd, EV_READ, on_signal, server,
 			    NULL) < 0)
 		return -ENOMEM;
 	return 0;
@@ -127,7 +127,7 @@ int server_run(struct service *service, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot start the HTTP server");
 
-	signals_hold(service->ending_fd);
+	signals_take_over(service->signal_fd);
 	console_note(service->console, "listening on %s", server.listener.name);
 	r = event_base_dispatch(server.base);
 	exchanges_abandon(&server);

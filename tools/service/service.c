@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "tools/cli/handles.h"
 #include "tools/cli/signals.h"
+#include "tools/sbxctl/verbs/table.h"
 
 static void on_notice(void *userdata, const char *line)
 {
@@ -140,7 +141,7 @@ static int load_config(struct service *service, struct sbx_error *err)
 
 static int service_start(struct service *service, struct sbx_error *err)
 {
-	int r = service->ending_fd = signals_watch(err);
+	int r = service->signal_fd = signals_watch(err);
 	if (r >= 0)
 		r = sbx_open(NULL, &service->sbx, err);
 	if (r < 0)
@@ -201,18 +202,19 @@ static int run_service(const struct arguments *arguments, struct console *consol
 	return status;
 }
 
-int service_main(enum verb_id verb, char *const *words,
+int service_main(const char *verb_name, char *const *words,
 		 int (*check)(const struct arguments *arguments, struct sbx_error *err),
 		 service_fn *serve)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_arguments_ struct arguments arguments = { 0 };
 	struct console console = { 0 };
+	const struct verb *verb;
 
 	if (console_reserve_stdio() < 0)
 		return STATUS_FAILURE;
-	if (arguments_parse(&verbs[verb], words, &arguments, &err) < 0 ||
-	    check(&arguments, &err) < 0) {
+	if (verb_find(verb_name, &verb, &err) < 0 ||
+	    arguments_parse(verb, words, &arguments, &err) < 0 || check(&arguments, &err) < 0) {
 		console_error(&console, &err);
 		return STATUS_USAGE;
 	}

@@ -29,7 +29,7 @@ struct service {
 	struct sbx *sbx;
 	char *plugin;
 	struct shell shell;
-	int ending_fd; /* from signals_watch(); @serve holds it once it is ready */
+	int signal_fd; /* from signals_watch(); @serve holds it once it is ready */
 	pthread_key_t notices;
 	pthread_mutex_t mutex; /* guards @served */
 	struct lease *served;
@@ -39,10 +39,10 @@ struct service {
 typedef int service_fn(struct service *service, struct sbx_error *err);
 
 /*
- * The whole of main() for @verb: parses @words, makes the served sandbox, calls @serve, and removes
- * the sandbox unless it holds work. @check can refuse the usage first.
+ * The whole of main() for a server: parses @words, makes the served sandbox, calls @serve, and
+ * removes the sandbox unless it holds work. @check can refuse the usage first.
  */
-int service_main(enum verb_id verb, char *const *words,
+int service_main(const char *verb_name, char *const *words,
 		 int (*check)(const struct arguments *arguments, struct sbx_error *err),
 		 service_fn *serve);
 

@@ -4,13 +4,14 @@
 #include "common/text.h"
 #include "tools/cli/arguments.h"
 #include "tools/sbxctl/output.h"
+#include "tools/sbxctl/verbs/table.h"
 
 static void test_no_verb_has_two_options_of_one_name(void **state)
 {
 	struct verb_option option;
 
 	(void)state;
-	for (const struct verb *verb = verbs; verb < verbs + VERB_COUNT; verb++) {
+	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		_cleanup_strv_ struct strv names = { 0 };
 
 		for (size_t cursor = 0; verb_next_option(verb, &cursor, &option);) {
@@ -24,9 +25,11 @@ static void test_words_of_the_command_are_never_options(void **state)
 {
 	_cleanup_arguments_ struct arguments arguments = { 0 };
 	char *words[] = { "--name=a", "--", "ls", "--json", "--help", "--", NULL };
+	const struct verb *run;
 
 	(void)state;
-	assert_int_equal(arguments_parse(&verbs[VERB_RUN], words, &arguments, NULL), 0);
+	assert_int_equal(verb_find("run", &run, NULL), 0);
+	assert_int_equal(arguments_parse(run, words, &arguments, NULL), 0);
 	assert_string_equal(arguments.flags[FLAG_NAME], "a");
 	assert_null(arguments.flags[FLAG_JSON]);
 	assert_null(arguments.flags[FLAG_HELP]);

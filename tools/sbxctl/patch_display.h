@@ -4,5 +4,5 @@
 #include "tools/sbxctl/invocation.h"
 
 /* Shows the diff on the terminal @fd. @paths and @flags are as for sbx_diff(). */
-int patch_view(struct invocation *call, int fd, const char *const *paths, unsigned flags,
-	       struct sbx_error *err);
+int patch_display(struct invocation *call, int fd, const char *const *paths, unsigned flags,
+		  struct sbx_error *err);

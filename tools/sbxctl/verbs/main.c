@@ -2,49 +2,9 @@
 #include <signal.h>
 
 #include "common/text.h"
-#include "tools/sbxctl/help.h"
 #include "tools/sbxctl/invocation.h"
-
-enum need {
-	NEEDS_NOTHING,
-	NEEDS_STATE,
-	NEEDS_SANDBOX,
-};
-
-static const struct handler {
-	verb_fn *run;
-	enum need need;
-} handlers[VERB_COUNT] = {
-	[VERB_RUN] = { verb_run, NEEDS_STATE },
-	[VERB_CREATE] = { verb_create, NEEDS_STATE },
-	[VERB_EXEC] = { verb_exec, NEEDS_SANDBOX },
-	[VERB_STATUS] = { verb_status, NEEDS_SANDBOX },
-	[VERB_DIFF] = { verb_diff, NEEDS_SANDBOX },
-	[VERB_APPLY] = { verb_apply, NEEDS_SANDBOX },
-	[VERB_UNDO] = { verb_undo, NEEDS_STATE },
-	[VERB_RESTORE] = { verb_restore, NEEDS_SANDBOX },
-	[VERB_READ] = { verb_read, NEEDS_SANDBOX },
-	[VERB_WRITE] = { verb_write, NEEDS_SANDBOX },
-	[VERB_FORK] = { verb_fork, NEEDS_SANDBOX },
-	[VERB_FETCH] = { verb_fetch, NEEDS_SANDBOX },
-	[VERB_MOUNT] = { verb_mount, NEEDS_SANDBOX },
-	[VERB_JOBS] = { verb_jobs, NEEDS_STATE },
-	[VERB_OUTPUT] = { verb_output, NEEDS_STATE },
-	[VERB_WAIT] = { verb_wait, NEEDS_STATE },
-	[VERB_KILL] = { verb_kill, NEEDS_STATE },
-	[VERB_LIST] = { verb_list, NEEDS_STATE },
-	[VERB_INSPECT] = { verb_inspect, NEEDS_SANDBOX },
-	[VERB_LOG] = { verb_log, NEEDS_SANDBOX },
-	[VERB_HOMES] = { verb_homes, NEEDS_STATE },
-	[VERB_STOP] = { verb_stop, NEEDS_SANDBOX },
-	[VERB_DESTROY] = { verb_destroy, NEEDS_STATE },
-	[VERB_SWEEP] = { verb_sweep, NEEDS_STATE },
-	[VERB_PLAN] = { verb_plan, NEEDS_STATE },
-	[VERB_DOCTOR] = { verb_doctor, NEEDS_NOTHING },
-	[VERB_SERVE] = { verb_serve, NEEDS_NOTHING },
-	[VERB_MCP] = { verb_serve, NEEDS_NOTHING },
-	[VERB_HELP] = { verb_help, NEEDS_NOTHING },
-};
+#include "tools/sbxctl/verbs/help.h"
+#include "tools/sbxctl/verbs/table.h"
 
 static bool is_either(const char *word, const char *one, const char *other)
 {
@@ -56,7 +16,8 @@ static int failure_status(const struct invocation *call, enum exit_status usual)
 	return call->verb && call->verb->relays_status ? STATUS_REFUSED : (int)usual;
 }
 
-static int report(struct invocation *call, const struct sbx_error *err, enum exit_status status)
+static int report_failure(struct invocation *call, const struct sbx_error *err,
+			  enum exit_status status)
 {
 	/* If the failure was a write to stdout, main() reports it. */
 	if (!call->out.error || call->out.error != err->code)
@@ -66,20 +27,18 @@ static int report(struct invocation *call, const struct sbx_error *err, enum exi
 
 static int run_verb(struct invocation *call, struct sbx_error *err)
 {
-	const struct handler *handler = &handlers[call->verb - verbs];
-
-	if (handler->need != NEEDS_NOTHING) {
+	if (call->verb->needs != NEEDS_NOTHING) {
 		int r = sbx_open(NULL, &call->sbx, err);
 		if (r < 0)
 			return r;
 		console_attach(&call->console, call->sbx);
 	}
-	if (handler->need == NEEDS_SANDBOX) {
+	if (call->verb->needs == NEEDS_SANDBOX) {
 		int r = sbx_find(call->sbx, operand(call, 0), &call->sandbox, err);
 		if (r < 0)
 			return r;
 	}
-	return handler->run(call, err);
+	return call->verb->run(call, err);
 }
 
 static int dispatch(struct invocation *call, char *const *words)
@@ -100,7 +59,8 @@ static int dispatch(struct invocation *call, char *const *words)
 	call->words = words + 1;
 	if (verb_find(*words, &call->verb, &err) < 0 ||
 	    arguments_parse(call->verb, call->words, &call->arguments, &err) < 0)
-		return report(call, &err, err.code == -ENOMEM ? STATUS_FAILURE : STATUS_USAGE);
+		return report_failure(call, &err,
+				      err.code == -ENOMEM ? STATUS_FAILURE : STATUS_USAGE);
 	call->console.quiet |= has_flag(call, FLAG_QUIET);
 	if (has_flag(call, FLAG_HELP)) {
 		help_print_verb(&call->out, call->verb);
@@ -108,7 +68,7 @@ static int dispatch(struct invocation *call, char *const *words)
 	}
 
 	int status = run_verb(call, &err);
-	return status < 0 ? report(call, &err, STATUS_FAILURE) : status;
+	return status < 0 ? report_failure(call, &err, STATUS_FAILURE) : status;
 }
 
 int main(int argc, char **argv)
@@ -118,7 +78,7 @@ int main(int argc, char **argv)
 
 	if (argc < 1 || console_reserve_stdio() < 0)
 		return STATUS_REFUSED;
-	output_hold_signals(true);
+	output_block_signals(true);
 	output_open(&call.out, STDOUT_FILENO, "standard output");
 
 	int status = dispatch(&call, argv + 1);
@@ -126,7 +86,7 @@ int main(int argc, char **argv)
 	if (output_flush(&call.out, &err) < 0) {
 		/* Under `sbxctl diff | head`, end as any filter does: by the pending SIGPIPE. */
 		if (err.code == -EPIPE)
-			output_hold_signals(false);
+			output_block_signals(false);
 		console_error(&call.console, &err);
 		status = failure_status(&call, STATUS_FAILURE);
 	}

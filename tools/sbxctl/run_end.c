@@ -1,12 +1,12 @@
 /* The end of a `run`. Whenever something fails here, the work stays. */
-#include "tools/sbxctl/settle.h"
+#include "tools/sbxctl/run_end.h"
 
 #include "tools/sbxctl/changes.h"
-#include "tools/sbxctl/patch_view.h"
+#include "tools/sbxctl/patch_display.h"
 #include "tools/sbxctl/question.h"
 #include "tools/sbxctl/report.h"
 
-int settle_apply(struct invocation *call, struct sbx_error *err)
+int run_end_apply(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *applied = NULL;
 
@@ -43,7 +43,7 @@ static int fetch(struct invocation *call, struct sbx_error *err)
 }
 
 /* 0 if the sandbox does not expire, or that cannot be found out. */
-static json_int_t deadline_of(struct sbx_sandbox *sandbox)
+static json_int_t expiry_of(struct sbx_sandbox *sandbox)
 {
 	_cleanup_free_ char *json = NULL;
 	_cleanup_json_ json_t *report = NULL;
@@ -53,7 +53,7 @@ static json_int_t deadline_of(struct sbx_sandbox *sandbox)
 	return report_integer(report, "expires_at_ms");
 }
 
-static void announce(struct invocation *call, unsigned work)
+static void print_kept(struct invocation *call, unsigned work)
 {
 	static const char *const contents[] = {
 		"",
@@ -67,7 +67,7 @@ static void announce(struct invocation *call, unsigned work)
 	if (console->quiet)
 		return;
 
-	json_int_t deadline = deadline_of(call->sandbox);
+	json_int_t deadline = expiry_of(call->sandbox);
 	console_note(console, "kept %s%s until %s", id, contents[work % ARRAY_SIZE(contents)],
 		     deadline ? format_time(deadline).text : "it is destroyed");
 	if (work & SBX_WORK_CHANGES) {
@@ -83,11 +83,11 @@ static int dispose(struct invocation *call, unsigned flags, unsigned work, struc
 {
 	int r = sbx_dispose(call->sandbox, flags, err);
 	if (r > 0)
-		announce(call, work);
+		print_kept(call, work);
 	return r;
 }
 
-int settle_keep(struct invocation *call, struct sbx_error *err)
+int run_end_keep(struct invocation *call, struct sbx_error *err)
 {
 	int work = sbx_has_work(call->sandbox, NULL);
 
@@ -102,28 +102,29 @@ static int work_left(struct invocation *call, unsigned delivered, struct sbx_err
 }
 
 /* After a failure the question is asked again. */
-static void carry_out(struct invocation *call, enum answer answer)
+static void act_on_answer(struct invocation *call, enum answer answer)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	int r;
 
 	if (answer == ANSWER_APPLY)
-		r = settle_apply(call, &err);
+		r = run_end_apply(call, &err);
 	else if (answer == ANSWER_FETCH)
 		r = fetch(call, &err);
 	else
-		r = patch_view(call, STDERR_FILENO, NULL, 0, &err);
+		r = patch_display(call, STDERR_FILENO, NULL, 0, &err);
 	if (r < 0)
 		console_error(&call->console, &err);
 }
 
-int settle_sandbox(struct invocation *call, unsigned delivered, int watch, struct sbx_error *err)
+int run_end_keep_or_remove(struct invocation *call, unsigned delivered, int watch,
+			   struct sbx_error *err)
 {
 	int work = work_left(call, delivered, err);
 	bool ask = work > 0 && watch >= 0 && question_is_possible();
 
 	if (ask)
-		question_introduce(call, (unsigned)work);
+		question_list_work(call, (unsigned)work);
 	while (ask && work > 0) {
 		console_end_progress(&call->console);
 
@@ -134,7 +135,7 @@ int settle_sandbox(struct invocation *call, unsigned delivered, int watch, struc
 			return dispose(call, SBX_DISPOSE_KEEP, (unsigned)work, err);
 		if (answer == ANSWER_DISCARD)
 			return dispose(call, 0, 0, err);
-		carry_out(call, answer);
+		act_on_answer(call, answer);
 		work = work_left(call, delivered, err);
 	}
 

@@ -1,5 +1,5 @@
 /* Tables and outlines of JSON reports. */
-#include "tools/sbxctl/layout.h"
+#include "tools/sbxctl/format.h"
 
 #include "common/clock.h"
 #include "common/text.h"
@@ -10,7 +10,7 @@ enum {
 	INDENT = 2,
 };
 
-static void append_moment(struct buffer *to, uint64_t ms)
+static void append_relative_time(struct buffer *to, uint64_t ms)
 {
 	uint64_t now = wall_ms();
 	uint64_t distance = (ms > now ? ms - now : now - ms) / 1000 * 1000;
@@ -26,7 +26,7 @@ static void append_moment(struct buffer *to, uint64_t ms)
 static void append_number(struct buffer *to, const char *key, json_int_t number)
 {
 	if (text_ends_with(key, "_at_ms"))
-		append_moment(to, (uint64_t)number);
+		append_relative_time(to, (uint64_t)number);
 	else if (text_ends_with(key, "_ms"))
 		buffer_append_string(to, format_duration((uint64_t)number).text);
 	else if (text_ends_with(key, "bytes"))
@@ -77,7 +77,7 @@ static void append_value(struct buffer *to, const char *key, const json_t *value
 	}
 }
 
-int layout_field(struct buffer *to, const json_t *object, const char *key)
+int format_field(struct buffer *to, const json_t *object, const char *key)
 {
 	append_value(to, key, json_object_get(object, key), false);
 	return buffer_reserve(to, 0);
@@ -96,7 +96,7 @@ static void print_cells(struct output *out, const struct strv *cells, const size
 	}
 }
 
-int layout_table(struct output *out, const struct column *columns, const json_t *rows)
+int format_table(struct output *out, const struct column *columns, const json_t *rows)
 {
 	_cleanup_strv_ struct strv cells = { 0 };
 	const json_t *row;
@@ -111,7 +111,7 @@ int layout_table(struct output *out, const struct column *columns, const json_t 
 		for (size_t i = 0; i < count; i++) {
 			struct buffer cell = { 0 };
 
-			layout_field(&cell, row, columns[i].key);
+			format_field(&cell, row, columns[i].key);
 			strv_add_owned(&cells, buffer_take(&cell));
 		}
 	}
@@ -172,13 +172,13 @@ static void append_outline(struct buffer *to, json_t *object, int indent, bool i
 				append_outline(to, item, indent + 2 * INDENT, true);
 		} else {
 			buffer_append_string(to, " ");
-			layout_field(to, object, key);
+			format_field(to, object, key);
 			buffer_append_string(to, "\n");
 		}
 	}
 }
 
-int layout_outline(struct output *out, json_t *object)
+int format_outline(struct output *out, json_t *object)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 

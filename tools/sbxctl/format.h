@@ -13,8 +13,8 @@ struct column {
 /* These return 0 or -ENOMEM. */
 
 /* An array of objects as aligned columns. No rows print nothing. */
-int layout_table(struct output *out, const struct column *columns, const json_t *rows);
+int format_table(struct output *out, const struct column *columns, const json_t *rows);
 /* An object as "key: value" lines, with what it nests indented. What is unset is left out. */
-int layout_outline(struct output *out, json_t *object);
+int format_outline(struct output *out, json_t *object);
 /* The field @key of @object, on one line. */
-int layout_field(struct buffer *to, const json_t *object, const char *key);
+int format_field(struct buffer *to, const json_t *object, const char *key);

@@ -1,0 +1,160 @@
+/*
+ * A diff on a terminal. A file's lines are the sandbox's own bytes, and one carriage return or
+ * escape sequence among them could hide a line from the person who is deciding whether to apply it.
+ */
+#include "tools/sbxctl/patch_display.h"
+
+#include "common/text.h"
+#include "tools/sbxctl/pager.h"
+
+enum patch_part {
+	IN_HEADER,
+	IN_HUNK,
+	IN_BINARY,
+	IN_STAT,
+};
+
+struct display {
+	struct output out;
+	struct console *console;
+	struct pager pager;
+	bool started;
+	struct sbx_error pager_error;
+	enum patch_part part;
+	struct buffer line;
+	struct strv notices; /* held back until the pager has left the screen */
+};
+
+static void print_styled(struct output *out, const char *style, const char *text, size_t size)
+{
+	if (size == 0)
+		return;
+	if (style)
+		output_style(out, style);
+	output_untrusted(out, text, size);
+	output_end_untrusted(out);
+	if (style)
+		output_style(out, STYLE_RESET);
+}
+
+/* Every line of a hunk has a prefix, so a file's text cannot pass for a header. */
+static const char *style_of(enum patch_part *part, const char *line)
+{
+	if (text_after(line, "diff --git "))
+		*part = IN_HEADER;
+	else if (*part == IN_HEADER && streq(line, "GIT binary patch"))
+		*part = IN_BINARY;
+	else if (*part != IN_BINARY && text_after(line, "@@"))
+		*part = IN_HUNK;
+
+	if (*part != IN_HUNK)
+		return *part == IN_HEADER ? STYLE_BOLD : NULL;
+	if (line[0] == '@')
+		return STYLE_CYAN;
+	if (line[0] == '+')
+		return STYLE_GREEN;
+	return line[0] == '-' ? STYLE_RED : NULL;
+}
+
+/* " path | 5 +++--" */
+static void print_stat_line(struct output *out, const char *line, size_t size)
+{
+	size_t removed = size;
+
+	while (removed > 0 && line[removed - 1] == '-')
+		removed--;
+
+	size_t added = removed;
+	while (added > 0 && line[added - 1] == '+')
+		added--;
+	print_styled(out, NULL, line, added);
+	print_styled(out, STYLE_GREEN, line + added, removed - added);
+	print_styled(out, STYLE_RED, line + removed, size - removed);
+}
+
+static void print_line(struct display *display)
+{
+	const char *line = display->line.data ? display->line.data : "";
+
+	if (display->part == IN_STAT)
+		print_stat_line(&display->out, line, display->line.size);
+	else
+		print_styled(&display->out, style_of(&display->part, line), line,
+			     display->line.size);
+	output_write(&display->out, "\n", 1);
+	buffer_truncate(&display->line, 0);
+}
+
+static int on_patch(void *userdata, const void *data, size_t size)
+{
+	struct display *display = userdata;
+	const char *end = (const char *)data + size;
+
+	/* An empty diff starts no pager. */
+	if (!display->started) {
+		display->started = true;
+		console_end_progress(display->console);
+		int r = pager_start(&display->pager, display->out.fd, &display->pager_error);
+		if (r < 0)
+			return r;
+		if (display->pager.pid)
+			display->out.fd = display->pager.input;
+	}
+
+	for (const char *at = data; at < end;) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+
+		if (buffer_append(&display->line, at, (size_t)((newline ? newline : end) - at)) < 0)
+			return -ENOMEM;
+		if (!newline)
+			break;
+		print_line(display);
+		at = newline + 1;
+	}
+	return display->out.error;
+}
+
+static void defer_notice(void *userdata, const char *line)
+{
+	strv_add(userdata, line);
+}
+
+static int show(struct display *display, struct sbx_sandbox *sandbox, const char *const *paths,
+		unsigned flags, struct sbx_error *err)
+{
+	int r = sbx_diff(sandbox, paths, flags, on_patch, display, err);
+	if (r >= 0)
+		r = output_flush(&display->out, err);
+	/* Quitting the pager early is no failure. */
+	if (display->pager.pid && display->out.error == -EPIPE)
+		r = 0;
+
+	pager_finish(&display->pager, &display->pager_error);
+	if (display->pager_error.code)
+		return error_set(err, display->pager_error.code, "%s",
+				 sbx_error_message(&display->pager_error));
+	return r;
+}
+
+int patch_display(struct invocation *call, int fd, const char *const *paths, unsigned flags,
+		  struct sbx_error *err)
+{
+	struct display display = {
+		.console = &call->console,
+		.part = flags & SBX_DIFF_STAT ? IN_STAT : IN_HEADER,
+	};
+
+	output_open(&display.out, fd, "the terminal");
+	sbx_set_notice(call->sbx, defer_notice, &display.notices);
+	sbx_set_progress(call->sbx, NULL, NULL);
+	int r = show(&display, call->sandbox, paths, flags, err);
+	console_attach(&call->console, call->sbx);
+
+	STRV_FOREACH(notice, &display.notices)
+		console_note(&call->console, "%s", notice);
+	strv_clear(&display.notices);
+	buffer_clear(&display.line);
+	sbx_error_clear(&display.pager_error);
+	output_clear(&display.out);
+	return r;
+}

@@ -1,0 +1,161 @@
+/* The verbs that show a sandbox's changes, deliver them or drop them. */
+#include "tools/sbxctl/changes.h"
+#include "common/text.h"
+#include "tools/sbxctl/patch_display.h"
+#include "tools/sbxctl/report.h"
+#include "tools/sbxctl/verbs/table.h"
+
+static int verb_status(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+
+	int r = sbx_status(call->sandbox, pathspecs(call),
+			   flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), &changes, err);
+	return r < 0 ? r : changes_print(call, changes, err);
+}
+
+static int collect_patch(void *buffer, const void *data, size_t size)
+{
+	return buffer_append(buffer, data, size);
+}
+
+static int print_diff_as_json(struct invocation *call, unsigned flags, struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer patch = { 0 };
+
+	int left_out = sbx_diff(call->sandbox, pathspecs(call), flags, collect_patch, &patch, err);
+	if (left_out < 0)
+		return left_out;
+
+	const char *text = patch.data ? patch.data : "";
+	_cleanup_json_ json_t *report =
+		json_pack("{s:o, s:b, s:i}", "patch", json_text_sized(text, patch.size), "exact",
+			  utf8_is_valid(text, patch.size), "left_out", left_out);
+	return report_value(call, report, err);
+}
+
+static int verb_diff(struct invocation *call, struct sbx_error *err)
+{
+	unsigned flags = flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED) |
+			 flag_bits(call, FLAG_STAT, SBX_DIFF_STAT);
+	int r;
+
+	if (has_flag(call, FLAG_JSON))
+		r = print_diff_as_json(call, flags, err);
+	else if (call->out.terminal)
+		r = patch_display(call, STDOUT_FILENO, pathspecs(call), flags, err);
+	else
+		r = sbx_diff(call->sandbox, pathspecs(call), flags, output_untrusted, &call->out,
+			     err);
+	return r < 0 ? r : 0;
+}
+
+static size_t count_conflicts(const struct sbx_changes *changes)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < sbx_changes_count(changes); i++)
+		count += sbx_changes_kind(changes, i) == SBX_CONFLICTED;
+	return count;
+}
+
+static int verb_apply(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+	unsigned flags = flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED) |
+			 flag_bits(call, FLAG_DRY_RUN, SBX_APPLY_DRY_RUN) |
+			 flag_bits(call, FLAG_MARKERS, SBX_APPLY_MARKERS);
+
+	int r = sbx_apply(call->sandbox, pathspecs(call), flags, &changes, err);
+	if (r >= 0)
+		r = changes_print(call, changes, err);
+	if (r < 0)
+		return r;
+
+	size_t conflicts = count_conflicts(changes);
+	if (conflicts > 0)
+		return error_set(
+			err, -EEXIST,
+			"%s conflict markers in %zu file%s, listed as U; resolve them by hand",
+			flags & SBX_APPLY_DRY_RUN ? "would leave" : "left", conflicts,
+			plural(conflicts));
+	if (sbx_changes_count(changes) == 0)
+		console_note(&call->console, "nothing to apply");
+	return 0;
+}
+
+static int verb_undo(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+
+	int r = sbx_undo(call->sbx, operand(call, 0), &changes, err);
+	return r < 0 ? r : changes_print(call, changes, err);
+}
+
+static int verb_restore(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+
+	int r = sbx_restore(call->sandbox, pathspecs(call), flag_value(call, FLAG_REV),
+			    flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), &changes, err);
+	return r < 0 ? r : changes_print(call, changes, err);
+}
+
+/* clang-format off */
+const struct verb change_verbs[] = {
+	{
+		.heading = "Review changes",
+		.name = "status",
+		.summary = "list the paths that a sandbox changed",
+		.description =
+			"Each line is A (added), M (modified), D (deleted) or T (another type), a "
+			"tab and the path. Edits made on the host are never listed.",
+		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.flags = TAKES(NUL) | TAKES(IGNORED) | TAKES(JSON),
+		.exclusive = TAKES(NUL) | TAKES(JSON),
+		.run = verb_status, .needs = NEEDS_SANDBOX,
+	},
+	{
+		.name = "diff",
+		.summary = "show the changes as a git patch",
+		.description =
+			"On a terminal the patch is coloured and paged, and control characters in "
+			"it are escaped. Anywhere else it is exact, and fit for git apply.",
+		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.flags = TAKES(STAT) | TAKES(IGNORED) | TAKES(JSON),
+		.run = verb_diff, .needs = NEEDS_SANDBOX,
+	},
+	{
+		.name = "apply",
+		.summary = "write the changes to the base",
+		.description =
+			"It is all or nothing. Where the host changed the same file, the two are "
+			"merged; on a conflict nothing is written. With --markers the conflicts "
+			"are written into the files, listed as U, and the exit status is 1.",
+		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.flags = TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(IGNORED) | TAKES(JSON),
+		.run = verb_apply, .needs = NEEDS_SANDBOX,
+	},
+	{
+		.name = "undo",
+		.summary = "take the last apply back",
+		.description =
+			"It works for a day, even after the sandbox is gone, and refuses to "
+			"overwrite later edits.",
+		.operands = { ONE("ID") },
+		.flags = TAKES(JSON),
+		.run = verb_undo, .needs = NEEDS_STATE,
+	},
+	{
+		.name = "restore",
+		.summary = "drop the sandbox's changes to some paths",
+		.description =
+			"Matching files go back to the base's version, and new ones are removed. "
+			"It prints the paths that it restored.",
+		.operands = { ONE("ID"), AT_LEAST_ONE("PATHSPEC") },
+		.flags = TAKES(REV) | TAKES(IGNORED) | TAKES(JSON),
+		.run = verb_restore, .needs = NEEDS_SANDBOX,
+	},
+	{ 0 },
+};
+/* clang-format on */

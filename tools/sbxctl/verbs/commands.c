@@ -1,0 +1,195 @@
+/* The verbs that run commands, and create, which makes a sandbox to run them in. */
+#include "tools/cli/signals.h"
+#include "tools/sbxctl/foreground.h"
+#include "tools/sbxctl/patch_file.h"
+#include "tools/sbxctl/report.h"
+#include "tools/sbxctl/run_end.h"
+#include "tools/sbxctl/verbs/table.h"
+
+/*
+ * One `run`. Signals are watched from before its sandbox exists. Once the command has started,
+ * every way out except SIGKILL passes through end_sandbox().
+ */
+struct run {
+	struct invocation *call;
+	int watch;
+	struct patch_file patch;
+	bool started;
+	bool asked_to_end;
+	unsigned delivered; /* of enum sbx_work */
+};
+
+/* A base that cannot be applied to is better found out before the command than after it. */
+static int check_can_apply(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *none = NULL;
+
+	if (!has_flag(call, FLAG_APPLY))
+		return 0;
+	return sbx_apply(call->sandbox, NULL, SBX_APPLY_DRY_RUN | SBX_CHANGE_IGNORED, &none, err);
+}
+
+static int run_command(struct run *run, struct sbx_error *err)
+{
+	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
+	struct invocation *call = run->call;
+
+	int signo = signals_take(run->watch);
+	if (signo)
+		return signal_status(signo);
+
+	int r = check_can_apply(call, err);
+	if (r >= 0)
+		r = foreground_inherit_cwd(call, err);
+	if (r >= 0)
+		r = foreground_start(call, &child, err);
+	if (r < 0)
+		return r;
+	run->started = true;
+	return foreground_finish(call, child, run->watch, &run->asked_to_end, err);
+}
+
+static int deliver(struct run *run, int status, struct sbx_error *err)
+{
+	struct invocation *call = run->call;
+
+	if (has_flag(call, FLAG_PATCH)) {
+		int left_out = patch_file_write(&run->patch, call->sandbox, err);
+		if (left_out == 0)
+			run->delivered = SBX_WORK_CHANGES;
+		return left_out;
+	}
+	if (!has_flag(call, FLAG_APPLY))
+		return 0;
+	if (status == 0)
+		return run_end_apply(call, err);
+	console_note(&call->console, "applied nothing, because the command failed");
+	return 0;
+}
+
+static int end_sandbox(struct run *run, struct sbx_error *err)
+{
+	struct invocation *call = run->call;
+
+	if (!run->started)
+		return sbx_dispose(call->sandbox, 0, err);
+	if (has_flag(call, FLAG_KEEP))
+		return run_end_keep(call, err);
+	return run_end_keep_or_remove(call, run->delivered, run->asked_to_end ? -1 : run->watch,
+				      err);
+}
+
+static int run_in_new_sandbox(struct run *run, struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error failure = SBX_ERROR_INIT;
+	struct invocation *call = run->call;
+	unsigned flags = SBX_CREATE_OWNED | flag_bits(call, FLAG_DISCARD, SBX_CREATE_DISCARD) |
+			 flag_bits(call, FLAG_KEEP, SBX_CREATE_KEEP);
+
+	int r = sbx_create(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
+			   flag_duration(call, FLAG_TTL), flags, &call->sandbox, err);
+	if (r < 0)
+		return r;
+
+	int status = run_command(run, &failure);
+	if (status < 0 || (run->started && deliver(run, status, &failure) < 0)) {
+		console_error(&call->console, &failure);
+		status = STATUS_REFUSED;
+	}
+	r = end_sandbox(run, err);
+	return r < 0 ? r : status;
+}
+
+static int verb_run(struct invocation *call, struct sbx_error *err)
+{
+	struct run run = { .call = call, .patch = PATCH_FILE_INIT };
+	int r = 0;
+
+	/* Opening a FIFO waits for its reader, so this comes while a signal can still end us. */
+	if (has_flag(call, FLAG_PATCH))
+		r = patch_file_prepare(&run.patch, flag_value(call, FLAG_PATCH), err);
+	if (r >= 0)
+		r = run.watch = signals_watch(err);
+	if (r >= 0)
+		r = run_in_new_sandbox(&run, err);
+	patch_file_clear(&run.patch);
+	return r;
+}
+
+static int verb_create(struct invocation *call, struct sbx_error *err)
+{
+	int r = sbx_create(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
+			   flag_duration(call, FLAG_TTL), 0, &call->sandbox, err);
+
+	return r < 0 ? r : report_new_sandbox(call, call->sandbox, err);
+}
+
+static int detach(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_free_ char *job_id = NULL;
+
+	int r = sbx_job_start(call->sandbox, call->arguments.command, 0, 0, &job_id, err);
+	return r < 0 ? r : report_id(call, "job_id", job_id, err);
+}
+
+static int verb_exec(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
+
+	if (has_flag(call, FLAG_DETACH))
+		return detach(call, err);
+
+	int watch = signals_watch(err);
+	if (watch < 0)
+		return watch;
+
+	int r = foreground_start(call, &child, err);
+	return r < 0 ? r : foreground_finish(call, child, watch, NULL, err);
+}
+
+/* clang-format off */
+const struct verb command_verbs[] = {
+	{
+		.heading = "Run commands",
+		.name = "run",
+		.summary = "run a command in a new sandbox",
+		.description =
+			"The sandbox is removed when the command ends, unless it holds work: "
+			"unapplied changes or unfetched commits. Then run asks what to do if it is "
+			"on a terminal, and otherwise keeps the sandbox for a day. --keep, --apply, "
+			"--patch and --discard answer in advance; give at most one. What --apply "
+			"or --patch did not deliver is still work.",
+		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) | TAKES(NAME) |
+			 TAKES(TTL) | TAKES(JSON),
+		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),
+		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
+		.takes_command = true,
+		.relays_status = true,
+		.run = verb_run, .needs = NEEDS_STATE,
+	},
+	{
+		.name = "create",
+		.summary = "make a sandbox, and print its id",
+		.description =
+			"It stays until it is destroyed, or until its --ttl has passed since its "
+			"last use. Creating a name again with the same options prints the same id.",
+		.flags = TAKES(NAME) | TAKES(TTL) | TAKES(JSON),
+		.scopes = SBX_OPTION_POLICY,
+		.run = verb_create, .needs = NEEDS_STATE,
+	},
+	{
+		.name = "exec",
+		.summary = "run a command in an existing sandbox",
+		.description =
+			"The commands of one sandbox share its workspace, home, /tmp and loopback. "
+			"When a command ends, so does every process that it started.",
+		.operands = { ONE("ID") },
+		.flags = TAKES(DETACH) | TAKES(JSON),
+		.scopes = SBX_OPTION_COMMAND,
+		.takes_command = true,
+		.relays_status = true,
+		.run = verb_exec, .needs = NEEDS_SANDBOX,
+	},
+	{ 0 },
+};
+/* clang-format on */
