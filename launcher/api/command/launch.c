@@ -12,10 +12,10 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/walk.h"
+#include "launcher/api/command/git_prepare.h"
 #include "launcher/api/workspace/keeper_start.h"
 #include "launcher/host/environment.h"
 #include "launcher/ipc/net.h"
-#include "launcher/plan/git/sandbox_git.h"
 #include "launcher/plan/provider/provider.h"
 
 struct starting {
@@ -238,7 +238,7 @@ int launch_supervisor(const struct launch *launch, int *ret_socket, pid_t *ret_p
 		return r;
 
 	sandbox_touch(sandbox);
-	r = sandbox_git_prepare(&sandbox->spec, err);
+	r = git_prepare(&sandbox->spec, err);
 	if (r >= 0)
 		r = plan_view(&starting.plan, err);
 

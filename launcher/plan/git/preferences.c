@@ -5,7 +5,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/git/credentials.h"
-#include "launcher/plan/git/inside.h"
+#include "launcher/plan/git/git_mounts.h"
 
 /* None names a program, a file or a key, and none is a secret. */
 static const char *const preferences[] = {

@@ -11,7 +11,7 @@
 #include "fs/git/credentials.h"
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
-#include "launcher/plan/git/inside.h"
+#include "launcher/plan/git/git_mounts.h"
 
 enum {
 	/* Of directories below "modules": a submodule's name may hold slashes, and they nest. */

@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "launcher/host/masks.h"
 #include "launcher/host/sockets.h"
-#include "launcher/plan/git/sandbox_git.h"
+#include "launcher/plan/git/git_mounts.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 
@@ -244,7 +244,7 @@ static int show_all(struct view *view, struct launch_plan *plan, struct sbx_erro
 		if (is_untouched(view->mounts, "/var/tmp"))
 			add_own(view, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
-	return sandbox_git_plan(spec, &view->masks, view->mounts, &plan->env, err);
+	return plan_git(spec, &view->masks, view->mounts, &plan->env, err);
 }
 
 /* Inside, the repository may well look like another user's. Nothing there is to be kept safe. */

@@ -10,14 +10,14 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/tree/tree.h"
+#include "launcher/api/command/git_prepare.h"
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/git/run.h"
-#include "launcher/plan/git/inside.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/state/workspace.h"
 
-struct index_job {
+struct index_builder {
 	const struct sandbox_spec *spec;
 	struct tree *tree;
 	char *path;
@@ -25,52 +25,52 @@ struct index_job {
 	struct staging work_tree; /* empty, so that git reads no file and runs no filter on one */
 };
 
-static void index_job_clear(struct index_job *job)
+static void index_builder_clear(struct index_builder *builder)
 {
-	tree_freep(&job->tree);
-	free(job->path);
-	free(job->variable);
-	staging_clear(&job->work_tree);
+	tree_freep(&builder->tree);
+	free(builder->path);
+	free(builder->variable);
+	staging_clear(&builder->work_tree);
 }
 
-static bool is_out_of_sight(void *userdata, const char *path)
+static bool is_invisible(void *userdata, const char *path)
 {
-	const struct index_job *job = userdata;
-	const struct sandbox_spec *spec = job->spec;
+	const struct index_builder *builder = userdata;
+	const struct sandbox_spec *spec = builder->spec;
 	const char *inside =
 		path_below(path, repository_prefix(spec->repository, spec->policy->base));
 
-	return !inside || (rules_check(tree_rules(job->tree), inside, false).traits &
+	return !inside || (rules_check(tree_rules(builder->tree), inside, false).traits &
 			   (PATH_HIDDEN | PATH_MOUNT_POINT));
 }
 
-static int build_for_revision(struct index_job *job, struct sbx_error *err)
+static int build_for_revision(struct index_builder *builder, struct sbx_error *err)
 {
 	_cleanup_(revision_clear) struct revision revision = { 0 };
 	const struct git_module *module = NULL;
-	bool disguised = provider_disguises_root(job->spec->policy);
+	bool disguised = provider_disguises_root(builder->spec->policy);
 	const struct index_reader reader = {
 		.uid = disguised ? NESTED_ROOT_ID : getuid(),
 		.gid = disguised ? NESTED_ROOT_ID : getgid(),
-		.skip = is_out_of_sight,
-		.userdata = job,
+		.skip = is_invisible,
+		.userdata = builder,
 	};
 
-	int r = repository_describe_revision(job->spec->repository, job->spec->policy->base, NULL,
-					     &revision, err);
+	int r = repository_describe_revision(builder->spec->repository, builder->spec->policy->base,
+					     NULL, &revision, err);
 	if (r >= 0)
 		r = git_module_load(&module, err);
-	return r < 0 ? r : module->write_index(&revision.source, job->path, &reader, err);
+	return r < 0 ? r : module->write_index(&revision.source, builder->path, &reader, err);
 }
 
-static int run_git(const struct index_job *job, const char *const *arguments,
+static int run_git(const struct index_builder *builder, const char *const *arguments,
 		   const struct buffer *input, struct buffer *out, struct sbx_error *err)
 {
 	const struct host_git call = {
-		.repository = job->spec->repository,
+		.repository = builder->spec->repository,
 		.arguments = arguments,
-		.env = GIT_WORDS(job->variable),
-		.work_tree = job->work_tree.path,
+		.env = GIT_WORDS(builder->variable),
+		.work_tree = builder->work_tree.path,
 		.input = input,
 	};
 
@@ -78,15 +78,15 @@ static int run_git(const struct index_job *job, const char *const *arguments,
 }
 
 /* 1 with the real index's status in *@ret, or 0 if there is none. */
-static int copy_real_index(const struct index_job *job, struct stat *ret)
+static int copy_real_index(const struct index_builder *builder, struct stat *ret)
 {
 	_cleanup_close_ int from =
-		git_file_open(job->spec->repository->git_dir, "index", GIT_FILE_NO_LINKS);
+		git_file_open(builder->spec->repository->git_dir, "index", GIT_FILE_NO_LINKS);
 
 	if (from < 0)
 		return from == -ENOENT ? 0 : from;
 
-	_cleanup_close_ int to = open(job->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	_cleanup_close_ int to = open(builder->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (to < 0 || fstat(from, ret) < 0)
 		return negative_errno();
 
@@ -95,27 +95,28 @@ static int copy_real_index(const struct index_job *job, struct stat *ret)
 }
 
 /* The sandbox's HEAD is the one at its creation, and the host may have committed since. */
-static int rewind_to_commit(const struct index_job *job, bool copied, struct sbx_error *err)
+static int rewind_to_commit(const struct index_builder *builder, bool copied, struct sbx_error *err)
 {
-	const char *commit = job->spec->repository->commit;
+	const char *commit = builder->spec->repository->commit;
 	_cleanup_buffer_ struct buffer head = { 0 };
 
-	int r = host_git_ask(job->spec->repository, &head, NULL, "rev-parse", "--verify", "HEAD");
+	int r = host_git_ask(builder->spec->repository, &head, NULL, "rev-parse", "--verify",
+			     "HEAD");
 	if (copied && (commit ? r >= 0 && text_after(head.data, commit) : r == HOST_GIT_FAILED))
 		return 0;
-	return run_git(job,
+	return run_git(builder,
 		       commit ? GIT_WORDS("read-tree", "--reset", "-i", commit)
 			      : GIT_WORDS("read-tree", "--empty"),
 		       NULL, NULL, err);
 }
 
 /* Writing it again also turns a split index, whose other half is not copied, into a whole one. */
-static int mark_out_of_sight(struct index_job *job, struct sbx_error *err)
+static int mark_invisible(struct index_builder *builder, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer listing = { 0 };
 	_cleanup_buffer_ struct buffer paths = { 0 };
 
-	int r = run_git(job, GIT_WORDS("ls-files", "-z", "--stage"), NULL, &listing, err);
+	int r = run_git(builder, GIT_WORDS("ls-files", "-z", "--stage"), NULL, &listing, err);
 	if (r < 0)
 		return r;
 
@@ -123,57 +124,57 @@ static int mark_out_of_sight(struct index_job *job, struct sbx_error *err)
 	for (size_t at = 0; at < listing.size; at += strlen(listing.data + at) + 1) {
 		const char *tab = strchr(listing.data + at + 1, '\t');
 
-		if (tab && tab[-1] == '0' && is_out_of_sight(job, tab + 1))
+		if (tab && tab[-1] == '0' && is_invisible(builder, tab + 1))
 			buffer_append(&paths, tab + 1, strlen(tab + 1) + 1);
 	}
 	if (paths.failed)
 		return error_oom(err);
-	return run_git(job, GIT_WORDS("update-index", "-z", "--skip-worktree", "--stdin"), &paths,
-		       NULL, err);
+	return run_git(builder, GIT_WORDS("update-index", "-z", "--skip-worktree", "--stdin"),
+		       &paths, NULL, err);
 }
 
-static int build_for_directory(struct index_job *job, struct sbx_error *err)
+static int build_for_directory(struct index_builder *builder, struct sbx_error *err)
 {
 	struct stat real = { 0 };
 
-	int copied = copy_real_index(job, &real);
+	int copied = copy_real_index(builder, &real);
 	if (copied < 0)
 		return error_errno(err, copied, "cannot copy the index of '%s'",
-				   job->spec->repository->git_dir);
+				   builder->spec->repository->git_dir);
 
-	int r = staging_open(job->spec, &job->work_tree, err);
-	if (r >= 0 && git_layout_of(job->spec) == LAYOUT_OWN)
-		r = rewind_to_commit(job, copied, err);
+	int r = staging_open(builder->spec, &builder->work_tree, err);
+	if (r >= 0 && git_layout_of(builder->spec) == LAYOUT_OWN)
+		r = rewind_to_commit(builder, copied, err);
 	if (r >= 0)
-		r = mark_out_of_sight(job, err);
+		r = mark_invisible(builder, err);
 	if (r < 0 || !copied)
 		return r;
 
 	/* git trusts a file's stamp only if it is older than the index. */
 	const struct timespec times[] = { real.st_atim, real.st_mtim };
-	if (utimensat(AT_FDCWD, job->path, times, 0) < 0)
-		return error_errno(err, negative_errno(), "cannot date '%s'", job->path);
+	if (utimensat(AT_FDCWD, builder->path, times, 0) < 0)
+		return error_errno(err, negative_errno(), "cannot date '%s'", builder->path);
 	return 0;
 }
 
 int index_build(const struct sandbox_spec *spec, const struct staging *staging,
 		struct sbx_error *err)
 {
-	_cleanup_(index_job_clear) struct index_job job = {
+	_cleanup_(index_builder_clear) struct index_builder builder = {
 		.spec = spec,
 		.path = path_join(staging->path, "index"),
 		.variable = text_format("GIT_INDEX_FILE=%s/index", staging->path),
 	};
 
-	if (!job.path || !job.variable)
+	if (!builder.path || !builder.variable)
 		return error_oom(err);
 
-	int r = sandbox_open_tree(spec, false, &job.tree, err);
+	int r = sandbox_open_tree(spec, false, &builder.tree, err);
 	if (r < 0)
 		return r;
 	if (spec->policy->base_kind == BASE_REVISION)
-		return build_for_revision(&job, err);
-	return build_for_directory(&job, err);
+		return build_for_revision(&builder, err);
+	return build_for_directory(&builder, err);
 }
 
 int index_refresh_partial(const struct sandbox_spec *spec, struct sbx_error *err)

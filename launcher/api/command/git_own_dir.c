@@ -9,10 +9,11 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "launcher/api/command/git_prepare.h"
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/git/run.h"
-#include "launcher/plan/git/inside.h"
+#include "launcher/plan/git/git_mounts.h"
 
 static const char *const empty_directories[] = {
 	"hooks",
@@ -82,7 +83,7 @@ static int write_alternates(const struct sandbox_spec *spec, const struct stagin
 	return write_text(staging, "objects/info/alternates", &text, err);
 }
 
-/* HEAD is one too. */
+/* @name may be HEAD. @target is an object id, or the name of another ref. */
 static int write_ref(const struct staging *staging, const char *name, const char *target,
 		     struct sbx_error *err)
 {
@@ -161,17 +162,10 @@ static int make_directory(const struct staging *staging, const char *name, struc
 	return r < 0 ? error_errno(err, r, "cannot create '%s/%s'", staging->path, name) : 0;
 }
 
-/* A submodule's checkout points into the real git directory. A revision has no such checkouts. */
-static bool has_submodules(const struct sandbox_spec *spec)
-{
-	return spec->policy->base_kind == BASE_DIRECTORY &&
-	       git_file_type(spec->repository->git_dir, "modules", GIT_FILE_NO_LINKS) == S_IFDIR;
-}
-
 static int make_skeleton(const struct sandbox_spec *spec, const struct staging *staging,
 			 struct sbx_error *err)
 {
-	int r = has_submodules(spec) ? make_directory(staging, "modules", err) : 0;
+	int r = git_has_submodules(spec) ? make_directory(staging, "modules", err) : 0;
 
 	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(empty_directories); i++)
 		r = make_directory(staging, empty_directories[i], err);
@@ -211,46 +205,4 @@ int own_dir_build(const struct sandbox_spec *spec, struct sbx_error *err)
 	if (rename(staging.path, own) < 0 && errno != ENOTEMPTY && errno != EEXIST)
 		return error_errno(err, negative_errno(), "cannot create '%s'", own);
 	return 0;
-}
-
-/* Their own lists of alternates name host paths. The sandbox's list already has them all. */
-static int plan_objects(const char *source, size_t number, struct mount_list *mounts)
-{
-	_cleanup_free_ char *dest = text_format(GIT_INSIDE_OBJECTS, number);
-	_cleanup_free_ char *alternates = dest ? path_join(dest, "info/alternates") : NULL;
-
-	if (!alternates)
-		return -ENOMEM;
-
-	int r = mount_list_add(mounts, MOUNT_READ, source, dest);
-	if (git_file_type(source, "info/alternates", GIT_FILE_NO_LINKS) == S_IFREG)
-		r = mount_list_add(mounts, MOUNT_TEXT, "", alternates);
-	return r;
-}
-
-int own_dir_plan(const struct sandbox_spec *spec, struct mount_list *mounts, struct sbx_error *err)
-{
-	_cleanup_free_ char *own = git_state_path(spec, GIT_OWN_DIR);
-	_cleanup_free_ char *inside = git_own_dir_inside(spec);
-	_cleanup_strv_ struct strv objects = { 0 };
-
-	if (!own || !inside)
-		return error_oom(err);
-	mount_list_add(mounts, spec->policy->git == GIT_PRIVATE ? MOUNT_WRITE : MOUNT_READ, own,
-		       inside);
-	if (!is_git_directory(spec->repository->common_dir))
-		return 0;
-
-	int r = repository_object_dirs(spec->repository, &objects, NULL, err);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; r >= 0 && i < objects.count; i++)
-		r = plan_objects(objects.items[i], i, mounts);
-
-	if (r >= 0 && has_submodules(spec) &&
-	    git_file_type(own, "modules", GIT_FILE_NO_LINKS) == S_IFDIR &&
-	    (streq(spec->repository->git_dir, inside) ||
-	     !path_below(spec->repository->git_dir, spec->policy->base)))
-		r = real_dir_plan_modules(spec->repository, mounts);
-	return r < 0 ? error_errno(err, r, "cannot read '%s'", spec->repository->git_dir) : 0;
 }
