@@ -1,8 +1,213 @@
-#include "launcher/ipc/supervisor_protocol.h"
+#include "launcher/ipc/supervisor.h"
 
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "common/message.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "launcher/host/environment.h"
+
+enum field_type {
+	FIELD_TEXT,
+	FIELD_LIST,
+	FIELD_MOUNTS,
+	FIELD_NUMBER,
+	FIELD_FLAG,
+	FIELD_MODE,
+	FIELD_FD, /* sent as its index among the message's descriptors, or as null */
+};
+
+/* clang-format off */
+#define FIELD(member) { #member, offsetof(struct launch, member), _Generic((struct launch){ 0 }.member, \
+	char *: FIELD_TEXT, struct strv: FIELD_LIST, struct mount_list: FIELD_MOUNTS, \
+	uint64_t: FIELD_NUMBER, bool: FIELD_FLAG, enum stream_mode: FIELD_MODE, int: FIELD_FD) }
+
+/* What a supervisor is sent of a launch, besides its spec. */
+static const struct launch_field {
+	const char *key;
+	size_t offset;
+	enum field_type type;
+} fields[] = {
+	FIELD(argv), FIELD(env), FIELD(cwd), FIELD(step), FIELD(timeout_ms), FIELD(max_output),
+	FIELD(modes[0]), FIELD(modes[1]), FIELD(modes[2]),
+	FIELD(mount_point), FIELD(mounts), FIELD(own_root), FIELD(build_root),
+	FIELD(runner), FIELD(piped_options), FIELD(runner_operands), FIELD(runner_env),
+	FIELD(launch_dir), FIELD(staged),
+	FIELD(user_ns_fd), FIELD(mount_ns_fd), FIELD(net_ns_fd), FIELD(keeper_fd),
+	FIELD(workspace_fd), FIELD(proxy_fd), FIELD(job_dir_fd), FIELD(job_lock_fd),
+};
+/* clang-format on */
+
+static json_t *encode_field(enum field_type type, const void *value, struct frame_fds *fds)
+{
+	switch (type) {
+	case FIELD_TEXT:
+		return json_bytes(*(char *const *)value);
+	case FIELD_LIST:
+		return json_bytes_list(value);
+	case FIELD_MOUNTS:
+		return mount_list_to_json(value);
+	case FIELD_NUMBER:
+		return json_integer((json_int_t) * (const uint64_t *)value);
+	case FIELD_FLAG:
+		return json_boolean(*(const bool *)value);
+	case FIELD_MODE:
+		return json_integer(*(const enum stream_mode *)value);
+	case FIELD_FD:
+		if (*(const int *)value < 0)
+			return json_null();
+		if (fds->count == ARRAY_SIZE(fds->items))
+			break;
+		fds->items[fds->count] = *(const int *)value;
+		return json_integer((json_int_t)fds->count++);
+	}
+	return NULL;
+}
+
+static int decode_field(enum field_type type, const json_t *json, void *value,
+			struct frame_fds *fds)
+{
+	uint64_t number = (uint64_t)json_integer_value(json);
+
+	switch (type) {
+	case FIELD_TEXT:
+		return json_read_bytes(json, value);
+	case FIELD_LIST:
+		return json_read_bytes_list(json, value);
+	case FIELD_MOUNTS:
+		return mount_list_from_json(json, value);
+	case FIELD_FLAG:
+		*(bool *)value = json_is_true(json);
+		return json_is_boolean(json) ? 0 : -EBADMSG;
+	case FIELD_NUMBER:
+		*(uint64_t *)value = number;
+		break;
+	case FIELD_MODE:
+		*(enum stream_mode *)value = (enum stream_mode)number;
+		break;
+	case FIELD_FD:
+		if (json_is_null(json))
+			return 0;
+		if (number >= fds->count)
+			return -EBADMSG;
+		*(int *)value = take_fd(&fds->items[number]);
+		break;
+	}
+	return json_is_integer(json) ? 0 : -EBADMSG;
+}
+
+int supervisor_send_launch(int socket, const struct launch *launch, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *body =
+		json_pack("{s:o}", "spec", sandbox_spec_to_json(launch->spec));
+	_cleanup_(message_clear) struct message reply = { 0 };
+	struct frame_fds fds = { 0 };
+
+	for (const struct launch_field *at = fields; at < fields + ARRAY_SIZE(fields); at++) {
+		json_t *json = encode_field(at->type, (const char *)launch + at->offset, &fds);
+
+		if (json_object_set_new(body, at->key, json) < 0)
+			return error_oom(err);
+	}
+
+	int r = message_send(socket, body, fds.items, fds.count);
+	if (r < 0)
+		return error_errno(err, r, "cannot hand the command to its supervisor");
+	return message_receive(socket, &reply, err);
+}
+
+int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out, struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+
+	int r = message_receive(socket, &message, err);
+	if (r >= 0)
+		r = sandbox_spec_from_json(json_object_get(message.body, "spec"), spec, err);
+
+	for (const struct launch_field *at = fields; r >= 0 && at < fields + ARRAY_SIZE(fields);
+	     at++) {
+		r = decode_field(at->type, json_object_get(message.body, at->key),
+				 (char *)out + at->offset, &message.fds);
+		if (r < 0)
+			return error_errno(err, r, "the supervisor cannot read its '%s'", at->key);
+	}
+	return r;
+}
+
+static bool relays_terminal(const struct launch *launch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(launch->streams); i++)
+		if (launch->modes[i] == STREAM_RELAY && isatty(launch->streams[i]))
+			return true;
+	return false;
+}
+
+int supervisor_spawn(const struct launch *launch, int lock, pid_t *ret_pid, struct sbx_error *err)
+{
+	const int *streams = launch->streams;
+	_cleanup_strv_ struct strv env = { 0 };
+	_cleanup_free_ char *program = NULL;
+	int pair[2];
+
+	int r = find_helper("sbx-supervisor", &program, err);
+	if (r >= 0)
+		r = environment_for_helper(&env, err);
+	if (r < 0)
+		return r;
+
+	r = open_socket_pair(pair);
+	if (r < 0)
+		return error_errno(err, r, "cannot start the command's supervisor");
+
+	_cleanup_close_ int ours = pair[0], theirs = pair[1];
+	const struct spawn spawn = {
+		.argv = (const char *[]){ program, NULL },
+		.envp = strv_items(&env),
+		.fds = (const int[]){ streams[0], streams[1], streams[2], theirs, lock },
+		.fd_count = SUPERVISOR_FD_COUNT,
+		.cwd = "/",
+		/* To use our terminal it must stay in our session and process group. */
+		.new_session = !relays_terminal(launch),
+	};
+	r = spawn_program(&spawn, ret_pid, err);
+	return r < 0 ? r : take_fd(&ours);
+}
+
+int supervisor_signal(int socket, uint8_t signo)
+{
+	const struct msghdr message = { .msg_iov = &(struct iovec){ &signo, 1 }, .msg_iovlen = 1 };
+	ssize_t r;
+
+	while ((r = socket_send_message(socket, &message)) == -EINTR)
+		continue;
+	return r == -EPIPE || r == -ECONNRESET ? -ESRCH : r < 0 ? (int)r : 0;
+}
+
+void supervisor_abandon(int socket, pid_t pid)
+{
+	shutdown(socket, SHUT_RDWR);
+	spawn_wait(pid);
+}
+
+int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+
+	int r = message_receive(socket, &message, err);
+	/* If its outcome could not be read, the command must not go on running. */
+	supervisor_abandon(socket, pid);
+	if (r == -EPIPE)
+		return error_set(err, -EIO, "the command's supervisor died; so has the command");
+	if (r < 0)
+		return r;
+
+	const char *failure = json_string_value(json_object_get(message.body, "failure"));
+	if (failure)
+		return error_set(err, -EIO, "%s", failure);
+	*ret_outcome = TAKE_PTR(message.body);
+	return 0;
+}
 
 json_t *outcome_of_status(int wait_status, bool timed_out, uint64_t duration_ms)
 {

@@ -1,8 +1,8 @@
 launcher_sources += files(
-  'mounts.c',
+  'launch.c', 'mounts.c',
   'git/git_mounts.c', 'git/preferences.c', 'git/real_dir.c',
   'provider/bwrap.c', 'provider/container.c', 'provider/identity.c', 'provider/none.c',
   'provider/provider.c', 'provider/seatbelt.c', 'provider/show.c', 'provider/toolchains.c',
   'provider/view.c',
 )
-as_macos_sources += files('provider/provider.c')
+as_macos_sources += files('launch.c', 'provider/provider.c')

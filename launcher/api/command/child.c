@@ -1,12 +1,10 @@
+/* Starting a command for a caller who waits for it, signalling it, and waiting. */
 #include "launcher/api/command/child.h"
 
 #include <signal.h>
 
 #include "common/file.h"
-#include "common/message.h"
 #include "common/platform.h"
-#include "common/spawn.h"
-#include "launcher/api/command/result.h"
 
 enum {
 	CAPTURED_TIMEOUT_MS = 300 * 1000,
@@ -26,8 +24,8 @@ int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_
 }
 
 /* Leaves in the launch a descriptor that is the caller's to close. */
-static int open_stream(struct sbx_child *child, struct launch *launch, int stream,
-		       enum sbx_stdio how, struct sbx_error *err)
+static int open_stream(struct sbx_child *child, const struct sbx_command *command,
+		       struct launch *launch, int stream, enum sbx_stdio how, struct sbx_error *err)
 {
 	int *theirs = &launch->streams[stream], ends[2], r = 0;
 
@@ -43,7 +41,7 @@ static int open_stream(struct sbx_child *child, struct launch *launch, int strea
 			child->pipes[stream] = ends[stream == SBX_STDIN];
 		}
 	} else if (stream == SBX_STDIN) {
-		return child_open_input(launch->command, theirs, err);
+		return child_open_input(command, theirs, err);
 	} else {
 		launch->modes[stream] = STREAM_CAPTURE;
 		r = child->captures[stream - 1] = open_anonymous_file();
@@ -53,25 +51,17 @@ static int open_stream(struct sbx_child *child, struct launch *launch, int strea
 	return r < 0 ? error_errno(err, r, "cannot set up the command's streams") : 0;
 }
 
-static void close_streams(struct launch *launch)
+static void close_streams_and_clear(struct launch *launch)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(launch->streams); i++)
 		closep(&launch->streams[i]);
+	launch_clear(launch);
 }
 
 static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command, bool capture,
 		 struct sbx_child **ret, struct sbx_error *err)
 {
-	_cleanup_(close_streams) struct launch launch = {
-		.sandbox = sandbox,
-		.command = command,
-		.timeout_ms = command->timeout_ms
-				      ?: capture ? CAPTURED_TIMEOUT_MS
-						 : 0,
-		.streams = { -1, -1, -1 },
-		.detached_dir = -1,
-		.detached_lock = -1,
-	};
+	_cleanup_(close_streams_and_clear) struct launch launch = launch_new(&sandbox->spec);
 	int r = 0;
 
 	_cleanup_(sbx_child_freep) struct sbx_child *child = malloc(sizeof(*child));
@@ -85,16 +75,17 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
 
+	launch.timeout_ms = command->timeout_ms ?: (capture ? CAPTURED_TIMEOUT_MS : 0);
 	for (int i = 0; r == 0 && i < 3; i++) {
 		enum sbx_stdio how = command->stdio[i];
 
-		r = open_stream(child, &launch, i,
+		r = open_stream(child, command, &launch, i,
 				capture && how == SBX_STDIO_PIPE ? SBX_STDIO_CAPTURE : how, err);
 	}
 	if (r == 0 && sandbox->sbx->spawner)
-		r = injected_start(child, &launch, err);
+		r = injected_start(child, command, &launch, err);
 	else if (r == 0)
-		r = launch_supervisor(&launch, &child->exit_fd, &child->pid, err);
+		r = child->exit_fd = launch_start(sandbox, command, &launch, &child->pid, err);
 	if (r < 0)
 		return r;
 
@@ -158,44 +149,20 @@ int sbx_child_exit_fd(const struct sbx_child *child)
 	return child->exit_fd;
 }
 
-static int send_byte(struct sbx_child *child, uint8_t byte)
+/* Keeps errno, since it may be called from a signal handler. */
+static int send_signal(struct sbx_child *child, uint8_t signo)
 {
-	const struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 }, .msg_iovlen = 1 };
 	int saved = errno;
-	ssize_t r;
-
-	if (child->injected)
-		r = injected_signal(child, byte == SUPERVISOR_KILL ? SIGKILL : byte);
-	else
-		while ((r = socket_send_message(child->exit_fd, &message)) == -EINTR)
-			continue;
+	int r = child->injected ? injected_signal(child, signo == SUPERVISOR_KILL ? SIGKILL : signo)
+				: supervisor_signal(child->exit_fd, signo);
 
 	errno = saved;
-	return r == -EPIPE || r == -ECONNRESET ? -ESRCH : r < 0 ? (int)r : 0;
+	return r;
 }
 
 int sbx_child_signal(struct sbx_child *child, int signo)
 {
-	return signo <= 0 || signo >= NSIG ? -EINVAL : send_byte(child, (uint8_t)signo);
-}
-
-static void receive_outcome(struct sbx_child *child)
-{
-	_cleanup_(message_clear) struct message message = { 0 };
-
-	if (message_receive(child->exit_fd, &message, &child->failure) == -EPIPE)
-		error_set(&child->failure, -EIO,
-			  "the command's supervisor died; so has the command");
-
-	/* If we could not hear it out, it must not go on. */
-	shutdown(child->exit_fd, SHUT_RDWR);
-	spawn_wait(child->pid);
-
-	const char *failure = json_string_value(json_object_get(message.body, "failure"));
-	if (failure)
-		error_set(&child->failure, -EIO, "%s", failure);
-	else
-		child->outcome = TAKE_PTR(message.body);
+	return signo <= 0 || signo >= NSIG ? -EINVAL : send_signal(child, (uint8_t)signo);
 }
 
 static void finish(struct sbx_child *child)
@@ -204,7 +171,7 @@ static void finish(struct sbx_child *child)
 	if (!child->reaped && child->injected)
 		injected_wait(child, &child->failure);
 	else if (!child->reaped)
-		receive_outcome(child);
+		supervisor_wait(child->exit_fd, child->pid, &child->outcome, &child->failure);
 	child->reaped = true;
 	pthread_mutex_unlock(&child->mutex);
 }
@@ -220,7 +187,7 @@ int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_
 
 int sbx_child_kill(struct sbx_child *child, struct sbx_error *err)
 {
-	send_byte(child, SUPERVISOR_KILL);
+	send_signal(child, SUPERVISOR_KILL);
 	finish(child);
 	return child->scratch ? sbx_dispose(child->sandbox, 0, err) : 0;
 }

@@ -1,11 +1,11 @@
-/* A running command, as the library holds it. */
+/* A command, as the library holds it: a child while it runs, and then a result. */
 #pragma once
 
 #include "launcher/api/command/launch.h"
 
 struct sbx_child {
 	struct sbx_sandbox *sandbox;
-	bool scratch; /* the sandbox is the child's own */
+	bool scratch; /* the sandbox was made for this child, and ends with it */
 	pid_t pid;    /* the supervisor, or what the host's spawn step started */
 	int exit_fd;  /* the supervisor's socket, or a watch on that process */
 	int pipes[3];
@@ -18,12 +18,18 @@ struct sbx_child {
 	struct sbx_error failure;
 };
 
+/* From an outcome (see ipc/supervisor.h), which it shares, and two captures; -1 is an empty one. */
+int result_new(json_t *outcome, const int captures[2], struct sbx_result **ret,
+	       struct sbx_error *err);
+DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+
 /* A file that holds the input of @command, or -1 if it has none. */
 int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err);
 
 /* A child of the host's own spawn step has no supervisor. These stand in for one. */
 
-int injected_start(struct sbx_child *child, struct launch *launch, struct sbx_error *err);
+int injected_start(struct sbx_child *child, const struct sbx_command *command,
+		   struct launch *launch, struct sbx_error *err);
 int injected_signal(struct sbx_child *child, int signo);
 /* Sets the child's outcome. */
 int injected_wait(struct sbx_child *child, struct sbx_error *err);

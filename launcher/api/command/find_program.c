@@ -14,7 +14,7 @@ enum {
 };
 
 struct walk {
-	const struct launch_plan *plan;
+	const struct launch *launch;
 	char *inside;  /* how far it has come, as the sandbox sees it; without symlinks */
 	char *on_host; /* the same file; NULL if it is not the host's */
 	bool exposed;  /* the sandbox can change a step */
@@ -46,7 +46,7 @@ static bool is_writable_on_any_root(const struct sandbox_spec *spec, const char 
 /* Looks at walk->inside. *@ret_target is set if that is a symlink. */
 static int examine(struct walk *walk, char **ret_target)
 {
-	const struct mount_list *mounts = &walk->plan->mounts;
+	const struct mount_list *mounts = &walk->launch->mounts;
 	const struct mount_entry *holder = mount_list_holder(mounts, walk->inside);
 	enum mount_kind kind = holder ? holder->kind : MOUNT_READ;
 
@@ -65,7 +65,7 @@ static int examine(struct walk *walk, char **ret_target)
 			       : strdup(walk->inside);
 	if (!walk->on_host)
 		return -ENOMEM;
-	if (is_writable_on_any_root(walk->plan->spec, walk->on_host))
+	if (is_writable_on_any_root(walk->launch->spec, walk->on_host))
 		walk->exposed = walk->lost = true;
 	return read_link_at(AT_FDCWD, walk->on_host, ret_target) == -ENOMEM ? -ENOMEM : 0;
 }
@@ -101,12 +101,12 @@ static bool is_program(const char *path)
 }
 
 /* Returns 1 if the sandbox could put a file at @path, which becomes *@found if it is the first. */
-static int try_path(const struct launch_plan *plan, const char *path, char **found)
+static int try_path(const struct launch *launch, const char *path, char **found)
 {
 	if (path[0] != '/')
 		return 1;
 
-	_cleanup_(walk_clear) struct walk walk = { .plan = plan, .inside = strdup("/") };
+	_cleanup_(walk_clear) struct walk walk = { .launch = launch, .inside = strdup("/") };
 	_cleanup_free_ char *route = strdup(path);
 	unsigned symlinks = 0;
 	int r = walk.inside && route ? 0 : -ENOMEM;
@@ -126,27 +126,27 @@ int sbx_find_program(struct sbx_sandbox *sandbox, const char *name, char **ret_p
 		     struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
-	_cleanup_(launch_plan_clear) struct launch_plan plan = { .spec = spec, .os = OS_NATIVE };
+	_cleanup_(launch_clear) struct launch launch = launch_new(spec);
 	_cleanup_free_ char *found = NULL;
 	bool exposed = false;
 
 	if (name[0] == '\0' || strchr(name, '/'))
 		return error_set(err, -EINVAL, "'%s' is not a program's bare name", name);
 
-	int r = plan_view(&plan, err);
+	int r = plan_mounts(&launch, err);
 	if (r >= 0)
-		r = policy_apply_env(spec->policy, &plan.env, err);
+		r = policy_apply_env(spec->policy, &launch.env, err);
 	if (r < 0)
 		return r;
 
 	/* An empty entry is the current directory, and so gives a relative path. */
-	for (const char *at = strv_env_get(&plan.env, "PATH"); at;
+	for (const char *at = strv_env_get(&launch.env, "PATH"); at;
 	     at = *at == ':' ? at + 1 : NULL) {
 		size_t size = strcspn(at, ":");
 		_cleanup_free_ char *directory = strndup(at, size);
 		_cleanup_free_ char *path = directory ? path_join(directory, name) : NULL;
 
-		r = path ? try_path(&plan, path, &found) : -ENOMEM;
+		r = path ? try_path(&launch, path, &found) : -ENOMEM;
 		if (r < 0)
 			return error_oom(err);
 		exposed = exposed || r > 0;

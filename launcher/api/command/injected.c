@@ -8,15 +8,14 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "launcher/api/command/child.h"
-#include "launcher/api/command/result.h"
 #include "launcher/state/capture.h"
 
 struct injected {
 	uint64_t started_ms;
 	uint64_t timeout_ms;
 	uint64_t max_output;
-	json_t *identity;
-	int output[2]; /* plain files, which become captures at the end */
+	json_t *identity; /* the outcome's "sandbox" and "step_id" */
+	int output[2];	  /* plain files, which become captures at the end */
 	bool ended;
 };
 
@@ -45,9 +44,11 @@ static int open_streams(struct injected *injected, struct launch *launch)
 	return r;
 }
 
-int injected_start(struct sbx_child *child, struct launch *launch, struct sbx_error *err)
+int injected_start(struct sbx_child *child, const struct sbx_command *command,
+		   struct launch *launch, struct sbx_error *err)
 {
-	const struct sbx_command *command = launch->command;
+	const struct sbx *sbx = child->sandbox->sbx;
+	_cleanup_free_ char *report = NULL;
 
 	struct injected *injected = child->injected = malloc(sizeof(*injected));
 	if (!injected)
@@ -57,19 +58,34 @@ int injected_start(struct sbx_child *child, struct launch *launch, struct sbx_er
 		.started_ms = monotonic_ms(),
 		.timeout_ms = launch->timeout_ms,
 		.max_output = command->max_output,
-		.identity = json_pack("{s:s,s:o}", "sandbox", child->sandbox->spec.id, "step_id",
-				      json_text(command->step ? command->step : "exec")),
 		.output = { -1, -1 },
 	};
 
-	int r = injected->identity ? open_streams(injected, launch) : -ENOMEM;
+	int r = open_streams(injected, launch);
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the command's streams");
 
-	r = launch_injected(launch, &child->pid, err);
+	r = launch_preview(launch, command, &report, err);
+	if (r < 0)
+		return r;
+
+	injected->identity = json_pack("{s:s,s:o}", "sandbox", launch->spec->id, "step_id",
+				       json_text(launch->step));
+	if (!injected->identity)
+		return error_oom(err);
+
+	const struct sbx_spawn_request request = {
+		.sandbox_id = launch->spec->id,
+		.argv = strv_items(&launch->argv),
+		.envp = strv_items(&launch->env),
+		.cwd = strv_env_get(&launch->env, "PWD"),
+		.plan_json = report,
+		.stdio = { launch->streams[0], launch->streams[1], launch->streams[2] },
+	};
+	r = sbx->spawner(sbx->spawner_data, &request, &child->pid);
 	if (r < 0) {
 		child->pid = 0;
-		return r;
+		return error_errno(err, r, "the host's spawn step failed");
 	}
 
 	child->exit_fd = open_process_watch(child->pid);

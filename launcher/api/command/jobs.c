@@ -1,10 +1,11 @@
-/* Starting jobs, and asking about them. */
-#include <string.h>
-
+/* Jobs, the commands that outlast their caller: starting, asking about and killing them. */
 #include "common/clock.h"
+#include "common/file.h"
+#include "common/lock.h"
+#include "common/platform.h"
+#include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/api/command/detach.h"
-#include "launcher/policy/command.h"
+#include "launcher/api/command/child.h"
 #include "launcher/policy/config.h"
 #include "launcher/state/catalog.h"
 #include "launcher/state/guard.h"
@@ -22,9 +23,93 @@ static const char *const state_names[] = {
 	[DETACHED_FAILED] = "failed",
 };
 
-DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+static int create(int dir_fd, const char *name)
+{
+	int fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-/* Those that are being started count too. Expired ones are removed on the way. */
+	return fd < 0 ? negative_errno() : fd;
+}
+
+/* Captures the output into the empty directory @dir_fd. Returns once the command runs. */
+static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *command, int dir_fd,
+		     struct sbx_error *err)
+{
+	_cleanup_close_ int lock = create(dir_fd, DETACHED_LOCK), input = -1;
+	_cleanup_close_ int out = create(dir_fd, DETACHED_STDOUT);
+	_cleanup_close_ int errors = create(dir_fd, DETACHED_STDERR);
+	pid_t pid;
+
+	if (sandbox->sbx->spawner)
+		return error_set(err, -ENOTSUP, "a job needs the real spawn step");
+
+	int r = lock < 0 ? lock : out < 0 ? out : errors;
+	if (r >= 0)
+		r = lock_take(lock, DETACHED_LOCK_QUEUE, LOCK_FLAG_WAIT);
+	if (r >= 0)
+		r = lock_take(lock, DETACHED_LOCK_ALIVE, 0);
+	if (r >= 0 && mkfifoat(dir_fd, DETACHED_CONTROL, 0600) < 0)
+		r = negative_errno();
+	if (r < 0)
+		return error_errno(err, r, "cannot create the job's files");
+
+	r = child_open_input(command, &input, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_(launch_clear) struct launch launch = launch_new(&sandbox->spec);
+	launch.timeout_ms = command->timeout_ms ?: JOB_DEFAULT_TIMEOUT_MS;
+	launch.streams[SBX_STDIN] = input;
+	launch.streams[SBX_STDOUT] = out;
+	launch.streams[SBX_STDERR] = errors;
+	launch.modes[SBX_STDIN] = STREAM_RELAY;
+	launch.modes[SBX_STDOUT] = launch.modes[SBX_STDERR] = STREAM_CAPTURE;
+	launch.job_dir_fd = dir_fd;
+	launch.job_lock_fd = lock;
+
+	_cleanup_close_ int socket = launch_start(sandbox, command, &launch, &pid, err);
+	if (socket < 0)
+		return socket;
+
+	/* The supervisor has forked, so that it outlasts us. This reaps the parent. */
+	spawn_wait(pid);
+	return 0;
+}
+
+/* Returns once all of its processes are gone: 1 if this killed it, 0 if it had already ended. */
+static int kill_job(int dir_fd, struct sbx_error *err)
+{
+	const uint8_t request = SUPERVISOR_KILL;
+	struct detached_status status;
+
+	int r = detached_status(dir_fd, &status, err);
+	if (r < 0 || status.state != DETACHED_RUNNING)
+		return r;
+
+	/* Open for reading too, so that there is no SIGPIPE if it has just ended. */
+	_cleanup_close_ int control =
+		openat(dir_fd, DETACHED_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	r = control < 0 ? negative_errno() : write_all(control, &request, sizeof(request));
+	if (r < 0)
+		return error_errno(err, r, "cannot reach the job's supervisor");
+
+	r = detached_wait(dir_fd, err);
+	if (r >= 0)
+		r = detached_status(dir_fd, &status, err);
+	return r < 0 ? r : status.state == DETACHED_KILLED;
+}
+
+/* While the job runs, or after it failed, the result holds just the output so far. */
+static int read_result(int dir_fd, struct sbx_result **ret, struct sbx_error *err)
+{
+	_cleanup_close_ int out = openat(dir_fd, DETACHED_STDOUT, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int errors = openat(dir_fd, DETACHED_STDERR, O_RDONLY | O_CLOEXEC);
+	_cleanup_json_ json_t *outcome = NULL;
+
+	int r = detached_read_outcome(dir_fd, &outcome, err);
+	return r < 0 ? r : result_new(outcome, (const int[]){ out, errors }, ret, err);
+}
+
+/* Jobs that are being started count too. Expired jobs are removed on the way. */
 static int count_running(struct sbx *sbx, const char *plugin, struct sbx_error *err)
 {
 	_cleanup_rows_ struct store_rows rows = { 0 };
@@ -50,8 +135,8 @@ static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsig
 	const char *plugin = sandbox->spec.policy->plugin;
 	struct sbx *sbx = sandbox->sbx;
 
-	_cleanup_close_ int count_guard = guard_take(sbx, GUARD_JOB_COUNT, plugin, err);
-	int running = count_guard < 0 ? count_guard : count_running(sbx, plugin, err);
+	_cleanup_close_ int count_lock = guard_take(sbx, GUARD_JOB_COUNT, plugin, err);
+	int running = count_lock < 0 ? count_lock : count_running(sbx, plugin, err);
 	if (running < 0)
 		return running;
 	if (max_running > 0 && (unsigned)running >= max_running)
@@ -60,9 +145,9 @@ static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsig
 				 "wait for one, or kill one",
 				 plugin, running, max_running);
 
-	_cleanup_close_ int guard = guard_take(sbx, GUARD_JOB, row->id, err);
-	int r = guard < 0 ? guard : store_put_job(sbx->store, row, err);
-	return r < 0 ? r : take_fd(&guard);
+	_cleanup_close_ int job_lock = guard_take(sbx, GUARD_JOB, row->id, err);
+	int r = job_lock < 0 ? job_lock : store_put_job(sbx->store, row, err);
+	return r < 0 ? r : take_fd(&job_lock);
 }
 
 int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
@@ -78,14 +163,13 @@ int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command
 		return r;
 
 	const struct job_row row = { id, sandbox->spec.id, wall_ms(), STORE_NEVER };
-	_cleanup_close_ int guard = reserve(sandbox, &row, max_running, err);
-	if (guard < 0)
-		return guard;
+	_cleanup_close_ int job_lock = reserve(sandbox, &row, max_running, err);
+	if (job_lock < 0)
+		return job_lock;
 
 	_cleanup_close_ int run_fd =
 		job_make_directory(sandbox, &row, &command->argv, retention_ms, err);
-	r = run_fd < 0 ? run_fd
-		       : detached_start(sandbox, command, JOB_DEFAULT_TIMEOUT_MS, run_fd, err);
+	r = run_fd < 0 ? run_fd : start_job(sandbox, command, run_fd, err);
 	if (r < 0) {
 		job_remove(sandbox->sbx, &row, NULL);
 		return r;
@@ -161,7 +245,7 @@ static json_t *describe_stream(const struct sbx_result *result, enum sbx_stream 
 	size_t size = 0;
 	const char *data = sbx_result_output(result, stream, &size);
 
-	return json_text_sized(data ? data : "", size);
+	return json_text_sized(data, size);
 }
 
 static json_t *describe_output(const struct sbx_result *result)
@@ -181,7 +265,7 @@ int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct 
 	/* The output is read after the status, so that of a job shown as ended is whole. */
 	int r = find_job(sbx, job_id, &job, err);
 	if (r >= 0)
-		r = detached_result(job.run_fd, &result, err);
+		r = read_result(job.run_fd, &result, err);
 	if (r < 0)
 		return r;
 
@@ -218,7 +302,7 @@ int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 				 "%s has no result: its supervisor or its sandbox went away; "
 				 "`sbxctl output` shows how far it came",
 				 job.id);
-	return detached_result(job.run_fd, ret, err);
+	return read_result(job.run_fd, ret, err);
 }
 
 int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err)
@@ -226,7 +310,7 @@ int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sb
 	_cleanup_job_ struct job job = JOB_INIT;
 
 	int r = find_job(sbx, job_id, &job, err);
-	int signalled = r < 0 ? r : detached_kill(job.run_fd, err);
+	int signalled = r < 0 ? r : kill_job(job.run_fd, err);
 	r = signalled < 0 ? signalled : detached_status(job.run_fd, &job.status, err);
 	if (r < 0)
 		return r;

@@ -1,6 +1,7 @@
 /* `plan`: what would be launched. It names variables, and never shows a value. */
 #include "common/path.h"
 #include "common/text.h"
+#include "launcher/api/command/launch.h"
 #include "launcher/ipc/net.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/policy/boundary.h"
@@ -26,7 +27,7 @@ static json_t *variable_names(const struct strv *env)
 	return json_text_list(&names);
 }
 
-/* A made-up file's content may be long, or the owner's own business. */
+/* The content of a MOUNT_TEXT is left out: it may be long, or private. */
 static json_t *describe_mounts(const struct mount_list *mounts)
 {
 	_cleanup_json_ json_t *array = mount_list_to_json(mounts);
@@ -44,61 +45,51 @@ static json_t *describe_mounts(const struct mount_list *mounts)
 	return TAKE_PTR(array);
 }
 
-static int report(const struct launch_plan *plan, const struct sbx_command *command,
-		  const char *cwd, char **ret_json, struct sbx_error *err)
+static int report(const struct launch *launch, char **ret_json, struct sbx_error *err)
 {
-	const struct policy *policy = plan->spec->policy;
-	struct boundary boundary = boundary_of(policy, plan->os);
+	const struct policy *policy = launch->spec->policy;
+	struct boundary boundary = boundary_of(policy, launch->os);
 	bool direct = policy->provider == PROVIDER_NONE;
+	_cleanup_strv_ struct strv runner = { 0 };
 
-	_cleanup_free_ char *directory = path_join(plan->workspace, cwd);
-	if (!directory)
+	_cleanup_free_ char *directory = launch_working_directory(launch);
+	if (!directory ||
+	    launch_runner_argv(launch, strv_items(&launch->piped_options), &runner) < 0)
 		return error_oom(err);
 
 	_cleanup_json_ json_t *json =
 		json_pack("{s:s,s:s,s:o,s:o,s:o,s:o,s:o,s:b,s:s,s:o,s:s*,s:o}", "provider",
-			  provider_names[policy->provider], "os", os_names[plan->os], "argv",
-			  json_text_list(direct ? &command->argv : &plan->runner), "command",
-			  json_text_list(&command->argv), "mounts", describe_mounts(&plan->mounts),
-			  "env", variable_names(&plan->env), "cwd", json_text(directory),
+			  provider_names[policy->provider], "os", os_names[launch->os], "argv",
+			  json_text_list(direct ? &launch->argv : &runner), "command",
+			  json_text_list(&launch->argv), "mounts", describe_mounts(&launch->mounts),
+			  "env", variable_names(&launch->env), "cwd", json_text(directory),
 			  "hard_net_boundary", boundary.kind == BOUNDARY_HARD, "boundary",
-			  boundary.reason, "notes", json_text_list(&plan->notes), "profile",
-			  plan->profile, "policy", policy_to_json(policy));
+			  boundary.reason, "notes", json_text_list(&launch->notes), "profile",
+			  launch->profile, "policy", policy_to_json(policy));
 	return json_to_text(json, ret_json, err);
 }
 
-int plan_preview(struct launch_plan *plan, const struct sbx_command *command, char **ret_json,
-		 struct sbx_error *err)
+int launch_preview(struct launch *launch, const struct sbx_command *command, char **ret_json,
+		   struct sbx_error *err)
 {
-	const struct policy *policy = plan->spec->policy;
-	_cleanup_free_ char *cwd = NULL;
+	const struct policy *policy = launch->spec->policy;
 
-	_cleanup_free_ char *mount_point = path_join(plan->spec->dir, SANDBOX_MOUNT_POINT);
-	if (!mount_point)
-		return error_oom(err);
+	launch->preview = true;
+	launch->network_pid = geteuid() == 0 ? STAND_IN_PID : 0;
+	launch->proxy_port = egress_is_needed(policy) ? STAND_IN_PROXY_PORT : 0;
+	snprintf(launch->token, sizeof(launch->token), "TOKEN");
+	launch->mount_point = path_join(launch->spec->dir, SANDBOX_MOUNT_POINT);
 
-	const struct launch_site site = {
-		.mount_point = mount_point,
-		.network_pid = geteuid() == 0 ? STAND_IN_PID : 0,
-		.proxy_port = egress_is_needed(policy) ? STAND_IN_PROXY_PORT : 0,
-		.token = "TOKEN",
-	};
-
-	plan->preview = true;
-	int r = plan_cwd(plan->spec, command, &cwd, err);
+	int r = launch->mount_point ? plan_command(launch, command, err) : error_oom(err);
 	if (r >= 0)
-		r = plan_view(plan, err);
+		r = plan_mounts(launch, err);
 	if (r >= 0)
-		r = plan_runner(plan, &site, err);
+		r = plan_runner(launch, err);
 	if (r >= 0)
-		r = plan_environment(plan, command, cwd, err);
-	if (r >= 0 && site.proxy_port)
-		r = egress_preview(policy, &plan->env, err);
+		r = plan_environment(launch, command, err);
 	if (r >= 0)
-		r = report(plan, command, cwd, ret_json, err);
-
-	plan->workspace = policy_workspace_path(policy);
-	return r;
+		r = egress_preview(policy, &launch->env, err);
+	return r < 0 ? r : report(launch, ret_json, err);
 }
 
 static int parse_os(const char *name, enum host_os *ret, struct sbx_error *err)
@@ -115,10 +106,10 @@ int sbx_plan(struct sbx *sbx, const struct sbx_options *options, const struct sb
 	     const char *os, char **ret_json, struct sbx_error *err)
 {
 	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
-	_cleanup_(launch_plan_clear) struct launch_plan plan = { .spec = &spec };
+	_cleanup_(launch_clear) struct launch launch = launch_new(&spec);
 
-	int r = parse_os(os, &plan.os, err);
+	int r = parse_os(os, &launch.os, err);
 	if (r >= 0)
-		r = sandbox_spec_preview(sbx, options, plan.os, &spec, err);
-	return r < 0 ? r : plan_preview(&plan, command, ret_json, err);
+		r = sandbox_spec_preview(sbx, options, launch.os, &spec, err);
+	return r < 0 ? r : launch_preview(&launch, command, ret_json, err);
 }

@@ -1,5 +1,5 @@
-#include "launcher/api/command/result.h"
-
+/* A result: how a command ended, and its captured output. */
+#include "launcher/api/command/child.h"
 #include "launcher/state/capture.h"
 
 enum {

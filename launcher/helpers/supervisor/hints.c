@@ -57,10 +57,10 @@ static bool is_last_of_its_rule(const json_t *denials, size_t index)
 }
 
 /* A git directory that is a read-only mount refuses without telling us. */
-static bool git_may_have_been_refused(const struct order *order, int status)
+static bool git_may_have_been_refused(const struct launch *launch, int status)
 {
-	const struct repository *repository = order->spec.repository;
-	const struct policy *policy = order->spec.policy;
+	const struct repository *repository = launch->spec->repository;
+	const struct policy *policy = launch->spec->policy;
 
 	if (!repository || policy->git != GIT_READONLY || !WIFEXITED(status) ||
 	    WEXITSTATUS(status) != GIT_FATAL_STATUS)
@@ -68,7 +68,7 @@ static bool git_may_have_been_refused(const struct order *order, int status)
 	return policy->base_kind == BASE_REVISION || !path_below(repository->git_dir, policy->base);
 }
 
-json_t *hints_for(const struct order *order, int status, const json_t *denials)
+json_t *hints_for(const struct launch *launch, int status, const json_t *denials)
 {
 	_cleanup_strv_ struct strv hints = { 0 };
 	bool failed = !WIFEXITED(status) || WEXITSTATUS(status) != 0;
@@ -83,7 +83,7 @@ json_t *hints_for(const struct order *order, int status, const json_t *denials)
 		strv_add_owned(&hints, buffer_take(&line));
 	}
 
-	if (hints.count == 0 && git_may_have_been_refused(order, status))
+	if (hints.count == 0 && git_may_have_been_refused(launch, status))
 		strv_add(&hints, "if git could not write: " USE_PRIVATE_GIT);
 	return json_text_list(&hints);
 }

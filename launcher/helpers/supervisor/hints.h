@@ -1,7 +1,7 @@
 /* Lines for a person on what a failed command was refused, and which option would allow it. */
 #pragma once
 
-#include "launcher/helpers/supervisor/order.h"
+#include "launcher/ipc/supervisor.h"
 
 /* An array of strings, safe for a terminal. @status is a wait status. NULL without memory. */
-json_t *hints_for(const struct order *order, int status, const json_t *denials);
+json_t *hints_for(const struct launch *launch, int status, const json_t *denials);

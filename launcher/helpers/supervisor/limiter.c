@@ -42,9 +42,9 @@ static uint64_t disk_off_fuse(const struct limiter *limiter)
 	static const char *const places[] = { SANDBOX_TMP, SANDBOX_NATIVE, SANDBOX_GIT };
 	uint64_t bytes = limiter->nameless.on_disk;
 
-	subtree_size(AT_FDCWD, limiter->order->spec.home_dir, &bytes);
+	subtree_size(AT_FDCWD, limiter->launch->spec->home_dir, &bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		subtree_size(limiter->order->dir_fd, places[i], &bytes);
+		subtree_size(limiter->launch->dir_fd, places[i], &bytes);
 	return bytes;
 }
 
@@ -55,7 +55,7 @@ static uint64_t disk_off_fuse(const struct limiter *limiter)
 static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_disk_usage *usage)
 {
 	if (limiter->keeper < 0)
-		limiter->keeper = keeper_connect(limiter->order->dir_fd);
+		limiter->keeper = keeper_connect(limiter->launch->dir_fd);
 	if (limiter->keeper >= 0 &&
 	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_PATIENCE_MS, usage) < 0)
 		closep(&limiter->keeper);
@@ -82,13 +82,13 @@ static int start_disk(struct limiter *limiter)
 	struct keeper_disk_usage workspace;
 	struct stat status;
 
-	if (fstat(limiter->order->dir_fd, &status) < 0)
+	if (fstat(limiter->launch->dir_fd, &status) < 0)
 		return negative_errno();
 	limiter->device = status.st_dev;
 	if (!limiter->limits->disk_bytes)
 		return 0;
 
-	limiter->keeper = keeper_connect(limiter->order->dir_fd);
+	limiter->keeper = keeper_connect(limiter->launch->dir_fd);
 	if (limiter->keeper < 0)
 		return limiter->keeper;
 
@@ -99,10 +99,10 @@ static int start_disk(struct limiter *limiter)
 	return r;
 }
 
-int limiter_start(struct limiter *limiter, const struct order *order, const struct runner *runner,
+int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
 		  struct init_start *start, struct sbx_error *err)
 {
-	const struct policy *policy = order->spec.policy;
+	const struct policy *policy = launch->spec->policy;
 	const struct limits *limits = &policy->limits;
 	pid_t init = runner->init_fd < 0 ? 0 : meter_pid_of(runner->init_fd);
 
@@ -116,7 +116,7 @@ int limiter_start(struct limiter *limiter, const struct order *order, const stru
 				 "Linux's process and container providers have");
 
 	*limiter = (struct limiter){
-		.order = order,
+		.launch = launch,
 		.limits = limits,
 		.proc_fd = runner->proc_fd,
 		.init = init,
@@ -127,11 +127,11 @@ int limiter_start(struct limiter *limiter, const struct order *order, const stru
 
 	if (init && policy->provider == PROVIDER_PROCESS && (limits->memory_bytes || limits->pids))
 		limiter->cgroup =
-			cgroup_enter(order->spec.id, limits->memory_bytes, limits->pids, init);
+			cgroup_enter(launch->spec->id, limits->memory_bytes, limits->pids, init);
 	if (limiter->cgroup)
 		limiter->events_before = cgroup_events(limiter->cgroup);
 
-	int r = uses_ledger(limiter) ? ledger_open(order->dir_fd, &limiter->ledger) : 0;
+	int r = uses_ledger(limiter) ? ledger_open(launch->dir_fd, &limiter->ledger) : 0;
 	if (r == 0)
 		r = start_disk(limiter);
 	if (r < 0)
@@ -169,12 +169,12 @@ static bool may_fork(void *data)
 
 static bool may_make_namespace(void *data, const char *call)
 {
-	const struct order *order = ((struct limiter *)data)->order;
+	const struct launch *launch = ((struct limiter *)data)->launch;
 
-	if (order->spec.policy->nested)
+	if (launch->spec->policy->nested)
 		return true;
 
-	_cleanup_close_ int fd = denials_open(order->dir_fd);
+	_cleanup_close_ int fd = denials_open(launch->dir_fd);
 	if (fd >= 0)
 		denials_record(fd, &(struct denial){ "syscall", call, "namespace", "nested" });
 	return false;

@@ -8,7 +8,7 @@
 
 /* Starts zeroed. */
 struct limiter {
-	const struct order *order;
+	const struct launch *launch;
 	const struct limits *limits;
 	int proc_fd;
 	pid_t init; /* as we see it, or 0 */
@@ -30,7 +30,7 @@ struct limiter {
 };
 
 /* Once init is ready: takes it in, and fills in the limits' part of @start. */
-int limiter_start(struct limiter *limiter, const struct order *order, const struct runner *runner,
+int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
 		  struct init_start *start, struct sbx_error *err);
 
 /* Answers one call that is waiting on the filter's @listener. */

@@ -48,10 +48,10 @@ static int set_up_signals(void)
 
 static int detach(struct supervisor *supervisor, struct sbx_error *err)
 {
-	supervisor->orders = openat(supervisor->order.fds[ORDER_FD_DETACHED_DIR], DETACHED_CONTROL,
-				    O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	supervisor->requests = openat(supervisor->launch.job_dir_fd, DETACHED_CONTROL,
+				      O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
-	pid_t pid = supervisor->orders < 0 ? -1 : fork();
+	pid_t pid = supervisor->requests < 0 ? -1 : fork();
 	if (pid > 0)
 		_exit(EXIT_SUCCESS);
 	return pid < 0 ? error_errno(err, negative_errno(), "cannot detach the job") : 0;
@@ -70,30 +70,30 @@ static uint32_t init_flags(const struct policy *policy)
 static int start(struct supervisor *supervisor, struct sbx_error *err)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
-	const struct order *order = &supervisor->order;
+	const struct launch *launch = &supervisor->launch;
 	struct streams *streams = &supervisor->streams;
 	struct runner *runner = &supervisor->runner;
 	struct init_start start = {
-		.flags = init_flags(order->spec.policy),
+		.flags = init_flags(launch->spec->policy),
 		.umask = umask(0),
 		.uid = geteuid(),
 		.gid = getegid(),
 	};
 
 	umask((mode_t)start.umask);
-	int r = runner_start(runner, order, err);
-	if (r >= 0 && (r = streams_prepare(streams, order, &start)) < 0)
+	int r = runner_start(runner, launch, err);
+	if (r >= 0 && (r = streams_prepare(streams, launch, &start)) < 0)
 		return error_errno(err, r, "cannot set up the command's streams");
 	if (r >= 0)
-		r = runner_await_init(runner, order, err);
+		r = runner_await_init(runner, launch, err);
 	if (r >= 0)
-		r = limiter_start(&supervisor->limiter, order, runner, &start, err);
+		r = limiter_start(&supervisor->limiter, launch, runner, &start, err);
 	if (r < 0)
 		return r;
 
 	supervisor->started_ms = monotonic_ms();
 	supervisor->started_ns = clock_ns(CLOCK_REALTIME);
-	int sent = runner_send_command(runner, order, &start, &streams->theirs, &fds, err);
+	int sent = runner_send_command(runner, launch, &start, &streams->theirs, &fds, err);
 	frame_fds_clear(&streams->theirs);
 	if (sent < 0)
 		return sent;
@@ -106,7 +106,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 
 static json_t *describe_end(struct supervisor *supervisor)
 {
-	const struct order *order = &supervisor->order;
+	const struct launch *launch = &supervisor->launch;
 	int status = supervisor->end.value;
 	json_t *denials = NULL;
 
@@ -116,18 +116,18 @@ static json_t *describe_end(struct supervisor *supervisor)
 	if (limit && !supervisor->timed_out)
 		json_object_set_new(outcome, "limit", json_string(limit));
 
-	if (denials_read(order->dir_fd, supervisor->started_ns, &denials, NULL) < 0)
+	if (denials_read(launch->dir_fd, supervisor->started_ns, &denials, NULL) < 0)
 		denials = json_array();
-	json_object_set_new(outcome, "hints", hints_for(order, status, denials));
+	json_object_set_new(outcome, "hints", hints_for(launch, status, denials));
 	json_object_set_new(outcome, "denials", denials);
-	json_object_set_new(outcome, "sandbox", json_string(order->spec.id));
-	json_object_set_new(outcome, "step_id", json_string(order->step));
+	json_object_set_new(outcome, "sandbox", json_string(launch->spec->id));
+	json_object_set_new(outcome, "step_id", json_string(launch->step));
 	return TAKE_PTR(outcome);
 }
 
 static int report(const struct supervisor *supervisor, json_t *outcome)
 {
-	int job_dir = supervisor->order.fds[ORDER_FD_DETACHED_DIR];
+	int job_dir = supervisor->launch.job_dir_fd;
 	bool failed = supervisor->failure.code < 0;
 	_cleanup_free_ char *text = NULL;
 
@@ -148,13 +148,13 @@ static int report(const struct supervisor *supervisor, json_t *outcome)
 
 static int see_through(struct supervisor *supervisor)
 {
-	const struct order *order = &supervisor->order;
-	bool detached = order->fds[ORDER_FD_DETACHED_DIR] >= 0;
+	const struct launch *launch = &supervisor->launch;
+	bool detached = launch->job_dir_fd >= 0;
 	static const char started[] = "{\"started\":true}";
 
 	/* If the library is gone, nobody knows of the command. Reading its socket says so. */
 	if (frame_send(SUPERVISOR_FD_LIBRARY, started, sizeof(started) - 1, NULL, 0) < 0)
-		supervisor->orders = SUPERVISOR_FD_LIBRARY;
+		supervisor->requests = SUPERVISOR_FD_LIBRARY;
 
 	supervisor_watch(supervisor);
 
@@ -163,10 +163,10 @@ static int see_through(struct supervisor *supervisor)
 		supervisor->killed = supervisor->timed_out = false;
 
 	streams_stop(&supervisor->streams);
-	closep(&supervisor->order.fds[ORDER_FD_WORKSPACE]);
-	runner_finish(&supervisor->runner, order, !supervisor->reported);
+	closep(&supervisor->launch.workspace_fd);
+	runner_finish(&supervisor->runner, launch, !supervisor->reported);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
-	utimensat(order->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
+	utimensat(launch->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
 
 	/* A slow reader must not keep the sandbox busy. A job's files are in the sandbox. */
 	if (!detached)
@@ -183,9 +183,11 @@ static int see_through(struct supervisor *supervisor)
 int main(void)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
+	struct sandbox_spec spec = { 0 };
 	struct supervisor supervisor = {
+		.launch = launch_new(&spec),
 		.runner = RUNNER_INIT,
-		.orders = SUPERVISOR_FD_LIBRARY,
+		.requests = SUPERVISOR_FD_LIBRARY,
 		.listener = -1,
 		.end.value = SIGKILL,
 	};
@@ -195,8 +197,10 @@ int main(void)
 		return 2;
 	}
 
-	int r = order_receive(SUPERVISOR_FD_LIBRARY, &supervisor.order, &err);
-	if (r >= 0 && supervisor.order.fds[ORDER_FD_DETACHED_DIR] >= 0)
+	int r = launch_receive(SUPERVISOR_FD_LIBRARY, &spec, &supervisor.launch, &err);
+	if (r >= 0 && (r = supervisor.launch.dir_fd = open_directory_at(AT_FDCWD, spec.dir)) < 0)
+		error_errno(&err, r, "cannot open '%s'", spec.dir);
+	if (r >= 0 && supervisor.launch.job_dir_fd >= 0)
 		r = detach(&supervisor, &err);
 	if (r >= 0)
 		r = start(&supervisor, &err);
@@ -204,7 +208,7 @@ int main(void)
 	if (r >= 0) {
 		r = see_through(&supervisor);
 	} else {
-		runner_finish(&supervisor.runner, &supervisor.order, true);
+		runner_finish(&supervisor.runner, &supervisor.launch, true);
 		limiter_finish(&supervisor.limiter, &supervisor.end);
 		terminal_restore(&supervisor.streams.terminal);
 		close(SUPERVISOR_FD_LOCK);

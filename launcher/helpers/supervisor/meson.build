@@ -1,5 +1,5 @@
 supervisor_sources = files(
-  'abort_' + system + '.c', 'hints.c', 'limiter.c', 'main.c', 'order.c', 'relay.c',
+  'abort_' + system + '.c', 'hints.c', 'limiter.c', 'main.c', 'relay.c',
   'relay_' + system + '.c', 'runner.c', 'runner_' + system + '.c', 'streams.c', 'terminal.c',
   'watch.c',
 )

@@ -28,7 +28,7 @@
 static const char *const scaffold_options[] = { "mode", "755", "size", "64m", NULL };
 
 struct assembly {
-	const struct order *order;
+	const struct launch *launch;
 	int root;
 	int workspace;	/* a detached copy of the FUSE mount */
 	int *scaffolds; /* the file systems that we fill, and make read-only at the end */
@@ -48,7 +48,7 @@ static enum ground ground_of(const struct assembly *assembly, const struct mount
 	if (!holder || holder->kind == MOUNT_EMPTY)
 		return GROUND_SCAFFOLD;
 	if (holder->kind == MOUNT_WRITE &&
-	    path_below(holder->source, assembly->order->spec.state_dir))
+	    path_below(holder->source, assembly->launch->spec->state_dir))
 		return GROUND_PRIVATE;
 	return GROUND_FIXED;
 }
@@ -263,7 +263,7 @@ static int place_masked(struct assembly *assembly, const struct mount_entry *ent
 			enum ground ground)
 {
 	_cleanup_(mount_list_clear) struct mount_list parts = { 0 };
-	struct view view = { .spec = &assembly->order->spec, .mounts = &parts };
+	struct view view = { .spec = assembly->launch->spec, .mounts = &parts };
 
 	int r = root_list_private(entry->source, &view.masks);
 	if (r == 0)
@@ -282,7 +282,7 @@ static int place_masked(struct assembly *assembly, const struct mount_entry *ent
 
 static int place_all(struct assembly *assembly, struct sbx_error *err)
 {
-	const struct mount_list *list = &assembly->order->mounts;
+	const struct mount_list *list = &assembly->launch->mounts;
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct mount_entry *entry = &list->entries[i];
@@ -312,7 +312,7 @@ static int make_dev(const struct assembly *assembly)
 		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
 		{ "/dev/ptmx", "pts/ptmx" },
 	};
-	const struct limits *limits = &assembly->order->spec.policy->limits;
+	const struct limits *limits = &assembly->launch->spec->policy->limits;
 	char size[24] = "25%";
 	int r = 0;
 
@@ -343,13 +343,13 @@ static int begin(struct assembly *assembly)
 	int r = mount_change(host, AT_RECURSIVE, (struct mount_attr){ .propagation = MS_SLAVE });
 	if (r >= 0)
 		r = assembly->workspace =
-			mount_clone(AT_FDCWD, assembly->order->mount_point, WRITABLE);
+			mount_clone(AT_FDCWD, assembly->launch->mount_point, WRITABLE);
 	if (r >= 0)
 		r = assembly->root = mount_new("tmpfs", WRITABLE, scaffold_options);
 	if (r < 0)
 		return r;
 
-	_cleanup_free_ char *stage = path_join(assembly->order->spec.dir, SANDBOX_MOUNT_POINT);
+	_cleanup_free_ char *stage = path_join(assembly->launch->spec->dir, SANDBOX_MOUNT_POINT);
 	r = stage ? mount_attach(assembly->root, AT_FDCWD, stage) : -ENOMEM;
 
 	/* Or a host directory that holds the state directory would bring in the root itself. */
@@ -377,9 +377,10 @@ static void assembly_clear(struct assembly *assembly)
 	closep(&assembly->workspace);
 }
 
-int root_assemble(const struct order *order, struct sbx_error *err)
+int root_build(const struct launch *launch, struct sbx_error *err)
 {
-	_cleanup_(assembly_clear) struct assembly assembly = { order, .root = -1, .workspace = -1 };
+	_cleanup_(assembly_clear) struct assembly assembly = { launch, .root = -1,
+							       .workspace = -1 };
 	mode_t mask = umask(0);
 
 	int r = begin(&assembly);

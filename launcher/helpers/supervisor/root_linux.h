@@ -1,10 +1,7 @@
 /* The root file system of one command. */
 #pragma once
 
-#include "launcher/helpers/supervisor/order.h"
-
-/* Builds the order's mounts at SANDBOX_MOUNT_POINT, in a mount namespace that is ours alone. */
-int root_assemble(const struct order *order, struct sbx_error *err);
+#include "launcher/helpers/supervisor/runner.h"
 
 /* What uid 0 needs on top of having no capabilities, because it still owns root's files. */
 

@@ -30,23 +30,23 @@ static int stage_entry(const char *directory, const struct mount_entry *entry)
 }
 
 /* Fills the launch directory, and returns a socket that listens in it. */
-static int stage_launch(const struct order *order)
+static int stage_launch(const struct launch *launch)
 {
-	_cleanup_free_ char *directory = path_join(order->spec.dir, order->launch_dir);
-	_cleanup_close_ int fd = ensure_directory_at(order->dir_fd, order->launch_dir, 0700);
+	_cleanup_free_ char *directory = path_join(launch->spec->dir, launch->launch_dir);
+	_cleanup_close_ int fd = ensure_directory_at(launch->dir_fd, launch->launch_dir, 0700);
 	int r = directory ? fd : -ENOMEM;
 
-	for (size_t i = 0; r >= 0 && i < order->staged.count; i++)
-		r = stage_entry(directory, &order->staged.entries[i]);
+	for (size_t i = 0; r >= 0 && i < launch->staged.count; i++)
+		r = stage_entry(directory, &launch->staged.entries[i]);
 	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
 }
 
-static int open_control(struct runner *runner, const struct order *order, int *ret_theirs)
+static int open_control(struct runner *runner, const struct launch *launch, int *ret_theirs)
 {
 	int pair[2];
 
-	if (order->launch_dir)
-		return runner->listener = stage_launch(order);
+	if (launch->launch_dir)
+		return runner->listener = stage_launch(launch);
 
 	int r = open_socket_pair(pair);
 	if (r == 0) {
@@ -56,75 +56,81 @@ static int open_control(struct runner *runner, const struct order *order, int *r
 	return r;
 }
 
-static int spawn_runner(struct runner *runner, const struct order *order, const char *const *argv,
-			const int extra_fds[2], struct sbx_error *err)
+/* @control and @options become the runner's descriptors 3 and 4. Either may be -1. */
+static int spawn_runner(struct runner *runner, const struct launch *launch, int control,
+			int options, struct sbx_error *err)
 {
+	static const char *const read_options[] = { "--args", "4", NULL };
+	_cleanup_strv_ struct strv argv = { 0 };
+
+	if (launch_runner_argv(launch, options >= 0 ? read_options : NULL, &argv) < 0)
+		return error_oom(err);
+
 	const struct spawn spawn = {
-		.argv = argv,
-		.envp = strv_items(&order->runner_env),
-		.fds = (const int[]){ -1, runner->complaints, runner->complaints, extra_fds[0],
-				      extra_fds[1] },
-		.fd_count = 3u + (extra_fds[0] >= 0) + (extra_fds[1] >= 0),
+		.argv = strv_items(&argv),
+		.envp = strv_items(&launch->runner_env),
+		.fds = (const int[]){ -1, runner->complaints, runner->complaints, control,
+				      options },
+		.fd_count = 3u + (control >= 0) + (options >= 0),
 		.new_session = true,
 	};
-
 	return spawn_program(&spawn, &runner->pid, err);
+}
+
+static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
+{
+	STRV_FOREACH(text, strings)
+		buffer_append(frame, text, strlen(text) + 1);
+	return (uint32_t)strings->count;
 }
 
 /*
  * bwrap loads while its root is built, and then reads its options from a pipe. If we fail or die
  * first, it gets none: its root is empty, and it finds nothing to run.
  */
-static int start_bwrap(struct runner *runner, const struct order *order, int control,
+static int start_bwrap(struct runner *runner, const struct launch *launch, int control,
 		       struct sbx_error *err)
 {
-	char *const *argv = order->runner.items;
-	size_t option_count = order->runner.count - 3; /* all but bwrap, "--" and init */
 	_cleanup_buffer_ struct buffer options = { 0 };
 	int ends[2];
 
 	int r = open_pipe(ends);
 	if (r < 0)
-		return error_errno(err, r, "cannot start '%s'", argv[0]);
+		return error_errno(err, r, "cannot start '%s'", launch->runner.items[0]);
 
 	_cleanup_close_ int reader = ends[0], writer = ends[1];
-	r = spawn_runner(
-		runner, order,
-		(const char *[]){ argv[0], "--args", "4", "--", argv[option_count + 2], NULL },
-		(const int[]){ control, reader }, err);
+	r = spawn_runner(runner, launch, control, reader, err);
 	if (r >= 0)
-		r = runner_assemble(order, err);
+		r = root_build(launch, err);
 	if (r < 0)
 		return r;
 
-	for (size_t i = 1; i <= option_count; i++)
-		buffer_append(&options, argv[i], strlen(argv[i]) + 1);
+	append_strings(&options, &launch->piped_options);
 	r = options.failed ? -ENOMEM : write_all(writer, options.data, options.size);
-	return r < 0 ? error_errno(err, r, "cannot start '%s'", argv[0]) : 0;
+	return r < 0 ? error_errno(err, r, "cannot start '%s'", launch->runner.items[0]) : 0;
 }
 
-int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_start(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
 	_cleanup_close_ int theirs = -1;
 
-	int r = runner_enter(runner, order, err);
+	int r = runner_enter(runner, launch, err);
 	if (r < 0)
 		return r;
 
 	r = runner->complaints = open_anonymous_file();
 	if (r >= 0)
-		r = open_control(runner, order, &theirs);
+		r = open_control(runner, launch, &theirs);
 	if (r < 0)
 		return error_errno(err, r, "cannot start the sandbox");
 
-	if (order->assemble_root)
-		return start_bwrap(runner, order, theirs, err);
-	return spawn_runner(runner, order, strv_items(&order->runner), (const int[]){ theirs, -1 },
-			    err);
+	if (launch->build_root)
+		return start_bwrap(runner, launch, theirs, err);
+	return spawn_runner(runner, launch, theirs, -1, err);
 }
 
 /* A runner's last line is its reason. */
-static int explain_early_end(const struct runner *runner, const struct order *order,
+static int explain_early_end(const struct runner *runner, const struct launch *launch,
 			     struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
@@ -138,7 +144,7 @@ static int explain_early_end(const struct runner *runner, const struct order *or
 		return error_set(
 			err, -EIO,
 			"'%s' ended before the command started; `sbxctl doctor` may tell why",
-			order->runner.items[0]);
+			launch->runner.items[0]);
 
 	const char *line = strrchr(text.data, '\n');
 	line = line ? line + 1 : text.data;
@@ -181,7 +187,7 @@ static int await(const struct runner *runner, int fd)
 	return watched[0].revents ? 0 : -EPIPE;
 }
 
-int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_await_init(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
 	struct init_note note;
@@ -196,7 +202,7 @@ int runner_await_init(struct runner *runner, const struct order *order, struct s
 	if (r >= 0)
 		r = runner_receive(runner, &note, &fds, err);
 	if (r == -EPIPE)
-		return explain_early_end(runner, order, err);
+		return explain_early_end(runner, launch, err);
 	if (r < 0)
 		return err->code ? r : error_errno(err, r, "cannot hear from the command's init");
 
@@ -207,22 +213,15 @@ int runner_await_init(struct runner *runner, const struct order *order, struct s
 	return 0;
 }
 
-static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
-{
-	STRV_FOREACH(text, strings)
-		buffer_append(frame, text, strlen(text) + 1);
-	return (uint32_t)strings->count;
-}
-
 /*
  * Sockets in what the sandbox can write are its own, and one named by itself was meant. Only the
  * outermost are listed: the way to the others is the sandbox's to swap for a symlink.
  */
-static void list_socket_dirs(const struct order *order, struct strv *out)
+static void list_socket_dirs(const struct launch *launch, struct strv *out)
 {
 	strv_add(out, "/dev/shm");
-	for (size_t i = 0; i < order->mounts.count; i++) {
-		const struct mount_entry *entry = &order->mounts.entries[i];
+	for (size_t i = 0; i < launch->mounts.count; i++) {
+		const struct mount_entry *entry = &launch->mounts.entries[i];
 
 		if ((entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE) &&
 		    !path_below_any(entry->dest, out))
@@ -230,24 +229,24 @@ static void list_socket_dirs(const struct order *order, struct strv *out)
 	}
 }
 
-int runner_send_command(struct runner *runner, const struct order *order, struct init_start *start,
-			const struct frame_fds *streams, struct frame_fds *fds,
-			struct sbx_error *err)
+int runner_send_command(struct runner *runner, const struct launch *launch,
+			struct init_start *start, const struct frame_fds *streams,
+			struct frame_fds *fds, struct sbx_error *err)
 {
-	_cleanup_free_ char *cwd = path_join(order->workspace, order->cwd);
+	_cleanup_free_ char *cwd = launch_working_directory(launch);
 	_cleanup_error_ struct sbx_error unsealed = SBX_ERROR_INIT;
 	_cleanup_strv_ struct strv socket_dirs = { 0 };
 	_cleanup_buffer_ struct buffer frame = { 0 };
 	struct init_note note;
 
-	list_socket_dirs(order, &socket_dirs);
+	list_socket_dirs(launch, &socket_dirs);
 	if (!cwd || socket_dirs.failed)
 		return error_oom(err);
 
 	buffer_append(&frame, start, sizeof(*start));
 	buffer_append(&frame, cwd, strlen(cwd) + 1);
-	start->argument_count = append_strings(&frame, &order->argv);
-	start->variable_count = append_strings(&frame, &order->env);
+	start->argument_count = append_strings(&frame, &launch->argv);
+	start->variable_count = append_strings(&frame, &launch->env);
 	start->socket_dir_count = append_strings(&frame, &socket_dirs);
 	if (frame.failed)
 		return error_oom(err);
@@ -258,7 +257,7 @@ int runner_send_command(struct runner *runner, const struct order *order, struct
 		return error_errno(err, r, "cannot hand the command to its init");
 
 	/* init confines itself meanwhile. If it could not, its reason is the better one. */
-	r = runner_seal(runner, order, &unsealed);
+	r = runner_seal(runner, launch, &unsealed);
 	int confined = runner_receive(runner, &note, fds, err);
 	if (confined < 0)
 		return confined;
@@ -269,9 +268,9 @@ int runner_send_command(struct runner *runner, const struct order *order, struct
 	return r < 0 ? error_errno(err, r, "cannot hand the command to its init") : note.value;
 }
 
-void runner_finish(struct runner *runner, const struct order *order, bool force)
+void runner_finish(struct runner *runner, const struct launch *launch, bool force)
 {
-	int keeper = order->fds[ORDER_FD_KEEPER];
+	int keeper = launch->keeper_fd;
 
 	if (keeper >= 0 && runner->mount_namespaces.count > 0)
 		keeper_hand_over_namespaces(keeper, &runner->mount_namespaces);
@@ -285,7 +284,7 @@ void runner_finish(struct runner *runner, const struct order *order, bool force)
 	if (runner->pid > 0)
 		spawn_wait(runner->pid);
 
-	if (order->launch_dir)
-		container_remove_launch(order->dir_fd, order->launch_dir, force);
+	if (launch->launch_dir)
+		container_remove_launch(launch->dir_fd, launch->launch_dir, force);
 	runner->pid = 0;
 }

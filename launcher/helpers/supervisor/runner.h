@@ -1,8 +1,8 @@
 /* The program that isolates (bwrap, an engine, sandbox-exec, or none), and init inside it. */
 #pragma once
 
-#include "launcher/helpers/supervisor/order.h"
 #include "launcher/ipc/init_protocol.h"
+#include "launcher/ipc/supervisor.h"
 
 struct runner {
 	pid_t pid;
@@ -19,26 +19,26 @@ struct runner {
 /* clang-format on */
 
 /* For this and the next two, the process must have one thread. */
-int runner_start(struct runner *runner, const struct order *order, struct sbx_error *err);
+int runner_start(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Returns when init is ready for the command, or the library has hung up. */
-int runner_await_init(struct runner *runner, const struct order *order, struct sbx_error *err);
+int runner_await_init(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Starts the command. @fds gets what INIT_CONFINED carries, and the result says what that is. */
-int runner_send_command(struct runner *runner, const struct order *order, struct init_start *start,
-			const struct frame_fds *streams, struct frame_fds *fds,
-			struct sbx_error *err);
+int runner_send_command(struct runner *runner, const struct launch *launch,
+			struct init_start *start, const struct frame_fds *streams,
+			struct frame_fds *fds, struct sbx_error *err);
 /* Reads one note. INIT_FAILED comes back as its error. */
 int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
 		   struct sbx_error *err);
 /* Returns when nothing of it is left. Without @force, init has reported the end already. */
-void runner_finish(struct runner *runner, const struct order *order, bool force);
+void runner_finish(struct runner *runner, const struct launch *launch, bool force);
 
 /* The platform's part. */
 
 /* Joins the keeper's namespaces, and makes one for the command's root if it has one. */
-int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err);
-/* Builds that root, while the runner loads. */
-int runner_assemble(const struct order *order, struct sbx_error *err);
+int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Builds the launch's mounts at SANDBOX_MOUNT_POINT in that namespace, while the runner loads. */
+int root_build(const struct launch *launch, struct sbx_error *err);
 /* Does to the finished sandbox what its runner could not. */
-int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err);
+int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Kills init, and waits for that. */
 void runner_kill_init(const struct runner *runner);

@@ -1,21 +1,21 @@
 /* sandbox-exec does all the isolating, and becomes init: killing the runner kills that. */
 #include "launcher/helpers/supervisor/runner.h"
 
-int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
-	(void)runner, (void)order, (void)err;
+	(void)runner, (void)launch, (void)err;
 	return 0;
 }
 
-int runner_assemble(const struct order *order, struct sbx_error *err)
+int root_build(const struct launch *launch, struct sbx_error *err)
 {
-	(void)order, (void)err;
+	(void)launch, (void)err;
 	return 0;
 }
 
-int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
-	(void)runner, (void)order, (void)err;
+	(void)runner, (void)launch, (void)err;
 	return 0;
 }
 

@@ -25,15 +25,15 @@ static int hold_mount_namespace(struct runner *runner, int dir_fd, const char *p
 	return 0;
 }
 
-int runner_enter(struct runner *runner, const struct order *order, struct sbx_error *err)
+int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
-	int r = join(order->fds[ORDER_FD_USER_NS], CLONE_NEWUSER, err);
-	if (r < 0 || !order->assemble_root)
+	int r = join(launch->user_ns_fd, CLONE_NEWUSER, err);
+	if (r < 0 || !launch->build_root)
 		return r;
 
-	r = join(order->fds[ORDER_FD_NET_NS], CLONE_NEWNET, err);
+	r = join(launch->net_ns_fd, CLONE_NEWNET, err);
 	if (r == 0)
-		r = join(order->fds[ORDER_FD_MOUNT_NS], CLONE_NEWNS, err);
+		r = join(launch->mount_ns_fd, CLONE_NEWNS, err);
 	if (r < 0)
 		return r;
 
@@ -42,27 +42,20 @@ int runner_enter(struct runner *runner, const struct order *order, struct sbx_er
 	return r < 0 ? error_errno(err, r, "cannot make a mount namespace") : 0;
 }
 
-int runner_assemble(const struct order *order, struct sbx_error *err)
+int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
-	return root_assemble(order, err);
-}
-
-int runner_seal(struct runner *runner, const struct order *order, struct sbx_error *err)
-{
-	if (!order->assemble_root && !order->launch_dir)
+	if (!launch->own_root)
 		return 0;
 	if (runner->init_fd < 0 || runner->proc_fd < 0)
 		return error_set(err, -ENOTSUP, "the command has no pid namespace of its own");
 
 	/* Without it, the command's end merely takes longer. */
-	if (order->assemble_root)
+	if (launch->build_root)
 		hold_mount_namespace(runner, runner->proc_fd, "1/ns/mnt");
 	int r = geteuid() == 0 ? root_seal_proc(runner->init_fd, err) : 0;
 
 	/* We leave the root's namespace for the same reason. */
-	return r < 0 || !order->assemble_root
-		       ? r
-		       : join(order->fds[ORDER_FD_MOUNT_NS], CLONE_NEWNS, err);
+	return r < 0 || !launch->build_root ? r : join(launch->mount_ns_fd, CLONE_NEWNS, err);
 }
 
 void runner_kill_init(const struct runner *runner)

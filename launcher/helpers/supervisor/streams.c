@@ -63,13 +63,13 @@ static int prepare_input(struct streams *streams)
 	return give(streams, copy_fd(ends[0]));
 }
 
-static int prepare_output(struct streams *streams, const struct order *order, int stream)
+static int prepare_output(struct streams *streams, const struct launch *launch, int stream)
 {
 	int ends[2];
 
 	/* After 2>&1, one pipe keeps the two in order. */
-	if (stream == STDERR_FILENO && order->modes[1] == STREAM_RELAY &&
-	    order->modes[2] == STREAM_RELAY && is_same_file(STDOUT_FILENO, STDERR_FILENO))
+	if (stream == STDERR_FILENO && launch->modes[1] == STREAM_RELAY &&
+	    launch->modes[2] == STREAM_RELAY && is_same_file(STDOUT_FILENO, STDERR_FILENO))
 		return give(streams, copy_fd(streams->theirs.items[streams->theirs.count - 1]));
 
 	int r = open_pipe(ends);
@@ -77,8 +77,8 @@ static int prepare_output(struct streams *streams, const struct order *order, in
 		return r;
 
 	struct relay *relay = add_relay(streams, relay_output, ends[0], stream);
-	if (order->modes[stream] == STREAM_CAPTURE) {
-		relay->capture = (struct capture){ stream, .header.limit = order->max_output };
+	if (launch->modes[stream] == STREAM_CAPTURE) {
+		relay->capture = (struct capture){ stream, .header.limit = launch->max_output };
 		relay->to = -1;
 	}
 	return give(streams, ends[1]);
@@ -93,7 +93,7 @@ static int give_directly(struct streams *streams, int stream)
 	return r == 0 && dup2(null, stream) < 0 ? negative_errno() : r;
 }
 
-int streams_prepare(struct streams *streams, const struct order *order, struct init_start *start)
+int streams_prepare(struct streams *streams, const struct launch *launch, struct init_start *start)
 {
 	unsigned terminals = 0;
 
@@ -102,14 +102,14 @@ int streams_prepare(struct streams *streams, const struct order *order, struct i
 		r = open_pipe(streams->done);
 
 	for (int stream = 0; r == 0 && stream < 3; stream++) {
-		if (order->modes[stream] == STREAM_DIRECT)
+		if (launch->modes[stream] == STREAM_DIRECT)
 			r = give_directly(streams, stream);
 		else if (isatty(stream))
 			terminals |= 1u << stream;
 		else if (stream == STDIN_FILENO)
 			r = prepare_input(streams);
 		else
-			r = prepare_output(streams, order, stream);
+			r = prepare_output(streams, launch, stream);
 	}
 	terminal_prepare(&streams->terminal, terminals, start);
 	return r;

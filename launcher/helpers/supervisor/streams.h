@@ -1,9 +1,9 @@
 /* The three streams of a command: what it is given, and what carries each to the caller. */
 #pragma once
 
-#include "launcher/helpers/supervisor/order.h"
 #include "launcher/helpers/supervisor/relay.h"
 #include "launcher/helpers/supervisor/terminal.h"
+#include "launcher/ipc/supervisor.h"
 
 struct streams {
 	struct terminal terminal;
@@ -17,7 +17,7 @@ struct streams {
 };
 
 /* Makes the pipes, and fills in the streams' part of @start. */
-int streams_prepare(struct streams *streams, const struct order *order, struct init_start *start);
+int streams_prepare(struct streams *streams, const struct launch *launch, struct init_start *start);
 /* Takes @master, which is -1 without a terminal. */
 int streams_start(struct streams *streams, int master);
 /* Tells the relays that the command has ended. */

@@ -11,11 +11,11 @@ enum {
 };
 
 struct supervisor {
-	struct order order;
+	struct launch launch;
 	struct runner runner;
 	struct streams streams;
 	struct limiter limiter;
-	int orders;   /* bytes from the library, or from whoever kills a job */
+	int requests; /* bytes from the library, or from whoever kills a job */
 	int listener; /* the filter's, or -1 */
 
 	uint64_t started_ms; /* monotonic */

@@ -16,7 +16,7 @@ enum {
 enum source {
 	FROM_INIT,
 	FROM_FILTER,
-	FROM_ORDERS,
+	FROM_REQUESTS,
 	FROM_KEEPER,
 	FROM_SIGNALS,
 	FROM_TERMINAL,
@@ -65,36 +65,36 @@ static bool hear_init(struct supervisor *supervisor)
 	return !supervisor->reported;
 }
 
-static void hear_orders(struct supervisor *supervisor)
+static void hear_requests(struct supervisor *supervisor)
 {
-	uint8_t order = SUPERVISOR_KILL;
+	uint8_t request = SUPERVISOR_KILL;
 
-	ssize_t n = read(supervisor->orders, &order, 1);
+	ssize_t n = read(supervisor->requests, &request, 1);
 	if (n < 0 && (errno == EINTR || errno == EAGAIN))
 		return;
 	if (n <= 0)
-		supervisor->orders = -1;
+		supervisor->requests = -1;
 
-	if (order == SUPERVISOR_KILL) {
+	if (request == SUPERVISOR_KILL) {
 		supervisor->killed |= kill_command(supervisor);
 		return;
 	}
 
 	/* A stopped command would not see it. */
-	pass_signal(supervisor, order);
-	if (order == SIGTERM || order == SIGHUP)
+	pass_signal(supervisor, request);
+	if (request == SIGTERM || request == SIGHUP)
 		pass_signal(supervisor, SIGCONT);
 }
 
 static void hear_keeper(struct supervisor *supervisor)
 {
 	_cleanup_(message_clear) struct message message = { 0 };
-	int *keeper = &supervisor->order.fds[ORDER_FD_KEEPER];
+	int *keeper = &supervisor->launch.keeper_fd;
 	bool orderly = message_receive(*keeper, &message, NULL) == 0;
 
 	closep(keeper);
 	if (!orderly)
-		workspace_abort(supervisor->order.fds[ORDER_FD_WORKSPACE]);
+		workspace_abort(supervisor->launch.workspace_fd);
 	if (!kill_command(supervisor))
 		return;
 
@@ -102,7 +102,7 @@ static void hear_keeper(struct supervisor *supervisor)
 	if (!orderly)
 		error_set(&supervisor->failure, -EIO,
 			  "the keeper of %s died, so the command was ended; closed files are safe",
-			  supervisor->order.spec.id);
+			  supervisor->launch.spec->id);
 }
 
 /* We never stop with our job: the timeout and the limits must hold meanwhile. */
@@ -126,9 +126,9 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 /* Does what is due, and returns how long to wait; -2 if init has had its time. */
 static int keep_time(struct supervisor *supervisor)
 {
-	const struct order *order = &supervisor->order;
+	const struct launch *launch = &supervisor->launch;
 	uint64_t timeout =
-		order->timeout_ms ? supervisor->started_ms + order->timeout_ms : UINT64_MAX;
+		launch->timeout_ms ? supervisor->started_ms + launch->timeout_ms : UINT64_MAX;
 	struct limiter *limiter = &supervisor->limiter;
 	uint64_t now = monotonic_ms();
 
@@ -156,8 +156,8 @@ void supervisor_watch(struct supervisor *supervisor)
 		struct pollfd watched[SOURCE_COUNT] = {
 			[FROM_INIT] = { supervisor->runner.control, POLLIN, 0 },
 			[FROM_FILTER] = { supervisor->listener, POLLIN, 0 },
-			[FROM_ORDERS] = { supervisor->orders, POLLIN, 0 },
-			[FROM_KEEPER] = { supervisor->order.fds[ORDER_FD_KEEPER], POLLIN, 0 },
+			[FROM_REQUESTS] = { supervisor->requests, POLLIN, 0 },
+			[FROM_KEEPER] = { supervisor->launch.keeper_fd, POLLIN, 0 },
 			[FROM_SIGNALS] = { SIGNAL_PIPE_READ, POLLIN, 0 },
 			[FROM_TERMINAL] = terminal_wanted(&supervisor->streams.terminal),
 		};
@@ -173,8 +173,8 @@ void supervisor_watch(struct supervisor *supervisor)
 			limiter_answer(&supervisor->limiter, supervisor->listener);
 		else if (watched[FROM_FILTER].revents)
 			closep(&supervisor->listener);
-		if (watched[FROM_ORDERS].revents)
-			hear_orders(supervisor);
+		if (watched[FROM_REQUESTS].revents)
+			hear_requests(supervisor);
 		if (watched[FROM_SIGNALS].revents)
 			hear_signals(supervisor);
 		if (watched[FROM_TERMINAL].revents)
@@ -186,8 +186,8 @@ void supervisor_drain(struct supervisor *supervisor)
 {
 	struct streams *streams = &supervisor->streams;
 	struct pollfd watched[] = { { streams->done[0], POLLIN, 0 },
-				    { supervisor->orders, POLLIN, 0 } };
-	int wait_ms = supervisor->killed || supervisor->orders < 0 ? KILL_GRACE_MS : -1;
+				    { supervisor->requests, POLLIN, 0 } };
+	int wait_ms = supervisor->killed || supervisor->requests < 0 ? KILL_GRACE_MS : -1;
 
 	for (;;) {
 		int ready = poll(watched, ARRAY_SIZE(watched), wait_ms);

@@ -8,32 +8,32 @@
 #include "launcher/plan/provider/provider.h"
 #include "launcher/policy/boundary.h"
 
-static int view(struct launch_plan *plan, struct sbx_error *err)
+static int fill_mounts(struct launch *launch, struct sbx_error *err)
 {
 	_cleanup_free_ char *program = NULL;
 
 	int r = find_program("bwrap", &program);
 	if (r == -ENOMEM)
 		return error_oom(err);
-	if (r < 0 && !plan->preview)
+	if (r < 0 && !launch->preview)
 		return error_set(err, -ENOEXEC, "cannot find bwrap; " CURE_BWRAP);
 
-	strv_add(&plan->runner, program ? program : "bwrap");
-	plan->assemble_root = true;
-	return plan_own_root(plan, true, err);
+	strv_add(&launch->runner, program ? program : "bwrap");
+	launch->build_root = true;
+	return plan_own_root(launch, true, err);
 }
 
-static int runner(struct launch_plan *plan, const struct launch_site *site, struct sbx_error *err)
+static int fill_runner(struct launch *launch, struct sbx_error *err)
 {
-	struct strv *argv = &plan->runner;
+	struct strv *argv = &launch->piped_options;
 
-	(void)site, (void)err;
+	(void)err;
 	/* The network namespace is the keeper's. Every option here is as old as bwrap 0.6. */
 	strv_add_all(argv, "--unshare-pid", "--unshare-ipc", "--unshare-uts",
 		     "--unshare-cgroup-try", "--die-with-parent", "--as-pid-1", "--cap-drop",
 		     "ALL");
 
-	if (provider_disguises_root(plan->spec->policy)) {
+	if (provider_disguises_root(launch->spec->policy)) {
 		strv_add_all(argv, "--unshare-user", "--uid");
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
 		strv_add(argv, "--gid");
@@ -45,9 +45,10 @@ static int runner(struct launch_plan *plan, const struct launch_site *site, stru
 
 	/* Not --bind, which would disable the tree's own /dev. Its other mounts are nodev. */
 	strv_add(argv, "--dev-bind");
-	strv_add_owned(argv, path_join(plan->spec->dir, SANDBOX_MOUNT_POINT));
-	strv_add_all(argv, "/", "--proc", "/proc", "--chdir", "/", "--", INIT_INSIDE);
+	strv_add_owned(argv, path_join(launch->spec->dir, SANDBOX_MOUNT_POINT));
+	strv_add_all(argv, "/", "--proc", "/proc", "--chdir", "/");
+	strv_add_all(&launch->runner_operands, "--", INIT_INSIDE);
 	return 0;
 }
 
-const struct provider provider_bwrap = { view, runner };
+const struct provider provider_bwrap = { fill_mounts, fill_runner };

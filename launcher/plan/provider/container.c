@@ -27,31 +27,31 @@ static const char *unsupported_option(const struct policy *policy)
 	return policy->nested ? "--nested" : NULL;
 }
 
-static int view(struct launch_plan *plan, struct sbx_error *err)
+static int fill_mounts(struct launch *launch, struct sbx_error *err)
 {
-	const struct policy *policy = plan->spec->policy;
+	const struct policy *policy = launch->spec->policy;
 	const char *option = unsupported_option(policy);
 
 	if (option)
 		return error_set(err, -ENOTSUP,
 				 "%s does not work in a container; use --provider process", option);
 
-	int r = container_find_engine(policy, &plan->runner, plan->preview ? NULL : err);
-	if (r < 0 && !plan->preview)
+	int r = container_find_engine(policy, &launch->runner, launch->preview ? NULL : err);
+	if (r < 0 && !launch->preview)
 		return r;
 	if (r < 0 && policy->container_engine.count > 0)
-		strv_extend(&plan->runner, strv_items(&policy->container_engine));
+		strv_extend(&launch->runner, strv_items(&policy->container_engine));
 	else if (r < 0)
-		strv_add(&plan->runner, "podman");
+		strv_add(&launch->runner, "podman");
 
 	/* An empty one stands for the image's, which init fills in. */
-	strv_env_set(&plan->env, "PATH", "");
-	strv_add(&plan->notes, "PATH is the image's, unless the policy sets it.");
+	strv_env_set(&launch->env, "PATH", "");
+	strv_add(&launch->notes, "PATH is the image's, unless the policy sets it.");
 	if (policy->net != NET_HOST && !container_joins_network(policy))
-		strv_add(&plan->notes, "Each command has a loopback of its own.");
+		strv_add(&launch->notes, "Each command has a loopback of its own.");
 
-	r = environment_for_engine(&plan->runner_env, err);
-	return r < 0 ? r : plan_own_root(plan, false, err);
+	r = environment_for_engine(&launch->runner_env, err);
+	return r < 0 ? r : plan_own_root(launch, false, err);
 }
 
 /* Both engines read --mount as one record of CSV. */
@@ -65,7 +65,7 @@ static void append_field(struct buffer *out, const char *key, const char *value)
 	buffer_append_string(out, quoted ? "\"" : "");
 }
 
-static void add_bind(struct launch_plan *plan, const char *source, const char *dest, bool writable)
+static void add_bind(struct launch *launch, const char *source, const char *dest, bool writable)
 {
 	struct buffer record = { 0 };
 
@@ -74,8 +74,8 @@ static void add_bind(struct launch_plan *plan, const char *source, const char *d
 	append_field(&record, "destination", dest);
 	buffer_append_string(&record, writable ? "" : ",readonly");
 
-	strv_add(&plan->runner, "--mount");
-	strv_add_owned(&plan->runner, buffer_take(&record));
+	strv_add(&launch->runner, "--mount");
+	strv_add_owned(&launch->runner, buffer_take(&record));
 }
 
 /* Where, in the launch directory, the entry stands if it lies in a made-up directory. */
@@ -98,14 +98,14 @@ static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
 			   path_below(dest, outermost->dest));
 }
 
-static void stage_mount_point(struct launch_plan *plan, const char *source, const char *place)
+static void stage_mount_point(struct launch *launch, const char *source, const char *place)
 {
 	struct stat status;
 
 	if (stat(source, &status) == 0 && !S_ISDIR(status.st_mode))
-		mount_list_add(&plan->staged, MOUNT_TEXT, "", place);
+		mount_list_add(&launch->staged, MOUNT_TEXT, "", place);
 	else
-		mount_list_add(&plan->staged, MOUNT_EMPTY, NULL, place);
+		mount_list_add(&launch->staged, MOUNT_EMPTY, NULL, place);
 }
 
 /* Engines refuse two mounts at one place. */
@@ -115,34 +115,34 @@ static bool is_covered(const struct mount_list *mounts, size_t index)
 	       streq(mounts->entries[index].dest, mounts->entries[index + 1].dest);
 }
 
-static void add_mount(struct launch_plan *plan, const struct launch_site *site, size_t index)
+static void add_mount(struct launch *launch, size_t index)
 {
-	const struct mount_entry *entry = &plan->mounts.entries[index];
-	_cleanup_free_ char *place = place_in_scaffold(&plan->mounts, index);
+	const struct mount_entry *entry = &launch->mounts.entries[index];
+	_cleanup_free_ char *place = place_in_scaffold(&launch->mounts, index);
 	bool made_up = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT ||
 		       entry->kind == MOUNT_SYMLINK;
 
-	if (is_covered(&plan->mounts, index))
+	if (is_covered(&launch->mounts, index))
 		return;
 
 	if (!made_up) {
 		if (place)
-			stage_mount_point(plan, entry->source ? entry->source : "/", place);
-		add_bind(plan, entry->source ? entry->source : site->mount_point, entry->dest,
+			stage_mount_point(launch, entry->source ? entry->source : "/", place);
+		add_bind(launch, entry->source ? entry->source : launch->mount_point, entry->dest,
 			 entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE);
 	} else if (place) {
-		mount_list_add(&plan->staged, entry->kind, entry->source, place);
+		mount_list_add(&launch->staged, entry->kind, entry->source, place);
 	} else {
 		_cleanup_free_ char *name = text_format("%zu", index);
 		_cleanup_free_ char *staged =
-			text_format("%s/%s/%zu", plan->spec->dir, plan->launch_dir, index);
+			text_format("%s/%s/%zu", launch->spec->dir, launch->launch_dir, index);
 
 		/* A symlink cannot be bound, and the image's root cannot be written. */
-		plan->runner.failed |= !name || !staged;
-		if (plan->runner.failed || entry->kind == MOUNT_SYMLINK)
+		launch->runner.failed |= !name || !staged;
+		if (launch->runner.failed || entry->kind == MOUNT_SYMLINK)
 			return;
-		mount_list_add(&plan->staged, entry->kind, entry->source, name);
-		add_bind(plan, staged, entry->dest, false);
+		mount_list_add(&launch->staged, entry->kind, entry->source, name);
+		add_bind(launch, staged, entry->dest, false);
 	}
 }
 
@@ -168,10 +168,10 @@ static void add_user(const struct policy *policy, struct strv *argv)
 		strv_addf(argv, "--hostuser=%u", (unsigned)geteuid());
 }
 
-static void add_isolation(struct launch_plan *plan, const struct launch_site *site)
+static void add_isolation(struct launch *launch)
 {
-	const struct policy *policy = plan->spec->policy;
-	struct strv *argv = &plan->runner;
+	const struct policy *policy = launch->spec->policy;
+	struct strv *argv = &launch->runner;
 
 	strv_add_all(argv, "--cap-drop=ALL", "--security-opt=no-new-privileges",
 		     "--security-opt=label=disable", "--read-only", "--init=false",
@@ -179,8 +179,8 @@ static void add_isolation(struct launch_plan *plan, const struct launch_site *si
 
 	if (policy->net == NET_HOST)
 		strv_add(argv, "--network=host");
-	else if (site->network_pid && container_joins_network(policy))
-		strv_addf(argv, "--network=ns:/proc/%d/ns/net", (int)site->network_pid);
+	else if (launch->network_pid && container_joins_network(policy))
+		strv_addf(argv, "--network=ns:/proc/%d/ns/net", (int)launch->network_pid);
 	else
 		strv_add(argv, "--network=none");
 
@@ -193,46 +193,46 @@ static void add_isolation(struct launch_plan *plan, const struct launch_site *si
 }
 
 /* Takes the engine's prefix, which is all that the runner holds so far. */
-static int stage_clean_up(struct launch_plan *plan, const char *name, struct sbx_error *err)
+static int stage_clean_up(struct launch *launch, const char *name, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv argv = { 0 };
 	_cleanup_free_ char *text = NULL;
 
-	strv_extend(&argv, strv_items(&plan->runner));
+	strv_extend(&argv, strv_items(&launch->runner));
 	strv_add_all(&argv, "rm", "--force", name);
 
-	_cleanup_json_ json_t *order = json_pack("{s:o,s:o}", "argv", json_bytes_list(&argv), "env",
-						 json_bytes_list(&plan->runner_env));
-	int r = json_to_text(order, &text, err);
+	_cleanup_json_ json_t *removal = json_pack("{s:o,s:o}", "argv", json_bytes_list(&argv),
+						   "env", json_bytes_list(&launch->runner_env));
+	int r = json_to_text(removal, &text, err);
 	if (r == 0)
-		mount_list_add(&plan->staged, MOUNT_TEXT, text, LAUNCH_CLEAN_UP);
+		mount_list_add(&launch->staged, MOUNT_TEXT, text, LAUNCH_CLEAN_UP);
 	return r;
 }
 
-static int runner(struct launch_plan *plan, const struct launch_site *site, struct sbx_error *err)
+static int fill_runner(struct launch *launch, struct sbx_error *err)
 {
-	const struct sandbox_spec *spec = plan->spec;
-	struct strv *argv = &plan->runner;
+	const struct sandbox_spec *spec = launch->spec;
+	struct strv *argv = &launch->runner;
 
-	plan->launch_dir = text_format(LAUNCH_DIR_PREFIX "%s", site->token);
-	_cleanup_free_ char *name = text_format("sbx-%s-%s", spec->id, site->token);
+	launch->launch_dir = text_format(LAUNCH_DIR_PREFIX "%s", launch->token);
+	_cleanup_free_ char *name = text_format("sbx-%s-%s", spec->id, launch->token);
 	_cleanup_free_ char *control =
-		text_format("%s/" LAUNCH_DIR_PREFIX "%s/" LAUNCH_CONTROL, spec->dir, site->token);
-	if (!plan->launch_dir || !name || !control)
+		text_format("%s/" LAUNCH_DIR_PREFIX "%s/" LAUNCH_CONTROL, spec->dir, launch->token);
+	if (!launch->launch_dir || !name || !control)
 		return error_oom(err);
 
-	int r = stage_clean_up(plan, name, err);
+	int r = stage_clean_up(launch, name, err);
 	if (r < 0)
 		return r;
 
 	strv_add_all(argv, "run", "--rm", "--name", name);
 	strv_addf(argv, "--label=sbx.sandbox=%s", spec->id);
-	add_isolation(plan, site);
-	for (size_t i = 0; i < plan->mounts.count; i++)
-		add_mount(plan, site, i);
-	add_bind(plan, control, CONTROL_INSIDE, false);
+	add_isolation(launch);
+	for (size_t i = 0; i < launch->mounts.count; i++)
+		add_mount(launch, i);
+	add_bind(launch, control, CONTROL_INSIDE, false);
 	strv_add_all(argv, "--entrypoint", INIT_INSIDE, "--", spec->policy->image, CONTROL_INSIDE);
 	return 0;
 }
 
-const struct provider provider_container = { view, runner };
+const struct provider provider_container = { fill_mounts, fill_runner };

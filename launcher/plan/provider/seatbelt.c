@@ -171,9 +171,9 @@ static void add_network(struct profile *profile, const struct policy *policy, ui
 			      (unsigned)proxy_port);
 }
 
-static int list_paths(struct launch_plan *plan, struct sbx_error *err)
+static int list_paths(struct launch *launch, struct sbx_error *err)
 {
-	const struct policy *policy = plan->spec->policy;
+	const struct policy *policy = launch->spec->policy;
 	_cleanup_free_ char *home = NULL;
 
 	int r = host_home(&home, err);
@@ -181,23 +181,23 @@ static int list_paths(struct launch_plan *plan, struct sbx_error *err)
 		return r;
 
 	for (size_t i = 0; i < ARRAY_SIZE(system_paths); i++)
-		mount_list_add(&plan->mounts, MOUNT_READ, system_paths[i], system_paths[i]);
+		mount_list_add(&launch->mounts, MOUNT_READ, system_paths[i], system_paths[i]);
 	for (size_t i = 0; i < policy->read_count; i++)
-		mount_list_add(&plan->mounts, MOUNT_READ, policy->reads[i].source,
+		mount_list_add(&launch->mounts, MOUNT_READ, policy->reads[i].source,
 			       policy->reads[i].source);
 	STRV_FOREACH(path, &policy->writes)
-		mount_list_add(&plan->mounts, MOUNT_WRITE, path, path);
+		mount_list_add(&launch->mounts, MOUNT_WRITE, path, path);
 
 	/* With no masks here: they are the profile's denials. */
 	_cleanup_free_ char *resolved = realpath(home, NULL);
-	view_show_toolchains(
-		&(struct view){ plan->spec, &plan->mounts, .home = resolved ? resolved : home });
+	view_show_toolchains(&(struct view){ launch->spec, &launch->mounts,
+					     .home = resolved ? resolved : home });
 	return 0;
 }
 
-static int view(struct launch_plan *plan, struct sbx_error *err)
+static int fill_mounts(struct launch *launch, struct sbx_error *err)
 {
-	const struct policy *policy = plan->spec->policy;
+	const struct policy *policy = launch->spec->policy;
 
 	if (policy->publish_count > 0 || policy->forward_count > 0 || policy->nested)
 		return error_set(
@@ -205,40 +205,39 @@ static int view(struct launch_plan *plan, struct sbx_error *err)
 			"--publish, --forward and --nested need namespaces, which macOS lacks; "
 			"for ports, use --net host");
 
-	strv_add(&plan->notes, "There is no private loopback: without --net host the command can "
-			       "neither listen nor connect, except to the proxy.");
-	int r = plan_shared_root(plan, err);
-	return r < 0 ? r : list_paths(plan, err);
+	strv_add(&launch->notes, "There is no private loopback: without --net host the command can "
+				 "neither listen nor connect, except to the proxy.");
+	int r = plan_shared_root(launch, err);
+	return r < 0 ? r : list_paths(launch, err);
 }
 
-static int runner(struct launch_plan *plan, const struct launch_site *site, struct sbx_error *err)
+static int fill_runner(struct launch *launch, struct sbx_error *err)
 {
-	struct profile profile = { .argv = &plan->runner };
+	struct profile profile = { .argv = &launch->runner };
 	_cleanup_strv_ struct strv own = { 0 };
 	_cleanup_free_ char *init = NULL;
 
-	int r = plan_find_init(plan, &init, err);
+	int r = plan_find_init(launch, &init, err);
 	if (r < 0)
 		return r;
 
-	add_allowed(&own, site->mount_point);
-	add_allowed(&own, plan->spec->home_dir);
-	strv_add_owned(&own, path_join(plan->spec->dir, SANDBOX_TMP));
-	mount_list_add(&plan->mounts, MOUNT_READ, init, init);
+	add_allowed(&own, launch->mount_point);
+	add_allowed(&own, launch->spec->home_dir);
+	strv_add_owned(&own, path_join(launch->spec->dir, SANDBOX_TMP));
+	mount_list_add(&launch->mounts, MOUNT_READ, init, init);
 
-	strv_add(&plan->runner, SANDBOX_EXEC);
+	strv_add(&launch->runner, SANDBOX_EXEC);
 	buffer_append_string(&profile.text, preamble);
-	add_network(&profile, plan->spec->policy, site->proxy_port);
-	add_allowances(&profile, &plan->mounts, &own);
-	r = add_denials(&profile, plan->spec, &own, err);
+	add_network(&profile, launch->spec->policy, launch->proxy_port);
+	add_allowances(&profile, &launch->mounts, &own);
+	r = add_denials(&profile, launch->spec, &own, err);
 
-	plan->workspace = site->mount_point;
-	plan->profile = buffer_take(&profile.text);
-	if (r < 0 || !plan->profile)
+	launch->profile = buffer_take(&profile.text);
+	if (r < 0 || !launch->profile)
 		return r < 0 ? r : error_oom(err);
 
-	strv_add_all(&plan->runner, "-p", plan->profile, "--", init);
+	strv_add_all(&launch->runner, "-p", launch->profile, "--", init);
 	return 0;
 }
 
-const struct provider provider_seatbelt = { view, runner };
+const struct provider provider_seatbelt = { fill_mounts, fill_runner };

@@ -212,7 +212,7 @@ static void show_system(struct view *view)
 		show_followed(view, "/etc/resolv.conf");
 }
 
-static int show_all(struct view *view, struct launch_plan *plan, struct sbx_error *err)
+static int show_all(struct view *view, struct launch *launch, struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = view->spec;
 	bool private_home = !policy_shows_home(view);
@@ -240,11 +240,11 @@ static int show_all(struct view *view, struct launch_plan *plan, struct sbx_erro
 
 	if (view->host_system) {
 		view_show_toolchains(view);
-		view_show_identity(view, strv_env_get(&plan->env, "USER"), view->named_home);
+		view_show_identity(view, strv_env_get(&launch->env, "USER"), view->named_home);
 		if (is_untouched(view->mounts, "/var/tmp"))
 			add_own(view, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
-	return plan_git(spec, &view->masks, view->mounts, &plan->env, err);
+	return plan_git(spec, &view->masks, view->mounts, &launch->env, err);
 }
 
 /* Inside, the repository may well look like another user's. Nothing there is to be kept safe. */
@@ -257,16 +257,16 @@ static void trust_repositories(struct strv *env)
 	strv_env_put(env, "GIT_CONFIG_VALUE_0=*");
 }
 
-int plan_own_root(struct launch_plan *plan, bool host_system, struct sbx_error *err)
+int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err)
 {
 	_cleanup_free_ char *named = NULL, *init = NULL;
-	struct view view = { .spec = plan->spec,
-			     .mounts = &plan->mounts,
+	struct view view = { .spec = launch->spec,
+			     .mounts = &launch->mounts,
 			     .host_system = host_system };
 
 	int r = host_home(&named, err);
 	if (r >= 0)
-		r = plan_find_init(plan, &init, err);
+		r = plan_find_init(launch, &init, err);
 	if (r < 0)
 		return r;
 
@@ -276,18 +276,18 @@ int plan_own_root(struct launch_plan *plan, bool host_system, struct sbx_error *
 	if (streq(view.home, "/"))
 		view.home = view.named_home = "/home/sandbox";
 
-	r = masks_collect(plan->spec->state_dir, &view.masks, err);
+	r = masks_collect(launch->spec->state_dir, &view.masks, err);
 	if (r >= 0)
-		r = show_all(&view, plan, err);
+		r = show_all(&view, launch, err);
 	strv_clear(&view.masks);
 	strv_clear(&view.sockets);
 	strv_clear(&view.taken);
 
-	mount_list_add(&plan->mounts, MOUNT_READ, init, INIT_INSIDE);
-	strv_env_set(&plan->env, "HOME", view.named_home);
-	strv_env_set(&plan->env, "TMPDIR", "/tmp");
-	trust_repositories(&plan->env);
-	plan->workspace = policy_workspace_path(plan->spec->policy);
+	mount_list_add(&launch->mounts, MOUNT_READ, init, INIT_INSIDE);
+	strv_env_set(&launch->env, "HOME", view.named_home);
+	strv_env_set(&launch->env, "TMPDIR", "/tmp");
+	trust_repositories(&launch->env);
+	launch->own_root = true;
 	return r;
 }
 
@@ -302,9 +302,9 @@ static const char *option_that_mounts(const struct policy *policy)
 	return policy->git == GIT_PRIVATE ? "--git private" : NULL;
 }
 
-int plan_shared_root(struct launch_plan *plan, struct sbx_error *err)
+int plan_shared_root(struct launch *launch, struct sbx_error *err)
 {
-	const char *option = option_that_mounts(plan->spec->policy);
+	const char *option = option_that_mounts(launch->spec->policy);
 
 	if (option)
 		return error_set(err, -ENOTSUP,
@@ -312,14 +312,14 @@ int plan_shared_root(struct launch_plan *plan, struct sbx_error *err)
 				 "and container providers have",
 				 option);
 
-	_cleanup_free_ char *tmp = path_join(plan->spec->dir, SANDBOX_TMP);
+	_cleanup_free_ char *tmp = path_join(launch->spec->dir, SANDBOX_TMP);
 	if (!tmp)
 		return error_oom(err);
 
-	strv_env_set(&plan->env, "HOME", plan->spec->home_dir);
-	strv_env_set(&plan->env, "TMPDIR", tmp);
-	trust_repositories(&plan->env);
-	strv_add(&plan->notes, "The workspace stands at its mount point, not at the base's path; "
-			       "HOME and TMPDIR are in the sandbox's directory.");
+	strv_env_set(&launch->env, "HOME", launch->spec->home_dir);
+	strv_env_set(&launch->env, "TMPDIR", tmp);
+	trust_repositories(&launch->env);
+	strv_add(&launch->notes, "The workspace stands at its mount point, not at the base's path; "
+				 "HOME and TMPDIR are in the sandbox's directory.");
 	return 0;
 }

@@ -1,0 +1,51 @@
+/*
+ * Starting a command's supervisor, and the messages on its socket.
+ *
+ *   library: the launch. It carries the environment, so no value is on an argv or in a file
+ *   supervisor: {"started": true}, or an error
+ *   library: single bytes, each a signal to pass on or SUPERVISOR_KILL; hanging up kills too
+ *   supervisor: the outcome, once every process is gone and all output is delivered
+ *
+ * An outcome is {"sandbox", "step_id", "end", "exit_code", "signal", "timed_out", "limit",
+ * "duration_ms", "finished_at_ms", "denials", "hints", "failure"}. "end" is "finished", "killed" or
+ * "failed", and "failure" says why it failed.
+ *
+ * The library hangs up on a job's supervisor after "started". That one takes its bytes from
+ * DETACHED_CONTROL, and leaves its outcome in DETACHED_OUTCOME.
+ */
+#pragma once
+
+#include "launcher/plan/launch.h"
+#include "launcher/state/detached.h"
+
+enum {
+	/* 0, 1 and 2 are the command's streams, or their other ends. */
+	SUPERVISOR_FD_LIBRARY = 3,
+	SUPERVISOR_FD_LOCK, /* holds SANDBOX_LOCK_COMMAND */
+	SUPERVISOR_FD_COUNT,
+};
+
+enum {
+	SUPERVISOR_KILL = 0,
+};
+
+/*
+ * Starts a supervisor, which loads while the rest of @launch is planned: only the streams are read
+ * here. It gets a copy of @lock. Returns its socket. It is the caller's child, and is reaped by
+ * supervisor_wait() or supervisor_abandon().
+ */
+int supervisor_spawn(const struct launch *launch, int lock, pid_t *ret_pid, struct sbx_error *err);
+/* Returns once the command runs. */
+int supervisor_send_launch(int socket, const struct launch *launch, struct sbx_error *err);
+/* @signo may be SUPERVISOR_KILL. -ESRCH if the command has ended. Safe in a signal handler. */
+int supervisor_signal(int socket, uint8_t signo);
+int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_error *err);
+/* Hangs up, which kills the command. @socket stays the caller's to close. */
+void supervisor_abandon(int socket, pid_t pid);
+
+/* The supervisor's side. Fills the zeroed @spec, and @out, which comes from launch_new(@spec). */
+int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out,
+		   struct sbx_error *err);
+
+/* The fields of an outcome that follow from how a process ended. NULL if memory runs out. */
+json_t *outcome_of_status(int wait_status, bool timed_out, uint64_t duration_ms);
