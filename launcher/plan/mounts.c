@@ -58,6 +58,24 @@ const struct mount_entry *mount_list_holder(const struct mount_list *list, const
 	return holder;
 }
 
+const struct mount_entry *mount_list_parent(const struct mount_list *list,
+					    const struct mount_entry *entry)
+{
+	const struct mount_list earlier = { list->entries, (size_t)(entry - list->entries), false };
+
+	return mount_list_holder(&earlier, entry->dest);
+}
+
+bool mount_is_writable(const struct mount_entry *entry)
+{
+	return entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE;
+}
+
+bool mount_is_private(const struct mount_entry *entry, const char *state_dir)
+{
+	return entry->kind == MOUNT_WRITE && path_below(entry->source, state_dir);
+}
+
 void mount_list_clear(struct mount_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {

@@ -37,7 +37,14 @@ int mount_list_add(struct mount_list *list, enum mount_kind kind, const char *so
 void mount_list_sort(struct mount_list *list);
 /* The innermost entry at or above @path, or NULL. */
 const struct mount_entry *mount_list_holder(const struct mount_list *list, const char *path);
+/* For an @entry of a sorted list: the one that it is mounted in or over, or NULL. */
+const struct mount_entry *mount_list_parent(const struct mount_list *list,
+					    const struct mount_entry *entry);
 void mount_list_clear(struct mount_list *list);
+
+bool mount_is_writable(const struct mount_entry *entry);
+/* Whether it is a directory that sbx keeps for the sandbox, such as its home or its /tmp. */
+bool mount_is_private(const struct mount_entry *entry, const char *state_dir);
 
 json_t *mount_list_to_json(const struct mount_list *list);
 int mount_list_from_json(const json_t *json, struct mount_list *out);

@@ -8,24 +8,14 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/plan/provider/provider.h"
+#include "launcher/plan/provider/show.h"
 
-enum {
-	MAX_SYMLINKS = 40,
-};
-
-struct walk {
+struct program_lookup {
 	const struct launch *launch;
-	char *inside;  /* how far it has come, as the sandbox sees it; without symlinks */
-	char *on_host; /* the same file; NULL if it is not the host's */
-	bool exposed;  /* the sandbox can change a step */
-	bool lost;     /* and so the walk cannot go on */
+	char *on_host; /* the host's path of what was looked at last; NULL if it is not the host's
+			*/
+	bool exposed;  /* the sandbox can change a step of the path */
 };
-
-static void walk_clear(struct walk *walk)
-{
-	free(walk->inside);
-	free(walk->on_host);
-}
 
 /* Each launch makes the directories that lead to a mount anew, whatever stood there. */
 static bool leads_to_mount(const struct mount_list *mounts, const char *path)
@@ -36,61 +26,41 @@ static bool leads_to_mount(const struct mount_list *mounts, const char *path)
 	return false;
 }
 
-/* Among them /proc, for its links to the current directory. */
+/* /proc counts as writable because its links lead to the current directory. */
 static bool is_writable_on_any_root(const struct sandbox_spec *spec, const char *path)
 {
 	return path_below_any(path, &spec->policy->writes) || path_below(path, spec->state_dir) ||
 	       path_below(path, "/dev") || path_below(path, "/proc");
 }
 
-/* Looks at walk->inside. *@ret_target is set if that is a symlink. */
-static int examine(struct walk *walk, char **ret_target)
+/* A symlink_reader for paths as the sandbox sees them. -EPERM where the sandbox has control. */
+static int look_inside(void *data, const char *path, char **ret_target)
 {
-	const struct mount_list *mounts = &walk->launch->mounts;
-	const struct mount_entry *holder = mount_list_holder(mounts, walk->inside);
-	enum mount_kind kind = holder ? holder->kind : MOUNT_READ;
+	struct program_lookup *lookup = data;
+	const struct mount_list *mounts = &lookup->launch->mounts;
+	const struct mount_entry *mount = mount_list_holder(mounts, path);
+	enum mount_kind kind = mount ? mount->kind : MOUNT_READ;
 
-	free(TAKE_PTR(walk->on_host));
+	free(TAKE_PTR(lookup->on_host));
 	if (kind == MOUNT_SYMLINK)
-		return (*ret_target = strdup(holder->source)) ? 0 : -ENOMEM;
-	if (kind == MOUNT_WRITE || kind == MOUNT_WORKSPACE) {
-		walk->exposed = true;
-		walk->lost = !leads_to_mount(mounts, walk->inside);
+		return (*ret_target = strdup(mount->source)) ? 0 : -ENOMEM;
+	if (mount && mount_is_writable(mount)) {
+		lookup->exposed = true;
+		return leads_to_mount(mounts, path) ? 0 : -EPERM;
 	}
 	if ((kind != MOUNT_READ && kind != MOUNT_PUBLIC) ||
-	    (!holder && leads_to_mount(mounts, walk->inside)))
+	    (!mount && leads_to_mount(mounts, path)))
 		return 0;
 
-	walk->on_host = holder ? path_join(holder->source, path_below(walk->inside, holder->dest))
-			       : strdup(walk->inside);
-	if (!walk->on_host)
+	lookup->on_host =
+		mount ? path_join(mount->source, path_below(path, mount->dest)) : strdup(path);
+	if (!lookup->on_host)
 		return -ENOMEM;
-	if (is_writable_on_any_root(walk->launch->spec, walk->on_host))
-		walk->exposed = walk->lost = true;
-	return read_link_at(AT_FDCWD, walk->on_host, ret_target) == -ENOMEM ? -ENOMEM : 0;
-}
-
-/* Goes down the first name of *@route, and leaves there what is still to be walked. */
-static int take_step(struct walk *walk, char **route, unsigned *symlinks)
-{
-	size_t size = strcspn(*route, "/");
-	const char *rest = *route + size + ((*route)[size] == '/');
-	_cleanup_free_ char *parent = TAKE_PTR(walk->inside);
-	_cleanup_free_ char *joined = text_format("%s/%.*s", parent, (int)size, *route);
-	_cleanup_free_ char *target = NULL;
-
-	if (!joined || path_normalize(joined, &walk->inside) < 0 || examine(walk, &target) < 0)
-		return -ENOMEM;
-	if (target) {
-		free(walk->inside);
-		walk->inside = target[0] == '/' ? strdup("/") : TAKE_PTR(parent);
-		walk->lost = walk->lost || ++*symlinks > MAX_SYMLINKS;
+	if (is_writable_on_any_root(lookup->launch->spec, lookup->on_host)) {
+		lookup->exposed = true;
+		return -EPERM;
 	}
-
-	char *next = path_join(target ? target : "", rest);
-	free(*route);
-	*route = next;
-	return next && walk->inside ? 0 : -ENOMEM;
+	return read_link_at(AT_FDCWD, lookup->on_host, ret_target) == -ENOMEM ? -ENOMEM : 0;
 }
 
 static bool is_program(const char *path)
@@ -106,20 +76,21 @@ static int try_path(const struct launch *launch, const char *path, char **found)
 	if (path[0] != '/')
 		return 1;
 
-	_cleanup_(walk_clear) struct walk walk = { .launch = launch, .inside = strdup("/") };
-	_cleanup_free_ char *route = strdup(path);
-	unsigned symlinks = 0;
-	int r = walk.inside && route ? 0 : -ENOMEM;
+	struct program_lookup lookup = { .launch = launch };
+	_cleanup_free_ char *resolved = NULL, *unused = NULL;
 
-	while (r >= 0 && route[0] != '\0' && !walk.lost)
-		r = take_step(&walk, &route, &symlinks);
-	if (r < 0)
-		return r;
+	/* follow_symlinks() asks neither about the root nor about where a last ".." leads. */
+	int r = look_inside(&lookup, "/", &unused);
+	if (r == 0)
+		r = follow_symlinks(path, look_inside, &lookup, &resolved);
+	if (r == 0)
+		r = look_inside(&lookup, resolved, &unused);
 
-	if (!*found && !walk.lost && walk.on_host && is_program(walk.on_host) &&
+	if (r == 0 && !*found && lookup.on_host && is_program(lookup.on_host) &&
 	    !(*found = strdup(path)))
-		return -ENOMEM;
-	return walk.exposed;
+		r = -ENOMEM;
+	free(lookup.on_host);
+	return r == -ENOMEM ? r : lookup.exposed;
 }
 
 int sbx_find_program(struct sbx_sandbox *sandbox, const char *name, char **ret_path,

@@ -43,16 +43,6 @@ enum ground {
 	GROUND_FIXED,	/* the host's, or the workspace: the destination must be there */
 };
 
-static enum ground ground_of(const struct assembly *assembly, const struct mount_entry *holder)
-{
-	if (!holder || holder->kind == MOUNT_EMPTY)
-		return GROUND_SCAFFOLD;
-	if (holder->kind == MOUNT_WRITE &&
-	    path_below(holder->source, assembly->launch->spec->state_dir))
-		return GROUND_PRIVATE;
-	return GROUND_FIXED;
-}
-
 static int move_aside(int dir_fd, const char *name)
 {
 	uint32_t token;
@@ -246,17 +236,22 @@ static int place(struct assembly *assembly, const struct mount_entry *entry, enu
 	return -EINVAL;
 }
 
+/* @outer is the answer for an entry that has no parent in @list. */
 static enum ground ground_at(const struct assembly *assembly, const struct mount_list *list,
 			     size_t index, enum ground outer)
 {
-	const struct mount_list earlier = { list->entries, index, false };
-	const struct mount_entry *holder = mount_list_holder(&earlier, list->entries[index].dest);
+	const struct mount_entry *entry = &list->entries[index];
+	const struct mount_entry *parent = mount_list_parent(list, entry);
 
-	/* Over a mount at the very same place, even a scaffold must be a mount of its own. */
-	if (holder && streq(holder->dest, list->entries[index].dest) &&
-	    holder->kind != MOUNT_SYMLINK)
+	if (!parent)
+		return outer;
+	/* Over a mount at the very same path, even an empty directory needs a mount of its own. */
+	if (streq(parent->dest, entry->dest) && parent->kind != MOUNT_SYMLINK)
 		return GROUND_FIXED;
-	return holder ? ground_of(assembly, holder) : outer;
+	if (parent->kind == MOUNT_EMPTY)
+		return GROUND_SCAFFOLD;
+	return mount_is_private(parent, assembly->launch->spec->state_dir) ? GROUND_PRIVATE
+									   : GROUND_FIXED;
 }
 
 static int place_masked(struct assembly *assembly, const struct mount_entry *entry,

@@ -223,8 +223,7 @@ static void list_socket_dirs(const struct launch *launch, struct strv *out)
 	for (size_t i = 0; i < launch->mounts.count; i++) {
 		const struct mount_entry *entry = &launch->mounts.entries[i];
 
-		if ((entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE) &&
-		    !path_below_any(entry->dest, out))
+		if (mount_is_writable(entry) && !path_below_any(entry->dest, out))
 			strv_add(out, entry->dest);
 	}
 }

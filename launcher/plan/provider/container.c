@@ -85,10 +85,7 @@ static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
 	const struct mount_entry *outermost = NULL;
 
 	for (const struct mount_entry *at = &mounts->entries[index];; outermost = at) {
-		const struct mount_list earlier = { mounts->entries, (size_t)(at - mounts->entries),
-						    false };
-
-		at = mount_list_holder(&earlier, at->dest);
+		at = mount_list_parent(mounts, at);
 		if (!at || at->kind != MOUNT_EMPTY)
 			break;
 	}
@@ -129,7 +126,7 @@ static void add_mount(struct launch *launch, size_t index)
 		if (place)
 			stage_mount_point(launch, entry->source ? entry->source : "/", place);
 		add_bind(launch, entry->source ? entry->source : launch->mount_point, entry->dest,
-			 entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE);
+			 mount_is_writable(entry));
 	} else if (place) {
 		mount_list_add(&launch->staged, entry->kind, entry->source, place);
 	} else {

@@ -210,7 +210,7 @@ bool view_shows(const struct view *view, const char *path)
 	if (!holder || holder->kind == MOUNT_EMPTY)
 		return false;
 	/* The private home and /tmp have room for more. */
-	return holder->kind != MOUNT_WRITE || !path_below(holder->source, view->spec->state_dir) ||
+	return !mount_is_private(holder, view->spec->state_dir) ||
 	       path_below(path, policy_workspace_path(view->spec->policy));
 }
 
@@ -222,8 +222,8 @@ bool view_distrusts(const struct view *view, const char *path)
 	       (policy->base && path_below(path, policy->base));
 }
 
-/* Appends one name to @done, or if that is a symlink gives what is to be walked in its place. */
-static int follow_name(struct view *view, struct buffer *done, const char *name, char **ret_target)
+static int follow_name(struct buffer *done, const char *name, symlink_reader *reader, void *data,
+		       char **ret_target)
 {
 	size_t parent = done->size;
 
@@ -237,24 +237,14 @@ static int follow_name(struct view *view, struct buffer *done, const char *name,
 	}
 
 	int r = buffer_printf(done, "/%s", name);
-	if (r < 0)
-		return r;
-	if (masks_cover(&view->masks, done->data))
-		return -EPERM;
-
-	r = read_link_at(AT_FDCWD, done->data, ret_target);
-	if (r < 0)
-		return r == -EINVAL ? 0 : r;
-	if (view_distrusts(view, done->data))
-		return -EPERM;
-
-	if (!view_shows(view, done->data))
-		mount_list_add(view->mounts, MOUNT_SYMLINK, *ret_target, done->data);
-	buffer_truncate(done, (*ret_target)[0] == '/' ? 0 : parent);
-	return 0;
+	if (r == 0)
+		r = reader(data, done->data, ret_target);
+	if (r == 0 && *ret_target)
+		buffer_truncate(done, (*ret_target)[0] == '/' ? 0 : parent);
+	return r;
 }
 
-char *view_follow(struct view *view, const char *path)
+int follow_symlinks(const char *path, symlink_reader *reader, void *data, char **ret)
 {
 	_cleanup_buffer_ struct buffer done = { 0 };
 	_cleanup_free_ char *text = strdup(path);
@@ -264,7 +254,7 @@ char *view_follow(struct view *view, const char *path)
 		_cleanup_free_ char *target = NULL;
 		const char *name = strsep(&rest, "/");
 
-		r = *name ? follow_name(view, &done, name, &target) : 0;
+		r = *name ? follow_name(&done, name, reader, data, &target) : 0;
 		if (r < 0 || !target)
 			continue;
 
@@ -276,8 +266,36 @@ char *view_follow(struct view *view, const char *path)
 
 	if (r == 0 && done.size == 0)
 		r = buffer_append_string(&done, "/");
-	view->mounts->failed |= r == -ENOMEM;
-	return r < 0 ? NULL : buffer_take(&done);
+	if (r == 0)
+		*ret = buffer_take(&done);
+	return r;
+}
+
+static int show_if_symlink(void *data, const char *path, char **ret_target)
+{
+	struct view *view = data;
+
+	if (masks_cover(&view->masks, path))
+		return -EPERM;
+
+	int r = read_link_at(AT_FDCWD, path, ret_target);
+	if (r < 0)
+		return r == -EINVAL ? 0 : r;
+	if (view_distrusts(view, path))
+		return -EPERM;
+
+	if (!view_shows(view, path))
+		mount_list_add(view->mounts, MOUNT_SYMLINK, *ret_target, path);
+	return 0;
+}
+
+char *view_follow(struct view *view, const char *path)
+{
+	char *resolved = NULL;
+
+	if (follow_symlinks(path, show_if_symlink, view, &resolved) == -ENOMEM)
+		view->mounts->failed = true;
+	return resolved;
 }
 
 void view_show(struct view *view, const char *path)

@@ -4,6 +4,11 @@
 #include "launcher/plan/mounts.h"
 #include "launcher/state/sandbox.h"
 
+/* Defines a list that is never changed. */
+#define CONSTANT_STRV(name, ...)                                                                   \
+	static char *name##_items[] = { __VA_ARGS__, NULL };                                       \
+	static const struct strv name = { name##_items, ARRAY_SIZE(name##_items) - 1, false }
+
 struct view {
 	const struct sandbox_spec *spec;
 	struct mount_list *mounts;
@@ -31,6 +36,11 @@ bool view_shows(const struct view *view, const char *path);
 
 /* Whether the sandbox, or one before it, could have written the host's @path. */
 bool view_distrusts(const struct view *view, const char *path);
+
+/* Sets *@ret_target if @path, whose parents are no symlinks, is one. A failure ends the walk. */
+typedef int symlink_reader(void *data, const char *path, char **ret_target);
+/* Resolves the absolute @path one name at a time, asking @reader about each. */
+int follow_symlinks(const char *path, symlink_reader *reader, void *data, char **ret);
 
 /*
  * Resolves the absolute @path, and shows each symlink on the way, so that it leads to the same

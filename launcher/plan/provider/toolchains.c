@@ -28,35 +28,23 @@ static const char *const home_toolchains[] = {
 };
 
 /* Directories of the home that many programs share, and that are nobody's package. */
-static const char *const shared_in_home[] = {
-	".cache", ".cargo", ".config", ".local", ".local/share", ".local/state", "go",
-};
-static const char *const shared_in_system[] = {
-	"/dev", "/home", "/media", "/mnt", "/proc", "/run", "/srv", "/tmp", "/var", "/var/tmp",
-};
+CONSTANT_STRV(shared_in_home, ".cache", ".cargo", ".config", ".local", ".local/share",
+	      ".local/state", "go");
+CONSTANT_STRV(shared_in_system, "/dev", "/home", "/media", "/mnt", "/proc", "/run", "/srv", "/tmp",
+	      "/var", "/var/tmp");
 
 /* Thousands of entries, whose symlinks stay in the system's own directories. */
-static const char *const distribution_dirs[] = { "/bin", "/sbin", "/usr/bin", "/usr/sbin" };
+CONSTANT_STRV(distribution_dirs, "/bin", "/sbin", "/usr/bin", "/usr/sbin");
 
 /* A directory that holds bin/ and one of these is an installation. */
 static const char *const installation_marks[] = { "lib", "lib64", "libexec", "pkg" };
-
-static bool is_among(const char *text, const char *const *list, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (streq(text, list[i]))
-			return true;
-	return false;
-}
-
-#define IS_AMONG(text, list) is_among(text, list, ARRAY_SIZE(list))
 
 static bool is_shared(const struct view *view, const char *directory)
 {
 	const char *in_home = path_below(directory, view->home);
 
-	return path_below(view->home, directory) || IS_AMONG(directory, shared_in_system) ||
-	       (in_home && IS_AMONG(in_home, shared_in_home));
+	return path_below(view->home, directory) || strv_contains(&shared_in_system, directory) ||
+	       (in_home && strv_contains(&shared_in_home, in_home));
 }
 
 static bool holds(const char *directory, const char *name)
@@ -161,12 +149,12 @@ void view_show_toolchains(struct view *view)
 
 	strv_split(&entries, search ? search : "", ':');
 	STRV_FOREACH(entry, &entries) {
-		if (entry[0] != '/' || IS_AMONG(entry, distribution_dirs))
+		if (entry[0] != '/' || strv_contains(&distribution_dirs, entry))
 			continue;
 
 		_cleanup_free_ char *directory = view_follow(view, entry);
 		if (directory && !is_shared(view, directory) &&
-		    !IS_AMONG(directory, distribution_dirs))
+		    !strv_contains(&distribution_dirs, directory))
 			strv_add_unique(&directories, directory);
 	}
 

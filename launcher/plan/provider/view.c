@@ -20,15 +20,7 @@ static const char *const system_paths[] = {
 };
 
 /* The sandbox has its own of these, or none, even under `--read /`. */
-static const char *const never_from_host[] = { "/dev", "/proc", "/run", "/tmp", NULL };
-
-static bool is_left_out(const char *path)
-{
-	for (const char *const *directory = never_from_host; *directory; directory++)
-		if (path_below(path, *directory))
-			return true;
-	return false;
-}
+CONSTANT_STRV(never_from_host, "/dev", "/proc", "/run", "/tmp");
 
 static void show(struct view *view, enum mount_kind kind, const char *source, const char *dest)
 {
@@ -64,7 +56,7 @@ static void show_whole_host(struct view *view, const char *dest)
 
 		if (!source || !inside)
 			view->mounts->failed = true;
-		else if (is_left_out(source))
+		else if (path_below_any(source, &never_from_host))
 			continue;
 		else if (read_link_at(AT_FDCWD, source, &target) == 0)
 			mount_list_add(view->mounts, MOUNT_SYMLINK, target, inside);
@@ -170,7 +162,7 @@ static bool home_was_left_out(const struct view *view)
 {
 	const struct mount_entry *holder = mount_list_holder(view->mounts, view->home);
 
-	if (!is_left_out(view->home) || streq(view->home, "/tmp"))
+	if (!path_below_any(view->home, &never_from_host) || streq(view->home, "/tmp"))
 		return false;
 	return !holder || (holder->kind != MOUNT_EMPTY && !view_shows(view, view->home));
 }
