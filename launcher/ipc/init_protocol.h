@@ -47,7 +47,7 @@ struct init_note {
 enum init_flags {
 	INIT_CONFINE = 1 << 0, /* off for a provider that isolates nothing */
 	INIT_NESTED = 1 << 1,
-	INIT_GATE_FORKS = 1 << 2,
+	INIT_COUNT_FORKS = 1 << 2,
 	INIT_HOST_NETWORK = 1 << 3,
 	INIT_TAKE_IDS =
 		1 << 4, /* init starts as a root that is the caller, and must appear as that */

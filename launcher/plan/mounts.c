@@ -44,18 +44,18 @@ void mount_list_sort(struct mount_list *list)
 		qsort(list->entries, list->count, sizeof(*list->entries), compare_entries);
 }
 
-const struct mount_entry *mount_list_holder(const struct mount_list *list, const char *path)
+const struct mount_entry *mount_list_innermost(const struct mount_list *list, const char *path)
 {
-	const struct mount_entry *holder = NULL;
+	const struct mount_entry *mount = NULL;
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct mount_entry *entry = &list->entries[i];
 
 		if (path_below(path, entry->dest) &&
-		    (!holder || path_below(entry->dest, holder->dest)))
-			holder = entry;
+		    (!mount || path_below(entry->dest, mount->dest)))
+			mount = entry;
 	}
-	return holder;
+	return mount;
 }
 
 const struct mount_entry *mount_list_parent(const struct mount_list *list,
@@ -63,7 +63,7 @@ const struct mount_entry *mount_list_parent(const struct mount_list *list,
 {
 	const struct mount_list earlier = { list->entries, (size_t)(entry - list->entries), false };
 
-	return mount_list_holder(&earlier, entry->dest);
+	return mount_list_innermost(&earlier, entry->dest);
 }
 
 bool mount_is_writable(const struct mount_entry *entry)

@@ -20,7 +20,7 @@ struct mount_entry {
 	enum mount_kind kind;
 	char *source; /* NULL where the kind has none */
 	char *dest;   /* absolute and normalized */
-	size_t order;
+	size_t order; /* in which it was added */
 };
 
 /* Starts zeroed. @failed is sticky, as in struct buffer. */
@@ -33,10 +33,10 @@ struct mount_list {
 /* 0 or -ENOMEM. A missing @dest is created, except in the workspace and in a host directory. */
 int mount_list_add(struct mount_list *list, enum mount_kind kind, const char *source,
 		   const char *dest);
-/* Puts parents before their children, and keeps the order of entries at one place. */
+/* Puts parents before their children, and keeps the order of entries at one path. */
 void mount_list_sort(struct mount_list *list);
 /* The innermost entry at or above @path, or NULL. */
-const struct mount_entry *mount_list_holder(const struct mount_list *list, const char *path);
+const struct mount_entry *mount_list_innermost(const struct mount_list *list, const char *path);
 /* For an @entry of a sorted list: the one that it is mounted in or over, or NULL. */
 const struct mount_entry *mount_list_parent(const struct mount_list *list,
 					    const struct mount_entry *entry);

@@ -38,7 +38,7 @@ static int look_inside(void *data, const char *path, char **ret_target)
 {
 	struct program_lookup *lookup = data;
 	const struct mount_list *mounts = &lookup->launch->mounts;
-	const struct mount_entry *mount = mount_list_holder(mounts, path);
+	const struct mount_entry *mount = mount_list_innermost(mounts, path);
 	enum mount_kind kind = mount ? mount->kind : MOUNT_READ;
 
 	free(TAKE_PTR(lookup->on_host));

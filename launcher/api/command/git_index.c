@@ -48,10 +48,10 @@ static int build_for_revision(struct index_builder *builder, struct sbx_error *e
 {
 	_cleanup_(revision_clear) struct revision revision = { 0 };
 	const struct git_module *module = NULL;
-	bool disguised = provider_disguises_root(builder->spec->policy);
+	bool remapped = provider_disguises_root(builder->spec->policy);
 	const struct index_reader reader = {
-		.uid = disguised ? NESTED_ROOT_ID : getuid(),
-		.gid = disguised ? NESTED_ROOT_ID : getgid(),
+		.uid = remapped ? NESTED_ROOT_ID : getuid(),
+		.gid = remapped ? NESTED_ROOT_ID : getgid(),
 		.skip = is_invisible,
 		.userdata = builder,
 	};

@@ -91,7 +91,7 @@ int init_open_terminal(struct init_command *command, struct sbx_error *err)
 	return take_fd(&master);
 }
 
-static int take_place(const struct init_command *command)
+static int set_up_process(const struct init_command *command)
 {
 	const struct init_start *start = &command->start;
 
@@ -136,12 +136,12 @@ _Noreturn static void give_up(int status, const struct sbx_error *err)
 	_exit(status);
 }
 
-_Noreturn void init_become(const struct init_command *command)
+_Noreturn void init_exec(const struct init_command *command)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
 	const char *name = command->argv[0];
 
-	int r = take_place(command);
+	int r = set_up_process(command);
 	if (r < 0) {
 		error_errno(&err, r, "cannot start '%s'", name);
 		give_up(EXIT_NOT_STARTED, &err);

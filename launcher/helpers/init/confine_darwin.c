@@ -5,7 +5,7 @@
 
 #include "launcher/helpers/init/init.h"
 
-int init_guard_self(void)
+int init_protect_self(void)
 {
 	return ptrace(PT_DENY_ATTACH, 0, NULL, 0) < 0 ? negative_errno() : 0;
 }
@@ -30,7 +30,7 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
  */
 void init_kill_descendants(pid_t command)
 {
-	bool fenced = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
+	bool confined = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
 	int count = proc_listallpids(NULL, 0) * 2;
 
 	kill(-command, SIGKILL);
@@ -38,6 +38,6 @@ void init_kill_descendants(pid_t command)
 	_cleanup_free_ pid_t *pids = count > 0 ? calloc((size_t)count, sizeof(*pids)) : NULL;
 	count = pids ? proc_listallpids(pids, count * (int)sizeof(*pids)) : 0;
 	for (int i = 0; i < count; i++)
-		if (pids[i] > 1 && pids[i] != getpid() && (fenced || getsid(pids[i]) == getpid()))
+		if (pids[i] > 1 && pids[i] != getpid() && (confined || getsid(pids[i]) == getpid()))
 			kill(pids[i], SIGKILL);
 }

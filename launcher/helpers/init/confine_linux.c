@@ -1,3 +1,4 @@
+/* Confining init, and so the command: no capabilities, Landlock for sockets, and seccomp. */
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -9,7 +10,7 @@
 #include "launcher/host/confine/id_map.h"
 #include "launcher/host/confine/landlock.h"
 
-int init_guard_self(void)
+int init_protect_self(void)
 {
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return negative_errno();
@@ -22,7 +23,7 @@ size_t init_describe_self(int ret_fds[2])
 	if (ret_fds[0] < 0)
 		return 0;
 
-	/* The host's /proc would tell of every process but ours. */
+	/* Unless we are pid 1, /proc is the host's, and lists other processes too. */
 	ret_fds[1] = getpid() == 1 ? open_directory_at(AT_FDCWD, "/proc") : -1;
 	return ret_fds[1] < 0 ? 1 : 2;
 }
@@ -50,7 +51,7 @@ static int restrict_sockets(const struct init_command *command)
 	return r < 0 ? r : landlock_enforce(&ruleset);
 }
 
-/* We have entered the workspace, which admits only the caller: this root is no other user. */
+/* The workspace admits only the caller and we have entered it, so our root is the caller. */
 static int take_ids(const struct init_start *start, struct sbx_error *err)
 {
 	/* Only a process that can be dumped may write its maps. There is no other here yet. */
@@ -58,7 +59,7 @@ static int take_ids(const struct init_start *start, struct sbx_error *err)
 			? negative_errno()
 			: id_map_own((struct ids){ start->uid, start->gid }, (struct ids){ 0, 0 });
 	if (r == 0)
-		r = init_guard_self();
+		r = init_protect_self();
 	return r < 0 ? error_errno(err, r, "cannot take your uid in the container") : 0;
 }
 
@@ -80,7 +81,7 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
 		return error_errno(err, r, "cannot confine the command");
 
 	r = filter_load((start->flags & INIT_NESTED ? FILTER_ALLOW_NESTING : 0) |
-				(start->flags & INIT_GATE_FORKS ? FILTER_GATE_FORKS : 0) |
+				(start->flags & INIT_COUNT_FORKS ? FILTER_GATE_FORKS : 0) |
 				(start->file_size_limit > 0 ? FILTER_NO_FALLOCATE : 0),
 			ret_listener);
 	if (r == -EBUSY)
@@ -99,8 +100,7 @@ void init_kill_descendants(pid_t command)
 		return;
 	}
 
-	/* Without a pid namespace, each generation becomes our children when the one before dies.
-	 */
+	/* Without a pid namespace we kill our children, and then inherit theirs. */
 	if (read_file_at(AT_FDCWD, "/proc/thread-self/children", SIZE_MAX, &children) < 0) {
 		kill(-command, SIGKILL);
 		return;

@@ -23,12 +23,12 @@ int init_command_parse(struct init_command *command, struct frame_fds *fds);
 int init_open_terminal(struct init_command *command, struct sbx_error *err);
 
 /* In the child: becomes the command, or says why not and exits with 126 or 127. */
-_Noreturn void init_become(const struct init_command *command);
+_Noreturn void init_exec(const struct init_command *command);
 
 /* The platform's part. */
 
 /* Keeps the command from tracing us, and makes its orphans ours. */
-int init_guard_self(void);
+int init_protect_self(void);
 /* Opens what INIT_READY carries, and returns how many descriptors that is. */
 size_t init_describe_self(int ret_fds[2]);
 /* Confines this process, and so the command. *@ret_listener may be -1. */

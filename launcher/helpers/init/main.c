@@ -21,7 +21,7 @@ static void wake_on_child(int signo)
 {
 	int saved = errno;
 
-	/* A full pipe is awake already. */
+	/* If the pipe is full, the loop will wake anyway. */
 	if (write(CHILD_WAKE_WRITE, &signo, 1) < 0)
 		errno = saved;
 }
@@ -125,7 +125,7 @@ static pid_t start_command(int control, struct init_command *command, struct sbx
 	closep(&listener);
 	pid_t pid = r < 0 ? -1 : fork();
 	if (pid == 0)
-		init_become(command);
+		init_exec(command);
 	if (pid < 0)
 		return error_errno(err, r < 0 ? r : negative_errno(), "cannot start the command");
 
@@ -144,7 +144,7 @@ static void pass_signal(pid_t command, int signo)
 }
 
 /* Returns false if the command is to be killed. */
-static bool obey(int control, pid_t command)
+static bool handle_note(int control, pid_t command)
 {
 	struct init_note note;
 
@@ -178,14 +178,14 @@ static bool reap(int control, pid_t command, int *ret_status)
 }
 
 /* Returns the command's wait status when no process is left. */
-static int oversee(int control, pid_t command)
+static int wait_for_command(int control, pid_t command)
 {
 	struct pollfd watched[] = { { control, POLLIN, 0 }, { CHILD_WAKE_READ, POLLIN, 0 } };
 	int result = SIGKILL, status;
 
 	while (!reap(control, command, &result))
 		if (poll(watched, ARRAY_SIZE(watched), -1) > 0 && watched[0].revents &&
-		    !obey(control, command))
+		    !handle_note(control, command))
 			break;
 
 	for (;;) {
@@ -220,7 +220,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	int r = init_guard_self();
+	int r = init_protect_self();
 	if (r >= 0)
 		r = watch_children();
 	if (r >= 0)
@@ -231,7 +231,7 @@ int main(int argc, char **argv)
 	if (pid < 0)
 		return report_failure(control, &err);
 
-	struct init_note end = { .type = INIT_EXITED, .value = oversee(control, pid) };
+	struct init_note end = { .type = INIT_EXITED, .value = wait_for_command(control, pid) };
 	end.cpu_ms = children_cpu_ms();
 	return frame_send(control, &end, sizeof(end), NULL, 0) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

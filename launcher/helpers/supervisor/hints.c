@@ -1,9 +1,9 @@
-#include "launcher/helpers/supervisor/hints.h"
-
+/* Turning the denials of a failed command into hints that are safe for a terminal. */
 #include <sys/wait.h>
 
 #include "common/path.h"
 #include "common/text.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/net.h"
 
 enum {
@@ -56,22 +56,22 @@ static bool is_last_of_its_rule(const json_t *denials, size_t index)
 	return true;
 }
 
-/* A git directory that is a read-only mount refuses without telling us. */
-static bool git_may_have_been_refused(const struct launch *launch, int status)
+/* A write to a git directory that is a read-only mount leaves no denial. */
+static bool git_may_have_been_refused(const struct launch *launch, int wait_status)
 {
 	const struct repository *repository = launch->spec->repository;
 	const struct policy *policy = launch->spec->policy;
 
-	if (!repository || policy->git != GIT_READONLY || !WIFEXITED(status) ||
-	    WEXITSTATUS(status) != GIT_FATAL_STATUS)
+	if (!repository || policy->git != GIT_READONLY || !WIFEXITED(wait_status) ||
+	    WEXITSTATUS(wait_status) != GIT_FATAL_STATUS)
 		return false;
 	return policy->base_kind == BASE_REVISION || !path_below(repository->git_dir, policy->base);
 }
 
-json_t *hints_for(const struct launch *launch, int status, const json_t *denials)
+json_t *hints_for(const struct launch *launch, int wait_status, const json_t *denials)
 {
 	_cleanup_strv_ struct strv hints = { 0 };
-	bool failed = !WIFEXITED(status) || WEXITSTATUS(status) != 0;
+	bool failed = !WIFEXITED(wait_status) || WEXITSTATUS(wait_status) != 0;
 
 	for (size_t i = json_array_size(denials); failed && i-- > 0 && hints.count < MAX_HINTS;) {
 		_cleanup_buffer_ struct buffer raw = { 0 }, line = { 0 };
@@ -83,7 +83,7 @@ json_t *hints_for(const struct launch *launch, int status, const json_t *denials
 		strv_add_owned(&hints, buffer_take(&line));
 	}
 
-	if (hints.count == 0 && git_may_have_been_refused(launch, status))
+	if (hints.count == 0 && git_may_have_been_refused(launch, wait_status))
 		strv_add(&hints, "if git could not write: " USE_PRIVATE_GIT);
 	return json_text_list(&hints);
 }

@@ -7,7 +7,6 @@
 #include "common/lock.h"
 #include "common/platform.h"
 #include "common/subtree.h"
-#include "launcher/helpers/supervisor/gate.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/denials.h"
 
@@ -15,7 +14,7 @@ enum {
 	CHECK_PAUSE_MS = 20,
 	/* A pause is at least this many times the work, however large the sandbox grows. */
 	PAUSE_FACTOR = 10,
-	KEEPER_PATIENCE_MS = 1000,
+	KEEPER_TIMEOUT_MS = 1000,
 };
 
 static uint64_t next_due(uint64_t began_ms)
@@ -25,26 +24,27 @@ static uint64_t next_due(uint64_t began_ms)
 	return now + (pause > CHECK_PAUSE_MS ? pause : CHECK_PAUSE_MS);
 }
 
-static bool reach(struct limiter *limiter, const char *limit, bool fatal)
+/* Records that @limit was reached. Returns @fatal: whether the command is to be killed for it. */
+static bool note_limit(struct limiter *limiter, const char *limit, bool fatal)
 {
 	if (fatal || !limiter->reached)
 		limiter->reached = limit;
 	return fatal;
 }
 
-static bool uses_ledger(const struct limiter *limiter)
+static bool measures_usage(const struct limiter *limiter)
 {
 	return !limiter->cgroup && (limiter->limits->memory_bytes || limiter->limits->pids);
 }
 
-static uint64_t disk_off_fuse(const struct limiter *limiter)
+static uint64_t disk_outside_workspace(const struct limiter *limiter)
 {
-	static const char *const places[] = { SANDBOX_TMP, SANDBOX_NATIVE, SANDBOX_GIT };
-	uint64_t bytes = limiter->nameless.on_disk;
+	static const char *const directories[] = { SANDBOX_TMP, SANDBOX_NATIVE, SANDBOX_GIT };
+	uint64_t bytes = limiter->unlinked.on_disk;
 
 	subtree_size(AT_FDCWD, limiter->launch->spec->home_dir, &bytes);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		subtree_size(limiter->launch->dir_fd, places[i], &bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		subtree_size(limiter->launch->dir_fd, directories[i], &bytes);
 	return bytes;
 }
 
@@ -57,7 +57,7 @@ static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_
 	if (limiter->keeper < 0)
 		limiter->keeper = keeper_connect(limiter->launch->dir_fd);
 	if (limiter->keeper >= 0 &&
-	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_PATIENCE_MS, usage) < 0)
+	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_TIMEOUT_MS, usage) < 0)
 		closep(&limiter->keeper);
 }
 
@@ -65,16 +65,16 @@ static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_
 static bool check_disk(struct limiter *limiter)
 {
 	struct keeper_disk_usage workspace = { .refusals = limiter->refusals_before };
-	uint64_t outside = disk_off_fuse(limiter);
+	uint64_t outside = disk_outside_workspace(limiter);
 
 	ask_keeper(limiter, outside, &workspace);
 	if (workspace.refusals > limiter->refusals_before)
-		reach(limiter, "disk", false);
+		note_limit(limiter, "disk", false);
 	if (outside < limiter->disk_low_mark ||
 	    outside + workspace.bytes < limiter->limits->disk_bytes)
 		limiter->disk_low_mark = outside;
 
-	return outside > limiter->disk_low_mark && reach(limiter, "disk", true);
+	return outside > limiter->disk_low_mark && note_limit(limiter, "disk", true);
 }
 
 static int start_disk(struct limiter *limiter)
@@ -92,7 +92,7 @@ static int start_disk(struct limiter *limiter)
 	if (limiter->keeper < 0)
 		return limiter->keeper;
 
-	limiter->disk_low_mark = disk_off_fuse(limiter);
+	limiter->disk_low_mark = disk_outside_workspace(limiter);
 	int r = keeper_trade_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
 	if (r == 0)
 		limiter->refusals_before = workspace.refusals;
@@ -106,7 +106,7 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 	const struct limits *limits = &policy->limits;
 	pid_t init = runner->init_fd < 0 ? 0 : meter_pid_of(runner->init_fd);
 
-	/* For `inspect`, which can do without. */
+	/* `inspect` finds init's pid by this lock. A failure is harmless. */
 	if (init)
 		lock_take(SUPERVISOR_FD_LOCK, SANDBOX_LOCK_FIRST_INIT + (unsigned)init, 0);
 
@@ -131,45 +131,44 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 	if (limiter->cgroup)
 		limiter->events_before = cgroup_events(limiter->cgroup);
 
-	int r = uses_ledger(limiter) ? ledger_open(launch->dir_fd, &limiter->ledger) : 0;
+	int r = measures_usage(limiter) ? ledger_open(launch->dir_fd, &limiter->usage_file) : 0;
 	if (r == 0)
 		r = start_disk(limiter);
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the sandbox's limits");
 
 	if (limits->pids && !limiter->cgroup)
-		start->flags |= INIT_GATE_FORKS;
+		start->flags |= INIT_COUNT_FORKS;
 	start->file_size_limit = limits->disk_bytes;
 	limiter->due_ms = next_due(monotonic_ms());
 	return 0;
 }
 
-static bool may_fork(void *data)
+bool limiter_may_fork(struct limiter *limiter)
 {
-	struct limiter *limiter = data;
 	uint64_t limit = limiter->limits->pids;
 
 	if (!limit || limiter->cgroup)
 		return true;
 
-	/* Ends are not reported, so the bound only grows. Count afresh when it matters. */
-	uint64_t others = ledger_begin(&limiter->ledger).sum.tasks;
+	/* We hear of forks but not of exits, so our count only grows. Recount at the limit. */
+	uint64_t others = ledger_begin(&limiter->usage_file).sum.tasks;
 	if (limiter->own.tasks + others >= limit)
 		limiter->own.tasks = meter_tasks(limiter->proc_fd);
 
 	bool allowed = limiter->own.tasks + others < limit;
 	limiter->own.tasks += allowed;
 	limiter->forked = true;
-	ledger_end(&limiter->ledger, limiter->own);
+	ledger_end(&limiter->usage_file, limiter->own);
 
 	if (!allowed)
-		reach(limiter, "pids", false);
+		note_limit(limiter, "pids", false);
 	return allowed;
 }
 
-static bool may_make_namespace(void *data, const char *call)
+bool limiter_may_make_namespace(const struct limiter *limiter, const char *call)
 {
-	const struct launch *launch = ((struct limiter *)data)->launch;
+	const struct launch *launch = limiter->launch;
 
 	if (launch->spec->policy->nested)
 		return true;
@@ -180,35 +179,30 @@ static bool may_make_namespace(void *data, const char *call)
 	return false;
 }
 
-void limiter_answer(struct limiter *limiter, int listener)
-{
-	gate_answer(listener, &(struct gate_judge){ may_fork, may_make_namespace, limiter });
-}
-
-/* Of several commands that are over the limit together, the largest goes. */
-static bool check_ledger(struct limiter *limiter)
+/* If the sandbox's commands together are over the memory limit, the largest one is killed. */
+static bool check_memory_and_pids(struct limiter *limiter)
 {
 	const struct limits *limits = limiter->limits;
 	struct ledger_entry *own = &limiter->own;
 
-	struct ledger_others others = ledger_begin(&limiter->ledger);
-	ledger_end(&limiter->ledger, *own);
+	struct ledger_others others = ledger_begin(&limiter->usage_file);
+	ledger_end(&limiter->usage_file, *own);
 
 	uint64_t taken = others.sum.memory_bytes;
 	uint64_t room = taken < limits->memory_bytes ? limits->memory_bytes - taken : 0;
 	if (limits->memory_bytes)
 		own->memory_bytes = meter_memory(limiter->proc_fd, limiter->init,
-						 limiter->nameless.in_memory, room);
+						 limiter->unlinked.in_memory, room);
 	/* A fork that we have just allowed may not show yet. */
 	if (limits->pids && (!limiter->forked || others.sum.tasks > 0))
 		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;
 	limiter->forked = false;
 
-	others = ledger_begin(&limiter->ledger);
-	ledger_end(&limiter->ledger, *own);
+	others = ledger_begin(&limiter->usage_file);
+	ledger_end(&limiter->usage_file, *own);
 	return limits->memory_bytes &&
 	       own->memory_bytes + others.sum.memory_bytes > limits->memory_bytes &&
-	       own->memory_bytes >= others.largest_memory && reach(limiter, "memory", true);
+	       own->memory_bytes >= others.largest_memory && note_limit(limiter, "memory", true);
 }
 
 static bool check_slow(struct limiter *limiter)
@@ -220,7 +214,7 @@ static bool check_slow(struct limiter *limiter)
 		return false;
 
 	if (limiter->proc_fd >= 0)
-		limiter->nameless = meter_nameless_files(limiter->proc_fd, limiter->device);
+		limiter->unlinked = meter_unlinked_files(limiter->proc_fd, limiter->device);
 	bool over = limits->disk_bytes && check_disk(limiter);
 	limiter->slow_due_ms = next_due(began) - 1;
 	return over;
@@ -232,10 +226,10 @@ bool limiter_check(struct limiter *limiter)
 	bool over = check_slow(limiter);
 	uint64_t began = monotonic_ms();
 
-	if (!over && uses_ledger(limiter))
-		over = check_ledger(limiter);
+	if (!over && measures_usage(limiter))
+		over = check_memory_and_pids(limiter);
 	if (!over && cpu_limit && meter_cpu_ms(limiter->proc_fd) >= cpu_limit)
-		over = reach(limiter, "cpu", true);
+		over = note_limit(limiter, "cpu", true);
 
 	limiter->due_ms = over ? 0 : next_due(began);
 	return over;
@@ -246,11 +240,11 @@ static void finish_cgroup(struct limiter *limiter)
 	struct cgroup_events events = cgroup_events(limiter->cgroup);
 
 	if (events.memory_kills > limiter->events_before.memory_kills)
-		reach(limiter, "memory", false);
+		note_limit(limiter, "memory", false);
 	if (events.refused_forks > limiter->events_before.refused_forks)
-		reach(limiter, "pids", false);
+		note_limit(limiter, "pids", false);
 
-	/* The last command to leave succeeds. */
+	/* The sandbox's commands share the cgroup, so this succeeds only for the last of them. */
 	rmdir(limiter->cgroup);
 }
 
@@ -262,14 +256,14 @@ const char *limiter_finish(struct limiter *limiter, const struct init_note *end)
 		return NULL;
 	if (limiter->cgroup)
 		finish_cgroup(limiter);
-	else if (uses_ledger(limiter))
-		closep(&limiter->ledger.fd);
+	else if (measures_usage(limiter))
+		closep(&limiter->usage_file.fd);
 
-	limiter->nameless.on_disk = 0;
+	limiter->unlinked.on_disk = 0;
 	if (limits->disk_bytes && !limiter->reached && !check_disk(limiter) &&
 	    WIFSIGNALED(end->value) && WTERMSIG(end->value) == SIGXFSZ)
-		reach(limiter, "disk", false);
+		note_limit(limiter, "disk", false);
 	if (limits->cpu_ms && end->cpu_ms >= limits->cpu_ms)
-		reach(limiter, "cpu", false);
+		note_limit(limiter, "cpu", false);
 	return limiter->reached;
 }

@@ -1,4 +1,9 @@
-/* Holding a command to the sandbox's limits, and answering the calls that its filter refers. */
+/*
+ * Keeping a command within the sandbox's limits. A delegated cgroup enforces memory and pids.
+ * Without one, each supervisor measures its command at intervals, shares the figures with the
+ * others through a file, and has seccomp ask it about each fork. CPU time and disk use are always
+ * measured.
+ */
 #pragma once
 
 #include "launcher/helpers/supervisor/meter.h"
@@ -11,30 +16,33 @@ struct limiter {
 	const struct launch *launch;
 	const struct limits *limits;
 	int proc_fd;
-	pid_t init; /* as we see it, or 0 */
-	const char *reached;
+	pid_t init;	      /* as we see it, or 0 */
+	const char *reached;  /* the name of a limit, or NULL */
 	uint64_t due_ms;      /* of the next check, on the monotonic clock; 0 for never */
 	uint64_t slow_due_ms; /* of the next look at what takes long to measure */
 
-	char *cgroup; /* NULL: the ledger and the gate hold memory and pids */
+	char *cgroup; /* NULL: memory and pids are measured */
 	struct cgroup_events events_before;
-	struct ledger ledger;
+	struct ledger usage_file;
 	struct ledger_entry own; /* its tasks are an upper bound */
 	bool forked;		 /* since the last check */
-	struct nameless_files nameless;
+	struct unlinked_files unlinked;
 
 	int keeper; /* a connection of its own, for the disk limit */
 	dev_t device;
-	uint64_t disk_low_mark; /* the least that has been in use off FUSE */
+	uint64_t disk_low_mark; /* the least that was in use outside the workspace */
 	uint64_t refusals_before;
 };
 
-/* Once init is ready: takes it in, and fills in the limits' part of @start. */
+/* Once init is ready: puts it in the cgroup, and fills in the limits' part of @start. */
 int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
 		  struct init_start *start, struct sbx_error *err);
 
 /* Answers one call that is waiting on the filter's @listener. */
 void limiter_answer(struct limiter *limiter, int listener);
+/* What limiter_answer() asks. @call is "clone" or "unshare". */
+bool limiter_may_fork(struct limiter *limiter);
+bool limiter_may_make_namespace(const struct limiter *limiter, const char *call);
 
 /* For when due_ms has come. Returns true if the command must be killed. */
 bool limiter_check(struct limiter *limiter);

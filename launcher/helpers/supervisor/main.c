@@ -1,7 +1,7 @@
 /*
- * sbx-supervisor: stands between one command and its caller. It starts the runner, carries the
- * streams, holds the timeout and the limits, and reports when every process is gone. It is a
- * program because a threaded host can neither join namespaces nor run on after a fork.
+ * sbx-supervisor: stands between one command and its caller. It starts the runner, relays the
+ * streams, enforces the timeout and the limits, and reports when every process is gone. It is a
+ * separate program because a threaded host can neither join namespaces nor run on after a fork.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +11,6 @@
 #include "common/message.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/helpers/supervisor/hints.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/policy/engine.h"
 #include "launcher/state/denials.h"
@@ -24,7 +23,7 @@ static void note_signal(int signo)
 		errno = saved;
 }
 
-/* On a terminal we are in the caller's job. What it means to pass on comes over its socket. */
+/* On a terminal we get the caller's signals too. It sends those to pass on over its socket. */
 static int set_up_signals(void)
 {
 	static const int ignored[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM,
@@ -71,7 +70,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
 	const struct launch *launch = &supervisor->launch;
-	struct streams *streams = &supervisor->streams;
+	struct command_streams *streams = &supervisor->streams;
 	struct runner *runner = &supervisor->runner;
 	struct init_start start = {
 		.flags = init_flags(launch->spec->policy),
@@ -146,19 +145,19 @@ static int report(const struct supervisor *supervisor, json_t *outcome)
 	return r < 0 ? r : write_file_at(job_dir, DETACHED_OUTCOME, text, strlen(text), 0600, 0);
 }
 
-static int see_through(struct supervisor *supervisor)
+static int supervise(struct supervisor *supervisor)
 {
 	const struct launch *launch = &supervisor->launch;
 	bool detached = launch->job_dir_fd >= 0;
 	static const char started[] = "{\"started\":true}";
 
-	/* If the library is gone, nobody knows of the command. Reading its socket says so. */
+	/* If the library is gone, nobody knows of even a job. Reading EOF there then kills it. */
 	if (frame_send(SUPERVISOR_FD_LIBRARY, started, sizeof(started) - 1, NULL, 0) < 0)
 		supervisor->requests = SUPERVISOR_FD_LIBRARY;
 
 	supervisor_watch(supervisor);
 
-	/* One that ended by itself just as it was to be killed was not. */
+	/* A command that ended by itself just before the kill does not count as killed. */
 	if (supervisor->reported && supervisor->end.value != SIGKILL)
 		supervisor->killed = supervisor->timed_out = false;
 
@@ -206,7 +205,7 @@ int main(void)
 		r = start(&supervisor, &err);
 
 	if (r >= 0) {
-		r = see_through(&supervisor);
+		r = supervise(&supervisor);
 	} else {
 		runner_finish(&supervisor.runner, &supervisor.launch, true);
 		limiter_finish(&supervisor.limiter, &supervisor.end);

@@ -156,7 +156,7 @@ static void add_inner_name(const char *process, struct strv *out)
  * Between a vfork() and its exec, a child reports all of its parent's memory as its own. The kernel
  * tells that only of pids as we see them, so the tree is walked in our /proc.
  */
-static void list_borrowers(pid_t init, struct strv *out)
+static void list_vfork_children(pid_t init, struct strv *out)
 {
 	_cleanup_strv_ struct strv tree = { 0 };
 
@@ -171,25 +171,25 @@ static void list_borrowers(pid_t init, struct strv *out)
 	}
 }
 
-struct census {
+struct memory_count {
 	struct strv processes;
-	struct strv borrowers;
+	struct strv vfork_children;
 	uint64_t file_bytes; /* of files that live in memory */
 };
 
-static void census_clear(struct census *census)
+static void memory_count_clear(struct memory_count *count)
 {
-	strv_clear(&census->processes);
-	strv_clear(&census->borrowers);
+	strv_clear(&count->processes);
+	strv_clear(&count->vfork_children);
 }
 
-static uint64_t sum_memory(int proc_fd, const struct census *census,
+static uint64_t sum_memory(int proc_fd, const struct memory_count *count,
 			   const struct memory_report *kind)
 {
 	uint64_t private = 0, shared = 0;
 
-	STRV_FOREACH(process, &census->processes) {
-		if (strv_contains(&census->borrowers, process))
+	STRV_FOREACH(process, &count->processes) {
+		if (strv_contains(&count->vfork_children, process))
 			continue;
 
 		const struct memory_report *used = kind;
@@ -204,34 +204,34 @@ static uint64_t sum_memory(int proc_fd, const struct census *census,
 	}
 
 	/* What is mapped of those files is in both figures. */
-	return private + (shared > census->file_bytes ? shared : census->file_bytes);
+	return private + (shared > count->file_bytes ? shared : count->file_bytes);
 }
 
-uint64_t meter_memory(int proc_fd, pid_t init, uint64_t nameless_bytes, uint64_t threshold)
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold)
 {
-	_cleanup_(census_clear) struct census census = { .file_bytes = nameless_bytes };
+	_cleanup_(memory_count_clear) struct memory_count count = { .file_bytes = unlinked_bytes };
 	struct statfs shm;
 
 	_cleanup_close_ int shm_fd = openat(proc_fd, "1/root/dev/shm", O_LOOKUP | O_CLOEXEC);
 	if (shm_fd >= 0 && fstatfs(shm_fd, &shm) == 0)
-		census.file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
+		count.file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
 
-	list_processes(proc_fd, &census.processes);
-	uint64_t bytes = sum_memory(proc_fd, &census, &resident);
+	list_processes(proc_fd, &count.processes);
+	uint64_t bytes = sum_memory(proc_fd, &count, &resident);
 	if (bytes <= threshold)
 		return bytes;
 
-	list_borrowers(init, &census.borrowers);
-	return sum_memory(proc_fd, &census, &proportional);
+	list_vfork_children(init, &count.vfork_children);
+	return sum_memory(proc_fd, &count, &proportional);
 }
 
-struct tally {
-	struct nameless_files files;
+struct unlinked_count {
+	struct unlinked_files files;
 	dev_t device;
 	struct strv seen;
 };
 
-static void tally_descriptor(struct tally *tally, int dir_fd, const char *name)
+static void count_descriptor(struct unlinked_count *count, int dir_fd, const char *name)
 {
 	_cleanup_free_ char *target = NULL;
 	struct stat status;
@@ -242,20 +242,20 @@ static void tally_descriptor(struct tally *tally, int dir_fd, const char *name)
 
 	_cleanup_free_ char *identity =
 		text_format("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-	if (!identity || strv_contains(&tally->seen, identity))
+	if (!identity || strv_contains(&count->seen, identity))
 		return;
-	strv_add(&tally->seen, identity);
+	strv_add(&count->seen, identity);
 
-	if (status.st_dev == tally->device)
-		tally->files.on_disk += (uint64_t)status.st_blocks * 512;
+	if (status.st_dev == count->device)
+		count->files.on_disk += (uint64_t)status.st_blocks * 512;
 	else if (text_after(target, "/memfd:"))
-		tally->files.in_memory += (uint64_t)status.st_blocks * 512;
+		count->files.in_memory += (uint64_t)status.st_blocks * 512;
 }
 
-struct nameless_files meter_nameless_files(int proc_fd, dev_t device)
+struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
-	struct tally tally = { .device = device };
+	struct unlinked_count count = { .device = device };
 
 	list_processes(proc_fd, &processes);
 	STRV_FOREACH(process, &processes) {
@@ -266,10 +266,10 @@ struct nameless_files meter_nameless_files(int proc_fd, dev_t device)
 		if (!path || open_listing_at(proc_fd, path, &listing) < 0)
 			continue;
 		while (listing_next(listing, &entry) > 0)
-			tally_descriptor(&tally, dirfd(listing), entry->d_name);
+			count_descriptor(&count, dirfd(listing), entry->d_name);
 	}
-	strv_clear(&tally.seen);
-	return tally.files;
+	strv_clear(&count.seen);
+	return count.files;
 }
 
 pid_t meter_pid_of(int fd)

@@ -47,7 +47,7 @@ static void discard(int fd, char *scratch, size_t size)
  * shown to the command a page at a time, and taken out once it has read it. Returns false at the
  * end of the input or of the command, and true if the rest is to be copied.
  */
-static bool lend_from_pipe(struct relay *relay, char *scratch)
+static bool peek_from_pipe(struct relay *relay, char *scratch)
 {
 	if (pipe_resize(relay->to, PAGE) < 0)
 		return true;
@@ -56,20 +56,20 @@ static bool lend_from_pipe(struct relay *relay, char *scratch)
 		if (!await(relay, relay->from, POLLIN))
 			return false;
 
-		ssize_t lent = pipe_peek(relay->from, relay->to, PAGE);
-		if (lent == -EAGAIN || lent == -EINTR)
+		ssize_t copied = pipe_peek(relay->from, relay->to, PAGE);
+		if (copied == -EAGAIN || copied == -EINTR)
 			continue;
-		if (lent == 0)
+		if (copied == 0)
 			return false;
-		if (lent < 0)
+		if (copied < 0)
 			break;
 
 		bool running = await(relay, relay->to, POLLOUT);
 		size_t left = unread_bytes(relay);
-		discard(relay->from, scratch, left < (size_t)lent ? (size_t)lent - left : 0);
+		discard(relay->from, scratch, left < (size_t)copied ? (size_t)copied - left : 0);
 		if (!running)
 			return false;
-		total += (size_t)lent;
+		total += (size_t)copied;
 	}
 	pipe_resize(relay->to, PIECE);
 	return true;
@@ -105,7 +105,7 @@ void *relay_input(void *argument)
 
 	fstat(relay->from, &status);
 	fcntl(relay->to, F_SETFL, O_NONBLOCK);
-	if (!S_ISFIFO(status.st_mode) || lend_from_pipe(relay, data))
+	if (!S_ISFIFO(status.st_mode) || peek_from_pipe(relay, data))
 		unwritten = copy_input(relay, data);
 	closep(&relay->to);
 

@@ -3,10 +3,7 @@
  * work in the home, /tmp or the workspace meanwhile, so every destination is reached one name at a
  * time, through descriptors, and never through a symlink.
  */
-#include "launcher/helpers/supervisor/root_linux.h"
-
 #include <inttypes.h>
-
 #include <stdio.h>
 
 #include "common/file.h"
@@ -15,6 +12,7 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/helpers/supervisor/mount_api_linux.h"
+#include "launcher/helpers/supervisor/superuser_linux.h"
 #include "launcher/plan/provider/show.h"
 
 #define WRITABLE (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
@@ -22,25 +20,25 @@
 /* On a read-only mount a device can be written, but its node cannot be changed. */
 #define DEVICE (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC)
 
-/* Where made-up files lie, to be mounted over the host's. */
+/* Where a MOUNT_TEXT is written if it has to be mounted over a file of the host's. */
 #define TEXT_DIR "/run/sbx/text"
 
-static const char *const scaffold_options[] = { "mode", "755", "size", "64m", NULL };
+static const char *const tmpfs_options[] = { "mode", "755", "size", "64m", NULL };
 
-struct assembly {
+struct root_builder {
 	const struct launch *launch;
 	int root;
 	int workspace;	/* a detached copy of the FUSE mount */
-	int *scaffolds; /* the file systems that we fill, and make read-only at the end */
-	size_t scaffold_count;
+	int *tmpfs_fds; /* the file systems that we fill, and make read-only at the end */
+	size_t tmpfs_count;
 	unsigned text_count;
 };
 
 /* What may be done to the directory that is to hold a destination. */
-enum ground {
-	GROUND_SCAFFOLD,
-	GROUND_PRIVATE, /* the sandbox's own: we create there, and move aside what is in the way */
-	GROUND_FIXED,	/* the host's, or the workspace: the destination must be there */
+enum parent_kind {
+	PARENT_TMPFS,	/* a tmpfs that we made: we create there */
+	PARENT_PRIVATE, /* the sandbox's own: we create there, and move aside what is in the way */
+	PARENT_FIXED,	/* the host's, or the workspace: the destination must be there */
 };
 
 static int move_aside(int dir_fd, const char *name)
@@ -58,20 +56,20 @@ static int move_aside(int dir_fd, const char *name)
 }
 
 /* Sees to it that @name is a directory, or else something that a file can be mounted on. */
-static int ensure(int dir_fd, const char *name, bool directory, enum ground ground)
+static int ensure(int dir_fd, const char *name, bool directory, enum parent_kind kind)
 {
 	struct stat status;
 
 	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
 		if (!S_ISLNK(status.st_mode) && S_ISDIR(status.st_mode) == directory)
 			return 0;
-		if (ground != GROUND_PRIVATE)
+		if (kind != PARENT_PRIVATE)
 			return S_ISLNK(status.st_mode) ? -ELOOP : directory ? -ENOTDIR : -EISDIR;
 
 		int r = move_aside(dir_fd, name);
 		if (r < 0)
 			return r;
-	} else if (errno != ENOENT || ground == GROUND_FIXED) {
+	} else if (errno != ENOENT || kind == PARENT_FIXED) {
 		return negative_errno();
 	}
 
@@ -80,7 +78,7 @@ static int ensure(int dir_fd, const char *name, bool directory, enum ground grou
 	return made < 0 && errno != EEXIST ? negative_errno() : 0;
 }
 
-static int open_parent(const struct assembly *assembly, const char *dest, enum ground ground)
+static int open_parent(const struct root_builder *builder, const char *dest, enum parent_kind kind)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 	_cleanup_free_ char *parent = path_dirname(dest);
@@ -88,15 +86,15 @@ static int open_parent(const struct assembly *assembly, const char *dest, enum g
 	if (!parent)
 		return -ENOMEM;
 
-	_cleanup_close_ int fd = open_beneath(assembly->root, parent + 1, O_LOOKUP);
-	if (fd >= 0 || ground == GROUND_FIXED)
+	_cleanup_close_ int fd = open_beneath(builder->root, parent + 1, O_LOOKUP);
+	if (fd >= 0 || kind == PARENT_FIXED)
 		return take_fd(&fd);
 	if (strv_split(&names, parent, '/') < 0)
 		return -ENOMEM;
 
-	fd = open_beneath(assembly->root, ".", O_LOOKUP);
+	fd = open_beneath(builder->root, ".", O_LOOKUP);
 	STRV_FOREACH(name, &names) {
-		int next = fd < 0 ? fd : ensure(fd, name, true, ground);
+		int next = fd < 0 ? fd : ensure(fd, name, true, kind);
 
 		if (next == 0)
 			next = open_beneath(fd, name, O_LOOKUP);
@@ -107,59 +105,59 @@ static int open_parent(const struct assembly *assembly, const char *dest, enum g
 }
 
 /* Takes @tree, or the error that came in its place. */
-static int attach(const struct assembly *assembly, int tree, bool directory, const char *dest,
-		  enum ground ground)
+static int attach(const struct root_builder *builder, int tree, bool directory, const char *dest,
+		  enum parent_kind kind)
 {
 	_cleanup_close_ int owned = tree,
-			    parent = tree < 0 ? tree : open_parent(assembly, dest, ground);
+			    parent = tree < 0 ? tree : open_parent(builder, dest, kind);
 
-	int r = parent < 0 ? parent : ensure(parent, path_basename(dest), directory, ground);
+	int r = parent < 0 ? parent : ensure(parent, path_basename(dest), directory, kind);
 	return r < 0 ? r : mount_attach(owned, parent, path_basename(dest));
 }
 
-static int place_link(const struct assembly *assembly, const char *target, const char *dest,
-		      enum ground ground)
+static int add_link(const struct root_builder *builder, const char *target, const char *dest,
+		    enum parent_kind kind)
 {
 	_cleanup_free_ char *present = NULL;
 	const char *name = path_basename(dest);
 
-	_cleanup_close_ int parent = open_parent(assembly, dest, ground);
+	_cleanup_close_ int parent = open_parent(builder, dest, kind);
 	if (parent < 0)
 		return parent;
 
 	int r = read_link_at(parent, name, &present);
-	if (r == 0 && (streq(present, target) || ground != GROUND_PRIVATE))
+	if (r == 0 && (streq(present, target) || kind != PARENT_PRIVATE))
 		return 0;
-	if (ground == GROUND_FIXED)
+	if (kind == PARENT_FIXED)
 		return r;
 	if (r != -ENOENT && (r = move_aside(parent, name)) < 0)
 		return r;
 	return symlinkat(target, parent, name) < 0 && errno != EEXIST ? negative_errno() : 0;
 }
 
-static int place_scaffold(struct assembly *assembly, const char *dest, enum ground ground)
+static int add_tmpfs(struct root_builder *builder, const char *dest, enum parent_kind kind)
 {
-	int r = array_grow(&assembly->scaffolds, assembly->scaffold_count, sizeof(int));
-	int tree = r < 0 ? r : mount_new("tmpfs", WRITABLE, scaffold_options);
+	int r = array_grow(&builder->tmpfs_fds, builder->tmpfs_count, sizeof(int));
+	int tree = r < 0 ? r : mount_new("tmpfs", WRITABLE, tmpfs_options);
 	if (tree < 0)
 		return tree;
 
-	assembly->scaffolds[assembly->scaffold_count++] = tree;
-	return attach(assembly, fcntl(tree, F_DUPFD_CLOEXEC, 0), true, dest, ground);
+	builder->tmpfs_fds[builder->tmpfs_count++] = tree;
+	return attach(builder, fcntl(tree, F_DUPFD_CLOEXEC, 0), true, dest, kind);
 }
 
-static int place_empty(struct assembly *assembly, const char *dest, enum ground ground)
+static int add_empty(struct root_builder *builder, const char *dest, enum parent_kind kind)
 {
-	if (ground != GROUND_SCAFFOLD)
-		return place_scaffold(assembly, dest, ground);
+	if (kind != PARENT_TMPFS)
+		return add_tmpfs(builder, dest, kind);
 
-	_cleanup_close_ int parent = open_parent(assembly, dest, ground);
-	return parent < 0 ? parent : ensure(parent, path_basename(dest), true, ground);
+	_cleanup_close_ int parent = open_parent(builder, dest, kind);
+	return parent < 0 ? parent : ensure(parent, path_basename(dest), true, kind);
 }
 
-static int write_text(const struct assembly *assembly, const char *text, const char *dest)
+static int write_text(const struct root_builder *builder, const char *text, const char *dest)
 {
-	_cleanup_close_ int parent = open_parent(assembly, dest, GROUND_SCAFFOLD);
+	_cleanup_close_ int parent = open_parent(builder, dest, PARENT_TMPFS);
 	if (parent < 0)
 		return parent;
 
@@ -168,23 +166,22 @@ static int write_text(const struct assembly *assembly, const char *text, const c
 	return fd < 0 ? negative_errno() : write_all(fd, text, strlen(text));
 }
 
-static int place_text(struct assembly *assembly, const char *text, const char *dest,
-		      enum ground ground)
+static int add_text(struct root_builder *builder, const char *text, const char *dest,
+		    enum parent_kind kind)
 {
-	if (ground == GROUND_SCAFFOLD)
-		return write_text(assembly, text, dest);
+	if (kind == PARENT_TMPFS)
+		return write_text(builder, text, dest);
 
 	/* Nothing can be mounted from the root itself while that is unbindable. */
-	int r = assembly->text_count == 0 ? place_scaffold(assembly, TEXT_DIR, GROUND_SCAFFOLD) : 0;
+	int r = builder->text_count == 0 ? add_tmpfs(builder, TEXT_DIR, PARENT_TMPFS) : 0;
 	if (r < 0)
 		return r;
 
-	_cleanup_free_ char *path = text_format(TEXT_DIR "/%u", assembly->text_count++);
-	r = path ? write_text(assembly, text, path) : -ENOMEM;
+	_cleanup_free_ char *path = text_format(TEXT_DIR "/%u", builder->text_count++);
+	r = path ? write_text(builder, text, path) : -ENOMEM;
 	if (r < 0)
 		return r;
-	return attach(assembly, mount_clone(assembly->root, path + 1, READ_ONLY), false, dest,
-		      ground);
+	return attach(builder, mount_clone(builder->root, path + 1, READ_ONLY), false, dest, kind);
 }
 
 /* A device works only if --write names the node itself. */
@@ -196,8 +193,8 @@ static uint64_t attributes_for(const struct mount_entry *entry, mode_t mode)
 }
 
 /* Returns -EOPNOTSUPP, having done nothing, if what only root may read cannot be held back. */
-static int place_host_path(const struct assembly *assembly, const struct mount_entry *entry,
-			   enum ground ground)
+static int add_host_path(const struct root_builder *builder, const struct mount_entry *entry,
+			 enum parent_kind kind)
 {
 	struct stat status;
 
@@ -210,35 +207,38 @@ static int place_host_path(const struct assembly *assembly, const struct mount_e
 		return negative_errno();
 
 	int tree = mount_clone(source, "", attributes_for(entry, status.st_mode));
-	if (tree >= 0 && entry->kind == MOUNT_PUBLIC && geteuid() == 0 && root_disown(tree) < 0) {
+	if (tree >= 0 && entry->kind == MOUNT_PUBLIC && geteuid() == 0 &&
+	    root_map_to_nobody(tree) < 0) {
 		close(tree);
 		return -EOPNOTSUPP;
 	}
-	return attach(assembly, tree, S_ISDIR(status.st_mode), entry->dest, ground);
+	return attach(builder, tree, S_ISDIR(status.st_mode), entry->dest, kind);
 }
 
-static int place(struct assembly *assembly, const struct mount_entry *entry, enum ground ground)
+static int add_entry(struct root_builder *builder, const struct mount_entry *entry,
+		     enum parent_kind kind)
 {
 	switch (entry->kind) {
 	case MOUNT_READ:
 	case MOUNT_WRITE:
 	case MOUNT_PUBLIC:
-		return place_host_path(assembly, entry, ground);
+		return add_host_path(builder, entry, kind);
 	case MOUNT_WORKSPACE:
-		return attach(assembly, take_fd(&assembly->workspace), true, entry->dest, ground);
+		return attach(builder, take_fd(&builder->workspace), true, entry->dest, kind);
 	case MOUNT_EMPTY:
-		return place_empty(assembly, entry->dest, ground);
+		return add_empty(builder, entry->dest, kind);
 	case MOUNT_SYMLINK:
-		return place_link(assembly, entry->source, entry->dest, ground);
+		return add_link(builder, entry->source, entry->dest, kind);
 	case MOUNT_TEXT:
-		return place_text(assembly, entry->source, entry->dest, ground);
+		return add_text(builder, entry->source, entry->dest, kind);
 	}
 	return -EINVAL;
 }
 
 /* @outer is the answer for an entry that has no parent in @list. */
-static enum ground ground_at(const struct assembly *assembly, const struct mount_list *list,
-			     size_t index, enum ground outer)
+static enum parent_kind parent_kind_at(const struct root_builder *builder,
+				       const struct mount_list *list, size_t index,
+				       enum parent_kind outer)
 {
 	const struct mount_entry *entry = &list->entries[index];
 	const struct mount_entry *parent = mount_list_parent(list, entry);
@@ -247,23 +247,24 @@ static enum ground ground_at(const struct assembly *assembly, const struct mount
 		return outer;
 	/* Over a mount at the very same path, even an empty directory needs a mount of its own. */
 	if (streq(parent->dest, entry->dest) && parent->kind != MOUNT_SYMLINK)
-		return GROUND_FIXED;
+		return PARENT_FIXED;
 	if (parent->kind == MOUNT_EMPTY)
-		return GROUND_SCAFFOLD;
-	return mount_is_private(parent, assembly->launch->spec->state_dir) ? GROUND_PRIVATE
-									   : GROUND_FIXED;
+		return PARENT_TMPFS;
+	return mount_is_private(parent, builder->launch->spec->state_dir) ? PARENT_PRIVATE
+									  : PARENT_FIXED;
 }
 
-static int place_masked(struct assembly *assembly, const struct mount_entry *entry,
-			enum ground ground)
+/* For a MOUNT_PUBLIC that cannot be idmapped: masks each file that not everyone may read. */
+static int add_masked(struct root_builder *builder, const struct mount_entry *entry,
+		      enum parent_kind kind)
 {
 	_cleanup_(mount_list_clear) struct mount_list parts = { 0 };
-	struct view view = { .spec = assembly->launch->spec, .mounts = &parts };
+	struct mount_planner planner = { .spec = builder->launch->spec, .mounts = &parts };
 
-	int r = root_list_private(entry->source, &view.masks);
+	int r = root_list_private(entry->source, &planner.masks);
 	if (r == 0)
-		show_masked(&view, MOUNT_READ, entry->source, entry->dest);
-	strv_clear(&view.masks);
+		show_masked(&planner, MOUNT_READ, entry->source, entry->dest);
+	strv_clear(&planner.masks);
 	if (r < 0)
 		return r;
 
@@ -271,22 +272,22 @@ static int place_masked(struct assembly *assembly, const struct mount_entry *ent
 	r = parts.failed ? -ENOMEM : 0;
 
 	for (size_t i = 0; r == 0 && i < parts.count; i++)
-		r = place(assembly, &parts.entries[i], ground_at(assembly, &parts, i, ground));
+		r = add_entry(builder, &parts.entries[i], parent_kind_at(builder, &parts, i, kind));
 	return r;
 }
 
-static int place_all(struct assembly *assembly, struct sbx_error *err)
+static int add_all(struct root_builder *builder, struct sbx_error *err)
 {
-	const struct mount_list *list = &assembly->launch->mounts;
+	const struct mount_list *list = &builder->launch->mounts;
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct mount_entry *entry = &list->entries[i];
-		enum ground ground = ground_at(assembly, list, i, GROUND_SCAFFOLD);
+		enum parent_kind kind = parent_kind_at(builder, list, i, PARENT_TMPFS);
 
-		int r = place(assembly, entry, ground);
+		int r = add_entry(builder, entry, kind);
 		if (r == -EOPNOTSUPP && entry->kind == MOUNT_PUBLIC)
-			r = place_masked(assembly, entry, ground);
-		if (r == -ENOENT && ground == GROUND_FIXED)
+			r = add_masked(builder, entry, kind);
+		if (r == -ENOENT && kind == PARENT_FIXED)
 			return error_set(err, r,
 					 "cannot mount at '%s': it does not exist, and "
 					 "the directory that would hold it is the host's",
@@ -297,7 +298,7 @@ static int place_all(struct assembly *assembly, struct sbx_error *err)
 	return 0;
 }
 
-static int make_dev(const struct assembly *assembly)
+static int make_dev(const struct root_builder *builder)
 {
 	static const char *const nodes[] = {
 		"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
@@ -307,87 +308,87 @@ static int make_dev(const struct assembly *assembly)
 		{ "/dev/stdout", "/proc/self/fd/1" }, { "/dev/stderr", "/proc/self/fd/2" },
 		{ "/dev/ptmx", "pts/ptmx" },
 	};
-	const struct limits *limits = &assembly->launch->spec->policy->limits;
+	const struct limits *limits = &builder->launch->spec->policy->limits;
 	char size[24] = "25%";
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(nodes); i++)
-		r = attach(assembly, mount_clone(AT_FDCWD, nodes[i], DEVICE), false, nodes[i],
-			   GROUND_SCAFFOLD);
+		r = attach(builder, mount_clone(AT_FDCWD, nodes[i], DEVICE), false, nodes[i],
+			   PARENT_TMPFS);
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(links); i++)
-		r = place_link(assembly, links[i][1], links[i][0], GROUND_SCAFFOLD);
+		r = add_link(builder, links[i][1], links[i][0], PARENT_TMPFS);
 	if (r == 0)
-		r = attach(assembly,
+		r = attach(builder,
 			   mount_new("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC,
 				     (const char *[]){ "ptmxmode", "666", "mode", "620", "max",
 						       "256", NULL }),
-			   true, "/dev/pts", GROUND_SCAFFOLD);
+			   true, "/dev/pts", PARENT_TMPFS);
 
 	if (limits->memory_bytes)
 		snprintf(size, sizeof(size), "%" PRIu64, limits->memory_bytes);
 	if (r == 0)
-		r = attach(assembly,
+		r = attach(builder,
 			   mount_new("tmpfs", WRITABLE, (const char *[]){ "size", size, NULL }),
-			   true, "/dev/shm", GROUND_SCAFFOLD);
-	return r < 0 ? r : ensure(assembly->root, "proc", true, GROUND_SCAFFOLD);
+			   true, "/dev/shm", PARENT_TMPFS);
+	return r < 0 ? r : ensure(builder->root, "proc", true, PARENT_TMPFS);
 }
 
-static int begin(struct assembly *assembly)
+static int begin(struct root_builder *builder)
 {
 	_cleanup_close_ int host = open("/", O_LOOKUP | O_CLOEXEC);
 	int r = mount_change(host, AT_RECURSIVE, (struct mount_attr){ .propagation = MS_SLAVE });
 	if (r >= 0)
-		r = assembly->workspace =
-			mount_clone(AT_FDCWD, assembly->launch->mount_point, WRITABLE);
+		r = builder->workspace =
+			mount_clone(AT_FDCWD, builder->launch->mount_point, WRITABLE);
 	if (r >= 0)
-		r = assembly->root = mount_new("tmpfs", WRITABLE, scaffold_options);
+		r = builder->root = mount_new("tmpfs", WRITABLE, tmpfs_options);
 	if (r < 0)
 		return r;
 
-	_cleanup_free_ char *stage = path_join(assembly->launch->spec->dir, SANDBOX_MOUNT_POINT);
-	r = stage ? mount_attach(assembly->root, AT_FDCWD, stage) : -ENOMEM;
+	_cleanup_free_ char *stage = path_join(builder->launch->spec->dir, SANDBOX_MOUNT_POINT);
+	r = stage ? mount_attach(builder->root, AT_FDCWD, stage) : -ENOMEM;
 
-	/* Or a host directory that holds the state directory would bring in the root itself. */
+	/* Unbindable, or showing a parent of the state directory would bring in this root too. */
 	return r < 0 ? r
-		     : mount_change(assembly->root, 0,
+		     : mount_change(builder->root, 0,
 				    (struct mount_attr){ .propagation = MS_UNBINDABLE });
 }
 
-static int seal(const struct assembly *assembly)
+static int make_read_only(const struct root_builder *builder)
 {
 	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY, .propagation = MS_PRIVATE };
 
-	int r = mount_change(assembly->root, 0, change);
-	for (size_t i = 0; r == 0 && i < assembly->scaffold_count; i++)
-		r = mount_change(assembly->scaffolds[i], 0, change);
+	int r = mount_change(builder->root, 0, change);
+	for (size_t i = 0; r == 0 && i < builder->tmpfs_count; i++)
+		r = mount_change(builder->tmpfs_fds[i], 0, change);
 	return r;
 }
 
-static void assembly_clear(struct assembly *assembly)
+static void root_builder_clear(struct root_builder *builder)
 {
-	while (assembly->scaffold_count > 0)
-		closep(&assembly->scaffolds[--assembly->scaffold_count]);
-	free(assembly->scaffolds);
-	closep(&assembly->root);
-	closep(&assembly->workspace);
+	while (builder->tmpfs_count > 0)
+		closep(&builder->tmpfs_fds[--builder->tmpfs_count]);
+	free(builder->tmpfs_fds);
+	closep(&builder->root);
+	closep(&builder->workspace);
 }
 
 int root_build(const struct launch *launch, struct sbx_error *err)
 {
-	_cleanup_(assembly_clear) struct assembly assembly = { launch, .root = -1,
-							       .workspace = -1 };
-	mode_t mask = umask(0);
+	_cleanup_(root_builder_clear) struct root_builder builder = { launch, .root = -1,
+								      .workspace = -1 };
+	mode_t saved_umask = umask(0);
 
-	int r = begin(&assembly);
+	int r = begin(&builder);
 	if (r >= 0)
-		r = make_dev(&assembly);
+		r = make_dev(&builder);
 	if (r < 0)
 		return error_errno(err, r, "cannot make the command's root (sbx needs Linux 5.12)");
 
-	r = place_all(&assembly, err);
-	if (r == 0 && (r = seal(&assembly)) < 0)
+	r = add_all(&builder, err);
+	if (r == 0 && (r = make_read_only(&builder)) < 0)
 		r = error_errno(err, r, "cannot make the command's root read-only");
 
-	umask(mask);
+	umask(saved_umask);
 	return r;
 }

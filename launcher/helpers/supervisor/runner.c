@@ -12,7 +12,7 @@
 #include "launcher/state/containers.h"
 
 enum {
-	LONGEST_COMPLAINT = 64 << 10,
+	LONGEST_OUTPUT = 64 << 10,
 };
 
 static int stage_entry(const char *directory, const struct mount_entry *entry)
@@ -69,8 +69,7 @@ static int spawn_runner(struct runner *runner, const struct launch *launch, int 
 	const struct spawn spawn = {
 		.argv = strv_items(&argv),
 		.envp = strv_items(&launch->runner_env),
-		.fds = (const int[]){ -1, runner->complaints, runner->complaints, control,
-				      options },
+		.fds = (const int[]){ -1, runner->output_fd, runner->output_fd, control, options },
 		.fd_count = 3u + (control >= 0) + (options >= 0),
 		.new_session = true,
 	};
@@ -118,7 +117,7 @@ int runner_start(struct runner *runner, const struct launch *launch, struct sbx_
 	if (r < 0)
 		return r;
 
-	r = runner->complaints = open_anonymous_file();
+	r = runner->output_fd = open_anonymous_file();
 	if (r >= 0)
 		r = open_control(runner, launch, &theirs);
 	if (r < 0)
@@ -129,14 +128,14 @@ int runner_start(struct runner *runner, const struct launch *launch, struct sbx_
 	return spawn_runner(runner, launch, theirs, -1, err);
 }
 
-/* A runner's last line is its reason. */
+/* The last line that a runner printed says why it ended. */
 static int explain_early_end(const struct runner *runner, const struct launch *launch,
 			     struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	if (lseek(runner->complaints, 0, SEEK_SET) == 0)
-		read_all(runner->complaints, LONGEST_COMPLAINT, &text);
+	if (lseek(runner->output_fd, 0, SEEK_SET) == 0)
+		read_all(runner->output_fd, LONGEST_OUTPUT, &text);
 	while (text.size > 0 && strchr("\r\n.", text.data[text.size - 1]))
 		buffer_truncate(&text, text.size - 1);
 
@@ -171,7 +170,7 @@ int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fd
 	return 0;
 }
 
-/* An engine may take long. Returns 0 once @fd is readable. */
+/* Returns 0 once @fd is readable, or -EPIPE if the runner or the library has gone first. */
 static int await(const struct runner *runner, int fd)
 {
 	_cleanup_close_ int watch = open_process_watch(runner->pid);
@@ -214,8 +213,8 @@ int runner_await_init(struct runner *runner, const struct launch *launch, struct
 }
 
 /*
- * Sockets in what the sandbox can write are its own, and one named by itself was meant. Only the
- * outermost are listed: the way to the others is the sandbox's to swap for a symlink.
+ * The command may connect to sockets in its writable mounts, and to one that --write names. Only
+ * the outermost mounts are listed: the sandbox could swap the path to an inner one for a symlink.
  */
 static void list_socket_dirs(const struct launch *launch, struct strv *out)
 {
@@ -255,7 +254,7 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 	if (r < 0)
 		return error_errno(err, r, "cannot hand the command to its init");
 
-	/* init confines itself meanwhile. If it could not, its reason is the better one. */
+	/* init confines itself meanwhile. If both fail, its message says more. */
 	r = runner_seal(runner, launch, &unsealed);
 	int confined = runner_receive(runner, &note, fds, err);
 	if (confined < 0)

@@ -6,11 +6,11 @@
 
 struct runner {
 	pid_t pid;
-	int complaints; /* what it has printed */
-	int listener;	/* where init calls, if it inherits no socket */
-	int control;	/* to init */
-	int init_fd;	/* init as a process; -1 where the system has no such thing */
-	int proc_fd;	/* the command's /proc; -1 without a pid namespace */
+	int output_fd;			   /* a file with all that it has printed */
+	int listener;			   /* what init connects to, if it inherits no socket */
+	int control;			   /* to init */
+	int init_fd;			   /* a pidfd of init; -1 where the system has none */
+	int proc_fd;			   /* the command's /proc; -1 without a pid namespace */
 	struct frame_fds mount_namespaces; /* ours, and then the command's */
 };
 
@@ -29,7 +29,7 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 /* Reads one note. INIT_FAILED comes back as its error. */
 int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
 		   struct sbx_error *err);
-/* Returns when nothing of it is left. Without @force, init has reported the end already. */
+/* Returns when no process of it is left. Without @force, init has reported the end already. */
 void runner_finish(struct runner *runner, const struct launch *launch, bool force);
 
 /* The platform's part. */
@@ -38,7 +38,7 @@ void runner_finish(struct runner *runner, const struct launch *launch, bool forc
 int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Builds the launch's mounts at SANDBOX_MOUNT_POINT in that namespace, while the runner loads. */
 int root_build(const struct launch *launch, struct sbx_error *err);
-/* Does to the finished sandbox what its runner could not. */
+/* Once init runs: protects its /proc from root, which no runner can do. */
 int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Kills init, and waits for that. */
 void runner_kill_init(const struct runner *runner);

@@ -1,11 +1,12 @@
+/* The namespaces around a runner. */
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
 #include "common/platform.h"
-#include "launcher/helpers/supervisor/root_linux.h"
 #include "launcher/helpers/supervisor/runner.h"
+#include "launcher/helpers/supervisor/superuser_linux.h"
 
 static int join(int fd, int type, struct sbx_error *err)
 {
@@ -49,12 +50,12 @@ int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_e
 	if (runner->init_fd < 0 || runner->proc_fd < 0)
 		return error_set(err, -ENOTSUP, "the command has no pid namespace of its own");
 
-	/* Without it, the command's end merely takes longer. */
+	/* Kept for the keeper to close. If this fails, the command just takes longer to end. */
 	if (launch->build_root)
 		hold_mount_namespace(runner, runner->proc_fd, "1/ns/mnt");
 	int r = geteuid() == 0 ? root_seal_proc(runner->init_fd, err) : 0;
 
-	/* We leave the root's namespace for the same reason. */
+	/* Leave the root's namespace, so that our exit does not wait for its teardown either. */
 	return r < 0 || !launch->build_root ? r : join(launch->mount_ns_fd, CLONE_NEWNS, err);
 }
 
@@ -65,7 +66,7 @@ void runner_kill_init(const struct runner *runner)
 	if (runner->init_fd < 0)
 		return;
 
-	/* Only pid 1 takes its tree along. Any other init must do that, and may be stopped. */
+	/* Killing pid 1 kills its tree. Any other init must kill the tree itself, so wake it. */
 	syscall(SYS_pidfd_send_signal, runner->init_fd, runner->proc_fd >= 0 ? SIGKILL : SIGCONT,
 		NULL, 0);
 	while (poll(&ended, 1, -1) < 0 && errno == EINTR)

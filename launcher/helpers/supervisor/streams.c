@@ -15,16 +15,17 @@ static int copy_fd(int fd)
 	return copy < 0 ? negative_errno() : copy;
 }
 
-static struct relay *add_relay(struct streams *streams, void *(*carrier)(void *), int from, int to)
+static struct relay *add_relay(struct command_streams *streams, void *(*thread_main)(void *),
+			       int from, int to)
 {
 	struct relay *relay = &streams->relays[streams->relay_count];
 
-	streams->carriers[streams->relay_count++] = carrier;
+	streams->thread_mains[streams->relay_count++] = thread_main;
 	*relay = (struct relay){ .from = from, .to = to, .unread = -1, .capture.fd = -1 };
 	return relay;
 }
 
-static int give(struct streams *streams, int fd)
+static int give(struct command_streams *streams, int fd)
 {
 	if (fd >= 0)
 		streams->theirs.items[streams->theirs.count++] = fd;
@@ -47,7 +48,7 @@ static bool is_null_device(int fd)
 	       given.st_rdev == null.st_rdev;
 }
 
-static int prepare_input(struct streams *streams)
+static int prepare_input(struct command_streams *streams)
 {
 	int ends[2];
 
@@ -63,7 +64,7 @@ static int prepare_input(struct streams *streams)
 	return give(streams, copy_fd(ends[0]));
 }
 
-static int prepare_output(struct streams *streams, const struct launch *launch, int stream)
+static int prepare_output(struct command_streams *streams, const struct launch *launch, int stream)
 {
 	int ends[2];
 
@@ -84,8 +85,8 @@ static int prepare_output(struct streams *streams, const struct launch *launch, 
 	return give(streams, ends[1]);
 }
 
-/* Our own copy goes, or the other end would never see the command close its. */
-static int give_directly(struct streams *streams, int stream)
+/* Our copy is closed, or the other end would never see the command close its copy. */
+static int give_directly(struct command_streams *streams, int stream)
 {
 	_cleanup_close_ int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
@@ -93,7 +94,8 @@ static int give_directly(struct streams *streams, int stream)
 	return r == 0 && dup2(null, stream) < 0 ? negative_errno() : r;
 }
 
-int streams_prepare(struct streams *streams, const struct launch *launch, struct init_start *start)
+int streams_prepare(struct command_streams *streams, const struct launch *launch,
+		    struct init_start *start)
 {
 	unsigned terminals = 0;
 
@@ -115,7 +117,7 @@ int streams_prepare(struct streams *streams, const struct launch *launch, struct
 	return r;
 }
 
-static int start_threads(struct streams *streams, const pthread_attr_t *attributes)
+static int start_threads(struct command_streams *streams, const pthread_attr_t *attributes)
 {
 	for (; streams->started < streams->relay_count; streams->started++) {
 		struct relay *relay = &streams->relays[streams->started];
@@ -126,7 +128,7 @@ static int start_threads(struct streams *streams, const pthread_attr_t *attribut
 			return relay->done;
 
 		int number = pthread_create(&relay->thread, attributes,
-					    streams->carriers[streams->started], relay);
+					    streams->thread_mains[streams->started], relay);
 		if (number != 0) {
 			closep(&relay->done);
 			return -number;
@@ -135,7 +137,7 @@ static int start_threads(struct streams *streams, const pthread_attr_t *attribut
 	return 0;
 }
 
-int streams_start(struct streams *streams, int master)
+int streams_start(struct command_streams *streams, int master)
 {
 	pthread_attr_t attributes;
 	sigset_t all, before;
@@ -164,13 +166,13 @@ int streams_start(struct streams *streams, int master)
 	return r;
 }
 
-void streams_stop(struct streams *streams)
+void streams_stop(struct command_streams *streams)
 {
 	closep(&streams->stop[1]);
 	closep(&streams->done[1]);
 }
 
-int streams_finish(struct streams *streams)
+int streams_finish(struct command_streams *streams)
 {
 	int error = 0;
 

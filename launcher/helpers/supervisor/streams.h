@@ -5,11 +5,11 @@
 #include "launcher/helpers/supervisor/terminal.h"
 #include "launcher/ipc/supervisor.h"
 
-struct streams {
+struct command_streams {
 	struct terminal terminal;
 	struct frame_fds theirs; /* for init */
 	struct relay relays[4];
-	void *(*carriers[4])(void *relay);
+	void *(*thread_mains[4])(void *relay);
 	size_t relay_count;
 	size_t started;
 	int stop[2];
@@ -17,10 +17,11 @@ struct streams {
 };
 
 /* Makes the pipes, and fills in the streams' part of @start. */
-int streams_prepare(struct streams *streams, const struct launch *launch, struct init_start *start);
+int streams_prepare(struct command_streams *streams, const struct launch *launch,
+		    struct init_start *start);
 /* Takes @master, which is -1 without a terminal. */
-int streams_start(struct streams *streams, int master);
+int streams_start(struct command_streams *streams, int master);
 /* Tells the relays that the command has ended. */
-void streams_stop(struct streams *streams);
+void streams_stop(struct command_streams *streams);
 /* Once done[0] has hung up: 0, or why output was lost. */
-int streams_finish(struct streams *streams);
+int streams_finish(struct command_streams *streams);

@@ -1,4 +1,4 @@
-/* Keeping uid 0 from what it owns. See root_linux.h. */
+/* Keeping a command that runs as uid 0 from the files that root owns. */
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -9,7 +9,7 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "launcher/helpers/supervisor/mount_api_linux.h"
-#include "launcher/helpers/supervisor/root_linux.h"
+#include "launcher/helpers/supervisor/superuser_linux.h"
 
 static int end_at_once(void *unused)
 {
@@ -47,7 +47,7 @@ static int open_empty_user_namespace(void)
 	return r;
 }
 
-int root_disown(int tree)
+int root_map_to_nobody(int tree)
 {
 	_cleanup_close_ int users = open_empty_user_namespace();
 	if (users < 0)
@@ -103,7 +103,7 @@ static int bind_over(const char *source, const char *target)
 }
 
 /*
- * Its owner may write the kernel's settings there, and a chmod of any entry changes it for the
+ * Root may write the kernel's settings in /proc, and a chmod of any entry changes it for the
  * whole machine. A mount takes the flags of the one it comes from, so they are set only once.
  */
 static int cover_proc(void)

@@ -13,7 +13,7 @@ enum {
 struct supervisor {
 	struct launch launch;
 	struct runner runner;
-	struct streams streams;
+	struct command_streams streams;
 	struct limiter limiter;
 	int requests; /* bytes from the library, or from whoever kills a job */
 	int listener; /* the filter's, or -1 */
@@ -32,3 +32,13 @@ struct supervisor {
 void supervisor_watch(struct supervisor *supervisor);
 /* Returns when all output has been delivered, or the caller has stopped waiting for it. */
 void supervisor_drain(struct supervisor *supervisor);
+
+/* Lines for a person on what a failed command was refused, and which option would allow it. */
+json_t *hints_for(const struct launch *launch, int wait_status, const json_t *denials);
+
+/*
+ * Fails every request to the FUSE mount at @root_fd, after its keeper was killed. The kernel would
+ * do that when the keeper's last thread ends. But a thread that is reporting a host edit can be
+ * stuck in the kernel, on a lock that an unanswered request holds.
+ */
+void workspace_abort(int root_fd);

@@ -8,7 +8,7 @@
 #include "common/platform.h"
 
 enum {
-	/* A job without a shell over it cannot be stopped. After this long we know. */
+	/* Only a shell's process groups can be stopped. If ours still runs after this, go on. */
 	SUSPEND_GRACE_MS = 300,
 };
 
@@ -154,7 +154,7 @@ void terminal_pump(struct terminal *terminal)
 
 void terminal_suspend(struct terminal *terminal)
 {
-	/* Without raw mode, the real terminal has stopped the job by itself. */
+	/* Without raw mode, the real terminal has stopped the process group by itself. */
 	if (!terminal->raw)
 		return;
 

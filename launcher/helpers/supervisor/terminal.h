@@ -1,4 +1,4 @@
-/* The caller's terminal, and the command's own, which stands in for it. */
+/* The caller's terminal, and the pseudo-terminal that the command gets in its stead. */
 #pragma once
 
 #include <poll.h>
@@ -18,7 +18,7 @@ struct terminal {
 	bool shared;
 	bool raw;
 	bool write_only;	  /* the keyboard was not opened for reading */
-	uint64_t suspended_at_ms; /* 0 unless we have stopped our job for the command's sake */
+	uint64_t suspended_at_ms; /* 0 unless we have stopped our process group for the command */
 	struct termios saved;
 	char typed[1024]; /* what the command has had no room for yet */
 	size_t typed_size;
@@ -31,6 +31,6 @@ bool terminal_refresh(struct terminal *terminal);
 /* What to wait for before terminal_pump(). */
 struct pollfd terminal_wanted(const struct terminal *terminal);
 void terminal_pump(struct terminal *terminal);
-/* The command has stopped: so does the job that we are part of, all but this process. */
+/* The command has stopped. This stops the rest of our process group, so its shell notices. */
 void terminal_suspend(struct terminal *terminal);
 void terminal_restore(struct terminal *terminal);

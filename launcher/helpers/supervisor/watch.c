@@ -4,7 +4,6 @@
 
 #include "common/clock.h"
 #include "common/message.h"
-#include "launcher/helpers/supervisor/abort.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 
 enum {
@@ -46,8 +45,8 @@ static void resume(struct supervisor *supervisor)
 	pass_signal(supervisor, SIGCONT);
 }
 
-/* Returns false once there is no more to hear. */
-static bool hear_init(struct supervisor *supervisor)
+/* Returns false once init has ended, or has reported the command's end. */
+static bool handle_init(struct supervisor *supervisor)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
 	struct init_note note;
@@ -65,7 +64,7 @@ static bool hear_init(struct supervisor *supervisor)
 	return !supervisor->reported;
 }
 
-static void hear_requests(struct supervisor *supervisor)
+static void handle_requests(struct supervisor *supervisor)
 {
 	uint8_t request = SUPERVISOR_KILL;
 
@@ -86,7 +85,7 @@ static void hear_requests(struct supervisor *supervisor)
 		pass_signal(supervisor, SIGCONT);
 }
 
-static void hear_keeper(struct supervisor *supervisor)
+static void handle_keeper(struct supervisor *supervisor)
 {
 	_cleanup_(message_clear) struct message message = { 0 };
 	int *keeper = &supervisor->launch.keeper_fd;
@@ -105,8 +104,8 @@ static void hear_keeper(struct supervisor *supervisor)
 			  supervisor->launch.spec->id);
 }
 
-/* We never stop with our job: the timeout and the limits must hold meanwhile. */
-static void hear_signals(struct supervisor *supervisor)
+/* We never stop along with our process group: the timeout and the limits must hold meanwhile. */
+static void handle_signals(struct supervisor *supervisor)
 {
 	uint8_t signo;
 
@@ -123,8 +122,8 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
-/* Does what is due, and returns how long to wait; -2 if init has had its time. */
-static int keep_time(struct supervisor *supervisor)
+/* Does what is due, and returns how long to wait; -2 if init's time to kill is up. */
+static int handle_deadlines(struct supervisor *supervisor)
 {
 	const struct launch *launch = &supervisor->launch;
 	uint64_t timeout =
@@ -152,7 +151,7 @@ static int keep_time(struct supervisor *supervisor)
 
 void supervisor_watch(struct supervisor *supervisor)
 {
-	for (int wait_ms; (wait_ms = keep_time(supervisor)) >= -1;) {
+	for (int wait_ms; (wait_ms = handle_deadlines(supervisor)) >= -1;) {
 		struct pollfd watched[SOURCE_COUNT] = {
 			[FROM_INIT] = { supervisor->runner.control, POLLIN, 0 },
 			[FROM_FILTER] = { supervisor->listener, POLLIN, 0 },
@@ -166,17 +165,17 @@ void supervisor_watch(struct supervisor *supervisor)
 			continue;
 
 		if (watched[FROM_KEEPER].revents)
-			hear_keeper(supervisor);
-		if (watched[FROM_INIT].revents && !hear_init(supervisor))
+			handle_keeper(supervisor);
+		if (watched[FROM_INIT].revents && !handle_init(supervisor))
 			return;
 		if (watched[FROM_FILTER].revents & POLLIN)
 			limiter_answer(&supervisor->limiter, supervisor->listener);
 		else if (watched[FROM_FILTER].revents)
 			closep(&supervisor->listener);
 		if (watched[FROM_REQUESTS].revents)
-			hear_requests(supervisor);
+			handle_requests(supervisor);
 		if (watched[FROM_SIGNALS].revents)
-			hear_signals(supervisor);
+			handle_signals(supervisor);
 		if (watched[FROM_TERMINAL].revents)
 			terminal_pump(&supervisor->streams.terminal);
 	}
@@ -184,7 +183,7 @@ void supervisor_watch(struct supervisor *supervisor)
 
 void supervisor_drain(struct supervisor *supervisor)
 {
-	struct streams *streams = &supervisor->streams;
+	struct command_streams *streams = &supervisor->streams;
 	struct pollfd watched[] = { { streams->done[0], POLLIN, 0 },
 				    { supervisor->requests, POLLIN, 0 } };
 	int wait_ms = supervisor->killed || supervisor->requests < 0 ? KILL_GRACE_MS : -1;

@@ -59,7 +59,7 @@ static const struct {
 	{ "core.attributesFile", "attributes", GIT_INSIDE "/attributes" },
 };
 
-/* These variables stay outside, and each has a setting that likewise outranks user.*. */
+/* Commands do not get these variables. Each becomes a setting that likewise outranks user.*. */
 static const struct {
 	const char *variable;
 	const char *section;

@@ -2,8 +2,8 @@
  * The container provider. The engine runs our init, which takes the command, its environment and
  * its streams from the supervisor, so the engine never sees or stores any of them.
  *
- * An engine can only bind. Made-up files and directories are therefore staged in the command's
- * launch directory, and bound from there.
+ * An engine can only bind. Text files, empty directories and symlinks are therefore staged in the
+ * command's launch directory, and bound from there.
  */
 
 #include <inttypes.h>
@@ -78,8 +78,8 @@ static void add_bind(struct launch *launch, const char *source, const char *dest
 	strv_add_owned(&launch->runner, buffer_take(&record));
 }
 
-/* Where, in the launch directory, the entry stands if it lies in a made-up directory. */
-static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
+/* If the entry lies in a MOUNT_EMPTY, its path in the launch directory. Else NULL. */
+static char *path_in_empty_dir(const struct mount_list *mounts, size_t index)
 {
 	const char *dest = mounts->entries[index].dest;
 	const struct mount_entry *outermost = NULL;
@@ -95,17 +95,17 @@ static char *place_in_scaffold(const struct mount_list *mounts, size_t index)
 			   path_below(dest, outermost->dest));
 }
 
-static void stage_mount_point(struct launch *launch, const char *source, const char *place)
+static void stage_mount_point(struct launch *launch, const char *source, const char *staged_path)
 {
 	struct stat status;
 
 	if (stat(source, &status) == 0 && !S_ISDIR(status.st_mode))
-		mount_list_add(&launch->staged, MOUNT_TEXT, "", place);
+		mount_list_add(&launch->staged, MOUNT_TEXT, "", staged_path);
 	else
-		mount_list_add(&launch->staged, MOUNT_EMPTY, NULL, place);
+		mount_list_add(&launch->staged, MOUNT_EMPTY, NULL, staged_path);
 }
 
-/* Engines refuse two mounts at one place. */
+/* Engines refuse two mounts at one path. */
 static bool is_covered(const struct mount_list *mounts, size_t index)
 {
 	return index + 1 < mounts->count &&
@@ -115,20 +115,20 @@ static bool is_covered(const struct mount_list *mounts, size_t index)
 static void add_mount(struct launch *launch, size_t index)
 {
 	const struct mount_entry *entry = &launch->mounts.entries[index];
-	_cleanup_free_ char *place = place_in_scaffold(&launch->mounts, index);
-	bool made_up = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT ||
-		       entry->kind == MOUNT_SYMLINK;
+	_cleanup_free_ char *staged_path = path_in_empty_dir(&launch->mounts, index);
+	bool generated = entry->kind == MOUNT_EMPTY || entry->kind == MOUNT_TEXT ||
+			 entry->kind == MOUNT_SYMLINK;
 
 	if (is_covered(&launch->mounts, index))
 		return;
 
-	if (!made_up) {
-		if (place)
-			stage_mount_point(launch, entry->source ? entry->source : "/", place);
+	if (!generated) {
+		if (staged_path)
+			stage_mount_point(launch, entry->source ? entry->source : "/", staged_path);
 		add_bind(launch, entry->source ? entry->source : launch->mount_point, entry->dest,
 			 mount_is_writable(entry));
-	} else if (place) {
-		mount_list_add(&launch->staged, entry->kind, entry->source, place);
+	} else if (staged_path) {
+		mount_list_add(&launch->staged, entry->kind, entry->source, staged_path);
 	} else {
 		_cleanup_free_ char *name = text_format("%zu", index);
 		_cleanup_free_ char *staged =
@@ -189,7 +189,7 @@ static void add_isolation(struct launch *launch)
 		strv_addf(argv, "--shm-size=%" PRIu64, policy->limits.memory_bytes);
 }
 
-/* Takes the engine's prefix, which is all that the runner holds so far. */
+/* Call it while the runner's argv holds only the engine's own words. */
 static int stage_clean_up(struct launch *launch, const char *name, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv argv = { 0 };

@@ -1,4 +1,4 @@
-/* Names that must resolve inside, where no directory service can be reached. */
+/* Making the caller's user, group and localhost resolve inside, without a directory service. */
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
@@ -36,8 +36,8 @@ static bool lists_localhost(const char *table, unsigned unused)
 }
 
 /* Takes @line. */
-static void ensure_line(struct view *view, const char *path, bool (*lists)(const char *, unsigned),
-			unsigned id, char *line)
+static void ensure_line(struct mount_planner *planner, const char *path,
+			bool (*lists)(const char *, unsigned), unsigned id, char *line)
 {
 	_cleanup_buffer_ struct buffer table = { 0 };
 	_cleanup_free_ char *owned = line;
@@ -45,28 +45,28 @@ static void ensure_line(struct view *view, const char *path, bool (*lists)(const
 	if (read_file_at(AT_FDCWD, path, LARGEST_TABLE, &table) < 0 || lists(table.data, id))
 		return;
 
-	_cleanup_free_ char *resolved = view_follow(view, path);
+	_cleanup_free_ char *resolved = resolve_and_show_links(planner, path);
 	_cleanup_free_ char *text = owned ? text_format("%s%s", owned, table.data) : NULL;
 	if (!text)
-		view->mounts->failed = true;
+		planner->mounts->failed = true;
 	else if (resolved)
-		mount_list_add(view->mounts, MOUNT_TEXT, text, resolved);
+		mount_list_add(planner->mounts, MOUNT_TEXT, text, resolved);
 }
 
-void view_show_identity(struct view *view, const char *user, const char *home)
+void show_identity(struct mount_planner *planner, const char *user, const char *home)
 {
-	bool disguised = provider_disguises_root(view->spec->policy);
-	unsigned uid = disguised ? NESTED_ROOT_ID : geteuid();
-	unsigned gid = disguised ? NESTED_ROOT_ID : getegid();
+	bool remapped = provider_disguises_root(planner->spec->policy);
+	unsigned uid = remapped ? NESTED_ROOT_ID : geteuid();
+	unsigned gid = remapped ? NESTED_ROOT_ID : getegid();
 
 	if (strpbrk(user, ":\n"))
 		user = "sandbox";
 	if (strpbrk(home, ":\n"))
 		home = "/";
 
-	ensure_line(view, "/etc/passwd", lists_id, uid,
+	ensure_line(planner, "/etc/passwd", lists_id, uid,
 		    text_format("%s:x:%u:%u::%s:/bin/sh\n", user, uid, gid, home));
-	ensure_line(view, "/etc/group", lists_id, gid, text_format("%s:x:%u:\n", user, gid));
-	ensure_line(view, "/etc/hosts", lists_localhost, 0,
+	ensure_line(planner, "/etc/group", lists_id, gid, text_format("%s:x:%u:\n", user, gid));
+	ensure_line(planner, "/etc/hosts", lists_localhost, 0,
 		    strdup("127.0.0.1 localhost\n::1 localhost\n"));
 }

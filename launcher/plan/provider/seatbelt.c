@@ -2,7 +2,7 @@
  * The process provider on macOS: sandbox-exec with a profile that denies by default.
  *
  * No path is ever part of the profile's text. Each is a parameter, given with -D. The last rule
- * that matches decides, so the denials come last.
+ * that matches decides, so the deny rules come last.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -64,14 +64,14 @@ static const char host_network[] =
 	"(allow network-outbound (remote ip) (literal \"/private/var/run/mDNSResponder\"))\n"
 	"(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n";
 
-struct profile {
+struct seatbelt_profile {
 	struct buffer text;
 	struct strv *argv;
 	unsigned count;
 };
 
 /* Appends the filters for one spelling of a path. */
-static void add_filters(struct profile *profile, const char *prefix, const char *path)
+static void add_filters(struct seatbelt_profile *profile, const char *prefix, const char *path)
 {
 	bool wildcard = text_ends_with(path, "*");
 	unsigned number = profile->count++;
@@ -86,7 +86,7 @@ static void add_filters(struct profile *profile, const char *prefix, const char 
 			      number);
 }
 
-static void add_path(struct profile *profile, const char *path)
+static void add_path(struct seatbelt_profile *profile, const char *path)
 {
 	const char *bare = text_after(path, "/private/") ? path + strlen("/private") : path;
 
@@ -100,7 +100,7 @@ static void add_path(struct profile *profile, const char *path)
 }
 
 /* Without a filter a rule would hold everywhere, so an empty list gives no rule. */
-static void add_rule(struct profile *profile, const char *head, const struct strv *paths,
+static void add_rule(struct seatbelt_profile *profile, const char *head, const struct strv *paths,
 		     const char *tail)
 {
 	profile->text.failed |= paths->failed;
@@ -119,8 +119,8 @@ static void add_allowed(struct strv *paths, const char *path)
 	strv_addf(paths, "%s%s", path, text_ends_with(path, "*") ? "/" : "");
 }
 
-static void add_allowances(struct profile *profile, const struct mount_list *mounts,
-			   const struct strv *own)
+static void add_allow_rules(struct seatbelt_profile *profile, const struct mount_list *mounts,
+			    const struct strv *own)
 {
 	_cleanup_strv_ struct strv readable = { 0 }, writable = { 0 };
 
@@ -139,8 +139,8 @@ static void add_allowances(struct profile *profile, const struct mount_list *mou
 		 ")\n");
 }
 
-static int add_denials(struct profile *profile, const struct sandbox_spec *spec,
-		       const struct strv *own, struct sbx_error *err)
+static int add_deny_rules(struct seatbelt_profile *profile, const struct sandbox_spec *spec,
+			  const struct strv *own, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv masks = { 0 };
 
@@ -152,7 +152,7 @@ static int add_denials(struct profile *profile, const struct sandbox_spec *spec,
 	if (spec->policy->base)
 		add_allowed(&masks, spec->policy->base);
 
-	/* The sandbox's own places lie in the state directory, which is masked. */
+	/* The sandbox's own directories lie in the state directory, which is masked. */
 	add_rule(profile,
 		 "(deny file-read-data file-read-xattr file-write* network-outbound process-exec\n"
 		 " (require-all (require-any",
@@ -161,7 +161,8 @@ static int add_denials(struct profile *profile, const struct sandbox_spec *spec,
 	return 0;
 }
 
-static void add_network(struct profile *profile, const struct policy *policy, uint16_t proxy_port)
+static void add_network(struct seatbelt_profile *profile, const struct policy *policy,
+			uint16_t proxy_port)
 {
 	if (policy->net == NET_HOST)
 		buffer_append_string(&profile->text, host_network);
@@ -188,10 +189,10 @@ static int list_paths(struct launch *launch, struct sbx_error *err)
 	STRV_FOREACH(path, &policy->writes)
 		mount_list_add(&launch->mounts, MOUNT_WRITE, path, path);
 
-	/* With no masks here: they are the profile's denials. */
+	/* With no masks here: the profile's deny rules enforce them. */
 	_cleanup_free_ char *resolved = realpath(home, NULL);
-	view_show_toolchains(&(struct view){ launch->spec, &launch->mounts,
-					     .home = resolved ? resolved : home });
+	show_toolchains(&(struct mount_planner){ launch->spec, &launch->mounts,
+						 .home = resolved ? resolved : home });
 	return 0;
 }
 
@@ -213,7 +214,7 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 
 static int fill_runner(struct launch *launch, struct sbx_error *err)
 {
-	struct profile profile = { .argv = &launch->runner };
+	struct seatbelt_profile profile = { .argv = &launch->runner };
 	_cleanup_strv_ struct strv own = { 0 };
 	_cleanup_free_ char *init = NULL;
 
@@ -229,8 +230,8 @@ static int fill_runner(struct launch *launch, struct sbx_error *err)
 	strv_add(&launch->runner, SANDBOX_EXEC);
 	buffer_append_string(&profile.text, preamble);
 	add_network(&profile, launch->spec->policy, launch->proxy_port);
-	add_allowances(&profile, &launch->mounts, &own);
-	r = add_denials(&profile, launch->spec, &own, err);
+	add_allow_rules(&profile, &launch->mounts, &own);
+	r = add_deny_rules(&profile, launch->spec, &own, err);
 
 	launch->profile = buffer_take(&profile.text);
 	if (r < 0 || !launch->profile)

@@ -10,31 +10,33 @@ enum {
 	MAX_SYMLINKS = 40,
 };
 
-struct showing {
-	const struct view *view;
+/* The state of one show_masked(). */
+struct masked_mount {
+	const struct mount_planner *planner;
 	enum mount_kind kind;
 	const char *source;
 	const char *dest;
 	struct strv rebuilt;
 };
 
-static void add_at(struct showing *showing, enum mount_kind kind, const char *source,
+static void add_at(struct masked_mount *masked, enum mount_kind kind, const char *source,
 		   const char *path)
 {
-	_cleanup_free_ char *dest = path_join(showing->dest, path_below(path, showing->source));
+	_cleanup_free_ char *dest = path_join(masked->dest, path_below(path, masked->source));
 
-	mount_list_add(showing->view->mounts, kind, source, dest);
+	mount_list_add(masked->planner->mounts, kind, source, dest);
 }
 
-/* Whether another mount stands above where the host's @path would show. */
-static bool is_replaced(struct showing *showing, const char *path)
+/* Whether the host's @path would show below a reserved path, and so be covered anyway. */
+static bool is_replaced(struct masked_mount *masked, const char *path)
 {
-	_cleanup_free_ char *inside = path_join(showing->dest, path_below(path, showing->source));
+	_cleanup_free_ char *inside = path_join(masked->dest, path_below(path, masked->source));
 
-	showing->rebuilt.failed |= !inside;
-	STRV_FOREACH(place, &showing->view->taken)
-		if (inside && !streq(place, showing->dest) && path_below(place, showing->dest) &&
-		    !streq(place, inside) && path_below(inside, place))
+	masked->rebuilt.failed |= !inside;
+	STRV_FOREACH(reserved, &masked->planner->reserved)
+		if (inside && !streq(reserved, masked->dest) &&
+		    path_below(reserved, masked->dest) && !streq(reserved, inside) &&
+		    path_below(inside, reserved))
 			return true;
 	return false;
 }
@@ -57,44 +59,44 @@ static bool holds_masked_name(const struct strv *masks, const char *directory)
 }
 
 /* Whether root is kept out of @directory already. Rebuilding it would open it up. */
-static bool is_closed_to_root(const struct showing *showing, const char *directory)
+static bool is_closed_to_root(const struct masked_mount *masked, const char *directory)
 {
-	if (showing->kind != MOUNT_PUBLIC || geteuid() != 0)
+	if (masked->kind != MOUNT_PUBLIC || geteuid() != 0)
 		return false;
 
 	_cleanup_free_ char *path = strdup(directory);
 	struct stat status;
 
-	showing->view->mounts->failed |= !path;
-	for (; path && path_below(path, showing->source); *strrchr(path, '/') = '\0')
+	masked->planner->mounts->failed |= !path;
+	for (; path && path_below(path, masked->source); *strrchr(path, '/') = '\0')
 		if (lstat(path, &status) == 0 && !(status.st_mode & S_IXOTH))
 			return true;
 	return false;
 }
 
-static bool needs_rebuilding(const struct showing *showing, const char *directory)
+static bool needs_rebuilding(const struct masked_mount *masked, const char *directory)
 {
-	const struct strv *masks = &showing->view->masks;
+	const struct strv *masks = &masked->planner->masks;
 
-	return !masks_cover(masks, directory) && !is_closed_to_root(showing, directory) &&
-	       (showing->kind != MOUNT_WRITE || holds_masked_name(masks, directory));
+	return !masks_cover(masks, directory) && !is_closed_to_root(masked, directory) &&
+	       (masked->kind != MOUNT_WRITE || holds_masked_name(masks, directory));
 }
 
-/* The deepest directory that exists on the way to @mask. What is missing there stays missing. */
-static void note_rebuilt(struct showing *showing, const char *mask)
+/* Marks for rebuilding the deepest directory that exists on the way to @mask. */
+static void mark_for_rebuilding(struct masked_mount *masked, const char *mask)
 {
-	if (!path_below(mask, showing->source) || is_replaced(showing, mask))
+	if (!path_below(mask, masked->source) || is_replaced(masked, mask))
 		return;
 
 	_cleanup_free_ char *directory = path_dirname(mask);
 	struct stat status;
 
-	while (directory && path_below(directory, showing->source)) {
-		if (strv_contains(&showing->rebuilt, directory))
+	while (directory && path_below(directory, masked->source)) {
+		if (strv_contains(&masked->rebuilt, directory))
 			return;
 		if (lstat(directory, &status) == 0 && S_ISDIR(status.st_mode)) {
-			if (needs_rebuilding(showing, directory))
-				strv_add(&showing->rebuilt, directory);
+			if (needs_rebuilding(masked, directory))
+				strv_add(&masked->rebuilt, directory);
 			return;
 		}
 
@@ -102,121 +104,121 @@ static void note_rebuilt(struct showing *showing, const char *mask)
 		free(directory);
 		directory = parent;
 	}
-	showing->rebuilt.failed |= !directory;
+	masked->rebuilt.failed |= !directory;
 }
 
-static void add_entry(struct showing *showing, const char *path)
+static void add_entry(struct masked_mount *masked, const char *path)
 {
 	_cleanup_free_ char *target = NULL;
 	struct stat status;
 
-	if (masks_cover(&showing->view->masks, path) || strv_contains(&showing->rebuilt, path) ||
+	if (masks_cover(&masked->planner->masks, path) || strv_contains(&masked->rebuilt, path) ||
 	    lstat(path, &status) < 0)
 		return;
 
 	if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))
-		add_at(showing, showing->kind, path, path);
+		add_at(masked, masked->kind, path, path);
 	else if (S_ISLNK(status.st_mode) && read_link_at(AT_FDCWD, path, &target) == 0)
-		add_at(showing, MOUNT_SYMLINK, target, path);
+		add_at(masked, MOUNT_SYMLINK, target, path);
 }
 
-static void rebuild(struct showing *showing, const char *directory)
+static void rebuild(struct masked_mount *masked, const char *directory)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
-	add_at(showing, MOUNT_EMPTY, NULL, directory);
-	showing->view->mounts->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
+	add_at(masked, MOUNT_EMPTY, NULL, directory);
+	masked->planner->mounts->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
 
 	STRV_FOREACH(name, &names) {
 		_cleanup_free_ char *path = path_join(directory, name);
 
 		if (path)
-			add_entry(showing, path);
+			add_entry(masked, path);
 		else
-			showing->view->mounts->failed = true;
+			masked->planner->mounts->failed = true;
 	}
 }
 
-/* The host's directories cannot be given a mount point, but a rebuilt one can. */
-static void make_room(struct showing *showing, const char *place)
+/* A missing mount point cannot be created in the host's directory, but can in a rebuilt one. */
+static void make_room(struct masked_mount *masked, const char *reserved)
 {
-	const char *below = path_below(place, showing->dest);
+	const char *below = path_below(reserved, masked->dest);
 	struct stat status;
 
 	if (!below)
 		return;
 
-	_cleanup_free_ char *path = path_join(showing->source, below);
+	_cleanup_free_ char *path = path_join(masked->source, below);
 	if (!path)
-		showing->rebuilt.failed = true;
+		masked->rebuilt.failed = true;
 	else if (lstat(path, &status) < 0)
-		note_rebuilt(showing, path);
+		mark_for_rebuilding(masked, path);
 }
 
-/* A mount point cannot be renamed, and so cannot take a masked name to where it is not masked. */
-static void pin_ancestors(struct showing *showing, const char *directory, struct strv *pinned)
+/* Makes each ancestor a mount point, so that no rename moves a masked file out of its mask. */
+static void pin_ancestors(struct masked_mount *masked, const char *directory, struct strv *pinned)
 {
 	_cleanup_free_ char *path = strdup(directory);
-	size_t top = strlen(showing->source);
+	size_t top = strlen(masked->source);
 
 	pinned->failed |= !path;
 	for (char *slash; path && (slash = strrchr(path, '/')) && (size_t)(slash - path) > top;) {
 		*slash = '\0';
-		if (strv_contains(&showing->rebuilt, path) || strv_contains(pinned, path))
+		if (strv_contains(&masked->rebuilt, path) || strv_contains(pinned, path))
 			return;
 		strv_add(pinned, path);
-		add_at(showing, showing->kind, path, path);
+		add_at(masked, masked->kind, path, path);
 	}
 }
 
-void show_masked(const struct view *view, enum mount_kind kind, const char *source,
+void show_masked(const struct mount_planner *planner, enum mount_kind kind, const char *source,
 		 const char *dest)
 {
-	struct showing showing = { view, kind, source, dest, { 0 } };
-	const char *state_dir = view->spec->state_dir;
+	struct masked_mount masked = { planner, kind, source, dest, { 0 } };
+	const char *state_dir = planner->spec->state_dir;
 	_cleanup_strv_ struct strv pinned = { 0 };
 
-	if (masks_cover(&view->masks, source))
+	if (masks_cover(&planner->masks, source))
 		return;
 
-	STRV_FOREACH(mask, &view->masks)
+	STRV_FOREACH(mask, &planner->masks)
 		if (!streq(mask, state_dir))
-			note_rebuilt(&showing, mask);
+			mark_for_rebuilding(&masked, mask);
 	if (kind != MOUNT_WRITE) {
-		STRV_FOREACH(socket, &view->sockets)
-			note_rebuilt(&showing, socket);
-		STRV_FOREACH(place, &view->taken)
-			make_room(&showing, place);
+		STRV_FOREACH(socket, &planner->sockets)
+			mark_for_rebuilding(&masked, socket);
+		STRV_FOREACH(reserved, &planner->reserved)
+			make_room(&masked, reserved);
 	}
 
-	if (!strv_contains(&showing.rebuilt, source))
-		mount_list_add(view->mounts, kind, source, dest);
-	STRV_FOREACH(directory, &showing.rebuilt) {
-		rebuild(&showing, directory);
+	if (!strv_contains(&masked.rebuilt, source))
+		mount_list_add(planner->mounts, kind, source, dest);
+	STRV_FOREACH(directory, &masked.rebuilt) {
+		rebuild(&masked, directory);
 		if (kind == MOUNT_WRITE)
-			pin_ancestors(&showing, directory, &pinned);
+			pin_ancestors(&masked, directory, &pinned);
 	}
-	if (path_below(state_dir, source) && !is_replaced(&showing, state_dir))
-		add_at(&showing, MOUNT_EMPTY, NULL, state_dir);
+	if (path_below(state_dir, source) && !is_replaced(&masked, state_dir))
+		add_at(&masked, MOUNT_EMPTY, NULL, state_dir);
 
-	view->mounts->failed |= showing.rebuilt.failed || pinned.failed;
-	strv_clear(&showing.rebuilt);
+	planner->mounts->failed |= masked.rebuilt.failed || pinned.failed;
+	strv_clear(&masked.rebuilt);
 }
 
-bool view_shows(const struct view *view, const char *path)
+bool planner_shows(const struct mount_planner *planner, const char *path)
 {
-	const struct mount_entry *holder = mount_list_holder(view->mounts, path);
+	const struct mount_entry *mount = mount_list_innermost(planner->mounts, path);
 
-	if (!holder || holder->kind == MOUNT_EMPTY)
+	if (!mount || mount->kind == MOUNT_EMPTY)
 		return false;
 	/* The private home and /tmp have room for more. */
-	return !mount_is_private(holder, view->spec->state_dir) ||
-	       path_below(path, policy_workspace_path(view->spec->policy));
+	return !mount_is_private(mount, planner->spec->state_dir) ||
+	       path_below(path, policy_workspace_path(planner->spec->policy));
 }
 
-bool view_distrusts(const struct view *view, const char *path)
+bool sandbox_could_write(const struct mount_planner *planner, const char *path)
 {
-	const struct policy *policy = view->spec->policy;
+	const struct policy *policy = planner->spec->policy;
 
 	return path_below_any(path, &policy->writes) ||
 	       (policy->base && path_below(path, policy->base));
@@ -273,33 +275,33 @@ int follow_symlinks(const char *path, symlink_reader *reader, void *data, char *
 
 static int show_if_symlink(void *data, const char *path, char **ret_target)
 {
-	struct view *view = data;
+	struct mount_planner *planner = data;
 
-	if (masks_cover(&view->masks, path))
+	if (masks_cover(&planner->masks, path))
 		return -EPERM;
 
 	int r = read_link_at(AT_FDCWD, path, ret_target);
 	if (r < 0)
 		return r == -EINVAL ? 0 : r;
-	if (view_distrusts(view, path))
+	if (sandbox_could_write(planner, path))
 		return -EPERM;
 
-	if (!view_shows(view, path))
-		mount_list_add(view->mounts, MOUNT_SYMLINK, *ret_target, path);
+	if (!planner_shows(planner, path))
+		mount_list_add(planner->mounts, MOUNT_SYMLINK, *ret_target, path);
 	return 0;
 }
 
-char *view_follow(struct view *view, const char *path)
+char *resolve_and_show_links(struct mount_planner *planner, const char *path)
 {
 	char *resolved = NULL;
 
-	if (follow_symlinks(path, show_if_symlink, view, &resolved) == -ENOMEM)
-		view->mounts->failed = true;
+	if (follow_symlinks(path, show_if_symlink, planner, &resolved) == -ENOMEM)
+		planner->mounts->failed = true;
 	return resolved;
 }
 
-void view_show(struct view *view, const char *path)
+void show_read_only(struct mount_planner *planner, const char *path)
 {
-	if (!path_below(view->home, path) && !view_shows(view, path))
-		show_masked(view, MOUNT_READ, path, path);
+	if (!path_below(planner->home, path) && !planner_shows(planner, path))
+		show_masked(planner, MOUNT_READ, path, path);
 }

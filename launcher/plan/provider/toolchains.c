@@ -1,4 +1,4 @@
-/* The programs that the caller can run, and the packages that they belong to. */
+/* Showing the programs on the caller's PATH, with the packages that they belong to. */
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -33,17 +33,18 @@ CONSTANT_STRV(shared_in_home, ".cache", ".cargo", ".config", ".local", ".local/s
 CONSTANT_STRV(shared_in_system, "/dev", "/home", "/media", "/mnt", "/proc", "/run", "/srv", "/tmp",
 	      "/var", "/var/tmp");
 
-/* Thousands of entries, whose symlinks stay in the system's own directories. */
+/* Not searched: they have thousands of entries, whose symlinks stay in system directories. */
 CONSTANT_STRV(distribution_dirs, "/bin", "/sbin", "/usr/bin", "/usr/sbin");
 
 /* A directory that holds bin/ and one of these is an installation. */
 static const char *const installation_marks[] = { "lib", "lib64", "libexec", "pkg" };
 
-static bool is_shared(const struct view *view, const char *directory)
+static bool is_shared(const struct mount_planner *planner, const char *directory)
 {
-	const char *in_home = path_below(directory, view->home);
+	const char *in_home = path_below(directory, planner->home);
 
-	return path_below(view->home, directory) || strv_contains(&shared_in_system, directory) ||
+	return path_below(planner->home, directory) ||
+	       strv_contains(&shared_in_system, directory) ||
 	       (in_home && strv_contains(&shared_in_home, in_home));
 }
 
@@ -55,26 +56,26 @@ static bool holds(const char *directory, const char *name)
 }
 
 /* Shows a directory of programs, with the installation around it if there is one. */
-static void show_programs(struct view *view, const char *directory)
+static void show_programs(struct mount_planner *planner, const char *directory)
 {
 	_cleanup_free_ char *prefix = path_dirname(directory);
 	const char *name = path_basename(directory);
 
-	if (view_shows(view, directory) || is_shared(view, directory))
+	if (planner_shows(planner, directory) || is_shared(planner, directory))
 		return;
 
-	if (prefix && (streq(name, "bin") || streq(name, "sbin")) && !is_shared(view, prefix) &&
+	if (prefix && (streq(name, "bin") || streq(name, "sbin")) && !is_shared(planner, prefix) &&
 	    !holds(prefix, ".git"))
 		for (size_t i = 0; i < ARRAY_SIZE(installation_marks); i++)
 			if (holds(prefix, installation_marks[i])) {
-				view_show(view, prefix);
+				show_read_only(planner, prefix);
 				return;
 			}
-	view_show(view, directory);
+	show_read_only(planner, directory);
 }
 
 /* Shows the program @file with its package. Returns its directory if that is a package's bin/. */
-static char *show_package(struct view *view, const char *file)
+static char *show_package(struct mount_planner *planner, const char *file)
 {
 	const char *modules = strstr(file, "/node_modules/");
 	_cleanup_free_ char *directory =
@@ -83,29 +84,33 @@ static char *show_package(struct view *view, const char *file)
 	_cleanup_free_ char *prefix = directory ? path_dirname(directory) : NULL;
 
 	if (!prefix) {
-		view->mounts->failed = true;
+		planner->mounts->failed = true;
 		return NULL;
 	}
 
 	bool in_bin = streq(path_basename(directory), "bin");
 	/* A script in ~/Documents is no reason to show the documents. */
-	bool personal = streq(prefix, view->home) && !modules && path_basename(directory)[0] != '.';
+	bool personal =
+		streq(prefix, planner->home) && !modules && path_basename(directory)[0] != '.';
 
-	if (in_bin && !is_shared(view, prefix))
-		view_show(view, prefix);
+	if (in_bin && !is_shared(planner, prefix))
+		show_read_only(planner, prefix);
 	else
-		view_show(view, personal || is_shared(view, directory) ? file : directory);
+		show_read_only(planner,
+			       personal || is_shared(planner, directory) ? file : directory);
 	return in_bin ? TAKE_PTR(directory) : NULL;
 }
 
 /* Adds to @more the bin/ of each package: a virtual environment's python is a symlink again. */
-static void show_link_targets(struct view *view, const char *directory, struct strv *more)
+static void show_link_targets(struct mount_planner *planner, const char *directory,
+			      struct strv *more)
 {
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
 	struct stat status;
 
-	if (view_distrusts(view, directory) || open_listing_at(AT_FDCWD, directory, &listing) < 0)
+	if (sandbox_could_write(planner, directory) ||
+	    open_listing_at(AT_FDCWD, directory, &listing) < 0)
 		return;
 
 	while (listing_next(listing, &entry) > 0) {
@@ -113,57 +118,57 @@ static void show_link_targets(struct view *view, const char *directory, struct s
 			continue;
 
 		_cleanup_free_ char *link = path_join(directory, entry->d_name);
-		_cleanup_free_ char *file = link ? view_follow(view, link) : NULL;
-		if (!file || view_shows(view, file) || stat(file, &status) < 0 ||
+		_cleanup_free_ char *file = link ? resolve_and_show_links(planner, link) : NULL;
+		if (!file || planner_shows(planner, file) || stat(file, &status) < 0 ||
 		    !S_ISREG(status.st_mode) || !(status.st_mode & 0111))
 			continue;
 
-		_cleanup_free_ char *bin = show_package(view, file);
+		_cleanup_free_ char *bin = show_package(planner, file);
 		if (bin && more)
 			strv_add_unique(more, bin);
 	}
 }
 
-static void show_home_toolchains(struct view *view)
+static void show_home_toolchains(struct mount_planner *planner)
 {
-	_cleanup_close_ int home_fd = open(view->home, O_LOOKUP | O_CLOEXEC);
+	_cleanup_close_ int home_fd = open(planner->home, O_LOOKUP | O_CLOEXEC);
 
 	for (size_t i = 0; home_fd >= 0 && i < ARRAY_SIZE(home_toolchains); i++) {
 		if (faccessat(home_fd, home_toolchains[i], F_OK, 0) < 0)
 			continue;
 
-		_cleanup_free_ char *path = path_join(view->home, home_toolchains[i]);
-		_cleanup_free_ char *resolved = path ? view_follow(view, path) : NULL;
-		if (resolved && !is_shared(view, resolved))
-			view_show(view, resolved);
+		_cleanup_free_ char *path = path_join(planner->home, home_toolchains[i]);
+		_cleanup_free_ char *resolved = path ? resolve_and_show_links(planner, path) : NULL;
+		if (resolved && !is_shared(planner, resolved))
+			show_read_only(planner, resolved);
 	}
 }
 
-void view_show_toolchains(struct view *view)
+void show_toolchains(struct mount_planner *planner)
 {
 	_cleanup_strv_ struct strv entries = { 0 }, directories = { 0 }, packages = { 0 };
 	/* The caller's PATH, never the policy's: a manifest may set that one. */
 	const char *search = getenv("PATH");
 
-	show_home_toolchains(view);
+	show_home_toolchains(planner);
 
 	strv_split(&entries, search ? search : "", ':');
 	STRV_FOREACH(entry, &entries) {
 		if (entry[0] != '/' || strv_contains(&distribution_dirs, entry))
 			continue;
 
-		_cleanup_free_ char *directory = view_follow(view, entry);
-		if (directory && !is_shared(view, directory) &&
+		_cleanup_free_ char *directory = resolve_and_show_links(planner, entry);
+		if (directory && !is_shared(planner, directory) &&
 		    !strv_contains(&distribution_dirs, directory))
 			strv_add_unique(&directories, directory);
 	}
 
 	STRV_FOREACH(directory, &directories)
-		show_programs(view, directory);
+		show_programs(planner, directory);
 	STRV_FOREACH(directory, &directories)
-		show_link_targets(view, directory, &packages);
+		show_link_targets(planner, directory, &packages);
 	STRV_FOREACH(directory, &packages)
-		show_link_targets(view, directory, NULL);
+		show_link_targets(planner, directory, NULL);
 
-	view->mounts->failed |= entries.failed || directories.failed || packages.failed;
+	planner->mounts->failed |= entries.failed || directories.failed || packages.failed;
 }

@@ -1,6 +1,7 @@
-/* Every judgement rests on registers, which cannot change between our answer and the call. */
-#include "launcher/helpers/supervisor/gate.h"
-
+/*
+ * Answering the system calls that a command's seccomp filter refers to its supervisor. Each answer
+ * depends only on registers, which the command cannot change between our answer and the call.
+ */
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -9,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "common/cleanup.h"
+#include "launcher/helpers/supervisor/limiter.h"
 #include "launcher/host/confine/filter.h"
 
 static enum referred_call identify(const struct seccomp_data *data)
@@ -47,29 +48,28 @@ static void restart_after_sigchld(int listener, const struct seccomp_notif *call
 		process_vm_writev((pid_t)call->pid, &local, 1, &remote, 1, 0);
 }
 
-static int judge_call(int listener, const struct seccomp_notif *call,
-		      const struct gate_judge *judge)
+static int decide(int listener, const struct seccomp_notif *call, struct limiter *limiter)
 {
 	switch (identify(&call->data)) {
 	case REFERRED_SIGACTION:
 		restart_after_sigchld(listener, call);
 		return 0;
 	case REFERRED_UNSHARE:
-		return judge->may_make_namespace(judge->data, "unshare") ? 0 : -EPERM;
+		return limiter_may_make_namespace(limiter, "unshare") ? 0 : -EPERM;
 	case REFERRED_CLONE:
 		if ((call->data.args[CLONE_FLAGS_ARGUMENT] & NAMESPACE_FLAGS) &&
-		    !judge->may_make_namespace(judge->data, "clone"))
+		    !limiter_may_make_namespace(limiter, "clone"))
 			return -EPERM;
-		return judge->may_fork(judge->data) ? 0 : -EAGAIN;
+		return limiter_may_fork(limiter) ? 0 : -EAGAIN;
 	case REFERRED_FORK:
-		return judge->may_fork(judge->data) ? 0 : -EAGAIN;
+		return limiter_may_fork(limiter) ? 0 : -EAGAIN;
 	case REFERRED_UNKNOWN:
 		break;
 	}
 	return -EPERM;
 }
 
-void gate_answer(int listener, const struct gate_judge *judge)
+void limiter_answer(struct limiter *limiter, int listener)
 {
 	struct seccomp_notif call = { 0 };
 
@@ -77,7 +77,7 @@ void gate_answer(int listener, const struct gate_judge *judge)
 		return;
 
 	struct seccomp_notif_resp answer = { .id = call.id,
-					     .error = judge_call(listener, &call, judge) };
+					     .error = decide(listener, &call, limiter) };
 	if (answer.error == 0)
 		answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
 	ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);

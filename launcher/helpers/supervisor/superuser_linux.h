@@ -1,12 +1,10 @@
-/* The root file system of one command. */
+/* What a command that runs as uid 0 needs besides having no capabilities: it owns root's files. */
 #pragma once
 
 #include "launcher/helpers/supervisor/runner.h"
 
-/* What uid 0 needs on top of having no capabilities, because it still owns root's files. */
-
 /* Makes the detached @tree belong to nobody, so that only what anyone may read can be read. */
-int root_disown(int tree);
+int root_map_to_nobody(int tree);
 /* For where that cannot be done: adds each path below @directory that not everyone may read. */
 int root_list_private(const char *directory, struct strv *out);
 /* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */

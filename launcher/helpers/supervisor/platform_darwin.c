@@ -1,0 +1,74 @@
+/*
+ * What macOS lacks. sandbox-exec does all the isolating and then becomes init, so killing the
+ * runner kills init. The supervisor refuses the limits that need a pid namespace, so it never has a
+ * /proc or a seccomp listener to pass here. A pipe cannot be peeked at, so input from one is read
+ * ahead of the command. sbx knows of no way to abort a FUSE connection.
+ */
+#include "launcher/helpers/supervisor/supervisor.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
+
+int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err)
+{
+	return 0;
+}
+
+int root_build(const struct launch *launch, struct sbx_error *err)
+{
+	return 0;
+}
+
+int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err)
+{
+	return 0;
+}
+
+void runner_kill_init(const struct runner *runner)
+{
+}
+
+ssize_t pipe_peek(int from, int to, size_t size)
+{
+	return -EINVAL;
+}
+
+int pipe_resize(int fd, size_t size)
+{
+	return -EINVAL;
+}
+
+void workspace_abort(int root_fd)
+{
+}
+
+void limiter_answer(struct limiter *limiter, int listener)
+{
+}
+
+uint64_t meter_tasks(int proc_fd)
+{
+	return 0;
+}
+
+uint64_t meter_cpu_ms(int proc_fd)
+{
+	return 0;
+}
+
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold)
+{
+	return 0;
+}
+
+struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device)
+{
+	return (struct unlinked_files){ 0 };
+}
+
+pid_t meter_pid_of(int fd)
+{
+	return 0;
+}
+
+// NOLINTEND(misc-unused-parameters)
