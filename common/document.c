@@ -2,58 +2,32 @@
 #include "common/document.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/stat.h>
 
 #include "common/file.h"
 #include "common/text.h"
 
-static uint32_t utf16_unit(const unsigned char *at, bool big_endian)
+/* iconv_open() loads a module, so it is called only for text that has UTF-16's byte order mark. */
+static int utf16_to_utf8(const char *data, size_t size, struct buffer *out, struct sbx_error *err)
 {
-	return (uint32_t)at[!big_endian] << 8 | at[big_endian];
-}
+	size_t room = 2 * size;
 
-static void append_character(struct buffer *out, uint32_t code)
-{
-	static const unsigned char leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	size_t more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-	unsigned char bytes[4];
+	if (buffer_reserve(out, room) < 0)
+		return error_oom(err);
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if ((intptr_t)converter == -1)
+		return error_set(err, -EINVAL, "this system cannot read UTF-16; save it as UTF-8");
 
-	for (size_t i = more; i > 0; i--, code >>= 6)
-		bytes[i] = 0x80 | (code & 0x3f);
-	bytes[0] = (unsigned char)(leads[more] | code);
-	buffer_append(out, bytes, more + 1);
-}
-
-/* By hand, since iconv() would load a module. A lone surrogate is left for the parser to refuse. */
-static void utf16_decode(const unsigned char *data, size_t size, bool big_endian,
-			 struct buffer *out)
-{
-	for (size_t i = 0; i < size; i += 2) {
-		uint32_t code = utf16_unit(data + i, big_endian);
-		uint32_t next = i + 2 < size ? utf16_unit(data + i + 2, big_endian) : 0;
-
-		if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-			code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-			i += 2;
-		}
-		append_character(out, code);
-	}
-}
-
-/* JSON starts with an ASCII character, so a zero byte gives UTF-16 away even without its mark. */
-static int decode(const char *data, size_t size, struct buffer *out, struct sbx_error *err)
-{
-	const unsigned char *bytes = (const unsigned char *)data;
-	bool big = size >= 2 && (bytes[0] == 0 || utf16_unit(bytes, true) == 0xfeff);
-	bool little = size >= 2 && (bytes[1] == 0 || utf16_unit(bytes, false) == 0xfeff);
-
-	if (!big && !little)
-		buffer_append(out, data, size);
-	else if (size % 2 == 0)
-		utf16_decode(bytes, size, big, out);
-	else
-		return error_set(err, -EINVAL, "its UTF-16 is cut short; save it as UTF-8");
-	return out->failed ? error_oom(err) : 0;
+	char *from = (char *)data, *to = out->data;
+	int number = iconv(converter, &from, &size, &to, &room) == (size_t)-1 ? errno : 0;
+	iconv_close(converter);
+	if (number != 0)
+		return error_set(err, -EINVAL, "its UTF-16 is %s; save it as UTF-8",
+				 number == EINVAL ? "cut short" : "damaged");
+	out->size = (size_t)(to - out->data);
+	*to = '\0';
+	return 0;
 }
 
 static int syntax_error(const json_error_t *error, struct sbx_error *err)
@@ -101,16 +75,25 @@ int document_parse(const char *data, size_t size, json_t **ret, struct sbx_error
 		return too_large(err);
 	if (size == 0)
 		return error_set(err, -EINVAL, "it is empty; write {} to set nothing");
-	int r = decode(data, size, &text, err);
-	if (r < 0)
-		return r;
+	if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0)) {
+		int r = utf16_to_utf8(data, size, &text, err);
+		if (r < 0)
+			return r;
+		data = text.data;
+		size = text.size;
+	}
+	if (memchr(data, '\0', size))
+		return error_set(
+			err, -EINVAL,
+			"it holds zero bytes, as UTF-16 without a byte order mark and UTF-32 "
+			"do; save it as UTF-8");
 
-	size_t mark = text_after(text.data, "\xef\xbb\xbf") ? 3 : 0;
-	_cleanup_json_ json_t *value = json_loadb(text.data + mark, text.size - mark,
+	size_t mark = utf8_mark_size(data, size);
+	_cleanup_json_ json_t *value = json_loadb(data + mark, size - mark,
 						  JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
 	if (!value)
 		return syntax_error(&error, err);
-	r = document_check_object(value, NULL, err);
+	int r = document_check_object(value, NULL, err);
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(value);
@@ -173,14 +156,9 @@ int document_check_object(const json_t *value, const char *const *keys, struct s
 	if (!keys)
 		return check_length(json_object_size(value), err);
 
-	json_object_foreach((json_t *)value, key, member) {
-		size_t i = 0;
-
-		while (keys[i] && !streq(keys[i], key))
-			i++;
-		if (!keys[i])
+	json_object_foreach((json_t *)value, key, member)
+		if (text_index(key, keys) < 0)
 			return document_unknown_key(key, keys, err);
-	}
 	return 0;
 }
 

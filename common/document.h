@@ -8,7 +8,7 @@ enum {
 	DOCUMENT_LIST_LIMIT = 4096,
 };
 
-/* One object, in UTF-8 or UTF-16, with or without a byte order mark. No key may repeat. */
+/* One object, in UTF-8, or in UTF-16 with its byte order mark. No key may repeat. */
 int document_parse(const char *data, size_t size, json_t **ret, struct sbx_error *err);
 /* The same from a file. An error does not name it. */
 int document_read(const char *path, json_t **ret, struct sbx_error *err);

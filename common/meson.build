@@ -8,3 +8,6 @@ common_sources += files(
 if system == 'linux'
   common_sources += files('cure_linux.c')
 endif
+
+# Part of the C library on Linux.
+iconv = system == 'darwin' ? cc.find_library('iconv') : []

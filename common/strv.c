@@ -70,10 +70,7 @@ const char *const *strv_items(const struct strv *list)
 
 bool strv_contains(const struct strv *list, const char *text)
 {
-	STRV_FOREACH(item, list)
-		if (streq(item, text))
-			return true;
-	return false;
+	return text_index(text, strv_items(list)) >= 0;
 }
 
 static int compare(const void *a, const void *b)

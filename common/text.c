@@ -10,6 +10,25 @@ bool text_ends_with(const char *text, const char *suffix)
 	return size >= suffix_size && streq(text + size - suffix_size, suffix);
 }
 
+int text_index(const char *text, const char *const *texts)
+{
+	for (int i = 0; texts[i]; i++)
+		if (streq(texts[i], text))
+			return i;
+	return -1;
+}
+
+int text_replace(char **field, const char *text)
+{
+	char *copy = strdup(text);
+
+	if (!copy)
+		return -ENOMEM;
+	free(*field);
+	*field = copy;
+	return 0;
+}
+
 char *text_format(const char *format, ...)
 {
 	struct buffer text = { 0 };

@@ -22,6 +22,12 @@ static inline const char *text_after(const char *text, const char *prefix)
 
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Where @text is in @texts, which end with NULL; or -1. */
+int text_index(const char *text, const char *const *texts);
+
+/* Frees *@field, and puts a copy of @text there. 0 or -ENOMEM. */
+int text_replace(char **field, const char *text);
+
 /* NULL if memory runs out. */
 _printf_(1, 2) char *text_format(const char *format, ...);
 

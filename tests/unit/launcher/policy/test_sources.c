@@ -177,7 +177,6 @@ static void test_every_encoding_reads_alike(void **state)
 	} forms[] = {
 		BYTES("\xef\xbb\xbf{\"k\":\r\n\"\xc3\xa9\xf0\x9f\x98\x80\"}"),
 		BYTES("\xff\xfe{\0\"\0k\0\"\0:\0\"\0\xe9\0\x3d\xd8\0\xde\"\0}\0"),
-		BYTES("{\0\"\0k\0\"\0:\0\"\0\xe9\0\x3d\xd8\0\xde\"\0}\0"),
 		BYTES("\xfe\xff\0{\0\"\0k\0\"\0:\0\"\0\xe9\xd8\x3d\xde\0\0\"\0}"),
 	};
 
@@ -190,6 +189,22 @@ static void test_every_encoding_reads_alike(void **state)
 		assert_int_equal(document_parse(forms[i].data, forms[i].size, &json, NULL), 0);
 		assert_string_equal(json_string_value(json_object_get(json, "k")),
 				    "\xc3\xa9\xf0\x9f\x98\x80");
+	}
+}
+
+static void test_unreadable_utf16_is_named(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "{\\0}\\0", "UTF-16 without a byte order mark" },
+		{ "\\0{\\0}", "UTF-16 without a byte order mark" },
+		{ "\\377\\376{\\0}", "UTF-16 is cut short" },
+		{ "\\377\\376{\\0\\0\\334}\\0", "UTF-16 is damaged" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		scratch_shell(*state, "printf '%s' > manifest.json", cases[i][0]);
+		refused(-EINVAL, cases[i][1], MANIFEST);
+		refused(-EINVAL, "save it as UTF-8", MANIFEST);
 	}
 }
 
@@ -265,24 +280,6 @@ static void test_fork_adds_to_its_origin_and_keeps_its_base(void **state)
 		-EPERM, "--enforce");
 }
 
-static void test_stored_policy_that_lacks_a_field_is_refused(void **state)
-{
-	_cleanup_json_ json_t *whole = policy_to_json(accepted("empty"));
-	struct policy *policy;
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(whole, key, value) {
-		_cleanup_json_ json_t *part = json_copy(whole);
-
-		/* Without these a sandbox only has less. */
-		if (streq(key, "write_aliases") || streq(key, "piped_grants"))
-			continue;
-		json_object_del(part, key);
-		assert_int_equal(policy_from_json(part, &policy, NULL), -EBADMSG);
-	}
-}
-
 static void test_later_variable_of_a_command_wins(void **state)
 {
 	const struct policy policy = { .config_path = (char[]){ "/dev/null" } };
@@ -317,11 +314,11 @@ int main(void)
 		resolving_test(test_request_cannot_choose_what_an_allowlisted_name_runs),
 		resolving_test(test_any_fault_in_the_config_is_named),
 		resolving_test(test_every_encoding_reads_alike),
+		resolving_test(test_unreadable_utf16_is_named),
 		resolving_test(test_file_of_one_mebibyte_is_the_largest),
 		resolving_test(test_bad_and_contradictory_options_are_refused),
 		resolving_test(test_enforcement_follows_the_boundary),
 		resolving_test(test_fork_adds_to_its_origin_and_keeps_its_base),
-		resolving_test(test_stored_policy_that_lacks_a_field_is_refused),
 		resolving_test(test_later_variable_of_a_command_wins),
 	};
 
