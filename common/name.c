@@ -4,15 +4,9 @@
 
 #include "common/text.h"
 
-#define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-
-enum {
-	MAX_NAME_SIZE = 64,
-};
-
 static bool is_word(const char *text, size_t size, const char *characters)
 {
-	return size > 0 && size <= MAX_NAME_SIZE && strchr(ALPHANUMERIC, text[0]) &&
+	return size > 0 && size <= NAME_MAX_SIZE && strchr(ALPHANUMERIC, text[0]) &&
 	       strspn(text, characters) >= size;
 }
 
@@ -33,7 +27,7 @@ int name_check(const char *name, struct sbx_error *err)
 	return error_set(err, -EINVAL,
 			 "bad name '%.100s': use up to %d letters, digits, '.', '_' and '-', "
 			 "starting with a letter or digit",
-			 name, MAX_NAME_SIZE);
+			 name, NAME_MAX_SIZE);
 }
 
 int plugin_name_check(const char *plugin, struct sbx_error *err)
@@ -43,7 +37,7 @@ int plugin_name_check(const char *plugin, struct sbx_error *err)
 	return error_set(err, -EINVAL,
 			 "bad plugin name '%.100s': use up to %d letters, digits, '.' and '-', "
 			 "starting with a letter or digit",
-			 plugin, MAX_NAME_SIZE);
+			 plugin, NAME_MAX_SIZE);
 }
 
 bool variable_selects_code(const char *variable)

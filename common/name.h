@@ -6,7 +6,13 @@
 
 #include "common/error.h"
 
-/* For a sandbox, a lasting home or a profile. */
+#define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum {
+	NAME_MAX_SIZE = 64,
+};
+
+/* Letters, digits, ".", "_" and "-", starting with a letter or a digit. */
 bool name_is_valid(const char *name);
 int name_check(const char *name, struct sbx_error *err);
 

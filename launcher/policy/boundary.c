@@ -8,19 +8,19 @@
 #pragma GCC diagnostic error "-Wswitch-enum"
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
 
-struct cell {
+struct by_egress {
 	struct boundary closed;	 /* with no egress list */
 	struct boundary proxied; /* with one */
 };
 
-struct row {
-	struct cell on_linux, on_macos, on_windows;
+struct by_os {
+	struct by_egress on_linux, on_macos, on_windows;
 };
 
 /* clang-format off */
 #define EITHER_WAY(kind, reason) { { kind, reason }, { kind, reason } }
 
-static const struct row process_row = {
+static const struct by_os process_row = {
 	{ { BOUNDARY_HARD, "its network namespace has only a loopback" },
 	  { BOUNDARY_HARD, "the proxy is the only way out of its network namespace" } },
 	{ { BOUNDARY_HARD, "Seatbelt denies every outbound connection" },
@@ -28,7 +28,7 @@ static const struct row process_row = {
 	EITHER_WAY(BOUNDARY_REFUSED, "the process provider does not run on Windows; use WSL2"),
 };
 
-static const struct row container_row = {
+static const struct by_os container_row = {
 	{ { BOUNDARY_HARD, "the container's network namespace has only a loopback" },
 	  { BOUNDARY_HARD, "the container joins a network namespace whose only way out is the "
 			   "proxy" } },
@@ -38,14 +38,14 @@ static const struct row container_row = {
 				     "process, under WSL2"),
 };
 
-static const struct row none_row = {
+static const struct by_os none_row = {
 	EITHER_WAY(BOUNDARY_SOFT, "--provider none isolates nothing"),
 	EITHER_WAY(BOUNDARY_SOFT, "--provider none isolates nothing"),
 	EITHER_WAY(BOUNDARY_SOFT, "--provider none isolates nothing"),
 };
 /* clang-format on */
 
-static const struct row *row_of(enum provider_kind provider)
+static const struct by_os *row_of(enum provider_kind provider)
 {
 	switch (provider) {
 	case PROVIDER_PROCESS:
@@ -58,7 +58,7 @@ static const struct row *row_of(enum provider_kind provider)
 	return &none_row;
 }
 
-static const struct cell *cell_of(const struct row *row, enum host_os os)
+static const struct by_egress *cell_of(const struct by_os *row, enum host_os os)
 {
 	switch (os) {
 	case OS_LINUX:
@@ -73,7 +73,7 @@ static const struct cell *cell_of(const struct row *row, enum host_os os)
 
 struct boundary boundary_of(const struct policy *policy, enum host_os os)
 {
-	const struct cell *cell = cell_of(row_of(policy->provider), os);
+	const struct by_egress *cell = cell_of(row_of(policy->provider), os);
 	bool proxied = policy->allow_hosts.count > 0 || policy->secrets.count > 0;
 	struct boundary boundary = proxied ? cell->proxied : cell->closed;
 

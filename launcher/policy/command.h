@@ -19,7 +19,8 @@ struct sbx_command {
 	struct strv env;     /* NAME=VALUE */
 	struct env_reference *references;
 	size_t reference_count;
-	struct strv inherited; /* names of the caller's variables, which yield to all else */
+	struct strv inherited; /* names of the caller's variables, used only if nothing else sets
+				  them */
 	char *step;	       /* NULL: "exec" */
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];
@@ -30,9 +31,3 @@ struct sbx_command {
 /* Sets the variables of @policy, then the command's own, in @env. An unset one is an error. */
 int command_apply_env(const struct sbx_command *command, const struct policy *policy,
 		      struct strv *env, struct sbx_error *err);
-
-/* For the options table. Each checks @value, and records it. */
-typedef int command_set_fn(struct sbx_command *command, const char *value, struct sbx_error *err);
-
-command_set_fn command_set_cwd, command_set_timeout, command_add_env, command_add_reference,
-	command_set_step, command_set_max_output;

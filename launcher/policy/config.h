@@ -20,14 +20,9 @@ int config_of_policy(const struct policy *policy, struct config *out, struct sbx
 /* A pipe cannot be read again, so what it grants the plugin is stored with @policy. */
 int config_keep_piped_grants(const struct config *config, struct policy *policy,
 			     struct sbx_error *err);
-/* Checks a parsed config. */
-int config_check(const json_t *root, struct sbx_error *err);
 void config_clear(struct config *config);
 
 #define _cleanup_config_ _cleanup_(config_clear)
-
-/* The `shell` section with every default filled in. NULL without memory. */
-json_t *config_shell(const struct config *config);
 
 /* shell.job_retention_secs of the config at @path, or for NULL of the default one. */
 int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error *err);

@@ -1,3 +1,4 @@
+/* Finding the container engine, and telling docker from podman. */
 #include "launcher/policy/engine.h"
 
 #include "common/path.h"

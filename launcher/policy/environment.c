@@ -21,6 +21,27 @@ int env_name_check(const char *name, struct sbx_error *err)
 	return 0;
 }
 
+int references_add(struct env_reference **references, size_t *count, const char *dest,
+		   const char *source, bool needs_grant)
+{
+	_cleanup_free_ char *dest_copy = strdup(dest), *source_copy = strdup(source);
+
+	if (!dest_copy || !source_copy || array_grow(references, *count, sizeof(**references)) < 0)
+		return -ENOMEM;
+	(*references)[(*count)++] =
+		(struct env_reference){ TAKE_PTR(dest_copy), TAKE_PTR(source_copy), needs_grant };
+	return 0;
+}
+
+void references_free(struct env_reference *references, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(references[i].dest);
+		free(references[i].source);
+	}
+	free(references);
+}
+
 static void drop_literal(struct strv *literals, const char *name)
 {
 	for (size_t i = 0; i < literals->count; i++) {
@@ -80,9 +101,9 @@ int environment_refer(struct environment environment, const char *text, bool nee
 {
 	size_t dest_size = strcspn(text, "=");
 	_cleanup_free_ char *dest = strndup(text, dest_size);
-	_cleanup_free_ char *source = strdup(text[dest_size] ? text + dest_size + 1 : text);
+	const char *source = text[dest_size] ? text + dest_size + 1 : text;
 
-	if (!dest || !source)
+	if (!dest)
 		return error_oom(err);
 	int r = env_name_check(dest, err);
 	if (r >= 0)
@@ -92,26 +113,9 @@ int environment_refer(struct environment environment, const char *text, bool nee
 
 	drop_literal(environment.literals, dest);
 	drop_reference(environment, dest);
-	if (array_grow(environment.references, *environment.reference_count,
-		       sizeof(struct env_reference)) < 0)
-		return error_oom(err);
-	(*environment.references)[(*environment.reference_count)++] = (struct env_reference){
-		.dest = TAKE_PTR(dest),
-		.source = TAKE_PTR(source),
-		.needs_grant = needs_grant,
-	};
-	return 0;
-}
-
-void environment_clear(struct environment environment)
-{
-	for (size_t i = 0; i < *environment.reference_count; i++) {
-		free((*environment.references)[i].dest);
-		free((*environment.references)[i].source);
-	}
-	free(TAKE_PTR(*environment.references));
-	*environment.reference_count = 0;
-	strv_clear(environment.literals);
+	r = references_add(environment.references, environment.reference_count, dest, source,
+			   needs_grant);
+	return r < 0 ? error_oom(err) : 0;
 }
 
 int env_lookup(const char *dest, const char *source, const char **ret, struct sbx_error *err)

@@ -3,7 +3,7 @@
 
 #include "launcher/policy/policy.h"
 
-/* A view of the two lists. A name is in one of them at most, and the later setting wins. */
+/* Points at its owner's two lists. A name is in at most one, and the later setting wins. */
 struct environment {
 	struct strv *literals;
 	struct env_reference **references;
@@ -20,7 +20,11 @@ int environment_set(struct environment environment, const char *assignment, stru
 /* DEST[=SOURCE] */
 int environment_refer(struct environment environment, const char *text, bool needs_grant,
 		      struct sbx_error *err);
-void environment_clear(struct environment environment);
+
+/* Appends to an array, with copies of the names. 0 or -ENOMEM. */
+int references_add(struct env_reference **references, size_t *count, const char *dest,
+		   const char *source, bool needs_grant);
+void references_free(struct env_reference *references, size_t count);
 
 /* The caller's variable @source, which is to become @dest. Unset is an error. */
 int env_lookup(const char *dest, const char *source, const char **ret, struct sbx_error *err);

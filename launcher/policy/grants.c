@@ -1,4 +1,4 @@
-/* Reading a plugin's grants, and holding a policy against them. */
+/* Reading a plugin's grants, and checking a policy against them. */
 #include "launcher/policy/grants.h"
 
 #include "common/document.h"

@@ -1,10 +1,27 @@
-launcher_sources += files(
-  'boundary.c', 'command.c', 'config.c', 'draft.c', 'engine.c', 'environment.c', 'grants.c',
-  'options.c', 'place_base.c', 'place_globs.c', 'place_host_paths.c', 'place_natives.c', 'policy.c',
-  'policy_json.c', 'profiles.c', 'resolve.c', 'settle.c', 'source.c',
+# The tables of options and config keys, and what their rows refer to.
+table_sources = files(
+  'config_keys.c', 'environment.c', 'fields.c', 'grants.c', 'options.c', 'policy.c', 'source.c',
+  'values.c',
+)
+launcher_sources += table_sources + files(
+  'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c', 'engine.c', 'globs.c',
+  'host_paths.c', 'natives.c', 'profiles.c', 'resolve.c',
 )
 
-schema_dir = meson.project_source_root() / 'docs/schemas'
-install_data(schema_dir / 'config.schema.json', schema_dir / 'manifest.schema.json',
-  install_dir: get_option('datadir') / 'sbx',
+# The schemas come from running a program that is linked with the tables, so a cross build has none.
+if not meson.can_run_host_binaries()
+  subdir_done()
+endif
+schema_tool = executable('sbx-schema', 'schema.c', table_sources, common_sources,
+  include_directories: includes,
+  dependencies: [jansson, dl, iconv],
 )
+foreach kind : ['config', 'manifest']
+  custom_target(kind + '.schema.json',
+    output: kind + '.schema.json',
+    command: [schema_tool, kind],
+    capture: true,
+    install: true,
+    install_dir: get_option('datadir') / 'sbx',
+  )
+endforeach

@@ -1,40 +1,66 @@
-/* The options table: every POLICY and EXEC option, for the command line and for JSON alike. */
+/*
+ * The table of options. A row is all that sbx knows of an option: its flag and help, its key in
+ * configs and manifests, who may set it, and the field of the policy that holds it. Parsing, the
+ * stored form, copying, freeing and the JSON schemas all follow from the rows.
+ */
 #pragma once
 
 #include "launcher/policy/command.h"
-#include "launcher/policy/draft.h"
+#include "launcher/policy/fields.h"
+#include "launcher/policy/values.h"
 
 /* The least trusted source that may set an option. */
 enum option_trust {
 	TRUST_COMMAND_LINE,
 	TRUST_CONFIG,
-	TRUST_MANIFEST, /* or a request; some only to tighten, or with a grant */
+	/* Or a request. A choice or a limit can then only be tightened. */
+	TRUST_MANIFEST,
 };
 
-/* What JSON may give as one value. An option that repeats takes a list of them. */
-enum option_form {
-	FORM_TEXT,
-	FORM_NUMBER, /* or text */
-	FORM_FLAG,
-	FORM_VARIABLES, /* text; or, in place of the list, an object */
-	FORM_NAMES,	/* text, which may stand without its list */
+/* One value on its way into a policy or a command. */
+struct option_use {
+	const struct option_row *option;
+	const char *value;
+	bool untrusted;
+	struct policy *policy; /* one of these two is NULL */
+	struct sbx_command *command;
 };
 
 struct option_row {
+	/* All zero for a field that is stored, but that no caller sets. */
 	struct sbx_option_info info;
-	const char *key;
+	const char *key; /* in JSON; NULL for an option of commands alone */
 	enum option_trust trust;
-	enum option_form form;
-	draft_set_fn *set;	     /* for SBX_OPTION_POLICY */
-	command_set_fn *set_command; /* for SBX_OPTION_COMMAND */
+	const struct value_type *value;
+
+	const struct field_type *field; /* NULL: the value is not kept */
+	size_t offset;			/* in struct policy; without a key, in struct sbx_command */
+	size_t count_offset;		/* of an array's length */
+	const char *stored_key;		/* if it is not the key */
+	const char *initial; /* the default, as it would be typed; NULL: a zeroed field */
+	bool not_inherited;  /* a fork starts from the default, not from its origin's */
+
+	const char *const *choices; /* the names of an enum's values */
+	int first_choice;	    /* those before it cannot be typed */
+	const int *freedom;	    /* how much each allows; NULL: later ones allow more */
+
+	/* The value is only checked at first. resolve.c acts on it, since it needs other options.
+	 */
+	bool deferred;
+	/* Only where the field's type does not say how a value goes in. */
+	int (*set)(const struct option_use *use, struct sbx_error *err);
 };
 
-/* NULL past the last one. */
-const struct option_row *option_at(size_t index);
+extern const struct option_row option_table[], *const option_table_end;
 
 /* The option `--@name` of @scope, if @value suits it. An error names the nearest option. */
 int option_by_name(const char *name, const char *value, enum sbx_option_scope scope,
 		   const struct option_row **ret, struct sbx_error *err);
-
-/* The POLICY option with the JSON key @key, or NULL. */
+/* The option that a config or a manifest would call @key, or NULL. */
 const struct option_row *option_by_key(const char *key);
+
+/* The field of @row in @owner, which is a policy, or for a row without a key a command. */
+struct field_ref option_field(const struct option_row *row, const void *owner);
+
+/* Checks the value and records it. It replaces an earlier value, or is added to a list. */
+int option_apply(const struct option_use *use, struct sbx_error *err);

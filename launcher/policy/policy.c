@@ -1,9 +1,8 @@
-/* A finished policy: releasing it, and what a launch asks of it. */
+/* Making, copying, storing and freeing a policy, each by one pass over the options table. */
 #include "launcher/policy/policy.h"
 
 #include "common/text.h"
-#include "launcher/policy/environment.h"
-#include "launcher/policy/grants.h"
+#include "launcher/policy/options.h"
 
 const char *const base_kind_names[] = { "directory", "revision", "empty", NULL };
 const char *const git_mode_names[] = { "readonly", "private", "none", NULL };
@@ -41,39 +40,63 @@ int glob_sources_add(struct glob_sources *sources, struct strv *list)
 	return 0;
 }
 
-static void glob_sources_clear(struct glob_sources *sources)
+int port_pairs_add(struct port_pair **pairs, size_t *count, struct port_pair pair)
 {
-	for (size_t i = 0; i < sources->count; i++)
-		strv_clear(&sources->lists[i]);
-	free(sources->lists);
+	for (size_t i = 0; i < *count; i++)
+		if ((*pairs)[i].host == pair.host && (*pairs)[i].sandbox == pair.sandbox)
+			return 0;
+	if (array_grow(pairs, *count, sizeof(pair)) < 0)
+		return -ENOMEM;
+	(*pairs)[(*count)++] = pair;
+	return 0;
+}
+
+/* NULL for a row that has no field in a policy. */
+static const char *stored_key(const struct option_row *row)
+{
+	if (!row->field)
+		return NULL;
+	return row->stored_key ? row->stored_key : row->key;
+}
+
+static int set_default(struct policy *policy, const struct option_row *row)
+{
+	const struct option_use use = { row, row->initial, .policy = policy };
+
+	return row->initial ? option_apply(&use, NULL) : 0;
+}
+
+static int copy_field(const struct option_row *row, struct policy *to, const struct policy *from)
+{
+	if (row->field->copy)
+		return row->field->copy(option_field(row, to), option_field(row, from));
+	memcpy(option_field(row, to).at, option_field(row, from).at, row->field->size);
+	return 0;
+}
+
+int policy_new(const struct policy *origin, struct policy **ret, struct sbx_error *err)
+{
+	_cleanup_(policy_freep) struct policy *policy = calloc(1, sizeof(*policy));
+
+	if (!policy)
+		return error_oom(err);
+	for (const struct option_row *row = option_table; row < option_table_end; row++) {
+		if (!stored_key(row))
+			continue;
+		int r = origin && !row->not_inherited ? copy_field(row, policy, origin)
+						      : set_default(policy, row);
+		if (r < 0)
+			return error_oom(err);
+	}
+	*ret = TAKE_PTR(policy);
+	return 0;
 }
 
 void policy_clear(struct policy *policy)
 {
-	for (size_t i = 0; i < policy->read_count; i++) {
-		free(policy->reads[i].source);
-		free(policy->reads[i].dest);
-	}
-	free(policy->reads);
-	free(policy->base);
-	free(policy->rev);
-	free(policy->plugin);
-	free(policy->home);
-	free(policy->publishes);
-	free(policy->forwards);
-	free(policy->image);
-	free(policy->config_path);
-	free(policy->piped_grants);
-	glob_sources_clear(&policy->protect);
-	glob_sources_clear(&policy->hide);
-	environment_clear(ENVIRONMENT_OF(policy));
-	strv_clear(&policy->writes);
-	strv_clear(&policy->write_aliases);
-	strv_clear(&policy->natives);
-	strv_clear(&policy->allow_hosts);
-	strv_clear(&policy->granted_hosts);
-	strv_clear(&policy->secrets);
-	strv_clear(&policy->container_engine);
+	for (const struct option_row *row = option_table; row < option_table_end; row++)
+		if (stored_key(row) && row->field->clear)
+			row->field->clear(option_field(row, policy));
 	*policy = (struct policy){ 0 };
 }
 
@@ -89,15 +112,61 @@ const char *policy_workspace_path(const struct policy *policy)
 	return policy->base ? policy->base : "/workspace";
 }
 
-int policy_apply_env(const struct policy *policy, struct strv *env, struct sbx_error *err)
+json_t *policy_to_json(const struct policy *policy)
 {
-	_cleanup_config_ struct config config = { 0 };
+	_cleanup_json_ json_t *json = json_object();
 
-	int r = config_of_policy(policy, &config, err);
-	if (r >= 0)
-		r = grants_check(&config, policy, err);
-	if (r < 0)
+	for (const struct option_row *row = option_table; row < option_table_end; row++) {
+		const char *key = stored_key(row);
+
+		if (key && json_object_set_new(json, key,
+					       row->field->write(option_field(row, policy))) < 0)
+			return NULL;
+	}
+	return TAKE_PTR(json);
+}
+
+static int read_field(const struct option_row *row, const json_t *json, struct policy *policy)
+{
+	struct field_ref field = option_field(row, policy);
+
+	int r = row->field->read(field, json);
+	if (r < 0 || row->field != &field_string || !row->value)
 		return r;
-	return environment_apply(&policy->env, policy->references, policy->reference_count, env,
-				 err);
+
+	/* A plugin's or a home's name becomes part of a path, so a string is checked again. */
+	const char *text = *(char **)field.at;
+	return text && value_check(row->value, text, NULL) < 0 ? -EBADMSG : 0;
+}
+
+static bool policy_is_complete(const struct policy *policy)
+{
+	return policy->plugin && policy->config_path &&
+	       (policy->base_kind == BASE_EMPTY) == !policy->base &&
+	       (policy->base_kind == BASE_REVISION) == !!policy->rev &&
+	       (policy->provider != PROVIDER_CONTAINER || policy->image);
+}
+
+int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *err)
+{
+	_cleanup_(policy_freep) struct policy *policy = calloc(1, sizeof(*policy));
+
+	if (!policy)
+		return error_oom(err);
+	for (const struct option_row *row = option_table; row < option_table_end; row++) {
+		const char *key = stored_key(row);
+		if (!key)
+			continue;
+
+		const json_t *value = json_object_get(json, key);
+		int r = value ? read_field(row, value, policy) : set_default(policy, row);
+		if (r == -ENOMEM)
+			return error_oom(err);
+		if (r < 0)
+			return error_set(err, r, "the stored policy has no valid '%s'", key);
+	}
+	if (!policy_is_complete(policy))
+		return error_set(err, -EBADMSG, "the stored policy is incomplete");
+	*ret = TAKE_PTR(policy);
+	return 0;
 }

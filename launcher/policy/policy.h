@@ -1,4 +1,4 @@
-/* What a sandbox may do: options, config and manifest, checked and folded into one value. */
+/* What a sandbox may do: options, config and manifest, merged and checked. */
 #pragma once
 
 #include <stdbool.h>
@@ -55,7 +55,7 @@ extern const char *const net_mode_names[];
 extern const char *const enforcement_names[];
 extern const char *const provider_names[];
 
-/* Globs by who gave them: a "!" cancels only within its own list. */
+/* One list of globs for each source that gave some, so that a "!" cancels only its own. */
 struct glob_sources {
 	struct strv *lists;
 	size_t count;
@@ -74,6 +74,9 @@ struct port_pair {
 	uint16_t sandbox;
 };
 
+/* Adds @pair to an array, unless it is already there. 0 or -ENOMEM. */
+int port_pairs_add(struct port_pair **pairs, size_t *count, struct port_pair pair);
+
 /* A variable of the caller's, read at each launch. */
 struct env_reference {
 	char *dest;
@@ -89,7 +92,8 @@ struct limits {
 	uint64_t disk_bytes;
 };
 
-/* It holds no secret's value, so all of it may be stored and shown. */
+/* Each field has a row in options.c. None holds a secret's value, so all may be stored and shown.
+ */
 struct policy {
 	enum base_kind base_kind;
 	char *base; /* absolute, with symlinks resolved; NULL for BASE_EMPTY */
@@ -114,7 +118,7 @@ struct policy {
 	struct port_pair *forwards;
 	size_t forward_count;
 	enum enforcement enforce;
-	bool enforce_given; /* else it follows the network and the provider, in a fork too */
+	bool enforce_given; /* if not, @enforce is derived from the network and the provider */
 
 	struct strv env; /* NAME=VALUE */
 	struct env_reference *references;
@@ -126,7 +130,7 @@ struct policy {
 	char *image;
 	struct strv container_engine; /* the argv prefix; empty: podman, else docker */
 	char *config_path;	      /* absolute; the file need not exist */
-	char *piped_grants;	      /* as JSON, if that was a pipe; else NULL */
+	char *piped_grants;	      /* the plugin's grants as JSON, if the config was a pipe */
 };
 
 /* What a policy is resolved against. */
@@ -142,15 +146,18 @@ int policy_resolve(const struct sbx_options *options, const struct policy_contex
 /* As sbx_options_resolve(). */
 int policy_report(const struct sbx_options *options, const char *state_dir, char **ret_json,
 		  struct sbx_error *err);
+/* A policy of defaults; or with @origin, a copy of all that a fork inherits from it. */
+int policy_new(const struct policy *origin, struct policy **ret, struct sbx_error *err);
 void policy_clear(struct policy *policy);
 void policy_free(struct policy *policy);
 DEFINE_CLEANUP(struct policy *, policy_free)
 
 /* The form in sandbox.json and in reports. Equal policies give equal JSON. NULL without memory. */
 json_t *policy_to_json(const struct policy *policy);
+/* A key that is missing takes its option's default, so adding an option needs no new format. */
 int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *err);
 
-/* Where the workspace stands inside: the base's path, or /workspace. */
+/* The workspace's path in the sandbox: the base's path, or /workspace. */
 const char *policy_workspace_path(const struct policy *policy);
 
 /*

@@ -1,23 +1,24 @@
 /*
- * From options to a policy. The sources are folded into a draft in this order:
+ * From options to a policy. The sources are applied to the policy in this order:
  *
  *   the config's defaults, or for a fork its origin's policy
  *   the caller's own options
- *   the manifest, then each request: untrusted, so they come last and cannot be what sets the bar
+ *   the manifest, then each request: untrusted, so they come last and can only tighten the rest
  *
- * A trusted source's profiles go just before it. Then the whole is checked.
+ * A trusted source's profiles go just before it. Options that name paths wait until all sources
+ * are in, since they depend on the base. Then the whole is checked.
  */
 #include <sys/stat.h>
 
-#include "common/document.h"
 #include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/host/path.h"
 #include "launcher/policy/boundary.h"
-#include "launcher/policy/places.h"
+#include "launcher/policy/config_keys.h"
+#include "launcher/policy/consistency.h"
+#include "launcher/policy/paths.h"
 #include "launcher/policy/profiles.h"
-#include "launcher/policy/settle.h"
 
 enum {
 	PROFILE_DEPTH_LIMIT = 8,
@@ -28,13 +29,15 @@ struct resolution {
 	const struct policy_context *context;
 	bool for_server;
 	struct config config;
-	struct draft draft;
+	struct source given; /* every setting that has been applied */
+	struct policy *policy;
 };
 
 static void resolution_clear(struct resolution *resolution)
 {
 	config_clear(&resolution->config);
-	draft_clear(&resolution->draft);
+	source_clear(&resolution->given);
+	policy_free(resolution->policy);
 }
 
 static bool source_says(const struct source *source, const char *key, const char *value)
@@ -44,21 +47,34 @@ static bool source_says(const struct source *source, const char *key, const char
 	return given && streq(given, value);
 }
 
-/* With @only_variables, just `env` and `pass_env`. */
-static int apply_settings(struct draft *draft, const struct source *source, bool only_variables,
-			  struct sbx_error *err)
+static int apply_setting(struct policy *policy, const struct setting *setting, bool untrusted,
+			 struct sbx_error *err)
 {
-	for (size_t i = 0; i < source->count; i++) {
-		const struct option_row *option = source->settings[i].option;
+	const struct option_use use = { setting->option, setting->value, untrusted, policy, NULL };
 
-		if (only_variables && option->set != draft_add_env &&
-		    option->set != draft_add_reference)
+	int r = option_apply(&use, err);
+	return r < 0 ? error_prefix(err, r, "%s", setting->option->key) : 0;
+}
+
+static int apply_source(struct resolution *resolution, const struct source *source, bool untrusted,
+			struct sbx_error *err)
+{
+	int r = source_extend(&resolution->given, source, err);
+
+	for (size_t i = 0; r >= 0 && i < source->count; i++)
+		r = apply_setting(resolution->policy, &source->settings[i], untrusted, err);
+
+	for (const struct option_row *row = option_table; row < option_table_end; row++) {
+		_cleanup_strv_ struct strv globs = { 0 };
+
+		if (r < 0 || row->field != &field_globs)
 			continue;
-		int r = option->set(draft, source->settings[i].value, err);
-		if (r < 0)
-			return error_prefix(err, r, "%s", option->key);
+		r = source_values(source, row->key, &globs, err);
+		if (r >= 0 &&
+		    glob_sources_add(option_field(row, resolution->policy).at, &globs) < 0)
+			r = error_oom(err);
 	}
-	return draft_finish_source(draft, err);
+	return r;
 }
 
 static int apply_trusted(struct resolution *resolution, const struct source *source, unsigned depth,
@@ -68,7 +84,7 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 		_cleanup_source_ struct source profile = { 0 };
 		const char *name = source->settings[i].value;
 
-		if (source->settings[i].option->set != draft_check_profile)
+		if (!streq(source->settings[i].option->key, "profile"))
 			continue;
 		if (depth == PROFILE_DEPTH_LIMIT)
 			return error_set(
@@ -85,10 +101,10 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 	if (source_says(source, "empty", "true") &&
 	    (source_value(source, "base") || source_value(source, "rev")))
 		return error_set(err, -EINVAL, "--empty contradicts --base and --rev; drop one");
-	/* The host's network takes the place of what earlier sources opened. */
+	/* --net host replaces the hosts and ports that earlier sources opened. */
 	if (source_says(source, "net", "host"))
-		policy_drop_network_rules(&resolution->draft.policy);
-	return apply_settings(&resolution->draft, source, false, err);
+		policy_drop_network_rules(resolution->policy);
+	return apply_source(resolution, source, false, err);
 }
 
 /* An allowlist names programs, and these variables would choose what runs under such a name. */
@@ -102,8 +118,7 @@ static int check_against_allowlist(const struct config *config, const struct sou
 	for (size_t i = 0; i < source->count; i++) {
 		const char *value = source->settings[i].value;
 
-		if (source->settings[i].option->set == draft_add_env &&
-		    variable_selects_code(value))
+		if (streq(source->settings[i].option->key, "env") && variable_selects_code(value))
 			return error_set(err, -EPERM,
 					 "env: may not set %.*s while the config has an allowlist",
 					 (int)strcspn(value, "="), value);
@@ -115,13 +130,8 @@ static int apply_untrusted(struct resolution *resolution, const struct source *s
 			   struct sbx_error *err)
 {
 	int r = served ? check_against_allowlist(&resolution->config, source, err) : 0;
-	if (r < 0)
-		return r;
 
-	resolution->draft.untrusted = true;
-	r = apply_settings(&resolution->draft, source, false, err);
-	resolution->draft.untrusted = false;
-	return r;
+	return r < 0 ? r : apply_source(resolution, source, true, err);
 }
 
 /* Whoever ships a manifest can make it a symlink, to our input or to a device that never ends. */
@@ -139,13 +149,14 @@ static int check_manifest_link(const char *path, struct sbx_error *err)
 	return 0;
 }
 
-static int apply_manifest(struct resolution *resolution, struct sbx_error *err)
+static int apply_manifest(struct resolution *resolution, const char *typed, struct sbx_error *err)
 {
+	const struct source *own = &resolution->options->own;
 	_cleanup_source_ struct source manifest = { 0 };
 	_cleanup_json_ json_t *document = NULL;
 	_cleanup_free_ char *path = NULL;
 
-	int r = host_path_absolute(resolution->draft.manifest, &path, err);
+	int r = host_path_absolute(typed, &path, err);
 	if (r >= 0)
 		r = check_manifest_link(path, err);
 	if (r >= 0)
@@ -155,38 +166,29 @@ static int apply_manifest(struct resolution *resolution, struct sbx_error *err)
 	if (r >= 0)
 		r = apply_untrusted(resolution, &manifest, resolution->for_server, err);
 	if (r < 0)
-		return error_prefix(err, r == -ENOENT ? -EINVAL : r, "the manifest %s",
-				    resolution->draft.manifest);
+		return error_prefix(err, r == -ENOENT ? -EINVAL : r, "the manifest %s", typed);
 
-	/* Where both name a variable, the caller has the last word. */
-	return apply_settings(&resolution->draft, &resolution->options->own, true, err);
+	/* Where both set a variable, the caller's value wins, so it is applied again. */
+	for (size_t i = 0; r >= 0 && i < own->count; i++) {
+		const char *key = own->settings[i].option->key;
+
+		if (streq(key, "env") || streq(key, "pass_env"))
+			r = apply_setting(resolution->policy, &own->settings[i], false, err);
+	}
+	return r;
 }
 
-static int start_from_origin(struct resolution *resolution, struct sbx_error *err)
-{
-	_cleanup_json_ json_t *json = policy_to_json(resolution->context->origin);
-	_cleanup_free_ struct policy *copy = NULL;
-
-	int r = json ? policy_from_json(json, &copy, err) : error_oom(err);
-	if (r < 0)
-		return r;
-	resolution->draft.policy = *copy;
-	return 0;
-}
-
-static int start_from_defaults(struct resolution *resolution, struct sbx_error *err)
+static int apply_defaults(struct resolution *resolution, struct sbx_error *err)
 {
 	const json_t *section = json_object_get(resolution->config.root, "defaults");
 	_cleanup_source_ struct source defaults = { 0 };
 
-	resolution->draft.policy.provider = provider_default(resolution->context->os);
-	int r = draft_set_plugin(&resolution->draft, "default", err);
-	if (r >= 0 && section)
-		r = source_from_json(section, TRUST_CONFIG, &defaults, err);
+	resolution->policy->provider = provider_default(resolution->context->os);
+	int r = section ? source_from_json(section, TRUST_CONFIG, &defaults, err) : 0;
 	return r < 0 ? r : apply_trusted(resolution, &defaults, 0, err);
 }
 
-static int fold_sources(struct resolution *resolution, struct sbx_error *err)
+static int apply_sources(struct resolution *resolution, struct sbx_error *err)
 {
 	const struct sbx_options *options = resolution->options;
 	const struct policy *origin = resolution->context->origin;
@@ -195,15 +197,17 @@ static int fold_sources(struct resolution *resolution, struct sbx_error *err)
 	int r = origin && !path ? config_of_policy(origin, &resolution->config, err)
 				: config_load(path, &resolution->config, err);
 	if (r >= 0)
-		r = origin ? start_from_origin(resolution, err)
-			   : start_from_defaults(resolution, err);
-	if (r >= 0)
-		r = setting_replace(&resolution->draft.policy.config_path, resolution->config.path,
-				    err);
+		r = policy_new(origin, &resolution->policy, err);
+	if (r >= 0 && text_replace(&resolution->policy->config_path, resolution->config.path) < 0)
+		r = error_oom(err);
+	if (r >= 0 && !origin)
+		r = apply_defaults(resolution, err);
 	if (r >= 0)
 		r = apply_trusted(resolution, &options->own, 0, err);
-	if (r >= 0 && resolution->draft.manifest)
-		r = apply_manifest(resolution, err);
+
+	const char *manifest = source_value(&resolution->given, "manifest");
+	if (r >= 0 && manifest)
+		r = apply_manifest(resolution, manifest, err);
 	if (r < 0)
 		return r;
 
@@ -218,33 +222,34 @@ static int fold_sources(struct resolution *resolution, struct sbx_error *err)
 static int resolve(struct resolution *resolution, struct sbx_error *err)
 {
 	const struct policy_context *context = resolution->context;
-	struct draft *draft = &resolution->draft;
-	struct policy *policy = &draft->policy;
+	const struct source *given = &resolution->given;
 
-	int r = fold_sources(resolution, err);
-	if (r >= 0 && policy->provider != PROVIDER_CONTAINER &&
-	    source_value(&resolution->options->own, "image"))
-		r = error_set(err, -EINVAL, "--image needs --provider container");
-	if (r >= 0)
-		r = policy_settle(policy, &resolution->config, context, err);
-	if (r >= 0)
-		r = config_keep_piped_grants(&resolution->config, policy, err);
-	if (r >= 0)
-		r = draft_place_base(draft, context, err);
-	if (r >= 0)
-		r = draft_check_globs(draft, context->origin, err);
-	if (r >= 0)
-		r = draft_place_host_paths(draft, context->state_dir, err);
-	if (r >= 0)
-		r = draft_place_natives(draft, err);
+	int r = apply_sources(resolution, err);
 	if (r < 0)
 		return r;
 
-	strv_sort(&policy->writes);
-	strv_sort(&policy->natives);
-	strv_sort(&policy->allow_hosts);
-	strv_sort(&policy->granted_hosts);
-	strv_sort(&policy->secrets);
+	struct policy *policy = resolution->policy;
+	if (policy->provider != PROVIDER_CONTAINER &&
+	    source_value(&resolution->options->own, "image"))
+		return error_set(err, -EINVAL, "--image needs --provider container");
+
+	r = policy_make_consistent(policy, &resolution->config, context, err);
+	if (r >= 0)
+		r = config_keep_piped_grants(&resolution->config, policy, err);
+	if (r >= 0)
+		r = policy_resolve_base(policy, given, context, err);
+	if (r >= 0)
+		r = policy_check_globs(policy, given, err);
+	if (r >= 0)
+		r = policy_resolve_host_paths(policy, given, context->state_dir, err);
+	if (r >= 0)
+		r = policy_resolve_natives(policy, given, err);
+	if (r < 0)
+		return r;
+
+	for (const struct option_row *row = option_table; row < option_table_end; row++)
+		if (row->field == &field_set)
+			strv_sort(option_field(row, policy).at);
 	return 0;
 }
 
@@ -261,13 +266,7 @@ int policy_resolve(const struct sbx_options *options, const struct policy_contex
 	int r = resolve(&resolution, err);
 	if (r < 0)
 		return r;
-
-	struct policy *policy = malloc(sizeof(*policy));
-	if (!policy)
-		return error_oom(err);
-	*policy = resolution.draft.policy;
-	resolution.draft.policy = (struct policy){ 0 };
-	*ret = policy;
+	*ret = TAKE_PTR(resolution.policy);
 	return 0;
 }
 
@@ -285,7 +284,7 @@ int policy_report(const struct sbx_options *options, const char *state_dir, char
 		return r;
 
 	_cleanup_json_ json_t *report =
-		json_pack("{s:o,s:o}", "policy", policy_to_json(&resolution.draft.policy), "shell",
-			  config_shell(&resolution.config));
+		json_pack("{s:o,s:o}", "policy", policy_to_json(resolution.policy), "shell",
+			  config_section(resolution.config.root, "shell"));
 	return json_to_text(report, ret_json, err);
 }

@@ -20,6 +20,10 @@ struct sbx_options {
 	size_t request_count;
 };
 
+/* Checks @value and appends it. A flag's value is "true" or "false". */
+int source_add(struct source *source, const struct option_row *option, const char *value,
+	       struct sbx_error *err);
+int source_extend(struct source *source, const struct source *more, struct sbx_error *err);
 /* Adds the keys of @object. One that needs more than @trust is -EPERM. */
 int source_from_json(const json_t *object, enum option_trust trust, struct source *out,
 		     struct sbx_error *err);
@@ -31,3 +35,6 @@ void source_clear(struct source *source);
 
 /* The last value that @source gives the option with the JSON key @key, or NULL. */
 const char *source_value(const struct source *source, const char *key);
+/* Appends all of its values. Only a glob may repeat, since after a "!" that has a meaning. */
+int source_values(const struct source *source, const char *key, struct strv *out,
+		  struct sbx_error *err);

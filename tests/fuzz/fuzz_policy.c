@@ -1,6 +1,6 @@
 /* Any bytes as a config, as a request, and as a stored policy. */
 #include "common/document.h"
-#include "launcher/policy/config.h"
+#include "launcher/policy/config_keys.h"
 #include "launcher/policy/source.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -8,6 +8,7 @@ from typing import Any
 import jsonschema
 import pytest
 from harness import SOURCE, Sbx, run
+from harness.files import BUILD
 
 GRANTS = {"plugins": {"pdf": {"grants": {"env": {"KEY": "PDF_KEY"}}}}}
 REFERENCE = {"env": {"KEY": {"type": "process_env", "name": "PDF_KEY"}}}
@@ -19,7 +20,7 @@ def write_json(path: Path, value: Any) -> Path:
 
 
 def fits_schema(kind: str, value: Any) -> bool:
-    schema = json.loads((SOURCE / f"docs/schemas/{kind}.schema.json").read_text())
+    schema = json.loads((BUILD / f"launcher/policy/{kind}.schema.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     return bool(jsonschema.Draft202012Validator(schema).is_valid(value))
 
@@ -180,6 +181,46 @@ def test_schema_and_sbx_agree(sbx: Sbx, tmp_path: Path, kind: str, value: Any, v
     assert fits_schema(kind, value) == valid
     file = write_json(tmp_path / "file.json", value)
     sbx("plan", f"--{kind}", file, "--", "true", status=0 if valid else 1)
+
+
+def test_full_config_and_manifest_fit_the_schemas(sbx: Sbx, project: Path, tmp_path: Path) -> None:
+    manifest = {
+        **{"git": "none", "protect": ["a"], "hide": ["b"], "net": "none", "secret": ["TOKEN"]},
+        **{"allow_host": ["a.test:8080"], "memory": "1G", "pids": 64, "cpu_time": 60, "disk": "1G"},
+        **REFERENCE,
+    }
+    file = write_json(tmp_path / "m.json", manifest)
+    (tmp_path / "out").mkdir()
+    defaults = {
+        **{"base": str(project), "plugin": "pdf", "manifest": str(file), "profile": ["mine"]},
+        **{"read": ["/bin/sh"], "write": [f"{tmp_path}/out"], "native": ["cache"], "home": "h"},
+        **{"publish": ["8080:80"], "forward": [5432], "enforce": "fs+net", "nested": True},
+        **{"pass_env": ["A=PDF_KEY"], "provider": "process", "image": "debian:12"},
+    }
+    secret = {"source": "PDF_KEY", "url": "https://a.test", "header": "X-Key", "url_env": "URL"}
+    grants = {"env": {"KEY": "PDF_KEY"}, "allow_host": ["a.test:8080"], "secrets": {"TOKEN": secret}}
+    config = {
+        "defaults": defaults,
+        "profiles": {"mine": {"rev": "HEAD"}, "other": {"empty": True, **manifest}},
+        "plugins": {"pdf": {"grants": grants}},
+        "shell": {"allowlist": ["ls"], "inherit_env": True, "working_dir": None},
+        "container_engine": ["podman"],
+    }
+    assert fits_schema("config", config) and fits_schema("manifest", manifest)
+    assert not any(fits_schema("manifest", {key: value}) for key, value in defaults.items())
+
+    sbx.config(config)
+    plan = json.loads(sbx("plan", "--json", "--", "true", env={"PDF_KEY": "x"}).out)
+    assert (plan["policy"]["cpu_time_ms"], plan["policy"]["rev"]) == (60000, "HEAD")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_utf16_loads_a_converter(sbx: Sbx, tmp_path: Path, encoding: str) -> None:
+    (tmp_path / "m.json").write_text('{"env": {"A": "é"}}', encoding=encoding)
+    result = sbx.run("echo $A", "--manifest", tmp_path / "m.json", env={"LD_DEBUG": "files"})
+
+    assert result.out == "é"
+    assert ("gconv" in result.err) == (encoding == "utf-16")
 
 
 def test_the_manuals_example_works(sbx: Sbx, tmp_path: Path) -> None:

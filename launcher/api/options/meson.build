@@ -1,3 +1,3 @@
 launcher_sources += files(
-  'options.c',
+  'command.c', 'options.c',
 )

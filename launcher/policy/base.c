@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "launcher/host/git/repository.h"
 #include "launcher/host/path.h"
-#include "launcher/policy/places.h"
+#include "launcher/policy/paths.h"
 
 static int resolve_directory(const char *typed, char **ret, struct sbx_error *err)
 {
@@ -49,38 +49,53 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? streq(a, b) : a == b;
 }
 
-static int keep_origin(const struct draft *draft, const struct policy *origin,
-		       struct sbx_error *err)
+/* Of --empty, --base and --rev, the last one decides. */
+static bool asks_for_empty(const struct source *given)
 {
+	for (size_t i = given->count; i-- > 0;) {
+		const char *key = given->settings[i].option->key;
+
+		if (streq(key, "empty"))
+			return streq(given->settings[i].value, "true");
+		if (streq(key, "base") || streq(key, "rev"))
+			break;
+	}
+	return false;
+}
+
+static int check_same_base(const struct policy *policy, const struct source *given,
+			   const struct policy *origin, struct sbx_error *err)
+{
+	const char *typed = source_value(given, "base");
 	_cleanup_free_ char *base = NULL;
 
-	int r = draft->base ? resolve_directory(draft->base, &base, err) : 0;
+	int r = typed ? resolve_directory(typed, &base, err) : 0;
 	if (r < 0)
 		return r;
-	if ((base && !same_text(base, origin->base)) ||
-	    !same_text(draft->policy.rev, origin->rev) || (draft->empty && origin->base))
+	if ((base && !same_text(base, origin->base)) || !same_text(policy->rev, origin->rev) ||
+	    (asks_for_empty(given) && origin->base))
 		return error_set(err, -EINVAL,
 				 "a fork keeps its origin's base; leave out --base, --rev and "
 				 "--empty, or create a new sandbox");
 	return 0;
 }
 
-int draft_place_base(struct draft *draft, const struct policy_context *context,
-		     struct sbx_error *err)
+int policy_resolve_base(struct policy *policy, const struct source *given,
+			const struct policy_context *context, struct sbx_error *err)
 {
-	struct policy *policy = &draft->policy;
+	const char *typed = source_value(given, "base");
 
 	if (context->origin)
-		return keep_origin(draft, context->origin, err);
-	if (draft->empty) {
+		return check_same_base(policy, given, context->origin, err);
+	if (asks_for_empty(given)) {
 		policy->base_kind = BASE_EMPTY;
 		free(TAKE_PTR(policy->rev));
 		return 0;
 	}
 
 	policy->base_kind = policy->rev ? BASE_REVISION : BASE_DIRECTORY;
-	int r = draft->base ? resolve_directory(draft->base, &policy->base, err)
-			    : default_base(&policy->base, err);
+	int r = typed ? resolve_directory(typed, &policy->base, err)
+		      : default_base(&policy->base, err);
 	if (r < 0)
 		return r;
 	if (streq(policy->base, "/") || path_below(policy->base, "/proc"))

@@ -17,31 +17,31 @@
 #include "launcher/host/masks.h"
 #include "launcher/host/path.h"
 #include "launcher/policy/config.h"
-#include "launcher/policy/places.h"
+#include "launcher/policy/paths.h"
 
-/* What the paths are held against. */
-struct guarded {
+/* What --read must not show, or --write must not reach. */
+struct sensitive_paths {
 	struct route config;	     /* the one in use */
 	struct route default_config; /* the one that a later run may use */
-	struct route config_dir;     /* that holds it */
+	struct route config_dir;     /* the directory of the default one */
 	struct route state;
 	struct strv masks;
 	struct repository *repository;
 };
 
-static void guarded_clear(struct guarded *guarded)
+static void sensitive_paths_clear(struct sensitive_paths *sensitive)
 {
-	route_clear(&guarded->config);
-	route_clear(&guarded->default_config);
-	route_clear(&guarded->config_dir);
-	route_clear(&guarded->state);
-	strv_clear(&guarded->masks);
-	repository_freep(&guarded->repository);
+	route_clear(&sensitive->config);
+	route_clear(&sensitive->default_config);
+	route_clear(&sensitive->config_dir);
+	route_clear(&sensitive->state);
+	strv_clear(&sensitive->masks);
+	repository_freep(&sensitive->repository);
 }
 
 /* Follows a path that must exist and may be shown. */
-static int trace_shown(const struct guarded *guarded, const char *typed, struct route *out,
-		       struct stat *st, struct sbx_error *err)
+static int trace_shown(const struct sensitive_paths *sensitive, const char *typed,
+		       struct route *out, struct stat *st, struct sbx_error *err)
 {
 	_cleanup_free_ char *absolute = NULL;
 
@@ -51,10 +51,10 @@ static int trace_shown(const struct guarded *guarded, const char *typed, struct 
 	if (r < 0)
 		return r;
 
-	if (path_below(out->end, guarded->state.end))
+	if (path_below(out->end, sensitive->state.end))
 		return error_set(err, -EPERM,
 				 "it lies in sbx's state directory, which no sandbox sees");
-	if (masks_cover(&guarded->masks, out->end))
+	if (masks_cover(&sensitive->masks, out->end))
 		return error_set(
 			err, -EPERM,
 			"it is masked, as a place for credentials or history; copy what the "
@@ -95,7 +95,7 @@ static int split_read(const char *text, char **ret_path, const char **ret_dest,
 	return 0;
 }
 
-/* A place in the workspace may have been spelled through a symlink to the base. */
+/* If *@dest leads into the base through a symlink, replaces it with the direct path. */
 static int respell_in_base(const char *base, char **dest, struct sbx_error *err)
 {
 	_cleanup_route_ struct route route = { 0 };
@@ -109,7 +109,7 @@ static int respell_in_base(const char *base, char **dest, struct sbx_error *err)
 		return r;
 
 	_cleanup_free_ char *inside = path_join(route.end, path_basename(*dest));
-	return inside ? setting_replace(dest, inside, err) : error_oom(err);
+	return inside && text_replace(dest, inside) == 0 ? 0 : error_oom(err);
 }
 
 static int resolve_dest(const struct policy *policy, const char *typed, bool from_workspace,
@@ -152,7 +152,7 @@ static int check_dest(const struct policy *policy, const char *source, const cha
 	return 0;
 }
 
-/* Takes both strings. A later path at the same place replaces the earlier one. */
+/* Takes both strings. A later --read with the same DEST replaces the earlier one. */
 static int record_read(struct policy *policy, char **source, char **dest, struct sbx_error *err)
 {
 	size_t i = 0;
@@ -171,7 +171,7 @@ static int record_read(struct policy *policy, char **source, char **dest, struct
 	return 0;
 }
 
-/* Adds a glob that fits @path, from the workspace's root, and nothing else. */
+/* Adds a glob that matches @path, from the workspace's root, and nothing else. */
 static void add_exact_glob(struct strv *globs, const char *before, const char *path,
 			   const char *after)
 {
@@ -184,8 +184,8 @@ static void add_exact_glob(struct strv *globs, const char *before, const char *p
 	strv_add_owned(globs, buffer_take(&glob));
 }
 
-/* A part of the live base is there already. A mount over it would uncover what is hidden in it. */
-static int protect_in_place(struct policy *policy, const char *inside, struct sbx_error *err)
+/* --read of a part of the base only protects it: a mount would uncover what --hide hides there. */
+static int protect_part_of_base(struct policy *policy, const char *inside, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv globs = { 0 };
 
@@ -193,8 +193,8 @@ static int protect_in_place(struct policy *policy, const char *inside, struct sb
 	return glob_sources_add(&policy->protect, &globs) < 0 ? error_oom(err) : 0;
 }
 
-static int place_read(struct policy *policy, const struct guarded *guarded, const char *text,
-		      struct sbx_error *err)
+static int add_read(struct policy *policy, const struct sensitive_paths *sensitive,
+		    const char *text, struct sbx_error *err)
 {
 	_cleanup_free_ char *path = NULL, *dest = NULL;
 	_cleanup_route_ struct route route = { 0 };
@@ -203,7 +203,7 @@ static int place_read(struct policy *policy, const struct guarded *guarded, cons
 
 	int r = split_read(text, &path, &typed_dest, err);
 	if (r >= 0)
-		r = trace_shown(guarded, path, &route, &st, err);
+		r = trace_shown(sensitive, path, &route, &st, err);
 	if (r < 0)
 		return r;
 	if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
@@ -220,31 +220,31 @@ static int place_read(struct policy *policy, const struct guarded *guarded, cons
 	const char *inside =
 		policy->base_kind == BASE_DIRECTORY ? path_below(dest, policy->base) : NULL;
 	if (inside && streq(route.end, dest))
-		return protect_in_place(policy, inside, err);
+		return protect_part_of_base(policy, inside, err);
 	return record_read(policy, &route.end, &dest, err);
 }
 
 /* What writing in @path would put at risk, or NULL. */
-static const char *endangered_by(const struct policy *policy, const struct guarded *guarded,
-				 const char *path)
+static const char *endangered_by(const struct policy *policy,
+				 const struct sensitive_paths *sensitive, const char *path)
 {
-	const struct repository *repository = guarded->repository;
+	const struct repository *repository = sensitive->repository;
 
 	if (path_overlaps(path, policy_workspace_path(policy)))
 		return policy->base ? "the base" : "the workspace";
 	if (repository && (path_overlaps(path, repository->git_dir) ||
 			   path_overlaps(path, repository->common_dir)))
 		return "the base's git directory";
-	if (route_is_exposed_to(&guarded->state, path))
+	if (route_is_exposed_to(&sensitive->state, path))
 		return "sbx's state directory";
-	if (route_is_exposed_to(&guarded->config, path) ||
-	    route_is_exposed_to(&guarded->default_config, path) ||
-	    path_below(path, guarded->config_dir.end))
+	if (route_is_exposed_to(&sensitive->config, path) ||
+	    route_is_exposed_to(&sensitive->default_config, path) ||
+	    path_below(path, sensitive->config_dir.end))
 		return "sbx's config";
 	return NULL;
 }
 
-/* Without its symlinks, a write to ~/.cache would land in the private home, and be lost with it. */
+/* If ~/.cache is a symlink, it must exist inside too, or writes would go to the private home. */
 static int note_alias(struct policy *policy, const char *typed, const char *end,
 		      struct sbx_error *err)
 {
@@ -259,17 +259,17 @@ static int note_alias(struct policy *policy, const char *typed, const char *end,
 	return 0;
 }
 
-static int place_write(struct policy *policy, const struct guarded *guarded, const char *typed,
-		       struct sbx_error *err)
+static int add_write(struct policy *policy, const struct sensitive_paths *sensitive,
+		     const char *typed, struct sbx_error *err)
 {
 	_cleanup_route_ struct route route = { 0 };
 	struct stat st;
 
-	int r = trace_shown(guarded, typed, &route, &st, err);
+	int r = trace_shown(sensitive, typed, &route, &st, err);
 	if (r < 0)
 		return r;
 
-	const char *victim = endangered_by(policy, guarded, route.end);
+	const char *victim = endangered_by(policy, sensitive, route.end);
 	if (victim)
 		return error_set(err, -EPERM,
 				 "it holds or lies in %s; choose a path apart from that", victim);
@@ -278,7 +278,7 @@ static int place_write(struct policy *policy, const struct guarded *guarded, con
 	return note_alias(policy, typed, route.end, err);
 }
 
-/* A step on the way can be nothing but a directory, or the symlink that it is. */
+/* Protects the file, and keeps each step on the way to it from becoming a file or a new symlink. */
 static int protect_route(struct policy *policy, const struct route *route, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv globs = { 0 };
@@ -295,7 +295,8 @@ static int protect_route(struct policy *policy, const struct route *route, struc
 	return glob_sources_add(&policy->protect, &globs) < 0 ? error_oom(err) : 0;
 }
 
-static int guard_configs(struct policy *policy, struct guarded *guarded, struct sbx_error *err)
+static int protect_configs(struct policy *policy, struct sensitive_paths *sensitive,
+			   struct sbx_error *err)
 {
 	_cleanup_free_ char *default_path = NULL;
 
@@ -304,46 +305,51 @@ static int guard_configs(struct policy *policy, struct guarded *guarded, struct 
 		return r;
 
 	_cleanup_free_ char *directory = path_dirname(default_path);
-	r = directory ? route_trace(directory, &guarded->config_dir, err) : error_oom(err);
+	r = directory ? route_trace(directory, &sensitive->config_dir, err) : error_oom(err);
 	if (r >= 0)
-		r = route_trace(default_path, &guarded->default_config, err);
+		r = route_trace(default_path, &sensitive->default_config, err);
 	if (r >= 0)
-		r = protect_route(policy, &guarded->default_config, err);
+		r = protect_route(policy, &sensitive->default_config, err);
 	if (r >= 0)
-		r = route_trace(policy->config_path, &guarded->config, err);
-	return r < 0 ? r : protect_route(policy, &guarded->config, err);
+		r = route_trace(policy->config_path, &sensitive->config, err);
+	return r < 0 ? r : protect_route(policy, &sensitive->config, err);
 }
 
-int draft_place_host_paths(struct draft *draft, const char *state_dir, struct sbx_error *err)
+int policy_resolve_host_paths(struct policy *policy, const struct source *given,
+			      const char *state_dir, struct sbx_error *err)
 {
-	_cleanup_(guarded_clear) struct guarded guarded = { 0 };
-	struct policy *policy = &draft->policy;
+	_cleanup_(sensitive_paths_clear) struct sensitive_paths sensitive = { 0 };
+	_cleanup_strv_ struct strv reads = { 0 }, writes = { 0 };
 
-	int r = guard_configs(policy, &guarded, err);
+	int r = protect_configs(policy, &sensitive, err);
+	if (r >= 0)
+		r = source_values(given, "read", &reads, err);
+	if (r >= 0)
+		r = source_values(given, "write", &writes, err);
 	if (r < 0)
 		return r;
 
 	/* A fork may have another config, so what it inherits is checked again. */
-	if (strv_extend(&draft->writes, strv_items(&policy->writes)) < 0)
+	if (strv_extend(&writes, strv_items(&policy->writes)) < 0)
 		return error_oom(err);
-	if (draft->reads.count == 0 && draft->writes.count == 0)
+	if (reads.count == 0 && writes.count == 0)
 		return 0;
 
-	r = route_trace(state_dir, &guarded.state, err);
+	r = route_trace(state_dir, &sensitive.state, err);
 	if (r >= 0)
-		r = masks_collect(state_dir, &guarded.masks, err);
+		r = masks_collect(state_dir, &sensitive.masks, err);
 	if (r >= 0 && policy->base)
-		r = repository_discover(policy->base, &guarded.repository, err);
+		r = repository_discover(policy->base, &sensitive.repository, err);
 	if (r < 0)
 		return r;
 
-	STRV_FOREACH(text, &draft->reads) {
-		r = place_read(policy, &guarded, text, err);
+	STRV_FOREACH(text, &reads) {
+		r = add_read(policy, &sensitive, text, err);
 		if (r < 0)
 			return error_prefix(err, r, "--read '%s'", text);
 	}
-	STRV_FOREACH(text, &draft->writes) {
-		r = place_write(policy, &guarded, text, err);
+	STRV_FOREACH(text, &writes) {
+		r = add_write(policy, &sensitive, text, err);
 		if (r < 0)
 			return error_prefix(err, r, "--write '%s'", text);
 	}

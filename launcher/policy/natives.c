@@ -1,7 +1,7 @@
 /*
- * --native. The workspace's rules do not reach into such a directory, so it may not stand where a
- * rule applies. A rule like "*.lock" could fit below any directory; it counts only where the base
- * holds a file that it fits.
+ * --native. --protect and --hide have no effect inside a native directory, so none may be where one
+ * of their globs applies. A glob like "*.lock" could match below any directory; it counts only
+ * where the base holds a file that it matches.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -12,7 +12,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/rules.h"
-#include "launcher/policy/places.h"
+#include "launcher/policy/paths.h"
 
 static int refuse_rule(const char *option, const char *rule, const char *path,
 		       struct sbx_error *err)
@@ -146,15 +146,18 @@ static int add_native(struct policy *policy, const char *typed, struct sbx_error
 	return strv_add_unique(&policy->natives, inside) < 0 ? error_oom(err) : 0;
 }
 
-int draft_place_natives(struct draft *draft, struct sbx_error *err)
+int policy_resolve_natives(struct policy *policy, const struct source *given, struct sbx_error *err)
 {
-	STRV_FOREACH(typed, &draft->natives) {
-		int r = add_native(&draft->policy, typed, err);
-		if (r < 0)
-			return r;
-	}
-	STRV_FOREACH(native, &draft->policy.natives) {
-		int r = check_native(&draft->policy, native, err);
+	_cleanup_strv_ struct strv typed = { 0 };
+
+	int r = source_values(given, "native", &typed, err);
+	for (size_t i = 0; r >= 0 && i < typed.count; i++)
+		r = add_native(policy, typed.items[i], err);
+	if (r < 0)
+		return r;
+
+	STRV_FOREACH(native, &policy->natives) {
+		r = check_native(policy, native, err);
 		if (r < 0)
 			return error_prefix(err, r, "--native '%s'", native);
 	}

@@ -1,5 +1,5 @@
 /* Refusing settings that contradict each other, and filling in those that follow from the rest. */
-#include "launcher/policy/settle.h"
+#include "launcher/policy/consistency.h"
 
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/environment.h"
@@ -34,7 +34,7 @@ static int check_ports(const struct policy *policy, struct sbx_error *err)
 		return error_set(err, -EINVAL, "port %u is made to lead to two places; drop one",
 				 port);
 
-	/* Both together would let a connection go round for ever. */
+	/* A port that is forwarded to a published one would pass a connection round for ever. */
 	for (size_t i = 0; i < policy->publish_count; i++)
 		for (size_t k = 0; k < policy->forward_count; k++)
 			if (policy->publishes[i].host == policy->forwards[k].host)
@@ -45,12 +45,13 @@ static int check_ports(const struct policy *policy, struct sbx_error *err)
 	return 0;
 }
 
-static int settle_network(struct policy *policy, struct sbx_error *err)
+static int resolve_network(struct policy *policy, struct sbx_error *err)
 {
 	if (policy->net != NET_HOST)
 		return check_ports(policy, err);
 
-	/* A plugin's granted hosts are within reach already; the owner's own list would mislead. */
+	/* Hosts that a manifest asks for are reachable anyway. The owner's would look like a limit.
+	 */
 	if (policy->allow_hosts.count > policy->granted_hosts.count || policy->publish_count > 0 ||
 	    policy->forward_count > 0)
 		return error_set(
@@ -61,7 +62,7 @@ static int settle_network(struct policy *policy, struct sbx_error *err)
 	return 0;
 }
 
-static int settle_boundary(struct policy *policy, enum host_os os, struct sbx_error *err)
+static int resolve_enforcement(struct policy *policy, enum host_os os, struct sbx_error *err)
 {
 	struct boundary boundary = boundary_of(policy, os);
 
@@ -80,10 +81,9 @@ static int settle_boundary(struct policy *policy, enum host_os os, struct sbx_er
 	return 0;
 }
 
-static int settle_container(struct policy *policy, const struct config *config,
-			    struct sbx_error *err)
+static int resolve_container(struct policy *policy, const struct config *config,
+			     struct sbx_error *err)
 {
-	strv_clear(&policy->container_engine);
 	if (policy->provider != PROVIDER_CONTAINER) {
 		free(TAKE_PTR(policy->image));
 		return 0;
@@ -139,20 +139,20 @@ static int check_variables_are_set(const struct policy *policy, const struct con
 	return r;
 }
 
-int policy_settle(struct policy *policy, const struct config *config,
-		  const struct policy_context *context, struct sbx_error *err)
+int policy_make_consistent(struct policy *policy, const struct config *config,
+			   const struct policy_context *context, struct sbx_error *err)
 {
 	int r = grants_check(config, policy, err);
 
 	if (r >= 0)
 		r = check_secrets(policy, config, err);
 	if (r >= 0)
-		r = settle_network(policy, err);
+		r = resolve_network(policy, err);
 	if (r >= 0)
-		r = settle_container(policy, config, err);
-	/* After that, since the boundary depends on the engine. */
+		r = resolve_container(policy, config, err);
+	/* This comes after the container, since the boundary depends on the engine. */
 	if (r >= 0)
-		r = settle_boundary(policy, context->os, err);
+		r = resolve_enforcement(policy, context->os, err);
 	if (r >= 0 && !context->origin)
 		r = check_variables_are_set(policy, config, err);
 	return r;

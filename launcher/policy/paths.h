@@ -1,0 +1,19 @@
+/*
+ * The options that name paths, resolved on the disk and checked against each other. Call these in
+ * the order given here. @given holds the settings of all sources, in the order that they applied.
+ */
+#pragma once
+
+#include "launcher/policy/source.h"
+
+/* Sets the base from --base, --rev and --empty. A fork's must stay its origin's. */
+int policy_resolve_base(struct policy *policy, const struct source *given,
+			const struct policy_context *context, struct sbx_error *err);
+/* Refuses a host path that was given as a glob. */
+int policy_check_globs(const struct policy *policy, const struct source *given,
+		       struct sbx_error *err);
+/* Adds --read and --write, and protects the config where the workspace would show it. */
+int policy_resolve_host_paths(struct policy *policy, const struct source *given,
+			      const char *state_dir, struct sbx_error *err);
+int policy_resolve_natives(struct policy *policy, const struct source *given,
+			   struct sbx_error *err);
