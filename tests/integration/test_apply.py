@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import Nap, Sbx, commit, eventually, fingerprint, git, run, write_files
+from harness import Nap, Sbx, commit, eventually, fingerprint, git, on_host, run, write_files
 
 BASES = pytest.mark.parametrize("base", [[], ["--rev", "HEAD"]], ids=["directory", "revision"])
 
@@ -78,7 +78,7 @@ def test_markers_show_both_sides_and_can_be_undone(sbx: Sbx, project: Path) -> N
     write_files(project, {"README": "mine\n", "both": "mine\n"})
     patch = sbx("diff", box).out
 
-    assert sbx("apply", box, "--markers", status=None).out == "U\tREADME\nU\tboth"
+    assert sbx("apply", box, "--markers", status=1).out == "U\tREADME\nU\tboth"
     assert (project / "README").read_text().splitlines()[1::2] == ["mine", "theirs"]
     sbx("undo", box)
     assert (project / "README").read_text() == "mine\n"
@@ -189,7 +189,7 @@ def test_a_symlink_in_the_way_is_never_followed(sbx: Sbx, project: Path, tmp_pat
     box.sh(f"ln -s {tmp_path} link; echo x > src/new")
     assert "outside" in sbx("apply", box, "link").err
     box.sh("rm link; mkdir link; echo x > link/f")
-    sbx("apply", box, "link/f", status=1)
+    assert "has a symlink there" in sbx("apply", box, "link/f", status=1).err
     sbx("apply", box, "link")
 
     (project / "src").rename(project / "aside")

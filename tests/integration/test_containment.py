@@ -6,10 +6,11 @@ import resource
 import socket
 import subprocess
 import threading
+from errno import EACCES, EBUSY, ENOENT, ENOTDIR, EROFS
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, Nap, Sandbox, Sbx, eventually, fingerprint, free_port, run, write_files
+from harness import SOURCE, Nap, Sandbox, Sbx, eventually, fingerprint, free_port, on_host, run, write_files
 
 SECRET = "hunter2"
 
@@ -89,9 +90,12 @@ def test_fork_and_removal_follow_no_symlink(sbx: Sbx, probe: Path, tmp_path: Pat
 def test_writes_land_in_the_workspace_and_git_is_refused(sbx: Sbx, project: Path, provider: str):
     before = fingerprint(project)
     box = sbx.create("--protect", "README", "--hide", "numbers.txt")
-    box.sh("echo new > new; test ! -e src/numbers.txt")
-    for act in ["echo x > .git/config", "mkdir src/.git", "echo x >> README", "rm README"]:
-        box.refused(act)
+    box.sh("echo new > new")
+    box.refused("cat src/numbers.txt", ENOENT, on_host)
+    for act in ["echo x > .git/config", "mkdir src/.git"]:
+        box.refused(act, ".git")
+    for act in ["echo x >> README", "rm README"]:
+        box.refused(act, "README")
     assert box.changes() == ["A new"]
     assert fingerprint(project) == before
 
@@ -111,7 +115,9 @@ def test_a_passed_value_is_on_no_argv_and_in_no_file(sbx: Sbx, nap: Nap, scratch
     eventually(nap.running)
     assert value.encode() in Path(f"/proc/{nap.pids()[0]}/environ").read_bytes()
     assert value not in run("ps", "-eww", "-o", "args").out
-    assert run("grep", "-rlsF", "-D", "skip", value, scratch.parent, status=None).out == ""
+    write_files(scratch, {"planted": value})
+    found = run("grep", "-rlsF", "-D", "skip", value, scratch.parent, status=None)
+    assert found.out == str(scratch / "planted")
 
 
 def test_no_privilege_and_no_stray_descriptor(sbx: Sbx, provider: str):
@@ -128,8 +134,8 @@ def test_namespaces_are_its_own_and_init_is_out_of_reach(sbx: Sbx, provider: str
     box = sbx.create()
     for kind in ["pid", "ipc", "uts", "net", "mnt", *["cgroup"] * (provider == "process")]:
         assert box.sh(f"readlink /proc/self/ns/{kind}").out != os.readlink(f"/proc/self/ns/{kind}")
-    box.refused("cat /proc/1/mem /proc/1/environ")
-    box.refused("ls /proc/1/fd/3/")
+    for act in ["true < /proc/1/mem", "cat /proc/1/environ", "ls /proc/1/fd/3/"]:
+        box.refused(act, EACCES)
     assert box.sh("kill -9 1; kill -STOP 1; echo alive").out == "alive"
 
 
@@ -179,9 +185,11 @@ def test_only_what_was_named_is_seen_or_written(sbx: Sbx, tmp_path: Path, home: 
     box = sbx.create("--read", tmp_path / "shown", "--write", tmp_path / "open")
     assert box.sh(f"cat {tmp_path}/shown/f").out == "kept"
     box.sh(f"echo new > {tmp_path}/open/f; echo x > ~/f; echo x > /tmp/f; echo x > /dev/shm/f")
-    for act in [f"cat {tmp_path}/other/f", f"echo x > {tmp_path}/shown/f", "touch /bin/x", "touch /x",
-                f"chmod 777 {tmp_path}/shown/f", "touch /run/sbx/init", f"ls {sbx.state}"]:
-        box.refused(act)
+    for act in [f"cat {tmp_path}/other/f", f"ls {sbx.state}"]:
+        box.refused(act, ENOENT, on_host)
+    for act in [f"echo x > {tmp_path}/shown/f", f"chmod 777 {tmp_path}/shown/f", "touch /bin/x", "touch /x",
+                "chmod u+r /run/sbx/init"]:
+        box.refused(act, EROFS)
     assert (tmp_path / "open/f").read_text() == "new\n"
     assert not (home / "f").exists()
 
@@ -191,6 +199,7 @@ def test_masks_hold_wherever_the_home_shows(sbx: Sbx, home: Path, provider: str)
     write_files(home, {**dict.fromkeys(masked, SECRET), ".config/other": "open", "notes": "open"})
     (home / ".npmrc").symlink_to("dots/npmrc")
     look = f"cd {home}; cat notes .config/other .npmrc {' '.join(masked)} 2>/dev/null || true"
+    assert on_host(look).out == "openopen" + SECRET * (1 + len(masked))
     assert sbx.run(look).out == ""
     assert sbx.run(look, "--read", home).out == "openopen"
     assert sbx.run(look, "--base", home).out == "openopen"
@@ -207,6 +216,7 @@ def test_the_accounts_home_is_masked_under_another_home(sbx: Sbx, tmp_path: Path
 def test_masks_follow_the_xdg_directories(sbx: Sbx, tmp_path: Path):
     write_files(tmp_path, {"gh/hosts.yml": SECRET, "git/credentials": SECRET, "git/config": "#open"})
     look = f"cd {tmp_path}; cat gh/* git/* 2>/dev/null || true"
+    assert sbx.run(look, "--read", tmp_path).out.count(SECRET) == 2
     assert sbx.run(look, "--read", tmp_path, env={"XDG_CONFIG_HOME": tmp_path}).out == "#open"
 
 
@@ -238,7 +248,9 @@ def test_read_of_the_host_puts_nothing_on_top_of_a_base_with_masks(sbx: Sbx, hom
     write_files(home, {"dots/npmrc": SECRET})
     (home / ".npmrc").symlink_to("dots/npmrc")
     state = {"SBX_STATE_DIR": home / ".local/state/sbx"}
-    script = "cat hidden ~/.npmrc 2>/dev/null || true; echo new > sub/f; cat sub/f"
+    look = "cat hidden ~/.npmrc"
+    assert on_host(look, cwd=base).out == SECRET * 2
+    script = f"{look} 2>/dev/null || true; echo new > sub/f; cat sub/f"
     assert sbx.run(script, "--discard", "--read", "/", "--base", base, "--hide", "hidden", env=state).out == "new"
 
 
@@ -253,19 +265,21 @@ def test_a_mask_in_a_writable_path_cannot_be_moved_away(sbx: Sbx, home: Path, tm
     box = sbx.create("--write", tmp_path)
     box.sh(f"cd {tmp_path}; mv a/other a/moved")
     for directory in ["a", "a/b", "a/b/c"]:
-        box.refused(f"cd {tmp_path}; mv {directory} {directory}2")
-    box.refused(f"cat {tmp_path}/a/b/c/netrc")
+        box.refused(f"cd {tmp_path}; mv {directory} {directory}2", EBUSY)
+    box.refused(f"cat {tmp_path}/a/b/c/netrc", ENOENT, on_host)
 
 
 def test_a_mask_survives_the_host_saving_a_new_file(sbx: Sbx, home: Path, nap: Nap):
     write_files(home, {".netrc": "old", ".config/other": ""})
-    script = f"{nap} || true; cat ~/.netrc ~/.pypirc ~/.config/gh/x 2>/dev/null || echo nothing"
+    look = "cat ~/.netrc ~/.pypirc ~/.config/gh/x"
+    script = f"{nap} || true; {look} 2>/dev/null || echo nothing"
     command = sbx.start("run", "--read", "/", "--", "sh", "-c", script, stdout=subprocess.PIPE)
     eventually(nap.running)
     write_files(home, {"new": SECRET, ".pypirc": SECRET, ".config/gh/x": SECRET})
     (home / "new").rename(home / ".netrc")
     os.kill(nap.pids()[0], 15)
     assert command.communicate()[0] == b"nothing\n"
+    assert on_host(look).out == SECRET * 3
 
 
 def test_one_sandbox_cannot_reach_another(sbx: Sbx, nap: Nap):
@@ -275,6 +289,7 @@ def test_one_sandbox_cannot_reach_another(sbx: Sbx, nap: Nap):
     script = f"cat f ~/f /tmp/f 2>/dev/null || true; ls -A {sbx.state} /run; cat /proc/*/comm"
     seen = sbx.run(script, "--read", "/").out
     assert SECRET not in seen and "sleep" not in seen and "sandboxes" not in seen
+    assert other.sh("cat f ~/f /tmp/f").out.count(SECRET) == 3
 
 
 def test_only_a_sandboxs_own_commands_reach_its_servers(sbx: Sbx, probe: Path):
@@ -343,9 +358,10 @@ def test_no_core_goes_to_the_hosts_handler(sbx: Sbx):
 @pytest.mark.root
 def test_a_device_works_only_if_named(sbx: Sbx, tmp_path: Path):
     mounts = f"mount -t tmpfs -o dev none {tmp_path}; mknod {tmp_path}/zero c 1 5"
-    script = f"head -c 3 {tmp_path}/zero | wc -c"
-    assert sbx.run(script, "--write", tmp_path, mounts=mounts).out == "0"
-    assert sbx.run(f"{script}; ! chmod 777 {tmp_path}/zero", "--write", tmp_path / "zero", mounts=mounts).out == "3"
+    script = f"head -c 3 {tmp_path}/zero"
+    assert sbx.run(script, "--write", tmp_path, mounts=mounts, status=1).reports(EACCES)
+    named = sbx.run(f"{script}; chmod 777 {tmp_path}/zero", "--write", tmp_path / "zero", mounts=mounts, status=1)
+    assert named.stdout == bytes(3) and named.reports(EROFS)
 
 
 def test_the_hosts_abstract_sockets_are_out_of_reach(sbx: Sbx, probe: Path):
@@ -372,8 +388,10 @@ def test_a_redirected_file_cannot_be_changed(sbx: Sbx, tmp_path: Path, provider:
 
 def test_a_directory_as_input_leads_nowhere(sbx: Sbx, tmp_path: Path):
     write_files(tmp_path, {"f": SECRET})
-    script = f'{sbx.program} run -- sh -c "cat /proc/self/fd/0/f" < {tmp_path}'
-    assert SECRET not in run("sh", "-c", script, status=1).out
+    script = f"cat /proc/self/fd/0/f < {tmp_path}"
+    assert on_host(script).out == SECRET
+    inside = on_host(f"{sbx.program} run -- {script}", status=1)
+    assert inside.out == "" and inside.reports(ENOTDIR)
 
 
 def test_nothing_can_be_slipped_into_the_callers_pipe(sbx: Sbx, tmp_path: Path):
@@ -415,15 +433,20 @@ def test_a_mount_that_the_host_makes_later_stays_out(sbx: Sbx, tmp_path: Path):
     assert "master:" not in shown and "ro" in shown.split()[5].split(",")
 
 
-def test_a_nested_sandbox_gains_nothing(sbx: Sbx, home: Path):
+def test_a_nested_sandbox_gains_nothing(sbx: Sbx, home: Path, tmp_path: Path):
     write_files(home, {".ssh/id": SECRET})
-    box = sbx.create("--nested", "--protect", "README", "--read", home)
+    box = sbx.create("--nested", "--protect", "README", "--read", home, "--read", tmp_path)
     assert box.sh("bwrap --unshare-user --ro-bind / / cat README").out == "hello"
     as_root = "unshare -Urm sh -ec"
     box.sh(f"{as_root} 'echo x > new'")
-    for act in ["echo x >> README", "echo x >> .git/config", f"umount {home}",
-                f"mount -o remount,rw,bind {home}", f"cat {home}/.ssh/id"]:
-        assert box.sh(f"{as_root} '{act}' || echo refused").out == "refused"
+    box.refused(f"{as_root} 'echo x >> README'", "README")
+    box.refused(f"{as_root} 'echo x >> .git/config'", ".git")
+    box.refused(f"{as_root} 'cat {home}/.ssh/id'", ENOENT, on_host)
+
+    # Each act works on a mount that the command made itself, and not on the sandbox's own.
+    for act, error in [("umount", "not mounted"), ("mount -o remount,rw,bind", "permission denied")]:
+        box.sh(f"{as_root} 'mountpoint {tmp_path}; mount -t tmpfs none {tmp_path}; {act} {tmp_path}'")
+        assert error in box.sh(f"{as_root} '{act} {tmp_path}'", status=32).err
 
 
 def test_a_refused_namespace_gets_a_hint(sbx: Sbx):
@@ -444,12 +467,12 @@ def test_the_keeper_is_confined(sbx: Sbx):
 def test_root_cannot_change_the_machine_through_proc_or_dev(sbx: Sbx, provider: str):
     box = sbx.create()
     # Each would leave things as they are, were it allowed.
-    box.refused("cat /proc/sys/vm/swappiness > /tmp/v; cat /tmp/v > /proc/sys/vm/swappiness")
-    box.refused("chmod u+r /proc/uptime")
+    box.refused("cat /proc/sys/vm/swappiness > /tmp/v; cat /tmp/v > /proc/sys/vm/swappiness", EROFS)
+    box.refused("chmod u+r /proc/uptime", EROFS)
     assert box.sh("cat /proc/slabinfo /proc/vmallocinfo 2>/dev/null || true").out == ""
     box.sh("echo name > /proc/self/comm; cat /proc/meminfo /proc/sys/vm/swappiness > /dev/null")
     if provider == "process":
-        box.refused("chmod a+r /dev/null")
+        box.refused("chmod a+r /dev/null", EROFS)
 
 
 @pytest.mark.root
@@ -459,6 +482,7 @@ def test_root_reads_only_what_anyone_may_in_etc(sbx: Sbx, file_system: str, opti
     mounts = f"""mount -t {file_system} -o mode=755 none /etc/default; cd /etc/default
         echo open > open; mkdir -m 700 closed; echo {SECRET} | tee key closed/f > /dev/null
         chmod 600 key; cd - > /dev/null"""
+    assert on_host("cd /etc/default; cat key closed/f; test -s /etc/shadow", mounts=mounts).out.count(SECRET) == 2
     script = "cd /etc/default; cat open key closed/f /etc/shadow 2>/dev/null || true; id -un"
     assert sbx.run(script, *options, mounts=mounts).out == "open\nroot"
 
@@ -470,6 +494,7 @@ def test_a_mask_opens_no_closed_directory_of_etc(sbx: Sbx):
         echo {SECRET} > /etc/default/kube; echo open > /etc/default/open"""
     env = {"KUBECONFIG": "/etc/default/kube:/etc/default/closed/kube:/etc/default/closed/in/kube"}
     script = "cd /etc/default; cat open kube closed/f closed/in/f 2>/dev/null || true"
+    assert on_host(script, mounts=mounts).out.count(SECRET) == 3
     assert sbx.run(script, mounts=mounts, env=env).out == "open"
 
 

@@ -13,6 +13,7 @@ import sqlite3
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from errno import ENOSPC
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -239,7 +240,7 @@ def test_create_on_a_full_disk_names_the_cause_and_leaves_nothing(sbx: Sbx, smal
 def test_a_full_disk_loses_no_work_and_can_be_freed(sbx: Sbx, small_disk: Path):
     box, spare = changed(sbx, "--name", "n"), changed(sbx)
     patch = sbx("diff", box).out
-    assert "No space left" in spare.refused("head -c 2000000 /dev/zero > big")
+    spare.refused("head -c 2000000 /dev/zero > big", ENOSPC)
     fill(small_disk)
     for database in small_disk.glob("sbx.db*"):
         database.unlink()

@@ -1,6 +1,7 @@
 """What a fork takes from its origin, and what it does not."""
 
 from concurrent.futures import ThreadPoolExecutor
+from errno import ENOENT
 from pathlib import Path
 
 import pytest
@@ -25,9 +26,9 @@ def test_a_fork_may_have_another_policy_but_not_another_base(sbx: Sbx, tmp_path:
     fork = origin.fork("--protect", "README", "--plugin", "gate")
     assert fork.id.startswith("gate_")
     assert fork.sh("echo $A").out == "kept"
-    fork.refused("echo x > README")
+    fork.refused("echo x > README", "README")
     origin.sh("echo x > README")
-    sbx("fork", origin, "--base", tmp_path, status=1)
+    assert "base" in sbx("fork", origin, "--base", tmp_path, status=1).err
     assert len(sbx.ids()) == 2
 
 
@@ -44,7 +45,7 @@ def test_a_lasting_home_is_shared_and_never_copied_to_another_plugin(sbx: Sbx):
     same, foreign = origin.fork(), origin.fork("--plugin", "other")
     origin.sh("echo token > ~/token")
     assert same.sh("cat ~/token").out == "token"
-    foreign.sh("test ! -e ~/token")
+    foreign.refused("cat ~/token", ENOENT, same.sh)
 
 
 def test_forks_queue_behind_each_other_but_not_behind_a_command(sbx: Sbx, nap: Nap):

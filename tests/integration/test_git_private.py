@@ -1,5 +1,6 @@
 """--git private, and fetch."""
 
+from errno import EROFS
 from pathlib import Path
 
 import pytest
@@ -82,7 +83,7 @@ def test_everyday_git_works_from_a_linked_work_tree(
 
 def test_real_objects_cannot_be_written(sbx: Sbx) -> None:
     box = sbx.create(*PRIVATE)
-    box.refused('touch "$(cat .git/objects/info/alternates)/new"')
+    box.refused('touch "$(cat .git/objects/info/alternates)/new"', EROFS)
     box.sh("touch .git/objects/new")
 
 
@@ -138,7 +139,7 @@ def test_submodules_can_be_read(sbx: Sbx, project: Path, tmp_path: Path) -> None
     commit()
     box = sbx.create(*PRIVATE)
     assert box.sh("git status --porcelain; git -C lib log --format=%s").out == "first"
-    box.refused("git -C lib commit --allow-empty -m mine")
+    box.refused("git -C lib commit --allow-empty -m mine", EROFS)
 
 
 @pytest.mark.parametrize(
@@ -240,7 +241,7 @@ def test_fetch_needs_no_variable_or_grant_of_the_commands(sbx: Sbx) -> None:
     box.sh("touch HEAD; git add -A; git commit -qm mine", env=env)
 
     sbx.config({})
-    box.sh("true", status=125)
+    assert "KEY" in box.sh("true", env=env, status=125).err
     assert sbx.json("fetch", box)["commits"] == 1
 
 
@@ -279,7 +280,7 @@ def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
     box.sh("git commit -q --allow-empty -m mine")
     before = fingerprint(project)
     for name in ["main", "main/below", "a..b", "-f", "HEAD"]:
-        sbx("fetch", box, f"--branch={name}", status=1)
+        assert f"'{name.removesuffix('/below')}'" in sbx("fetch", box, f"--branch={name}", status=1).err
     assert fingerprint(project) == before
 
     first = sbx.json("fetch", box)

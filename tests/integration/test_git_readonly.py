@@ -1,10 +1,11 @@
 """What git can read inside under --git readonly, and what stays out."""
 
 import os
+from errno import ENOENT, EROFS
 from pathlib import Path
 
 import pytest
-from harness import Sbx, commit, git, write_files
+from harness import Sbx, commit, git, on_host, write_files
 
 SECRET_URL = "https://me:hunter2@example.test/repo.git"
 
@@ -28,9 +29,10 @@ def test_linked_work_tree_reads_but_sees_no_more_than_it_needs(
     assert box.sh(f"ls -A {project} {project}/.git/worktrees | xargs").out == (
         f"{project}: .git {project}/.git/worktrees: linked"
     )
-    box.refused(f"grep -r hunter2 {project}")
-    box.refused("git commit -am mine")
-    box.refused(f"touch {project}/.git/refs/heads/new")
+    box.refused(f"cat {project}/.git/hooks/deploy", ENOENT, on_host)
+    box.sh(f"grep -r hunter2 {project}", status=1)  # all was read, and nothing matched
+    box.refused("git commit -am mine", EROFS)
+    box.refused(f"touch {project}/.git/refs/heads/new", EROFS)
 
 
 def test_submodule_as_the_base_with_one_of_its_own(sbx: Sbx, project: Path, tmp_path: Path) -> None:
@@ -43,13 +45,14 @@ def test_submodule_as_the_base_with_one_of_its_own(sbx: Sbx, project: Path, tmp_
     box = sbx.create("--base", project / "lib/middle")
     assert box.sh("echo x >> inner/README; git status --porcelain").out == " M inner"
     assert box.sh("git -C inner remote get-url origin").out == "https://example.test/repo.git"
-    box.refused(f"cat {project}/README || cat {project}/.git/HEAD")
+    for outside in ["README", ".git/HEAD"]:
+        box.refused(f"cat {project}/{outside}", ENOENT, on_host)
 
 
 def test_base_below_the_root_has_a_clean_status(sbx: Sbx, project: Path) -> None:
     box = sbx.create("--base", project / "src")
     assert box.sh("mkdir build; touch build/o; git status --porcelain").out == ""
-    box.refused("cat ../README")
+    box.refused("cat ../README", ENOENT, lambda script: on_host(script, cwd=project / "src"))
 
     write_files(project, {"src/later": "x\n", "outside": "x\n"})
     commit("later")
@@ -61,7 +64,9 @@ def test_repository_of_the_home_stays_out(sbx: Sbx, home: Path) -> None:
     write_files(home, {".netrc": "hunter2\n", "notes/today": "x\n"})
     git("init", "-q", cwd=home)
     commit(cwd=home)
-    sbx.create("--base", home / "notes").refused("git show HEAD:.netrc")
+    box = sbx.create("--base", home / "notes")
+    box.refused(f"ls {home}/.git/objects", ENOENT, on_host)
+    assert "not a git repository" in box.sh("git show HEAD:.netrc", status=128).err
     assert git("show", "HEAD:.netrc", cwd=home / "notes") == "hunter2"
 
 
@@ -80,7 +85,9 @@ def test_borrowed_objects_are_found(
 def test_git_file_cannot_claim_another_repository(sbx: Sbx, project: Path, tmp_path: Path) -> None:
     write_files(tmp_path, {".git": f"gitdir: {project}/.git\n"})
     assert git("show", "HEAD:README", cwd=tmp_path) == "hello"
-    sbx.create("--base", tmp_path).refused("git show HEAD:README")
+    box = sbx.create("--base", tmp_path)
+    box.refused(f"ls {project}/.git/objects", ENOENT, on_host)
+    assert "not a git repository" in box.sh("git show HEAD:README", status=128).err
     assert "point back" in sbx("create", "--base", tmp_path, "--rev", "HEAD", status=1).err
 
 

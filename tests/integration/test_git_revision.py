@@ -1,6 +1,7 @@
 """--rev: a commit as the base."""
 
 import hashlib
+from errno import EROFS
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ def test_revision_is_that_commit_and_leaves_the_repository_alone(sbx: Sbx, proje
     assert box.sh(script).out.split() == ["hello", "README", "src", first]
     assert box.sh("echo HELLO > README; git status --porcelain").out == " M README"
     assert box.changes() == ["M README"]
-    box.refused("git commit -am mine")
+    box.refused("git commit -am mine", EROFS)
     assert fingerprint(project) == before
 
 

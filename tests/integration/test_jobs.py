@@ -64,7 +64,7 @@ def test_kill_ends_the_tree_and_says_what_happened(sbx: Sbx, nap: Nap):
     eventually(nap.running)
     assert sbx.json("kill", job) == {"job_id": job, "killed": True, "status": "killed"}
     assert nap.gone()
-    again = sbx.json("kill", job, status=None)
+    again = sbx.json("kill", job, status=0)
     assert (again["killed"], again["status"], bool(again["reason"])) == (False, "killed", True)
 
 
@@ -106,8 +106,8 @@ def test_a_job_whose_supervisor_died_has_failed(sbx: Sbx, nap: Nap):
 
 def test_a_job_that_cannot_start_leaves_nothing(sbx: Sbx):
     box = sbx.create()
-    box.sh("true", "--detach", "--pass-env", "NOT_SET", status=125)
-    box.sh("true", "--detach", "--cwd", "..", status=125)
+    assert "NOT_SET" in box.sh("true", "--detach", "--pass-env", "NOT_SET", status=125).err
+    assert ".." in box.sh("true", "--detach", "--cwd", "..", status=125).err
     assert sbx.json("jobs") == [] and not any(sbx.state.glob("sandboxes/*/jobs/*"))
 
 

@@ -6,10 +6,11 @@ import os
 import signal
 import subprocess
 import threading
+from errno import EACCES, ENOENT, EROFS
 from pathlib import Path
 
 import pytest
-from harness import Nap, Sbx, eventually, run, write_files
+from harness import Nap, Sbx, eventually, on_host, run, write_files
 
 
 def test_exit_statuses(sbx: Sbx, provider: str):
@@ -206,8 +207,12 @@ def test_tools_come_with_their_packages_and_nothing_else(sbx: Sbx, home: Path):
         (home / "bin" / name).symlink_to(target)
 
     path = {"PATH": f"{home}/bin:{home}/sdk/bin:{home}:/usr/bin"}
-    script = "tool; cli; script; compiler; test ! -e ~/Documents/diary; test ! -e ~/.local/share/other"
-    assert sbx.run(script + "; mkdir ~/.local/share/new; ! touch ~/bin/x", env=path).out == "abcd"
+    script = "tool; cli; script; compiler"
+    box = sbx.create()
+    assert box.sh(script + "; mkdir ~/.local/share/new", env=path).out == "abcd"
+    box.refused("touch ~/bin/x", EROFS, env=path)
+    for unseen in ["~/Documents/diary", "~/.local/share/other"]:
+        box.refused(f"ls {unseen}", ENOENT, on_host, env=path)
 
 
 @pytest.mark.once
@@ -247,7 +252,7 @@ def test_read_with_a_destination(sbx: Sbx, project: Path, tmp_path: Path, provid
     reads = [f"{tmp_path}/deps:{project}/.venv", f"{tmp_path}/file:/data/file"]
     box = sbx.create("--read", reads[0], "--read", reads[1])
     assert box.sh("cat .venv/f /data/file").out == "ab"
-    box.refused("touch .venv/g")
+    box.refused("touch .venv/g", EROFS)
     assert box.changes("--ignored") == []
 
 
@@ -255,8 +260,11 @@ def test_a_destination_may_be_new_in_a_directory_of_the_hosts(sbx: Sbx, tmp_path
     write_files(tmp_path, {"f": "found "})
     places = ["/usr/local/new/f", "/etc/new.conf"]
     reads = [word for place in places for word in ["--read", f"{tmp_path}/f:{place}"]]
-    script = f"cat {' '.join(places)}; test -d /usr/local/bin; id -un > /dev/null; ! cat /etc/shadow"
-    assert sbx.run(script, *reads).out == sbx.run(script, *reads, "--read", "/").out == "found found "
+    script = f"cat {' '.join(places)}; test -d /usr/local/bin; id -un > /dev/null"
+    for more in [[], ["--read", "/"]]:
+        box = sbx.create(*reads, *more)
+        assert box.sh(script).out == "found found "
+        box.refused("cat /etc/shadow", EACCES)
 
 
 def test_a_destination_may_lie_behind_a_symlink_of_the_systems(sbx: Sbx, home: Path, tmp_path: Path):
@@ -272,8 +280,9 @@ def test_a_toolchains_directory_can_be_written_unless_it_holds_credentials(sbx: 
     box = sbx.create("--write", home / ".cargo")
     box.sh("cargo registry", env=env)
     write_files(home, {".cargo/credentials.toml": ""})
-    box.sh("cargo registry/cache; test ! -e ~/.cargo/credentials.toml", env=env)
-    box.sh("cargo git", env=env, status=1)
+    box.sh("cargo registry/cache", env=env)
+    box.refused("cat ~/.cargo/credentials.toml", ENOENT, on_host, env=env)
+    box.refused("cargo git", EROFS, env=env)
     assert (home / ".cargo/registry/cache").is_dir()
 
 
@@ -296,7 +305,7 @@ def test_mount_shows_the_workspace_until_stop(sbx: Sbx, project: Path, tmp_path:
     sbx("mount", box, tmp_path)
     sbx("mount", box, tmp_path)
     (tmp_path / "README").write_text("edited")
-    with pytest.raises(OSError):
+    with pytest.raises(PermissionError):
         (tmp_path / ".git/config").write_text("")
     assert box.sh("cat README; echo back > new").out == "edited"
     assert (tmp_path / "new").read_text() == "back\n"

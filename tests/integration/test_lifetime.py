@@ -113,7 +113,7 @@ def test_state_follows_the_keeper_and_stop_ends_commands(sbx: Sbx, nap: Nap):
     eventually(nap.running)
     assert [entry["id"] for entry in sbx.json("list", "--state", "running")] == [box.id]
     assert sbx.json("list", "--plugin", "other") == []
-    assert "running" in sbx("list", "--state", "busy", status=None).err
+    assert "running" in sbx("list", "--state", "busy", status=2).err
 
     report = box.inspect()
     assert report["keeper"]["pid"] in processes_of(sbx.state)

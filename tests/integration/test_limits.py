@@ -1,6 +1,7 @@
 """Limits, tried with loads that end by themselves. What takes `provider` runs under both."""
 
 import subprocess
+from errno import ENOSPC
 from pathlib import Path
 
 import pytest
@@ -113,7 +114,7 @@ def test_disk_counts_files_without_a_name(sbx: Sbx):
 def test_a_full_sandbox_can_be_emptied(sbx: Sbx):
     box = sbx.create("--disk", "4M")
     box.sh("for i in 1 2 3; do head -c 3M /dev/zero > /tmp/$i; done", status=None)
-    box.refused("head -c 1M /dev/zero > f")
+    box.refused("head -c 1M /dev/zero > f", ENOSPC)
     assert box.sh("sleep .1; rm /tmp/*", "--json").json()["exit_code"] == 0
     assert box.sh("head -c 1M /dev/zero > f", "--json").json()["limit"] is None
 

@@ -9,11 +9,12 @@ import tarfile
 import threading
 import zipfile
 from collections.abc import Iterator
+from errno import ECONNREFUSED, ENETUNREACH
 from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import Result, Sandbox, Sbx, eventually, free_port, git, run, write_files
+from harness import Result, Sandbox, Sbx, eventually, free_port, git, on_host, run, write_files
 from harness.servers import Servers, certificate, copy, read_all, read_head
 
 API = "api.example.test"
@@ -68,8 +69,8 @@ def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, si
     for target in [f"other.test:{port}", f"example.test:{port}", f"{API}:{other_port}"]:
         reply = box.sh(f"curl -si http://{target}/hi").out
         assert " 403 " in reply and f"--allow-host {target}" in reply
-        assert "403" in box.refused(f"curl -sSp http://{target}/hi")
-    box.refused(f"curl -s --noproxy '*' http://192.0.2.10:{port}/hi")
+        assert "403" in box.refused(f"curl -sSp http://{target}/hi", "allow-host")
+    box.refused(f"curl -sv --noproxy '*' http://192.0.2.10:{port}/hi", ENETUNREACH)
     assert not seen
     assert box.sh(f"curl -s http://{API}:{port}/hi; curl -sp http://{API}:{port}/hi").out == "hihi"
 
@@ -87,8 +88,8 @@ def test_proxy_is_the_only_way_out_of_each_provider(
     box = sbx.create("--allow-host", f"192.0.2.10:{port}")
 
     assert box.sh(f"busybox wget -qO- http://192.0.2.10:{port}/hi").out == "hi"
-    assert "403" in box.refused(f"busybox wget -qO- http://192.0.2.11:{port}/hi")
-    assert "unreachable" in box.refused(f"busybox wget -Y off -qO- http://192.0.2.10:{port}/hi")
+    assert "403" in box.refused(f"busybox wget -qO- http://192.0.2.11:{port}/hi", "allow-host")
+    box.refused(f"busybox wget -Y off -qO- http://192.0.2.10:{port}/hi", ENETUNREACH, on_host)
 
 
 def test_name_that_leads_inward_needs_its_address_allowed(
@@ -112,10 +113,11 @@ def test_only_an_allowed_name_is_looked_up_and_only_once(
     asked = servers.dns("192.0.2.10")
     box = sbx.create("--allow-host", f"far.test:{port}")
 
-    box.refused("getent hosts direct.test")
+    box.sh("getent hosts direct.test", status=2)  # not found
     assert status_of(box, f"http://refused.test:{port}/hi") == "403"
     assert status_of(box, f"http://far.test:{port}/hi") == "200"
     assert asked == ["far.test"]
+    on_host("getent hosts direct.test")
 
 
 def test_each_request_of_one_connection_is_checked(sbx: Sbx, servers: Servers, site: Path) -> None:
@@ -413,7 +415,7 @@ def test_forward_reaches_one_port_of_the_host(sbx: Sbx, servers: Servers, site: 
     port, _ = servers.web(site)
     box = sbx.create("--forward", f"80:{port}")
 
-    box.refused(f"curl -s http://127.0.0.1:{port}/hi")
+    box.refused(f"curl -sv http://127.0.0.1:{port}/hi", ECONNREFUSED, on_host)
     for _ in range(2):
         assert box.sh("curl -s http://127.0.0.1/hi").out == "hi"
         sbx("stop", box)

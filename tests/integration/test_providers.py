@@ -1,8 +1,10 @@
 """Plans for each provider and platform, and what is particular to each provider."""
 
+import json
 import os
 import re
 import signal
+from errno import ENETUNREACH, EROFS
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +109,7 @@ def test_the_macos_launch_against_a_stand_in(sbx: Sbx, build: Path, project: Pat
     mounts = f"mount -t overlay -o lowerdir={tmp_path}/bin:/usr/bin none /usr/bin"
     mac = Sbx(build / "sbxctl-as-macos", sbx.state, sbx.config_file)
 
-    script = "pwd; echo $KEY$LEAK; echo x > new; ! touch .git/x; exit 3"
+    script = "pwd; echo $KEY$LEAK; echo x > new; touch .git/x || exit 3"
     how = {"mounts": mounts, "env": {"KEY": "hunter2", "LEAK": "leak"}, "status": 3}
     directory, value = mac.run(script, "--name", "m", "--pass-env", "KEY", **how).out.split()
 
@@ -115,6 +117,7 @@ def test_the_macos_launch_against_a_stand_in(sbx: Sbx, build: Path, project: Pat
     assert given[given.index("-p") + 1].startswith("(version 1)\n(deny default)")
     assert any(word.endswith(f"={directory}") for word in given) and directory.endswith("/mnt")
     assert value == "hunter2" and not any("hunter2" in word for word in given)
+    assert [denial["target"] for denial in map(json.loads, sbx("log", "m", "--json").out.splitlines())] == [".git/x"]
     assert sbx("status", "m").out == "A\tnew" and not (project / "new").exists()
 
 
@@ -138,7 +141,8 @@ def test_none_times_out_a_command_that_stopped_its_init(sbx: Sbx, nap: Nap):
 
 @pytest.mark.container
 def test_a_bad_image_is_sbxs_failure(sbx: Sbx, container: Engine):
-    sbx("run", "--provider", "container", "--image", "localhost/Not/A/Name", "--", "true", status=125)
+    result = sbx("run", "--provider", "container", "--image", "localhost/Not/A/Name", "--", "true", status=125)
+    assert "must be lowercase" in result.err
     assert sbx.nothing_left()
 
 
@@ -167,8 +171,8 @@ def test_a_container_gets_out_by_the_proxy_alone(sbx: Sbx, container: Engine, tm
     sbx.start_program("python3", "-m", "http.server", "-d", tmp_path, "-b", "192.0.2.10", port)
     box = sbx.create("--allow-host", f"api.example.test:{port}")
     eventually(lambda: box.sh(f"wget -qO- http://api.example.test:{port}/f", status=None).out == "fetched")
-    assert "403" in box.refused(f"wget -qO- http://other.test:{port}/f")
-    box.refused(f"wget -Y off -qO- http://192.0.2.10:{port}/f")
+    assert "403" in box.refused(f"wget -qO- http://other.test:{port}/f", "allow-host")
+    box.refused(f"wget -Y off -qO- http://192.0.2.10:{port}/f", ENETUNREACH)
 
 
 @pytest.mark.container
@@ -178,4 +182,4 @@ def test_a_container_sees_the_git_directory_of_a_linked_work_tree(sbx: Sbx, cont
     box = sbx.create("--base", tmp_path / "linked")
     seen = box.sh(f"cat {project}/.git/config {project}/.git/worktrees/linked/HEAD").out
     assert "example.test" in seen and "refs/heads/linked" in seen and "hunter2" not in seen
-    box.refused(f"touch {project}/.git/x")
+    box.refused(f"touch {project}/.git/x", EROFS)

@@ -58,7 +58,7 @@ def test_changes_and_forks_are_whole_and_can_go_on(old: Sbx):
     assert work.changes() == fork.changes() == clean.changes() == WORK
     look = "cat build/o deps/lib ~/note /tmp/t; stat -c %h twin; echo $MODE"
     assert work.sh(look).out.split() == ["object", "dep", "note", "scratch", "2", "fast"]
-    work.refused("touch a.lock")
+    work.refused("touch a.lock", "*.lock")
 
     clean.sh("test ! -e build; echo clean >> a/new")
     assert fork.sh("cat link a/new").out.split() == ["hello", "more", "fork", "new"]

@@ -4,6 +4,7 @@ import mmap
 import os
 import signal
 import subprocess
+from errno import EBUSY, ENOENT, ENOSPC
 from pathlib import Path
 
 import pytest
@@ -172,7 +173,7 @@ def test_mounts_stay_while_the_host_replaces_what_is_under_them(sbx: Sbx) -> Non
     assert command.stdout and command.stdout.readline() == "ready\n"
     run("sh", "-ec", "rm -r web; mkdir -p web/deps; rm -r web; echo x > web; touch go")
     assert command.communicate(timeout=60)[0] == "kept\n"
-    box.refused("mv web elsewhere")
+    box.refused("mv web elsewhere", EBUSY)
 
 
 def test_warm_tree_is_read_without_requests(sbx: Sbx) -> None:
@@ -188,8 +189,8 @@ def test_warm_tree_is_read_without_requests(sbx: Sbx) -> None:
 def test_directory_rename_cannot_carry_files_into_a_rule(sbx: Sbx) -> None:
     box = sbx.create("--protect", "tests/*.py", "--hide", "conf/key")
     box.sh("mkdir t c; touch t/a.py c/key")
-    box.refused("mv -T t tests")
-    box.refused("mv -T c conf")
+    box.refused("mv -T t tests", "tests/*.py")
+    box.refused("mv -T c conf", "conf/key")
     box.sh("rm t/a.py c/key; touch t/a.txt c/other; mv -T t tests; mv -T c conf")
 
 
@@ -197,15 +198,15 @@ def test_directory_rename_cannot_carry_files_into_a_rule(sbx: Sbx) -> None:
 def test_directory_rename_cannot_hide_a_file(sbx: Sbx, globs: list[str]) -> None:
     write_files(Path(), {"open/key": "work\n"})
     box = sbx.create(*[word for glob in globs for word in ["--hide", glob]])
-    box.refused("mv open conf")
+    box.refused("mv open conf", globs[0])
     box.sh("rm open/key; mv open conf")
 
 
 def test_directory_that_holds_a_protected_file_stays_put(sbx: Sbx) -> None:
     write_files(Path(), {"a/b/c.lock": "", "free/b/c": ""})
     box = sbx.create("--protect", "*.lock")
-    box.refused("mv a z")
-    box.refused("chmod 600 a/b/c.lock")
+    box.refused("mv a z", "*.lock")
+    box.refused("chmod 600 a/b/c.lock", "*.lock")
     box.sh("mv free z; touch a/b/new")
 
 
@@ -213,8 +214,10 @@ def test_symlink_cannot_supply_a_protected_path(sbx: Sbx) -> None:
     globs = ["ci/jobs/*.yml", "**/tests/conftest.py", "vendor/", "src/**/*.snap"]
     box = sbx.create(*(f"--protect={glob}" for glob in globs))
     box.sh("mkdir -p x/jobs d; touch x/jobs/a.yml x/conftest.py; ln -s x l; ln -s ../x/jobs d/jobs")
-    for act in ["ln -s x ci", "mv l ci", "ln -P l ci", "mv d ci", "ln -s ../x src/tests", "mv l src/vendor"]:
-        box.refused(act)
+    for act in ["ln -s x ci", "mv l ci", "ln -P l ci", "mv d ci"]:
+        box.refused(act, "ci/jobs/*.yml")
+    box.refused("ln -s ../x src/tests", "**/tests/conftest.py")
+    box.refused("mv l src/vendor", "vendor/")
     assert "ci/jobs/*.yml" in sbx("log", box).out
     box.sh("mkdir ci; mv l ci/other; ln -s x src/ci; ln -s numbers.txt src/alias; touch tests")
 
@@ -223,7 +226,8 @@ def test_hidden_file_stays_hidden_wherever_its_directory_goes(sbx: Sbx) -> None:
     write_files(Path(), {"a/conf/key": "secret\n", "a/conf/rest": "open\n"})
     box = sbx.create("--hide", "a/conf/key")
     box.sh("mv a b; mv b/conf c; rmdir b")
-    assert box.sh("ls c; cat c/key || true").out == "rest"
+    assert box.sh("ls c").out == "rest"
+    box.refused("cat c/key", ENOENT, lambda script: sbx.run(f"mv a/conf c; {script}", "--discard"))
     sbx("apply", box)
     assert run("sh", "-c", "ls a/conf c").out.split() == ["a/conf:", "key", "c:", "rest"]
 
@@ -232,18 +236,20 @@ def test_rules_of_a_fork_hold_for_what_its_origin_made(sbx: Sbx) -> None:
     origin = sbx.create()
     origin.sh("mkdir d; echo secret > d/key; echo one > f; ln f alias; mv README moved")
     fork = origin.fork("--hide", "d/key", "--hide", "/README", "--protect", "/f")
-    fork.refused("echo two >> alias")
-    assert fork.sh("mv d e; cat e/key moved || true").out == ""
+    fork.refused("echo two >> alias", "/f")
+    fork.sh("mv d e")
     assert origin.sh("echo two >> alias; mv d e; cat f e/key").out == "one\ntwo\nsecret"
+    for hidden in ["e/key", "moved"]:
+        fork.refused(f"cat {hidden}", ENOENT, origin.sh)
 
 
 def test_git_directory_under_another_name_cannot_change(sbx: Sbx) -> None:
     os.mkdir("meta")
     git("init", "--quiet", "--separate-git-dir", "meta/repo")
     box = sbx.create()
-    box.refused("touch meta/repo/hooks/pre-commit")
+    box.refused("touch meta/repo/hooks/pre-commit", ".git")
     box.sh("git status; touch meta/beside; mv meta other")
-    box.refused("touch other/repo/hooks/pre-commit")
+    box.refused("touch other/repo/hooks/pre-commit", ".git")
     assert box.changes() == ["A other/beside"]
 
 
@@ -259,7 +265,7 @@ def test_git_configs_come_without_credentials(sbx: Sbx) -> None:
 def test_state_directory_inside_the_base_is_not_there(sbx: Sbx, scratch: Path) -> None:
     box = sbx.create("--base", scratch)
     assert box.sh("ls").out.split() == ["home", "project"]
-    box.refused("mkdir state")
+    box.refused("mkdir state", "mask")
 
 
 def test_unchanged_files_keep_number_owner_and_times(sbx: Sbx) -> None:
@@ -310,7 +316,7 @@ def test_root_can_work_in_another_users_project(sbx: Sbx) -> None:
     box = sbx.create()
     box.sh("echo x >> README; touch src/new; chmod +x README; rm .gitignore; git status")
     assert box.sh("stat -c %u README src/numbers.txt src/new").out.split() == ["4242", "4242", "0"]
-    box.refused("echo x >> .git/config")
+    box.refused("echo x >> .git/config", ".git")
 
 
 def test_closed_files_outlive_a_killed_keeper(sbx: Sbx) -> None:
@@ -338,7 +344,8 @@ def test_full_disk_fails_writes_and_loses_nothing(sbx: Sbx, tmp_path: Path) -> N
     """
     mounts = f"mount -t tmpfs -o size=4m,mode=777 tmpfs {tmp_path}"
     env = {"SBX_STATE_DIR": tmp_path / "state"}
-    assert run("sh", "-ec", script, sbx.program, mounts=mounts, env=env).out == "full\nkept\nagain"
+    result = run("sh", "-ec", script, sbx.program, mounts=mounts, env=env)
+    assert result.out == "full\nkept\nagain" and result.reports(ENOSPC)
 
 
 @pytest.mark.parametrize(
@@ -396,7 +403,7 @@ def test_new_directory_in_a_renamed_one_is_free_of_its_old_rules(sbx: Sbx) -> No
     write_files(Path(), {"conf/keys/id": "secret\n", "conf/rest": "too large to copy" * 20000})
     box = sbx.create("--hide", "/conf/keys", "--hide", "/conf/cache")
     box.sh("mv conf c; mkdir c/cache; touch c/cache/f")
-    box.refused("mkdir c/keys")
+    box.refused("mkdir c/keys", "/conf/keys")
     assert box.changes() == ["A c/cache/f", "A c/rest", "D conf/rest"]
 
 

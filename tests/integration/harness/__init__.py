@@ -1,6 +1,6 @@
 """What integration tests import. The fixtures are in conftest.py."""
 
-from .driver import Result, Sandbox, Sbx, run
+from .driver import Result, Sandbox, Sbx, on_host, run
 from .files import SOURCE, commit, fingerprint, git, write_files
 from .waiting import Nap, eventually, free_port
 
@@ -15,6 +15,7 @@ __all__ = [
     "fingerprint",
     "free_port",
     "git",
+    "on_host",
     "run",
     "write_files",
 ]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from typing import Any
 from .namespaces import with_private_mounts
 
 Argument = object  # bytes as they are, anything else through str()
+
+# What dash and busybox's shell say in place of strerror(ENOENT), when a redirection fails.
+SHELL_ENOENT = ["no such file", "directory nonexistent", "nonexistent directory"]
 
 
 def _argv(args: Sequence[Argument]) -> list[str]:
@@ -42,6 +46,11 @@ class Result:
 
     def json(self) -> Any:
         return json.loads(self.stdout)
+
+    def reports(self, error: int) -> bool:
+        """Whether stderr holds the text of that errno."""
+        texts = SHELL_ENOENT if error == errno.ENOENT else [os.strerror(error).lower()]
+        return any(text in self.err.lower() for text in texts)
 
 
 def run(
@@ -76,6 +85,12 @@ def run(
             f"stderr: {result.stderr[-4000:].decode(errors='replace')}"
         )
     return result
+
+
+def on_host(script: str, **how: Any) -> Result:
+    """`sh -ec SCRIPT`, in no sandbox."""
+    __tracebackhide__ = True
+    return run("sh", "-ec", script, **how)
 
 
 class Sbx:
@@ -152,12 +167,41 @@ class Sandbox:
         __tracebackhide__ = True
         return self.sbx("exec", self, *options, "--", "sh", "-ec", script, **how)
 
-    def refused(self, script: str) -> str:
-        """Checks that the script starts and then fails by itself. Returns its stderr."""
+    def refused(
+        self,
+        script: str,
+        cause: int | str | None = None,
+        allowed: Callable[[str], Result] | None = None,
+        **how: Any,
+    ) -> str:
+        """
+        Checks that the script starts and then fails for that cause. Returns its stderr.
+
+        `cause` is an errno whose text must be in stderr, or the rule of a denial that this command
+        must add to the log. `allowed`, such as `on_host` or another sandbox's `sh`, then runs the
+        same script, which must succeed. ENOENT needs it, since a mistyped path gives ENOENT too.
+        """
         __tracebackhide__ = True
-        result = self.sh(script, "-q", status=None)
-        if not (0 < result.status < 124 or result.status == 128):  # 128 is how git fails
-            raise AssertionError(f"not refused (status {result.status}): {script}\n{result.err}")
+        if cause == errno.ENOENT and not allowed:
+            raise TypeError("a refusal by ENOENT needs `allowed`, to show that the path exists")
+        report = self.sh(script, "--json", status=None, **how).json()
+        assert "exit_code" in report, f"did not start: {script}\n{report}"
+        # A command that a signal ended has no exit code.
+        result = Result(report["exit_code"] or 0, b"", report["stderr"].encode())
+        rules = [denial["rule"] for denial in report["denials"]]
+
+        failed = 0 < result.status < 124 or result.status == 128  # 128 is how git fails
+        shown = result.reports(cause) if isinstance(cause, int) else cause in rules
+        if cause is None:
+            shown = bool(rules) or result.reports(errno.ENOENT) or result.reports(errno.EROFS)
+        if not (failed and shown):
+            name = errno.errorcode[cause] if isinstance(cause, int) else f"the rule {cause!r}"
+            raise AssertionError(
+                f"not refused by {name}: {script}\n"
+                f"exit code: {report['exit_code']}\ndenials: {rules}\nstderr: {result.err}"
+            )
+        if allowed and (control := allowed(script)).status != 0:
+            raise AssertionError(f"fails where it is allowed too: {script}\n{control.err}")
         return result.err
 
     def changes(self, *args: Argument) -> list[str]:
