@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/net.h"
-#include "launcher/ipc/proxy.h"
+#include "launcher/ipc/proxy_protocol.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"
 #include "launcher/state/denials.h"
@@ -52,9 +52,9 @@ static int set_secret_variables(const char *name, const struct secret_grant *gra
 	return 0;
 }
 
-/* Makes up @token, and adds the secret with its present value to @secrets. */
-static int order_secret(const char *name, const struct secret_grant *grant, json_t *secrets,
-			char token[SECRET_TOKEN_SIZE + 1], struct sbx_error *err)
+/* Fills @token at random, and adds the secret with its current value to @setup. */
+static int add_secret(const char *name, const struct secret_grant *grant, struct proxy_setup *setup,
+		      char token[SECRET_TOKEN_SIZE + 1], struct sbx_error *err)
 {
 	uint8_t bytes[SECRET_TOKEN_SIZE / 2];
 	const char *value;
@@ -75,20 +75,22 @@ static int order_secret(const char *name, const struct secret_grant *grant, json
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		snprintf(token + 2 * i, 3, "%02x", bytes[i]);
 
-	_cleanup_free_ char *whole = text_format("%s%s", grant->prefix, value);
-	if (!whole ||
-	    json_array_append_new(secrets, json_pack("{s:s,s:s,s:s,s:o}", "token", token, "url",
-						     grant->url, "header", grant->header, "value",
-						     json_bytes(whole))) < 0)
+	if (array_grow(&setup->secrets, setup->secret_count, sizeof(*setup->secrets)) < 0)
 		return error_oom(err);
-	return 0;
+
+	struct proxy_secret *secret = &setup->secrets[setup->secret_count++];
+	*secret = (struct proxy_secret){ .url = strdup(grant->url),
+					 .header = strdup(grant->header),
+					 .value = text_format("%s%s", grant->prefix, value) };
+	memcpy(secret->token, token, sizeof(secret->token));
+	return secret->url && secret->header && secret->value ? 0 : error_oom(err);
 }
 
-/* Without @secrets to add them to, no value is read and the tokens are stand-ins. */
-static int set_variables(const struct policy *policy, uint16_t port, json_t *secrets,
-			 struct strv *env, struct sbx_error *err)
+/* Adds the secrets to @setup. If that is NULL, no secret is read and each token is "TOKEN". */
+static int set_variables(const struct policy *policy, struct proxy_setup *setup, struct strv *env,
+			 struct sbx_error *err)
 {
-	_cleanup_free_ char *origin = text_format("http://127.0.0.1:%u", port);
+	_cleanup_free_ char *origin = text_format("http://127.0.0.1:%u", setup ? setup->port : 0);
 	_cleanup_config_ struct config config = { 0 };
 
 	if (!origin)
@@ -103,8 +105,8 @@ static int set_variables(const struct policy *policy, uint16_t port, json_t *sec
 		struct secret_grant grant;
 
 		r = grants_find_secret(&config, policy->plugin, name, &grant, err);
-		if (r >= 0 && secrets)
-			r = order_secret(name, &grant, secrets, token, err);
+		if (r >= 0 && setup)
+			r = add_secret(name, &grant, setup, token, err);
 		if (r >= 0)
 			r = set_secret_variables(name, &grant, origin, token, env, err);
 	}
@@ -113,58 +115,52 @@ static int set_variables(const struct policy *policy, uint16_t port, json_t *sec
 
 int egress_preview(const struct policy *policy, struct strv *env, struct sbx_error *err)
 {
-	return egress_is_needed(policy) ? set_variables(policy, 0, NULL, env, err) : 0;
+	return egress_is_needed(policy) ? set_variables(policy, NULL, env, err) : 0;
 }
 
-/* The first of @names that is set and not empty, or null. */
-static json_t *first_variable(const char *const *names)
+/* Copies the first of @names that is set and not empty. False if memory ran out. */
+static bool copy_variable(char **out, const char *const *names)
 {
 	for (; *names; names++) {
 		const char *value = getenv(*names);
 
 		if (value && *value)
-			return json_bytes(value);
+			return (*out = strdup(value)) != NULL;
 	}
-	return json_null();
+	return true;
 }
 
-#define FIRST_VARIABLE(...) first_variable((const char *const[]){ __VA_ARGS__, NULL })
-
-static json_t *make_orders(const struct policy *policy, uint16_t port, json_t *secrets)
-{
-	return json_pack("{s:{s:i,s:o,s:O,s:o,s:o,s:o}}", "egress", "port", port, "rules",
-			 json_bytes_list(&policy->allow_hosts), "secrets", secrets, "http_proxy",
-			 FIRST_VARIABLE("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"),
-			 "https_proxy",
-			 FIRST_VARIABLE("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"),
-			 "no_proxy", FIRST_VARIABLE("no_proxy", "NO_PROXY"));
-}
+#define COPY_VARIABLE(out, ...) copy_variable(out, (const char *const[]){ __VA_ARGS__, NULL })
 
 int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struct strv *env,
 		 uint16_t *ret_port, struct sbx_error *err)
 {
+	_cleanup_(proxy_setup_clear) struct proxy_setup setup = { .fd = -1 };
 	const struct policy *policy = sandbox->spec.policy;
-	uint16_t port = 0;
 
-	_cleanup_close_ int listener = keeper_make_socket(keeper_connection, AF_INET, err);
-	if (listener < 0)
-		return listener;
-	int r = listen_on_loopback(listener, &port);
+	int socket = keeper_make_socket(keeper_connection, AF_INET, err);
+	if (socket < 0)
+		return socket;
+	int r = proxy_setup_listen(&setup, (struct proxy_listener){ .fd = socket }, &setup.port);
 	if (r < 0)
 		return error_errno(err, r, "cannot open a port for the proxy");
 
-	_cleanup_close_ int denials = denials_open(sandbox->dir_fd);
-	if (denials < 0)
-		return error_errno(err, denials, "cannot open the log of %s", sandbox->spec.id);
+	setup.fd = denials_open(sandbox->dir_fd);
+	if (setup.fd < 0)
+		return error_errno(err, setup.fd, "cannot open the log of %s", sandbox->spec.id);
 
-	_cleanup_json_ json_t *secrets = json_array();
-	r = secrets ? set_variables(policy, port, secrets, env, err) : error_oom(err);
-	if (r < 0)
-		return r;
+	if (strv_extend(&setup.allow_hosts, strv_items(&policy->allow_hosts)) < 0 ||
+	    !COPY_VARIABLE(&setup.http_proxy, "http_proxy", "HTTP_PROXY", "all_proxy",
+			   "ALL_PROXY") ||
+	    !COPY_VARIABLE(&setup.https_proxy, "https_proxy", "HTTPS_PROXY", "all_proxy",
+			   "ALL_PROXY") ||
+	    !COPY_VARIABLE(&setup.no_proxy, "no_proxy", "NO_PROXY"))
+		return error_oom(err);
 
-	_cleanup_json_ json_t *orders = make_orders(policy, port, secrets);
-	int lifeline = proxy_launch(orders, denials, &listener, 1, err);
-	if (lifeline >= 0)
-		*ret_port = port;
-	return lifeline;
+	r = set_variables(policy, &setup, env, err);
+	if (r >= 0)
+		r = proxy_start(&setup, err);
+	if (r >= 0)
+		*ret_port = setup.port;
+	return r;
 }

@@ -1,4 +1,4 @@
-/* The launcher's side of the proxy program, which runs outside the sandbox. */
+/* The client of sbx-proxy: starts it for a command's egress, or for a sandbox's ports. */
 #pragma once
 
 #include "launcher/state/sandbox.h"
@@ -19,7 +19,7 @@ bool egress_is_needed(const struct policy *policy);
 int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struct strv *env,
 		 uint16_t *ret_port, struct sbx_error *err);
 
-/* Sets the same variables with stand-in values, for `plan`. */
+/* Sets the same variables for `plan`, with port 0 and no real token. */
 int egress_preview(const struct policy *policy, struct strv *env, struct sbx_error *err);
 
 /* Starts carrying the published and forwarded ports of a new keeper, until that ends. */

@@ -5,7 +5,7 @@
 #include "common/platform.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/net.h"
-#include "launcher/ipc/proxy.h"
+#include "launcher/ipc/proxy_protocol.h"
 #include "launcher/policy/boundary.h"
 
 enum {
@@ -14,59 +14,34 @@ enum {
 	RELEASE_POLL_MS = 10,
 };
 
-struct carried_ports {
-	int keeper;
-	bool shared_loopback;
-	json_t *entries;
-	int *listeners;
-	size_t count;
-};
-
-static void carried_ports_clear(struct carried_ports *ports)
+/* An @inward port is published: it listens on the host. Any other is forwarded to the host. */
+static int add_port(struct proxy_setup *setup, const struct policy *policy, struct port_pair pair,
+		    bool inward, struct sbx_error *err)
 {
-	for (size_t i = 0; i < ports->count; i++)
-		closep(&ports->listeners[i]);
-	free(ports->listeners);
-	json_decref(ports->entries);
-	closep(&ports->keeper);
-}
+	uint16_t port = inward ? pair.host : pair.sandbox;
 
-static int open_listener(int keeper, bool on_host, uint16_t port, struct sbx_error *err)
-{
+	/* Where both sides share one loopback, such a port needs no proxy. */
+	if (pair.host == pair.sandbox && !has_private_loopback(policy, OS_NATIVE))
+		return 0;
+
 	for (uint64_t deadline = monotonic_ms() + RELEASE_WAIT_MS;; sleep_ms(RELEASE_POLL_MS)) {
-		_cleanup_close_ int listener = on_host ? open_socket(AF_INET, SOCK_STREAM)
-						       : keeper_make_socket(keeper, AF_INET, NULL);
+		const struct proxy_listener listener = {
+			.fd = inward ? open_socket(AF_INET, SOCK_STREAM)
+				     : keeper_make_socket(setup->fd, AF_INET, NULL),
+			.target_port = inward ? pair.sandbox : pair.host,
+			.inward = inward,
+		};
 
-		int r = listener < 0 ? listener : listen_on_loopback(listener, &port);
+		int r = proxy_setup_listen(setup, listener, &port);
 		if (r >= 0)
-			return take_fd(&listener);
+			return 0;
 		if (r != -EADDRINUSE || monotonic_ms() >= deadline)
 			return error_set(err, r,
 					 "cannot listen on the %s's 127.0.0.1:%u: %s; give --%s "
 					 "another port",
-					 on_host ? "host" : "sandbox", port, errno_text(-r),
-					 on_host ? "publish" : "forward");
+					 inward ? "host" : "sandbox", port, errno_text(-r),
+					 inward ? "publish" : "forward");
 	}
-}
-
-static int add_port(struct carried_ports *ports, struct port_pair pair, bool inward,
-		    struct sbx_error *err)
-{
-	/* Where both sides have one loopback, such a port is already there. */
-	if (ports->shared_loopback && pair.host == pair.sandbox)
-		return 0;
-
-	_cleanup_close_ int listener =
-		open_listener(ports->keeper, inward, inward ? pair.host : pair.sandbox, err);
-	if (listener < 0)
-		return listener;
-	if (array_grow(&ports->listeners, ports->count, sizeof(int)) < 0 ||
-	    json_array_append_new(ports->entries,
-				  json_pack("{s:i,s:b}", "port", inward ? pair.sandbox : pair.host,
-					    "inward", inward)) < 0)
-		return error_oom(err);
-	ports->listeners[ports->count++] = take_fd(&listener);
-	return 0;
 }
 
 int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
@@ -77,24 +52,20 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	if (policy->publish_count == 0 && policy->forward_count == 0)
 		return 0;
 
-	_cleanup_(carried_ports_clear) struct carried_ports ports = {
-		.keeper = keeper_connect(sandbox->dir_fd),
-		.shared_loopback = !has_private_loopback(policy, OS_NATIVE),
-		.entries = json_array(),
+	_cleanup_(proxy_setup_clear) struct proxy_setup setup = {
+		.fd = keeper_connect(sandbox->dir_fd),
 	};
-	if (ports.keeper < 0)
-		return error_errno(err, ports.keeper, "cannot reach the keeper of %s",
+	if (setup.fd < 0)
+		return error_errno(err, setup.fd, "cannot reach the keeper of %s",
 				   sandbox->spec.id);
 
 	for (size_t i = 0; r >= 0 && i < policy->publish_count; i++)
-		r = add_port(&ports, policy->publishes[i], true, err);
+		r = add_port(&setup, policy, policy->publishes[i], true, err);
 	for (size_t i = 0; r >= 0 && i < policy->forward_count; i++)
-		r = add_port(&ports, policy->forwards[i], false, err);
-	if (r < 0 || ports.count == 0)
+		r = add_port(&setup, policy, policy->forwards[i], false, err);
+	if (r < 0 || setup.listener_count == 0)
 		return r;
 
-	_cleanup_json_ json_t *orders = json_pack("{s:O}", "ports", ports.entries);
-	_cleanup_close_ int socket =
-		proxy_launch(orders, ports.keeper, ports.listeners, ports.count, err);
+	_cleanup_close_ int socket = proxy_start(&setup, err);
 	return socket < 0 ? socket : 0;
 }

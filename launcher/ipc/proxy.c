@@ -1,13 +1,150 @@
-/* The launcher's end of what orders.h describes. */
-#include "launcher/ipc/proxy.h"
+/* Starting sbx-proxy, and both ends of the setup message. */
+#include "launcher/ipc/proxy_protocol.h"
 
 #include <netinet/in.h>
+#include <string.h>
 
 #include "common/address.h"
 #include "common/message.h"
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "launcher/host/path.h"
+
+void proxy_setup_clear(struct proxy_setup *setup)
+{
+	for (size_t i = 0; i < setup->listener_count; i++)
+		closep(&setup->listeners[i].fd);
+	for (size_t i = 0; i < setup->secret_count; i++) {
+		free(setup->secrets[i].url);
+		free(setup->secrets[i].header);
+		free(setup->secrets[i].value);
+	}
+	free(setup->listeners);
+	free(setup->secrets);
+	free(setup->http_proxy);
+	free(setup->https_proxy);
+	free(setup->no_proxy);
+	strv_clear(&setup->allow_hosts);
+	closep(&setup->fd);
+}
+
+int proxy_setup_listen(struct proxy_setup *setup, struct proxy_listener listener, uint16_t *port)
+{
+	_cleanup_close_ int fd = listener.fd;
+	struct ip_address loopback = address_loopback(AF_INET);
+	struct sockaddr_storage name;
+	socklen_t size = address_to_socket(&loopback, *port, &name);
+	struct sockaddr_in bound = { 0 };
+
+	if (fd < 0)
+		return fd;
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    bind(fd, (struct sockaddr *)&name, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
+	    getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){ sizeof(bound) }) < 0)
+		return negative_errno();
+	if (array_grow(&setup->listeners, setup->listener_count, sizeof(listener)) < 0)
+		return -ENOMEM;
+	listener.fd = take_fd(&fd);
+	setup->listeners[setup->listener_count++] = listener;
+	*port = ntohs(bound.sin_port);
+	return 0;
+}
+
+static json_t *secret_encode(const struct proxy_secret *secret)
+{
+	return json_pack("[s,o,o,o]", secret->token, json_bytes(secret->url),
+			 json_bytes(secret->header), json_bytes(secret->value));
+}
+
+static int secret_decode(json_t *json, struct proxy_secret *out)
+{
+	json_t *url, *header, *value;
+	const char *token;
+
+	if (json_unpack(json, "[s,o,o,o]", &token, &url, &header, &value) < 0 ||
+	    strlen(token) != SECRET_TOKEN_SIZE || json_read_bytes(url, &out->url) < 0 ||
+	    json_read_bytes(header, &out->header) < 0 || json_read_bytes(value, &out->value) < 0)
+		return -EBADMSG;
+	memcpy(out->token, token, sizeof(out->token));
+	return out->url && out->header && out->value ? 0 : -EBADMSG;
+}
+
+/* There may be more listeners than one message can carry, so each has a message of its own. */
+static int listener_send(int socket, const struct proxy_listener *listener)
+{
+	_cleanup_json_ json_t *body = json_pack("{s:i,s:b}", "target_port", listener->target_port,
+						"inward", listener->inward);
+
+	return message_send(socket, body, &listener->fd, 1);
+}
+
+static int listener_receive(int socket, struct proxy_listener *out)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+	int port, inward;
+
+	int r = message_receive(socket, &message, NULL);
+	if (r < 0)
+		return r;
+	if (message.fds.count != 1 ||
+	    json_unpack(message.body, "{s:i,s:b}", "target_port", &port, "inward", &inward) < 0)
+		return -EBADMSG;
+	*out = (struct proxy_listener){ take_fd(&message.fds.items[0]), (uint16_t)port, inward };
+	return 0;
+}
+
+static int proxy_setup_send(int socket, const struct proxy_setup *setup)
+{
+	_cleanup_json_ json_t *secrets = json_array();
+
+	for (size_t i = 0; i < setup->secret_count; i++)
+		if (json_array_append_new(secrets, secret_encode(&setup->secrets[i])) < 0)
+			return -ENOMEM;
+
+	_cleanup_json_ json_t *body = json_pack(
+		"{s:i,s:i,s:o,s:O,s:o,s:o,s:o}", "listeners", (int)setup->listener_count, "port",
+		setup->port, "allow_hosts", json_bytes_list(&setup->allow_hosts), "secrets",
+		secrets, "http_proxy", json_bytes(setup->http_proxy), "https_proxy",
+		json_bytes(setup->https_proxy), "no_proxy", json_bytes(setup->no_proxy));
+	int r = message_send(socket, body, &setup->fd, 1);
+	for (size_t i = 0; r >= 0 && i < setup->listener_count; i++)
+		r = listener_send(socket, &setup->listeners[i]);
+	return r;
+}
+
+int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+	json_t *hosts, *secrets, *http_proxy, *https_proxy, *no_proxy;
+	int listeners, port;
+
+	int r = message_receive(socket, &message, err);
+	if (r < 0)
+		return r;
+	if (message.fds.count != 1 ||
+	    json_unpack(message.body, "{s:i,s:i,s:o,s:o,s:o,s:o,s:o}", "listeners", &listeners,
+			"port", &port, "allow_hosts", &hosts, "secrets", &secrets, "http_proxy",
+			&http_proxy, "https_proxy", &https_proxy, "no_proxy", &no_proxy) < 0 ||
+	    json_read_bytes_list(hosts, &out->allow_hosts) < 0 ||
+	    json_read_bytes(http_proxy, &out->http_proxy) < 0 ||
+	    json_read_bytes(https_proxy, &out->https_proxy) < 0 ||
+	    json_read_bytes(no_proxy, &out->no_proxy) < 0)
+		return error_set(err, -EBADMSG, "the proxy cannot read its setup");
+	out->fd = take_fd(&message.fds.items[0]);
+	out->port = (uint16_t)port;
+	out->secrets = calloc(json_array_size(secrets) + 1, sizeof(*out->secrets));
+	out->listeners = calloc((size_t)listeners + 1, sizeof(*out->listeners));
+	if (!out->secrets || !out->listeners)
+		return error_oom(err);
+
+	for (size_t i = 0; r >= 0 && i < json_array_size(secrets); i++)
+		r = secret_decode(json_array_get(secrets, i), &out->secrets[out->secret_count++]);
+	for (int i = 0; r >= 0 && i < listeners; i++) {
+		r = listener_receive(socket, &out->listeners[i]);
+		out->listener_count += r >= 0;
+	}
+	return r < 0 ? error_errno(err, r, "the proxy cannot read its setup") : 0;
+}
 
 /* All that the proxy needs of our environment. Nothing secret goes this way. */
 static int proxy_environment(struct strv *env, struct sbx_error *err)
@@ -37,8 +174,9 @@ static int proxy_environment(struct strv *env, struct sbx_error *err)
 	return 0;
 }
 
-static int spawn_proxy(struct sbx_error *err)
+int proxy_start(const struct proxy_setup *setup, struct sbx_error *err)
 {
+	_cleanup_(message_clear) struct message answer = { 0 };
 	_cleanup_strv_ struct strv env = { 0 };
 	_cleanup_free_ char *program = NULL;
 	int pair[2];
@@ -66,46 +204,15 @@ static int spawn_proxy(struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	/* It forks and exits at once. If that fails, the socket tells. */
+	/* It forks and exits at once. If the fork fails, the socket hangs up. */
 	spawn_wait(pid);
-	return take_fd(&ours);
-}
+	closep(&theirs);
 
-int proxy_launch(const json_t *orders, int fd, const int *listeners, size_t listener_count,
-		 struct sbx_error *err)
-{
-	_cleanup_(message_clear) struct message answer = { 0 };
-
-	if (!orders)
-		return error_oom(err);
-
-	_cleanup_close_ int socket = spawn_proxy(err);
-	if (socket < 0)
-		return socket;
-
-	int r = message_send(socket, orders, &fd, 1);
-	for (size_t i = 0; r >= 0 && i < listener_count; i++)
-		r = frame_send(socket, "", 1, &listeners[i], 1);
+	r = proxy_setup_send(ours, setup);
 	/* If it has hung up, it may have said why. */
 	if (r < 0 && r != -EPIPE)
 		return error_errno(err, r, "cannot start the proxy");
 
-	r = message_receive(socket, &answer, err);
-	return r < 0 ? error_prefix(err, r, "cannot start the proxy") : take_fd(&socket);
-}
-
-int listen_on_loopback(int socket, uint16_t *port)
-{
-	struct ip_address loopback = address_loopback(AF_INET);
-	struct sockaddr_storage name;
-	socklen_t size = address_to_socket(&loopback, *port, &name);
-	struct sockaddr_in bound = { 0 };
-	socklen_t bound_size = sizeof(bound);
-
-	if (setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-	    bind(socket, (struct sockaddr *)&name, size) < 0 || listen(socket, SOMAXCONN) < 0 ||
-	    getsockname(socket, (struct sockaddr *)&bound, &bound_size) < 0)
-		return negative_errno();
-	*port = ntohs(bound.sin_port);
-	return 0;
+	r = message_receive(ours, &answer, err);
+	return r < 0 ? error_prefix(err, r, "cannot start the proxy") : take_fd(&ours);
 }

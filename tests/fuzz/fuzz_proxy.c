@@ -1,6 +1,6 @@
 /* Any bytes as a request to the egress proxy, and as a server's response. */
 #include "common/text.h"
-#include "launcher/helpers/proxy/gate.h"
+#include "launcher/helpers/proxy/router.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A body ends at the same byte whether it comes whole or in single bytes. */
@@ -17,17 +17,22 @@ static void check_body(struct http_body body, const char *data, size_t size)
 /* What goes on is one head, for an allowed host, with the same framing. */
 static void check_request(const struct http_head *request)
 {
-	_cleanup_json_ json_t *orders =
-		json_pack("{s:i,s:[s],s:[{s:s,s:s,s:s,s:s}]}", "port", 9, "rules", "a.test",
-			  "secrets", "token", "00000000000000000000000000000000", "url",
-			  "https://s.test/v1", "header", "K", "value", "hunter2");
+	struct proxy_secret secret = { "00000000000000000000000000000000",
+				       (char[]){ "https://s.test/v1" }, (char[]){ "K" },
+				       (char[]){ "hunter2" } };
+	const struct proxy_setup setup = {
+		.port = 9,
+		.allow_hosts = { .items = (char *[]){ (char[]){ "a.test" }, NULL }, .count = 1 },
+		.secrets = &secret,
+		.secret_count = 1,
+	};
 	_cleanup_http_head_ struct http_head sent = { 0 };
-	_cleanup_(gate_clear) struct gate gate = { 0 };
+	_cleanup_(router_clear) struct router router = { 0 };
 	_cleanup_buffer_ struct buffer out = { 0 };
 	struct destination destination;
 
-	fuzz_check(gate_init(&gate, orders, NULL) == 0);
-	if (gate_route(&gate, request, &destination, NULL) < 0)
+	fuzz_check(router_init(&router, &setup, NULL) == 0);
+	if (router_route(&router, request, &destination, NULL) < 0)
 		return;
 
 	const char *host = destination.secret ? "s.test" : "a.test";

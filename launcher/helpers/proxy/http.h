@@ -1,4 +1,4 @@
-/* HTTP/1.1 heads and bodies, read strictly: what two parsers could take two ways is refused. */
+/* HTTP/1.1 heads and bodies, read strictly: what two parsers could read differently is refused. */
 #pragma once
 
 #include <stdbool.h>
@@ -70,7 +70,7 @@ enum http_body_state {
 struct http_body {
 	enum http_body_state state;
 	uint64_t remaining;
-	bool needs_line_feed; /* before anything else */
+	bool needs_line_feed; /* a carriage return was the last byte */
 };
 
 struct http_body http_request_body(const struct http_head *request);
@@ -79,6 +79,7 @@ bool http_body_is_done(const struct http_body *body);
 
 /* How many bytes of @data belong to the body, or -EBADMSG. */
 ssize_t http_body_scan(struct http_body *body, const char *data, size_t size);
-/* How many bytes may go by unseen; and noting that some did. */
+/* How many of the next bytes hold no framing, and so need no scan. */
 uint64_t http_body_opaque(const struct http_body *body);
+/* Notes that @size of those bytes were passed on. */
 void http_body_skip(struct http_body *body, size_t size);

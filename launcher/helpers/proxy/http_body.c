@@ -1,4 +1,6 @@
-/* Where a body ends. Its bytes go on unchanged, so chunked framing is held to the letter. */
+/* Finds where a body ends. It is passed on unchanged, so its chunks must be exactly right. */
+#include <openssl/crypto.h>
+
 #include "common/text.h"
 #include "launcher/helpers/proxy/http.h"
 
@@ -43,14 +45,6 @@ void http_body_skip(struct http_body *body, size_t size)
 		body->state = body->state == BODY_COUNTED ? BODY_DONE : BODY_CHUNK_END;
 }
 
-static int hex_digit(unsigned char byte)
-{
-	if (byte >= '0' && byte <= '9')
-		return byte - '0';
-	byte |= 0x20;
-	return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
-}
-
 static bool end_line(struct http_body *body)
 {
 	switch (body->state) {
@@ -76,7 +70,7 @@ static bool end_line(struct http_body *body)
 
 static bool take_size_byte(struct http_body *body, unsigned char byte)
 {
-	int digit = hex_digit(byte);
+	int digit = OPENSSL_hexchar2int(byte);
 
 	if (digit >= 0 && body->remaining >> 56 == 0) {
 		body->remaining = body->remaining << 4 | (unsigned)digit;

@@ -1,6 +1,10 @@
 /*
- * sbx-proxy: carries a sandbox's connections across the edge of its network namespace. It runs on
- * the host's network, and is handed sockets that were made inside. orders.h says how it is started.
+ * sbx-proxy: carries connections into and out of a sandbox's network namespace. It runs on the
+ * host's network, and is handed sockets that were made inside; see ipc/proxy_protocol.h.
+ *
+ * One thread runs an event loop. This file accepts connections, and connection.c runs each as a
+ * series of steps: those of egress.c for HTTP, or a plain tunnel for a port. router.c decides what
+ * is allowed, connect.c reaches the server, and copier.c moves the bytes.
  *
  * When it is told to end it stops listening, but goes on while bytes still move: what a command
  * wrote just before it exited may be waiting in a socket.
@@ -11,105 +15,67 @@
 
 #include "common/message.h"
 #include "common/platform.h"
-#include "launcher/helpers/proxy/session.h"
+#include "launcher/helpers/proxy/connection.h"
 #include "launcher/helpers/proxy/system.h"
 
 enum {
 	/* More connections wait in the listener's queue. */
-	SESSION_LIMIT = 1024,
+	CONNECTION_LIMIT = 1024,
 	PIPE_LIMIT = 8,
-	DRAIN_PATIENCE_SECONDS = 2,
+	DRAIN_IDLE_SECONDS = 2,
 };
 
-struct listener {
-	struct server *server;
-	struct event *event;
-	int fd;
-	uint16_t port; /* where it leads, or 0 for the egress proxy */
-	bool inward;
-};
-
-struct server {
-	struct proxy proxy; /* first, so that a session's proxy is its server */
-	struct listener *listeners;
-	size_t listener_count;
-	struct event *lifeline, *drain;
-	bool paused, ending;
-};
-
-static void close_listeners(struct server *server)
+static void close_listeners(struct proxy *proxy)
 {
-	while (server->listener_count > 0) {
-		struct listener *listener = &server->listeners[--server->listener_count];
-
-		if (listener->event)
-			event_free(listener->event);
-		closep(&listener->fd);
+	while (proxy->accept_count > 0) {
+		event_free(proxy->accepts[--proxy->accept_count]);
+		closep(&proxy->setup.listeners[proxy->accept_count].fd);
 	}
 }
 
-static void server_clear(struct server *server)
+static void proxy_clear(struct proxy *proxy)
 {
-	struct proxy *proxy = &server->proxy;
-
-	while (!LIST_EMPTY(&proxy->sessions))
-		session_free(LIST_FIRST(&proxy->sessions));
-	close_listeners(server);
-	free(server->listeners);
-	if (server->lifeline)
-		event_free(server->lifeline);
-	if (server->drain)
-		event_free(server->drain);
+	while (!LIST_EMPTY(&proxy->connections))
+		connection_free(LIST_FIRST(&proxy->connections));
+	close_listeners(proxy);
+	free(proxy->accepts);
+	if (proxy->hangup)
+		event_free(proxy->hangup);
+	if (proxy->drain)
+		event_free(proxy->drain);
 	if (proxy->base)
 		event_base_free(proxy->base);
-	gate_clear(&proxy->gate);
+	router_clear(&proxy->router);
 	SSL_CTX_free(proxy->tls);
-	closep(&proxy->denials);
-	closep(&proxy->keeper);
+	proxy_setup_clear(&proxy->setup);
 }
 
-static void set_paused(struct server *server, bool paused)
+static int connect_to_port(struct proxy_connection *conn)
 {
-	for (size_t i = 0; paused != server->paused && i < server->listener_count; i++)
-		if (paused)
-			event_del(server->listeners[i].event);
-		else
-			event_add(server->listeners[i].event, NULL);
-	server->paused = paused;
-}
+	int r = connect_advance(conn, NULL);
 
-static void session_ended(struct proxy *proxy)
-{
-	struct server *server = (struct server *)proxy;
-
-	set_paused(server, false);
-	if (server->ending && proxy->session_count == 0)
-		event_base_loopbreak(proxy->base);
-}
-
-static int reach_port(struct session *session)
-{
-	int r = dial_advance(session, NULL);
-
-	return r < 0 ? r : session_go(session, session_tunnel);
+	return r < 0 ? r : connection_next_step(conn, connection_tunnel);
 }
 
 static void accept_clients(evutil_socket_t fd, short events, void *userdata)
 {
-	const struct listener *listener = userdata;
-	struct proxy *proxy = &listener->server->proxy;
+	struct proxy *proxy = userdata;
+	const struct proxy_listener *listener = proxy->setup.listeners;
 	int client = 0;
 
 	(void)events;
-	while (proxy->session_count < SESSION_LIMIT && (client = accept_socket(fd)) >= 0) {
-		struct session *session =
-			session_new(proxy, client, listener->port ? reach_port : exchange_begin);
+	while (listener->fd != fd)
+		listener++;
+	while (proxy->connection_count < CONNECTION_LIMIT && (client = accept_socket(fd)) >= 0) {
+		uint16_t port = listener->target_port;
+		struct proxy_connection *conn = connection_new(
+			proxy, client, port ? connect_to_port : egress_serve_request);
 
-		if (session && listener->port)
-			dial_loopback(session, listener->port, listener->inward);
+		if (conn && port)
+			connect_to_loopback(conn, port, listener->inward);
 	}
-	if (proxy->session_count > 0 && (client >= 0 || client == -EMFILE || client == -ENFILE))
-		set_paused(listener->server, true);
+	if (proxy->connection_count > 0 && (client >= 0 || client == -EMFILE || client == -ENFILE))
+		proxy_set_paused(proxy, true);
 }
 
 static void check_drain(evutil_socket_t fd, short events, void *userdata)
@@ -118,81 +84,55 @@ static void check_drain(evutil_socket_t fd, short events, void *userdata)
 
 	(void)fd;
 	(void)events;
-	if (!proxy->moved)
+	if (!proxy->made_progress)
 		event_base_loopbreak(proxy->base);
-	proxy->moved = false;
+	proxy->made_progress = false;
 }
 
 static void begin_ending(evutil_socket_t fd, short events, void *userdata)
 {
-	struct server *server = userdata;
+	struct proxy *proxy = userdata;
 
 	(void)fd;
-	for (size_t i = 0; i < server->listener_count; i++)
-		accept_clients(server->listeners[i].fd, events, &server->listeners[i]);
-	close_listeners(server);
-	server->ending = true;
-	server->proxy.moved = false;
-	event_add(server->drain, &(struct timeval){ .tv_sec = DRAIN_PATIENCE_SECONDS });
-	session_ended(&server->proxy);
+	for (size_t i = 0; i < proxy->accept_count; i++)
+		accept_clients(proxy->setup.listeners[i].fd, events, proxy);
+	close_listeners(proxy);
+	proxy->ending = true;
+	proxy->made_progress = false;
+	event_add(proxy->drain, &(struct timeval){ .tv_sec = DRAIN_IDLE_SECONDS });
+	if (proxy->connection_count == 0)
+		event_base_loopbreak(proxy->base);
 }
 
-/* @entry is one of the orders' ports, or NULL. */
-static int receive_listener(struct server *server, const json_t *entry)
+static int set_up(struct proxy *proxy, struct sbx_error *err)
 {
-	_cleanup_(frame_fds_clear) struct frame_fds fds = { .count = 0 };
-	_cleanup_buffer_ struct buffer ignored = { 0 };
+	struct proxy_setup *setup = &proxy->setup;
 
-	int r = frame_receive(STDIN_FILENO, &ignored, &fds);
-	if (r < 0 || fds.count != 1)
-		return r < 0 ? r : -EBADMSG;
-
-	struct listener *listener = &server->listeners[server->listener_count++];
-	*listener = (struct listener){
-		.server = server,
-		.fd = take_fd(&fds.items[0]),
-		.port = (uint16_t)json_integer_value(json_object_get(entry, "port")),
-		.inward = json_is_true(json_object_get(entry, "inward")),
-	};
-	listener->event = event_new(server->proxy.base, listener->fd, EV_READ | EV_PERSIST,
-				    accept_clients, listener);
-	if (!listener->event || evutil_make_socket_nonblocking(listener->fd) < 0 ||
-	    event_add(listener->event, NULL) < 0)
-		return -ENOMEM;
-	return 0;
-}
-
-static int take_orders(struct server *server, struct sbx_error *err)
-{
-	_cleanup_(message_clear) struct message orders = { 0 };
-	struct proxy *proxy = &server->proxy;
-
-	int r = message_receive(STDIN_FILENO, &orders, err);
+	int r = proxy_setup_receive(STDIN_FILENO, setup, err);
 	if (r < 0)
 		return r;
-	if (orders.fds.count != 1)
-		return error_set(err, -EBADMSG, "the proxy cannot read its orders");
-
-	json_t *egress = json_object_get(orders.body, "egress");
-	const json_t *ports = json_object_get(orders.body, "ports");
-	size_t count = egress ? 1 : json_array_size(ports);
-	*(egress ? &proxy->denials : &proxy->keeper) = take_fd(&orders.fds.items[0]);
 
 	proxy->base = event_base_new();
-	server->listeners = calloc(count + 1, sizeof(*server->listeners));
-	if (!proxy->base || !server->listeners)
+	proxy->accepts = calloc(setup->listener_count + 1, sizeof(struct event *));
+	if (!proxy->base || !proxy->accepts)
 		return error_oom(err);
-	server->drain = event_new(proxy->base, -1, EV_PERSIST, check_drain, proxy);
-	server->lifeline = event_new(proxy->base, egress ? STDIN_FILENO : proxy->keeper, EV_READ,
-				     begin_ending, server);
-	if (!server->drain || !server->lifeline || event_add(server->lifeline, NULL) < 0)
+	proxy->drain = event_new(proxy->base, -1, EV_PERSIST, check_drain, proxy);
+	proxy->hangup = event_new(proxy->base, setup->port ? STDIN_FILENO : setup->fd, EV_READ,
+				  begin_ending, proxy);
+	if (!proxy->drain || !proxy->hangup || event_add(proxy->hangup, NULL) < 0)
 		return error_oom(err);
 
-	for (size_t i = 0; r >= 0 && i < count; i++)
-		r = receive_listener(server, json_array_get(ports, i));
-	if (r < 0)
-		return error_errno(err, r, "the proxy cannot take its sockets");
-	return egress ? gate_init(&proxy->gate, egress, err) : 0;
+	for (size_t i = 0; i < setup->listener_count; i++) {
+		int fd = setup->listeners[i].fd;
+		struct event *event =
+			event_new(proxy->base, fd, EV_READ | EV_PERSIST, accept_clients, proxy);
+
+		if (event)
+			proxy->accepts[proxy->accept_count++] = event;
+		if (!event || evutil_make_socket_nonblocking(fd) < 0 || event_add(event, NULL) < 0)
+			return error_oom(err);
+	}
+	return router_init(&proxy->router, setup, err);
 }
 
 static void set_limits(void)
@@ -202,7 +142,7 @@ static void set_limits(void)
 	/* A core file would hold the secrets. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		rlim_t wanted = (rlim_t)SESSION_LIMIT * 8;
+		rlim_t wanted = (rlim_t)CONNECTION_LIMIT * 8;
 
 		files.rlim_cur = files.rlim_max < wanted ? files.rlim_max : wanted;
 		setrlimit(RLIMIT_NOFILE, &files);
@@ -213,22 +153,17 @@ static int serve(void)
 {
 	_cleanup_error_ struct sbx_error error = SBX_ERROR_INIT;
 	_cleanup_json_ json_t *ready = json_object();
-	_cleanup_(server_clear) struct server server = {
-		.proxy = { .denials = -1,
-			   .keeper = -1,
-			   .spare_pipes = PIPE_LIMIT,
-			   .session_ended = session_ended },
-	};
+	_cleanup_(proxy_clear) struct proxy proxy = { .setup.fd = -1, .spare_pipes = PIPE_LIMIT };
 
 	signal(SIGPIPE, SIG_IGN);
 	set_limits();
-	if (take_orders(&server, &error) < 0 || proxy_confine(&error) < 0) {
+	if (set_up(&proxy, &error) < 0 || proxy_confine(&error) < 0) {
 		message_send_error(STDIN_FILENO, &error);
 		return EXIT_FAILURE;
 	}
 	if (message_send(STDIN_FILENO, ready, NULL, 0) < 0)
 		return EXIT_FAILURE;
-	return event_base_dispatch(server.proxy.base) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	return event_base_dispatch(proxy.base) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(void)
@@ -240,7 +175,7 @@ int main(void)
 		return EXIT_FAILURE;
 	}
 
-	/* The host that started us must be left with no child to reap. */
+	/* The program that started us must be left with no child to reap. */
 	pid_t pid = fork();
 	if (pid != 0)
 		_exit(pid < 0 ? EXIT_FAILURE : EXIT_SUCCESS);

@@ -14,5 +14,5 @@ int bulk_pipe_open(int ret_fds[2]);
 /* As read(), between such a pipe and a socket. */
 ssize_t bulk_move(int from, int to, size_t size);
 
-/* Gives up, for good, all that relaying does not need. Call it before any thread starts. */
+/* Drops, for good, each right that the proxy does not need. Call it before any thread starts. */
 int proxy_confine(struct sbx_error *err);

@@ -67,7 +67,7 @@ int proxy_confine(struct sbx_error *err)
 {
 	int no_listener;
 
-	/* Not even its own user may read the secrets out of it. */
+	/* Not even the same user's processes may read the secrets from our memory. */
 	int r = prctl(PR_SET_DUMPABLE, 0) < 0 ? negative_errno() : capabilities_drop(0);
 	if (r == 0)
 		r = restrict_files();

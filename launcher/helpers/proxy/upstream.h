@@ -5,7 +5,7 @@
 
 struct upstream {
 	bool is_set;
-	bool is_usable; /* if not, connections fail: they must not go round it */
+	bool is_usable; /* if not, connections fail: they must not bypass it */
 	struct endpoint endpoint;
 	char *authorization; /* "Basic ...", or NULL */
 };

@@ -1,8 +1,7 @@
 /* What the proxy lets through, as pure functions: nothing here opens a socket. */
 #include "common/address.h"
 #include "common/text.h"
-#include "launcher/helpers/proxy/gate.h"
-#include "launcher/ipc/proxy.h"
+#include "launcher/helpers/proxy/router.h"
 #include "tests/unit/testing.h"
 
 #define TOKEN "0123456789abcdef0123456789abcdef"
@@ -16,28 +15,34 @@ static struct endpoint endpoint_of(const char *text)
 	return endpoint;
 }
 
-static void make_gate(struct gate *gate, const char *upstream)
+static struct proxy_setup setup_with(const char *upstream)
 {
-	_cleanup_json_ json_t *orders =
-		json_pack("{s:i,s:[s,s],s:[{s:s,s:s,s:s,s:s}],s:s?,s:s?}", "port", 999, "rules",
-			  "*.a.test", "10.0.0.5:443", "secrets", "token", TOKEN, "url",
-			  "https://vault.test/v1/", "header", "X-Key", "value", "hunter2",
-			  "http_proxy", upstream, "https_proxy", upstream);
+	static const char *const hosts[] = { "*.a.test", "10.0.0.5:443", NULL };
+	static struct proxy_secret secret = { TOKEN, (char *)"https://vault.test/v1/",
+					      (char *)"X-Key", (char *)"hunter2" };
 
-	assert_int_equal(gate_init(gate, orders, NULL), 0);
+	return (struct proxy_setup){
+		.port = 999,
+		.allow_hosts = { .items = (char **)hosts, .count = 2 },
+		.secrets = &secret,
+		.secret_count = 1,
+		.http_proxy = (char *)upstream,
+		.https_proxy = (char *)upstream,
+	};
 }
 
 /* The head that goes on for @request must be @expected; without one, routing must give @code. */
 static void check_route(const char *upstream, const char *request, int code, const char *expected)
 {
-	_cleanup_(gate_clear) struct gate gate = { 0 };
+	_cleanup_(router_clear) struct router router = { 0 };
 	_cleanup_http_head_ struct http_head head = { 0 };
 	_cleanup_buffer_ struct buffer out = { 0 };
+	const struct proxy_setup setup = setup_with(upstream);
 	struct destination destination;
 
-	make_gate(&gate, upstream);
+	assert_int_equal(router_init(&router, &setup, NULL), 0);
 	assert_int_equal(http_parse_request(request, strlen(request), &head), 0);
-	if (gate_route(&gate, &head, &destination, NULL) != code)
+	if (router_route(&router, &head, &destination, NULL) != code)
 		fail_msg("not %d: %s", code, request);
 	if (!expected)
 		return;
@@ -72,22 +77,23 @@ static void test_internal_addresses_are_not_public_however_wrapped(void **state)
 			endpoint_of(expected ? public[i - ARRAY_SIZE(internal)] : internal[i]);
 
 		if (address_is_public(&host.address) != expected)
-			fail_msg("misjudged: %s", host.host);
+			fail_msg("wrong answer for: %s", host.host);
 	}
 }
 
 static void test_internal_address_needs_a_rule_with_its_port(void **state)
 {
-	_cleanup_(gate_clear) struct gate gate = { 0 };
+	_cleanup_(router_clear) struct router router = { 0 };
 	struct destination secure = { .url.endpoint = endpoint_of("b.a.test:443") };
 	struct destination plain = { .url.endpoint = endpoint_of("b.a.test:80") };
 	struct endpoint named = endpoint_of("10.0.0.5"), other = endpoint_of("10.0.0.6");
+	const struct proxy_setup setup = setup_with(NULL);
 
 	(void)state;
-	make_gate(&gate, NULL);
-	assert_true(gate_permits_address(&gate, &secure, &named.address));
-	assert_false(gate_permits_address(&gate, &plain, &named.address));
-	assert_false(gate_permits_address(&gate, &secure, &other.address));
+	assert_int_equal(router_init(&router, &setup, NULL), 0);
+	assert_true(router_permits_address(&router, &secure, &named.address));
+	assert_false(router_permits_address(&router, &plain, &named.address));
+	assert_false(router_permits_address(&router, &secure, &other.address));
 }
 
 static void test_only_the_target_decides(void **state)

@@ -1,9 +1,9 @@
 /*
  * The proxy's decisions. A name must fit a rule before anything resolves it, and what it resolves
  * to must be public, or an address that a rule names as well. The request that goes on is written
- * from the same parsed URL that was checked, so its Host cannot name another site.
+ * from the same parsed URL that was checked, so its Host cannot name another host.
  */
-#include "launcher/helpers/proxy/gate.h"
+#include "launcher/helpers/proxy/router.h"
 
 #include <ctype.h>
 #include <event2/http.h>
@@ -12,118 +12,79 @@
 
 #include "common/address.h"
 #include "common/text.h"
-#include "launcher/ipc/proxy.h"
 
-static int read_secret(json_t *json, struct secret *out, struct sbx_error *err)
+int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err)
 {
-	const char *url;
-	json_t *value;
-
-	if (json_unpack(json, "{s:s,s:s,s:s,s:o}", "token", &out->token, "url", &url, "header",
-			&out->header, "value", &value) < 0 ||
-	    strlen(out->token) != SECRET_TOKEN_SIZE || json_read_bytes(value, &out->value) < 0 ||
-	    !out->value)
-		return error_set(err, -EBADMSG, "the proxy cannot read its secrets");
-	return url_parse(url, &out->url, err);
-}
-
-static int read_upstream(const json_t *json, struct upstream *out)
-{
-	_cleanup_free_ char *text = NULL;
-	int r = json_read_bytes(json, &text);
-
-	return r < 0 ? r : upstream_parse(text, out);
-}
-
-int gate_init(struct gate *out, json_t *orders, struct sbx_error *err)
-{
-	json_t *rules = json_object_get(orders, "rules"),
-	       *secrets = json_object_get(orders, "secrets");
 	int r = 0;
 
-	out->orders = json_incref(orders);
-	out->port = (uint16_t)json_integer_value(json_object_get(orders, "port"));
-	out->rules = calloc(json_array_size(rules) + 1, sizeof(*out->rules));
-	out->secrets = calloc(json_array_size(secrets) + 1, sizeof(*out->secrets));
-	if (!out->rules || !out->secrets ||
-	    read_upstream(json_object_get(orders, "http_proxy"), &out->plain_upstream) < 0 ||
-	    read_upstream(json_object_get(orders, "https_proxy"), &out->tunnel_upstream) < 0 ||
-	    json_read_bytes(json_object_get(orders, "no_proxy"), &out->no_proxy) < 0)
+	out->setup = setup;
+	out->rules = calloc(setup->allow_hosts.count + 1, sizeof(*out->rules));
+	if (!out->rules || upstream_parse(setup->http_proxy, &out->plain_upstream) < 0 ||
+	    upstream_parse(setup->https_proxy, &out->tunnel_upstream) < 0)
 		return error_oom(err);
 
-	for (size_t i = 0; r >= 0 && i < json_array_size(rules); i++) {
-		const char *text = json_string_value(json_array_get(rules, i));
-
-		r = host_rule_parse(text ? text : "", &out->rules[out->rule_count++], err);
-	}
-	for (size_t i = 0; r >= 0 && i < json_array_size(secrets); i++)
-		r = read_secret(json_array_get(secrets, i), &out->secrets[out->secret_count++],
-				err);
+	for (size_t i = 0; r >= 0 && i < setup->allow_hosts.count; i++)
+		r = host_rule_parse(setup->allow_hosts.items[i], &out->rules[i], err);
 	return r;
 }
 
-void gate_clear(struct gate *gate)
+void router_clear(struct router *router)
 {
-	for (size_t i = 0; i < gate->secret_count; i++)
-		free(gate->secrets[i].value);
-	free(gate->secrets);
-	free(gate->rules);
-	free(gate->no_proxy);
-	upstream_clear(&gate->plain_upstream);
-	upstream_clear(&gate->tunnel_upstream);
-	json_decref(gate->orders);
-	*gate = (struct gate){ 0 };
+	free(router->rules);
+	upstream_clear(&router->plain_upstream);
+	upstream_clear(&router->tunnel_upstream);
+	*router = (struct router){ 0 };
 }
 
-static bool has_rule_for(const struct gate *gate, const struct endpoint *endpoint)
+static bool has_rule_for(const struct router *router, const struct endpoint *endpoint)
 {
-	for (size_t i = 0; i < gate->rule_count; i++)
-		if (host_rule_matches(&gate->rules[i], endpoint))
+	for (size_t i = 0; i < router->setup->allow_hosts.count; i++)
+		if (host_rule_matches(&router->rules[i], endpoint))
 			return true;
 	return false;
 }
 
-bool gate_permits_address(const struct gate *gate, const struct destination *destination,
-			  const struct ip_address *address)
+bool router_permits_address(const struct router *router, const struct destination *destination,
+			    const struct ip_address *address)
 {
 	const struct endpoint *asked = &destination->url.endpoint;
 	struct endpoint found = endpoint_from_address(address, asked->port);
 
-	/* An address that gate_route() let through was named by a rule or a secret. */
+	/* An address that router_route() let through was named by a rule or a secret. */
 	return address_is_public(address) || streq(asked->host, found.host) ||
-	       has_rule_for(gate, &found);
+	       has_rule_for(router, &found);
 }
 
 /* In constant time: on a shared loopback, the token is all that keeps other users out. */
-static bool is_token(const char *text, const struct secret *secret)
+static bool is_token(const char *text, const struct proxy_secret *secret)
 {
 	return strlen(text) >= SECRET_TOKEN_SIZE &&
 	       CRYPTO_memcmp(text, secret->token, SECRET_TOKEN_SIZE) == 0;
 }
 
-/* A client that drops the local URL's path, as URL joining does, is known by its placeholder. */
-static const struct secret *find_secret(const struct gate *gate, const struct http_head *request,
-					const char **path)
+/* By the token that starts *@path, else by the placeholder: URL joining drops that token. */
+static const struct proxy_secret *find_secret(const struct proxy_setup *setup,
+					      const struct http_head *request, const char **path)
 {
-	for (size_t i = 0; **path == '/' && i < gate->secret_count; i++) {
-		if (is_token(*path + 1, &gate->secrets[i])) {
+	for (size_t i = 0; **path == '/' && i < setup->secret_count; i++) {
+		if (is_token(*path + 1, &setup->secrets[i])) {
 			*path += 1 + SECRET_TOKEN_SIZE;
-			return &gate->secrets[i];
+			return &setup->secrets[i];
 		}
 	}
-	for (size_t i = 0; i < gate->secret_count; i++) {
-		const char *value = http_field(request, gate->secrets[i].header);
+	for (size_t i = 0; i < setup->secret_count; i++) {
+		const char *value = http_field(request, setup->secrets[i].header);
 		const char *placeholder = value ? strstr(value, SECRET_PLACEHOLDER) : NULL;
 
 		if (placeholder &&
-		    is_token(placeholder + strlen(SECRET_PLACEHOLDER), &gate->secrets[i]))
-			return &gate->secrets[i];
+		    is_token(placeholder + strlen(SECRET_PLACEHOLDER), &setup->secrets[i]))
+			return &setup->secrets[i];
 	}
 	return NULL;
 }
 
-/* Dots within a word, as in "main...topic", are no server's way up. @path starts with a slash. */
-static bool may_climb(const char *path)
+/* Whether @path, which starts with a slash, has ".." other than in a word ("main...topic"). */
+static bool has_dot_dot(const char *path)
 {
 	for (const char *at = path; (at = strstr(at, ".."));) {
 		const char *before = at - 1;
@@ -150,33 +111,37 @@ static bool path_stays_below(const char *path, const char *root)
 	_cleanup_free_ char *rest = strndup(path + size, strcspn(path + size, "?"));
 	size_t decoded_size = 0;
 	_cleanup_free_ char *decoded = rest ? evhttp_uridecode(rest, 0, &decoded_size) : NULL;
-	return decoded && strlen(decoded) == decoded_size && !may_climb(decoded) &&
+	return decoded && strlen(decoded) == decoded_size && !has_dot_dot(decoded) &&
 	       !strcasestr(decoded, "%2e");
 }
 
-static int route_secret(const struct gate *gate, const struct http_head *request, const char *path,
-			struct destination *out, struct sbx_error *err)
+static int route_secret(const struct router *router, const struct http_head *request,
+			const char *path, struct destination *out, struct sbx_error *err)
 {
-	out->secret = find_secret(gate, request, &path);
+	out->secret = find_secret(router->setup, request, &path);
 	if (!out->secret)
 		return error_set(
 			err, -EINVAL,
 			"this is the sandbox's proxy; use it through http_proxy, or through "
 			"the URL of a secret");
 
-	out->url = out->secret->url;
+	int r = url_parse(out->secret->url, &out->url, err);
+	if (r < 0)
+		return r;
+
+	const char *granted_path = out->url.path;
 	out->url.path = path;
 	/* These ask the server to send the request back, with the secret in it. */
 	if (strcasecmp(request->method, "TRACE") == 0 || strcasecmp(request->method, "TRACK") == 0)
 		return error_set(err, -EPERM, "a secret is never sent with %s", request->method);
-	if (!path_stays_below(path, out->secret->url.path))
+	if (!path_stays_below(path, granted_path))
 		return error_set(err, -EPERM,
 				 "this secret is sent only below %s%s; its grant's url says so",
-				 url_authority(&out->url).text, out->secret->url.path);
+				 url_authority(&out->url).text, granted_path);
 	return 0;
 }
 
-static int route_target(const struct gate *gate, const struct http_head *request,
+static int route_target(const struct router *router, const struct http_head *request,
 			struct destination *out, struct sbx_error *err)
 {
 	const struct endpoint *endpoint = &out->url.endpoint;
@@ -188,14 +153,15 @@ static int route_target(const struct gate *gate, const struct http_head *request
 		if (r >= 0 && endpoint->port == 0)
 			r = error_set(err, -EINVAL, "CONNECT needs HOST:PORT");
 	} else if (request->target[0] == '/') {
-		return route_secret(gate, request, request->target, out, err);
+		return route_secret(router, request, request->target, out, err);
 	} else {
 		r = url_parse(request->target, &out->url, err);
 		/* A client that ignores NO_PROXY asks us for our own URL. */
-		if (r >= 0 && streq(endpoint->host, "127.0.0.1") && endpoint->port == gate->port)
-			return route_secret(gate, request, out->url.path, out, err);
+		if (r >= 0 && streq(endpoint->host, "127.0.0.1") &&
+		    endpoint->port == router->setup->port)
+			return route_secret(router, request, out->url.path, out, err);
 	}
-	if (r < 0 || has_rule_for(gate, endpoint))
+	if (r < 0 || has_rule_for(router, endpoint))
 		return r;
 
 	struct endpoint_text name = endpoint_format(endpoint);
@@ -203,21 +169,21 @@ static int route_target(const struct gate *gate, const struct http_head *request
 			 name.text, name.text);
 }
 
-int gate_route(const struct gate *gate, const struct http_head *request, struct destination *out,
-	       struct sbx_error *err)
+int router_route(const struct router *router, const struct http_head *request,
+		 struct destination *out, struct sbx_error *err)
 {
 	*out = (struct destination){ 0 };
 
-	int r = route_target(gate, request, out, err);
+	int r = route_target(router, request, out, err);
 	if (r < 0)
 		return r;
 
 	const struct upstream *upstream =
-		out->is_tunnel || out->url.tls ? &gate->tunnel_upstream : &gate->plain_upstream;
+		out->is_tunnel || out->url.tls ? &router->tunnel_upstream : &router->plain_upstream;
 	/* Some clients tunnel plain HTTP too, and a host may have a proxy for that alone. */
 	if (!upstream->is_set && out->is_tunnel && out->url.endpoint.port != 443)
-		upstream = &gate->plain_upstream;
-	if (upstream->is_set && !upstream_is_bypassed(gate->no_proxy, &out->url.endpoint))
+		upstream = &router->plain_upstream;
+	if (upstream->is_set && !upstream_is_bypassed(router->setup->no_proxy, &out->url.endpoint))
 		out->upstream = upstream;
 	return 0;
 }
@@ -252,7 +218,7 @@ void destination_write_request(const struct destination *destination,
 {
 	bool to_proxy = destination->upstream && !destination_needs_connect(destination);
 	struct endpoint_text authority = url_authority(&destination->url);
-	const struct secret *secret = destination->secret;
+	const struct proxy_secret *secret = destination->secret;
 	const char *upgrade = request_upgrade(request);
 	const char *path = destination->url.path;
 

@@ -1,0 +1,44 @@
+/* Decides where a request may go, and writes the head that is sent on. It does no I/O. */
+#pragma once
+
+#include "launcher/helpers/proxy/http.h"
+#include "launcher/helpers/proxy/upstream.h"
+#include "launcher/ipc/proxy_protocol.h"
+
+/* Starts zeroed. */
+struct router {
+	const struct proxy_setup *setup;
+	struct host_rule *rules; /* one for each of setup->allow_hosts */
+	struct upstream plain_upstream, tunnel_upstream;
+};
+
+/* @setup must outlive @out. */
+int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err);
+void router_clear(struct router *router);
+
+/* Where one request goes. It points into the request and the router. */
+struct destination {
+	struct url url;
+	bool is_tunnel;			   /* CONNECT */
+	const struct proxy_secret *secret; /* to add, or NULL */
+	const struct upstream *upstream;   /* to go through, or NULL */
+};
+
+/* Fills @out. A request that makes no sense is -EINVAL. With -EPERM, @out says what was refused. */
+int router_route(const struct router *router, const struct http_head *request,
+		 struct destination *out, struct sbx_error *err);
+
+/* Whether the host of @destination may be reached at @address. */
+bool router_permits_address(const struct router *router, const struct destination *destination,
+			    const struct ip_address *address);
+
+/* Whether an upstream proxy is asked for a tunnel, rather than handed the request. */
+bool destination_needs_connect(const struct destination *destination);
+
+/* These append a head to send on. */
+void destination_write_connect(const struct destination *destination, struct buffer *out);
+void destination_write_request(const struct destination *destination,
+			       const struct http_head *request, struct buffer *out);
+
+/* The protocol that @request asks to switch to, or NULL. */
+const char *request_upgrade(const struct http_head *request);
