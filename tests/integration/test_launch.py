@@ -242,9 +242,13 @@ def test_a_home_behind_a_symlink_keeps_its_path(sbx: Sbx, home: Path, tmp_path: 
 
 def test_a_base_in_the_home_or_in_tmp(sbx: Sbx, home: Path):
     write_files(home, {"src/p/f": "found", "src/other/f": ""})
-    assert sbx.run("cat f; test ! -e ../other; touch ~/f", "--base", home / "src/p").out == "found"
+    box = sbx.create("--base", home / "src/p")
+    assert box.sh("cat f; touch ~/f").out == "found"
+    box.refused(f"ls {home}/src/other", ENOENT, on_host)
     mounts = "mount -t tmpfs none /tmp; mkdir /tmp/p /tmp/other; printf found > /tmp/p/f"
-    assert sbx.run("cat f; test ! -e ../other; touch /tmp/f", "--base", "/tmp/p", mounts=mounts).out == "found"
+    on_host("ls /tmp/other", mounts=mounts)
+    result = sbx.run("cat f; touch /tmp/f; ls /tmp/other", "--base", "/tmp/p", mounts=mounts, status=2)
+    assert result.out == "found" and result.reports(ENOENT)
 
 
 def test_read_with_a_destination(sbx: Sbx, project: Path, tmp_path: Path, provider: str):
