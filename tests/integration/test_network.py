@@ -216,6 +216,23 @@ print(read_all(ask(b"GET http://{API}:{port}/hi HTTP/1.0\\r\\n\\r\\n")).decode()
     assert python(sbx.create("--allow-host", f"{API}:{port}"), script).out.endswith("hi")
 
 
+@pytest.mark.once
+def test_a_full_proxy_accepts_again_when_connections_end(
+    sbx: Sbx, servers: Servers, site: Path
+) -> None:
+    port, _ = servers.web(site)
+    script = f"""
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (2000, 2000))
+stalled = [ask(b"GET http://") for _ in range(1100)]
+waiting = ask(b"GET http://{API}:{port}/hi HTTP/1.0\\r\\n\\r\\n")
+for peer in stalled[:200]:
+    peer.close()
+print(read_all(waiting).decode())
+"""
+    assert python(sbx.create("--allow-host", f"{API}:{port}"), script).out.endswith("hi")
+
+
 def test_the_hosts_own_proxy_is_used(sbx: Sbx, servers: Servers, site: Path) -> None:
     port, _ = servers.web(site)
     heads: list[str] = []
@@ -419,6 +436,18 @@ def test_forward_reaches_one_port_of_the_host(sbx: Sbx, servers: Servers, site: 
     for _ in range(2):
         assert box.sh("curl -s http://127.0.0.1/hi").out == "hi"
         sbx("stop", box)
+
+
+def test_each_of_many_forwards_reaches_its_own_port(sbx: Sbx, servers: Servers) -> None:
+    numbers = range(20)  # more descriptors than one message can carry
+    ports = [servers.raw(lambda peer, n=n: peer.sendall(b"%d" % n)) for n in numbers]
+    box = sbx.create(*(f"--forward={8000 + n}:{ports[n]}" for n in numbers))
+
+    script = f"""
+for n in {numbers}:
+    print(read_all(socket.create_connection(("127.0.0.1", 8000 + n))).decode())
+"""
+    assert python(box, script).out.split() == [str(n) for n in numbers]
 
 
 @pytest.mark.parametrize("inner", ["127.0.0.1", "::1"])
