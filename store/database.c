@@ -1,5 +1,5 @@
 /*
- * The connection to SQLite.
+ * The schema, and the connection to SQLite.
  *
  * Every run of sbx adds a row and removes it, so a write must be cheap. Nothing is synced: the
  * rollback journal covers a killed process, and what a power cut damages is built again from the
@@ -18,6 +18,22 @@
 #include "common/clock.h"
 #include "common/path.h"
 #include "store/database.h"
+
+/* Entry N takes a database from version N to N + 1. One that has been released is never edited. */
+static const char *const schema_migrations[] = {
+	/* No index but the key, so that adding or removing a row writes one page of the table. */
+	"CREATE TABLE sandboxes ("
+	"id TEXT PRIMARY KEY, name TEXT, owned INTEGER NOT NULL, due_ms INTEGER NOT NULL"
+	") WITHOUT ROWID;"
+	"CREATE TABLE jobs ("
+	"id TEXT PRIMARY KEY, sandbox TEXT NOT NULL, started_at_ms INTEGER NOT NULL, "
+	"expires_at_ms INTEGER NOT NULL"
+	") WITHOUT ROWID;"
+	"CREATE TRIGGER jobs_go_with_their_sandbox AFTER DELETE ON sandboxes "
+	"BEGIN DELETE FROM jobs WHERE sandbox = old.id; END;",
+};
+
+static const int schema_version = ARRAY_SIZE(schema_migrations);
 
 enum {
 	FROM_NEWER_VERSION = -1,

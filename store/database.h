@@ -1,13 +1,9 @@
-/* Inside the store: the schema, and running one statement on a database that is fit for it. */
+/* Inside the store: running one statement, on a database that is built or repaired if need be. */
 #pragma once
 
 #include <sqlite3.h>
 
 #include "store/store.h"
-
-/* Entry N takes a database from version N to version N + 1. */
-extern const char *const schema_migrations[];
-extern const int schema_version;
 
 enum {
 	STATEMENT_MAX_VALUES = 4,

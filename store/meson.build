@@ -1,1 +1,1 @@
-store_sources += files('database.c', 'rows.c', 'schema.c')
+store_sources += files('database.c', 'rows.c')

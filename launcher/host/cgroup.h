@@ -4,8 +4,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include <sys/types.h>
-
 /* The directory of the nearest such cgroup above ours, or NULL. */
 char *cgroup_find_delegated(void);
 

@@ -19,7 +19,6 @@ static const char *const for_engine[] = {
 
 static int keep(struct strv *env, const char *const *prefixes, struct sbx_error *err)
 {
-
 	for (char **variable = environ; variable && *variable; variable++)
 		for (const char *const *prefix = prefixes; *prefix; prefix++)
 			if (text_after(*variable, *prefix) && strchr(*variable, '='))

@@ -1,7 +1,5 @@
 #include "launcher/host/masks.h"
 
-#include <pwd.h>
-
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -56,41 +54,6 @@ static const char *const masking_variables[] = {
 	"REGISTRY_AUTH_FILE",
 	"XAUTHORITY",
 };
-
-/* Returns 0, with *@ret left alone, if the account has no home. */
-static int account_home(char **ret, struct sbx_error *err)
-{
-	struct passwd entry, *found = NULL;
-	char strings[4096];
-
-	/* Most other errors are some service's way to say that there is no such account. */
-	int number = getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
-	if (number == ENOMEM || number == EIO || number == EMFILE || number == ENFILE)
-		return error_errno(err, -number,
-				   "cannot look up your home, to mask its credentials");
-
-	if (found && found->pw_dir[0] == '/' && path_normalize(found->pw_dir, ret) < 0)
-		return error_oom(err);
-	return 0;
-}
-
-int host_home(char **ret, struct sbx_error *err)
-{
-	const char *named = getenv("HOME");
-	char *home = NULL;
-	int r = 0;
-
-	if (!named || named[0] != '/')
-		r = account_home(&home, err);
-	else if (path_normalize(named, &home) < 0)
-		r = error_oom(err);
-	if (r < 0)
-		return r;
-	if (!home)
-		return error_set(err, -EINVAL, "cannot tell where your home is; set HOME");
-	*ret = home;
-	return 0;
-}
 
 /* A manager of dotfiles keeps the real file elsewhere, and a symlink in its place. */
 static void add_link_target(struct strv *out, const char *path)
@@ -233,7 +196,7 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 	add_home(out, home);
 
 	/* A CI job or `sudo -E` has another HOME, and the account's keys are no less secret. */
-	r = account_home(&own, err);
+	r = host_account_home(&own, err);
 	if (r < 0)
 		return r;
 	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0)

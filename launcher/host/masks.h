@@ -1,12 +1,8 @@
 /* What no sandbox sees, wherever it shows: credentials, histories, and sbx's own state. */
 #pragma once
 
-#include "common/error.h"
-#include "common/strv.h"
 #include "fs/tree/rules.h"
-
-/* The caller's real home: $HOME, else the passwd entry's. Absolute and normalized. */
-int host_home(char **ret, struct sbx_error *err);
+#include "launcher/host/path.h"
 
 /*
  * Adds every masked host path to @out, whether or not it exists, and where a symlink at one leads.

@@ -1,16 +1,49 @@
-/* Making a path absolute, and following it one name at a time. */
 #include "launcher/host/path.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 
 #include "common/file.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/host/masks.h"
 
 enum {
 	SYMLINK_LIMIT = 40,
 };
+
+int host_account_home(char **ret, struct sbx_error *err)
+{
+	struct passwd entry, *found = NULL;
+	char strings[4096];
+
+	/* Most other errors are some service's way to say that there is no such account. */
+	int number = getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
+	if (number == ENOMEM || number == EIO || number == EMFILE || number == ENFILE)
+		return error_errno(err, -number,
+				   "cannot look up your home, to mask its credentials");
+
+	if (found && found->pw_dir[0] == '/' && path_normalize(found->pw_dir, ret) < 0)
+		return error_oom(err);
+	return 0;
+}
+
+int host_home(char **ret, struct sbx_error *err)
+{
+	const char *named = getenv("HOME");
+	char *home = NULL;
+	int r = 0;
+
+	if (!named || named[0] != '/')
+		r = host_account_home(&home, err);
+	else if (path_normalize(named, &home) < 0)
+		r = error_oom(err);
+	if (r < 0)
+		return r;
+	if (!home)
+		return error_set(err, -EINVAL, "cannot tell where your home is; set HOME");
+	*ret = home;
+	return 0;
+}
 
 int host_path_absolute(const char *path, char **ret, struct sbx_error *err)
 {

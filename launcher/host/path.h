@@ -1,8 +1,13 @@
-/* Paths on the host, as their owner types them. */
+/* Paths on the host: the home, what a typed path means, and the symlinks on its way. */
 #pragma once
 
 #include "common/error.h"
 #include "common/strv.h"
+
+/* The caller's real home: $HOME, else the passwd entry's. Absolute and normalized. */
+int host_home(char **ret, struct sbx_error *err);
+/* The passwd entry's home alone. Leaves *@ret as it is if the account has none. */
+int host_account_home(char **ret, struct sbx_error *err);
 
 /* Starts @path at the current directory, or a leading "~" at the home. Leaves the rest alone. */
 int host_path_absolute(const char *path, char **ret, struct sbx_error *err);

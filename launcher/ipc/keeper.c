@@ -1,40 +1,27 @@
-/* Questions to a running keeper. */
-#include "launcher/ipc/keeper.h"
+/* Both ends of each message of keeper_protocol.h, the sender next to the receiver. */
+#include "launcher/ipc/keeper_protocol.h"
 
+#include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 
+#include "common/file.h"
 #include "common/message.h"
 #include "common/path.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "launcher/host/environment.h"
 #include "launcher/state/host_mount.h"
 
-/* Takes @request. */
-static int ask(int connection, json_t *request, struct message *reply, struct sbx_error *err)
-{
-	int r = message_send(connection, request, NULL, 0);
-
-	json_decref(request);
-	if (r < 0)
-		return error_errno(err, r, "cannot reach the sandbox's keeper");
-	return message_receive(connection, reply, err);
-}
-
-/* Returns 1 with a reply, or 0 if there is no keeper. */
-static int ask_if_running(int sandbox_dir_fd, const char *name, struct message *reply,
-			  struct sbx_error *err)
-{
-	_cleanup_close_ int connection = keeper_connect(sandbox_dir_fd);
-	if (connection == -ENOENT || connection == -ECONNREFUSED)
-		return 0;
-	if (connection < 0)
-		return error_errno(err, connection, "cannot reach the sandbox's keeper");
-
-	int r = ask(connection, json_pack("{s:s}", "ask", name), reply, err);
-	if (r == -EPIPE) {
-		sbx_error_clear(err);
-		return 0;
-	}
-	return r < 0 ? r : 1;
-}
+static const struct {
+	const char *name;
+	const char *argument; /* the key of its number, if it takes one */
+} asks[KEEPER_ASK_UNKNOWN] = {
+	[KEEPER_ASK_ATTACH] = { "attach", NULL },     [KEEPER_ASK_DESCRIBE] = { "describe", NULL },
+	[KEEPER_ASK_SOCKET] = { "socket", "family" }, [KEEPER_ASK_DISK] = { "disk", "outside" },
+	[KEEPER_ASK_RELEASE] = { "release", NULL },   [KEEPER_ASK_STOP] = { "stop", NULL },
+};
 
 int keeper_connect(int sandbox_dir_fd)
 {
@@ -50,31 +37,236 @@ void keeper_link_clear(struct keeper_link *link)
 	free(TAKE_PTR(link->mount_point));
 }
 
-int keeper_stop(int sandbox_dir_fd, struct sbx_error *err)
+static int write_setup(const struct sandbox_spec *spec, const char *host_mount, int linger_ms,
+		       struct sbx_error *err)
+{
+	_cleanup_free_ char *text = NULL;
+	_cleanup_json_ json_t *setup =
+		json_pack("{s:o,s:i,s:o}", "spec", sandbox_spec_to_json(spec), "linger_ms",
+			  linger_ms, "host_mount", json_bytes(host_mount));
+
+	int r = json_to_text(setup, &text, err);
+	if (r < 0)
+		return r;
+
+	int fd = open_file_holding(text, strlen(text));
+	return fd < 0 ? error_errno(err, fd, "cannot start the keeper") : fd;
+}
+
+int keeper_read_setup(struct sandbox_spec *out, char **ret_host_mount, int *ret_linger_ms,
+		      struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	_cleanup_close_ int fd = KEEPER_FD_SETUP;
+
+	int r = read_all(fd, SIZE_MAX, &text);
+	_cleanup_json_ json_t *setup = r < 0 ? NULL : json_loadb(text.data, text.size, 0, NULL);
+	if (r >= 0)
+		r = json_read_bytes(json_object_get(setup, "host_mount"), ret_host_mount);
+	if (r < 0)
+		return error_errno(err, r, "the keeper cannot read its setup");
+
+	*ret_linger_ms = (int)json_integer_value(json_object_get(setup, "linger_ms"));
+	return sandbox_spec_from_json(json_object_get(setup, "spec"), out, err);
+}
+
+int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
+		 int linger_ms, pid_t *ret_pid, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv env = { 0 };
+	_cleanup_free_ char *program = NULL;
+
+	unlinkat(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
+	_cleanup_close_ int listener = socket_listen_at(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET);
+	_cleanup_close_ int connection = listener < 0 ? listener : keeper_connect(sandbox->dir_fd);
+	if (connection < 0)
+		return error_errno(err, connection, "cannot make a socket in '%s'",
+				   sandbox->spec.dir);
+
+	_cleanup_close_ int setup = write_setup(&sandbox->spec, host_mount, linger_ms, err);
+	int r = setup < 0 ? setup : find_helper("sbx-keeper", &program, err);
+	if (r >= 0)
+		r = environment_for_helper(&env, err);
+	if (r < 0)
+		return r;
+
+	const struct spawn spawn = {
+		.argv = (const char *[]){ program, NULL },
+		.envp = strv_items(&env),
+		.fds = (const int[]){ -1, -1, -1, setup, listener, writer_lock },
+		.fd_count = KEEPER_FD_COUNT,
+		.cwd = "/",
+		.new_session = true,
+	};
+	r = spawn_program(&spawn, ret_pid, err);
+	return r < 0 ? r : take_fd(&connection);
+}
+
+/* It allocates nothing, so it fails only if the connection does. @fds may be NULL. */
+static int send_request(int connection, enum keeper_ask ask, uint64_t argument,
+			const struct frame_fds *fds)
+{
+	const char *name = asks[ask].name, *key = asks[ask].argument;
+	char text[64];
+
+	int size = key ? snprintf(text, sizeof(text), "{\"ask\":\"%s\",\"%s\":%" PRIu64 "}", name,
+				  key, argument)
+		       : snprintf(text, sizeof(text), "{\"ask\":\"%s\"}", name);
+	return frame_send(connection, text, (size_t)size, fds ? fds->items : NULL,
+			  fds ? fds->count : 0);
+}
+
+int keeper_receive_request(int connection, struct keeper_client_request *out)
+{
+	_cleanup_(message_clear) struct message message = { 0 };
+	enum keeper_ask ask = 0;
+
+	int r = message_receive(connection, &message, NULL);
+	if (r < 0)
+		return r;
+
+	const char *name = json_string_value(json_object_get(message.body, "ask"));
+	while (ask < KEEPER_ASK_UNKNOWN && !(name && streq(name, asks[ask].name)))
+		ask++;
+
+	const char *key = ask < KEEPER_ASK_UNKNOWN ? asks[ask].argument : NULL;
+	json_int_t argument = key ? json_integer_value(json_object_get(message.body, key)) : 0;
+	*out = (struct keeper_client_request){ ask, (uint64_t)argument, message.fds };
+	message.fds.count = 0;
+	return 0;
+}
+
+static int call(int connection, enum keeper_ask ask, uint64_t argument, struct message *reply,
+		struct sbx_error *err)
+{
+	int r = connection < 0 ? connection : send_request(connection, ask, argument, NULL);
+
+	if (r < 0)
+		return error_errno(err, r, "cannot reach the sandbox's keeper");
+	return message_receive(connection, reply, err);
+}
+
+/* Leaves @reply empty if there is no keeper. */
+static int call_if_running(int sandbox_dir_fd, enum keeper_ask ask, struct message *reply,
+			   struct sbx_error *err)
+{
+	_cleanup_close_ int connection = keeper_connect(sandbox_dir_fd);
+	if (connection == -ENOENT || connection == -ECONNREFUSED)
+		return 0;
+
+	int r = call(connection, ask, 0, reply, err);
+	if (r != -EPIPE)
+		return r;
+	sbx_error_clear(err);
+	return 0;
+}
+
+/* If sending fails, that shows as -EPIPE when the answer is read. */
+void keeper_ask_to_attach(int connection)
+{
+	if (send_request(connection, KEEPER_ASK_ATTACH, 0, NULL) < 0)
+		shutdown(connection, SHUT_WR);
+}
+
+/* The fields that `attach` and `describe` share, and one more. Takes @value. */
+static json_t *link_to_json(const struct keeper_link *link, const char *key, json_t *value)
+{
+	return json_pack("{s:i,s:o,s:b,s:o}", "pid", (int)link->pid, "mount_point",
+			 json_bytes(link->mount_point), "host_visible", link->host_visible, key,
+			 value);
+}
+
+static int link_from_json(const json_t *json, struct keeper_link *out)
+{
+	out->pid = (pid_t)json_integer_value(json_object_get(json, "pid"));
+	out->host_visible = json_is_true(json_object_get(json, "host_visible"));
+	return json_read_bytes(json_object_get(json, "mount_point"), &out->mount_point);
+}
+
+int keeper_answer_attach(int connection, const struct keeper_link *link)
+{
+	int fds[1 + KEEPER_NS_COUNT] = { link->root_fd };
+	size_t count = 1;
+	int present = 0;
+
+	for (size_t i = 0; i < KEEPER_NS_COUNT; i++)
+		if (link->namespaces[i] >= 0) {
+			fds[count++] = link->namespaces[i];
+			present |= 1 << i;
+		}
+
+	_cleanup_json_ json_t *reply = link_to_json(link, "namespaces", json_integer(present));
+	return message_send(connection, reply, fds, count);
+}
+
+int keeper_receive_link(int connection, struct keeper_link *out, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
+	size_t next = 0;
 
-	int r = ask_if_running(sandbox_dir_fd, "stop", &reply, err);
-	return r < 0 ? r : host_mount_remove(sandbox_dir_fd, err);
+	int r = message_receive(connection, &reply, err);
+	if (r < 0)
+		return r;
+
+	json_int_t present = json_integer_value(json_object_get(reply.body, "namespaces"));
+	size_t expected = 1 + (size_t)__builtin_popcountll((unsigned long long)present);
+	r = reply.fds.count == expected ? link_from_json(reply.body, out) : -EBADMSG;
+	if (r < 0)
+		return error_errno(err, r, "cannot read the keeper's answer");
+
+	out->root_fd = take_fd(&reply.fds.items[next++]);
+	for (size_t i = 0; i < KEEPER_NS_COUNT; i++)
+		if (present & (1 << i))
+			out->namespaces[i] = take_fd(&reply.fds.items[next++]);
+	return 0;
+}
+
+int keeper_answer_describe(int connection, const struct keeper_link *link, json_t *request_counts)
+{
+	_cleanup_json_ json_t *reply = link_to_json(link, "requests", request_counts);
+
+	return message_send(connection, reply, NULL, 0);
 }
 
 int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 
-	int r = ask_if_running(sandbox_dir_fd, "describe", &reply, err);
+	int r = call_if_running(sandbox_dir_fd, KEEPER_ASK_DESCRIBE, &reply, err);
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(reply.body);
 	return 0;
 }
 
+int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
+{
+	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
+	_cleanup_json_ json_t *keeper = NULL;
+
+	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
+	if (r < 0)
+		return r;
+	if (link_from_json(keeper, &link) < 0)
+		return error_oom(err);
+
+	/* A host mount that a provider needs, and `mount` did not ask for, is in spec.dir. */
+	bool by_mount = link.host_visible && link.mount_point &&
+			!path_below(link.mount_point, sandbox->spec.dir);
+	*ret = by_mount ? TAKE_PTR(link.mount_point) : NULL;
+	return 0;
+}
+
+int keeper_answer_socket(int connection, int socket)
+{
+	return frame_send(connection, "{}", 2, &socket, 1);
+}
+
 int keeper_make_socket(int connection, int family, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 
-	int r = ask(connection, json_pack("{s:s,s:i}", "ask", "socket", "family", family), &reply,
-		    err);
+	int r = call(connection, KEEPER_ASK_SOCKET, (uint64_t)family, &reply, err);
 	if (r < 0)
 		return r;
 	if (reply.fds.count != 1)
@@ -82,28 +274,34 @@ int keeper_make_socket(int connection, int family, struct sbx_error *err)
 	return take_fd(&reply.fds.items[0]);
 }
 
-static int await_answer(int connection, int patience_ms)
+static int await_answer(int connection, int timeout_ms)
 {
 	struct pollfd answer = { connection, POLLIN, 0 };
 	int ready;
 
-	while ((ready = poll(&answer, 1, patience_ms)) < 0)
+	while ((ready = poll(&answer, 1, timeout_ms)) < 0)
 		if (errno != EINTR)
 			return negative_errno();
 	return ready > 0 ? 0 : -ETIMEDOUT;
 }
 
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience_ms,
+int keeper_answer_disk(int connection, struct keeper_disk_usage usage)
+{
+	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)usage.bytes,
+						 "refusals", (json_int_t)usage.refusals);
+
+	return message_send(connection, reply, NULL, 0);
+}
+
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
 			    struct keeper_disk_usage *ret)
 {
-	_cleanup_json_ json_t *request =
-		json_pack("{s:s,s:I}", "ask", "disk", "outside", (json_int_t)outside_bytes);
 	_cleanup_(message_clear) struct message reply = { 0 };
 	json_int_t bytes, refusals;
 
-	int r = message_send(connection, request, NULL, 0);
+	int r = send_request(connection, KEEPER_ASK_DISK, outside_bytes, NULL);
 	if (r >= 0)
-		r = await_answer(connection, patience_ms);
+		r = await_answer(connection, timeout_ms);
 	if (r >= 0)
 		r = message_receive(connection, &reply, NULL);
 	if (r < 0)
@@ -117,24 +315,25 @@ int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience
 
 void keeper_hand_over_namespaces(int connection, const struct frame_fds *fds)
 {
-	static const char release[] = "{\"ask\":\"release\"}";
-
-	frame_send(connection, release, sizeof(release) - 1, fds->items, fds->count);
+	send_request(connection, KEEPER_ASK_RELEASE, 0, fds);
 }
 
-int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
+int keeper_announce_stop(int connection)
 {
-	_cleanup_json_ json_t *keeper = NULL;
-	_cleanup_free_ char *dir = NULL;
+	static const char text[] = "{\"stopping\":true}";
 
-	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
-	if (r < 0)
-		return r;
-	if (json_read_bytes(json_object_get(keeper, "mount_point"), &dir) < 0)
-		return error_oom(err);
+	return frame_send(connection, text, sizeof(text) - 1, NULL, 0);
+}
 
-	/* Every mount that `mount` did not ask for is in the sandbox's own directory. */
-	bool host_visible = json_is_true(json_object_get(keeper, "host_visible"));
-	*ret = host_visible && dir && !path_below(dir, sandbox->spec.dir) ? TAKE_PTR(dir) : NULL;
-	return 0;
+int keeper_answer_stop(int connection)
+{
+	return frame_send(connection, "{}", 2, NULL, 0);
+}
+
+int keeper_stop(int sandbox_dir_fd, struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message reply = { 0 };
+
+	int r = call_if_running(sandbox_dir_fd, KEEPER_ASK_STOP, &reply, err);
+	return r < 0 ? r : host_mount_remove(sandbox_dir_fd, err);
 }

@@ -1,4 +1,4 @@
-/* The client's side of a keeper: starting it on demand, talking to it, and stopping it. */
+/* The client's end of keeper_protocol.h: spawning a keeper, asking it, and stopping it. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,7 @@ enum keeper_namespace {
 	KEEPER_NS_COUNT,
 };
 
-/* The keeper stays up while @socket is open, and hangs up when it ends. */
+/* What an attached client gets. The keeper stays up while @socket is open. */
 struct keeper_link {
 	int socket;
 	int root_fd;			 /* the mounted workspace */
@@ -29,9 +29,27 @@ struct keeper_link {
 
 void keeper_link_clear(struct keeper_link *link);
 
+/* How long a keeper stays up without an attached client. */
+enum {
+	KEEPER_LINGER_MS = 60000,
+	KEEPER_LINGER_FOREVER = -1,
+};
+
+/*
+ * Starts a keeper, and returns a connection to it. @writer_lock holds SANDBOX_LOCK_WRITER, and the
+ * keeper inherits it. @host_mount is where the host is to see the workspace, or NULL. The caller
+ * reaps *@ret_pid, which ends at once and leaves the work to its child.
+ */
+int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
+		 int linger_ms, pid_t *ret_pid, struct sbx_error *err);
+
+/* The two halves of attaching. The second fills all but out->socket; -EPIPE if the keeper ended. */
+void keeper_ask_to_attach(int connection);
+int keeper_receive_link(int connection, struct keeper_link *out, struct sbx_error *err);
+
 /*
  * Returns once the keeper has let go of the upper layer and no mount of it is left on the host, or
- * at once if there is none. Its commands notice and end; SANDBOX_LOCK_COMMAND tells when they have.
+ * at once if there is none. Its commands then end; SANDBOX_LOCK_COMMAND tells when they have.
  */
 int keeper_stop(int sandbox_dir_fd, struct sbx_error *err);
 
@@ -50,15 +68,15 @@ struct keeper_disk_usage {
 };
 
 /*
- * Tells the keeper how much of the disk limit is in use off FUSE, and learns how much on it. After
- * @patience_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
+ * Tells the keeper how many bytes the sandbox uses outside the workspace, and learns how many in
+ * it. After @timeout_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
  */
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int patience_ms,
+int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
 			    struct keeper_disk_usage *ret);
 
 /*
- * Whoever lets go of a mount namespace last waits while the kernel takes it down. This leaves that
- * to the keeper, which nobody is waiting for.
+ * The process that closes a mount namespace last waits while the kernel takes it down. This passes
+ * the namespaces' descriptors to the keeper, so that it waits and the caller does not.
  */
 void keeper_hand_over_namespaces(int connection, const struct frame_fds *fds);
 

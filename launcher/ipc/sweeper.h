@@ -1,7 +1,5 @@
 /* Starting sbx-sweeper. */
 #pragma once
 
-#include "launcher/state/sandbox.h"
-
-/* Starts a sweep that nobody waits for, if a quick look finds a reason. */
-void sweep_in_background(struct sbx *sbx);
+/* Starts a sweep that nobody waits for. A failure is ignored: the next start tries again. */
+void sweeper_start(const char *state_dir);

@@ -4,44 +4,6 @@
 #include "common/lock.h"
 #include "common/platform.h"
 
-bool sandbox_is_gone(int dir_fd)
-{
-	return faccessat(dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) < 0 && errno == ENOENT;
-}
-
-int sandbox_open_locks_at(int dir_fd)
-{
-	const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
-
-	int fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags);
-	if (fd < 0 && errno == ENOENT && !sandbox_is_gone(dir_fd))
-		fd = openat(dir_fd, SANDBOX_LOCK_FILE, flags | O_CREAT, 0600);
-	return fd < 0 ? negative_errno() : fd;
-}
-
-int error_sandbox_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	return error_set(err, -ENOENT, "sandbox %s has been removed", sandbox->spec.id);
-}
-
-int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	int fd = sandbox_open_locks_at(sandbox->dir_fd);
-
-	if (fd == -ENOENT)
-		return error_sandbox_gone(sandbox, err);
-	if (fd < 0)
-		return error_errno(err, fd, "cannot open the locks of sandbox %s",
-				   sandbox->spec.id);
-	return fd;
-}
-
-/* The time of the description: one call, no write to the store, and it outlives the database. */
-void sandbox_touch(struct sbx_sandbox *sandbox)
-{
-	utimensat(sandbox->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
-}
-
 uint64_t time_after(uint64_t start_ms, uint64_t span_ms)
 {
 	const uint64_t end_of_time = INT64_MAX - 1;

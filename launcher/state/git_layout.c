@@ -83,14 +83,16 @@ bool git_needs_state(const struct sandbox_spec *spec)
 	       (layout == LAYOUT_REAL && git_base_is_partial(spec));
 }
 
-/* @from, unless NULL, is the git directory to start as a copy of. */
-static int make_state(const struct sandbox_spec *spec, const char *from, struct sbx_error *err)
+int sandbox_git_create(const struct sandbox_spec *spec, const struct sandbox_spec *source,
+		       struct sbx_error *err)
 {
 	if (!git_needs_state(spec))
 		return 0;
 
+	bool copies = source && git_is_private(source) && git_is_private(spec);
+	_cleanup_free_ char *from = copies ? git_state_path(source, GIT_OWN_DIR) : NULL;
 	_cleanup_free_ char *state = path_join(spec->dir, SANDBOX_GIT);
-	if (!state)
+	if (!state || (copies && !from))
 		return error_oom(err);
 
 	_cleanup_close_ int state_fd = ensure_directory_at(AT_FDCWD, state, 0700);
@@ -100,21 +102,6 @@ static int make_state(const struct sandbox_spec *spec, const char *from, struct 
 	else if (r >= 0 && git_layout_of(spec) == LAYOUT_OWN)
 		r = mkdirat(state_fd, GIT_OWN_DIR, 0700) < 0 ? negative_errno() : 0;
 	return r < 0 ? error_errno(err, r, "cannot create '%s'", state) : 0;
-}
-
-int sandbox_git_create(const struct sandbox_spec *spec, struct sbx_error *err)
-{
-	return make_state(spec, NULL, err);
-}
-
-int sandbox_git_fork(const struct sandbox_spec *origin, const struct sandbox_spec *fork, bool clean,
-		     struct sbx_error *err)
-{
-	if (clean || !git_is_private(origin) || !git_is_private(fork))
-		return make_state(fork, NULL, err);
-
-	_cleanup_free_ char *from = git_state_path(origin, GIT_OWN_DIR);
-	return from ? make_state(fork, from, err) : error_oom(err);
 }
 
 bool sandbox_git_covers_dot_git(const struct sandbox_spec *spec)

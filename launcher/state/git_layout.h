@@ -45,12 +45,9 @@ void staging_clear(struct staging *staging);
 
 /* Whether the sandbox has a SANDBOX_GIT. */
 bool git_needs_state(const struct sandbox_spec *spec);
-/* Makes SANDBOX_GIT for a new sandbox, if its policy needs one. */
-int sandbox_git_create(const struct sandbox_spec *spec, struct sbx_error *err);
-
-/* The same for a fork: a copy of the origin's, or with @clean a fresh one at the same commit. */
-int sandbox_git_fork(const struct sandbox_spec *origin, const struct sandbox_spec *fork, bool clean,
-		     struct sbx_error *err);
+/* Makes that if need be. A private git directory starts as a copy of @source's (may be NULL). */
+int sandbox_git_create(const struct sandbox_spec *spec, const struct sandbox_spec *source,
+		       struct sbx_error *err);
 
 /* Whether a directory is mounted over the workspace's own ".git". It looks at no disk. */
 bool sandbox_git_covers_dot_git(const struct sandbox_spec *spec);

@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/lock.h"
-#include "common/platform.h"
+#include "launcher/host/unmount.h"
 #include "launcher/state/sandbox.h"
 
 enum {
@@ -19,7 +19,7 @@ int host_mount_note(int sandbox_dir_fd, const char *dir, struct sbx_error *err)
 	return 0;
 }
 
-/* statvfs() is never cached. Of a keeper that is ending, it waits for the end. */
+/* statvfs() always reaches the keeper. If that is ending, the call waits until it has ended. */
 static bool is_dead_mount(const char *dir)
 {
 	struct statvfs status;
@@ -28,10 +28,10 @@ static bool is_dead_mount(const char *dir)
 	       (errno == ENOTCONN || errno == ECONNABORTED || errno == ENXIO);
 }
 
-/* It unmounts by path, so one that is late would take down the next mount at that place. */
+/* fusermount3 unmounts by path, so a late one would take down the next mount there. */
 static void wait_for_unmounter(int sandbox_dir_fd)
 {
-	_cleanup_close_ int locks = openat(sandbox_dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int locks = sandbox_open_locks_at(sandbox_dir_fd);
 	uint64_t deadline = monotonic_ms() + MAX_UNMOUNTER_WAIT_MS;
 
 	while (locks >= 0 && lock_is_held(locks, SANDBOX_LOCK_UNMOUNT) > 0 &&
@@ -50,8 +50,8 @@ int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err)
 		return error_errno(err, r, "cannot tell where the workspace is mounted");
 
 	wait_for_unmounter(sandbox_dir_fd);
-	/* A fusermount3 that closes what it inherits may still get there first. */
-	if (is_dead_mount(dir) && (r = host_mount_detach(dir, err)) < 0 && is_dead_mount(dir))
+	/* A fusermount3 that closed its inherited lock may still unmount before we do. */
+	if (is_dead_mount(dir) && (r = host_unmount(dir, err)) < 0 && is_dead_mount(dir))
 		return r;
 
 	sbx_error_clear(err);

@@ -9,27 +9,21 @@
 #define JOB_PREFIX "job-"
 
 enum {
-	TOKEN_SIZE = 8,
 	UUID_BYTES = 16,
 	UUID_TEXT_SIZE = 36,
 };
 
-int sandbox_id_new(const char *plugin, char **ret, struct sbx_error *err)
+int sandbox_token_new(char token[static SANDBOX_TOKEN_SIZE + 1], struct sbx_error *err)
 {
 	/* Without the letters that pass for digits. */
 	static const char digits[] = "0123456789abcdefghjkmnpqrstvwxyz";
-	char token[TOKEN_SIZE + 1] = { 0 };
 
-	int r = random_bytes(token, TOKEN_SIZE);
+	int r = random_bytes(token, SANDBOX_TOKEN_SIZE);
 	if (r < 0)
 		return error_errno(err, r, "cannot get random bytes for an id");
-	for (size_t i = 0; i < TOKEN_SIZE; i++)
+	for (size_t i = 0; i < SANDBOX_TOKEN_SIZE; i++)
 		token[i] = digits[(unsigned char)token[i] % (sizeof(digits) - 1)];
-
-	char *id = text_format("%s_%s", plugin, token);
-	if (!id)
-		return error_oom(err);
-	*ret = id;
+	token[SANDBOX_TOKEN_SIZE] = '\0';
 	return 0;
 }
 

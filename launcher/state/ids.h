@@ -7,10 +7,14 @@
 
 #include "common/error.h"
 
-/* PLUGIN_TOKEN, with a random token. */
-int sandbox_id_new(const char *plugin, char **ret, struct sbx_error *err);
+enum {
+	SANDBOX_TOKEN_SIZE = 8,
+};
+
+/* A sandbox's id is PLUGIN_TOKEN. This makes a random token. */
+int sandbox_token_new(char token[static SANDBOX_TOKEN_SIZE + 1], struct sbx_error *err);
 bool sandbox_id_is_valid(const char *id);
-/* A NULL @plugin has every sandbox. */
+/* True for every id if @plugin is NULL. */
 bool sandbox_id_has_plugin(const char *id, const char *plugin);
 
 /* job-UUID */

@@ -1,5 +1,6 @@
 launcher_sources += files(
-  'activity.c', 'capture.c', 'catalog.c', 'containers.c', 'denials.c', 'detached.c', 'git_layout.c',
-  'git_refs.c', 'guard.c', 'handle.c', 'host_mount.c', 'host_mount_' + system + '.c', 'ids.c',
-  'job.c', 'ledger.c', 'spec.c', 'undo_record.c', 'workspace.c',
+  'activity.c', 'capture.c', 'containers.c', 'denials.c', 'description.c', 'git_layout.c',
+  'git_refs.c', 'host_mount.c', 'ids.c', 'job.c', 'job_run.c', 'sandbox.c', 'sandbox_rows.c',
+  'spec.c', 'spec_new.c', 'state_dir.c', 'state_lock.c', 'undo_record.c', 'usage_file.c',
+  'workspace.c',
 )

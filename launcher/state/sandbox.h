@@ -1,4 +1,4 @@
-/* The two handles, as the rest of the launcher sees them. docs/format.md describes the files. */
+/* A state directory and a sandbox in it: their handles, files and locks. See docs/format.md. */
 #pragma once
 
 #include <pthread.h>
@@ -49,7 +49,7 @@ enum sandbox_lock {
 	SANDBOX_LOCK_COMMAND, /* shared by running commands; exclusive to keep them out */
 	SANDBOX_LOCK_START,   /* while a keeper is being started */
 	SANDBOX_LOCK_WRITER,  /* by the upper layer's one writer, most often the keeper */
-	SANDBOX_LOCK_TURN,    /* taken first by whoever keeps commands out, so that those queue */
+	SANDBOX_LOCK_TURN,    /* taken before COMMAND by callers that keep commands out, in order */
 	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind a mount on the host */
 };
 
@@ -58,7 +58,7 @@ enum {
 	SANDBOX_LOCK_FIRST_INIT = 1 << 16,
 };
 
-/* What a sandbox is made of. It never changes, and is all that a helper program is told. */
+/* What a sandbox is made of. It never changes. A helper program gets this in place of a handle. */
 struct sandbox_spec {
 	char *id;
 	char *dir;	 /* absolute */
@@ -68,16 +68,28 @@ struct sandbox_spec {
 	struct repository *repository; /* NULL if the base is in none */
 };
 
+/* A spec in a message. After a failure, @out still needs sandbox_spec_clear(). */
 json_t *sandbox_spec_to_json(const struct sandbox_spec *spec);
 int sandbox_spec_from_json(const json_t *json, struct sandbox_spec *out, struct sbx_error *err);
 void sandbox_spec_clear(struct sandbox_spec *spec);
 
-/* The two halves of a spec: "policy" and "repository" from @json, then the id and the paths. */
-int sandbox_spec_read_policy(const json_t *json, struct sandbox_spec *spec, struct sbx_error *err);
+/* Sets the id and the paths of a @spec that has its policy. */
 int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const char *id,
 			struct sbx_error *err);
+/* Fills the zeroed @out from the "policy" and "repository" of @json, and locates it. */
+int sandbox_spec_read(const json_t *json, const char *state_dir, const char *id,
+		      struct sandbox_spec *out, struct sbx_error *err);
 
-/* The spec that sbx_create() would give, with a stand-in id. Creates nothing. */
+/*
+ * Works out a new sandbox's spec in the zeroed @out, and writes nothing. Its id is PLUGIN_@token.
+ * @origin is NULL unless it is a fork. The repository is a step of its own, since that may run git.
+ */
+int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, enum host_os os,
+		     const struct sandbox_spec *origin, const char *token, struct sandbox_spec *out,
+		     struct sbx_error *err);
+int sandbox_spec_find_repository(struct sandbox_spec *spec, const struct sandbox_spec *origin,
+				 struct sbx_error *err);
+/* Both steps, with a token of zeros: the spec that `plan` shows. */
 int sandbox_spec_preview(struct sbx *sbx, const struct sbx_options *options, enum host_os os,
 			 struct sandbox_spec *out, struct sbx_error *err);
 
@@ -100,16 +112,33 @@ struct sbx_sandbox {
 	struct lifetime lifetime; /* as it was when the handle was made */
 	int dir_fd;
 	bool owned;	       /* the handle was made with SBX_CREATE_OWNED */
-	pthread_mutex_t mutex; /* guards what follows */
+	pthread_mutex_t mutex; /* protects what follows */
 	int keeper_hold;       /* a connection that keeps the keeper up for this handle, or -1 */
 	int owner_lock;	       /* holds SANDBOX_LOCK_OWNER, or -1 */
 };
 
+/* A handle with nothing in it. NULL if memory runs out. */
+struct sbx_sandbox *sandbox_new(struct sbx *sbx);
 void sandbox_free(struct sbx_sandbox *sandbox);
 DEFINE_CLEANUP(struct sbx_sandbox *, sandbox_free)
 
-/* A new description of the lock file, for common/lock.h. -ENOENT once the sandbox is gone. */
+#define _cleanup_sandbox_ _cleanup_(sandbox_freep)
+
+/* Closes *@field, one of the descriptors that the mutex protects, and puts @fd (or -1) there. */
+void sandbox_replace_fd(struct sbx_sandbox *sandbox, int *field, int fd);
+
+/* Whether the sandbox in @dir_fd has no description: it is being made, or being removed. */
+bool sandbox_is_gone(int dir_fd);
+/* Fails with -ENOENT, saying that @sandbox has been removed. */
+int error_sandbox_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err);
+
+/* Opens the lock file, and creates it if only that is missing. -ENOENT if the sandbox is gone. */
+int sandbox_open_locks_at(int dir_fd);
+/* The same, with a message. */
 int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err);
+/* Waits for @lock, and returns a descriptor that holds it. @flags: 0 or LOCK_FLAG_SHARED. */
+int sandbox_lock(const struct sbx_sandbox *sandbox, enum sandbox_lock lock, unsigned flags,
+		 struct sbx_error *err);
 
 /* Notes a use, from which the ttl counts. */
 void sandbox_touch(struct sbx_sandbox *sandbox);

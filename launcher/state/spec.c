@@ -6,50 +6,31 @@
 
 json_t *sandbox_spec_to_json(const struct sandbox_spec *spec)
 {
-	return json_pack("{ss so so so so so}", "id", spec->id, "dir", json_bytes(spec->dir),
-			 "state_dir", json_bytes(spec->state_dir), "home_dir",
-			 json_bytes(spec->home_dir), "policy", policy_to_json(spec->policy),
-			 "repository",
-			 spec->repository ? repository_to_json(spec->repository) : json_null());
-}
-
-int sandbox_spec_read_policy(const json_t *json, struct sandbox_spec *spec, struct sbx_error *err)
-{
-	const json_t *repository = json_object_get(json, "repository");
-
-	int r = policy_from_json(json_object_get(json, "policy"), &spec->policy, err);
-	if (r < 0 || !repository || json_is_null(repository))
-		return r;
-	return repository_from_json(repository, &spec->repository, err);
+	return json_pack("{ss so so so}", "id", spec->id, "state_dir", json_bytes(spec->state_dir),
+			 "policy", policy_to_json(spec->policy), "repository",
+			 repository_to_json(spec->repository));
 }
 
 int sandbox_spec_from_json(const json_t *json, struct sandbox_spec *out, struct sbx_error *err)
 {
-	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
-	const struct {
-		const char *key;
-		char **value;
-	} texts[] = {
-		{ "id", &spec.id },
-		{ "dir", &spec.dir },
-		{ "state_dir", &spec.state_dir },
-		{ "home_dir", &spec.home_dir },
-	};
+	const char *id = json_string_value(json_object_get(json, "id"));
+	_cleanup_free_ char *state_dir = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		int r = json_read_bytes(json_object_get(json, texts[i].key), texts[i].value);
-		if (r < 0 || !*texts[i].value)
-			return error_errno(err, r < 0 ? r : -EBADMSG,
-					   "cannot read a sandbox's '%s'", texts[i].key);
-	}
+	int r = json_read_bytes(json_object_get(json, "state_dir"), &state_dir);
+	if (r < 0 || !state_dir || !id)
+		return error_errno(err, r < 0 ? r : -EBADMSG, "cannot read where a sandbox is");
+	return sandbox_spec_read(json, state_dir, id, out, err);
+}
 
-	int r = sandbox_spec_read_policy(json, &spec, err);
-	if (r < 0)
-		return r;
+int sandbox_spec_read(const json_t *json, const char *state_dir, const char *id,
+		      struct sandbox_spec *out, struct sbx_error *err)
+{
+	int r = policy_from_json(json_object_get(json, "policy"), &out->policy, err);
 
-	*out = spec;
-	spec = (struct sandbox_spec){ 0 };
-	return 0;
+	if (r >= 0)
+		r = repository_from_json(json_object_get(json, "repository"), &out->repository,
+					 err);
+	return r < 0 ? r : sandbox_spec_locate(out, state_dir, id, err);
 }
 
 void sandbox_spec_clear(struct sandbox_spec *spec)
@@ -58,10 +39,8 @@ void sandbox_spec_clear(struct sandbox_spec *spec)
 	free(spec->dir);
 	free(spec->state_dir);
 	free(spec->home_dir);
-	if (spec->policy)
-		policy_free(spec->policy);
-	if (spec->repository)
-		repository_free(spec->repository);
+	policy_free(spec->policy);
+	repository_free(spec->repository);
 	*spec = (struct sandbox_spec){ 0 };
 }
 

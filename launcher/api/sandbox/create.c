@@ -2,8 +2,8 @@
  * Making a sandbox, new or as a fork.
  *
  * The row comes first, then the directory, and last the description that makes it a sandbox. All
- * that is done under its guard, which is how a sweep tells the remains of a crash from one that is
- * being made.
+ * that is done under GUARD_SANDBOX, by which a sweep tells a sandbox that is being made from the
+ * remains of a crash.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -13,21 +13,17 @@
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/name.h"
-#include "common/path.h"
 #include "common/subtree.h"
-#include "common/text.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/api/sandbox/sweep.h"
-#include "launcher/api/workspace/halt.h"
-#include "launcher/ipc/sweeper.h"
 #include "launcher/state/catalog.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/guard.h"
 #include "launcher/state/handle.h"
 #include "launcher/state/ids.h"
 
-struct request {
+struct create_request {
 	const struct sbx_options *options;
 	const char *name;
 	uint64_t ttl_ms;
@@ -35,84 +31,21 @@ struct request {
 	struct sbx_sandbox *origin; /* NULL unless it is a fork */
 };
 
-static int resolve_policy(const struct sbx *sbx, const struct sbx_options *options,
-			  const struct policy_context *context, struct sandbox_spec *spec,
-			  struct sbx_error *err)
+/* Fills in all of the handle that needs no write and no git, and so refuses bad requests early. */
+static int prepare(struct sbx_sandbox *sandbox, const struct create_request *request,
+		   struct sbx_error *err)
 {
-	struct sbx_options *defaults = NULL;
-
-	int r = options ? 0 : sbx_options_new(&defaults, err);
-	if (r >= 0)
-		r = policy_resolve(options ? options : defaults, context, &spec->policy, err);
-	sbx_options_free(defaults);
-	if (r < 0)
-		return r;
-
-	if (sbx->plugin && !streq(sbx->plugin, spec->policy->plugin))
-		return error_set(
-			err, -EPERM,
-			"refused a sandbox for plugin '%s': this handle acts for '%s' alone",
-			spec->policy->plugin, sbx->plugin);
-	return 0;
-}
-
-/* A fork stands on its origin's commit, wherever the name of that has moved since. */
-static int resolve_repository(struct sandbox_spec *spec, const struct sandbox_spec *origin,
-			      struct sbx_error *err)
-{
-	const struct policy *policy = spec->policy;
-	bool needs_commit = policy->base_kind == BASE_REVISION || policy->git == GIT_PRIVATE;
-
-	if (!needs_commit || !origin || !origin->repository || !origin->repository->commit)
-		return repository_for_base(policy->base, policy->rev, policy->git == GIT_PRIVATE,
-					   &spec->repository, err);
-
-	_cleanup_json_ json_t *json = repository_to_json(origin->repository);
-	return json ? repository_from_json(json, &spec->repository, err) : error_oom(err);
-}
-
-int sandbox_spec_preview(struct sbx *sbx, const struct sbx_options *options, enum host_os os,
-			 struct sandbox_spec *out, struct sbx_error *err)
-{
-	const struct policy_context context = { .state_dir = sbx->state_dir, .os = os };
-	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
-
-	int r = resolve_policy(sbx, options, &context, &spec, err);
-	if (r >= 0)
-		r = resolve_repository(&spec, NULL, err);
-	if (r < 0)
-		return r;
-
-	_cleanup_free_ char *id = text_format("%s_00000000", spec.policy->plugin);
-	r = id ? sandbox_spec_locate(&spec, sbx->state_dir, id, err) : error_oom(err);
-	if (r < 0)
-		return r;
-
-	*out = spec;
-	spec = (struct sandbox_spec){ 0 };
-	return 0;
-}
-
-/* Everything about the sandbox that can be settled, and refused, without writing. */
-static int draft(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
-{
-	const struct sbx *sbx = sandbox->sbx;
-	const struct policy_context context = {
-		.state_dir = sbx->state_dir,
-		.os = OS_NATIVE,
-		.origin = request->origin ? request->origin->spec.policy : NULL,
-	};
-	_cleanup_free_ char *id = NULL;
+	const struct sandbox_spec *origin = request->origin ? &request->origin->spec : NULL;
+	char token[SANDBOX_TOKEN_SIZE + 1];
 
 	if (request->ttl_ms > INT64_MAX)
 		return error_set(err, -EINVAL, "the ttl is too long; give 0 for none");
 	int r = request->name ? name_check(request->name, err) : 0;
 	if (r >= 0)
-		r = resolve_policy(sbx, request->options, &context, &sandbox->spec, err);
+		r = sandbox_token_new(token, err);
 	if (r >= 0)
-		r = sandbox_id_new(sandbox->spec.policy->plugin, &id, err);
-	if (r >= 0)
-		r = sandbox_spec_locate(&sandbox->spec, sbx->state_dir, id, err);
+		r = sandbox_spec_new(sandbox->sbx, request->options, OS_NATIVE, origin, token,
+				     &sandbox->spec, err);
 	if (r < 0)
 		return r;
 
@@ -198,7 +131,8 @@ static int make_entries(struct sbx_sandbox *sandbox, const struct sandbox_spec *
 	return r < 0 ? r : make_home(spec, source);
 }
 
-static int fill(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
+static int fill(struct sbx_sandbox *sandbox, const struct create_request *request,
+		struct sbx_error *err)
 {
 	const struct sandbox_spec *origin = request->origin ? &request->origin->spec : NULL;
 	const struct sandbox_spec *spec = &sandbox->spec;
@@ -208,13 +142,14 @@ static int fill(struct sbx_sandbox *sandbox, const struct request *request, stru
 	if (r < 0)
 		return error_errno(err, r, "cannot create '%s'", spec->dir);
 
-	r = origin ? sandbox_git_fork(origin, spec, clean, err) : sandbox_git_create(spec, err);
+	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
 		r = review_fork_workspace(origin, spec, clean, err);
 	return r < 0 ? r : sandbox_describe(sandbox, &sandbox->lifetime, 0, err);
 }
 
-static int make(struct sbx_sandbox *sandbox, const struct request *request, struct sbx_error *err)
+static int make(struct sbx_sandbox *sandbox, const struct create_request *request,
+		struct sbx_error *err)
 {
 	struct sbx *sbx = sandbox->sbx;
 	const char *id = sandbox->spec.id;
@@ -253,12 +188,12 @@ static int is_same(const struct sbx_sandbox *existing, const struct sbx_sandbox 
 }
 
 /* Returns 0 if the name is free, or 1 with the sandbox that has it and answers the request. */
-static int check_name(const struct sbx_sandbox *wanted, const struct request *request,
+static int check_name(const struct sbx_sandbox *wanted, const struct create_request *request,
 		      struct sbx_sandbox **ret, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
 	bool can_reuse = !wanted->owned && !request->origin;
-	const char *holder = NULL;
+	const char *taken_by = NULL;
 
 	int r = catalog_named(wanted->sbx, wanted->name, &ids, err);
 	if (r < 0)
@@ -267,7 +202,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct request *re
 	STRV_FOREACH(id, &ids) {
 		_cleanup_sandbox_ struct sbx_sandbox *existing = NULL;
 
-		/* What a sweep would take does not hold on to its name. */
+		/* A sandbox that is due for a sweep is removed now, which frees its name. */
 		r = sweep_sandbox(wanted->sbx, id, err);
 		if (r == 0)
 			r = sandbox_load(wanted->sbx, id, &existing, err);
@@ -276,7 +211,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct request *re
 		if (!existing)
 			continue;
 
-		holder = id;
+		taken_by = id;
 		r = can_reuse ? is_same(existing, wanted) : 0;
 		if (r < 0)
 			return error_oom(err);
@@ -286,20 +221,20 @@ static int check_name(const struct sbx_sandbox *wanted, const struct request *re
 			return 1;
 		}
 	}
-	if (!holder)
+	if (!taken_by)
 		return 0;
 	return error_set(err, -EEXIST,
 			 "the name '%s' belongs to sandbox %s%s; choose another name, or run "
 			 "`sbxctl destroy %s`",
-			 wanted->name, holder, can_reuse ? ", which has other options" : "",
-			 holder);
+			 wanted->name, taken_by, can_reuse ? ", which has other options" : "",
+			 taken_by);
 }
 
-static int create(struct sbx *sbx, const struct request *request, struct sbx_sandbox **ret,
+static int create(struct sbx *sbx, const struct create_request *request, struct sbx_sandbox **ret,
 		  struct sbx_error *err)
 {
 	struct sbx_sandbox *origin = request->origin;
-	_cleanup_close_ int name_guard = -1;
+	_cleanup_close_ int name_lock = -1;
 	_cleanup_(exclusive_release) struct exclusive exclusive = { 0 };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
 
@@ -308,18 +243,18 @@ static int create(struct sbx *sbx, const struct request *request, struct sbx_san
 				    (origin ? SBX_CREATE_CLEAN : 0),
 			    err);
 	if (r >= 0)
-		r = sandbox ? draft(sandbox, request, err) : error_oom(err);
+		r = sandbox ? prepare(sandbox, request, err) : error_oom(err);
 	if (r < 0)
 		return r;
 
 	if (request->name) {
-		name_guard = guard_take(sbx, GUARD_NAME, request->name, err);
-		r = name_guard < 0 ? name_guard : check_name(sandbox, request, ret, err);
+		name_lock = guard_take(sbx, GUARD_NAME, request->name, err);
+		r = name_lock < 0 ? name_lock : check_name(sandbox, request, ret, err);
 		if (r != 0)
 			return r < 0 ? r : 0;
 	}
 
-	r = resolve_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
+	r = sandbox_spec_find_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
 	if (r >= 0 && origin)
 		r = sandbox_take_exclusive(origin, "fork", &exclusive, err);
 	if (r >= 0)
@@ -335,12 +270,13 @@ static int create(struct sbx *sbx, const struct request *request, struct sbx_san
 int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *name,
 	       uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
 {
-	return create(sbx, &(struct request){ options, name, ttl_ms, flags, NULL }, ret, err);
+	return create(sbx, &(struct create_request){ options, name, ttl_ms, flags, NULL }, ret,
+		      err);
 }
 
 int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
 	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
 {
-	return create(origin->sbx, &(struct request){ options, name, ttl_ms, flags, origin }, ret,
-		      err);
+	return create(origin->sbx, &(struct create_request){ options, name, ttl_ms, flags, origin },
+		      ret, err);
 }

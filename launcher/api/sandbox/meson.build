@@ -1,4 +1,3 @@
 launcher_sources += files(
-  'create.c', 'describe.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'remove.c',
-  'report.c', 'sweep.c',
+  'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c', 'remove.c', 'sweep.c',
 )

@@ -1,4 +1,4 @@
-#include "launcher/api/sandbox/describe.h"
+#include "launcher/api/sandbox/processes.h"
 
 /* Not known, which is not the same as none. */
 json_t *processes_describe(const struct sbx_sandbox *sandbox)

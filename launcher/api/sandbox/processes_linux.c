@@ -3,7 +3,7 @@
 #include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/api/sandbox/describe.h"
+#include "launcher/api/sandbox/processes.h"
 
 enum {
 	LONGEST_ARGV = 4096,

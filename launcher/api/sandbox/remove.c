@@ -9,7 +9,6 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/workspace/halt.h"
 #include "launcher/state/catalog.h"
 #include "launcher/state/containers.h"
 #include "launcher/state/git_refs.h"
@@ -50,7 +49,7 @@ static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *
 		container_remove_leftovers(dir_fd);
 	if (dir_fd >= 0 && unlinkat(dir_fd, SANDBOX_DESCRIPTION, 0) < 0 && errno != ENOENT)
 		r = subtree_remove(dir_fd, SANDBOX_DESCRIPTION, NULL);
-	/* An id that is no id comes from a damaged row, and must not be taken for a path. */
+	/* A damaged row can hold an invalid id, which must not be used as a path. */
 	if (r >= 0 && sandbox_id_is_valid(id))
 		r = subtree_remove(sbx->sandboxes_fd, id, &sbx->reporter);
 	if (r < 0)
@@ -129,7 +128,7 @@ static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_e
 	if (r < 0)
 		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
 
-	/* A row that stays as it was only makes a sweep look sooner. */
+	/* If this fails, the old row only makes a sweep look sooner. */
 	const struct sandbox_row row = catalog_row(sandbox, &lifetime, wall_ms());
 	store_put_sandbox(sandbox->sbx->store, &row, NULL);
 	return 1;
@@ -151,7 +150,7 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 	if (r < 0)
 		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
 
-	/* A job, or a command or write that came meanwhile, may have made some since. */
+	/* A job, or a command or write that came meanwhile, may have made work since. */
 	if ((before.command_running || after.last_used_ms != before.last_used_ms) &&
 	    sandbox_may_have_work(sandbox))
 		return 1;
@@ -180,6 +179,7 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 
 	_cleanup_close_ int guard = guard_take(sandbox->sbx, GUARD_SANDBOX, sandbox->spec.id, err);
 	r = guard < 0 ? guard : dispose(sandbox, flags, err);
-	sandbox_release(sandbox, true);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
+	sandbox_replace_fd(sandbox, &sandbox->owner_lock, -1);
 	return r;
 }

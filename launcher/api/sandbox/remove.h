@@ -5,13 +5,13 @@
 #include "launcher/state/activity.h"
 
 /*
- * Halts the sandbox @id as @mode says, and removes whatever there is of it. The caller holds its
+ * Stops the sandbox @id as @mode says, and removes whatever there is of it. The caller holds its
  * GUARD_SANDBOX.
  */
 int sandbox_remove(struct sbx *sbx, const char *id, enum halt_mode mode, struct sbx_error *err);
 
-/* The same for one that the caller has halted, and in which it has just found nothing to spare. */
+/* The same for one that the caller has stopped, and in which it has just found nothing to spare. */
 int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
-/* As sbx_has_work(), but what cannot be told counts, and gets a notice. */
+/* As sbx_has_work(), but a failure counts as work, and is reported as a notice. */
 bool sandbox_may_have_work(struct sbx_sandbox *sandbox);

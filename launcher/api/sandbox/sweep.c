@@ -1,6 +1,6 @@
 /*
- * Removing what nobody wants any more. Each sandbox is judged from its directory and its locks
- * alone, under its guard; the store only says which there are, and learns when to look again.
+ * Removing what nobody wants any more. Whether a sandbox goes is decided from its directory and its
+ * locks alone, under GUARD_SANDBOX. The store only lists the sandboxes, and when to look again.
  */
 #include "launcher/api/sandbox/sweep.h"
 
@@ -9,20 +9,25 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/lock.h"
+#include "common/path.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
-#include "launcher/api/workspace/halt.h"
 #include "launcher/ipc/keeper.h"
+#include "launcher/ipc/sweeper.h"
 #include "launcher/state/catalog.h"
 #include "launcher/state/guard.h"
 #include "launcher/state/handle.h"
-#include "launcher/state/host_mount.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
 
 enum {
 	/* How soon a background sweep comes back to what was busy or could not be removed. */
 	RETRY_MS = 60000,
+	/* Old jobs and undo records, and directories without a row, wait no longer than this. */
+	SWEEP_INTERVAL_S = 3600,
+	/* With more owners than this, each start looks at a random few. */
+	MAX_OWNERS_CHECKED = 16,
 };
 
 struct sweep {
@@ -31,15 +36,15 @@ struct sweep {
 	uint64_t older_than_ms;
 };
 
-enum outcome {
+enum sweep_outcome {
 	OUTCOME_NOT_DUE,
 	OUTCOME_REMOVED,
 	OUTCOME_KEPT,
 	OUTCOME_FAILED,
 };
 
-struct verdict {
-	enum outcome outcome;
+struct sweep_decision {
+	enum sweep_outcome outcome;
 	const char *reason;
 	uint64_t due_ms; /* if it stays: when to look again; 0 leaves its row as it is */
 };
@@ -47,14 +52,15 @@ struct verdict {
 static const char in_use[] = "a command is running";
 static const char holds_work[] = "it holds work";
 
-static int decide(struct verdict *ret, enum outcome outcome, const char *reason, uint64_t due_ms)
+static int decide(struct sweep_decision *ret, enum sweep_outcome outcome, const char *reason,
+		  uint64_t due_ms)
 {
-	*ret = (struct verdict){ outcome, reason, due_ms };
+	*ret = (struct sweep_decision){ outcome, reason, due_ms };
 	return 0;
 }
 
 static int remove_remains(const struct sweep *sweep, const char *id, const char *reason,
-			  struct verdict *ret, struct sbx_error *err)
+			  struct sweep_decision *ret, struct sbx_error *err)
 {
 	int r = sweep->flags & SBX_SWEEP_DRY_RUN
 			? 0
@@ -71,7 +77,7 @@ static bool lacks(int dir_fd, const char *name)
 }
 
 /* A power cut can leave the description of a new sandbox empty. */
-static int sweep_damaged(const struct sweep *sweep, const char *id, struct verdict *ret,
+static int sweep_damaged(const struct sweep *sweep, const char *id, struct sweep_decision *ret,
 			 struct sbx_error *err)
 {
 	_cleanup_close_ int dir_fd = open_directory_at(sweep->sbx->sandboxes_fd, id);
@@ -84,7 +90,8 @@ static int sweep_damaged(const struct sweep *sweep, const char *id, struct verdi
 
 /* Starts the day for which an orphan's work is spared. */
 static int spare_work(const struct sweep *sweep, struct sbx_sandbox *sandbox,
-		      const struct activity *activity, struct verdict *ret, struct sbx_error *err)
+		      const struct activity *activity, struct sweep_decision *ret,
+		      struct sbx_error *err)
 {
 	uint64_t due_ms = activity->expires_at_ms ? activity->expires_at_ms : STORE_NEVER;
 	struct lifetime lifetime = sandbox->lifetime;
@@ -118,7 +125,7 @@ static const char *find_reason(const struct sweep *sweep, const struct activity 
 	return NULL;
 }
 
-/* What an editor writes through `mount` passes no verb, so nothing else counts it as a use. */
+/* An editor that writes through `mount` calls no verb, so the use has to be noted here. */
 static bool is_being_edited(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 			    const struct activity *activity)
 {
@@ -133,8 +140,8 @@ static bool is_being_edited(const struct sweep *sweep, struct sbx_sandbox *sandb
 	return true;
 }
 
-static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, struct verdict *ret,
-		       struct sbx_error *err)
+static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox,
+		       struct sweep_decision *ret, struct sbx_error *err)
 {
 	struct activity before, after;
 	bool spares_work;
@@ -175,9 +182,9 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox, s
 	return r < 0 ? r : decide(ret, OUTCOME_REMOVED, reason, 0);
 }
 
-/* The caller holds the guard. */
-static int sweep_guarded(const struct sweep *sweep, const char *id, struct verdict *ret,
-			 struct sbx_error *err)
+/* The caller holds GUARD_SANDBOX. */
+static int sweep_locked(const struct sweep *sweep, const char *id, struct sweep_decision *ret,
+			struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 
@@ -193,14 +200,14 @@ static int sweep_guarded(const struct sweep *sweep, const char *id, struct verdi
 
 int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err)
 {
-	struct verdict verdict;
+	struct sweep_decision decision;
 
 	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
 	if (guard < 0)
 		return guard;
 
-	int r = sweep_guarded(&(struct sweep){ .sbx = sbx }, id, &verdict, err);
-	return r < 0 ? r : verdict.outcome == OUTCOME_REMOVED;
+	int r = sweep_locked(&(struct sweep){ .sbx = sbx }, id, &decision, err);
+	return r < 0 ? r : decision.outcome == OUTCOME_REMOVED;
 }
 
 /* Another process may have removed it since the rows were read. */
@@ -221,26 +228,27 @@ static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, j
 		[OUTCOME_FAILED] = "failed",
 	};
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
-	struct verdict verdict;
+	struct sweep_decision decision;
 
 	_cleanup_close_ int guard = guard_try(sweep->sbx, GUARD_SANDBOX, row->id, &problem);
 	if (guard == -EBUSY || has_gone_meanwhile(sweep->sbx, row->id))
 		return 0;
-	if (guard < 0 || sweep_guarded(sweep, row->id, &verdict, &problem) < 0)
-		decide(&verdict, OUTCOME_FAILED, sbx_error_message(&problem), wall_ms() + RETRY_MS);
+	if (guard < 0 || sweep_locked(sweep, row->id, &decision, &problem) < 0)
+		decide(&decision, OUTCOME_FAILED, sbx_error_message(&problem),
+		       wall_ms() + RETRY_MS);
 
 	const struct sandbox_row next = { .id = row->id,
 					  .name = row->name,
-					  .due_ms = verdict.due_ms };
+					  .due_ms = decision.due_ms };
 	if (guard >= 0 && next.due_ms && (row->owned || next.due_ms != row->due_ms) &&
 	    !(sweep->flags & SBX_SWEEP_DRY_RUN))
 		store_put_sandbox(sweep->sbx->store, &next, NULL);
 
-	if (verdict.outcome == OUTCOME_NOT_DUE)
+	if (decision.outcome == OUTCOME_NOT_DUE)
 		return 0;
 	json_t *entry = json_pack("{so so so}", "id", json_text(row->id), "name",
-				  json_text(row->name), "reason", json_text(verdict.reason));
-	return json_array_append_new(json_object_get(report, lists[verdict.outcome]), entry) < 0
+				  json_text(row->name), "reason", json_text(decision.reason));
+	return json_array_append_new(json_object_get(report, lists[decision.outcome]), entry) < 0
 		       ? -ENOMEM
 		       : 0;
 }
@@ -295,4 +303,43 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 		return error_oom(err);
 	r = ret_json ? json_to_text(report, ret_json, err) : 0;
 	return r < 0 ? r : (int)json_array_size(json_object_get(report, "failed"));
+}
+
+/* Every start pays for this, so it opens the lock file by its path and loads no handle. */
+static bool is_abandoned(const struct sbx *sbx, const char *id)
+{
+	_cleanup_free_ char *path = path_join(id, SANDBOX_LOCK_FILE);
+	if (!path)
+		return false;
+
+	_cleanup_close_ int locks =
+		openat(sbx->sandboxes_fd, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	if (locks >= 0 && (lock_is_held(locks, SANDBOX_LOCK_OWNER) != 0 ||
+			   lock_is_held(locks, SANDBOX_LOCK_COMMAND) != 0))
+		return false;
+	return !guard_is_held(sbx, GUARD_SANDBOX, id);
+}
+
+static bool sweep_is_due(struct sbx *sbx)
+{
+	_cleanup_rows_ struct store_rows rows = { 0 };
+	uint64_t now = wall_ms();
+	struct stat st;
+
+	if (fstatat(sbx->state_fd, STATE_LOCK_FILE, &st, 0) == 0 &&
+	    st.st_mtime + SWEEP_INTERVAL_S < (time_t)(now / 1000))
+		return true;
+	if (store_due_sandboxes(sbx->store, now, MAX_OWNERS_CHECKED, &rows, NULL) < 0)
+		return false;
+
+	for (size_t i = 0; i < rows.sandbox_count; i++)
+		if (!rows.sandboxes[i].owned || is_abandoned(sbx, rows.sandboxes[i].id))
+			return true;
+	return false;
+}
+
+void sweep_in_background(struct sbx *sbx)
+{
+	if (sweep_is_due(sbx) && !guard_is_held(sbx, GUARD_SWEEP, ""))
+		sweeper_start(sbx->state_dir);
 }

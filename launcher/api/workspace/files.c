@@ -1,7 +1,14 @@
 /*
  * Reading and writing one file of a workspace. It goes through the mount, as a command's access
  * would, so the same rules hold and the kernel's caches stay right.
+ *
+ * No verb may take a half-written file, but the caller of sbx_open_write() closes its descriptor
+ * without telling us. So each write locks a byte of the file itself, which that close releases. The
+ * byte is random, so that writers can overlap. A note of the write is a symlink in SANDBOX_WRITES,
+ * named by the byte, that holds the file's path; it stays until somebody finds the lock free.
  */
+#include "launcher/api/workspace/files.h"
+
 #include "common/clock.h"
 #include "common/dot_git.h"
 #include "common/file.h"
@@ -9,16 +16,155 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/api/workspace/writes.h"
+#include "common/walk.h"
+#include "launcher/api/workspace/keeper_start.h"
 #include "launcher/state/denials.h"
 
-/* An earlier connection may be to a keeper that has ended, so the new one takes its place. */
-static void hold_keeper(struct sbx_sandbox *sandbox, struct mounted *mounted)
+enum {
+	MAX_WAIT_MS = 5000,
+	PAUSE_MS = 5,
+};
+
+/* Above the bytes that databases lock. */
+#define FIRST_BYTE (1U << 31)
+
+/* A workspace as its commands see it: the keeper's mount, with the native directories in it. */
+struct attached_workspace {
+	const struct policy *policy;
+	struct keeper_link link;
+	struct graft *grafts;
+};
+
+static void attached_workspace_clear(struct attached_workspace *workspace)
 {
-	pthread_mutex_lock(&sandbox->mutex);
-	closep(&sandbox->keeper_hold);
-	sandbox->keeper_hold = take_fd(&mounted->link.socket);
-	pthread_mutex_unlock(&sandbox->mutex);
+	for (struct graft *graft = workspace->grafts; graft && graft->path; graft++)
+		closep(&graft->fd);
+	free(workspace->grafts);
+	keeper_link_clear(&workspace->link);
+}
+
+/* Starts the keeper if need be. @out needs attached_workspace_clear() even after a failure. */
+static int attach_workspace(struct sbx_sandbox *sandbox, struct attached_workspace *out,
+			    struct sbx_error *err)
+{
+	const struct strv *natives = &sandbox->spec.policy->natives;
+
+	out->policy = sandbox->spec.policy;
+	out->grafts = calloc(natives->count + 1, sizeof(*out->grafts));
+	if (!out->grafts)
+		return error_oom(err);
+
+	for (size_t i = 0; i < natives->count; i++) {
+		_cleanup_free_ char *dir = sandbox_native_dir(&sandbox->spec, natives->items[i]);
+
+		int fd = dir ? open_directory_at(AT_FDCWD, dir) : -ENOMEM;
+		if (fd < 0)
+			return error_errno(err, fd, "cannot open the native directory '%s'",
+					   natives->items[i]);
+		out->grafts[i] = (struct graft){ natives->items[i], fd };
+	}
+	return keeper_attach(sandbox, &out->link, err);
+}
+
+static int walk_workspace(const struct attached_workspace *workspace, const char *path,
+			  unsigned flags, int *ret_dir_fd, char **ret_name, char **ret_path)
+{
+	return walk_grafted(workspace->link.root_fd, policy_workspace_path(workspace->policy),
+			    workspace->grafts, path, flags, ret_dir_fd, ret_name, ret_path);
+}
+
+static int check_regular(const struct stat *status)
+{
+	if (S_ISREG(status->st_mode))
+		return 0;
+	return S_ISDIR(status->st_mode) ? -EISDIR : -ENXIO;
+}
+
+/* The file may be replaced after the first check. O_NONBLOCK keeps a FIFO from blocking open(). */
+int open_regular(int dir_fd, const char *name, int flags)
+{
+	struct stat status;
+
+	int r = fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? check_regular(&status)
+									 : 0;
+	if (r < 0)
+		return r;
+
+	_cleanup_close_ int fd =
+		openat(dir_fd, name, flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+	if (fd < 0 || fstat(fd, &status) < 0 || fcntl(fd, F_SETFL, 0) < 0)
+		return negative_errno();
+	r = check_regular(&status);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+static bool is_open(const struct attached_workspace *workspace, int notes_fd, const char *note)
+{
+	_cleanup_free_ char *path = NULL, *name = NULL;
+	_cleanup_close_ int dir_fd = -1;
+
+	if (read_link_at(notes_fd, note, &path) < 0 ||
+	    walk_workspace(workspace, path, 0, &dir_fd, &name, NULL) < 0)
+		return false;
+
+	_cleanup_close_ int fd = open_regular(dir_fd, name, O_RDONLY);
+	return fd >= 0 && lock_is_held(fd, (unsigned)strtoul(note, NULL, 10)) > 0;
+}
+
+/* Drops the notes of the writes that have ended, and returns whether any is left. */
+static bool drop_ended_writes(const struct attached_workspace *workspace, int notes_fd)
+{
+	_cleanup_strv_ struct strv notes = { 0 };
+	bool any = false;
+
+	list_names_at(notes_fd, ".", &notes);
+	STRV_FOREACH(note, &notes) {
+		if (is_open(workspace, notes_fd, note))
+			any = true;
+		else
+			unlinkat(notes_fd, note, 0);
+	}
+	return any;
+}
+
+/* A write that cannot be noted goes on: a verb that then stops the keeper makes it fail. */
+static void note_write(const struct sbx_sandbox *sandbox,
+		       const struct attached_workspace *workspace, const char *path, int fd)
+{
+	_cleanup_close_ int notes_fd = ensure_directory_at(sandbox->dir_fd, SANDBOX_WRITES, 0700);
+	unsigned byte;
+
+	if (notes_fd < 0 || random_bytes(&byte, sizeof(byte)) < 0)
+		return;
+	drop_ended_writes(workspace, notes_fd);
+
+	byte |= FIRST_BYTE;
+	_cleanup_free_ char *note = text_format("%u", byte);
+	if (note && lock_take(fd, byte, 0) == 0 && symlinkat(path, notes_fd, note) < 0)
+		lock_release(fd, byte);
+}
+
+int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struct sbx_error *err)
+{
+	_cleanup_(attached_workspace_clear) struct attached_workspace workspace = {
+		.link = KEEPER_LINK_INIT
+	};
+	_cleanup_close_ int notes_fd = open_directory_at(sandbox->dir_fd, SANDBOX_WRITES);
+
+	/* With no keeper, or none that can serve the workspace, nothing can be written. */
+	if (notes_fd < 0 || lock_is_held(locks, SANDBOX_LOCK_WRITER) == 0 ||
+	    attach_workspace(sandbox, &workspace, NULL) < 0)
+		return 0;
+
+	uint64_t deadline = monotonic_ms() + MAX_WAIT_MS;
+	for (; drop_ended_writes(&workspace, notes_fd); sleep_ms(PAUSE_MS))
+		if (monotonic_ms() > deadline)
+			return error_set(err, -EBUSY,
+					 "cannot %s while a file is being written in sandbox %s; "
+					 "wait for that, or end it with `sbxctl stop %s`",
+					 verb, sandbox->spec.id, sandbox->spec.id);
+	unlinkat(sandbox->dir_fd, SANDBOX_WRITES, AT_REMOVEDIR);
+	return 0;
 }
 
 static int refuse_by_rule(const char *path, const char *rule, struct sbx_error *err)
@@ -32,7 +178,7 @@ static int refuse_by_rule(const char *path, const char *rule, struct sbx_error *
 			 rule);
 }
 
-/* The keeper's log knows the rule. Without an entry, the file's own mode was in the way. */
+/* The keeper's denial names the rule. Without a denial, the file's own mode was in the way. */
 static int explain_refusal(struct sbx_sandbox *sandbox, const char *path, const char *resolved,
 			   uint64_t since_ns, int code, struct sbx_error *err)
 {
@@ -66,42 +212,32 @@ static int explain(const char *verb, const char *path, int code, struct sbx_erro
 }
 
 /* *@resolved becomes the path from the root once that is known, even if the open then fails. */
-static int open_path(const struct mounted *mounted, const char *path, bool writing, char **resolved)
+static int open_path(const struct attached_workspace *workspace, const char *path, bool writing,
+		     char **resolved)
 {
-	bool guards_git = writing && mounted->policy->git != GIT_PRIVATE;
+	bool git_read_only = writing && workspace->policy->git != GIT_PRIVATE;
 	_cleanup_close_ int dir_fd = -1;
 	_cleanup_free_ char *name = NULL;
 
 	/* The keeper would refuse these too, but it does not serve the native directories. */
-	unsigned flags = writing && !(guards_git && path_has_dot_git(path)) ? WALK_MAKE_PARENTS : 0;
-	int r = mounted_walk(mounted, path, flags, &dir_fd, &name, resolved);
-	if (r == -ENOENT && guards_git && path_has_dot_git(path))
+	unsigned flags =
+		writing && !(git_read_only && path_has_dot_git(path)) ? WALK_MAKE_PARENTS : 0;
+	int r = walk_workspace(workspace, path, flags, &dir_fd, &name, resolved);
+	if (r == -ENOENT && git_read_only && path_has_dot_git(path))
 		return -EPERM;
 	if (r < 0)
 		return r;
-	if (guards_git && path_has_dot_git(*resolved))
+	if (git_read_only && path_has_dot_git(*resolved))
 		return -EPERM;
 	return open_regular(dir_fd, name, writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY);
-}
-
-/* Keeps apply and its kind from coming between a write's open and its note. */
-static int share_turn(const struct sbx_sandbox *sandbox, int *ret_locks, struct sbx_error *err)
-{
-	_cleanup_close_ int locks = sandbox_open_locks(sandbox, err);
-	if (locks < 0)
-		return locks;
-
-	int r = lock_take(locks, SANDBOX_LOCK_TURN, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
-	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
-	*ret_locks = take_fd(&locks);
-	return 0;
 }
 
 static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing, int *ret_fd,
 		     struct sbx_error *err)
 {
-	_cleanup_(mounted_clear) struct mounted mounted = MOUNTED_INIT;
+	_cleanup_(attached_workspace_clear) struct attached_workspace workspace = {
+		.link = KEEPER_LINK_INIT
+	};
 	_cleanup_close_ int locks = -1;
 	_cleanup_free_ char *resolved = NULL;
 	const char *verb = writing ? "write" : "read";
@@ -111,16 +247,19 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (text_ends_with(path, "/"))
 		return explain(verb, path, -EISDIR, err);
 
-	int r = writing ? share_turn(sandbox, &locks, err) : 0;
-	if (r < 0)
-		return r;
+	/* This keeps `apply` and similar verbs from starting between a write's open and its note.
+	 */
+	if (writing &&
+	    (locks = sandbox_lock(sandbox, SANDBOX_LOCK_TURN, LOCK_FLAG_SHARED, err)) < 0)
+		return locks;
 	sandbox_touch(sandbox);
-	r = mounted_open(sandbox, &mounted, err);
+
+	int r = attach_workspace(sandbox, &workspace, err);
 	if (r < 0)
 		return r;
 
 	uint64_t since_ns = clock_ns(CLOCK_REALTIME);
-	int fd = open_path(&mounted, path, writing, &resolved);
+	int fd = open_path(&workspace, path, writing, &resolved);
 	if (writing && (fd == -EPERM || fd == -EACCES || fd == -EROFS)) {
 		if (!resolved)
 			path_normalize(path, &resolved);
@@ -131,8 +270,9 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 		return explain(verb, path, fd, err);
 
 	if (writing)
-		writes_note(sandbox, &mounted, resolved, fd);
-	hold_keeper(sandbox, &mounted);
+		note_write(sandbox, &workspace, resolved, fd);
+	/* The handle's earlier connection may be to a keeper that has ended. */
+	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, take_fd(&workspace.link.socket));
 	*ret_fd = fd;
 	return 0;
 }

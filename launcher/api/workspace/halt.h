@@ -1,11 +1,13 @@
 /* Keeping commands out of a sandbox, and stopping its keeper. */
 #pragma once
 
-#include "launcher/state/activity.h"
+#include "launcher/state/sandbox.h"
 
+/* What to do if the sandbox is in use. */
 enum halt_mode {
 	HALT_END_COMMANDS,
-	HALT_WHEN_IDLE, /* -EBUSY if a command is running; waits behind others that halt it */
+	HALT_WHEN_IDLE, /* -EBUSY if a command is running; waits for others that keep commands out
+			 */
 	HALT_IF_UNUSED, /* -EBUSY in both cases */
 };
 
@@ -14,11 +16,11 @@ int sandbox_keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error 
 
 /*
  * Stops the keeper of the sandbox in @dir_fd, which need not be whole. Returns a descriptor; until
- * that is closed nothing starts there, and its holder is the upper layer's writer.
+ * that is closed nothing starts there, and the caller is the upper layer's writer.
  */
 int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err);
 
-/* A sandbox in the hands of one caller. Starts zeroed. */
+/* A sandbox that only one caller uses. Starts zeroed. */
 struct exclusive {
 	struct sbx_sandbox *sandbox;
 	int locks;

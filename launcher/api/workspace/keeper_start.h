@@ -1,4 +1,4 @@
-/* keeper_attach() in two halves, so that a launch can do other work while a keeper starts. */
+/* Attaching to a sandbox's keeper, which is started on demand. */
 #pragma once
 
 #include "launcher/ipc/keeper.h"
@@ -13,6 +13,7 @@ struct keeper_request {
 #define KEEPER_REQUEST_INIT { .socket = -1, .starter = 0, .start_lock = -1 }
 /* clang-format on */
 
+/* keeper_attach() in two halves, so that a launch can do other work while a keeper starts. */
 int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
 			struct sbx_error *err);
 int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *request,

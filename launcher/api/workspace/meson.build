@@ -1,5 +1,3 @@
-launcher_sources += files(
-  'files.c', 'halt.c', 'keeper_start.c', 'mount.c', 'mounted.c', 'writes.c',
-)
+launcher_sources += files('attach.c', 'exclusive.c', 'files.c', 'mount.c')
 
-as_macos_sources += files('keeper_start.c')
+as_macos_sources += files('attach.c')

@@ -4,39 +4,31 @@
 #include "common/clock.h"
 #include "common/message.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "launcher/helpers/keeper/keeper.h"
-#include "launcher/ipc/keeper_protocol.h"
 
-struct client {
+struct keeper_client {
 	int fd;
 	bool attached;
 	bool released; /* its command has ended, though an owner may hold on to the connection */
 	bool wants_stop;
-	struct frame_fds bequest;
+	struct frame_fds handed_over; /* from keeper_hand_over_namespaces() */
 };
 
-struct clients {
-	struct client *items;
+struct keeper_clients {
+	struct keeper_client *items;
 	size_t count;
 	bool ever_attached;
-	bool making_way;
+	bool ending;
 };
 
 enum {
 	/* How long a new keeper waits for the launcher that started it. */
 	FIRST_CLIENT_MS = 5000,
-	/* How long a bequest may lie, if its client stays connected. */
-	BEQUEST_MS = 50,
+	/* How long handed-over namespaces stay open, if their client stays connected. */
+	HANDED_OVER_MS = 50,
 };
 
-static json_t *description(const struct keeper *keeper)
-{
-	return json_pack("{s:i,s:o,s:b}", "pid", (int)getpid(), "mount_point",
-			 json_bytes(keeper->mount_point), "host_visible", keeper->host_visible);
-}
-
-static int answer_error(const struct client *client, int code, const char *what)
+static int answer_error(const struct keeper_client *client, int code, const char *what)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 
@@ -44,91 +36,7 @@ static int answer_error(const struct client *client, int code, const char *what)
 	return message_send_error(client->fd, &err);
 }
 
-static int answer_attach(struct keeper *keeper, struct client *client, struct message *request)
-{
-	int fds[1 + KEEPER_NS_COUNT] = { keeper->root_fd };
-	size_t count = 1;
-	int present = 0;
-
-	(void)request;
-	int r = server_sync(keeper->server);
-	if (r < 0)
-		return answer_error(client, r, "cannot bring the host's edits into the workspace");
-
-	for (size_t i = 0; i < KEEPER_NS_COUNT; i++)
-		if (keeper->namespaces[i] >= 0) {
-			fds[count++] = keeper->namespaces[i];
-			present |= 1 << i;
-		}
-
-	_cleanup_json_ json_t *reply = description(keeper);
-	if (json_object_set_new(reply, "namespaces", json_integer(present)) < 0)
-		return -ENOMEM;
-
-	client->attached = true;
-	return message_send(client->fd, reply, fds, count);
-}
-
-static int answer_describe(struct keeper *keeper, struct client *client, struct message *request)
-{
-	_cleanup_json_ json_t *reply = description(keeper);
-
-	(void)request;
-	if (json_object_set_new(reply, "requests", server_request_counts(keeper->server)) < 0)
-		return -ENOMEM;
-	return message_send(client->fd, reply, NULL, 0);
-}
-
-static int answer_socket(struct keeper *keeper, struct client *client, struct message *request)
-{
-	int family = (int)json_integer_value(json_object_get(request->body, "family"));
-
-	(void)keeper;
-	_cleanup_close_ int fd = open_socket(family, SOCK_STREAM);
-	if (fd < 0)
-		return answer_error(client, fd, "cannot make a socket in the sandbox");
-
-	_cleanup_json_ json_t *reply = json_object();
-	return message_send(client->fd, reply, &fd, 1);
-}
-
-static int answer_disk(struct keeper *keeper, struct client *client, struct message *request)
-{
-	server_charge(keeper->server,
-		      (uint64_t)json_integer_value(json_object_get(request->body, "outside")));
-
-	struct server_usage usage = server_usage(keeper->server);
-	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)usage.bytes,
-						 "refusals", (json_int_t)usage.refusals);
-	return message_send(client->fd, reply, NULL, 0);
-}
-
-static int answer_release(struct keeper *keeper, struct client *client, struct message *request)
-{
-	(void)keeper;
-	frame_fds_clear(&client->bequest);
-	client->released = true;
-	client->bequest = request->fds;
-	request->fds.count = 0;
-	return 0;
-}
-
-static int answer_stop(struct keeper *keeper, struct client *client, struct message *request)
-{
-	(void)keeper, (void)request;
-	client->wants_stop = true;
-	return 0;
-}
-
-static const struct {
-	const char *name;
-	int (*answer)(struct keeper *keeper, struct client *client, struct message *request);
-} requests[] = {
-	{ "attach", answer_attach }, { "describe", answer_describe }, { "socket", answer_socket },
-	{ "disk", answer_disk },     { "release", answer_release },   { "stop", answer_stop },
-};
-
-/* After `rm -r` and a new clone, say. A confined keeper can never read the new directory. */
+/* After `rm -r` and a new clone, say. Landlock keeps this keeper out of the new directory. */
 static bool has_lost_base(const struct keeper *keeper)
 {
 	const struct policy *policy = keeper->spec.policy;
@@ -141,17 +49,19 @@ static bool has_lost_base(const struct keeper *keeper)
 	return status.st_dev != keeper->base.st_dev || status.st_ino != keeper->base.st_ino;
 }
 
-/* Ends without an answer, upon which the client starts another keeper, unless this one is in use.
+/*
+ * An unused keeper ends without an answer, and the client then starts another on the new base. One
+ * that is in use has to refuse.
  */
-static int make_way(const struct keeper *keeper, struct clients *clients,
-		    const struct client *client)
+static int answer_for_lost_base(const struct keeper *keeper, struct keeper_clients *clients,
+				const struct keeper_client *client)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	bool in_use = keeper->linger_ms == KEEPER_LINGER_FOREVER;
 
 	for (size_t i = 0; i < clients->count; i++)
 		in_use |= clients->items[i].attached && !clients->items[i].released;
-	clients->making_way = !in_use;
+	clients->ending |= !in_use;
 	if (!in_use)
 		return 0;
 
@@ -162,34 +72,86 @@ static int make_way(const struct keeper *keeper, struct clients *clients,
 	return message_send_error(client->fd, &err);
 }
 
-static int answer(struct keeper *keeper, struct clients *clients, struct client *client)
+static int answer_attach(struct keeper *keeper, struct keeper_clients *clients,
+			 struct keeper_client *client)
 {
-	_cleanup_(message_clear) struct message request = { 0 };
+	if (has_lost_base(keeper))
+		return answer_for_lost_base(keeper, clients, client);
 
-	int r = message_receive(client->fd, &request, NULL);
+	int r = server_sync(keeper->server);
 	if (r < 0)
-		return r;
+		return answer_error(client, r, "cannot bring the host's edits into the workspace");
 
-	const char *name = json_string_value(json_object_get(request.body, "ask"));
-	if (name && streq(name, "attach") && has_lost_base(keeper))
-		return make_way(keeper, clients, client);
-	for (size_t i = 0; name && i < ARRAY_SIZE(requests); i++)
-		if (streq(name, requests[i].name))
-			return requests[i].answer(keeper, client, &request);
-	return answer_error(client, -EPROTO, "the running keeper is of another version of sbx");
+	client->attached = clients->ever_attached = true;
+	return keeper_answer_attach(client->fd, &keeper->link);
 }
 
-static void accept_client(struct clients *clients)
+static int answer_socket(const struct keeper_client *client, int family)
+{
+	_cleanup_close_ int fd = open_socket(family, SOCK_STREAM);
+
+	if (fd < 0)
+		return answer_error(client, fd, "cannot make a socket in the sandbox");
+	return keeper_answer_socket(client->fd, fd);
+}
+
+static int answer_disk(struct keeper *keeper, const struct keeper_client *client,
+		       uint64_t outside_bytes)
+{
+	server_charge(keeper->server, outside_bytes);
+
+	struct server_usage usage = server_usage(keeper->server);
+	return keeper_answer_disk(client->fd,
+				  (struct keeper_disk_usage){ usage.bytes, usage.refusals });
+}
+
+static int answer(struct keeper *keeper, struct keeper_clients *clients,
+		  struct keeper_client *client)
+{
+	struct keeper_client_request request;
+
+	int r = keeper_receive_request(client->fd, &request);
+	if (r < 0)
+		return r;
+	if (request.ask != KEEPER_ASK_RELEASE)
+		frame_fds_clear(&request.fds);
+
+	switch (request.ask) {
+	case KEEPER_ASK_ATTACH:
+		return answer_attach(keeper, clients, client);
+	case KEEPER_ASK_DESCRIBE:
+		return keeper_answer_describe(client->fd, &keeper->link,
+					      server_request_counts(keeper->server));
+	case KEEPER_ASK_SOCKET:
+		return answer_socket(client, (int)request.argument);
+	case KEEPER_ASK_DISK:
+		return answer_disk(keeper, client, request.argument);
+	case KEEPER_ASK_RELEASE:
+		frame_fds_clear(&client->handed_over);
+		client->handed_over = request.fds;
+		client->released = true;
+		return 0;
+	case KEEPER_ASK_STOP:
+		client->wants_stop = clients->ending = true;
+		return 0;
+	default:
+		return answer_error(client, -EPROTO,
+				    "the running keeper is of another version of sbx");
+	}
+}
+
+static void accept_client(struct keeper_clients *clients)
 {
 	_cleanup_close_ int fd = accept_socket(KEEPER_FD_LISTENER);
 
 	if (fd == -EMFILE || fd == -ENFILE)
 		sleep_ms(10);
-	if (fd >= 0 && array_grow(&clients->items, clients->count, sizeof(struct client)) == 0)
-		clients->items[clients->count++] = (struct client){ .fd = take_fd(&fd) };
+	if (fd >= 0 &&
+	    array_grow(&clients->items, clients->count, sizeof(struct keeper_client)) == 0)
+		clients->items[clients->count++] = (struct keeper_client){ .fd = take_fd(&fd) };
 }
 
-static bool any_attached(const struct clients *clients)
+static bool any_attached(const struct keeper_clients *clients)
 {
 	for (size_t i = 0; i < clients->count; i++)
 		if (clients->items[i].attached)
@@ -198,10 +160,10 @@ static bool any_attached(const struct clients *clients)
 }
 
 /* Waits up to @timeout_ms, and answers what has come. Returns false when it is time to end. */
-static bool serve_once(struct keeper *keeper, struct clients *clients, int timeout_ms)
+static bool serve_once(struct keeper *keeper, struct keeper_clients *clients, int timeout_ms)
 {
 	size_t count = clients->count;
-	bool stop = false, bequeathed = false;
+	bool any_handed_over = false;
 
 	_cleanup_free_ struct pollfd *watched = calloc(count + 2, sizeof(*watched));
 	if (!watched)
@@ -209,49 +171,36 @@ static bool serve_once(struct keeper *keeper, struct clients *clients, int timeo
 
 	for (size_t i = 0; i < count; i++) {
 		watched[i] = (struct pollfd){ clients->items[i].fd, POLLIN, 0 };
-		bequeathed |= clients->items[i].bequest.count > 0;
+		any_handed_over |= clients->items[i].handed_over.count > 0;
 	}
 	watched[count] = (struct pollfd){ KEEPER_FD_LISTENER, POLLIN, 0 };
 	watched[count + 1] = (struct pollfd){ server_ended_fd(keeper->server), POLLIN, 0 };
 
-	int ready = poll(watched, (nfds_t)count + 2, bequeathed ? BEQUEST_MS : timeout_ms);
-	if (ready == 0 && bequeathed) {
+	int ready = poll(watched, (nfds_t)count + 2, any_handed_over ? HANDED_OVER_MS : timeout_ms);
+	if (ready == 0 && any_handed_over) {
 		for (size_t i = 0; i < count; i++)
-			frame_fds_clear(&clients->items[i].bequest);
+			frame_fds_clear(&clients->items[i].handed_over);
 		return true;
 	}
 	if (ready <= 0 || watched[count + 1].revents)
 		return ready < 0 && errno == EINTR;
 
 	for (size_t i = count; i-- > 0;) {
-		struct client *client = &clients->items[i];
+		struct keeper_client *client = &clients->items[i];
 
-		if (!watched[i].revents)
-			continue;
-
-		int r = answer(keeper, clients, client);
-		clients->ever_attached |= client->attached;
-		stop |= client->wants_stop;
-		if (r < 0) {
+		if (watched[i].revents && answer(keeper, clients, client) < 0) {
 			close(client->fd);
-			frame_fds_clear(&client->bequest);
+			frame_fds_clear(&client->handed_over);
 			*client = clients->items[--clients->count];
 		}
 	}
 	if (watched[count].revents)
 		accept_client(clients);
-	return !stop && !clients->making_way;
+	return !clients->ending;
 }
 
-static void tell(const struct clients *clients, bool stoppers, const char *text)
-{
-	for (size_t i = 0; i < clients->count; i++)
-		if (stoppers ? clients->items[i].wants_stop : clients->items[i].attached)
-			frame_send(clients->items[i].fd, text, strlen(text), NULL, 0);
-}
-
-/* The socket's name goes while the lock is still ours, so it can never be a successor's. */
-static void leave(const struct keeper *keeper)
+/* The socket is removed before the lock is released, or it might be the next keeper's. */
+static void release_sandbox(const struct keeper *keeper)
 {
 	if (keeper->dir_fd >= 0)
 		unlinkat(keeper->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
@@ -260,7 +209,7 @@ static void leave(const struct keeper *keeper)
 
 void keeper_serve(struct keeper *keeper)
 {
-	struct clients clients = { 0 };
+	struct keeper_clients clients = { 0 };
 	uint64_t last_use = monotonic_ms();
 
 	for (bool busy = false;; busy = any_attached(&clients)) {
@@ -276,13 +225,17 @@ void keeper_serve(struct keeper *keeper)
 			last_use = monotonic_ms();
 	}
 
-	tell(&clients, false, "{\"stopping\":true}");
+	for (size_t i = 0; i < clients.count; i++)
+		if (clients.items[i].attached)
+			keeper_announce_stop(clients.items[i].fd);
 	server_stop(keeper->server);
 	close(KEEPER_FD_LISTENER);
-	leave(keeper);
-	tell(&clients, true, "{}");
-	while (clients.count > 0)
-		close(clients.items[--clients.count].fd);
+	release_sandbox(keeper);
+	for (size_t i = 0; i < clients.count; i++) {
+		if (clients.items[i].wants_stop)
+			keeper_answer_stop(clients.items[i].fd);
+		close(clients.items[i].fd);
+	}
 	free(clients.items);
 }
 
@@ -290,7 +243,7 @@ void keeper_refuse(const struct keeper *keeper, const struct sbx_error *reason)
 {
 	struct pollfd listener = { KEEPER_FD_LISTENER, POLLIN, 0 };
 
-	leave(keeper);
+	release_sandbox(keeper);
 	while (poll(&listener, 1, 0) > 0) {
 		_cleanup_close_ int fd = accept_socket(KEEPER_FD_LISTENER);
 		if (fd < 0)

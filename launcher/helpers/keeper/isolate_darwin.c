@@ -3,7 +3,7 @@
 
 int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 {
-	return server_mount_on_host(keeper->server, keeper->mount_point, err);
+	return server_mount_on_host(keeper->server, keeper->link.mount_point, err);
 }
 
 int keeper_confine(const struct keeper *keeper, struct sbx_error *err)

@@ -27,7 +27,7 @@ static const struct {
 	[KEEPER_NET_NS] = { CLONE_NEWNET, "/proc/self/ns/net" },
 };
 
-/* Root needs none, and in one could not read other users' files. */
+/* Root needs no user namespace, and in one could not read other users' files. */
 static bool has_own_users(const struct policy *policy)
 {
 	return geteuid() != 0 && policy->provider == PROVIDER_PROCESS;
@@ -62,8 +62,8 @@ static int enter_namespaces(struct keeper *keeper, int flags, struct sbx_error *
 	for (size_t i = 0; i < KEEPER_NS_COUNT; i++) {
 		if (!(flags & namespaces[i].flag))
 			continue;
-		keeper->namespaces[i] = open(namespaces[i].path, O_RDONLY | O_CLOEXEC);
-		if (keeper->namespaces[i] < 0)
+		keeper->link.namespaces[i] = open(namespaces[i].path, O_RDONLY | O_CLOEXEC);
+		if (keeper->link.namespaces[i] < 0)
 			return error_errno(err, negative_errno(), "cannot open '%s'",
 					   namespaces[i].path);
 	}
@@ -77,17 +77,17 @@ static bool has_own_network(const struct policy *policy)
 	return policy->provider == PROVIDER_PROCESS || container_joins_network(policy);
 }
 
-/* fusermount3 inherits a lock, by which host_mount_remove() knows when it has had its go. */
+/* fusermount3 inherits a lock, by which host_mount_remove() knows when it has unmounted. */
 static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
 {
-	_cleanup_close_ int locks =
-		openat(keeper->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_NOFOLLOW);
+	_cleanup_close_ int locks = sandbox_open_locks_at(keeper->dir_fd);
 
-	int r = locks < 0 ? negative_errno()
-			  : lock_take(locks, SANDBOX_LOCK_UNMOUNT, LOCK_FLAG_SHARED);
+	int r = locks < 0 ? locks : lock_take(locks, SANDBOX_LOCK_UNMOUNT, LOCK_FLAG_SHARED);
+	if (r >= 0 && fcntl(locks, F_SETFD, 0) < 0)
+		r = negative_errno();
 	if (r < 0)
 		return error_errno(err, r, "cannot lock sandbox %s", keeper->spec.id);
-	return server_mount_on_host(keeper->server, keeper->mount_point, err);
+	return server_mount_on_host(keeper->server, keeper->link.mount_point, err);
 }
 
 int keeper_mount(struct keeper *keeper, struct sbx_error *err)
@@ -95,14 +95,14 @@ int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 	int flags = (has_own_users(keeper->spec.policy) ? CLONE_NEWUSER : 0) |
 		    (has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
 
-	if (keeper->host_visible) {
+	if (keeper->link.host_visible) {
 		/* First, because fusermount3 is setuid, which means nothing in a user namespace. */
 		int r = mount_on_host(keeper, err);
 		return r < 0 ? r : enter_namespaces(keeper, flags, err);
 	}
 
 	int r = enter_namespaces(keeper, flags | CLONE_NEWNS, err);
-	return r < 0 ? r : server_mount_private(keeper->server, keeper->mount_point, err);
+	return r < 0 ? r : server_mount_private(keeper->server, keeper->link.mount_point, err);
 }
 
 static int list_readable(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)
@@ -140,7 +140,7 @@ int keeper_confine(const struct keeper *keeper, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	/* Root serves files of any owner and mode. Landlock says which. */
+	/* Root keeps the right to read files of any owner and mode; Landlock limits where. */
 	r = capabilities_drop(1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH);
 	if (r == 0)
 		r = restrict_files(keeper->spec.dir, &readable);

@@ -2,19 +2,15 @@
 #pragma once
 
 #include "fs/fuse/server.h"
-#include "launcher/ipc/keeper.h"
+#include "launcher/ipc/keeper_protocol.h"
 
 struct keeper {
 	struct sandbox_spec spec;
 	int dir_fd;
 	int denials_fd; /* opened at the first refusal */
 	int linger_ms;
-	char *mount_point;
-	bool host_visible;
-	struct stat base; /* of a directory base, when it was opened */
-
-	int root_fd;
-	int namespaces[KEEPER_NS_COUNT];
+	struct stat base;	 /* of a directory base, when it was opened */
+	struct keeper_link link; /* what an attaching client is sent */
 	struct tree *tree;
 	struct server *server;
 };

@@ -9,33 +9,21 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "launcher/helpers/keeper/keeper.h"
-#include "launcher/ipc/keeper_protocol.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/workspace.h"
 
 static int read_setup(struct keeper *keeper, struct sbx_error *err)
 {
-	_cleanup_buffer_ struct buffer text = { 0 };
-	_cleanup_close_ int fd = KEEPER_FD_SETUP;
-
-	int r = read_all(fd, SIZE_MAX, &text);
-	if (r < 0)
-		return error_errno(err, r, "the keeper cannot read its setup");
-
-	_cleanup_json_ json_t *setup = json_loadb(text.data, text.size, 0, NULL);
-	r = sandbox_spec_from_json(json_object_get(setup, "spec"), &keeper->spec, err);
+	int r = keeper_read_setup(&keeper->spec, &keeper->link.mount_point, &keeper->linger_ms,
+				  err);
 	if (r < 0)
 		return r;
 
-	keeper->linger_ms = (int)json_integer_value(json_object_get(setup, "linger_ms"));
-	r = json_read_bytes(json_object_get(setup, "host_mount"), &keeper->mount_point);
-	if (r < 0)
-		return error_errno(err, r, "the keeper cannot read its setup");
-
-	keeper->host_visible = keeper->mount_point != NULL;
-	if (!keeper->host_visible)
-		keeper->mount_point = path_join(keeper->spec.dir, SANDBOX_MOUNT_POINT);
-	if (!keeper->mount_point)
+	keeper->link.pid = getpid();
+	keeper->link.host_visible = keeper->link.mount_point != NULL;
+	if (!keeper->link.host_visible)
+		keeper->link.mount_point = path_join(keeper->spec.dir, SANDBOX_MOUNT_POINT);
+	if (!keeper->link.mount_point)
 		return error_oom(err);
 
 	keeper->dir_fd = open_directory_at(AT_FDCWD, keeper->spec.dir);
@@ -65,7 +53,6 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 		return r;
 
 	const struct policy *policy = keeper->spec.policy;
-
 	const struct server_options options = {
 		.open_requests = policy->nested,
 		.single_owner = geteuid() != 0,
@@ -84,8 +71,8 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	keeper->root_fd = open(keeper->mount_point, O_LOOKUP | O_CLOEXEC);
-	if (keeper->root_fd < 0)
+	keeper->link.root_fd = open(keeper->link.mount_point, O_LOOKUP | O_CLOEXEC);
+	if (keeper->link.root_fd < 0)
 		return error_errno(err, negative_errno(), "cannot open the mounted workspace");
 	return 0;
 }
@@ -93,12 +80,7 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 int main(void)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
-	struct keeper keeper = {
-		.dir_fd = -1,
-		.denials_fd = -1,
-		.root_fd = -1,
-		.namespaces = { -1, -1, -1 },
-	};
+	struct keeper keeper = { .dir_fd = -1, .denials_fd = -1, .link = KEEPER_LINK_INIT };
 
 	/* This also keeps the lock and the listener from fusermount3, which outlives us. */
 	for (int fd = KEEPER_FD_SETUP; fd < KEEPER_FD_COUNT; fd++)

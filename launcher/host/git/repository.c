@@ -255,6 +255,23 @@ int repository_from_json(const json_t *json, struct repository **ret, struct sbx
 	return 0;
 }
 
+struct repository *repository_copy(const struct repository *repository)
+{
+	_cleanup_(repository_freep) struct repository *copy = malloc(sizeof(*copy));
+	bool failed = false;
+
+	if (!copy)
+		return NULL;
+	*copy = *repository;
+	for (size_t i = 0; i < ARRAY_SIZE(string_fields); i++) {
+		char **field = string_field(copy, i);
+
+		if (*field && !(*field = strdup(*field)))
+			failed = true;
+	}
+	return failed ? NULL : TAKE_PTR(copy);
+}
+
 void repository_free(struct repository *repository)
 {
 	if (!repository)

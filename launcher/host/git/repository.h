@@ -33,7 +33,10 @@ bool is_git_directory(const char *directory);
 /* As core.autocrlf spells it. */
 const char *autocrlf_name(enum autocrlf autocrlf);
 
+/* No repository, NULL, is null. */
 json_t *repository_to_json(const struct repository *repository);
 int repository_from_json(const json_t *json, struct repository **ret, struct sbx_error *err);
+/* NULL if memory runs out. */
+struct repository *repository_copy(const struct repository *repository);
 void repository_free(struct repository *repository);
 DEFINE_CLEANUP(struct repository *, repository_free)

@@ -6,7 +6,7 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/host/masks.h"
+#include "launcher/host/path.h"
 
 enum {
 	MAX_COMPLAINT = 4096,

@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "common/wildcard.h"
 #include "launcher/host/git/files.h"
-#include "launcher/host/masks.h"
+#include "launcher/host/path.h"
 
 enum {
 	/* Files that include each other end here, however they branch. */

@@ -94,12 +94,13 @@ static void set_last_use(const struct sbx_sandbox *sandbox, unsigned hours_ago)
 static void test_ids_that_could_be_paths_are_not_valid(void **state)
 {
 	static const char *const bad[] = { "", "_", "p", "p_", "_t", "../p_t", "p_t/..", ".._t" };
-	_cleanup_free_ char *id = NULL, *job = NULL;
+	char id[sizeof("a.b-c_") + SANDBOX_TOKEN_SIZE] = "a.b-c_";
+	_cleanup_free_ char *job = NULL;
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_false(sandbox_id_is_valid(bad[i]));
-	assert_int_equal(sandbox_id_new("a.b-c", &id, NULL), 0);
+	assert_int_equal(sandbox_token_new(id + strlen(id), NULL), 0);
 	assert_true(sandbox_id_is_valid(id));
 	assert_true(sandbox_id_has_plugin(id, "a.b-c"));
 	assert_false(sandbox_id_has_plugin(id, "a.b"));

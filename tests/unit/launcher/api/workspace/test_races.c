@@ -6,7 +6,8 @@
 
 #include "common/platform.h"
 #include "common/subtree.h"
-#include "launcher/api/workspace/mounted.h"
+#include "common/walk.h"
+#include "launcher/api/workspace/files.h"
 #include "tests/unit/testing.h"
 
 static bool armed;

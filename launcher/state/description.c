@@ -12,42 +12,6 @@ enum {
 	DESCRIPTION_MAX_SIZE = 16 << 20,
 };
 
-struct sbx_sandbox *sandbox_new(struct sbx *sbx)
-{
-	struct sbx_sandbox *sandbox = malloc(sizeof(*sandbox));
-
-	if (sandbox)
-		*sandbox = (struct sbx_sandbox){
-			.sbx = sbx,
-			.dir_fd = -1,
-			.mutex = PTHREAD_MUTEX_INITIALIZER,
-			.keeper_hold = -1,
-			.owner_lock = -1,
-		};
-	return sandbox;
-}
-
-void sandbox_release(struct sbx_sandbox *sandbox, bool disown)
-{
-	pthread_mutex_lock(&sandbox->mutex);
-	closep(&sandbox->keeper_hold);
-	if (disown)
-		closep(&sandbox->owner_lock);
-	pthread_mutex_unlock(&sandbox->mutex);
-}
-
-void sandbox_free(struct sbx_sandbox *sandbox)
-{
-	if (!sandbox)
-		return;
-	sandbox_release(sandbox, true);
-	closep(&sandbox->dir_fd);
-	sandbox_spec_clear(&sandbox->spec);
-	pthread_mutex_destroy(&sandbox->mutex);
-	free(sandbox->name);
-	free(sandbox);
-}
-
 int sandbox_describe(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
 		     unsigned flags, struct sbx_error *err)
 {
@@ -59,7 +23,7 @@ int sandbox_describe(const struct sbx_sandbox *sandbox, const struct lifetime *l
 		(json_int_t)lifetime->ttl_ms, "orphaned_at_ms",
 		(json_int_t)lifetime->orphaned_at_ms, "owner_pid", (int)lifetime->owner_pid,
 		"discard", lifetime->discard, "policy", policy_to_json(spec->policy), "repository",
-		spec->repository ? repository_to_json(spec->repository) : json_null());
+		repository_to_json(spec->repository));
 
 	int r = json_to_text(json, &text, err);
 	if (r < 0)
@@ -109,13 +73,10 @@ static int read_fields(struct sbx_sandbox *sandbox, const char *id, json_t *json
 	if (r >= 0)
 		r = read_lifetime(json, &sandbox->lifetime, err);
 	if (r >= 0)
-		r = sandbox_spec_read_policy(json, &sandbox->spec, err);
-	if (r < 0)
-		return r;
-
-	if (!sandbox_id_has_plugin(id, sandbox->spec.policy->plugin))
+		r = sandbox_spec_read(json, sandbox->sbx->state_dir, id, &sandbox->spec, err);
+	if (r >= 0 && !sandbox_id_has_plugin(id, sandbox->spec.policy->plugin))
 		return error_set(err, -EBADMSG, "it names another plugin");
-	return sandbox_spec_locate(&sandbox->spec, sandbox->sbx->state_dir, id, err);
+	return r;
 }
 
 int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text, size_t size,
@@ -124,7 +85,8 @@ int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text,
 	json_error_t problem;
 	int r;
 
-	/* jansson reports some failed allocations as bad input, and damage can get one removed. */
+	/* jansson reports some failed allocations as bad input, and a sweep may remove a damaged
+	 * sandbox. */
 	errno = 0;
 	_cleanup_json_ json_t *json = json_loadb(text ? text : "", size, 0, &problem);
 

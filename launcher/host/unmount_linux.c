@@ -1,13 +1,13 @@
-#include "launcher/state/host_mount.h"
+#include "launcher/host/unmount.h"
 
 #include <string.h>
 #include <sys/mount.h>
 
 #include "common/spawn.h"
 
-int host_mount_detach(const char *dir, struct sbx_error *err)
+int host_unmount(const char *dir, struct sbx_error *err)
 {
-	_cleanup_buffer_ struct buffer complaint = { 0 };
+	_cleanup_buffer_ struct buffer errors = { 0 };
 	_cleanup_free_ char *program = NULL;
 
 	if (umount2(dir, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
@@ -19,9 +19,9 @@ int host_mount_detach(const char *dir, struct sbx_error *err)
 		return error_set(err, -ENOEXEC, "cannot unmount '%s'; install fuse3", dir);
 
 	const struct spawn spawn = { .argv = (const char *[]){ program, "-uz", "--", dir, NULL } };
-	int r = spawn_capture(&spawn, NULL, NULL, &complaint, err);
+	int r = spawn_capture(&spawn, NULL, NULL, &errors, err);
 	if (r > 0)
 		return error_set(err, -EIO, "cannot unmount '%s': %.*s", dir,
-				 (int)strcspn(complaint.data, "\n"), complaint.data);
+				 (int)strcspn(errors.data, "\n"), errors.data);
 	return r;
 }

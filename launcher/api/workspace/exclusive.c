@@ -2,9 +2,8 @@
 
 #include "common/clock.h"
 #include "common/lock.h"
+#include "launcher/api/workspace/files.h"
 #include "launcher/api/workspace/keeper_start.h"
-#include "launcher/api/workspace/writes.h"
-#include "launcher/state/handle.h"
 
 enum {
 	MAX_END_WAIT_MS = 60000,
@@ -54,7 +53,7 @@ int sandbox_keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error 
 	return r < 0 ? r : take_fd(&locks);
 }
 
-static int replace_keeper(int dir_fd, int locks, struct sbx_error *err)
+static int become_writer(int dir_fd, int locks, struct sbx_error *err)
 {
 	int r = take_lock(locks, SANDBOX_LOCK_START, LOCK_FLAG_WAIT, err);
 	if (r >= 0)
@@ -66,7 +65,7 @@ int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int locks = sandbox_keep_commands_out(dir_fd, mode, err);
 
-	int r = locks < 0 ? locks : replace_keeper(dir_fd, locks, err);
+	int r = locks < 0 ? locks : become_writer(dir_fd, locks, err);
 	return r < 0 ? r : take_fd(&locks);
 }
 
@@ -78,7 +77,7 @@ int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
 		return error_sandbox_gone(sandbox, err);
 	if (locks < 0)
 		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
-	sandbox_release(sandbox, false);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
 	return 0;
 }
 
@@ -88,7 +87,7 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 	_cleanup_close_ int locks = sandbox_keep_commands_out(sandbox->dir_fd, HALT_WHEN_IDLE, err);
 	_cleanup_free_ char *mounted_at = NULL;
 
-	/* Whoever had the turn before us may have removed it. */
+	/* A caller that was ahead of us in the queue may have removed it. */
 	if (sandbox_is_gone(sandbox->dir_fd))
 		return error_sandbox_gone(sandbox, err);
 	if (locks == -EBUSY)
@@ -101,11 +100,11 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 	if (r >= 0)
 		r = keeper_find_host_mount(sandbox, &mounted_at, err);
 	if (r >= 0)
-		r = replace_keeper(sandbox->dir_fd, locks, err);
+		r = become_writer(sandbox->dir_fd, locks, err);
 	if (r < 0)
 		return r;
 
-	sandbox_release(sandbox, false);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
 	sandbox_touch(sandbox);
 	*out = (struct exclusive){ sandbox, take_fd(&locks), TAKE_PTR(mounted_at) };
 	return 0;
@@ -119,7 +118,8 @@ void exclusive_release(struct exclusive *exclusive)
 	if (!sandbox)
 		return;
 
-	/* Commands stay out until the mount is back, or the first would start a keeper without. */
+	/* Commands stay out until it is mounted again, or one would start a keeper with no mount.
+	 */
 	if (exclusive->mounted_at) {
 		lock_release(exclusive->locks, SANDBOX_LOCK_WRITER);
 		lock_release(exclusive->locks, SANDBOX_LOCK_START);

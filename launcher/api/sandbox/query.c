@@ -1,11 +1,12 @@
-/* What `list`, `inspect` and `log` say. */
+/* Finding a sandbox, and what `list`, `inspect` and `log` say of it. */
 #include <string.h>
 
 #include "common/name.h"
 #include "common/subtree.h"
 #include "common/text.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/sandbox/describe.h"
+#include "launcher/api/sandbox/processes.h"
+#include "launcher/host/cgroup.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/activity.h"
 #include "launcher/state/catalog.h"
@@ -14,6 +15,31 @@
 #include "launcher/state/ids.h"
 
 static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
+
+int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	_cleanup_free_ char *id = NULL;
+
+	int r = catalog_resolve(sbx, ref, &id, err);
+	if (r < 0)
+		return r;
+	return sandbox_load(sbx, id, ret, err);
+}
+
+const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox)
+{
+	return sandbox->spec.id;
+}
+
+const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox)
+{
+	return policy_workspace_path(sandbox->spec.policy);
+}
+
+void sbx_sandbox_close(struct sbx_sandbox *sandbox)
+{
+	sandbox_free(sandbox);
+}
 
 static const char *state_of(const struct activity *activity)
 {
@@ -42,13 +68,13 @@ static json_t *summarize(const struct sbx_sandbox *sandbox, const struct activit
 /* Keeps @list oldest first. */
 static int insert_by_age(json_t *list, json_t *entry, uint64_t created_at_ms)
 {
-	size_t place = json_array_size(list);
+	size_t position = json_array_size(list);
 
-	while (place > 0 &&
-	       (uint64_t)json_integer_value(json_object_get(json_array_get(list, place - 1),
+	while (position > 0 &&
+	       (uint64_t)json_integer_value(json_object_get(json_array_get(list, position - 1),
 							    "created_at_ms")) > created_at_ms)
-		place--;
-	return json_array_insert_new(list, place, entry);
+		position--;
+	return json_array_insert_new(list, position, entry);
 }
 
 static int list_one(struct sbx *sbx, const char *id, const char *state, json_t *list,
@@ -121,6 +147,46 @@ static json_t *describe_changes(const struct sbx_sandbox *sandbox)
 	return changes ? changes : json_null();
 }
 
+#define SAMPLED "checked about every 20 ms"
+
+/* For each limit that is set, {"value", "mechanism", "exactness"}. NULL if memory runs out. */
+static json_t *describe_limits(const struct policy *policy)
+{
+	_cleanup_json_ json_t *report = json_object();
+	_cleanup_free_ char *cgroup =
+		policy->provider == PROVIDER_PROCESS ? cgroup_find_delegated() : NULL;
+	const struct {
+		const char *name;
+		uint64_t value;
+		const char *mechanism, *exactness;
+	} limits[] = {
+		{ "memory", policy->limits.memory_bytes, cgroup ? "cgroup" : "sampling",
+		  cgroup ? "exact: the kernel ends a process at the limit"
+			 : SAMPLED "; the largest command is ended once the sum is over" },
+		{ "pids", policy->limits.pids, cgroup ? "cgroup" : "seccomp",
+		  cgroup ? "exact: a fork or a new thread past the limit fails"
+			 : "a fork or a new thread past the limit fails; forks made at the same "
+			   "instant may pass it" },
+		{ "cpu_time", policy->limits.cpu_ms, "sampling",
+		  SAMPLED "; the command is ended once it is over" },
+		{ "disk", policy->limits.disk_bytes, "fuse+sampling",
+		  "exact in the workspace, where writes fail; elsewhere " SAMPLED
+		  ", and a command that is over and growing is ended" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		if (limits[i].value == 0)
+			continue;
+
+		json_t *entry =
+			json_pack("{sI ss ss}", "value", (json_int_t)limits[i].value, "mechanism",
+				  limits[i].mechanism, "exactness", limits[i].exactness);
+		if (json_object_set_new(report, limits[i].name, entry) < 0)
+			return NULL;
+	}
+	return TAKE_PTR(report);
+}
+
 static json_t *describe_details(struct sbx_sandbox *sandbox)
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
@@ -133,7 +199,7 @@ static json_t *describe_details(struct sbx_sandbox *sandbox)
 			 json_text(policy_workspace_path(spec->policy)), "policy",
 			 policy_to_json(spec->policy), "keeper", describe_keeper(sandbox),
 			 "changes", describe_changes(sandbox), "processes",
-			 processes_describe(sandbox), "limits", limits_describe(spec->policy));
+			 processes_describe(sandbox), "limits", describe_limits(spec->policy));
 }
 
 int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err)

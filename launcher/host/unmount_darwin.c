@@ -1,8 +1,8 @@
-#include "launcher/state/host_mount.h"
+#include "launcher/host/unmount.h"
 
 #include <sys/mount.h>
 
-int host_mount_detach(const char *dir, struct sbx_error *err)
+int host_unmount(const char *dir, struct sbx_error *err)
 {
 	if (unmount(dir, MNT_FORCE) < 0)
 		return error_errno(err, negative_errno(), "cannot unmount '%s'", dir);

@@ -1,0 +1,144 @@
+/*
+ * Attaching to a sandbox's keeper, and starting one if there is none. SANDBOX_LOCK_START makes sure
+ * that only one caller starts it; that caller holds the lock until the keeper and the ports are up.
+ */
+#include "launcher/api/workspace/keeper_start.h"
+
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/spawn.h"
+#include "launcher/ipc/net.h"
+#include "launcher/plan/provider/provider.h"
+#include "launcher/state/host_mount.h"
+
+enum {
+	/* An idle keeper may end just as we connect to it. */
+	ATTACH_TRIES = 5,
+};
+
+/* The caller holds SANDBOX_LOCK_START, and has found no keeper. */
+static int start(struct sbx_sandbox *sandbox, const char *host_mount, int linger_ms,
+		 struct keeper_request *request, struct sbx_error *err)
+{
+	_cleanup_close_ int lock = sandbox_lock(sandbox, SANDBOX_LOCK_WRITER, 0, err);
+
+	int r = lock < 0 ? lock : host_mount_remove(sandbox->dir_fd, err);
+	if (r >= 0 && host_mount)
+		r = host_mount_note(sandbox->dir_fd, host_mount, err);
+	if (r < 0)
+		return r;
+
+	request->socket =
+		keeper_spawn(sandbox, lock, host_mount, linger_ms, &request->starter, err);
+	return request->socket < 0 ? request->socket : 0;
+}
+
+static int start_as_policy_says(struct sbx_sandbox *sandbox, struct keeper_request *request,
+				struct sbx_error *err)
+{
+	_cleanup_free_ char *host_mount = NULL;
+
+	if (provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
+	    !(host_mount = path_join(sandbox->spec.dir, SANDBOX_MOUNT_POINT)))
+		return error_oom(err);
+	return start(sandbox, host_mount, sandbox->owned ? 0 : KEEPER_LINGER_MS, request, err);
+}
+
+int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
+			struct sbx_error *err)
+{
+	int r = 0;
+
+	out->start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
+	if (out->start_lock < 0)
+		return out->start_lock;
+
+	out->socket = keeper_connect(sandbox->dir_fd);
+	if (out->socket >= 0)
+		closep(&out->start_lock);
+	else if (out->socket == -ENOENT || out->socket == -ECONNREFUSED)
+		r = start_as_policy_says(sandbox, out, err);
+	else
+		r = error_errno(err, out->socket, "cannot reach the keeper of %s",
+				sandbox->spec.id);
+
+	if (r >= 0)
+		keeper_ask_to_attach(out->socket);
+	return r;
+}
+
+static int receive_link(struct sbx_sandbox *sandbox, struct keeper_request *request,
+			struct keeper_link *out, struct sbx_error *err)
+{
+	int r = keeper_receive_link(request->socket, out, err);
+	if (r == -EPIPE)
+		r = error_set(err, r, "the keeper of %s ended unexpectedly", sandbox->spec.id);
+
+	/* The start lock is still ours, so no command runs before the ports are there. */
+	const struct policy *policy = sandbox->spec.policy;
+	if (r >= 0 && request->starter && policy->publish_count + policy->forward_count > 0)
+		r = ports_start(sandbox, err);
+	if (r < 0) {
+		if (request->starter)
+			keeper_stop(sandbox->dir_fd, NULL);
+		return r;
+	}
+
+	out->socket = take_fd(&request->socket);
+	/* An owned sandbox's keeper lasts exactly as long as its owner. */
+	if (sandbox->owned)
+		sandbox_replace_fd(sandbox, &sandbox->keeper_hold,
+				   fcntl(out->socket, F_DUPFD_CLOEXEC, 3));
+	return 0;
+}
+
+int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *request,
+			 struct keeper_link *out, struct sbx_error *err)
+{
+	for (int tries = 1;; tries++) {
+		bool ours = request->starter != 0;
+
+		int r = receive_link(sandbox, request, out, err);
+		keeper_request_clear(request);
+		if (r != -EPIPE || ours || tries == ATTACH_TRIES)
+			return r;
+
+		sbx_error_clear(err);
+		r = keeper_attach_begin(sandbox, request, err);
+		if (r < 0)
+			return r;
+	}
+}
+
+void keeper_request_clear(struct keeper_request *request)
+{
+	closep(&request->socket);
+	closep(&request->start_lock);
+	if (request->starter)
+		spawn_wait(request->starter);
+	request->starter = 0;
+}
+
+int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err)
+{
+	_cleanup_(keeper_request_clear) struct keeper_request request = KEEPER_REQUEST_INIT;
+
+	int r = keeper_attach_begin(sandbox, &request, err);
+	return r < 0 ? r : keeper_attach_finish(sandbox, &request, out, err);
+}
+
+int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
+{
+	_cleanup_(keeper_request_clear) struct keeper_request request = KEEPER_REQUEST_INIT;
+	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
+
+	request.start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
+	int r = request.start_lock < 0 ? request.start_lock : keeper_stop(sandbox->dir_fd, err);
+	if (r >= 0)
+		r = start(sandbox, dir, KEEPER_LINGER_FOREVER, &request, err);
+	if (r < 0)
+		return r;
+
+	keeper_ask_to_attach(request.socket);
+	return receive_link(sandbox, &request, &link, err);
+}

@@ -1,0 +1,55 @@
+/* The spec of a sandbox that does not exist yet. Apart from spec.c, which helper programs link. */
+#include "common/text.h"
+#include "launcher/state/sandbox.h"
+
+int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, enum host_os os,
+		     const struct sandbox_spec *origin, const char *token, struct sandbox_spec *out,
+		     struct sbx_error *err)
+{
+	const struct policy_context context = {
+		.state_dir = sbx->state_dir,
+		.os = os,
+		.origin = origin ? origin->policy : NULL,
+	};
+	struct sbx_options *defaults = NULL;
+
+	int r = options ? 0 : sbx_options_new(&defaults, err);
+	if (r >= 0)
+		r = policy_resolve(options ? options : defaults, &context, &out->policy, err);
+	sbx_options_free(defaults);
+	if (r < 0)
+		return r;
+
+	const char *plugin = out->policy->plugin;
+	if (sbx->plugin && !streq(sbx->plugin, plugin))
+		return error_set(
+			err, -EPERM,
+			"refused a sandbox for plugin '%s': this handle acts for '%s' alone",
+			plugin, sbx->plugin);
+
+	_cleanup_free_ char *id = text_format("%s_%s", plugin, token);
+	return id ? sandbox_spec_locate(out, sbx->state_dir, id, err) : error_oom(err);
+}
+
+int sandbox_spec_find_repository(struct sandbox_spec *spec, const struct sandbox_spec *origin,
+				 struct sbx_error *err)
+{
+	const struct policy *policy = spec->policy;
+	bool needs_commit = policy->base_kind == BASE_REVISION || policy->git == GIT_PRIVATE;
+
+	/* A fork keeps its origin's commit, even if the branch or tag has moved since. */
+	if (needs_commit && origin && origin->repository && origin->repository->commit) {
+		spec->repository = repository_copy(origin->repository);
+		return spec->repository ? 0 : error_oom(err);
+	}
+	return repository_for_base(policy->base, policy->rev, policy->git == GIT_PRIVATE,
+				   &spec->repository, err);
+}
+
+int sandbox_spec_preview(struct sbx *sbx, const struct sbx_options *options, enum host_os os,
+			 struct sandbox_spec *out, struct sbx_error *err)
+{
+	int r = sandbox_spec_new(sbx, options, os, NULL, "00000000", out, err);
+
+	return r < 0 ? r : sandbox_spec_find_repository(out, NULL, err);
+}
