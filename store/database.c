@@ -37,7 +37,7 @@ static const int schema_version = ARRAY_SIZE(schema_migrations);
 
 enum {
 	FROM_NEWER_VERSION = -1,
-	RECOVERY_FAILED = -2, /* the error is already set */
+	REBUILD_FAILED = -2, /* the error is already set */
 };
 
 enum {
@@ -49,9 +49,9 @@ enum {
 
 struct store {
 	char *path;
-	store_recover_fn *recover;
-	void *recover_data;
-	pthread_mutex_t mutex; /* guards what follows */
+	store_rebuild_fn *rebuild;
+	void *rebuild_data;
+	pthread_mutex_t mutex; /* protects what follows */
 	sqlite3 *db;	       /* NULL until it is needed */
 	bool tuned;
 	int version; /* as last read */
@@ -72,7 +72,7 @@ static int execute(sqlite3 *db, const char *sql)
 	return sqlite3_exec(db, sql, NULL, NULL, NULL);
 }
 
-static int bind_value(sqlite3_stmt *query, int index, const struct value *value)
+static int bind_value(sqlite3_stmt *query, int index, const struct sql_value *value)
 {
 	if (value->is_number)
 		return sqlite3_bind_int64(query, index, (int64_t)value->number);
@@ -81,7 +81,7 @@ static int bind_value(sqlite3_stmt *query, int index, const struct value *value)
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 
-static int run(sqlite3 *db, const struct statement *statement, struct store_rows *out)
+static int run(sqlite3 *db, const struct sql_statement *statement, struct store_rows *out)
 {
 	_cleanup_(sqlite3_finalizep) sqlite3_stmt *query = NULL;
 
@@ -140,21 +140,21 @@ static bool file_was_replaced(sqlite3 *db)
 	       moved;
 }
 
-static int insert_recovered_rows(struct store *store, struct sbx_error *err)
+static int insert_rebuilt_rows(struct store *store, struct sbx_error *err)
 {
 	_cleanup_rows_ struct store_rows rows = { 0 };
 	int code = SQLITE_OK;
 
-	int r = store->recover(store->recover_data, &rows, err);
+	int r = store->rebuild(store->rebuild_data, &rows, err);
 	if (r < 0)
-		return RECOVERY_FAILED;
+		return REBUILD_FAILED;
 
 	for (size_t i = 0; code == SQLITE_OK && i < rows.sandbox_count; i++) {
-		const struct statement insertion = sandbox_row_insertion(&rows.sandboxes[i]);
+		const struct sql_statement insertion = sandbox_row_insertion(&rows.sandboxes[i]);
 		code = run(store->db, &insertion, NULL);
 	}
 	for (size_t i = 0; code == SQLITE_OK && i < rows.job_count; i++) {
-		const struct statement insertion = job_row_insertion(&rows.jobs[i]);
+		const struct sql_statement insertion = job_row_insertion(&rows.jobs[i]);
 		code = run(store->db, &insertion, NULL);
 	}
 	return code;
@@ -170,7 +170,7 @@ static int migrate_in_transaction(struct store *store, struct sbx_error *err)
 	for (int step = store->version; code == SQLITE_OK && step < schema_version; step++)
 		code = execute(store->db, schema_migrations[step]);
 	if (code == SQLITE_OK && store->version == 0)
-		code = insert_recovered_rows(store, err);
+		code = insert_rebuilt_rows(store, err);
 	if (code != SQLITE_OK)
 		return code;
 
@@ -179,7 +179,7 @@ static int migrate_in_transaction(struct store *store, struct sbx_error *err)
 	return execute(store->db, sql);
 }
 
-/* A failure leaves the transaction open, for disconnect() to take back. */
+/* A failure leaves the transaction open, for disconnect() to roll back. */
 static int migrate(struct store *store, struct sbx_error *err)
 {
 	int code = execute(store->db, "BEGIN IMMEDIATE");
@@ -189,7 +189,7 @@ static int migrate(struct store *store, struct sbx_error *err)
 }
 
 /* A server lives long, so whatever may have happened to the file is checked each time. */
-static int make_fit(struct store *store, struct sbx_error *err)
+static int make_ready(struct store *store, struct sbx_error *err)
 {
 	if (store->db && file_was_replaced(store->db))
 		disconnect(store);
@@ -249,7 +249,7 @@ static int fail(struct store *store, int code, struct sbx_error *err)
 	int r = errno_of(store, code);
 
 	disconnect(store);
-	if (code == RECOVERY_FAILED)
+	if (code == REBUILD_FAILED)
 		return error_prefix(err, r, "cannot build '%s' from the sandboxes", store->path);
 	if (code == FROM_NEWER_VERSION)
 		return error_set(err, -EPROTONOSUPPORT,
@@ -266,11 +266,11 @@ static int fail(struct store *store, int code, struct sbx_error *err)
 			 store->path, sqlite3_errstr(code));
 }
 
-static int run_until_sound(struct store *store, const struct statement *statement,
+static int run_with_repair(struct store *store, const struct sql_statement *statement,
 			   struct store_rows *out, struct sbx_error *err)
 {
 	for (int attempt = 1;; attempt++) {
-		int code = make_fit(store, err);
+		int code = make_ready(store, err);
 		if (code == SQLITE_OK)
 			code = run(store->db, statement, out);
 		if (code == SQLITE_OK)
@@ -278,11 +278,11 @@ static int run_until_sound(struct store *store, const struct statement *statemen
 
 		if (out)
 			store_rows_clear(out);
-		bool can_pass = is_damage(code) || (store->db && file_was_replaced(store->db));
-		if (!can_pass || attempt == MAX_ATTEMPTS)
+		bool can_retry = is_damage(code) || (store->db && file_was_replaced(store->db));
+		if (!can_retry || attempt == MAX_ATTEMPTS)
 			return fail(store, code, err);
 
-		/* What shows only once may be another process's repair, seen half way. */
+		/* Damage seen only once may be another process's repair, half done. */
 		disconnect(store);
 		if (attempt > 1 && is_damage(code))
 			code = empty_the_file(store);
@@ -291,16 +291,16 @@ static int run_until_sound(struct store *store, const struct statement *statemen
 	}
 }
 
-int database_run(struct store *store, const struct statement *statement, struct store_rows *out,
+int database_run(struct store *store, const struct sql_statement *statement, struct store_rows *out,
 		 struct sbx_error *err)
 {
 	pthread_mutex_lock(&store->mutex);
-	int r = run_until_sound(store, statement, out, err);
+	int r = run_with_repair(store, statement, out, err);
 	pthread_mutex_unlock(&store->mutex);
 	return r;
 }
 
-int store_open(const char *state_dir, store_recover_fn *recover, void *userdata, struct store **ret,
+int store_open(const char *state_dir, store_rebuild_fn *rebuild, void *userdata, struct store **ret,
 	       struct sbx_error *err)
 {
 	_cleanup_(store_closep) struct store *store = malloc(sizeof(*store));
@@ -309,8 +309,8 @@ int store_open(const char *state_dir, store_recover_fn *recover, void *userdata,
 
 	*store = (struct store){
 		.path = path_join(state_dir, STORE_FILE),
-		.recover = recover,
-		.recover_data = userdata,
+		.rebuild = rebuild,
+		.rebuild_data = userdata,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
 	if (!store->path)

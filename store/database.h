@@ -10,7 +10,7 @@ enum {
 };
 
 /* Text if @text is set, else a number if @is_number, else NULL. */
-struct value {
+struct sql_value {
 	const char *text;
 	uint64_t number;
 	bool is_number;
@@ -21,17 +21,17 @@ struct value {
 #define NUMBER(integer) { .number = (integer), .is_number = true }
 /* clang-format on */
 
-struct statement {
+struct sql_statement {
 	const char *sql;
-	struct value values[STATEMENT_MAX_VALUES];
+	struct sql_value values[STATEMENT_MAX_VALUES];
 	/* Adds the current row of a query to @out, and returns an SQLite code. */
 	int (*take_row)(sqlite3_stmt *query, struct store_rows *out);
 };
 
 /* @out is NULL for a statement that gives no rows. */
-int database_run(struct store *store, const struct statement *statement, struct store_rows *out,
+int database_run(struct store *store, const struct sql_statement *statement, struct store_rows *out,
 		 struct sbx_error *err);
 
 /* The statements that add a row. They point into @row. */
-struct statement sandbox_row_insertion(const struct sandbox_row *row);
-struct statement job_row_insertion(const struct job_row *row);
+struct sql_statement sandbox_row_insertion(const struct sandbox_row *row);
+struct sql_statement job_row_insertion(const struct job_row *row);

@@ -74,10 +74,10 @@ static int take_sandbox(sqlite3_stmt *query, struct store_rows *out)
 	return store_rows_add_sandbox(out, &row) < 0 ? SQLITE_NOMEM : SQLITE_OK;
 }
 
-struct statement sandbox_row_insertion(const struct sandbox_row *row)
+struct sql_statement sandbox_row_insertion(const struct sandbox_row *row)
 {
 	/* Not OR REPLACE: with recursive triggers, a default that may change, it drops the jobs. */
-	return (struct statement){
+	return (struct sql_statement){
 		.sql = "INSERT INTO sandboxes VALUES (?1, ?2, ?3, ?4) "
 		       "ON CONFLICT (id) DO UPDATE SET name = ?2, owned = ?3, due_ms = ?4",
 		.values = { TEXT(row->id), TEXT(row->name), NUMBER(row->owned),
@@ -87,14 +87,14 @@ struct statement sandbox_row_insertion(const struct sandbox_row *row)
 
 int store_put_sandbox(struct store *store, const struct sandbox_row *row, struct sbx_error *err)
 {
-	const struct statement statement = sandbox_row_insertion(row);
+	const struct sql_statement statement = sandbox_row_insertion(row);
 
 	return database_run(store, &statement, NULL, err);
 }
 
 int store_delete_sandbox(struct store *store, const char *id, struct sbx_error *err)
 {
-	const struct statement statement = {
+	const struct sql_statement statement = {
 		.sql = "DELETE FROM sandboxes WHERE id = ?",
 		.values = { TEXT(id) },
 	};
@@ -105,7 +105,7 @@ int store_delete_sandbox(struct store *store, const char *id, struct sbx_error *
 int store_match_sandboxes(struct store *store, const char *ref, struct store_rows *out,
 			  struct sbx_error *err)
 {
-	const struct statement statement = {
+	const struct sql_statement statement = {
 		.sql = SELECT_SANDBOXES "WHERE name = ?1 OR instr(id, ?1) = 1 ORDER BY id",
 		.values = { TEXT(ref) },
 		.take_row = take_sandbox,
@@ -117,7 +117,7 @@ int store_match_sandboxes(struct store *store, const char *ref, struct store_row
 int store_due_sandboxes(struct store *store, uint64_t now_ms, unsigned limit,
 			struct store_rows *out, struct sbx_error *err)
 {
-	const struct statement statement = {
+	const struct sql_statement statement = {
 		.sql = SELECT_SANDBOXES "WHERE due_ms <= ? ORDER BY owned, random() LIMIT ?",
 		.values = { NUMBER(now_ms), NUMBER(limit) },
 		.take_row = take_sandbox,
@@ -141,9 +141,9 @@ static int take_job(sqlite3_stmt *query, struct store_rows *out)
 	return store_rows_add_job(out, &row) < 0 ? SQLITE_NOMEM : SQLITE_OK;
 }
 
-struct statement job_row_insertion(const struct job_row *row)
+struct sql_statement job_row_insertion(const struct job_row *row)
 {
-	return (struct statement){
+	return (struct sql_statement){
 		.sql = "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?)",
 		.values = { TEXT(row->id), TEXT(row->sandbox), NUMBER(row->started_at_ms),
 			    NUMBER(row->expires_at_ms) },
@@ -152,14 +152,14 @@ struct statement job_row_insertion(const struct job_row *row)
 
 int store_put_job(struct store *store, const struct job_row *row, struct sbx_error *err)
 {
-	const struct statement statement = job_row_insertion(row);
+	const struct sql_statement statement = job_row_insertion(row);
 
 	return database_run(store, &statement, NULL, err);
 }
 
 int store_delete_job(struct store *store, const char *id, struct sbx_error *err)
 {
-	const struct statement statement = {
+	const struct sql_statement statement = {
 		.sql = "DELETE FROM jobs WHERE id = ?",
 		.values = { TEXT(id) },
 	};
@@ -170,7 +170,7 @@ int store_delete_job(struct store *store, const char *id, struct sbx_error *err)
 int store_match_jobs(struct store *store, const struct job_filter *filter, struct store_rows *out,
 		     struct sbx_error *err)
 {
-	const struct statement statement = {
+	const struct sql_statement statement = {
 		.sql = "SELECT id, sandbox, started_at_ms, expires_at_ms FROM jobs "
 		       "WHERE (?1 IS NULL OR instr(id, ?1) = 1) "
 		       "AND (?2 IS NULL OR instr(sandbox, ?2) = 1) "

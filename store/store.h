@@ -1,6 +1,6 @@
 /*
  * The index of a state directory: which sandboxes and jobs there are, by what names, and when a
- * sweep should look at them. The directories hold the truth, so a database that is missing or
+ * sweep should look at them. The directories are authoritative, so a database that is missing or
  * damaged is built again from them, within whichever call finds it so. Threads may share a store.
  */
 #pragma once
@@ -47,10 +47,10 @@ void store_rows_clear(struct store_rows *rows);
 struct store;
 
 /* Gives the rows that a new database starts with. It must not call the store. */
-typedef int store_recover_fn(void *userdata, struct store_rows *out, struct sbx_error *err);
+typedef int store_rebuild_fn(void *userdata, struct store_rows *out, struct sbx_error *err);
 
 /* Writes nothing. A database from a newer version is -EPROTONOSUPPORT, here and in every call. */
-int store_open(const char *state_dir, store_recover_fn *recover, void *userdata, struct store **ret,
+int store_open(const char *state_dir, store_rebuild_fn *rebuild, void *userdata, struct store **ret,
 	       struct sbx_error *err);
 void store_close(struct store *store);
 DEFINE_CLEANUP(struct store *, store_close)

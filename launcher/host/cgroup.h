@@ -1,4 +1,4 @@
-/* Limits that the kernel holds, where a cgroup v2 with the controllers has been delegated to us. */
+/* Limits that the kernel enforces, where a cgroup v2 with the controllers is delegated to us. */
 #pragma once
 
 #include <stdint.h>

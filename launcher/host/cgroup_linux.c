@@ -1,3 +1,4 @@
+/* Finding a delegated cgroup v2, and putting a command in it. */
 #include "launcher/host/cgroup.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
-/* The file's text between two line ends, so that every line starts and ends alike. */
+/* The file's text after a newline, so that a search for "\nKEY" finds the first line too. */
 static char *read_lines(const char *directory, const char *name)
 {
 	_cleanup_free_ char *path = path_join(directory, name);

@@ -1,3 +1,4 @@
+/* The lists of variables that are passed on. */
 #include "launcher/host/environment.h"
 
 #include <pwd.h>

@@ -1,3 +1,4 @@
+/* The table of masks, and turning it into paths on this host. */
 #include "launcher/host/masks.h"
 
 #include "common/file.h"
@@ -6,11 +7,11 @@
 #include "common/text.h"
 
 /* Each row is a directory of the home, and the names that are masked in it. */
-static const struct masked_place {
+static const struct masked_directory {
 	const char *directory;
-	const char *moved_by; /* a variable that can put it elsewhere, and its place in that */
+	const char *moved_by; /* "VARIABLE[/PATH]": where it is if that variable is set */
 	const char *names;
-} masked_places[] = {
+} masked_directories[] = {
 	{ "", NULL,
 	  ".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .git-credentials "
 	  ".vault-token .password-store .pgpass .my.cnf .s3cfg .boto .terraformrc .pki .mozilla "
@@ -55,7 +56,7 @@ static const char *const masking_variables[] = {
 	"XAUTHORITY",
 };
 
-/* A manager of dotfiles keeps the real file elsewhere, and a symlink in its place. */
+/* A manager of dotfiles keeps the real file elsewhere, and a symlink to it. */
 static void add_link_target(struct strv *out, const char *path)
 {
 	struct stat status;
@@ -87,7 +88,7 @@ static void add_prefix_targets(struct strv *out, const char *directory, const ch
 	}
 }
 
-static void add_place(struct strv *out, const char *parent, const char *below, const char *list)
+static void add_names_in(struct strv *out, const char *parent, const char *below, const char *list)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 	_cleanup_free_ char *directory = path_join(parent, below);
@@ -114,15 +115,15 @@ static void add_home(struct strv *out, const char *home)
 	_cleanup_free_ char *resolved = realpath(home, NULL);
 
 	out->failed |= !resolved && errno == ENOMEM;
-	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
-		add_place(out, resolved ? resolved : home, masked_places[i].directory,
-			  masked_places[i].names);
+	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
+		add_names_in(out, resolved ? resolved : home, masked_directories[i].directory,
+			     masked_directories[i].names);
 }
 
-static void add_moved(struct strv *out, const struct masked_place *place)
+static void add_moved(struct strv *out, const struct masked_directory *row)
 {
-	size_t size = strcspn(place->moved_by, "/");
-	_cleanup_free_ char *variable = strndup(place->moved_by, size);
+	size_t size = strcspn(row->moved_by, "/");
+	_cleanup_free_ char *variable = strndup(row->moved_by, size);
 	const char *value = variable ? getenv(variable) : NULL;
 
 	out->failed |= !variable;
@@ -132,8 +133,8 @@ static void add_moved(struct strv *out, const struct masked_place *place)
 	_cleanup_free_ char *resolved = realpath(value, NULL);
 	out->failed |= !resolved && errno == ENOMEM;
 	if (resolved)
-		add_place(out, resolved, place->moved_by + size + (place->moved_by[size] == '/'),
-			  place->names);
+		add_names_in(out, resolved, row->moved_by + size + (row->moved_by[size] == '/'),
+			     row->names);
 }
 
 /* HISTFILE=/dev/null names no secret, and DOCKER_CONFIG=$HOME must not take the home away. */
@@ -175,8 +176,8 @@ static bool names_variable(const char *text, const char *assignment)
 
 bool masks_depend_on(const char *assignment)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
-		if (names_variable(masked_places[i].moved_by, assignment))
+	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
+		if (names_variable(masked_directories[i].moved_by, assignment))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
 		if (names_variable(masking_variables[i], assignment))
@@ -202,9 +203,9 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0)
 		add_home(out, own);
 
-	for (size_t i = 0; i < ARRAY_SIZE(masked_places); i++)
-		if (masked_places[i].moved_by)
-			add_moved(out, &masked_places[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
+		if (masked_directories[i].moved_by)
+			add_moved(out, &masked_directories[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
 		add_variable(out, masking_variables[i], home);
 	return out->failed ? error_oom(err) : 0;

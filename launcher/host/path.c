@@ -1,3 +1,4 @@
+/* Finding the home, making a path absolute, and following it one name at a time. */
 #include "launcher/host/path.h"
 
 #include <fcntl.h>

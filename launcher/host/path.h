@@ -15,7 +15,7 @@ int host_path_absolute(const char *path, char **ret, struct sbx_error *err);
 /* Where a path leads, and by which way. */
 struct route {
 	char *end; /* with every symlink resolved */
-	/* Each directory and symlink on the way. To replace one of them is to move the end. */
+	/* Each directory and symlink on the way. Replacing one of them changes @end. */
 	struct strv steps;
 };
 

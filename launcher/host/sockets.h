@@ -3,5 +3,5 @@
 
 #include "common/strv.h"
 
-/* Adds each, with symlinks resolved; those in /run only @with_run. A failure sticks to @out. */
+/* Adds each, with symlinks resolved; those in /run only @with_run. A failure sets out->failed. */
 void sockets_collect(bool with_run, struct strv *out);

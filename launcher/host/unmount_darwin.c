@@ -1,3 +1,4 @@
+/* Unmounting, which on macOS the user who mounted may do. */
 #include "launcher/host/unmount.h"
 
 #include <sys/mount.h>

@@ -1,3 +1,4 @@
+/* Unmounting directly, or through fusermount3 where that needs privilege. */
 #include "launcher/host/unmount.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Spawning sbx-sweeper. */
 #include "launcher/ipc/sweeper.h"
 
 #include "common/spawn.h"

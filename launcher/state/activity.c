@@ -1,3 +1,4 @@
+/* Reading a sandbox's locks and times, and working out when it expires. */
 #include "launcher/state/activity.h"
 
 #include "common/clock.h"
@@ -22,7 +23,7 @@ static uint64_t expiry(const struct lifetime *lifetime, const struct activity *a
 	if (!activity->orphaned)
 		return lifetime->ttl_ms ? time_after(since_ms, lifetime->ttl_ms) : 0;
 
-	/* Nothing tells when the owner died, so the day counts from when that was noticed. */
+	/* When the owner died is unknown, so the day counts from when that was noticed. */
 	if (!lifetime->orphaned_at_ms)
 		return 0;
 	if (since_ms < lifetime->orphaned_at_ms)

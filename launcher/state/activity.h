@@ -3,7 +3,7 @@
 
 #include "launcher/state/sandbox.h"
 
-/* How long work outlasts the run that made it. */
+/* How long a sandbox that holds work is kept after its run has ended: a day. */
 #define WORK_GRACE_MS UINT64_C(86400000)
 
 struct activity {

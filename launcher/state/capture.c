@@ -1,3 +1,4 @@
+/* Writing and reading the bounded file of capture.h. */
 #include "launcher/state/capture.h"
 
 #include "common/file.h"
@@ -14,10 +15,10 @@ static uint64_t smaller(uint64_t a, uint64_t b)
 static uint64_t locate(const struct capture_header *header, uint64_t offset, uint64_t *ret_run)
 {
 	uint64_t head = header->limit / 2, ring = header->limit - head;
-	uint64_t place = offset < head || ring == 0 ? offset : head + (offset - head) % ring;
+	uint64_t position = offset < head || ring == 0 ? offset : head + (offset - head) % ring;
 
-	*ret_run = header->limit - place;
-	return sizeof(*header) + place;
+	*ret_run = header->limit - position;
+	return sizeof(*header) + position;
 }
 
 int capture_write(struct capture *capture, const char *data, size_t size)
@@ -29,7 +30,7 @@ int capture_write(struct capture *capture, const char *data, size_t size)
 	for (uint64_t at = header->total; r == 0 && header->limit > 0 && at < end; at += run) {
 		uint64_t ring = header->limit - header->limit / 2;
 
-		/* What this same piece would overwrite need not be written. */
+		/* Skip the bytes that the rest of @data would overwrite in the ring. */
 		if (at >= header->limit && end - at > ring)
 			at = end - ring;
 
@@ -70,20 +71,12 @@ static bool continues_character(char byte)
 	return (byte & 0xc0) == 0x80;
 }
 
-/* The cut must not turn good text into bad: it drops the halves of the characters that it split. */
-static void mend_seam(struct buffer *out, size_t start, size_t seam)
+/* Output was left out at @gap. A UTF-8 character that this split, on either side, goes whole. */
+static void drop_split_characters(struct buffer *out, size_t start, size_t gap)
 {
-	size_t left = seam, right = seam;
+	size_t left = gap - utf8_unfinished_tail(out->data + start, gap - start), right = gap;
 
-	while (left > start && seam - left < 3 && continues_character(out->data[left - 1]))
-		left--;
-	if (left > start && (out->data[left - 1] & 0xc0) == 0xc0 &&
-	    utf8_character_size(out->data + left - 1, seam - left + 1) == 0)
-		left--;
-	else
-		left = seam;
-
-	while (right < out->size && right - seam < 3 && continues_character(out->data[right]))
+	while (right < out->size && right - gap < 3 && continues_character(out->data[right]))
 		right++;
 
 	memmove(out->data + left, out->data + right, out->size - right + 1);
@@ -107,14 +100,14 @@ static int read_locked(int fd, uint64_t *offset, struct buffer *out)
 	bool cut = tail > head && tail > from;
 
 	int r = append_range(fd, &header, from, head, out);
-	size_t seam = out->size;
+	size_t gap = out->size;
 	if (r == 0)
 		r = append_range(fd, &header, from > tail ? from : tail, header.total, out);
 	if (r < 0)
 		return r;
 
 	if (cut && out->data)
-		mend_seam(out, start, seam);
+		drop_split_characters(out, start, gap);
 	*offset = header.total;
 	return cut;
 }

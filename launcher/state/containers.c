@@ -1,3 +1,4 @@
+/* Removing launch directories, and the containers that they stand for. */
 #include "launcher/state/containers.h"
 
 #include "common/file.h"
@@ -16,9 +17,9 @@ static void run_clean_up(int sandbox_dir_fd, const char *name)
 	if (!path || read_file_at(sandbox_dir_fd, path, 1 << 20, &text) < 0)
 		return;
 
-	_cleanup_json_ json_t *order = json_loadb(text.data, text.size, 0, NULL);
-	if (json_read_bytes_list(json_object_get(order, "argv"), &argv) < 0 || argv.count == 0 ||
-	    json_read_bytes_list(json_object_get(order, "env"), &env) < 0)
+	_cleanup_json_ json_t *command = json_loadb(text.data, text.size, 0, NULL);
+	if (json_read_bytes_list(json_object_get(command, "argv"), &argv) < 0 || argv.count == 0 ||
+	    json_read_bytes_list(json_object_get(command, "env"), &env) < 0)
 		return;
 
 	/* It fails if the container has removed itself, as it mostly has. */

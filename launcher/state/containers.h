@@ -5,7 +5,7 @@
 
 /* In a sandbox's directory, each command in a container has a directory of this prefix. */
 #define LAUNCH_DIR_PREFIX "launch-"
-/* In that: where init calls, and {"argv", "env"} of what removes the container. */
+/* In that: the socket that init connects to, and {"argv", "env"} of what removes the container. */
 #define LAUNCH_CONTROL "control"
 #define LAUNCH_CLEAN_UP "clean-up.json"
 

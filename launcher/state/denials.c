@@ -26,16 +26,16 @@ enum {
 	NS_PER_MS = 1000000,
 };
 
-struct counter {
+struct denial_counter {
 	uint64_t hash;
 	uint64_t count; /* 0: the slot is free */
 	uint64_t first_ns;
 	uint64_t last_ns;
 };
 
-struct table {
+struct denial_table {
 	char magic[32];
-	struct counter counters[SLOT_COUNT];
+	struct denial_counter counters[SLOT_COUNT];
 };
 
 /* A text is these, each followed by a NUL. With the NULs, the longest add up to TEXT_SIZE. */
@@ -46,7 +46,7 @@ static const struct {
 
 static uint64_t text_offset(size_t slot)
 {
-	return sizeof(struct table) + slot * TEXT_SIZE;
+	return sizeof(struct denial_table) + slot * TEXT_SIZE;
 }
 
 static void encode(const struct denial *denial, char text[static TEXT_SIZE])
@@ -67,7 +67,7 @@ static void encode(const struct denial *denial, char text[static TEXT_SIZE])
 }
 
 /* Returns 1, or 0 if the file has no header yet. */
-static int read_table(int fd, struct table *table)
+static int read_table(int fd, struct denial_table *table)
 {
 	memset(table, 0, sizeof(*table));
 	ssize_t size = pread_full(fd, table, sizeof(*table), 0);
@@ -87,7 +87,7 @@ int denials_open(int sandbox_dir_fd)
 }
 
 /* The slot that counts @hash, else a free one, else the one longest untouched. */
-static size_t choose_slot(const struct table *table, uint64_t hash)
+static size_t choose_slot(const struct denial_table *table, uint64_t hash)
 {
 	size_t oldest = 0;
 
@@ -100,7 +100,7 @@ static size_t choose_slot(const struct table *table, uint64_t hash)
 	return oldest;
 }
 
-static uint64_t next_time(const struct table *table)
+static uint64_t next_time(const struct denial_table *table)
 {
 	uint64_t now = clock_ns(CLOCK_REALTIME);
 
@@ -112,7 +112,7 @@ static uint64_t next_time(const struct table *table)
 
 static int record_locked(int fd, const char text[static TEXT_SIZE])
 {
-	struct table table;
+	struct denial_table table;
 
 	int r = read_table(fd, &table);
 	if (r == 0)
@@ -123,19 +123,19 @@ static int record_locked(int fd, const char text[static TEXT_SIZE])
 	uint64_t hash = hash_bytes(text, TEXT_SIZE);
 	uint64_t now = next_time(&table);
 	size_t slot = choose_slot(&table, hash);
-	struct counter counter = table.counters[slot];
+	struct denial_counter counter = table.counters[slot];
 
 	if (counter.hash != hash)
-		counter = (struct counter){ .hash = hash, .first_ns = now };
+		counter = (struct denial_counter){ .hash = hash, .first_ns = now };
 	counter.count += counter.count < INT64_MAX;
 	counter.last_ns = now;
 
-	/* For a repeat too, which mends a text that a killed writer had replaced. */
+	/* Also for a repeat: a writer that was killed may have overwritten the text. */
 	r = pwrite_all(fd, text, TEXT_SIZE, text_offset(slot));
 	if (r < 0)
 		return r;
 	return pwrite_all(fd, &counter, sizeof(counter),
-			  offsetof(struct table, counters) + slot * sizeof(counter));
+			  offsetof(struct denial_table, counters) + slot * sizeof(counter));
 }
 
 int denials_record(int fd, const struct denial *denial)
@@ -152,7 +152,7 @@ int denials_record(int fd, const struct denial *denial)
 }
 
 /* Appends nothing if the text is not the counter's. */
-static int append_entry(int fd, size_t slot, const struct counter *counter, json_t *entries)
+static int append_entry(int fd, size_t slot, const struct denial_counter *counter, json_t *entries)
 {
 	char text[TEXT_SIZE + ARRAY_SIZE(fields)] = { 0 };
 
@@ -179,15 +179,15 @@ static int append_entry(int fd, size_t slot, const struct counter *counter, json
 
 static int compare_last_touch(const void *a, const void *b)
 {
-	const struct counter *const *left = a, *const *right = b;
+	const struct denial_counter *const *left = a, *const *right = b;
 
 	return ((*left)->last_ns > (*right)->last_ns) - ((*left)->last_ns < (*right)->last_ns);
 }
 
 static int read_entries(int fd, uint64_t *cursor, json_t *entries)
 {
-	const struct counter *fresh[SLOT_COUNT];
-	struct table table;
+	const struct denial_counter *fresh[SLOT_COUNT];
+	struct denial_table table;
 	size_t count = 0;
 
 	int r = lock_take(fd, 0, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
@@ -199,7 +199,7 @@ static int read_entries(int fd, uint64_t *cursor, json_t *entries)
 	for (size_t slot = 0; slot < SLOT_COUNT; slot++)
 		if (table.counters[slot].count > 0 && table.counters[slot].last_ns >= *cursor)
 			fresh[count++] = &table.counters[slot];
-	qsort(fresh, count, sizeof(const struct counter *), compare_last_touch);
+	qsort(fresh, count, sizeof(const struct denial_counter *), compare_last_touch);
 
 	for (size_t i = 0; i < count; i++) {
 		r = append_entry(fd, (size_t)(fresh[i] - table.counters), fresh[i], entries);

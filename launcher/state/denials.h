@@ -16,8 +16,8 @@ struct denial {
 int denials_open(int sandbox_dir_fd);
 
 /*
- * Counts a repeat in place. When the file is full, the entry longest untouched gives way. Threads
- * that share @fd must take turns.
+ * Counts a repeat in place. When the file is full, the entry longest untouched is dropped. Threads
+ * that share @fd need a mutex.
  */
 int denials_record(int fd, const struct denial *denial);
 

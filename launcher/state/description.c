@@ -1,3 +1,4 @@
+/* The JSON of a sandbox's description. */
 #include "launcher/state/handle.h"
 
 #include <string.h>
@@ -12,8 +13,8 @@ enum {
 	DESCRIPTION_MAX_SIZE = 16 << 20,
 };
 
-int sandbox_describe(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
-		     unsigned flags, struct sbx_error *err)
+int sandbox_write_description(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
+			      unsigned flags, struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
 	_cleanup_free_ char *text = NULL;

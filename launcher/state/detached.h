@@ -1,10 +1,10 @@
-/* What a command that outlasts its caller leaves in its directory. */
+/* What a job's supervisor leaves in the job's JOB_RUN directory: its locks, output and outcome. */
 #pragma once
 
 #include "common/error.h"
 #include "common/json.h"
 
-/* The files of a detached command. */
+/* The files. */
 #define DETACHED_LOCK "lock"
 #define DETACHED_CONTROL "control"
 #define DETACHED_OUTCOME "outcome.json"
@@ -14,18 +14,18 @@
 /* The locks in DETACHED_LOCK. The supervisor holds both while it lives. */
 enum {
 	DETACHED_LOCK_ALIVE,
-	DETACHED_LOCK_QUEUE, /* waiters take this one, so that they never look alive */
+	DETACHED_LOCK_QUEUE, /* waiters take this one, or they would pass for a live supervisor */
 };
 
-enum detached_state {
+enum job_run_state {
 	DETACHED_RUNNING,
 	DETACHED_FINISHED, /* by itself, or at its timeout or a limit */
-	DETACHED_KILLED,   /* by detached_kill(), or because its sandbox was stopped */
+	DETACHED_KILLED,   /* by `job kill`, or because its sandbox was stopped */
 	DETACHED_FAILED,   /* its supervisor or its keeper died */
 };
 
 struct detached_status {
-	enum detached_state state;
+	enum job_run_state state;
 	uint64_t finished_at_ms; /* 0 while it runs */
 	int exit_code;		 /* -1 if there is none */
 	int signal;

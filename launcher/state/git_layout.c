@@ -1,4 +1,4 @@
-/* The places of git's files, on the host and inside. */
+/* The paths of a sandbox's git files, on the host and inside, and making their directory. */
 #include "launcher/state/git_layout.h"
 
 #include <fcntl.h>

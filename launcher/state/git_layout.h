@@ -9,7 +9,7 @@ enum git_layout {
 	LAYOUT_OWN,  /* one made for the sandbox, which borrows the real objects */
 };
 
-/* The entries of SANDBOX_GIT. Commands see no other than the first two. */
+/* The entries of SANDBOX_GIT. Commands see only the first two. */
 #define GIT_OWN_DIR "own"	  /* empty until the first command */
 #define GIT_PARTIAL_INDEX "index" /* stands in for the real one, if the base is below the root */
 #define GIT_VERIFIED "verified"	  /* the packs as they were when the commit was last found */

@@ -12,40 +12,40 @@
 #include "launcher/state/git_layout.h"
 
 enum {
-	MAX_TIPS = 500000,
+	MAX_REFS = 500000,
 	MAX_LOOSE_NAMES = 20000,
 	MAX_REF_DEPTH = 32,
 	MAX_REF_FILE_SIZE = 4096,
 };
 
-struct reader {
+struct ref_reader {
 	const char *git_dir;
-	struct tips *tips;
+	struct private_refs *refs;
 	size_t names_seen;
 };
 
-static int add_tip(struct tips *tips, const char *name, size_t name_size, const char *id,
+static int add_ref(struct private_refs *refs, const char *name, size_t name_size, const char *id,
 		   size_t id_size, bool packed)
 {
 	if (!is_object_id(id, id_size))
 		return 0;
-	if (tips->count == MAX_TIPS)
+	if (refs->count == MAX_REFS)
 		return -E2BIG;
 
-	struct tip tip = { .packed = packed };
-	memcpy(tip.id, id, id_size);
-	if (array_grow(&tips->items, tips->count, sizeof(tip)) < 0 ||
-	    !(tip.name = strndup(name, name_size)))
+	struct private_ref ref = { .packed = packed };
+	memcpy(ref.id, id, id_size);
+	if (array_grow(&refs->items, refs->count, sizeof(ref)) < 0 ||
+	    !(ref.name = strndup(name, name_size)))
 		return -ENOMEM;
 
-	if (text_after(tip.name, "refs/remotes/") || (packed && !text_after(tip.name, "refs/")))
-		free(tip.name);
+	if (text_after(ref.name, "refs/remotes/") || (packed && !text_after(ref.name, "refs/")))
+		free(ref.name);
 	else
-		tips->items[tips->count++] = tip;
+		refs->items[refs->count++] = ref;
 	return 0;
 }
 
-int tips_add_packed(struct tips *tips, const char *text, size_t size)
+int private_refs_add_packed(struct private_refs *refs, const char *text, size_t size)
 {
 	int r = 0;
 
@@ -56,7 +56,7 @@ int tips_add_packed(struct tips *tips, const char *text, size_t size)
 		const char *space = memchr(line, ' ', (size_t)(end - line));
 
 		if (space)
-			r = add_tip(tips, space + 1, (size_t)(end - space - 1), line,
+			r = add_ref(refs, space + 1, (size_t)(end - space - 1), line,
 				    (size_t)(space - line), true);
 		at += (size_t)(end - line) + 1;
 	}
@@ -64,7 +64,7 @@ int tips_add_packed(struct tips *tips, const char *text, size_t size)
 }
 
 /* Appends the first line of the file @name, if there is such a file. */
-static int read_ref(const struct reader *reader, const char *name, struct buffer *out)
+static int read_ref(const struct ref_reader *reader, const char *name, struct buffer *out)
 {
 	_cleanup_close_ int fd = git_file_open(reader->git_dir, name, GIT_FILE_NO_LINKS);
 	int r = fd < 0 ? fd : read_all(fd, MAX_REF_FILE_SIZE, out);
@@ -77,16 +77,16 @@ static int read_ref(const struct reader *reader, const char *name, struct buffer
 	return 0;
 }
 
-static int add_loose(struct reader *reader, const char *name)
+static int add_loose(struct ref_reader *reader, const char *name)
 {
 	_cleanup_buffer_ struct buffer id = { 0 };
 
 	int r = read_ref(reader, name, &id);
-	return r < 0 ? r : add_tip(reader->tips, name, strlen(name), id.data, id.size, false);
+	return r < 0 ? r : add_ref(reader->refs, name, strlen(name), id.data, id.size, false);
 }
 
 /* 1 if @directory is one, else 0 or a negative errno. */
-static int list_names(struct reader *reader, const char *directory, struct strv *out)
+static int list_names(struct ref_reader *reader, const char *directory, struct strv *out)
 {
 	_cleanup_close_ int root_fd = open_directory_at(AT_FDCWD, reader->git_dir);
 	_cleanup_close_ int fd =
@@ -105,7 +105,7 @@ static int list_names(struct reader *reader, const char *directory, struct strv 
 	return r < 0 ? r : 1;
 }
 
-static int add_refs(struct reader *reader, const char *name, unsigned depth)
+static int add_loose_below(struct ref_reader *reader, const char *name, unsigned depth)
 {
 	_cleanup_strv_ struct strv below = { 0 };
 
@@ -117,11 +117,11 @@ static int add_refs(struct reader *reader, const char *name, unsigned depth)
 		return add_loose(reader, name);
 	STRV_FOREACH(entry, &below)
 		if (r >= 0)
-			r = add_refs(reader, entry, depth + 1);
+			r = add_loose_below(reader, entry, depth + 1);
 	return r;
 }
 
-static int add_work_tree_heads(struct reader *reader)
+static int add_work_tree_heads(struct ref_reader *reader)
 {
 	_cleanup_strv_ struct strv work_trees = { 0 };
 
@@ -134,7 +134,7 @@ static int add_work_tree_heads(struct reader *reader)
 	return r;
 }
 
-static int add_packed(struct reader *reader)
+static int add_packed(struct ref_reader *reader)
 {
 	_cleanup_close_ int fd = git_file_open(reader->git_dir, "packed-refs", GIT_FILE_NO_LINKS);
 	_cleanup_buffer_ struct buffer text = { 0 };
@@ -142,36 +142,36 @@ static int add_packed(struct reader *reader)
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd;
 
-	int r = read_all(fd, (size_t)MAX_TIPS * 128, &text);
-	return r < 0 ? r : tips_add_packed(reader->tips, text.data, text.size);
+	int r = read_all(fd, (size_t)MAX_REFS * 128, &text);
+	return r < 0 ? r : private_refs_add_packed(reader->refs, text.data, text.size);
 }
 
-static int compare_tips(const void *left, const void *right)
+static int compare_refs(const void *left, const void *right)
 {
-	const struct tip *a = left;
-	const struct tip *b = right;
-	int order = strcmp(a->name, b->name);
+	const struct private_ref *a = left;
+	const struct private_ref *b = right;
+	int by_name = strcmp(a->name, b->name);
 
-	return order != 0 ? order : a->packed - b->packed;
+	return by_name != 0 ? by_name : a->packed - b->packed;
 }
 
 /* A loose ref outranks the packed one of its name. */
-static void sort_tips(struct tips *tips)
+static void sort_refs(struct private_refs *refs)
 {
 	size_t kept = 0;
 
-	if (tips->count > 0)
-		qsort(tips->items, tips->count, sizeof(*tips->items), compare_tips);
-	for (size_t i = 0; i < tips->count; i++) {
-		if (kept > 0 && streq(tips->items[i].name, tips->items[kept - 1].name))
-			free(tips->items[i].name);
+	if (refs->count > 0)
+		qsort(refs->items, refs->count, sizeof(*refs->items), compare_refs);
+	for (size_t i = 0; i < refs->count; i++) {
+		if (kept > 0 && streq(refs->items[i].name, refs->items[kept - 1].name))
+			free(refs->items[i].name);
 		else
-			tips->items[kept++] = tips->items[i];
+			refs->items[kept++] = refs->items[i];
 	}
-	tips->count = kept;
+	refs->count = kept;
 }
 
-static int add_head(struct reader *reader)
+static int add_head(struct ref_reader *reader)
 {
 	_cleanup_buffer_ struct buffer head = { 0 };
 
@@ -179,14 +179,14 @@ static int add_head(struct reader *reader)
 	if (r < 0)
 		return r;
 
-	/* Loose refs were read first, so this finds the one that counts. */
+	/* Loose refs were read first, so this finds a loose ref before a packed one. */
 	const char *branch = text_after(head.data, "ref: ");
-	const struct tip *tip = branch ? tips_find(reader->tips, branch) : NULL;
-	const char *id = tip ? tip->id : head.data;
-	return add_tip(reader->tips, "HEAD", strlen("HEAD"), id, strlen(id), false);
+	const struct private_ref *ref = branch ? private_refs_find(reader->refs, branch) : NULL;
+	const char *id = ref ? ref->id : head.data;
+	return add_ref(reader->refs, "HEAD", strlen("HEAD"), id, strlen(id), false);
 }
 
-static int mark_unfetched(const struct repository *repository, struct tips *tips,
+static int mark_unfetched(const struct repository *repository, struct private_refs *refs,
 			  struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer ids = { 0 };
@@ -197,28 +197,29 @@ static int mark_unfetched(const struct repository *repository, struct tips *tips
 		.input = &ids,
 	};
 
-	for (size_t i = 0; i < tips->count; i++)
-		buffer_printf(&ids, "%s\n", tips->items[i].id);
+	for (size_t i = 0; i < refs->count; i++)
+		buffer_printf(&ids, "%s\n", refs->items[i].id);
 
 	int r = ids.failed ? error_oom(err) : host_git(&call, &answers, err);
 	if (r < 0)
 		return r;
 
 	char *rest = answers.data;
-	for (size_t i = 0; i < tips->count; i++) {
+	for (size_t i = 0; i < refs->count; i++) {
 		const char *answer = strsep(&rest, "\n");
 
-		tips->items[i].unfetched = !answer || !streq(answer, "found");
+		refs->items[i].unfetched = !answer || !streq(answer, "found");
 	}
 	return 0;
 }
 
-int tips_read(const struct sandbox_spec *spec, struct tips *out, struct sbx_error *err)
+int private_refs_read(const struct sandbox_spec *spec, struct private_refs *out,
+		      struct sbx_error *err)
 {
 	_cleanup_free_ char *git_dir = git_state_path(spec, GIT_OWN_DIR);
-	struct reader reader = { .git_dir = git_dir, .tips = out };
+	struct ref_reader reader = { .git_dir = git_dir, .refs = out };
 
-	int r = git_dir ? add_refs(&reader, "refs", 0) : -ENOMEM;
+	int r = git_dir ? add_loose_below(&reader, "refs", 0) : -ENOMEM;
 	if (r >= 0)
 		r = add_packed(&reader);
 	if (r >= 0)
@@ -231,30 +232,30 @@ int tips_read(const struct sandbox_spec *spec, struct tips *out, struct sbx_erro
 	if (r < 0)
 		return error_errno(err, r, "cannot read the refs of %s", spec->id);
 
-	sort_tips(out);
+	sort_refs(out);
 	return out->count > 0 ? mark_unfetched(spec->repository, out, err) : 0;
 }
 
-const struct tip *tips_find(const struct tips *tips, const char *name)
+const struct private_ref *private_refs_find(const struct private_refs *refs, const char *name)
 {
-	for (size_t i = 0; i < tips->count; i++)
-		if (streq(tips->items[i].name, name))
-			return &tips->items[i];
+	for (size_t i = 0; i < refs->count; i++)
+		if (streq(refs->items[i].name, name))
+			return &refs->items[i];
 	return NULL;
 }
 
-void tips_clear(struct tips *tips)
+void private_refs_clear(struct private_refs *refs)
 {
-	for (size_t i = 0; i < tips->count; i++)
-		free(tips->items[i].name);
-	free(tips->items);
-	*tips = (struct tips){ 0 };
+	for (size_t i = 0; i < refs->count; i++)
+		free(refs->items[i].name);
+	free(refs->items);
+	*refs = (struct private_refs){ 0 };
 }
 
-/* Most sandboxes never store an object, and then no program need be asked. */
+/* Most sandboxes never store an object, and then git need not be run. */
 static bool may_hold_objects(const char *git_dir)
 {
-	struct reader reader = { .git_dir = git_dir };
+	struct ref_reader reader = { .git_dir = git_dir };
 	_cleanup_strv_ struct strv names = { 0 };
 
 	if (list_names(&reader, "objects", &names) < 0 ||
@@ -268,7 +269,7 @@ static bool may_hold_objects(const char *git_dir)
 
 int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	_cleanup_(tips_clear) struct tips tips = { 0 };
+	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
 
 	if (!git_is_private(&sandbox->spec))
 		return 0;
@@ -279,11 +280,11 @@ int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err)
 	if (!may_hold_objects(git_dir))
 		return 0;
 
-	int r = tips_read(&sandbox->spec, &tips, err);
+	int r = private_refs_read(&sandbox->spec, &refs, err);
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < tips.count; i++)
-		if (tips.items[i].unfetched)
+	for (size_t i = 0; i < refs.count; i++)
+		if (refs.items[i].unfetched)
 			return 1;
 	return 0;
 }

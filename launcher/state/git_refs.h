@@ -7,19 +7,19 @@
 #include "launcher/state/sandbox.h"
 
 enum {
-	TIP_ID_MAX_SIZE = 64,
+	OBJECT_ID_MAX_SIZE = 64,
 };
 
-struct tip {
+struct private_ref {
 	char *name; /* "HEAD", "refs/heads/main", "refs/stash", "worktrees/x/HEAD" */
-	char id[TIP_ID_MAX_SIZE + 1];
+	char id[OBJECT_ID_MAX_SIZE + 1];
 	bool packed;
 	bool unfetched; /* the real repository lacks it */
 };
 
 /* Starts zeroed. */
-struct tips {
-	struct tip *items;
+struct private_refs {
+	struct private_ref *items;
 	size_t count;
 };
 
@@ -27,15 +27,16 @@ struct tips {
  * Every ref but the remote-tracking ones, sorted by name. A HEAD that names a branch comes with
  * that branch's id. -E2BIG if there are too many to read.
  */
-int tips_read(const struct sandbox_spec *spec, struct tips *out, struct sbx_error *err);
+int private_refs_read(const struct sandbox_spec *spec, struct private_refs *out,
+		      struct sbx_error *err);
 
 /* Adds the well-formed lines of a packed-refs file. 0, -E2BIG or -ENOMEM. */
-int tips_add_packed(struct tips *tips, const char *text, size_t size);
+int private_refs_add_packed(struct private_refs *refs, const char *text, size_t size);
 
 /* NULL if there is none. */
-const struct tip *tips_find(const struct tips *tips, const char *name);
+const struct private_ref *private_refs_find(const struct private_refs *refs, const char *name);
 
-void tips_clear(struct tips *tips);
+void private_refs_clear(struct private_refs *refs);
 
 /* 1 if the sandbox holds commits that were not fetched, 0 if not. */
 int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err);

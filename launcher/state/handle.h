@@ -13,6 +13,6 @@ int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, stru
 int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text, size_t size,
 		  struct sbx_error *err);
 
-/* Writes the description, with @lifetime. The caller holds GUARD_SANDBOX. @flags: of file.h. */
-int sandbox_describe(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
-		     unsigned flags, struct sbx_error *err);
+/* Writes it with @lifetime. The caller holds STATE_LOCK_SANDBOX. @flags: of write_file_at(). */
+int sandbox_write_description(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
+			      unsigned flags, struct sbx_error *err);

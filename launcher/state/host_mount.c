@@ -1,3 +1,4 @@
+/* Recording a mount on the host, and unmounting it once it is dead. */
 #include "launcher/state/host_mount.h"
 
 #include <sys/statvfs.h>

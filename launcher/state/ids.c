@@ -1,3 +1,4 @@
+/* Making and checking ids. */
 #include "launcher/state/ids.h"
 
 #include <string.h>

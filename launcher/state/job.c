@@ -1,3 +1,4 @@
+/* A job's directory and row: making, reading and expiring them. */
 #include "launcher/state/job.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ int job_make_directory(const struct sbx_sandbox *sandbox, const struct job_row *
 	return take_fd(&run_fd);
 }
 
-/* The directory that holds the job's own. Only a damaged row has ids that are none. */
+/* The directory that holds the job's own. Only a damaged row has invalid ids. */
 static int open_jobs_directory(const struct sbx *sbx, const struct job_row *row)
 {
 	if (!sandbox_id_is_valid(row->sandbox) || !job_id_is_valid(row->id))
@@ -69,7 +70,7 @@ int job_remove(struct sbx *sbx, const struct job_row *row, struct sbx_error *err
 	return store_delete_job(sbx->store, row->id, err);
 }
 
-/* A description that is damaged is as good as none: -ENOENT. */
+/* A description that is damaged counts as missing: -ENOENT. */
 static int read_description(int jobs_fd, const char *id, struct job *job)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
@@ -132,14 +133,14 @@ int job_open(struct sbx *sbx, const struct job_row *row, bool tidy, struct job *
 	_cleanup_job_ struct job job = JOB_INIT;
 	struct job_row current = *row;
 
-	if (row->expires_at_ms == STORE_NEVER && guard_is_held(sbx, GUARD_JOB, row->id))
+	if (row->expires_at_ms == STORE_NEVER && state_lock_is_held(sbx, GUARD_JOB, row->id))
 		return JOB_STARTING;
 
 	int r = load(sbx, row, &job, err);
 	if (r < 0 && r != -ENOENT)
 		return r;
 
-	/* Tidying is only ever a saving, so its failure is nobody's. */
+	/* Tidying only saves space and later work, so its failures are ignored. */
 	current.expires_at_ms = r == -ENOENT ? 0 : expiry(&job);
 	if (current.expires_at_ms <= wall_ms()) {
 		if (tidy)
@@ -167,7 +168,7 @@ int job_rows_match(struct sbx *sbx, struct job_filter filter, struct store_rows 
 	return store_match_jobs(sbx->store, &filter, out, err);
 }
 
-static int recover_row(int jobs_fd, char *id, char *sandbox_id, struct store_rows *out)
+static int rebuild_row(int jobs_fd, char *id, char *sandbox_id, struct store_rows *out)
 {
 	_cleanup_job_ struct job job = JOB_INIT;
 
@@ -178,7 +179,7 @@ static int recover_row(int jobs_fd, char *id, char *sandbox_id, struct store_row
 		out, &(struct job_row){ id, sandbox_id, job.started_at_ms, STORE_NEVER });
 }
 
-int job_rows_recover(const struct sbx_sandbox *sandbox, struct store_rows *out)
+int job_rows_rebuild(const struct sbx_sandbox *sandbox, struct store_rows *out)
 {
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
@@ -186,7 +187,7 @@ int job_rows_recover(const struct sbx_sandbox *sandbox, struct store_rows *out)
 	int r = open_listing_at(sandbox->dir_fd, SANDBOX_JOBS, &listing);
 	while (r >= 0 && (r = listing_next(listing, &entry)) > 0)
 		if (job_id_is_valid(entry->d_name))
-			r = recover_row(dirfd(listing), entry->d_name, sandbox->spec.id, out);
+			r = rebuild_row(dirfd(listing), entry->d_name, sandbox->spec.id, out);
 	return r == -ENOENT ? 0 : r;
 }
 

@@ -17,7 +17,7 @@ struct job {
 	json_t *argv;
 	uint64_t started_at_ms;
 	uint64_t retention_ms;
-	int run_fd; /* JOB_RUN, for detach.h */
+	int run_fd; /* its JOB_RUN directory */
 	struct detached_status status;
 };
 
@@ -37,7 +37,7 @@ int job_remove(struct sbx *sbx, const struct job_row *row, struct sbx_error *err
 enum job_presence {
 	JOB_PRESENT,
 	JOB_STARTING,
-	JOB_GONE, /* past its retention, or never whole */
+	JOB_GONE, /* past its retention, or never fully created */
 };
 
 /*
@@ -52,7 +52,7 @@ int job_rows_match(struct sbx *sbx, struct job_filter filter, struct store_rows 
 		   struct sbx_error *err);
 
 /* Adds a row for each job in the sandbox's directory. 0 or a negative errno. */
-int job_rows_recover(const struct sbx_sandbox *sandbox, struct store_rows *out);
+int job_rows_rebuild(const struct sbx_sandbox *sandbox, struct store_rows *out);
 
 /* Removes the jobs that are JOB_GONE, and returns how many there were. */
 int jobs_expire(struct sbx *sbx, bool dry_run, struct sbx_error *err);

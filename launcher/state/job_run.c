@@ -1,3 +1,4 @@
+/* Reading the state and the output of a job from its files. */
 #include "launcher/state/detached.h"
 
 #include "common/clock.h"
@@ -42,7 +43,7 @@ int detached_read_outcome(int dir_fd, json_t **ret, struct sbx_error *err)
 	return running && !*ret;
 }
 
-static uint64_t last_sign_of_life_ms(int dir_fd)
+static uint64_t last_write_ms(int dir_fd)
 {
 	static const char *const names[] = { ".", DETACHED_STDOUT, DETACHED_STDERR };
 	uint64_t latest = 1;
@@ -79,7 +80,7 @@ int detached_status(int dir_fd, struct detached_status *ret, struct sbx_error *e
 		};
 	} else if (!running) {
 		status.state = DETACHED_FAILED;
-		status.finished_at_ms = last_sign_of_life_ms(dir_fd);
+		status.finished_at_ms = last_write_ms(dir_fd);
 	}
 	*ret = status;
 	return 0;
@@ -94,8 +95,8 @@ int detached_wait(int dir_fd, struct sbx_error *err)
 	return r < 0 && r != -ENOENT ? cannot_read(r, err) : 0;
 }
 
-static int pass_on(int fd, uint64_t *offset, enum sbx_stream stream, sbx_output_fn *output,
-		   void *userdata, struct sbx_error *err)
+static int forward_output(int fd, uint64_t *offset, enum sbx_stream stream, sbx_output_fn *output,
+			  void *userdata, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer data = { 0 };
 
@@ -119,9 +120,9 @@ int detached_output(int dir_fd, bool follow, sbx_output_fn *output, void *userda
 		if (running < 0)
 			return cannot_read(running, err);
 
-		int r = pass_on(out, &offsets[0], SBX_STDOUT, output, userdata, err);
+		int r = forward_output(out, &offsets[0], SBX_STDOUT, output, userdata, err);
 		if (r == 0)
-			r = pass_on(errors, &offsets[1], SBX_STDERR, output, userdata, err);
+			r = forward_output(errors, &offsets[1], SBX_STDERR, output, userdata, err);
 		if (r < 0 || !running)
 			return r;
 	}

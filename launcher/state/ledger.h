@@ -22,6 +22,7 @@ struct ledger_others {
 };
 
 int ledger_open(int sandbox_dir_fd, struct ledger *out);
-/* Reads what the others use, and keeps them waiting until ledger_end(). */
+/* Reads what the others use, and locks the file until ledger_end(). */
 struct ledger_others ledger_begin(const struct ledger *ledger);
+/* Writes @own, and unlocks the file. */
 void ledger_end(const struct ledger *ledger, struct ledger_entry own);

@@ -13,7 +13,7 @@ struct sbx_sandbox *sandbox_new(struct sbx *sbx)
 			.sbx = sbx,
 			.dir_fd = -1,
 			.mutex = PTHREAD_MUTEX_INITIALIZER,
-			.keeper_hold = -1,
+			.keeper_fd = -1,
 			.owner_lock = -1,
 		};
 	return sandbox;
@@ -23,7 +23,7 @@ void sandbox_free(struct sbx_sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
-	closep(&sandbox->keeper_hold);
+	closep(&sandbox->keeper_fd);
 	closep(&sandbox->owner_lock);
 	closep(&sandbox->dir_fd);
 	sandbox_spec_clear(&sandbox->spec);

@@ -49,7 +49,7 @@ enum sandbox_lock {
 	SANDBOX_LOCK_COMMAND, /* shared by running commands; exclusive to keep them out */
 	SANDBOX_LOCK_START,   /* while a keeper is being started */
 	SANDBOX_LOCK_WRITER,  /* by the upper layer's one writer, most often the keeper */
-	SANDBOX_LOCK_TURN,    /* taken before COMMAND by callers that keep commands out, in order */
+	SANDBOX_LOCK_QUEUE,   /* taken before COMMAND by callers that keep commands out, in order */
 	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind a mount on the host */
 };
 
@@ -113,7 +113,7 @@ struct sbx_sandbox {
 	int dir_fd;
 	bool owned;	       /* the handle was made with SBX_CREATE_OWNED */
 	pthread_mutex_t mutex; /* protects what follows */
-	int keeper_hold;       /* a connection that keeps the keeper up for this handle, or -1 */
+	int keeper_fd;	       /* a connection that keeps the keeper up for this handle, or -1 */
 	int owner_lock;	       /* holds SANDBOX_LOCK_OWNER, or -1 */
 };
 

@@ -1,3 +1,4 @@
+/* Making the store's rows from the directories, and resolving an id, name or prefix. */
 #include "launcher/state/catalog.h"
 
 #include <fcntl.h>
@@ -11,8 +12,8 @@
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
 
-struct sandbox_row catalog_row(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
-			       uint64_t used_ms)
+struct sandbox_row sandbox_row_of(const struct sbx_sandbox *sandbox,
+				  const struct lifetime *lifetime, uint64_t used_ms)
 {
 	struct sandbox_row row = { .id = sandbox->spec.id, .name = sandbox->name };
 
@@ -35,12 +36,12 @@ static int add_rows_from_directory(struct sbx *sbx, char *id, struct store_rows 
 		return r;
 
 	const struct lifetime *lifetime = &sandbox->lifetime;
-	const struct sandbox_row row = catalog_row(sandbox, lifetime, lifetime->created_at_ms);
+	const struct sandbox_row row = sandbox_row_of(sandbox, lifetime, lifetime->created_at_ms);
 	r = store_rows_add_sandbox(out, &row);
-	return r < 0 ? r : job_rows_recover(sandbox, out);
+	return r < 0 ? r : job_rows_rebuild(sandbox, out);
 }
 
-/* A name that is no id is not ours, and is left alone. */
+/* An entry whose name is not a valid id is not ours, and is left alone. */
 static int list_directories(const struct sbx *sbx, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv names = { 0 };
@@ -54,7 +55,7 @@ static int list_directories(const struct sbx *sbx, struct strv *out, struct sbx_
 	return 0;
 }
 
-int catalog_recover(void *userdata, struct store_rows *out, struct sbx_error *err)
+int sandbox_rows_rebuild(void *userdata, struct store_rows *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
 	struct sbx *sbx = userdata;
@@ -69,13 +70,13 @@ int catalog_recover(void *userdata, struct store_rows *out, struct sbx_error *er
 }
 
 /* Adds the row to @out even if it cannot be stored, so that a full disk can still be swept. */
-static int adopt(struct sbx *sbx, char *id, struct store_rows *out, struct sbx_error *err)
+static int add_missing_row(struct sbx *sbx, char *id, struct store_rows *out, struct sbx_error *err)
 {
 	_cleanup_rows_ struct store_rows found = { 0 };
 
-	/* What is being made or removed is the business of whoever does that. */
-	_cleanup_close_ int guard = guard_try(sbx, GUARD_SANDBOX, id, NULL);
-	if (guard == -EBUSY || faccessat(sbx->sandboxes_fd, id, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+	/* A process that is making or removing the sandbox sees to its row. */
+	_cleanup_close_ int lock = state_lock_try(sbx, STATE_LOCK_SANDBOX, id, NULL);
+	if (lock == -EBUSY || faccessat(sbx->sandboxes_fd, id, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
 		return 0;
 
 	int r = add_rows_from_directory(sbx, id, &found);
@@ -95,11 +96,11 @@ static int compare_id_with_row(const void *id, const void *row)
 	return strcmp(id, ((const struct sandbox_row *)row)->id);
 }
 
-int catalog_all(struct sbx *sbx, struct store_rows *out, struct sbx_error *err)
+int sandbox_rows_all(struct sbx *sbx, struct store_rows *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
 
-	/* Directories first: a row is older than its directory, so a new one is not missed. */
+	/* A row is made before its directory, so in this order a new sandbox's row is seen. */
 	int r = list_directories(sbx, &ids, err);
 	if (r < 0)
 		return r;
@@ -112,7 +113,7 @@ int catalog_all(struct sbx *sbx, struct store_rows *out, struct sbx_error *err)
 		if (stored > 0 && bsearch(ids.items[i], out->sandboxes, stored,
 					  sizeof(*out->sandboxes), compare_id_with_row))
 			continue;
-		r = adopt(sbx, ids.items[i], out, err);
+		r = add_missing_row(sbx, ids.items[i], out, err);
 		if (r < 0)
 			return r;
 	}
@@ -134,28 +135,28 @@ static bool has_prefix(const struct sandbox_row *row, const char *ref)
 	return text_after(row->id, ref);
 }
 
-/* A request chooses names, and must not catch what the user means for another sandbox's id. */
+/* An untrusted request may name its sandbox like the start of another's id. That is ambiguous. */
 static bool is_shadowed_by_name(const struct sandbox_row *row, const char *ref)
 {
 	return strchr(ref, '_') && has_prefix(row, ref) && !has_id(row, ref) && !has_name(row, ref);
 }
 
 static void select_ids(const struct sbx *sbx, const struct store_rows *rows, const char *ref,
-		       bool (*fits)(const struct sandbox_row *, const char *), struct strv *out)
+		       bool (*matches)(const struct sandbox_row *, const char *), struct strv *out)
 {
 	for (size_t i = 0; i < rows->sandbox_count; i++) {
 		const struct sandbox_row *row = &rows->sandboxes[i];
 
-		if (sandbox_id_has_plugin(row->id, sbx->plugin) && fits(row, ref))
+		if (sandbox_id_has_plugin(row->id, sbx->plugin) && matches(row, ref))
 			strv_add(out, row->id);
 	}
 }
 
-int catalog_named(struct sbx *sbx, const char *name, struct strv *out, struct sbx_error *err)
+int sandbox_ids_named(struct sbx *sbx, const char *name, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_rows_ struct store_rows rows = { 0 };
 
-	int r = catalog_all(sbx, &rows, err);
+	int r = sandbox_rows_all(sbx, &rows, err);
 	if (r < 0)
 		return r;
 	select_ids(sbx, &rows, name, has_name, out);
@@ -170,12 +171,12 @@ static int match(struct sbx *sbx, const char *ref, struct strv *out, struct sbx_
 	    faccessat(sbx->sandboxes_fd, ref, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return strv_add(out, ref) < 0 ? error_oom(err) : 0;
 
-	/* A name that the store knows is certain. For the rest, it may lack a row that matters. */
+	/* A name found in the store needs no more. Otherwise the store may be missing a row. */
 	if (store_match_sandboxes(sbx->store, ref, &rows, NULL) >= 0)
 		select_ids(sbx, &rows, ref, has_name, out);
 	if (out->count == 0) {
 		store_rows_clear(&rows);
-		int r = catalog_all(sbx, &rows, err);
+		int r = sandbox_rows_all(sbx, &rows, err);
 		if (r < 0)
 			return r;
 		select_ids(sbx, &rows, ref, has_id, out);

@@ -61,7 +61,7 @@ int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const 
 	return spec->home_dir ? 0 : error_oom(err);
 }
 
-/* By number, since a path may be longer than a name, and one may lie in another. */
+/* Named by its index, since a path may be too long for a file name, or lie in another. */
 char *sandbox_native_dir(const struct sandbox_spec *spec, const char *path)
 {
 	const struct strv *natives = &spec->policy->natives;

@@ -1,3 +1,4 @@
+/* Finding the state directory, and checking that it is ours alone. */
 #include "launcher/state/state_dir.h"
 
 #include <fcntl.h>
@@ -90,7 +91,7 @@ int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err)
 		return mode;
 
 	/* This refuses a newer version, so nothing is written before it. */
-	r = store_open(sbx->state_dir, catalog_recover, sbx, &sbx->store, err);
+	r = store_open(sbx->state_dir, sandbox_rows_rebuild, sbx, &sbx->store, err);
 	if (r < 0)
 		return r;
 

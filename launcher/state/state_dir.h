@@ -3,6 +3,5 @@
 
 #include "launcher/state/sandbox.h"
 
-/* Sets the path, descriptors and store of @sbx. A NULL @path is the default. It is made if missing.
- */
+/* Opens @path (NULL: the default) and its store into @sbx, and creates it if it is missing. */
 int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err);

@@ -1,3 +1,4 @@
+/* Locks by key in the state directory's lock file. */
 #include "launcher/state/guard.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@ enum {
 	KEY_BITS = 28,
 };
 
-static unsigned lock_number(enum guard_kind kind, const char *key)
+static unsigned lock_number(enum state_lock_kind kind, const char *key)
 {
 	unsigned hash = (unsigned)hash_bytes(key, strlen(key));
 
@@ -35,17 +36,19 @@ static int take(const struct sbx *sbx, unsigned number, unsigned flags, struct s
 	return take_fd(&fd);
 }
 
-int guard_take(const struct sbx *sbx, enum guard_kind kind, const char *key, struct sbx_error *err)
+int guard_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+	       struct sbx_error *err)
 {
 	return take(sbx, lock_number(kind, key), LOCK_FLAG_WAIT, err);
 }
 
-int guard_try(const struct sbx *sbx, enum guard_kind kind, const char *key, struct sbx_error *err)
+int state_lock_try(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+		   struct sbx_error *err)
 {
 	return take(sbx, lock_number(kind, key), 0, err);
 }
 
-bool guard_is_held(const struct sbx *sbx, enum guard_kind kind, const char *key)
+bool state_lock_is_held(const struct sbx *sbx, enum state_lock_kind kind, const char *key)
 {
 	_cleanup_close_ int fd = open_lock_file(sbx);
 

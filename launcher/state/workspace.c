@@ -1,3 +1,4 @@
+/* The rules and the base that a spec gives its workspace. */
 #include "launcher/state/workspace.h"
 
 #include "common/dot_git.h"
@@ -114,8 +115,9 @@ static int make_rules(const struct sandbox_spec *spec, struct rules **ret, struc
 	return 0;
 }
 
-/* The lock file is made with the sandbox and never written, and its time is by a disk's clock. */
-static int find_birth(const struct sandbox_spec *spec, struct timespec *ret, struct sbx_error *err)
+/* When the sandbox was made, by the file system's clock: the lock file is never written after. */
+static int find_creation_time(const struct sandbox_spec *spec, struct timespec *ret,
+			      struct sbx_error *err)
 {
 	_cleanup_free_ char *path = path_join(spec->dir, SANDBOX_LOCK_FILE);
 	struct stat status;
@@ -136,7 +138,7 @@ int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tre
 	struct tree_options options = { .upper_path = upper_path, .writable = writable };
 	struct base *base;
 
-	int r = upper_path ? find_birth(spec, &options.born, err) : error_oom(err);
+	int r = upper_path ? find_creation_time(spec, &options.born, err) : error_oom(err);
 	if (r == 0)
 		r = make_rules(spec, &rules, err);
 	if (r == 0)

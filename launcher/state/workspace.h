@@ -1,4 +1,4 @@
-/* Where a policy meets fs/: the one place that turns a spec into a base, rules and a tree. */
+/* Opening a sandbox's workspace: the only code that turns a spec into a base, rules and a tree. */
 #pragma once
 
 #include <stdbool.h>

@@ -6,14 +6,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	_cleanup_(tips_clear) struct tips tips = { 0 };
+	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
 
-	fuzz_check(tips_add_packed(&tips, (const char *)data, size) == 0);
-	for (size_t i = 0; i < tips.count; i++) {
-		const struct tip *tip = &tips.items[i];
+	fuzz_check(private_refs_add_packed(&refs, (const char *)data, size) == 0);
+	for (size_t i = 0; i < refs.count; i++) {
+		const struct private_ref *ref = &refs.items[i];
 
-		fuzz_check(strlen(tip->id) >= 40 && !tip->id[strspn(tip->id, "0123456789abcdef")]);
-		fuzz_check(strncmp(tip->name, "refs/", 5) == 0 && !strchr(tip->name, '\n'));
+		fuzz_check(strlen(ref->id) >= 40 && !ref->id[strspn(ref->id, "0123456789abcdef")]);
+		fuzz_check(strncmp(ref->name, "refs/", 5) == 0 && !strchr(ref->name, '\n'));
 	}
 	return 0;
 }

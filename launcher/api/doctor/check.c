@@ -11,7 +11,7 @@
 #include "common/strv.h"
 #include "common/text.h"
 
-#define PATIENCE_MS 20000
+#define TIMEOUT_MS 20000
 #define OUTPUT_LIMIT (1 << 20)
 
 void finding_fail(struct finding *finding, const char *cure, const char *format, ...)
@@ -25,7 +25,7 @@ void finding_fail(struct finding *finding, const char *cure, const char *format,
 }
 
 /* Returns the wait status. */
-static int wait_patiently(pid_t pid)
+static int wait_or_kill(pid_t pid)
 {
 	_cleanup_close_ int watch = open_process_watch(pid);
 	struct pollfd ended = { .fd = watch, .events = POLLIN };
@@ -33,7 +33,7 @@ static int wait_patiently(pid_t pid)
 
 	if (watch >= 0) {
 		do
-			ready = poll(&ended, 1, PATIENCE_MS);
+			ready = poll(&ended, 1, TIMEOUT_MS);
 		while (ready < 0 && errno == EINTR);
 	}
 	if (ready == 0)
@@ -54,17 +54,16 @@ static void add_one_line(int output_fd, bool first, struct buffer *line)
 	buffer_append_string(line, lines.items[first ? 0 : lines.count - 1]);
 }
 
+/* Not spawn_capture(), which would wait for ever on a program that hangs. */
 static int run_to_file(const char *const *argv, int output_fd)
 {
 	_cleanup_strv_ struct strv resolved = { 0 };
 	char *path = NULL;
 	pid_t pid;
 
-	if (!strchr(argv[0], '/')) {
-		int found = find_program(argv[0], &path);
-		if (found < 0)
-			return found;
-	}
+	int r = strchr(argv[0], '/') ? 0 : find_program(argv[0], &path);
+	if (r < 0)
+		return r;
 	strv_add_owned(&resolved, path ? path : strdup(argv[0]));
 	if (strv_extend(&resolved, argv + 1) < 0 || resolved.failed)
 		return -ENOMEM;
@@ -76,8 +75,8 @@ static int run_to_file(const char *const *argv, int output_fd)
 		.fd_count = 3,
 		.new_session = true,
 	};
-	int r = spawn_program(&spawn, &pid, NULL);
-	return r < 0 ? r : wait_patiently(pid);
+	r = spawn_program(&spawn, &pid, NULL);
+	return r < 0 ? r : wait_or_kill(pid);
 }
 
 int try_program(const char *const *argv, struct buffer *line)

@@ -9,7 +9,7 @@
 #include "launcher/policy/config.h"
 
 /* What earlier checks leave for later ones. */
-struct examination {
+struct doctor {
 	const char *state_dir;
 	struct sbx *sbx;      /* NULL unless the state directory opened */
 	struct config config; /* zeroed unless it was read */
@@ -22,7 +22,7 @@ struct finding {
 
 struct check {
 	const char *name;
-	void (*run)(struct examination *examination, struct finding *finding);
+	void (*run)(struct doctor *doctor, struct finding *finding);
 	bool optional; /* a plain run does without it */
 };
 
@@ -41,4 +41,4 @@ _printf_(3, 4) void finding_fail(struct finding *finding, const char *cure, cons
  */
 int try_program(const char *const *argv, struct buffer *line);
 
-void check_container_engine(struct examination *examination, struct finding *finding);
+void check_container_engine(struct doctor *doctor, struct finding *finding);

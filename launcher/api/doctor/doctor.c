@@ -1,8 +1,7 @@
 /*
- * sbx_doctor(). The last check is a real run, and it alone decides the verdict: the others are
+ * sbx_doctor(). The last check is a real run, and it alone decides the result: the others are
  * there to explain it. So one that fails is only a warning if the run works all the same.
  */
-
 #include <sys/statvfs.h>
 
 #include "common/json.h"
@@ -19,12 +18,12 @@
 
 DEFINE_CLEANUP(struct sbx_options *, sbx_options_free)
 
-static void check_helpers(struct examination *examination, struct finding *finding)
+static void check_helpers(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	size_t count = 0;
 
-	(void)examination;
+	(void)doctor;
 	for (; system_helpers[count]; count++) {
 		_cleanup_free_ char *path = NULL;
 
@@ -37,19 +36,19 @@ static void check_helpers(struct examination *examination, struct finding *findi
 	buffer_printf(&finding->detail, "all %zu are there", count);
 }
 
-static void check_git(struct examination *examination, struct finding *finding)
+static void check_git(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	if (try_program((const char *const[]){ "git", "--version", NULL }, &finding->detail) != 0)
 		finding->cure = "install git, which --rev, --git private and fetch need";
 }
 
-static void check_libgit2(struct examination *examination, struct finding *finding)
+static void check_libgit2(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	const struct git_module *module;
 
-	(void)examination;
+	(void)doctor;
 	if (git_module_load(&module, &err) < 0)
 		finding_fail(finding, "install libgit2, which diff, apply and --rev need", "%s",
 			     sbx_error_message(&err));
@@ -57,17 +56,17 @@ static void check_libgit2(struct examination *examination, struct finding *findi
 		buffer_append_string(&finding->detail, "loads");
 }
 
-static void check_state_dir(struct examination *examination, struct finding *finding)
+static void check_state_dir(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct statvfs disk;
 
-	if (sbx_open(examination->state_dir, &examination->sbx, &err) < 0) {
+	if (sbx_open(doctor->state_dir, &doctor->sbx, &err) < 0) {
 		finding_fail(finding, CURE_STATE_DIR, "%s", sbx_error_message(&err));
 		return;
 	}
 
-	const struct sbx *sbx = examination->sbx;
+	const struct sbx *sbx = doctor->sbx;
 	if (access(sbx->state_dir, W_OK) < 0 || fstatvfs(sbx->state_fd, &disk) < 0) {
 		finding_fail(finding, CURE_STATE_DIR, "cannot write '%s': %s", sbx->state_dir,
 			     errno_text(errno));
@@ -81,22 +80,22 @@ static void check_state_dir(struct examination *examination, struct finding *fin
 		finding->cure = "free some space there; 'sbxctl list' shows each sandbox's size";
 }
 
-static bool has_state_dir(const struct examination *examination, struct finding *finding)
+static bool has_state_dir(const struct doctor *doctor, struct finding *finding)
 {
-	if (!examination->sbx)
+	if (!doctor->sbx)
 		finding_fail(finding, CURE_STATE_DIR, "not tried without a state directory");
-	return examination->sbx;
+	return doctor->sbx;
 }
 
-static void check_database(struct examination *examination, struct finding *finding)
+static void check_database(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_free_ char *sandboxes = NULL, *jobs = NULL;
 
-	if (!has_state_dir(examination, finding))
+	if (!has_state_dir(doctor, finding))
 		return;
-	if (sbx_list(examination->sbx, NULL, NULL, &sandboxes, &err) < 0 ||
-	    sbx_jobs(examination->sbx, NULL, &jobs, &err) < 0)
+	if (sbx_list(doctor->sbx, NULL, NULL, &sandboxes, &err) < 0 ||
+	    sbx_jobs(doctor->sbx, NULL, &jobs, &err) < 0)
 		finding_fail(finding,
 			     "move sbx.db away: it is rebuilt from the sandboxes' directories",
 			     "%s", sbx_error_message(&err));
@@ -104,10 +103,10 @@ static void check_database(struct examination *examination, struct finding *find
 		buffer_append_string(&finding->detail, "every sandbox and job can be read");
 }
 
-static void check_config(struct examination *examination, struct finding *finding)
+static void check_config(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	struct config *config = &examination->config;
+	struct config *config = &doctor->config;
 
 	if (config_load(NULL, config, &err) < 0) {
 		config_clear(config);
@@ -120,7 +119,7 @@ static void check_config(struct examination *examination, struct finding *findin
 	}
 }
 
-void check_container_engine(struct examination *examination, struct finding *finding)
+void check_container_engine(struct doctor *doctor, struct finding *finding)
 {
 	static const char cure[] = "for --provider container, install podman or docker, or set "
 				   "container_engine in the config";
@@ -128,8 +127,7 @@ void check_container_engine(struct examination *examination, struct finding *fin
 	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
 	_cleanup_buffer_ struct buffer line = { 0 };
 
-	json_read_bytes_list(json_object_get(examination->config.root, "container_engine"),
-			     &configured);
+	json_read_bytes_list(json_object_get(doctor->config.root, "container_engine"), &configured);
 	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv, &err) <
 	    0)
 		finding_fail(finding, cure, "%s", sbx_error_message(&err));
@@ -175,13 +173,13 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 	return r < 0 ? r : removed;
 }
 
-static void check_run(struct examination *examination, struct finding *finding)
+static void check_run(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 
-	if (!has_state_dir(examination, finding))
+	if (!has_state_dir(doctor, finding))
 		return;
-	if (run_true(examination->sbx, &err) < 0)
+	if (run_true(doctor->sbx, &err) < 0)
 		finding_fail(finding, "mend what failed above, or what this message names", "%s",
 			     sbx_error_message(&err));
 	else
@@ -204,12 +202,12 @@ static const struct check last_checks[] = {
 };
 
 /* Appends to @reports. Returns whether the check passed, or -ENOMEM. */
-static int run_check(const struct check *check, struct examination *examination, json_t *reports)
+static int run_check(const struct check *check, struct doctor *doctor, json_t *reports)
 {
 	struct finding finding = { 0 };
 	_cleanup_buffer_ struct buffer detail = { 0 };
 
-	check->run(examination, &finding);
+	check->run(doctor, &finding);
 	if (finding.detail.data)
 		text_append_printable(&detail, finding.detail.data, finding.detail.size);
 	buffer_clear(&finding.detail);
@@ -221,19 +219,19 @@ static int run_check(const struct check *check, struct examination *examination,
 	return json_array_append_new(reports, report) < 0 ? -ENOMEM : !finding.cure;
 }
 
-/* Returns what the last check did. */
-static int run_checks(struct examination *examination, json_t *reports)
+/* Returns whether the last check passed, or -ENOMEM. */
+static int run_checks(struct doctor *doctor, json_t *reports)
 {
 	const struct check *const lists[] = { own_checks, system_checks, last_checks };
 	int r = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (const struct check *check = lists[i]; check->name && r >= 0; check++)
-			r = run_check(check, examination, reports);
+			r = run_check(check, doctor, reports);
 	return r;
 }
 
-static int soften_failures(json_t *reports)
+static int downgrade_failures(json_t *reports)
 {
 	size_t index;
 	json_t *report;
@@ -250,13 +248,13 @@ static int soften_failures(json_t *reports)
 
 int sbx_doctor(const char *state_dir, char **ret_json, struct sbx_error *err)
 {
-	struct examination examination = { .state_dir = state_dir };
+	struct doctor doctor = { .state_dir = state_dir };
 	_cleanup_json_ json_t *reports = json_array();
-	int runs = run_checks(&examination, reports);
+	int runs = run_checks(&doctor, reports);
 
-	config_clear(&examination.config);
-	sbx_close(examination.sbx);
-	if (runs < 0 || (runs && soften_failures(reports) < 0))
+	config_clear(&doctor.config);
+	sbx_close(doctor.sbx);
+	if (runs < 0 || (runs && downgrade_failures(reports) < 0))
 		return error_oom(err);
 
 	_cleanup_json_ json_t *report = json_pack("{s:b, s:O}", "ok", runs, "checks", reports);

@@ -9,9 +9,9 @@ const char *const system_helpers[] = {
 };
 
 /* Only a mount shows whether the system allows its extension, and the last check makes one. */
-static void check_macfuse(struct examination *examination, struct finding *finding)
+static void check_macfuse(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	if (access(MACFUSE_BUNDLE, F_OK) < 0)
 		finding_fail(finding,
 			     "install macFUSE with libfuse3, and allow its system extension",
@@ -20,14 +20,14 @@ static void check_macfuse(struct examination *examination, struct finding *findi
 		buffer_append_string(&finding->detail, MACFUSE_BUNDLE);
 }
 
-static void check_seatbelt(struct examination *examination, struct finding *finding)
+static void check_seatbelt(struct doctor *doctor, struct finding *finding)
 {
 	static const char *const argv[] = {
 		"/usr/bin/sandbox-exec", "-p", "(version 1) (allow default) (deny network*)",
 		"/usr/bin/true",	 NULL,
 	};
 
-	(void)examination;
+	(void)doctor;
 	if (try_program(argv, &finding->detail) != 0)
 		finding->cure = "run sbx outside any other Seatbelt sandbox";
 	else

@@ -45,31 +45,31 @@ static void probe(const char *const *arguments, const char *cure, struct finding
 	}
 }
 
-static void check_namespaces(struct examination *examination, struct finding *finding)
+static void check_namespaces(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	probe((const char *const[]){ "namespaces", NULL }, cure_namespaces(), finding);
 }
 
-static void check_fuse(struct examination *examination, struct finding *finding)
+static void check_fuse(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	probe((const char *const[]){ "fuse", NULL },
 	      "check that /dev/fuse is the device 10:229, and that no security module forbids "
 	      "mounts",
 	      finding);
 }
 
-static void check_seccomp(struct examination *examination, struct finding *finding)
+static void check_seccomp(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	probe((const char *const[]){ "seccomp", NULL }, "use a kernel with CONFIG_SECCOMP_FILTER",
 	      finding);
 }
 
-static void check_landlock(struct examination *examination, struct finding *finding)
+static void check_landlock(struct doctor *doctor, struct finding *finding)
 {
-	(void)examination;
+	(void)doctor;
 	probe((const char *const[]){ "landlock", NULL },
 	      "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, sbx's "
 	      "own file server is less confined",
@@ -79,27 +79,15 @@ static void check_landlock(struct examination *examination, struct finding *find
 /* Starts `true` with the options that a launch cannot do without. */
 static void try_bwrap(const char *bwrap, struct finding *finding)
 {
-	probe((const char *const[]){ "exec",
-				     bwrap,
-				     "--unshare-all",
-				     "--die-with-parent",
-				     "--as-pid-1",
-				     "--cap-drop",
-				     "ALL",
-				     "--args",
-				     "0",
-				     "--ro-bind",
-				     "/",
-				     "/",
-				     "--proc",
-				     "/proc",
-				     "--dev",
-				     "/dev",
-				     "--chdir",
-				     "/",
-				     "true",
-				     NULL },
-	      cure_namespaces(), finding);
+	_cleanup_strv_ struct strv arguments = { 0 };
+
+	strv_add_all(&arguments, "exec", bwrap, "--unshare-all", "--die-with-parent", "--as-pid-1",
+		     "--cap-drop", "ALL", "--args", "0", "--ro-bind", "/", "/", "--proc", "/proc",
+		     "--dev", "/dev", "--chdir", "/", "true");
+	if (arguments.failed)
+		finding_fail(finding, "free some memory", "out of memory");
+	else
+		probe(strv_items(&arguments), cure_namespaces(), finding);
 	if (!finding->cure || !finding->detail.data)
 		return;
 	if (strstr(finding->detail.data, "Unknown option"))
@@ -108,12 +96,12 @@ static void try_bwrap(const char *bwrap, struct finding *finding)
 		finding->cure = cure_proc();
 }
 
-static void check_bwrap(struct examination *examination, struct finding *finding)
+static void check_bwrap(struct doctor *doctor, struct finding *finding)
 {
 	_cleanup_buffer_ struct buffer version = { 0 };
 	_cleanup_free_ char *bwrap = NULL;
 
-	(void)examination;
+	(void)doctor;
 	if (find_program("bwrap", &bwrap) < 0) {
 		finding_fail(finding, CURE_BWRAP, "there is no bwrap on PATH");
 		return;
@@ -128,14 +116,14 @@ static void check_bwrap(struct examination *examination, struct finding *finding
 		buffer_printf(&finding->detail, "%s at %s", version.data, bwrap);
 }
 
-static void check_cgroups(struct examination *examination, struct finding *finding)
+static void check_cgroups(struct doctor *doctor, struct finding *finding)
 {
 	static const char cure[] = "--memory and --pids hold without one, less exactly; run sbx as "
 				   "an ordinary user in a systemd user session to have one";
 	_cleanup_free_ char *parent = cgroup_find_delegated();
 	_cleanup_free_ char *child = parent ? text_format("%s/sbx-doctor.XXXXXX", parent) : NULL;
 
-	(void)examination;
+	(void)doctor;
 	if (!child)
 		finding_fail(finding, cure,
 			     "no cgroup with the memory and pids controllers is delegated");
@@ -146,14 +134,14 @@ static void check_cgroups(struct examination *examination, struct finding *findi
 		buffer_printf(&finding->detail, "%s is delegated", parent);
 }
 
-static void check_fusermount(struct examination *examination, struct finding *finding)
+static void check_fusermount(struct doctor *doctor, struct finding *finding)
 {
 	static const char cure[] =
 		"for 'mount' and the container and none providers, install fuse3";
 	_cleanup_free_ char *path = NULL;
 	struct stat status;
 
-	(void)examination;
+	(void)doctor;
 	if (find_program("fusermount3", &path) < 0 || stat(path, &status) < 0)
 		finding_fail(finding, cure, "there is no fusermount3 on PATH");
 	else if (geteuid() != 0 && (status.st_uid != 0 || !(status.st_mode & S_ISUID)))

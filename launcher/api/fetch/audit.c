@@ -1,7 +1,8 @@
 /*
  * Each commit is compared with each of its parents, since a merge can take an old version from
- * either. An honest merge differs from one parent too, wherever only the other side has changed a
- * file. So a merge passes if at each guarded path it holds just what git would have chosen.
+ * either. An ordinary merge differs from one parent too, wherever only the other side has changed a
+ * file. So a merge passes if it holds just what git would have chosen at each path
+ * that the sandbox may not change.
  */
 #include "launcher/api/fetch/audit.h"
 
@@ -18,28 +19,28 @@ struct audit {
 };
 
 /* A change to a path that the sandbox may not change. */
-struct touch {
+struct forbidden {
 	const char *commit;
 	const char *path;
 	const char *reason;
 	const char *rule; /* may be NULL */
 };
 
-struct touches {
+struct forbidden_list {
 	struct buffer text; /* git's output, which the items point into */
-	struct touch *items;
+	struct forbidden *items;
 	size_t count;
 };
 
-static void touches_clear(struct touches *touches)
+static void forbidden_list_clear(struct forbidden_list *found)
 {
-	buffer_clear(&touches->text);
-	free(touches->items);
+	buffer_clear(&found->text);
+	free(found->items);
 }
 
 /* Why the sandbox may not change @path, counted from the repository's root, or NULL if it may. */
-static const char *objection(const struct sandbox_spec *spec, const struct rules *rules,
-			     const char *path, mode_t mode, const char **ret_rule)
+static const char *why_forbidden(const struct sandbox_spec *spec, const struct rules *rules,
+				 const char *path, mode_t mode, const char **ret_rule)
 {
 	const char *inside =
 		path_below(path, repository_prefix(spec->repository, spec->policy->base));
@@ -47,7 +48,7 @@ static const char *objection(const struct sandbox_spec *spec, const struct rules
 	*ret_rule = NULL;
 	if (path_has_dot_git(path))
 		return "part of a .git";
-	/* A directory changes with the files in it, and they are judged. */
+	/* A directory changes with the files in it, and those are checked. */
 	if (S_ISDIR(mode))
 		return NULL;
 	if (!inside || !*inside)
@@ -65,28 +66,28 @@ static const char *objection(const struct sandbox_spec *spec, const struct rules
 }
 
 /* @record is ":OLD-MODE NEW-MODE ...". A side that is absent has the mode 0. 0 or -ENOMEM. */
-static int judge_change(const struct audit *audit, const char *record, struct touch touch,
-			struct touches *out)
+static int add_if_forbidden(const struct audit *audit, const char *record, struct forbidden change,
+			    struct forbidden_list *out)
 {
 	char *rest = NULL;
 	mode_t modes[2] = { (mode_t)strtoul(record + 1, &rest, 8) };
 
 	modes[1] = (mode_t)strtoul(rest, NULL, 8);
-	for (size_t i = 0; !touch.reason && i < ARRAY_SIZE(modes); i++)
+	for (size_t i = 0; !change.reason && i < ARRAY_SIZE(modes); i++)
 		if (modes[i])
-			touch.reason = objection(audit->quarantine->spec, audit->rules, touch.path,
-						 modes[i], &touch.rule);
-	if (!touch.reason)
+			change.reason = why_forbidden(audit->quarantine->spec, audit->rules,
+						      change.path, modes[i], &change.rule);
+	if (!change.reason)
 		return 0;
-	if (array_grow(&out->items, out->count, sizeof(touch)) < 0)
+	if (array_grow(&out->items, out->count, sizeof(change)) < 0)
 		return -ENOMEM;
-	out->items[out->count++] = touch;
+	out->items[out->count++] = change;
 	return 0;
 }
 
 /* Each of @lines is a commit, and may name another to compare it with in place of its parents. */
-static int list_touches(const struct audit *audit, const struct buffer *lines, struct touches *out,
-			struct sbx_error *err)
+static int list_forbidden(const struct audit *audit, const struct buffer *lines,
+			  struct forbidden_list *out, struct sbx_error *err)
 {
 	const struct host_git call = {
 		.arguments = GIT_WORDS("diff-tree", "--stdin", "--raw", "-z", "-r", "-t", "-m",
@@ -94,7 +95,7 @@ static int list_touches(const struct audit *audit, const struct buffer *lines, s
 		.input = lines,
 	};
 	const struct buffer *text = &out->text;
-	struct touch touch = { .commit = "" };
+	struct forbidden change = { .commit = "" };
 
 	int r = quarantine_git(audit->quarantine, call, &out->text, err);
 
@@ -104,11 +105,11 @@ static int list_touches(const struct audit *audit, const struct buffer *lines, s
 
 		at += strlen(field) + 1;
 		if (field[0] != ':') {
-			touch.commit = field;
+			change.commit = field;
 		} else if (at < text->size) {
-			touch.path = text->data + at;
-			at += strlen(touch.path) + 1;
-			r = judge_change(audit, field, touch, out) < 0 ? error_oom(err) : 0;
+			change.path = text->data + at;
+			at += strlen(change.path) + 1;
+			r = add_if_forbidden(audit, field, change, out) < 0 ? error_oom(err) : 0;
 		}
 	}
 	return r;
@@ -116,27 +117,27 @@ static int list_touches(const struct audit *audit, const struct buffer *lines, s
 
 static int compare_paths(const void *a, const void *b)
 {
-	return strcmp(((const struct touch *)a)->path, ((const struct touch *)b)->path);
+	return strcmp(((const struct forbidden *)a)->path, ((const struct forbidden *)b)->path);
 }
 
-/* 1 if no guarded path of @commit differs both from @one's and from @other's, else 0 or -errno. */
+/* 1 if no forbidden path of @commit differs from both @one and @other, else 0 or -errno. */
 static int follows_either(const struct audit *audit, const char *commit, const char *one,
 			  const char *other, struct sbx_error *err)
 {
-	_cleanup_(touches_clear) struct touches touches = { 0 };
+	_cleanup_(forbidden_list_clear) struct forbidden_list found = { 0 };
 	_cleanup_buffer_ struct buffer lines = { 0 };
 
 	if (buffer_printf(&lines, "%s %s\n%s %s\n", commit, one, commit, other) < 0)
 		return error_oom(err);
 
-	int r = list_touches(audit, &lines, &touches, err);
+	int r = list_forbidden(audit, &lines, &found, err);
 	if (r < 0)
 		return r;
 
-	if (touches.count > 0)
-		qsort(touches.items, touches.count, sizeof(*touches.items), compare_paths);
-	for (size_t i = 1; i < touches.count; i++)
-		if (streq(touches.items[i - 1].path, touches.items[i].path))
+	if (found.count > 0)
+		qsort(found.items, found.count, sizeof(*found.items), compare_paths);
+	for (size_t i = 1; i < found.count; i++)
+		if (streq(found.items[i - 1].path, found.items[i].path))
 			return 0;
 	return 1;
 }
@@ -154,8 +155,8 @@ static int list_ids(const struct audit *audit, const char *const *arguments, str
 	return strv_split(out, text.data, '\n') < 0 ? error_oom(err) : 0;
 }
 
-/* 1 if @commit takes each guarded path from a parent, and drops no parent's change to one. */
-static int is_honest_merge(const struct audit *audit, const char *commit, struct sbx_error *err)
+/* 1 if @commit takes each forbidden path from a parent, and drops no parent's change to one. */
+static int is_ordinary_merge(const struct audit *audit, const char *commit, struct sbx_error *err)
 {
 	_cleanup_free_ char *all_parents = text_format("%s^@", commit);
 	_cleanup_strv_ struct strv parents = { 0 };
@@ -182,26 +183,27 @@ int audit_commits(const struct quarantine *quarantine, const struct buffer *comm
 		  struct sbx_error *err)
 {
 	_cleanup_(tree_freep) struct tree *tree = NULL;
-	_cleanup_(touches_clear) struct touches touches = { 0 };
+	_cleanup_(forbidden_list_clear) struct forbidden_list found = { 0 };
 
 	int r = sandbox_open_tree(quarantine->spec, false, &tree, err);
 	if (r < 0)
 		return r;
 
 	const struct audit audit = { quarantine, tree_rules(tree) };
-	r = list_touches(&audit, commits, &touches, err);
-	for (size_t i = 0; r >= 0 && i < touches.count; i++) {
-		const struct touch *touch = &touches.items[i];
+	r = list_forbidden(&audit, commits, &found, err);
+	for (size_t i = 0; r >= 0 && i < found.count; i++) {
+		const struct forbidden *change = &found.items[i];
 
-		if (i > 0 && streq(touch->commit, touch[-1].commit))
+		if (i > 0 && streq(change->commit, change[-1].commit))
 			continue;
-		r = is_honest_merge(&audit, touch->commit, err);
+		r = is_ordinary_merge(&audit, change->commit, err);
 		if (r == 0)
 			return error_set(err, -EPERM,
 					 "refused commit %.12s: it touches '%s', which is %s%s%s; "
 					 "take that out of the sandbox's history",
-					 touch->commit, touch->path, touch->reason,
-					 touch->rule ? " by " : "", touch->rule ? touch->rule : "");
+					 change->commit, change->path, change->reason,
+					 change->rule ? " by " : "",
+					 change->rule ? change->rule : "");
 	}
 	return r < 0 ? r : 0;
 }

@@ -1,4 +1,4 @@
-/* Holding a sandbox's commits against the rules of its workspace. */
+/* Checking a sandbox's commits against the rules of its workspace. */
 #pragma once
 
 #include "launcher/api/fetch/quarantine.h"

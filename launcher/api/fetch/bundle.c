@@ -46,7 +46,7 @@ static int start_git(struct sbx_sandbox *sandbox, const char *name, const struct
 	return sbx_spawn(sandbox, command, ret, err);
 }
 
-/* The header ends at the first empty line. What it claims is of no use, so it is not kept. */
+/* The header ends at the first empty line. It is not trusted, so it is dropped. */
 static int copy_pack(int from, int to)
 {
 	char chunk[CHUNK_SIZE];
@@ -84,7 +84,7 @@ static int check_result(const struct sbx_result *result, struct sbx_error *err)
 	if (!errors)
 		return error_oom(err);
 	return error_set(err, -EIO, "git in the sandbox made no bundle (status %d): %s",
-			 sbx_result_status(result), git_complaint(errors));
+			 sbx_result_status(result), git_error_line(errors));
 }
 
 int bundle_receive(struct sbx_sandbox *sandbox, const char *name, const struct buffer *exclusions,

@@ -13,23 +13,23 @@
 struct fetch {
 	struct sbx_sandbox *sandbox;
 	const struct repository *repository;
-	struct tips tips;
-	const struct tip *tip;
+	struct private_refs refs;
+	const struct private_ref *source; /* the one to fetch */
 	struct strv host_refs;
-	struct buffer exclusions; /* a line "^ID" for all that the real repository stands by */
-	bool start_is_gone;	  /* the commit that the sandbox began at */
-	char *ref;		  /* the one to create */
+	struct buffer exclusions; /* a line "^ID" for each commit that the real repository keeps */
+	bool start_is_gone;	  /* the sandbox's first commit was pruned from there */
+	char *new_ref;		  /* the one to create */
 };
 
 static void fetch_clear(struct fetch *fetch)
 {
-	tips_clear(&fetch->tips);
+	private_refs_clear(&fetch->refs);
 	strv_clear(&fetch->host_refs);
 	buffer_clear(&fetch->exclusions);
-	free(fetch->ref);
+	free(fetch->new_ref);
 }
 
-/* Whoever owns a repository decides, by symlinks, where a write to it lands. */
+/* A repository's owner can put symlinks in it, and so choose where our writes land. */
 static int check_owner(const struct repository *repository, struct sbx_error *err)
 {
 	const struct host_git call = {
@@ -53,37 +53,37 @@ static int check_owner(const struct repository *repository, struct sbx_error *er
 }
 
 /* HEAD, or if that has nothing new, the one branch that has. */
-static int choose_tip(struct fetch *fetch, struct sbx_error *err)
+static int choose_source(struct fetch *fetch, struct sbx_error *err)
 {
 	const char *id = fetch->sandbox->spec.id;
 	const char *start = fetch->repository->commit;
-	const struct tip *head = tips_find(&fetch->tips, "HEAD");
-	const struct tip *branch = NULL;
-	const struct tip *other = NULL;
+	const struct private_ref *head = private_refs_find(&fetch->refs, "HEAD");
+	const struct private_ref *branch = NULL;
+	const struct private_ref *other = NULL;
 
-	fetch->tip = head;
+	fetch->source = head;
 	if (head && head->unfetched)
 		return 0;
 
-	for (size_t i = 0; i < fetch->tips.count; i++) {
-		const struct tip *tip = &fetch->tips.items[i];
+	for (size_t i = 0; i < fetch->refs.count; i++) {
+		const struct private_ref *ref = &fetch->refs.items[i];
 
-		if (!tip->unfetched)
+		if (!ref->unfetched)
 			continue;
-		if (!text_after(tip->name, HEADS))
-			other = tip;
+		if (!text_after(ref->name, HEADS))
+			other = ref;
 		else if (!branch)
-			branch = tip;
-		else if (!streq(tip->id, branch->id))
+			branch = ref;
+		else if (!streq(ref->id, branch->id))
 			return error_set(err, -EINVAL,
 					 "%s has commits on '%s' and on '%s'; switch to one of "
 					 "them inside, and fetch again",
 					 id, branch->name + strlen(HEADS),
-					 tip->name + strlen(HEADS));
+					 ref->name + strlen(HEADS));
 	}
 
 	if (branch)
-		fetch->tip = branch;
+		fetch->source = branch;
 	if (branch || (head && !(start && streq(head->id, start))))
 		return 0;
 	if (other)
@@ -120,28 +120,28 @@ static int list_host_refs(struct fetch *fetch, struct sbx_error *err)
 static const char *ref_in_the_way(const struct fetch *fetch)
 {
 	STRV_FOREACH(ref, &fetch->host_refs)
-		if (path_overlaps(ref, fetch->ref))
+		if (path_overlaps(ref, fetch->new_ref))
 			return ref;
 	return NULL;
 }
 
-static int choose_ref(struct fetch *fetch, const char *branch, struct sbx_error *err)
+static int choose_new_ref(struct fetch *fetch, const char *branch, struct sbx_error *err)
 {
 	const char *id = fetch->sandbox->spec.id;
 
-	fetch->ref = branch ? text_format(HEADS "%s", branch) : text_format(HEADS "sbx/%s", id);
-	if (!branch && fetch->ref && ref_in_the_way(fetch)) {
-		free(fetch->ref);
-		fetch->ref = text_format(HEADS "sbx-%s-%.7s", id, fetch->tip->id);
+	fetch->new_ref = branch ? text_format(HEADS "%s", branch) : text_format(HEADS "sbx/%s", id);
+	if (!branch && fetch->new_ref && ref_in_the_way(fetch)) {
+		free(fetch->new_ref);
+		fetch->new_ref = text_format(HEADS "sbx-%s-%.7s", id, fetch->source->id);
 	}
-	if (!fetch->ref)
+	if (!fetch->new_ref)
 		return error_oom(err);
 
-	const char *name = fetch->ref + strlen(HEADS);
+	const char *name = fetch->new_ref + strlen(HEADS);
 	int r = name[0] == '-' || streq(name, "HEAD") || streq(name, "@")
 			? HOST_GIT_FAILED
 			: host_git_ask(fetch->repository, NULL, err, "check-ref-format",
-				       fetch->ref);
+				       fetch->new_ref);
 	if (r == HOST_GIT_FAILED)
 		return error_set(err, -EINVAL,
 				 "'%s' is not a valid branch name; give another --branch", name);
@@ -161,10 +161,10 @@ static int receive(const struct fetch *fetch, const struct quarantine *quarantin
 	if (fd < 0)
 		return fd;
 
-	int r = bundle_receive(fetch->sandbox, fetch->tip->name, &fetch->exclusions, fd, err);
+	int r = bundle_receive(fetch->sandbox, fetch->source->name, &fetch->exclusions, fd, err);
 	if (r < 0 && fetch->start_is_gone)
 		return error_set(err, -ESTALE, COMMIT_GONE_FORMAT, fetch->repository->commit);
-	return r < 0 ? r : quarantine_admit(quarantine, fd, err);
+	return r < 0 ? r : quarantine_add_pack(quarantine, fd, err);
 }
 
 /* Returns how many commits are new to the repository's refs. */
@@ -173,35 +173,35 @@ static int import(const struct fetch *fetch, struct sbx_error *err)
 	_cleanup_(quarantine_clear) struct quarantine quarantine = { 0 };
 
 	int r = quarantine_open(&fetch->sandbox->spec, &quarantine, err);
-	if (r >= 0 && fetch->tip->unfetched)
+	if (r >= 0 && fetch->source->unfetched)
 		r = receive(fetch, &quarantine, err);
 	if (r < 0)
 		return r;
 
-	int count = quarantine_inspect(&quarantine, fetch->tip->id, &fetch->exclusions, err);
+	int count = quarantine_check(&quarantine, fetch->source->id, &fetch->exclusions, err);
 	if (count < 0)
 		return count;
 
-	r = fetch->tip->unfetched ? quarantine_release(&quarantine, err) : 0;
+	r = fetch->source->unfetched ? quarantine_import(&quarantine, err) : 0;
 	/* The empty old value lets it create a ref, and never move one. */
 	if (r >= 0)
 		r = host_git_ask(fetch->repository, NULL, err, "update-ref", "-m", "sbx fetch",
-				 fetch->ref, fetch->tip->id, "");
+				 fetch->new_ref, fetch->source->id, "");
 	return r < 0 ? r : count;
 }
 
-static void warn_of_the_rest(struct sbx_sandbox *sandbox)
+static void warn_of_unfetched_refs(struct sbx_sandbox *sandbox)
 {
-	_cleanup_(tips_clear) struct tips tips = { 0 };
+	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
 
-	if (tips_read(&sandbox->spec, &tips, NULL) < 0)
+	if (private_refs_read(&sandbox->spec, &refs, NULL) < 0)
 		return;
-	for (size_t i = 0; i < tips.count; i++) {
-		if (!tips.items[i].unfetched)
+	for (size_t i = 0; i < refs.count; i++) {
+		if (!refs.items[i].unfetched)
 			continue;
 		report_notice(&sandbox->sbx->reporter,
 			      "'%s' in %s was not fetched; fetch takes the commits of HEAD alone",
-			      tips.items[i].name, sandbox->spec.id);
+			      refs.items[i].name, sandbox->spec.id);
 		return;
 	}
 }
@@ -227,21 +227,21 @@ int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
 	sandbox_touch(sandbox);
 	int r = check_owner(spec->repository, err);
 	if (r >= 0)
-		r = tips_read(spec, &fetch.tips, err);
+		r = private_refs_read(spec, &fetch.refs, err);
 	if (r >= 0)
-		r = choose_tip(&fetch, err);
+		r = choose_source(&fetch, err);
 	if (r >= 0)
 		r = list_host_refs(&fetch, err);
 	if (r >= 0)
-		r = choose_ref(&fetch, branch, err);
+		r = choose_new_ref(&fetch, branch, err);
 	if (r >= 0)
 		r = import(&fetch, err);
 	if (r < 0)
 		return r;
 
-	warn_of_the_rest(sandbox);
+	warn_of_unfetched_refs(sandbox);
 	_cleanup_json_ json_t *report =
-		json_pack("{s:o, s:s, s:i}", "branch", json_text(fetch.ref + strlen(HEADS)),
-			  "commit", fetch.tip->id, "commits", r);
+		json_pack("{s:o, s:s, s:i}", "branch", json_text(fetch.new_ref + strlen(HEADS)),
+			  "commit", fetch.source->id, "commits", r);
 	return ret_json ? json_to_text(report, ret_json, err) : 0;
 }

@@ -53,7 +53,7 @@ static int rewind_pack(int fd, struct sbx_error *err)
 	return 0;
 }
 
-int quarantine_admit(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err)
+int quarantine_add_pack(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err)
 {
 	const struct host_git call = {
 		.arguments = GIT_WORDS("index-pack", "--stdin", "--strict", "--fix-thin"),
@@ -68,47 +68,47 @@ int quarantine_admit(const struct quarantine *quarantine, int pack_fd, struct sb
 	return r;
 }
 
-static int check_is_commit(const struct quarantine *quarantine, const char *tip,
+static int check_is_commit(const struct quarantine *quarantine, const char *commit,
 			   struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer type = { 0 };
-	const struct host_git call = { .arguments = GIT_WORDS("cat-file", "-t", tip) };
+	const struct host_git call = { .arguments = GIT_WORDS("cat-file", "-t", commit) };
 
 	int r = quarantine_git(quarantine, call, &type, err);
 	if (r == HOST_GIT_FAILED || (r >= 0 && !streq(type.data, "commit\n")))
 		return error_set(err, -EPERM,
 				 "the sandbox did not deliver commit %.12s; if a command is still "
 				 "committing there, try again",
-				 tip);
+				 commit);
 	return r;
 }
 
-int quarantine_inspect(struct quarantine *quarantine, const char *tip,
-		       const struct buffer *exclusions, struct sbx_error *err)
+int quarantine_check(struct quarantine *quarantine, const char *commit,
+		     const struct buffer *exclusions, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer commits = { 0 };
 	const struct host_git list_commits = {
-		.arguments = GIT_WORDS("rev-list", tip, "--stdin"),
+		.arguments = GIT_WORDS("rev-list", commit, "--stdin"),
 		.input = exclusions,
 	};
 	/* This fails unless every object that the commits need is there. */
 	const struct host_git list_objects = {
 		.arguments =
-			GIT_WORDS("rev-list", "--objects", "--no-object-names", tip, "--stdin"),
+			GIT_WORDS("rev-list", "--objects", "--no-object-names", commit, "--stdin"),
 		.input = exclusions,
 	};
 
-	int r = check_is_commit(quarantine, tip, err);
+	int r = check_is_commit(quarantine, commit, err);
 	if (r >= 0)
 		r = quarantine_git(quarantine, list_objects, &quarantine->objects, err);
 	if (r >= 0)
 		r = quarantine_git(quarantine, list_commits, &commits, err);
 	if (r >= 0)
 		r = audit_commits(quarantine, &commits, err);
-	return r < 0 ? r : (int)(commits.size / (strlen(tip) + 1));
+	return r < 0 ? r : (int)(commits.size / (strlen(commit) + 1));
 }
 
-int quarantine_release(const struct quarantine *quarantine, struct sbx_error *err)
+int quarantine_import(const struct quarantine *quarantine, struct sbx_error *err)
 {
 	_cleanup_close_ int fd = quarantine_create_file(quarantine, "checked", err);
 	if (fd < 0)

@@ -1,6 +1,6 @@
 /*
  * An object directory beside the real one, in which what a sandbox sent is checked. Until
- * quarantine_release(), the real repository is only read.
+ * quarantine_import(), the real repository is only read.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct quarantine {
 	const struct sandbox_spec *spec;
 	struct staging directory;
 	char *variable;	       /* that leads git to @directory */
-	struct buffer objects; /* what quarantine_inspect() passed, for `git pack-objects` */
+	struct buffer objects; /* what quarantine_check() passed, for `git pack-objects` */
 };
 
 int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, struct sbx_error *err);
@@ -25,16 +25,16 @@ int quarantine_create_file(const struct quarantine *quarantine, const char *name
 			   struct sbx_error *err);
 
 /* Takes in the thin pack in the file @pack_fd, if all of its objects pass fsck. */
-int quarantine_admit(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err);
+int quarantine_add_pack(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err);
 
 /*
- * Checks the commits from @tip back to what the lines "^ID" of @exclusions reach: that they are
+ * Checks the commits from @commit back to what the lines "^ID" of @exclusions reach: that they are
  * whole, and touch no path that the sandbox may not change. Returns how many there are.
  */
-int quarantine_inspect(struct quarantine *quarantine, const char *tip,
-		       const struct buffer *exclusions, struct sbx_error *err);
+int quarantine_check(struct quarantine *quarantine, const char *commit,
+		     const struct buffer *exclusions, struct sbx_error *err);
 
 /* Adds the objects of those commits, and no others, to the real repository as one pack. */
-int quarantine_release(const struct quarantine *quarantine, struct sbx_error *err);
+int quarantine_import(const struct quarantine *quarantine, struct sbx_error *err);
 
 void quarantine_clear(struct quarantine *quarantine);

@@ -2,8 +2,8 @@
  * Making a sandbox, new or as a fork.
  *
  * The row comes first, then the directory, and last the description that makes it a sandbox. All
- * that is done under GUARD_SANDBOX, by which a sweep tells a sandbox that is being made from the
- * remains of a crash.
+ * that is done under STATE_LOCK_SANDBOX, by which a sweep tells a sandbox that is being made from
+ * the remains of a crash.
  */
 #include <fcntl.h>
 #include <string.h>
@@ -145,7 +145,7 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
 		r = review_fork_workspace(origin, spec, clean, err);
-	return r < 0 ? r : sandbox_describe(sandbox, &sandbox->lifetime, 0, err);
+	return r < 0 ? r : sandbox_write_description(sandbox, &sandbox->lifetime, 0, err);
 }
 
 static int make(struct sbx_sandbox *sandbox, const struct create_request *request,
@@ -154,13 +154,13 @@ static int make(struct sbx_sandbox *sandbox, const struct create_request *reques
 	struct sbx *sbx = sandbox->sbx;
 	const char *id = sandbox->spec.id;
 
-	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
-	if (guard < 0)
-		return guard;
+	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	if (lock < 0)
+		return lock;
 	if (faccessat(sbx->sandboxes_fd, id, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return error_set(err, -EEXIST, "the random id %s is taken; try again", id);
 
-	const struct sandbox_row row = catalog_row(sandbox, &sandbox->lifetime, wall_ms());
+	const struct sandbox_row row = sandbox_row_of(sandbox, &sandbox->lifetime, wall_ms());
 	int r = store_put_sandbox(sbx->store, &row, err);
 	if (r < 0)
 		return r;
@@ -195,7 +195,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 	bool can_reuse = !wanted->owned && !request->origin;
 	const char *taken_by = NULL;
 
-	int r = catalog_named(wanted->sbx, wanted->name, &ids, err);
+	int r = sandbox_ids_named(wanted->sbx, wanted->name, &ids, err);
 	if (r < 0)
 		return r;
 
@@ -248,7 +248,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 		return r;
 
 	if (request->name) {
-		name_lock = guard_take(sbx, GUARD_NAME, request->name, err);
+		name_lock = guard_take(sbx, STATE_LOCK_NAME, request->name, err);
 		r = name_lock < 0 ? name_lock : check_name(sandbox, request, ret, err);
 		if (r != 0)
 			return r < 0 ? r : 0;

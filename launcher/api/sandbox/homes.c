@@ -37,7 +37,7 @@ static int add_homes_of(const struct sbx *sbx, const char *plugin, const char *o
 	return out->failed ? error_oom(err) : 0;
 }
 
-/* Adds the homes' paths. What the caller gave is only compared, and never becomes one. */
+/* Adds the homes' paths. The caller's names are only compared, and never put into a path. */
 static int find_homes(const struct sbx *sbx, const char *only_plugin, const char *only_name,
 		      struct strv *out, struct sbx_error *err)
 {
@@ -112,7 +112,7 @@ static int remove_home(struct sbx *sbx, const char *path, struct sbx_error *err)
 	_cleanup_rows_ struct store_rows rows = { 0 };
 	bool has_users = false;
 
-	int r = catalog_all(sbx, &rows, err);
+	int r = sandbox_rows_all(sbx, &rows, err);
 	for (size_t i = 0; r >= 0 && i < rows.sandbox_count; i++) {
 		r = check_user(sbx, rows.sandboxes[i].id, path, err);
 		has_users |= r > 0;

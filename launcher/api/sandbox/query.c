@@ -114,7 +114,7 @@ int sbx_list(struct sbx *sbx, const char *plugin, const char *state, char **ret_
 
 	int r = plugin ? plugin_name_check(plugin, err) : 0;
 	if (r >= 0)
-		r = catalog_all(sbx, &rows, err);
+		r = sandbox_rows_all(sbx, &rows, err);
 	for (size_t i = 0; r >= 0 && i < rows.sandbox_count; i++) {
 		const char *id = rows.sandboxes[i].id;
 
@@ -124,7 +124,7 @@ int sbx_list(struct sbx *sbx, const char *plugin, const char *state, char **ret_
 	return r < 0 ? r : json_to_text(list, ret_json, err);
 }
 
-/* The next two give null where they fail: a sandbox in trouble is the one that gets inspected. */
+/* The next two give null where they fail, so that a broken sandbox can still be inspected. */
 
 static json_t *describe_keeper(const struct sbx_sandbox *sandbox)
 {

@@ -1,5 +1,5 @@
 /*
- * The end of a sandbox. Its description goes first and its row last, so what a crash leaves is a
+ * Removing a sandbox. Its description goes first and its row last, so what a crash leaves is a
  * sandbox that is whole, or remains that nobody can open and that a sweep finishes.
  */
 #include "launcher/api/sandbox/remove.h"
@@ -72,14 +72,14 @@ static int open_remains(const struct sbx *sbx, const char *id)
 	return fd == -ENOTDIR || fd == -ELOOP ? -ENOENT : fd;
 }
 
-int sandbox_remove(struct sbx *sbx, const char *id, enum halt_mode mode, struct sbx_error *err)
+int sandbox_remove(struct sbx *sbx, const char *id, enum busy_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int dir_fd = open_remains(sbx, id);
 	if (dir_fd < 0 && dir_fd != -ENOENT)
 		return error_errno(err, dir_fd, "cannot open sandbox %s", id);
 
 	/* Where there is no lock file, nothing runs. */
-	_cleanup_close_ int locks = dir_fd < 0 ? -ENOENT : sandbox_halt(dir_fd, mode, err);
+	_cleanup_close_ int locks = dir_fd < 0 ? -ENOENT : sandbox_stop_and_lock(dir_fd, mode, err);
 	if (locks < 0 && locks != -ENOENT)
 		return error_prefix(err, locks, "cannot remove sandbox %s", id);
 	return erase(sbx, id, dir_fd, err);
@@ -94,16 +94,16 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
-	if (guard < 0)
-		return guard;
+	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	if (lock < 0)
+		return lock;
 
 	/* A newer version may have left things outside the directory that only it knows of. */
 	int loaded = sandbox_load(sbx, id, &sandbox, err);
 	if (loaded == -EPROTONOSUPPORT)
 		return loaded;
 
-	r = sandbox_remove(sbx, id, HALT_END_COMMANDS, err);
+	r = sandbox_remove(sbx, id, BUSY_END_COMMANDS, err);
 	return r < 0 ? r : loaded != -ENOENT;
 }
 
@@ -124,12 +124,12 @@ static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_e
 	lifetime.owner_pid = 0;
 	lifetime.orphaned_at_ms = 0;
 	lifetime.ttl_ms = owned_ttl_ms;
-	r = sandbox_describe(sandbox, &lifetime, WRITE_FILE_SYNC, err);
+	r = sandbox_write_description(sandbox, &lifetime, WRITE_FILE_SYNC, err);
 	if (r < 0)
 		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
 
 	/* If this fails, the old row only makes a sweep look sooner. */
-	const struct sandbox_row row = catalog_row(sandbox, &lifetime, wall_ms());
+	const struct sandbox_row row = sandbox_row_of(sandbox, &lifetime, wall_ms());
 	store_put_sandbox(sandbox->sbx->store, &row, NULL);
 	return 1;
 }
@@ -145,7 +145,7 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 	if (sandbox_may_have_work(sandbox))
 		return 1;
 
-	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_END_COMMANDS, err);
+	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_END_COMMANDS, err);
 	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
 	if (r < 0)
 		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
@@ -163,7 +163,7 @@ static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error
 	bool gone = sandbox_is_gone(sandbox->dir_fd);
 
 	if (gone || !(flags & (SBX_DISPOSE_KEEP | SBX_DISPOSE_SPARE_WORK)))
-		return sandbox_remove(sandbox->sbx, sandbox->spec.id, HALT_END_COMMANDS, err);
+		return sandbox_remove(sandbox->sbx, sandbox->spec.id, BUSY_END_COMMANDS, err);
 	if (flags & SBX_DISPOSE_KEEP)
 		return keep(sandbox, sandbox->lifetime.ttl_ms, err);
 
@@ -177,9 +177,10 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 	if (r < 0)
 		return r;
 
-	_cleanup_close_ int guard = guard_take(sandbox->sbx, GUARD_SANDBOX, sandbox->spec.id, err);
-	r = guard < 0 ? guard : dispose(sandbox, flags, err);
-	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
+	_cleanup_close_ int lock =
+		guard_take(sandbox->sbx, STATE_LOCK_SANDBOX, sandbox->spec.id, err);
+	r = lock < 0 ? lock : dispose(sandbox, flags, err);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	sandbox_replace_fd(sandbox, &sandbox->owner_lock, -1);
 	return r;
 }

@@ -6,11 +6,11 @@
 
 /*
  * Stops the sandbox @id as @mode says, and removes whatever there is of it. The caller holds its
- * GUARD_SANDBOX.
+ * STATE_LOCK_SANDBOX.
  */
-int sandbox_remove(struct sbx *sbx, const char *id, enum halt_mode mode, struct sbx_error *err);
+int sandbox_remove(struct sbx *sbx, const char *id, enum busy_mode mode, struct sbx_error *err);
 
-/* The same for one that the caller has stopped, and in which it has just found nothing to spare. */
+/* The same for one that the caller has stopped, and in which it has just found no work. */
 int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /* As sbx_has_work(), but a failure counts as work, and is reported as a notice. */

@@ -1,6 +1,7 @@
 /*
  * Removing what nobody wants any more. Whether a sandbox goes is decided from its directory and its
- * locks alone, under GUARD_SANDBOX. The store only lists the sandboxes, and when to look again.
+ * locks alone, under STATE_LOCK_SANDBOX. The store only lists the sandboxes, and when to look
+ * again.
  */
 #include "launcher/api/sandbox/sweep.h"
 
@@ -62,9 +63,8 @@ static int decide(struct sweep_decision *ret, enum sweep_outcome outcome, const 
 static int remove_remains(const struct sweep *sweep, const char *id, const char *reason,
 			  struct sweep_decision *ret, struct sbx_error *err)
 {
-	int r = sweep->flags & SBX_SWEEP_DRY_RUN
-			? 0
-			: sandbox_remove(sweep->sbx, id, HALT_IF_UNUSED, err);
+	int r = sweep->flags & SBX_SWEEP_DRY_RUN ? 0
+						 : sandbox_remove(sweep->sbx, id, BUSY_FAIL, err);
 
 	if (r == -EBUSY)
 		return decide(ret, OUTCOME_KEPT, in_use, wall_ms() + RETRY_MS);
@@ -88,7 +88,7 @@ static int sweep_damaged(const struct sweep *sweep, const char *id, struct sweep
 	return decide(ret, OUTCOME_KEPT, "it is damaged, and may hold work", STORE_NEVER);
 }
 
-/* Starts the day for which an orphan's work is spared. */
+/* Keeps a sandbox that holds work. For an orphan, this starts WORK_GRACE_MS. */
 static int spare_work(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 		      const struct activity *activity, struct sweep_decision *ret,
 		      struct sbx_error *err)
@@ -100,7 +100,7 @@ static int spare_work(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 		lifetime.orphaned_at_ms = wall_ms();
 		due_ms = lifetime.orphaned_at_ms + WORK_GRACE_MS;
 
-		int r = sandbox_describe(sandbox, &lifetime, WRITE_FILE_SYNC, err);
+		int r = sandbox_write_description(sandbox, &lifetime, WRITE_FILE_SYNC, err);
 		if (r < 0)
 			return r;
 	}
@@ -168,8 +168,8 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 	if (sweep->flags & SBX_SWEEP_DRY_RUN)
 		return decide(ret, OUTCOME_REMOVED, reason, 0);
 
-	/* Only with everything kept out is it certain that nobody has used it meanwhile. */
-	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_IF_UNUSED, err);
+	/* Look again with commands kept out, since somebody may have used it meanwhile. */
+	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_FAIL, err);
 	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
 	if (r == -EBUSY || (r >= 0 && after.last_used_ms != before.last_used_ms))
 		return decide(ret, OUTCOME_KEPT, in_use, 0);
@@ -182,7 +182,7 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 	return r < 0 ? r : decide(ret, OUTCOME_REMOVED, reason, 0);
 }
 
-/* The caller holds GUARD_SANDBOX. */
+/* The caller holds STATE_LOCK_SANDBOX. */
 static int sweep_locked(const struct sweep *sweep, const char *id, struct sweep_decision *ret,
 			struct sbx_error *err)
 {
@@ -202,9 +202,9 @@ int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err)
 {
 	struct sweep_decision decision;
 
-	_cleanup_close_ int guard = guard_take(sbx, GUARD_SANDBOX, id, err);
-	if (guard < 0)
-		return guard;
+	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	if (lock < 0)
+		return lock;
 
 	int r = sweep_locked(&(struct sweep){ .sbx = sbx }, id, &decision, err);
 	return r < 0 ? r : decision.outcome == OUTCOME_REMOVED;
@@ -230,17 +230,18 @@ static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, j
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 	struct sweep_decision decision;
 
-	_cleanup_close_ int guard = guard_try(sweep->sbx, GUARD_SANDBOX, row->id, &problem);
-	if (guard == -EBUSY || has_gone_meanwhile(sweep->sbx, row->id))
+	_cleanup_close_ int lock =
+		state_lock_try(sweep->sbx, STATE_LOCK_SANDBOX, row->id, &problem);
+	if (lock == -EBUSY || has_gone_meanwhile(sweep->sbx, row->id))
 		return 0;
-	if (guard < 0 || sweep_locked(sweep, row->id, &decision, &problem) < 0)
+	if (lock < 0 || sweep_locked(sweep, row->id, &decision, &problem) < 0)
 		decide(&decision, OUTCOME_FAILED, sbx_error_message(&problem),
 		       wall_ms() + RETRY_MS);
 
 	const struct sandbox_row next = { .id = row->id,
 					  .name = row->name,
 					  .due_ms = decision.due_ms };
-	if (guard >= 0 && next.due_ms && (row->owned || next.due_ms != row->due_ms) &&
+	if (lock >= 0 && next.due_ms && (row->owned || next.due_ms != row->due_ms) &&
 	    !(sweep->flags & SBX_SWEEP_DRY_RUN))
 		store_put_sandbox(sweep->sbx->store, &next, NULL);
 
@@ -258,7 +259,7 @@ static int sweep_sandboxes(const struct sweep *sweep, json_t *report, struct sbx
 	_cleanup_rows_ struct store_rows rows = { 0 };
 	struct sbx *sbx = sweep->sbx;
 
-	int r = catalog_all(sbx, &rows, err);
+	int r = sandbox_rows_all(sbx, &rows, err);
 	if (r < 0)
 		return r;
 
@@ -286,11 +287,11 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 		return r;
 
 	/* One at a time, so that when this one returns, no other is still half way. */
-	_cleanup_close_ int guard = guard_take(sbx, GUARD_SWEEP, "", err);
-	if (guard < 0)
-		return guard;
+	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SWEEP, "", err);
+	if (lock < 0)
+		return lock;
 	if (!dry_run && !sbx->plugin)
-		futimens(guard, NULL); /* the time of the last sweep */
+		futimens(lock, NULL); /* the time of the last sweep */
 
 	r = sweep_sandboxes(&sweep, report, err);
 	int jobs = r < 0 ? r : jobs_expire(sbx, dry_run, err);
@@ -317,7 +318,7 @@ static bool is_abandoned(const struct sbx *sbx, const char *id)
 	if (locks >= 0 && (lock_is_held(locks, SANDBOX_LOCK_OWNER) != 0 ||
 			   lock_is_held(locks, SANDBOX_LOCK_COMMAND) != 0))
 		return false;
-	return !guard_is_held(sbx, GUARD_SANDBOX, id);
+	return !state_lock_is_held(sbx, STATE_LOCK_SANDBOX, id);
 }
 
 static bool sweep_is_due(struct sbx *sbx)
@@ -340,6 +341,6 @@ static bool sweep_is_due(struct sbx *sbx)
 
 void sweep_in_background(struct sbx *sbx)
 {
-	if (sweep_is_due(sbx) && !guard_is_held(sbx, GUARD_SWEEP, ""))
+	if (sweep_is_due(sbx) && !state_lock_is_held(sbx, STATE_LOCK_SWEEP, ""))
 		sweeper_start(sbx->state_dir);
 }

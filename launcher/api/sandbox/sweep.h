@@ -1,4 +1,4 @@
-/* What the rest of a sandbox's lifecycle needs of the sweep. */
+/* The sweeps that creating a sandbox sets off. */
 #pragma once
 
 #include "launcher/state/sandbox.h"

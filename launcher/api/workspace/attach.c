@@ -87,7 +87,7 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_request *requ
 	out->socket = take_fd(&request->socket);
 	/* An owned sandbox's keeper lasts exactly as long as its owner. */
 	if (sandbox->owned)
-		sandbox_replace_fd(sandbox, &sandbox->keeper_hold,
+		sandbox_replace_fd(sandbox, &sandbox->keeper_fd,
 				   fcntl(out->socket, F_DUPFD_CLOEXEC, 3));
 	return 0;
 }

@@ -1,3 +1,7 @@
+/*
+ * `stop`, and getting a sandbox to oneself. The locks are taken in one order: queue, command,
+ * start, writer.
+ */
 #include "launcher/api/workspace/halt.h"
 
 #include "common/clock.h"
@@ -39,16 +43,15 @@ static int end_commands(int dir_fd, int locks, struct sbx_error *err)
 	}
 }
 
-int sandbox_keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error *err)
+int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int locks = sandbox_open_locks_at(dir_fd);
 	if (locks < 0)
 		return error_errno(err, locks, "cannot open the sandbox's locks");
 
-	int r = take_lock(locks, SANDBOX_LOCK_TURN, mode == HALT_IF_UNUSED ? 0 : LOCK_FLAG_WAIT,
-			  err);
+	int r = take_lock(locks, SANDBOX_LOCK_QUEUE, mode == BUSY_FAIL ? 0 : LOCK_FLAG_WAIT, err);
 	if (r >= 0)
-		r = mode == HALT_END_COMMANDS ? end_commands(dir_fd, locks, err)
+		r = mode == BUSY_END_COMMANDS ? end_commands(dir_fd, locks, err)
 					      : take_lock(locks, SANDBOX_LOCK_COMMAND, 0, err);
 	return r < 0 ? r : take_fd(&locks);
 }
@@ -61,7 +64,7 @@ static int become_writer(int dir_fd, int locks, struct sbx_error *err)
 	return r < 0 ? r : take_lock(locks, SANDBOX_LOCK_WRITER, LOCK_FLAG_WAIT, err);
 }
 
-int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
+int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int locks = sandbox_keep_commands_out(dir_fd, mode, err);
 
@@ -71,20 +74,21 @@ int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err)
 
 int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	_cleanup_close_ int locks = sandbox_halt(sandbox->dir_fd, HALT_END_COMMANDS, err);
+	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_END_COMMANDS, err);
 
 	if (locks == -ENOENT)
 		return error_sandbox_gone(sandbox, err);
 	if (locks < 0)
 		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
-	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	return 0;
 }
 
 int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
 			   struct sbx_error *err)
 {
-	_cleanup_close_ int locks = sandbox_keep_commands_out(sandbox->dir_fd, HALT_WHEN_IDLE, err);
+	_cleanup_close_ int locks =
+		sandbox_keep_commands_out(sandbox->dir_fd, BUSY_FAIL_IF_RUNNING, err);
 	_cleanup_free_ char *mounted_at = NULL;
 
 	/* A caller that was ahead of us in the queue may have removed it. */
@@ -104,7 +108,7 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 	if (r < 0)
 		return r;
 
-	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, -1);
+	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	sandbox_touch(sandbox);
 	*out = (struct exclusive){ sandbox, take_fd(&locks), TAKE_PTR(mounted_at) };
 	return 0;
@@ -118,8 +122,7 @@ void exclusive_release(struct exclusive *exclusive)
 	if (!sandbox)
 		return;
 
-	/* Commands stay out until it is mounted again, or one would start a keeper with no mount.
-	 */
+	/* Commands stay out until then, or one would start a keeper without the mount. */
 	if (exclusive->mounted_at) {
 		lock_release(exclusive->locks, SANDBOX_LOCK_WRITER);
 		lock_release(exclusive->locks, SANDBOX_LOCK_START);

@@ -247,10 +247,9 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (text_ends_with(path, "/"))
 		return explain(verb, path, -EISDIR, err);
 
-	/* This keeps `apply` and similar verbs from starting between a write's open and its note.
-	 */
+	/* Keeps verbs such as `apply` from starting between a write's open and its note. */
 	if (writing &&
-	    (locks = sandbox_lock(sandbox, SANDBOX_LOCK_TURN, LOCK_FLAG_SHARED, err)) < 0)
+	    (locks = sandbox_lock(sandbox, SANDBOX_LOCK_QUEUE, LOCK_FLAG_SHARED, err)) < 0)
 		return locks;
 	sandbox_touch(sandbox);
 
@@ -272,7 +271,7 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (writing)
 		note_write(sandbox, &workspace, resolved, fd);
 	/* The handle's earlier connection may be to a keeper that has ended. */
-	sandbox_replace_fd(sandbox, &sandbox->keeper_hold, take_fd(&workspace.link.socket));
+	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, take_fd(&workspace.link.socket));
 	*ret_fd = fd;
 	return 0;
 }

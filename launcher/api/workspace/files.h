@@ -5,7 +5,7 @@
 
 /*
  * Returns once every file from sbx_open_write() is closed, or -EBUSY, naming @verb, after a few
- * seconds. @locks holds SANDBOX_LOCK_TURN, so no other write begins.
+ * seconds. @locks holds SANDBOX_LOCK_QUEUE, so no other write begins.
  */
 int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struct sbx_error *err);
 

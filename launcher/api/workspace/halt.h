@@ -4,21 +4,22 @@
 #include "launcher/state/sandbox.h"
 
 /* What to do if the sandbox is in use. */
-enum halt_mode {
-	HALT_END_COMMANDS,
-	HALT_WHEN_IDLE, /* -EBUSY if a command is running; waits for others that keep commands out
-			 */
-	HALT_IF_UNUSED, /* -EBUSY in both cases */
+enum busy_mode {
+	BUSY_END_COMMANDS,
+	BUSY_FAIL_IF_RUNNING, /* -EBUSY if a command is running; waits for others that keep commands
+			       * out
+			       */
+	BUSY_FAIL,	      /* -EBUSY in both cases */
 };
 
 /* Returns a descriptor. No command starts until that is closed. The keeper goes on. */
-int sandbox_keep_commands_out(int dir_fd, enum halt_mode mode, struct sbx_error *err);
+int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 
 /*
  * Stops the keeper of the sandbox in @dir_fd, which need not be whole. Returns a descriptor; until
  * that is closed nothing starts there, and the caller is the upper layer's writer.
  */
-int sandbox_halt(int dir_fd, enum halt_mode mode, struct sbx_error *err);
+int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 
 /* A sandbox that only one caller uses. Starts zeroed. */
 struct exclusive {

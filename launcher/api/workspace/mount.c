@@ -59,7 +59,8 @@ int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *er
 	if (r < 0)
 		return r;
 
-	_cleanup_close_ int lock = sandbox_keep_commands_out(sandbox->dir_fd, HALT_WHEN_IDLE, err);
+	_cleanup_close_ int lock =
+		sandbox_keep_commands_out(sandbox->dir_fd, BUSY_FAIL_IF_RUNNING, err);
 	if (lock == -ENOENT)
 		return error_sandbox_gone(sandbox, err);
 	if (lock == -EBUSY)

@@ -1,4 +1,4 @@
-/* sbx-probe: the doctor's experiments, in a process of their own since a host cannot fork. */
+/* sbx-probe: the doctor's experiments, in a process of their own since the library cannot fork. */
 #include "launcher/ipc/probe_protocol.h"
 
 #include <fcntl.h>

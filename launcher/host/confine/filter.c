@@ -1,3 +1,4 @@
+/* Loading a seccomp filter, and dropping capabilities. */
 #include "launcher/host/confine/filter.h"
 
 #include <linux/capability.h>
@@ -11,7 +12,7 @@
 /* Linux 5.19: once the supervisor has a call, only a fatal signal interrupts it. */
 #define WAIT_KILLABLE (1u << 5)
 
-static bool refers_calls(const struct sock_fprog *program)
+static bool notifies(const struct sock_fprog *program)
 {
 	for (size_t i = 0; i < program->len; i++)
 		if (program->filter[i].code == (BPF_RET | BPF_K) &&
@@ -35,7 +36,7 @@ int filter_load(unsigned id, int *ret_listener)
 		return negative_errno();
 
 	*ret_listener = -1;
-	if (!refers_calls(program))
+	if (!notifies(program))
 		return load(program, 0);
 
 	int fd = load(program, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
@@ -44,7 +45,7 @@ int filter_load(unsigned id, int *ret_listener)
 
 	/*
 	 * A process has one listener at most, and a container manager (or WSL) may have taken it.
-	 * Referred calls then fail by themselves, which is all that a refusal needs.
+	 * Calls that would notify then fail by themselves, which is all that a refusal needs.
 	 */
 	if (fd == -EBUSY && !(id & FILTER_GATE_FORKS))
 		return load(program, 0);

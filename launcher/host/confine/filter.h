@@ -37,7 +37,7 @@ enum referred_call {
 	REFERRED_SIGACTION,
 };
 
-/* The calls that a filter may refer, by each entry point's numbers. An arch of 0 ends the list. */
+/* The calls that may notify, by each entry point's numbers. An arch of 0 ends the list. */
 struct referral {
 	uint32_t arch;
 	int number;
@@ -47,7 +47,7 @@ struct referral {
 extern const struct referral filter_referrals[];
 
 /*
- * Sets no_new_privs and loads a filter. If it refers calls to a supervisor, *@ret_listener is the
+ * Sets no_new_privs and loads a filter. If it notifies a supervisor of calls, *@ret_listener is the
  * descriptor to answer them on, and otherwise -1.
  */
 int filter_load(unsigned id, int *ret_listener);

@@ -236,7 +236,7 @@ static void print_program(unsigned id)
 	seccomp_release(filter);
 }
 
-static void print_referrals(void)
+static void print_notified_calls(void)
 {
 	static const uint32_t architectures[] = { SCMP_ARCH_NATIVE, SCMP_ARCH_X86, SCMP_ARCH_X32,
 						  SCMP_ARCH_ARM };
@@ -280,6 +280,6 @@ int main(void)
 		printf("\t{ sizeof(program_%u) / sizeof(*program_%u), (void *)program_%u },\n", id,
 		       id, id);
 	printf("};\n");
-	print_referrals();
+	print_notified_calls();
 	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,3 +1,4 @@
+/* Writing the id maps of a new user namespace. */
 #include "launcher/host/confine/id_map.h"
 
 #include "common/file.h"

@@ -1,3 +1,4 @@
+/* Building a Landlock ruleset from the rights that this kernel knows. */
 #include "launcher/host/confine/landlock.h"
 
 #include <linux/landlock.h>
@@ -6,7 +7,7 @@
 #include "common/error.h"
 #include "common/platform.h"
 
-/* Those of ours that the kernel takes in a rule for what is no directory. */
+/* Of the rights that we grant, those that the kernel accepts in a rule for a file. */
 #define FILE_RIGHTS ((uint64_t)(LANDLOCK_FS_READ_FILE | LANDLOCK_FS_UNIX_SOCKET))
 
 /* What each version of the interface brought. */

@@ -81,8 +81,8 @@ static int try_work_tree(const char *directory, const char *dot_git, struct repo
 	return try_git_dir(git_dir, directory, ret);
 }
 
-/* Anyone can leave a .git in /tmp. It must not capture the directories that others make there. */
-static bool may_capture(const struct stat *found, const struct stat *start)
+/* Anyone can leave a .git in /tmp. It must not count for directories that others make there. */
+static bool is_trusted_owner(const struct stat *found, const struct stat *start)
 {
 	return found->st_uid == start->st_uid || found->st_uid == geteuid() || found->st_uid == 0;
 }
@@ -96,7 +96,7 @@ static int try_directory(const char *directory, bool is_start, const struct stat
 
 	if (!dot_git || !head)
 		return -ENOMEM;
-	if (lstat(dot_git, &found) == 0 && (is_start || may_capture(&found, start))) {
+	if (lstat(dot_git, &found) == 0 && (is_start || is_trusted_owner(&found, start))) {
 		int r = try_work_tree(directory, dot_git, ret);
 		if (r != 0)
 			return r;
@@ -105,7 +105,7 @@ static int try_directory(const char *directory, bool is_start, const struct stat
 	/* A .git is found from its work tree, one step further up. */
 	if (streq(path_basename(directory), ".git") || lstat(head, &found) < 0)
 		return 0;
-	return is_start || may_capture(&found, start) ? try_git_dir(directory, NULL, ret) : 0;
+	return is_start || is_trusted_owner(&found, start) ? try_git_dir(directory, NULL, ret) : 0;
 }
 
 int repository_discover(const char *directory, struct repository **ret, struct sbx_error *err)

@@ -1,4 +1,4 @@
-/* Reading the small files of a repository, which whoever made it may have filled with traps. */
+/* Reading the small files of a repository, which may hold hostile symlinks and FIFOs. */
 #pragma once
 
 #include <sys/types.h>

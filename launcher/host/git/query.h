@@ -49,7 +49,7 @@ int repository_revision_dirs(const struct repository *repository, struct strv *o
 int repository_open_revision(const struct repository *repository, const char *base,
 			     const char *commit, struct base **ret, struct sbx_error *err);
 
-/* The same, less the opening: what the git module needs to know of a commit. */
+/* The same without opening it: what the git module needs to know of a commit. */
 struct revision {
 	struct revision_source source;
 	struct strv object_dirs;

@@ -44,7 +44,7 @@ static bool leads_to(const char *directory, const char *path, const char *expect
 	return real && streq(real, expected);
 }
 
-/* A linked work tree is listed by its repository, which names it in turn. */
+/* Whether the repository's entry for a linked work tree points back at that work tree. */
 static bool linked_work_tree_is_listed(const struct repository *repository)
 {
 	_cleanup_free_ char *dot_git = NULL;
@@ -153,8 +153,8 @@ static int pin_head(struct repository *repository, struct sbx_error *err)
 	return 0;
 }
 
-static int examine(struct repository *repository, const char *base, const char *rev,
-		   bool private_git, struct sbx_error *err)
+static int check_and_pin(struct repository *repository, const char *base, const char *rev,
+			 bool private_git, struct sbx_error *err)
 {
 	int r = is_foreign(repository, err);
 	if (r < 0)
@@ -187,7 +187,7 @@ int repository_for_base(const char *base, const char *rev, bool private_git,
 				 "name one with --base",
 				 base, rev);
 
-	r = repository ? examine(repository, base, rev, private_git, err) : 0;
+	r = repository ? check_and_pin(repository, base, rev, private_git, err) : 0;
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(repository);

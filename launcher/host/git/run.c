@@ -1,5 +1,4 @@
-/* Running the host's git with nothing of the caller's environment, and nothing of its own to run.
- */
+/* Running the host's git without the caller's environment, and without hooks or transports. */
 #include "launcher/host/git/run.h"
 
 #include "common/file.h"
@@ -9,11 +8,11 @@
 #include "launcher/host/path.h"
 
 enum {
-	MAX_COMPLAINT = 4096,
+	MAX_ERRORS_SIZE = 4096,
 	STREAM_COUNT = 4, /* input, output, errors, and the status */
 };
 
-/* A host of the library may reap every child by itself, so the status comes by a file. */
+/* A program that uses the library may reap every child, so a shell writes the status to a file. */
 static const char *const status_reporter[] = {
 	"/bin/sh", "-c", "\"$@\" 3>&-; echo $? >&3", "sh", NULL,
 };
@@ -61,7 +60,7 @@ bool is_object_id(const char *text, size_t size)
 	return true;
 }
 
-const char *git_complaint(char *errors)
+const char *git_error_line(char *errors)
 {
 	const char *last = "it gave no reason";
 	char *rest = NULL;
@@ -147,16 +146,10 @@ static int start(const struct host_git *call, const int fds[STREAM_COUNT], pid_t
 	return spawn_program(&spawn, ret_pid, err);
 }
 
-/* Input and errors go through files, so that one pipe is all there is to wait on. */
-static int open_input(const struct buffer *input)
-{
-	return input ? open_file_holding(input->data, input->size) : open_anonymous_file();
-}
-
 static int check_status(const struct host_git *call, int status_fd, int errors_fd,
 			struct sbx_error *err)
 {
-	char errors[MAX_COMPLAINT] = "";
+	char errors[MAX_ERRORS_SIZE] = "";
 	char status = '\0';
 
 	if (pread_full(status_fd, &status, 1, 0) != 1)
@@ -166,10 +159,10 @@ static int check_status(const struct host_git *call, int status_fd, int errors_f
 	if (pread_full(errors_fd, errors, sizeof(errors) - 1, 0) < 0)
 		errors[0] = '\0';
 	return error_set(err, HOST_GIT_FAILED, "git %s failed: %s", call->arguments[0],
-			 git_complaint(errors));
+			 git_error_line(errors));
 }
 
-/* Closes @fd, which ends a git that has too much to say, and waits for the end. */
+/* Closes @fd, which ends a git that writes too much, and waits for the end. */
 static int collect(const struct host_git *call, pid_t pid, int fd, struct buffer *out,
 		   struct sbx_error *err)
 {
@@ -188,7 +181,10 @@ static int collect(const struct host_git *call, pid_t pid, int fd, struct buffer
 int host_git(const struct host_git *call, struct buffer *out, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer unwanted = { 0 };
-	_cleanup_close_ int input_fd = open_input(call->input);
+	/* Input and errors go through files, so that there is only one pipe to wait on. */
+	_cleanup_close_ int input_fd =
+		call->input ? open_file_holding(call->input->data, call->input->size)
+			    : open_anonymous_file();
 	_cleanup_close_ int errors_fd = input_fd < 0 ? input_fd : open_anonymous_file();
 	_cleanup_close_ int status_fd = errors_fd < 0 ? errors_fd : open_anonymous_file();
 	int ends[2];

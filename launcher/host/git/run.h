@@ -34,7 +34,7 @@ int host_git(const struct host_git *call, struct buffer *out, struct sbx_error *
 		 out, err)
 
 /* The line of git's error output that says why it failed. It may change @errors. */
-const char *git_complaint(char *errors);
+const char *git_error_line(char *errors);
 
 /* Whether the @size bytes at @text are a full object id, of either hash. */
 bool is_object_id(const char *text, size_t size);

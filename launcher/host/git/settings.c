@@ -14,14 +14,14 @@ enum {
 	MAX_FILES = 64,
 };
 
-struct loader {
+struct settings_loader {
 	struct settings *settings;
 	const struct repository *repository;
 	const char *directory; /* of the file being read */
 	unsigned files_read;
 };
 
-static int load_file(struct loader *loader, const char *directory, const char *name);
+static int load_file(struct settings_loader *loader, const char *directory, const char *name);
 
 static char *expand_home(const struct settings *settings, const char *path)
 {
@@ -40,7 +40,7 @@ static char *user_file(const struct settings *settings, const char *name)
 }
 
 /* A @pattern that ends in a slash stands for all below it. 1, 0 or -ENOMEM. */
-static int pattern_fits(const char *start, const char *pattern, const char *path, unsigned flags)
+static int pattern_matches(const char *start, const char *pattern, const char *path, unsigned flags)
 {
 	_cleanup_(wildcard_freep) struct wildcard *wildcard = NULL;
 	_cleanup_free_ char *whole =
@@ -53,20 +53,21 @@ static int pattern_fits(const char *start, const char *pattern, const char *path
 	return wildcard_match(wildcard, path, strlen(path));
 }
 
-static int git_dir_fits(const struct loader *loader, const char *pattern, unsigned flags)
+static int git_dir_matches(const struct settings_loader *loader, const char *pattern,
+			   unsigned flags)
 {
 	const char *path = loader->repository->git_dir;
 	const char *start = text_after(pattern, "~/")	? loader->settings->home
 			    : text_after(pattern, "./") ? loader->directory
 							: NULL;
 	if (!start)
-		return pattern_fits(pattern[0] == '/' ? "" : "**/", pattern, path, flags);
+		return pattern_matches(pattern[0] == '/' ? "" : "**/", pattern, path, flags);
 
 	_cleanup_free_ char *real_start = realpath(start, NULL);
-	return pattern_fits(real_start ? real_start : start, pattern + 1, path, flags);
+	return pattern_matches(real_start ? real_start : start, pattern + 1, path, flags);
 }
 
-static int branch_fits(const struct loader *loader, const char *pattern)
+static int branch_matches(const struct settings_loader *loader, const char *pattern)
 {
 	_cleanup_free_ char *head = NULL;
 
@@ -75,25 +76,25 @@ static int branch_fits(const struct loader *loader, const char *pattern)
 		return r;
 
 	const char *branch = head ? text_after(head, "ref: refs/heads/") : NULL;
-	return branch ? pattern_fits("", pattern, branch, 0) : 0;
+	return branch ? pattern_matches("", pattern, branch, 0) : 0;
 }
 
-static int remote_fits(const struct loader *loader, const char *pattern)
+static int remote_matches(const struct settings_loader *loader, const char *pattern)
 {
 	_cleanup_settings_ struct settings own = { 0 };
-	struct loader inner = { .settings = &own };
+	struct settings_loader inner = { .settings = &own };
 
 	own.home = strdup(loader->settings->home);
 	int r = own.home ? load_file(&inner, loader->repository->common_dir, "config") : -ENOMEM;
 
 	for (size_t i = 0; r == 0 && i < own.count; i++)
 		if (config_entry_is(&own.entries[i], "remote.*.url") && own.entries[i].value)
-			r = pattern_fits("", pattern, own.entries[i].value, 0);
+			r = pattern_matches("", pattern, own.entries[i].value, 0);
 	return r;
 }
 
 /* Whether @entry names a file to read now: 1, 0 or a negative errno. */
-static int is_include(const struct loader *loader, const struct config_entry *entry)
+static int is_include(const struct settings_loader *loader, const struct config_entry *entry)
 {
 	const char *pattern;
 
@@ -105,13 +106,13 @@ static int is_include(const struct loader *loader, const struct config_entry *en
 		return 0;
 
 	if ((pattern = text_after(entry->subsection, "gitdir:")))
-		return git_dir_fits(loader, pattern, 0);
+		return git_dir_matches(loader, pattern, 0);
 	if ((pattern = text_after(entry->subsection, "gitdir/i:")))
-		return git_dir_fits(loader, pattern, WILDCARD_FOLD_CASE);
+		return git_dir_matches(loader, pattern, WILDCARD_FOLD_CASE);
 	if ((pattern = text_after(entry->subsection, "onbranch:")))
-		return branch_fits(loader, pattern);
+		return branch_matches(loader, pattern);
 	if ((pattern = text_after(entry->subsection, "hasconfig:remote.*.url:")))
-		return remote_fits(loader, pattern);
+		return remote_matches(loader, pattern);
 	return 0;
 }
 
@@ -122,7 +123,7 @@ static const char *keep(struct strv *strings, const char *text)
 
 static int add_entry(void *userdata, const struct config_entry *entry)
 {
-	struct loader *loader = userdata;
+	struct settings_loader *loader = userdata;
 	struct settings *settings = loader->settings;
 
 	int r = is_include(loader, entry);
@@ -148,7 +149,7 @@ static int add_entry(void *userdata, const struct config_entry *entry)
 }
 
 /* A relative @name counts from @directory. */
-static int load_file(struct loader *loader, const char *directory, const char *name)
+static int load_file(struct settings_loader *loader, const char *directory, const char *name)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 	_cleanup_free_ char *path = path_join(name[0] == '/' ? "" : directory, name);
@@ -177,7 +178,7 @@ static bool is_true(const char *value)
 			 strcasecmp(value, "on") == 0 || strtol(value, NULL, 10) != 0);
 }
 
-static int load_system(struct loader *loader)
+static int load_system(struct settings_loader *loader)
 {
 	const char *path = getenv("GIT_CONFIG_SYSTEM");
 
@@ -186,7 +187,7 @@ static int load_system(struct loader *loader)
 	return load_file(loader, "", path ? path : "/etc/gitconfig");
 }
 
-static int load_user(struct loader *loader)
+static int load_user(struct settings_loader *loader)
 {
 	const char *only = getenv("GIT_CONFIG_GLOBAL");
 	if (only)
@@ -197,7 +198,7 @@ static int load_user(struct loader *loader)
 	return r < 0 ? r : load_file(loader, loader->settings->home, ".gitconfig");
 }
 
-static int load_repository(struct loader *loader)
+static int load_repository(struct settings_loader *loader)
 {
 	int r = load_file(loader, loader->repository->common_dir, "config");
 
@@ -209,7 +210,7 @@ static int load_repository(struct loader *loader)
 int settings_load(const struct repository *repository, unsigned scopes, struct settings *out,
 		  struct sbx_error *err)
 {
-	struct loader loader = { .settings = out, .repository = repository };
+	struct settings_loader loader = { .settings = out, .repository = repository };
 
 	int r = host_home(&out->home, err);
 	if (r < 0)

@@ -13,24 +13,24 @@ enum {
 	ROWS_EACH = 25,
 };
 
-static int recover_nothing(void *userdata, struct store_rows *out, struct sbx_error *err)
+static int rebuild_nothing(void *userdata, struct store_rows *out, struct sbx_error *err)
 {
 	(void)userdata, (void)out, (void)err;
 	return 0;
 }
 
-static int recover_one_of_each(void *userdata, struct store_rows *out, struct sbx_error *err)
+static int rebuild_one_of_each(void *userdata, struct store_rows *out, struct sbx_error *err)
 {
 	(void)userdata, (void)err;
 	store_rows_add_sandbox(out, &(struct sandbox_row){ "p_found", "found", false, 7 });
 	return store_rows_add_job(out, &(struct job_row){ "job-1", "p_found", 1, STORE_NEVER });
 }
 
-static struct store *open_store(const struct scratch *scratch, store_recover_fn *recover)
+static struct store *open_store(const struct scratch *scratch, store_rebuild_fn *rebuild)
 {
 	struct store *store = NULL;
 
-	assert_int_equal(store_open(scratch->path, recover, NULL, &store, NULL), 0);
+	assert_int_equal(store_open(scratch->path, rebuild, NULL, &store, NULL), 0);
 	return store;
 }
 
@@ -81,7 +81,7 @@ static void run_sql(struct scratch *scratch, const char *sql)
 
 static void test_a_ref_is_a_name_or_a_prefix_and_never_a_pattern(void **state)
 {
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_nothing);
 
 	put(store, "a_12", "web", false, STORE_NEVER);
 	put(store, "a_13", NULL, false, STORE_NEVER);
@@ -99,7 +99,7 @@ static void test_a_ref_is_a_name_or_a_prefix_and_never_a_pattern(void **state)
 
 static void test_due_rows_without_an_owner_come_first(void **state)
 {
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_nothing);
 	struct store_rows rows = { 0 };
 
 	put(store, "a_owned", NULL, true, 0);
@@ -114,7 +114,7 @@ static void test_due_rows_without_an_owner_come_first(void **state)
 
 static void test_jobs_are_filtered_and_go_with_their_sandbox_alone(void **state)
 {
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_nothing);
 	const struct job_row jobs[] = {
 		{ "job-c", "a_1", 1, 50 },
 		{ "job-b", "a_1", 2, 500 },
@@ -150,7 +150,7 @@ static void test_jobs_outlast_an_update_whatever_sqlites_defaults(void **state)
 
 static void test_a_newer_database_is_refused_untouched(void **state)
 {
-	_cleanup_(store_closep) struct store *early = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *early = open_store(*state, rebuild_nothing);
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct scratch *scratch = *state;
 	struct store *late = NULL;
@@ -159,7 +159,7 @@ static void test_a_newer_database_is_refused_untouched(void **state)
 	run_sql(scratch, "DROP TABLE sandboxes; PRAGMA user_version = 1000");
 	const char *before = scratch_shell(scratch, "cksum *");
 
-	assert_int_equal(store_open(scratch->path, recover_nothing, NULL, &late, &err),
+	assert_int_equal(store_open(scratch->path, rebuild_nothing, NULL, &late, &err),
 			 -EPROTONOSUPPORT);
 	assert_non_null(strstr(err.message, "newer"));
 	assert_int_equal(store_delete_sandbox(early, "a_1", NULL), -EPROTONOSUPPORT);
@@ -176,7 +176,7 @@ static void test_any_damage_is_repaired_under_an_open_handle(void **state)
 		"yes | head -c 50000 > sbx.db",
 		"(head -c 1024 sbx.db; yes | head -c 40960) > copy; mv copy sbx.db",
 	};
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_one_of_each);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_one_of_each);
 
 	for (size_t i = 0; i < ARRAY_SIZE(damages); i++) {
 		put(store, "p_lost", NULL, false, 0);
@@ -222,7 +222,7 @@ static void assert_all_written(struct store *store)
 
 static void test_threads_share_a_store(void **state)
 {
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_nothing);
 	struct writer writers[WRITERS];
 
 	for (int i = 0; i < WRITERS; i++) {
@@ -244,7 +244,7 @@ static void test_processes_race_to_make_the_database(void **state)
 	for (int i = 0; i < WRITERS; i++) {
 		children[i] = fork();
 		if (children[i] == 0) {
-			struct writer writer = { open_store(*state, recover_nothing), .number = i };
+			struct writer writer = { open_store(*state, rebuild_nothing), .number = i };
 
 			write_rows(&writer);
 			_exit(writer.failures);
@@ -258,7 +258,7 @@ static void test_processes_race_to_make_the_database(void **state)
 		assert_int_equal(status, 0);
 	}
 
-	_cleanup_(store_closep) struct store *store = open_store(*state, recover_nothing);
+	_cleanup_(store_closep) struct store *store = open_store(*state, rebuild_nothing);
 	assert_all_written(store);
 }
 

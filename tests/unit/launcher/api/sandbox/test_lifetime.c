@@ -264,7 +264,7 @@ static void test_remains_are_swept_but_not_while_they_are_made(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		assert_int_equal(store_put_sandbox(sbx->store, &rows[i], NULL), 0);
 
-	_cleanup_close_ int making = guard_take(sbx, GUARD_SANDBOX, "p_halfmade", NULL);
+	_cleanup_close_ int making = guard_take(sbx, STATE_LOCK_SANDBOX, "p_halfmade", NULL);
 	assert_int_equal(count_listed(sbx, NULL), 0);
 	assert_int_equal(sweep(sbx, 0, 0), 3);
 	closep(&making);
