@@ -102,14 +102,6 @@ int server_sync(struct server *server)
 	return catch_up(server, true);
 }
 
-static bool polls(struct server *server)
-{
-	pthread_mutex_lock(&server->lock);
-	bool unwatched = tree_is_partly_unwatched(server->tree);
-	pthread_mutex_unlock(&server->lock);
-	return unwatched;
-}
-
 static void *follow(void *data)
 {
 	struct server *server = data;
@@ -117,9 +109,11 @@ static void *follow(void *data)
 	char rings[16];
 
 	for (;;) {
-		int ready =
-			poll(fds, ARRAY_SIZE(fds), server->on_host && polls(server) ? POLL_MS : -1);
+		pthread_mutex_lock(&server->lock);
+		bool must_poll = server->on_host && tree_is_partly_unwatched(server->tree);
+		pthread_mutex_unlock(&server->lock);
 
+		int ready = poll(fds, ARRAY_SIZE(fds), must_poll ? POLL_MS : -1);
 		if (fds[0].revents && read(fds[0].fd, rings, sizeof(rings)) < 0)
 			return NULL;
 		if (catch_up(server, ready == 0) == -ENOTCONN)

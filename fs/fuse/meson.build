@@ -1,4 +1,4 @@
 fuse_sources += files(
-  'follower.c', 'operations.c', 'scout.c', 'server.c', 'worker.c',
-  'mount_' + system + '.c', 'scout_' + system + '.c', 'thread_' + system + '.c',
+  'follower.c', 'operations.c', 'server.c', 'worker.c', 'system_' + system + '.c',
+  'prefetch_' + system + '.c',
 )

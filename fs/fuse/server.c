@@ -43,11 +43,6 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 	return -number;
 }
 
-void ring(int fd)
-{
-	write_all(fd, "", 1);
-}
-
 static void pass_on_denial(void *data, const char *op, const char *path, const char *rule)
 {
 	const struct server *server = data;

@@ -4,9 +4,9 @@
 #include <fuse_lowlevel.h>
 #include <pthread.h>
 
-#include "fs/fuse/scout.h"
+#include "fs/fuse/prefetch.h"
 #include "fs/fuse/server.h"
-#include "fs/tree/follow.h"
+#include "fs/tree/node.h"
 
 enum {
 	/* The most that one request reads or writes. */
@@ -68,17 +68,12 @@ int follower_start(struct server *server);
 
 /* With a small stack, and every signal blocked. Without @ret it is detached. */
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
-/* Makes the other end of a pipe readable. */
-void ring(int fd);
 
-/* thread_SYSTEM.c */
+/* system_SYSTEM.c */
 
 /* Gives the calling thread a table of descriptors of its own, with only @kept_fd or, for -1, none.
  */
 int thread_part_ways(int kept_fd);
-
-/* mount_SYSTEM.c */
-
 /* Mounts a new connection with mount(2), and returns its descriptor. */
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
 /* What libfuse needs beyond the common options for a mount that the host sees. */

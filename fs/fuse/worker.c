@@ -1,27 +1,18 @@
 /*
  * The threads that read requests. As a rule there is one. Before it turns to slow work, such as the
  * copy-up of a large file, it starts another, and whichever later finds itself spare ends.
- *
- * Waking a thread costs more than most requests do, and a client's next request tends to follow at
- * once. So a worker keeps asking for a moment before it sleeps, for as long as that pays. It does
- * not yield meanwhile: on a busy machine that gives away whole time slices.
  */
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "fs/fuse/session.h"
 
 enum {
 	/* With room for a request's headers. */
 	TRANSFER_SIZE = TRANSFER_MAX + (64 << 10),
-	SPIN_NS = 100 * 1000,
-	RELAX_COUNT = 48, /* about a microsecond */
-	/* Spinning goes on while four in five catch a request, and is else tried once in 32. */
-	HIT_GAIN = 8,
-	MISS_COST = 32,
-	CREDIT_MAX = 256,
 	/* After this long without a request, memory and descriptors are given back. */
 	IDLE_MS = 1000,
 };
@@ -49,7 +40,6 @@ void transfer_free(char *transfer)
 struct worker {
 	struct server *server;
 	char *request;
-	int credit; /* it spins while this is above 0 */
 };
 
 static void go_idle(const struct worker *worker)
@@ -75,9 +65,18 @@ static ssize_t try_receive(const struct worker *worker)
 	if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ENOENT))
 		return 0;
 
-	ring(server->ended[1]);
+	write_all(server->ended[1], "", 1);
 	return -1;
 }
+
+enum {
+	SPIN_NS = 100 * 1000,
+	RELAX_COUNT = 48, /* about a microsecond */
+	/* Spinning goes on while four in five catch a request, and is else tried once in 32. */
+	HIT_GAIN = 8,
+	MISS_COST = 32,
+	CREDIT_MAX = 256,
+};
 
 /* The client may run on the other thread of our core, and would get only half of it. */
 static void relax(void)
@@ -91,32 +90,36 @@ static void relax(void)
 	}
 }
 
-static ssize_t spin(struct worker *worker)
+/*
+ * As try_receive(), but keeps trying for a moment: waking a thread costs more than most requests
+ * do, and a client's next request tends to follow at once. It spins only while *@credit is above 0,
+ * and never calls sched_yield(), which on a busy machine gives away whole time slices.
+ */
+static ssize_t spin(const struct worker *worker, int *credit)
 {
+	if (*credit <= 0) {
+		++*credit;
+		return 0;
+	}
+
 	uint64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
 	ssize_t size;
-
 	while ((size = try_receive(worker)) == 0 && clock_ns(CLOCK_MONOTONIC) < until)
 		relax();
 
 	if (size == 0)
-		worker->credit -= MISS_COST;
-	else if (worker->credit < CREDIT_MAX)
-		worker->credit += HIT_GAIN;
+		*credit -= MISS_COST;
+	else if (*credit < CREDIT_MAX)
+		*credit += HIT_GAIN;
 	return size;
 }
 
-static ssize_t receive(struct worker *worker)
+/* Sleeps until there is a request. Returns its size, or -1 once the connection has ended. */
+static ssize_t receive(const struct worker *worker)
 {
-	const struct server *server = worker->server;
-	struct pollfd connection = { fuse_session_fd(server->session), POLLIN, 0 };
+	struct pollfd connection = { fuse_session_fd(worker->server->session), POLLIN, 0 };
 	int timeout = IDLE_MS;
 	ssize_t size = 0;
-
-	if (worker->credit > 0)
-		size = spin(worker);
-	else
-		worker->credit++;
 
 	while (size == 0) {
 		if (poll(&connection, 1, timeout) == 0) {
@@ -140,7 +143,7 @@ static void serve(struct server *server, char *request, size_t size)
 
 	if (!server->has_news && tree_has_notices(server->tree)) {
 		server->has_news = true;
-		ring(server->news[1]);
+		write_all(server->news[1], "", 1);
 	}
 }
 
@@ -148,10 +151,13 @@ static void *work(void *data)
 {
 	struct worker worker = *(struct worker *)data;
 	struct server *server = worker.server;
+	int spin_credit = 0;
 
 	free(data);
 	for (;;) {
-		ssize_t size = receive(&worker);
+		ssize_t size = spin(&worker, &spin_credit);
+		if (size == 0)
+			size = receive(&worker);
 
 		pthread_mutex_lock(&server->lock);
 		if (size > 0)

@@ -26,7 +26,7 @@ static int take_regular_file(int opened, struct blob *ret, struct stat *ret_stat
 	if (!S_ISREG(status.st_mode))
 		return -EINVAL;
 
-	*ret = (struct blob){ take_fd(&fd), NULL, (uint64_t)status.st_size, status.st_ctim };
+	*ret = (struct blob){ take_fd(&fd), NULL, (uint64_t)status.st_size };
 	if (ret_status)
 		*ret_status = status;
 	return 0;
@@ -48,13 +48,20 @@ int blob_open_beneath(int dir_fd, const char *path, struct blob *ret)
 /* A read that stops at the size which the file had has met its end, and needs no second one. */
 static ssize_t read_from_file(const struct blob *blob, void *data, size_t size, uint64_t offset)
 {
-	ssize_t n = pread(blob->fd, data, size, (off_t)offset);
+	size_t done = 0;
 
-	if (n < 0 && errno != EINTR)
-		return negative_errno();
-	if (n >= 0 && ((size_t)n == size || offset + (uint64_t)n == blob->size))
-		return n;
-	return pread_full(blob->fd, data, size, offset);
+	while (done < size) {
+		ssize_t n =
+			pread(blob->fd, (char *)data + done, size - done, (off_t)(offset + done));
+		if (n < 0 && errno == EINTR)
+			continue;
+		if (n < 0)
+			return negative_errno();
+		done += (size_t)n;
+		if (n == 0 || offset + done == blob->size)
+			break;
+	}
+	return (ssize_t)done;
 }
 
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset)

@@ -9,10 +9,9 @@
 #include "common/buffer.h"
 
 struct blob {
-	int fd;		       /* -1 if the bytes are at @data */
-	void *data;	       /* from malloc(), or NULL if there are none */
-	uint64_t size;	       /* when it was opened */
-	struct timespec ctime; /* likewise, if it is a file's */
+	int fd;	       /* -1 if the bytes are at @data */
+	void *data;    /* from malloc(), or NULL if there are none */
+	uint64_t size; /* when it was opened */
 };
 
 /* clang-format off */

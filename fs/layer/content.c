@@ -87,33 +87,25 @@ static int add_number(void *numbers, uint64_t number)
 	return numbers_add(numbers, number);
 }
 
-static int remove_unused(const struct upper *upper, const struct numbers *used)
-{
-	_cleanup_closedir_ DIR *listing = NULL;
-	struct dirent *entry;
-
-	int r = open_listing_at(upper->dir_fd, ".", &listing);
-	if (r < 0)
-		return r;
-
-	while ((r = listing_next(listing, &entry)) > 0) {
-		uint64_t content = strtoull(entry->d_name, NULL, 16);
-
-		if (streq(entry->d_name, content_name(content).text) &&
-		    !numbers_contain(used, content))
-			content_remove(upper, content);
-	}
-	return r;
-}
-
 int content_sweep(struct upper *upper)
 {
 	_cleanup_(numbers_clear) struct numbers used = { 0 };
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
 
 	int r = content_for_each(upper, add_number, &used);
+	if (r >= 0)
+		r = open_listing_at(upper->dir_fd, ".", &listing);
 	if (r < 0)
 		return r;
 
 	numbers_sort(&used);
-	return remove_unused(upper, &used);
+	while ((r = listing_next(listing, &entry)) > 0) {
+		uint64_t content = strtoull(entry->d_name, NULL, 16);
+
+		if (streq(entry->d_name, content_name(content).text) &&
+		    !numbers_contain(&used, content))
+			content_remove(upper, content);
+	}
+	return r;
 }

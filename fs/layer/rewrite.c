@@ -1,5 +1,4 @@
-#include "fs/layer/rewrite.h"
-
+/* Writing the shortest log that gives an index: to start a layer, compact it, or fork it. */
 #include <stdio.h>
 
 #include "common/file.h"

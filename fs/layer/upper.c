@@ -7,7 +7,6 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "fs/layer/log.h"
-#include "fs/layer/rewrite.h"
 
 enum {
 	/* Set aside past the log's end, so that on a full disk files can still be removed. */

@@ -64,6 +64,15 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err);
 /* What the sandbox's own files and names count as, in bytes. */
 uint64_t upper_usage(const struct upper *upper);
 
+struct rewritten_log {
+	int fd;
+	uint64_t size;
+	uint64_t record_count;
+};
+
+/* Replaces the log in @dir_fd in one step. With @durable it is on the disk before that. */
+int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret);
+
 /*
  * Content files. One that no committed record refers to is for the caller to remove; the others are
  * removed when their last record goes.

@@ -197,26 +197,17 @@ static int examine(struct tree *tree, struct candidate *candidate)
 	       (!base_is_live(tree->base) && original_at(tree, candidate->path));
 }
 
-static int list_candidates(struct tree *tree, struct candidates *out, const char **ret_at,
-			   struct strv *paths)
+static int add_if_candidate(struct tree *tree, const char *path, struct candidates *out)
 {
-	int r = gather_paths(tree, paths);
+	struct candidate candidate = { .path = strdup(path) };
 
-	for (size_t i = 0; r >= 0 && i < paths->count; i++) {
-		if (i > 0 && streq(paths->items[i], paths->items[i - 1]))
-			continue;
-
-		struct candidate candidate = { .path = strdup(paths->items[i]) };
-		*ret_at = paths->items[i];
-		r = candidate.path ? array_grow(&out->items, out->count, sizeof(candidate))
-				   : -ENOMEM;
-		if (r == 0)
-			r = examine(tree, &candidate);
-		if (r > 0)
-			out->items[out->count++] = candidate;
-		else
-			candidate_clear(&candidate);
-	}
+	int r = candidate.path ? array_grow(&out->items, out->count, sizeof(candidate)) : -ENOMEM;
+	if (r == 0)
+		r = examine(tree, &candidate);
+	if (r > 0)
+		out->items[out->count++] = candidate;
+	else
+		candidate_clear(&candidate);
 	return r;
 }
 
@@ -224,13 +215,18 @@ int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error 
 {
 	_cleanup_strv_ struct strv paths = { 0 };
 	struct candidates candidates = { 0 };
-	const char *at = ".";
+	const char *path = ".";
 
 	tree_rest_base(tree);
-	int r = list_candidates(tree, &candidates, &at, &paths);
+	int r = gather_paths(tree, &paths);
+	for (size_t i = 0; r >= 0 && i < paths.count; i++) {
+		path = paths.items[i];
+		if (i == 0 || !streq(path, paths.items[i - 1]))
+			r = add_if_candidate(tree, path, &candidates);
+	}
 	if (r < 0) {
 		candidates_clear(&candidates);
-		return error_errno(err, r, "cannot look for changes in '%s'", at);
+		return error_errno(err, r, "cannot look for changes in '%s'", path);
 	}
 	*ret = candidates;
 	return 0;

@@ -51,27 +51,11 @@ static int cut_sources(struct tree *tree, const struct strv *paths)
 	return 0;
 }
 
-static int cut_all_sources(struct tree *tree, const struct strv *paths)
-{
-	int r = cut_sources(tree, paths);
-	if (r < 0)
-		return r;
-
-	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
-		if (original->is.flags & ORIGINAL_MOVED)
-			original_cover_directory(tree, original->is.path, original->is.mode, false);
-	return upper_commit(tree->upper);
-}
-
+/* What a renamed directory holds. */
 struct passengers {
-	struct strv paths;
+	struct strv *paths;
 	uint64_t bytes;
 };
-
-static void passengers_clear(struct passengers *passengers)
-{
-	strv_clear(&passengers->paths);
-}
 
 static int add_passenger(struct tree *tree, const struct place *place, void *data)
 {
@@ -81,14 +65,15 @@ static int add_passenger(struct tree *tree, const struct place *place, void *dat
 
 	passengers->bytes += size;
 	if (size > MOVE_COPY_MAX || passengers->bytes > SMALL_BYTES_MAX ||
-	    passengers->paths.count > SMALL_NAMES_MAX || (place->verdict.traits & PATH_GIT))
+	    passengers->paths->count > SMALL_NAMES_MAX || (place->verdict.traits & PATH_GIT))
 		return -E2BIG;
-	return place_add_path(tree, place, &passengers->paths);
+	return place_add_path(tree, place, passengers->paths);
 }
 
 int tree_detach_small(struct tree *tree, const char *directory)
 {
-	_cleanup_(passengers_clear) struct passengers passengers = { 0 };
+	_cleanup_strv_ struct strv paths = { 0 };
+	struct passengers passengers = { &paths, 0 };
 	_cleanup_place_ struct place place = { 0 };
 
 	int r = place_look_at_path(tree, directory, &place);
@@ -98,10 +83,10 @@ int tree_detach_small(struct tree *tree, const char *directory)
 	r = add_passenger(tree, &place, &passengers);
 	if (r >= 0)
 		r = place_walk(tree, directory, add_passenger, &passengers);
-	for (size_t i = 0; r == 0 && i < passengers.paths.count; i++)
-		r = detach_path(tree, passengers.paths.items[i]);
+	for (size_t i = 0; r == 0 && i < paths.count; i++)
+		r = detach_path(tree, paths.items[i]);
 	if (r == 0)
-		r = cut_sources(tree, &passengers.paths);
+		r = cut_sources(tree, &paths);
 	return r < 0 ? r : upper_commit(tree->upper);
 }
 
@@ -119,7 +104,12 @@ int tree_detach(struct tree *tree, struct sbx_error *err)
 		if ((r = detach_path(tree, paths.items[i])) < 0)
 			return error_errno(err, r, "cannot copy the renamed '%s'", paths.items[i]);
 	if (r == 0)
-		r = cut_all_sources(tree, &paths);
+		r = cut_sources(tree, &paths);
+	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
+		if (r == 0 && (original->is.flags & ORIGINAL_MOVED))
+			original_cover_directory(tree, original->is.path, original->is.mode, false);
+	if (r == 0)
+		r = upper_commit(tree->upper);
 	if (r < 0)
 		return error_errno(err, r, "cannot copy what was renamed");
 

@@ -46,6 +46,7 @@ static struct handle *handle_keep(struct tree *tree, struct node *node, struct b
 static int open_borrowed(struct tree *tree, const struct node *node, struct blob *ret)
 {
 	_cleanup_place_ struct place place = { 0 };
+	struct stat status;
 
 	int r = place_of_node(tree, node, &place);
 	if (r < 0)
@@ -58,10 +59,8 @@ static int open_borrowed(struct tree *tree, const struct node *node, struct blob
 	}
 
 	r = source_open(tree, source, ret);
-	if (r == 0)
-		original_note_read(
-			tree, source,
-			&(struct stat){ .st_size = (off_t)ret->size, .st_ctim = ret->ctime });
+	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0)
+		original_note_read(tree, source, &status);
 	return r == -ENOENT ? -ESTALE : r;
 }
 
@@ -96,7 +95,7 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 		note_copy_read(tree, node->inode);
 
 	if (!handle) {
-		int r = node->inode && !inode_has(node->inode, INODE_BORROWED)
+		int r = node_is_self_contained(node)
 				? content_open_blob(tree->upper, node->inode->is.content, O_RDONLY,
 						    &blob, NULL)
 				: open_borrowed(tree, node, &blob);

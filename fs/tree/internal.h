@@ -15,7 +15,7 @@
 
 #include "common/platform.h"
 #include "fs/layer/upper.h"
-#include "fs/tree/follow.h"
+#include "fs/tree/node.h"
 
 enum {
 	HANDLE_COUNT = 32,
@@ -123,6 +123,12 @@ static inline bool inode_has(const struct inode *inode, enum inode_flag flag)
 	return inode && (inode->is.flags & flag);
 }
 
+/* Whether the node is a file that takes nothing from the base. */
+static inline bool node_is_self_contained(const struct node *node)
+{
+	return node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED);
+}
+
 /* False for a record that only notes a mode, or was made for a change that never came. */
 static inline bool original_is_binding(const struct original_record *original)
 {
@@ -177,9 +183,10 @@ int place_of_child(struct tree *tree, const struct place *directory, const char 
 
 /* Asks the base and the rules. -ENOENT if nothing shows there. */
 int place_look(struct tree *tree, struct place *place);
-/* Fills a zeroed place for @path, and looks at it. */
+/* These fill a zeroed @out and call place_look(). A node gives -ESTALE unless it still shows. */
 int place_look_at_path(struct tree *tree, const char *path, struct place *out);
-/* place_of_node() and place_look(). -ESTALE if something else shows there. */
+int place_look_at_child(struct tree *tree, const struct place *directory, const char *name,
+			struct place *out);
 int place_look_at_node(struct tree *tree, const struct node *node, struct place *out);
 /* What the rules say of a file of that kind at the place. */
 struct verdict place_judge(const struct tree *tree, const struct place *place, bool is_directory);
@@ -207,8 +214,6 @@ int tree_own_paths(struct tree *tree, struct strv *out);
 
 /* edit.c */
 
-/* Checks @path and detaches the tree, as every change of the owner's must first. */
-int tree_begin_edit(struct tree *tree, const char *path, struct sbx_error *err);
 /* Makes what shows at @path the sandbox's own, bytes and all. */
 int tree_take_over(struct tree *tree, const char *path);
 

@@ -193,9 +193,7 @@ int place_each_child(struct tree *tree, const struct place *directory, place_vis
 	for (size_t i = 0; r == 0 && i < listing->count; i++) {
 		_cleanup_place_ struct place child = { 0 };
 
-		r = place_of_child(tree, directory, listing->items[i].name, &child);
-		if (r == 0)
-			r = place_look(tree, &child);
+		r = place_look_at_child(tree, directory, listing->items[i].name, &child);
 		if (r == 0)
 			r = visit(tree, &child, data);
 		else if (r == -ENOENT)

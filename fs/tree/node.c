@@ -165,18 +165,14 @@ int node_get_child(struct tree *tree, struct node *directory, const struct place
 {
 	_cleanup_place_ struct place child = { 0 }, uncovered = { 0 };
 
-	int r = place_of_child(tree, place, name, &child);
-	if (r == 0)
-		r = place_look(tree, &child);
+	int r = place_look_at_child(tree, place, name, &child);
 	if (r < 0)
 		return r;
 	if (!child.inode || child.inode->node || !tree->follower.active ||
 	    !original_yield(tree, &child))
 		return node_get(tree, directory, name, &child, ret);
 
-	r = place_of_child(tree, place, name, &uncovered);
-	if (r == 0)
-		r = place_look(tree, &uncovered);
+	r = place_look_at_child(tree, place, name, &uncovered);
 	return r < 0 ? r : node_get(tree, directory, name, &uncovered, ret);
 }
 
@@ -199,7 +195,7 @@ int node_stat(struct tree *tree, struct node *node, struct stat *ret)
 {
 	_cleanup_place_ struct place place = { 0 };
 
-	if (node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED)) {
+	if (node_is_self_contained(node)) {
 		inode_stat(tree, node->inode, ret);
 		return 0;
 	}

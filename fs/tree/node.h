@@ -127,3 +127,32 @@ enum rename_mode {
 
 int node_rename(struct tree *tree, struct node *directory, const char *name,
 		struct node *to_directory, const char *to_name, enum rename_mode mode);
+
+/* Host edits: for a client that caches what nodes told it. */
+
+/* Something to forget. The pointers only identify: the nodes may be gone. */
+struct notice {
+	const struct node *node;      /* its attributes and contents; if NULL, the name instead */
+	const struct node *directory; /* with @name, what leads to it; may be NULL */
+	char *name;
+};
+
+struct notices {
+	struct notice *items;
+	size_t count;
+};
+
+void notices_clear(struct notices *notices);
+
+/*
+ * Starts following, unless the base is frozen, which is false. *@ret_fd is readable when there is
+ * news, or -1 if nothing can be watched. It stays the tree's.
+ */
+bool tree_follow(struct tree *tree, int *ret_fd);
+/* Whether there is news that the descriptor does not tell of. */
+bool tree_has_notices(const struct tree *tree);
+/* Whether some directory has no watch, so that only polling finds the edits in it. */
+bool tree_is_partly_unwatched(const struct tree *tree);
+
+/* Hands over the news, all of it with @poll. After a failure the next call makes up for it. */
+int tree_take_notices(struct tree *tree, bool poll, struct notices *ret);

@@ -130,62 +130,51 @@ int place_of_child(struct tree *tree, const struct place *directory, const char 
 	return descend_by_name(tree, out, name);
 }
 
-/* The way from a file up to the root. */
-struct trail {
-	struct step {
-		const char *name;
-		struct inode *inode;
-	} * steps;
-	size_t count;
+/* One component of a path. A buffer of these leads from a file up to the root. */
+struct path_component {
+	const char *name;
+	struct inode *inode;
 };
 
-static void trail_clear(struct trail *trail)
+static void add_component(struct buffer *components, const char *name, struct inode *inode)
 {
-	free(trail->steps);
+	buffer_append(components, &(struct path_component){ name, inode },
+		      sizeof(struct path_component));
 }
 
-static int trail_add(struct trail *trail, const char *name, struct inode *inode)
+/* Adds @entry, which is NULL at the root, and its parents to @components. Then descends them. */
+static int descend_from_root(struct tree *tree, struct buffer *components,
+			     const struct entry *entry, struct place *out)
 {
-	int r = array_grow(&trail->steps, trail->count, sizeof(*trail->steps));
+	for (; entry; entry = entry->directory->names)
+		add_component(components, entry->name, entry->inode);
 
-	if (r == 0)
-		trail->steps[trail->count++] = (struct step){ name, inode };
-	return r;
-}
-
-/* Completes the trail from @entry, which is NULL at the root, and goes back down it. */
-static int follow_trail(struct tree *tree, struct trail *trail, const struct entry *entry,
-			struct place *out)
-{
-	int r = start_at_root(tree, out);
-
-	for (; entry && r == 0; entry = entry->directory->names)
-		r = trail_add(trail, entry->name, entry->inode);
-	for (size_t i = trail->count; i > 0 && r == 0; i--)
-		r = descend(tree, out, trail->steps[i - 1].name, trail->steps[i - 1].inode);
+	const struct path_component *items = (const void *)components->data;
+	int r = components->failed ? -ENOMEM : start_at_root(tree, out);
+	for (size_t i = components->size / sizeof(*items); i > 0 && r == 0; i--)
+		r = descend(tree, out, items[i - 1].name, items[i - 1].inode);
 	return r;
 }
 
 int place_of_entry(struct tree *tree, const struct entry *entry, struct place *out)
 {
-	_cleanup_(trail_clear) struct trail trail = { 0 };
+	_cleanup_buffer_ struct buffer components = { 0 };
 
-	return follow_trail(tree, &trail, entry, out);
+	return descend_from_root(tree, &components, entry, out);
 }
 
 int place_of_node(struct tree *tree, const struct node *node, struct place *out)
 {
-	_cleanup_(trail_clear) struct trail trail = { 0 };
+	_cleanup_buffer_ struct buffer components = { 0 };
 
 	for (; !node->inode; node = node->parent) {
 		if (node->flags & NODE_STALE)
 			return -ESTALE;
-		if (trail_add(&trail, node->name, NULL) < 0)
-			return -ENOMEM;
+		add_component(&components, node->name, NULL);
 	}
 	if (node->inode->names || node == tree->root)
-		return follow_trail(tree, &trail, node->inode->names, out);
-	if (trail.count > 0)
+		return descend_from_root(tree, &components, node->inode->names, out);
+	if (components.size > 0 || components.failed)
 		return -ESTALE;
 
 	int r = start_at_root(tree, out);
@@ -405,6 +394,14 @@ int place_look(struct tree *tree, struct place *place)
 int place_look_at_path(struct tree *tree, const char *path, struct place *out)
 {
 	int r = place_at(tree, path, out);
+
+	return r < 0 ? r : place_look(tree, out);
+}
+
+int place_look_at_child(struct tree *tree, const struct place *directory, const char *name,
+			struct place *out)
+{
+	int r = place_of_child(tree, directory, name, out);
 
 	return r < 0 ? r : place_look(tree, out);
 }

@@ -17,16 +17,6 @@ int commit_with_content(struct tree *tree, uint64_t content)
 	return r;
 }
 
-static int size_of_content(const struct tree *tree, uint64_t content, uint64_t *ret)
-{
-	_cleanup_blob_ struct blob blob = BLOB_INIT;
-
-	int r = content_open_blob(tree->upper, content, O_RDONLY, &blob, NULL);
-	if (r == 0)
-		*ret = blob.size;
-	return r;
-}
-
 static bool is_same_version(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
@@ -52,6 +42,7 @@ static int copy_while_paused(struct tree *tree, const struct blob *blob, int fd,
 int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_content,
 		      uint64_t *ret_size)
 {
+	_cleanup_blob_ struct blob written = BLOB_INIT;
 	struct finished_copy *finished = &tree->finished_copy, copy = { 0 };
 	bool slow =
 		blob->size > QUICK_COPY_MAX && blob->fd >= 0 && fstat(blob->fd, &copy.from) == 0;
@@ -73,12 +64,14 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 	}
 
 	if (r == 0)
-		r = size_of_content(tree, copy.content, ret_size);
-	if (r < 0)
+		r = content_open_blob(tree->upper, copy.content, O_RDONLY, &written, NULL);
+	if (r < 0) {
 		content_remove(tree->upper, copy.content);
-	else
-		*ret_content = copy.content;
-	return r;
+		return r;
+	}
+	*ret_content = copy.content;
+	*ret_size = written.size;
+	return 0;
 }
 
 struct inode_record record_for(struct tree *tree, const struct place *place)

@@ -79,11 +79,6 @@ static void yield_to_host(struct tree *tree, const struct node *node)
 		follow_name(tree, parent, path_basename(place.path.data));
 }
 
-static bool is_removed(const struct tree *tree, const struct node *node)
-{
-	return node->inode && !node->inode->names && node != tree->root;
-}
-
 static bool is_vouched_for(const struct node *node, const struct place *place,
 			   enum suspicion suspicion)
 {
@@ -97,9 +92,10 @@ void node_recheck(struct tree *tree, struct node *node, enum suspicion suspicion
 {
 	_cleanup_place_ struct place place = { 0 };
 
-	if ((node->flags & NODE_STALE) || (S_ISDIR(node->type) && is_removed(tree, node)))
+	bool is_removed = node->inode && !node->inode->names && node != tree->root;
+	if ((node->flags & NODE_STALE) || (S_ISDIR(node->type) && is_removed))
 		return;
-	if (node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED)) {
+	if (node_is_self_contained(node)) {
 		yield_to_host(tree, node);
 		return;
 	}

@@ -194,56 +194,44 @@ static int commit_moves(struct tree *tree, const struct move *moves, size_t coun
 	return r;
 }
 
-/* The rename has happened, whatever comes of this. */
-static void secure_passengers(struct tree *tree, const struct move *move)
-{
-	if (moves_directory(move) && base_is_live(tree->base) && !tree->quota.limit)
-		tree_detach_small(tree, move->to->place.path.data);
-}
-
-static int rename_slots(struct tree *tree, struct slot *from, struct slot *to,
-			enum rename_mode mode)
-{
-	struct move moves[] = { { from, to }, { to, from } };
-	size_t count = mode == RENAME_MODE_SWAP ? 2 : 1;
-	int r = 0;
-
-	if (!from->taken || (mode == RENAME_MODE_SWAP && !to->taken))
-		return -ENOENT;
-	if (mode == RENAME_MODE_KEEP && to->taken)
-		return -EEXIST;
-	if (streq(from->place.path.data, to->place.path.data) ||
-	    (to->taken && to->place.inode && to->place.inode == from->place.inode))
-		return 0;
-
-	for (size_t i = 0; i < count && r == 0; i++)
-		r = permit_move(tree, &moves[i]);
-	if (r == 0 && count == 1 && to->taken)
-		r = slot_check_removable(tree, to, moves_directory(&moves[0]));
-	for (size_t i = 0; i < count && r == 0; i++) {
-		if (i > 0)
-			r = slot_reopen(tree, to);
-		if (r == 0)
-			r = moves[i].from->taken ? prepare_move(tree, &moves[i]) : -ESTALE;
-	}
-	if (r < 0)
-		return r;
-
-	r = commit_moves(tree, moves, count);
-	for (size_t i = 0; i < count && r == 0; i++)
-		secure_passengers(tree, &moves[i]);
-	return r;
-}
-
 static int try_rename(struct tree *tree, struct node *directory, const char *name,
 		      struct node *to_directory, const char *to_name, enum rename_mode mode)
 {
 	_cleanup_(slot_clear) struct slot from = { 0 }, to = { 0 };
+	struct move moves[] = { { &from, &to }, { &to, &from } };
+	size_t count = mode == RENAME_MODE_SWAP ? 2 : 1;
 
 	int r = slot_open(tree, directory, name, &from);
 	if (r == 0)
 		r = slot_open(tree, to_directory, to_name, &to);
-	return r != 0 ? r : rename_slots(tree, &from, &to, mode);
+	if (r != 0)
+		return r;
+	if (!from.taken || (mode == RENAME_MODE_SWAP && !to.taken))
+		return -ENOENT;
+	if (mode == RENAME_MODE_KEEP && to.taken)
+		return -EEXIST;
+	if (streq(from.place.path.data, to.place.path.data) ||
+	    (to.taken && to.place.inode && to.place.inode == from.place.inode))
+		return 0;
+
+	for (size_t i = 0; i < count && r == 0; i++)
+		r = permit_move(tree, &moves[i]);
+	if (r == 0 && count == 1 && to.taken)
+		r = slot_check_removable(tree, &to, moves_directory(&moves[0]));
+	for (size_t i = 0; i < count && r == 0; i++) {
+		if (i > 0)
+			r = slot_reopen(tree, &to);
+		if (r == 0)
+			r = moves[i].from->taken ? prepare_move(tree, &moves[i]) : -ESTALE;
+	}
+	if (r >= 0)
+		r = commit_moves(tree, moves, count);
+
+	/* The rename has happened, so a failure to copy is not reported. */
+	for (size_t i = 0; i < count && r == 0; i++)
+		if (moves_directory(&moves[i]) && base_is_live(tree->base) && !tree->quota.limit)
+			tree_detach_small(tree, moves[i].to->place.path.data);
+	return r;
 }
 
 int node_rename(struct tree *tree, struct node *directory, const char *name,

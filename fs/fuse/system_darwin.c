@@ -8,3 +8,10 @@ int mount_connection(const char *mount_point, bool checks_modes, struct sbx_erro
 	(void)mount_point, (void)checks_modes;
 	return error_set(err, -ENOSYS, "macOS has no private mounts");
 }
+
+/* A thread on macOS cannot have descriptors of its own. */
+int thread_part_ways(int kept_fd)
+{
+	(void)kept_fd;
+	return -ENOSYS;
+}

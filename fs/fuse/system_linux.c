@@ -1,11 +1,16 @@
 /* Mounting without a helper, for a process that has a mount namespace of its own. */
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 
 #include "common/cure_linux.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/fuse/session.h"
+
+enum {
+	UNSHARE_FIRST = 1 << 1, /* CLOSE_RANGE_UNSHARE */
+};
 
 const char host_mount_options[] = "subtype=sbx,auto_unmount,nosuid,nodev";
 
@@ -30,4 +35,13 @@ int mount_connection(const char *mount_point, bool checks_modes, struct sbx_erro
 	int r = negative_errno();
 	return error_set(err, r, "cannot mount the workspace: %s; `sbxctl doctor` names the cure",
 			 errno_text(-r));
+}
+
+/* Direct system calls bypass whatever tracks descriptors for all threads, such as a sanitizer. */
+int thread_part_ways(int kept_fd)
+{
+	if (syscall(SYS_close_range, kept_fd + 1, ~0U, UNSHARE_FIRST) < 0 ||
+	    (kept_fd > 0 && syscall(SYS_close_range, 0, kept_fd - 1, 0) < 0))
+		return negative_errno();
+	return 0;
 }

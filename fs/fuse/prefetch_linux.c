@@ -1,6 +1,8 @@
-#include "fs/fuse/scout.h"
-
+/* The prefetch threads, and the guess of which directory they should list. */
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "common/path.h"
 #include "fs/fuse/session.h"
@@ -12,6 +14,10 @@ enum {
 	TRAIL_COUNT = 64,
 	ERRAND_COUNT = 16,
 	LOOKUPS_FOR_A_LISTING = 2,
+	/* What a wrong guess can cost. */
+	DIRECTORY_SIZE_MAX = 256 << 10,
+	BATCH_SIZE = 32 << 10,
+	BATCH_COUNT_MAX = 8,
 };
 
 /* What clients have lately done in one directory. */
@@ -31,6 +37,29 @@ struct scouts {
 	size_t errand_count;
 	size_t idle_count;
 };
+
+/*
+ * Lists the directory, unless it is huge. After a failure the client just asks for itself. The
+ * system calls are direct for the same reason as in thread_part_ways().
+ */
+static void scout_list(const char *path)
+{
+	struct open_how how = { .flags = O_RDONLY | O_DIRECTORY, .resolve = RESOLVE_NO_SYMLINKS };
+	struct statx status;
+	char entries[BATCH_SIZE];
+
+	long fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	if (fd < 0)
+		return;
+
+	if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) ==
+		    0 &&
+	    status.stx_size <= DIRECTORY_SIZE_MAX)
+		for (size_t i = 0; i < BATCH_COUNT_MAX; i++)
+			if (syscall(SYS_getdents64, fd, entries, sizeof(entries)) <= 0)
+				break;
+	syscall(SYS_close, fd);
+}
 
 static void *run(void *data)
 {

@@ -17,8 +17,3 @@ struct scouts *scouts_new(const char *mount_point);
 /* For whoever has the tree. @scouts and @directory may be NULL. */
 void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory);
 void scouts_note_listing(struct scouts *scouts, const struct node *directory);
-
-/* scout_SYSTEM.c */
-
-/* Lists the directory, unless it is huge. A failure only means that the client asks for itself. */
-void scout_list(const char *path);
