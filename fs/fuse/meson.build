@@ -1,4 +1,4 @@
 fuse_sources += files(
-  'follower.c', 'operations.c', 'server.c', 'worker.c', 'system_' + system + '.c',
-  'prefetch_' + system + '.c',
+  'invalidate.c', 'operations.c', 'server.c', 'worker.c', 'prefetch_' + system + '.c',
+  'system_' + system + '.c',
 )

@@ -1,23 +1,24 @@
 /*
  * The FUSE requests: each is decoded, makes one call into the tree, and is answered once.
  *
- * Speed is the number of requests, so the kernel may cache everything for ever (follower.c tells it
- * what to forget), and whatever it can do alone is left unimplemented: flush, opendir, locks,
- * access, extended attributes and, where the rules allow, open. It then stops asking.
+ * Speed depends on the number of requests, so the kernel may cache everything for ever
+ * (invalidate.c tells it what to forget). Whatever it can do alone is left unimplemented, so that
+ * it stops asking: flush, opendir, locks, access, extended attributes and, where the rules allow,
+ * open.
  *
- * So is lseek, for another reason: the kernel asks without writing shared mappings back first, and
- * a copy that trusted the holes of the content file would lose what they hold.
+ * lseek is left out for another reason: the kernel asks without writing shared mappings back first,
+ * so a copy that trusted the holes of the content file would lose what those mappings hold.
  */
 #include <fcntl.h>
 #include <string.h>
 
 #include "common/platform.h"
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 
 #define FOR_EVER 1e9
 
 enum {
-	/* Programs size their buffers by it, and a write is a request. */
+	/* Programs size their buffers by st_blksize, and each write costs a request. */
 	PREFERRED_IO_SIZE = 64 << 10,
 	/* The flags of renameat2(2), as the protocol carries them. */
 	WIRE_RENAME_NOREPLACE = 1 << 0,
@@ -59,7 +60,7 @@ static struct stat attributes_of(const struct server *server, const struct found
 		status.st_uid = server->uid;
 		status.st_gid = server->gid;
 	}
-	/* With no open request to refuse, a shared mapping could change the page cache. */
+	/* Without open requests, only the mode can keep a writable shared mapping off the file. */
 	if (!server->options.open_requests && S_ISREG(status.st_mode) &&
 	    node_is_read_only(found->node))
 		status.st_mode &= ~(mode_t)0222;
@@ -118,8 +119,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 
 	int r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
 	if (r == 0 && !S_ISDIR(found.status.st_mode))
-		scouts_note_lookup(server_of(request)->scouts, tree_of(request),
-				   node_base_directory(found.node));
+		prefetch_note_lookup(server_of(request)->prefetch, tree_of(request),
+				     node_base_directory(found.node));
 	if (r == -ENOENT)
 		fuse_reply_entry(request, &(struct fuse_entry_param){ .entry_timeout = FOR_EVER });
 	else
@@ -159,23 +160,23 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *to, i
 {
 	static const struct {
 		int bit;
-		enum node_change change;
+		enum node_attribute attribute;
 	} bits[] = {
-		{ FUSE_SET_ATTR_MODE, CHANGE_MODE },   { FUSE_SET_ATTR_UID, CHANGE_UID },
-		{ FUSE_SET_ATTR_GID, CHANGE_GID },     { FUSE_SET_ATTR_SIZE, CHANGE_SIZE },
-		{ FUSE_SET_ATTR_ATIME, CHANGE_ATIME }, { FUSE_SET_ATTR_MTIME, CHANGE_MTIME },
+		{ FUSE_SET_ATTR_MODE, SET_MODE },   { FUSE_SET_ATTR_UID, SET_UID },
+		{ FUSE_SET_ATTR_GID, SET_GID },	    { FUSE_SET_ATTR_SIZE, SET_SIZE },
+		{ FUSE_SET_ATTR_ATIME, SET_ATIME }, { FUSE_SET_ATTR_MTIME, SET_MTIME },
 	};
-	unsigned changes = 0;
+	unsigned which = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bits); i++)
 		if (valid & bits[i].bit)
-			changes |= bits[i].change;
+			which |= bits[i].attribute;
 	if (valid & FUSE_SET_ATTR_ATIME_NOW)
 		to->st_atim.tv_nsec = UTIME_NOW;
 	if (valid & FUSE_SET_ATTR_MTIME_NOW)
 		to->st_mtim.tv_nsec = UTIME_NOW;
 
-	int r = node_change(tree_of(request), node_of(request, number), changes, to);
+	int r = node_set_attributes(tree_of(request), node_of(request, number), which, to);
 	if (r < 0)
 		reply_result(request, r);
 	else
@@ -201,7 +202,7 @@ static void make(fuse_req_t request, fuse_ino_t directory, const char *name, mod
 
 	int r = node_create(tree_of(request), node_of(request, directory), name,
 			    &(struct new_file){ mode, caller->uid, caller->gid, target }, &found);
-	/* The host has just made it. This has the kernel look again, and open that file instead. */
+	/* The host has just made it. -ESTALE makes the kernel look again, and open that file. */
 	if (r == -EEXIST && S_ISREG(mode))
 		r = -ESTALE;
 	reply_found(request, r, &found, file);
@@ -225,7 +226,7 @@ static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t direct
 	make(request, directory, name, S_IFLNK | 0777, target, NULL);
 }
 
-/* Without open requests the kernel falls back on mknod, which no release follows. */
+/* Without open requests, -ENOSYS makes the kernel use mknod, which needs no release. */
 static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
 		      struct fuse_file_info *file)
 {
@@ -388,9 +389,11 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t cooki
 {
 	struct page page = { request, size < TRANSFER_MAX ? size : TRANSFER_MAX, 0, with_nodes };
 
-	scouts_note_listing(server_of(request)->scouts, node_of(request, number));
+	prefetch_note_listing(server_of(request)->prefetch, node_of(request, number));
 
-	/* The references on a page must reach the kernel. A failure comes again on the next one. */
+	/*
+	 * Entries already added hold references, so send them. The error recurs on the next call.
+	 */
 	int r = node_list(tree_of(request), node_of(request, number), (uint64_t)cookie, add_to_page,
 			  &page);
 	if (r < 0 && page.used == 0)

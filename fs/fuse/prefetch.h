@@ -1,19 +1,20 @@
 /*
- * Threads that run ahead of a client which looks at file after file by name, as git does.
+ * Prefetching for a client that looks up file after file by name, as git does.
  *
  * Each such lookup is a request, where one listing would bring a whole directory. The kernel takes
- * names only in answer to a question, so a scout is itself a client of the mount, and lists the
- * directory. Being an ordinary listing, that cannot make a cache wrong.
+ * names only in replies, so a prefetch thread lists the directory through the mount, as any client
+ * would. Being an ordinary listing, that cannot make a cache wrong.
  */
 #pragma once
 
 #include "fs/tree/node.h"
 
-struct scouts;
+struct prefetch;
 
 /* Threads start when there is something to do. NULL if memory runs out. */
-struct scouts *scouts_new(const char *mount_point);
+struct prefetch *prefetch_new(const char *mount_point);
 
-/* For whoever has the tree. @scouts and @directory may be NULL. */
-void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory);
-void scouts_note_listing(struct scouts *scouts, const struct node *directory);
+/* Call with the tree locked. @prefetch and @directory may be NULL. */
+void prefetch_note_lookup(struct prefetch *prefetch, struct tree *tree,
+			  const struct node *directory);
+void prefetch_note_listing(struct prefetch *prefetch, const struct node *directory);

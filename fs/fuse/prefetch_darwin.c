@@ -1,18 +1,19 @@
 /* Only a private mount is prefetched, and macOS has none. */
 #include "fs/fuse/prefetch.h"
 
-struct scouts *scouts_new(const char *mount_point)
+struct prefetch *prefetch_new(const char *mount_point)
 {
 	(void)mount_point;
 	return NULL;
 }
 
-void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory)
+void prefetch_note_lookup(struct prefetch *prefetch, struct tree *tree,
+			  const struct node *directory)
 {
-	(void)scouts, (void)tree, (void)directory;
+	(void)prefetch, (void)tree, (void)directory;
 }
 
-void scouts_note_listing(struct scouts *scouts, const struct node *directory)
+void prefetch_note_listing(struct prefetch *prefetch, const struct node *directory)
 {
-	(void)scouts, (void)directory;
+	(void)prefetch, (void)directory;
 }

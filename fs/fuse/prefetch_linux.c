@@ -5,44 +5,44 @@
 #include <sys/syscall.h>
 
 #include "common/path.h"
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 #include "fs/layer/table.h"
 
 enum {
-	/* A scout's request waits its turn behind those of each of the client's threads. */
-	SCOUT_MAX = 8,
-	TRAIL_COUNT = 64,
-	ERRAND_COUNT = 16,
+	/* Several, since each one's requests queue behind those of the client's threads. */
+	THREAD_MAX = 8,
+	RECENT_COUNT = 64,
+	QUEUE_MAX = 16,
 	LOOKUPS_FOR_A_LISTING = 2,
-	/* What a wrong guess can cost. */
+	/* These bound the cost of a wrong guess. */
 	DIRECTORY_SIZE_MAX = 256 << 10,
 	BATCH_SIZE = 32 << 10,
 	BATCH_COUNT_MAX = 8,
 };
 
 /* What clients have lately done in one directory. */
-struct trail {
+struct recent_directory {
 	const struct node *directory; /* only compared */
 	unsigned lookups;
 };
 
-struct scouts {
+struct prefetch {
 	char *mount_point;
-	struct trail trails[TRAIL_COUNT];
+	struct recent_directory recent[RECENT_COUNT];
 	size_t thread_count;
 
-	pthread_mutex_t lock; /* guards what follows */
+	pthread_mutex_t lock; /* for the fields below */
 	pthread_cond_t wake;
-	char *errands[ERRAND_COUNT]; /* directories to list; the latest, and most useful, last */
-	size_t errand_count;
+	char *queue[QUEUE_MAX]; /* directories to list; the newest is last, and goes first */
+	size_t queue_count;
 	size_t idle_count;
 };
 
 /*
  * Lists the directory, unless it is huge. After a failure the client just asks for itself. The
- * system calls are direct for the same reason as in thread_part_ways().
+ * system calls are direct for the same reason as in thread_unshare_fds().
  */
-static void scout_list(const char *path)
+static void list_directory(const char *path)
 {
 	struct open_how how = { .flags = O_RDONLY | O_DIRECTORY, .resolve = RESOLVE_NO_SYMLINKS };
 	struct statx status;
@@ -63,88 +63,90 @@ static void scout_list(const char *path)
 
 static void *run(void *data)
 {
-	struct scouts *scouts = data;
+	struct prefetch *prefetch = data;
 
-	/* If it held the connection open, then in a killed process it would wait for ever. */
-	if (thread_part_ways(-1) < 0)
+	/* Holding /dev/fuse open in a killed process, it would wait for its reply for ever. */
+	if (thread_unshare_fds(-1) < 0)
 		return NULL;
 
-	pthread_mutex_lock(&scouts->lock);
+	pthread_mutex_lock(&prefetch->lock);
 	for (;;) {
-		if (scouts->errand_count == 0) {
-			scouts->idle_count++;
-			pthread_cond_wait(&scouts->wake, &scouts->lock);
-			scouts->idle_count--;
+		if (prefetch->queue_count == 0) {
+			prefetch->idle_count++;
+			pthread_cond_wait(&prefetch->wake, &prefetch->lock);
+			prefetch->idle_count--;
 			continue;
 		}
 
-		_cleanup_free_ char *path = scouts->errands[--scouts->errand_count];
-		pthread_mutex_unlock(&scouts->lock);
-		scout_list(path);
-		pthread_mutex_lock(&scouts->lock);
+		_cleanup_free_ char *path = prefetch->queue[--prefetch->queue_count];
+		pthread_mutex_unlock(&prefetch->lock);
+		list_directory(path);
+		pthread_mutex_lock(&prefetch->lock);
 	}
 }
 
 /* Takes @path. */
-static void send_out(struct scouts *scouts, char *path)
+static void enqueue(struct prefetch *prefetch, char *path)
 {
-	pthread_mutex_lock(&scouts->lock);
-	if (scouts->errand_count == ERRAND_COUNT) {
-		free(scouts->errands[0]);
-		memmove(scouts->errands, scouts->errands + 1,
-			--scouts->errand_count * sizeof(path));
+	pthread_mutex_lock(&prefetch->lock);
+	if (prefetch->queue_count == QUEUE_MAX) {
+		free(prefetch->queue[0]);
+		memmove(prefetch->queue, prefetch->queue + 1,
+			--prefetch->queue_count * sizeof(path));
 	}
-	scouts->errands[scouts->errand_count++] = path;
-	bool short_handed = scouts->errand_count > scouts->idle_count;
-	pthread_mutex_unlock(&scouts->lock);
+	prefetch->queue[prefetch->queue_count++] = path;
+	bool needs_thread = prefetch->queue_count > prefetch->idle_count;
+	pthread_mutex_unlock(&prefetch->lock);
 
-	pthread_cond_signal(&scouts->wake);
-	if (short_handed && scouts->thread_count < SCOUT_MAX &&
-	    thread_start(NULL, run, scouts) == 0)
-		scouts->thread_count++;
+	pthread_cond_signal(&prefetch->wake);
+	if (needs_thread && prefetch->thread_count < THREAD_MAX &&
+	    thread_start(NULL, run, prefetch) == 0)
+		prefetch->thread_count++;
 }
 
-static struct trail *trail_of(struct scouts *scouts, const struct node *directory)
+static struct recent_directory *recent_of(struct prefetch *prefetch, const struct node *directory)
 {
-	struct trail *trail = &scouts->trails[hash_number((uintptr_t)directory) % TRAIL_COUNT];
+	struct recent_directory *recent =
+		&prefetch->recent[hash_number((uintptr_t)directory) % RECENT_COUNT];
 
-	if (trail->directory != directory)
-		*trail = (struct trail){ .directory = directory };
-	return trail;
+	if (recent->directory != directory)
+		*recent = (struct recent_directory){ .directory = directory };
+	return recent;
 }
 
-void scouts_note_lookup(struct scouts *scouts, struct tree *tree, const struct node *directory)
+void prefetch_note_lookup(struct prefetch *prefetch, struct tree *tree,
+			  const struct node *directory)
 {
 	_cleanup_free_ char *inside = NULL;
 
-	if (!scouts || !directory ||
-	    ++trail_of(scouts, directory)->lookups != LOOKUPS_FOR_A_LISTING ||
+	if (!prefetch || !directory ||
+	    ++recent_of(prefetch, directory)->lookups != LOOKUPS_FOR_A_LISTING ||
 	    node_path(tree, directory, &inside) < 0)
 		return;
 
-	char *path = path_join(scouts->mount_point, inside);
+	char *path = path_join(prefetch->mount_point, inside);
 	if (path)
-		send_out(scouts, path);
+		enqueue(prefetch, path);
 }
 
-void scouts_note_listing(struct scouts *scouts, const struct node *directory)
+void prefetch_note_listing(struct prefetch *prefetch, const struct node *directory)
 {
-	if (scouts && directory)
-		trail_of(scouts, directory)->lookups = LOOKUPS_FOR_A_LISTING;
+	if (prefetch && directory)
+		recent_of(prefetch, directory)->lookups = LOOKUPS_FOR_A_LISTING;
 }
 
-struct scouts *scouts_new(const char *mount_point)
+struct prefetch *prefetch_new(const char *mount_point)
 {
-	struct scouts *scouts = malloc(sizeof(*scouts));
-	if (!scouts)
+	struct prefetch *prefetch = malloc(sizeof(*prefetch));
+	if (!prefetch)
 		return NULL;
 
-	*scouts = (struct scouts){
+	*prefetch = (struct prefetch){
 		.mount_point = strdup(mount_point),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.wake = PTHREAD_COND_INITIALIZER,
 	};
-	if (!scouts->mount_point)
-		free(TAKE_PTR(scouts));
-	return scouts;
+	if (!prefetch->mount_point)
+		free(TAKE_PTR(prefetch));
+	return prefetch;
 }

@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 
 enum {
 	STACK_SIZE = 1 << 20,
@@ -25,7 +25,7 @@ static const char *const opcode_names[OPCODE_COUNT] = {
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 {
 	pthread_attr_t attributes;
-	pthread_t detached;
+	pthread_t moved_are_copied;
 	sigset_t all, before;
 
 	int number = pthread_attr_init(&attributes);
@@ -37,7 +37,7 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 	if (!ret)
 		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	number = pthread_create(ret ? ret : &detached, &attributes, run, data);
+	number = pthread_create(ret ? ret : &moved_are_copied, &attributes, run, data);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -number;
@@ -53,7 +53,7 @@ static void pass_on_denial(void *data, const char *op, const char *path, const c
 
 /*
  * Root has no capabilities inside, so the kernel would let it write nothing in another user's
- * project. There it is left to act as root does on the host, within the rules.
+ * project. In that case modes are not checked, as for root on the host. The rules still apply.
  */
 static bool is_root_on_foreign_base(const struct server *server)
 {
@@ -63,12 +63,12 @@ static bool is_root_on_foreign_base(const struct server *server)
 	       node_stat(server->tree, tree_root(server->tree), &status) == 0 && status.st_uid != 0;
 }
 
-/* For one that is only half made. */
+/* Only for a server that was never started. */
 static void server_free(struct server *server)
 {
 	for (size_t i = 0; i < 2; i++) {
 		closep(&server->ended[i]);
-		closep(&server->news[i]);
+		closep(&server->wake[i]);
 	}
 	transfer_free(server->reply);
 	free(server);
@@ -87,9 +87,9 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		.tree = tree,
 		.options = *options,
 		.ended = { -1, -1 },
-		.news = { -1, -1 },
+		.wake = { -1, -1 },
 		.watch_fd = -1,
-		.telling = PTHREAD_MUTEX_INITIALIZER,
+		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.reply = transfer_new(),
 	};
@@ -98,7 +98,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 
 	int r = open_pipe(server->ended);
 	if (r == 0)
-		r = open_pipe(server->news);
+		r = open_pipe(server->wake);
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the workspace's server");
 
@@ -136,15 +136,15 @@ int server_mount_private(struct server *server, const char *mount_point, struct 
 	if (fd < 0)
 		return fd;
 
-	/* To libfuse this spelling means a connection that is mounted already. */
+	/* libfuse takes /dev/fd/N for a connection that is mounted already. */
 	_cleanup_free_ char *connection = text_format("/dev/fd/%d", fd);
 	int r = connection ? start_session(server, NULL, connection) : -ENOMEM;
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the workspace's server");
 
 	take_fd(&fd);
-	server->scouts = scouts_new(mount_point);
-	return server->scouts ? 0 : error_oom(err);
+	server->prefetch = prefetch_new(mount_point);
+	return server->prefetch ? 0 : error_oom(err);
 }
 
 int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err)
@@ -155,7 +155,7 @@ int server_mount_on_host(struct server *server, const char *mount_point, struct 
 	if (!options)
 		return error_oom(err);
 
-	/* The host's root overrides mode bits. */
+	/* The host's root ignores mode bits, so read-only files must be refused at open. */
 	server->options.open_requests = true;
 	server->on_host = true;
 
@@ -175,7 +175,7 @@ int server_start(struct server *server, struct sbx_error *err)
 	int fd = fuse_session_fd(server->session);
 
 	pthread_mutex_lock(&server->lock);
-	int r = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : follower_start(server);
+	int r = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : invalidator_start(server);
 	if (r == 0)
 		r = worker_start(server);
 	pthread_mutex_unlock(&server->lock);
@@ -224,16 +224,16 @@ json_t *server_request_counts(struct server *server)
 }
 
 /*
- * The workers go on, and refuse every change: an invalidation that is under way may be waiting for
- * a client, which is waiting for them.
+ * The workers go on, and refuse every write: an invalidation that is under way may be waiting for a
+ * client, which is waiting for them.
  */
 void server_stop(struct server *server)
 {
-	pthread_mutex_lock(&server->telling);
+	pthread_mutex_lock(&server->send_lock);
 	pthread_mutex_lock(&server->lock);
 	if (!server->stopped)
 		tree_close(server->tree);
 	server->stopped = true;
 	pthread_mutex_unlock(&server->lock);
-	pthread_mutex_unlock(&server->telling);
+	pthread_mutex_unlock(&server->send_lock);
 }

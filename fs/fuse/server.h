@@ -68,13 +68,13 @@ struct server_usage {
 
 /* These three are for any thread. */
 struct server_usage server_usage(struct server *server);
-/* Says how much of the limit is in use outside the workspace, in place of the last such figure. */
+/* Sets how much of the disk limit is in use outside the workspace. */
 void server_charge(struct server *server, uint64_t outside_bytes);
 /* The requests so far, as {"lookup": 12, "read": 3, ...}. NULL if memory runs out. */
 json_t *server_request_counts(struct server *server);
 
 /*
- * Writes what is pending, without waiting for the disk. From then on the upper layer is left alone,
- * so its lock may go: every change is refused, and all else too once the process has ended.
+ * Writes what is pending, without waiting for the disk. From then on every write is refused and the
+ * upper layer is left alone, so its lock may be released. Reads work until the process ends.
  */
 void server_stop(struct server *server);

@@ -1,5 +1,5 @@
 /* macOS has no mount namespaces, so every mount is one that the host sees, made by macFUSE. */
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 
 const char host_mount_options[] = "volname=sbx,nobrowse,noappledouble,nosuid,nodev";
 
@@ -10,7 +10,7 @@ int mount_connection(const char *mount_point, bool checks_modes, struct sbx_erro
 }
 
 /* A thread on macOS cannot have descriptors of its own. */
-int thread_part_ways(int kept_fd)
+int thread_unshare_fds(int kept_fd)
 {
 	(void)kept_fd;
 	return -ENOSYS;

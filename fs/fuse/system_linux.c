@@ -1,4 +1,4 @@
-/* Mounting without a helper, for a process that has a mount namespace of its own. */
+/* Mounting without fusermount3, and giving a thread descriptors of its own, on Linux. */
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -6,7 +6,7 @@
 #include "common/cure_linux.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 
 enum {
 	UNSHARE_FIRST = 1 << 1, /* CLOSE_RANGE_UNSHARE */
@@ -38,7 +38,7 @@ int mount_connection(const char *mount_point, bool checks_modes, struct sbx_erro
 }
 
 /* Direct system calls bypass whatever tracks descriptors for all threads, such as a sanitizer. */
-int thread_part_ways(int kept_fd)
+int thread_unshare_fds(int kept_fd)
 {
 	if (syscall(SYS_close_range, kept_fd + 1, ~0U, UNSHARE_FIRST) < 0 ||
 	    (kept_fd > 0 && syscall(SYS_close_range, 0, kept_fd - 1, 0) < 0))

@@ -1,6 +1,6 @@
 /*
- * The threads that read requests. As a rule there is one. Before it turns to slow work, such as the
- * copy-up of a large file, it starts another, and whichever later finds itself spare ends.
+ * The threads that read and answer requests. As a rule there is one. Before it turns to slow work,
+ * such as the copy-up of a large file, it starts another. A worker that is no longer needed ends.
  */
 #include <poll.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "fs/fuse/session.h"
+#include "fs/fuse/internal.h"
 
 enum {
 	/* With room for a request's headers. */
@@ -49,11 +49,11 @@ static void go_idle(const struct worker *worker)
 	madvise(worker->request, TRANSFER_SIZE, MADV_DONTNEED);
 	pthread_mutex_lock(&server->lock);
 	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
-	tree_trim(server->tree);
+	tree_drop_caches(server->tree);
 	pthread_mutex_unlock(&server->lock);
 }
 
-/* The size of a request, 0 if none is waiting, or -1 once there will be none. */
+/* The size of a request, 0 if none is waiting, or -1 once the connection has ended. */
 static ssize_t try_receive(const struct worker *worker)
 {
 	const struct server *server = worker->server;
@@ -78,7 +78,7 @@ enum {
 	CREDIT_MAX = 256,
 };
 
-/* The client may run on the other thread of our core, and would get only half of it. */
+/* Leaves the core to its other hardware thread, on which the client may be running. */
 static void relax(void)
 {
 	for (unsigned i = 0; i < RELAX_COUNT; i++) {
@@ -139,11 +139,11 @@ static void serve(struct server *server, char *request, size_t size)
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
 	fuse_session_process_buf(server->session,
 				 &(struct fuse_buf){ .size = size, .mem = request });
-	tree_rest(server->tree);
+	tree_end_operation(server->tree);
 
-	if (!server->has_news && tree_has_notices(server->tree)) {
-		server->has_news = true;
-		write_all(server->news[1], "", 1);
+	if (!server->wake_sent && tree_has_invalidations(server->tree)) {
+		server->wake_sent = true;
+		write_all(server->wake[1], "", 1);
 	}
 }
 

@@ -11,7 +11,7 @@
 
 struct base;
 
-/* A base that makes its inode numbers up keeps them below this. New files are numbered from it. */
+/* A base that invents inode numbers keeps them below this. New files are numbered above it. */
 #define BASE_INO_LIMIT (UINT64_C(1) << 48)
 
 /*
@@ -33,7 +33,7 @@ struct base_ops {
 	int (*read_link)(struct base *base, const char *path, char **ret);
 	void (*free)(struct base *base);
 
-	/* Only a base that can change has these two. */
+	/* Only a live base, one that the host can edit, has these two. The others are frozen. */
 
 	/* A descriptor by which to watch a directory, or a negative errno. */
 	int (*open_directory)(struct base *base, const char *path);

@@ -1,6 +1,6 @@
 /*
- * A directory of the host's as a base. Every access goes from the root without following a symlink,
- * and nothing is ever opened for writing.
+ * A host directory as a base. Every access starts at the root and follows no symlink, and nothing
+ * is ever opened for writing.
  */
 #include "common/file.h"
 #include "common/path.h"
@@ -16,12 +16,12 @@ struct directory {
 	int root_fd;
 	dev_t device;	 /* the root's */
 	char *last_path; /* the directory last used, or NULL */
-	int last_fd;	 /* or the failure to open it */
-	bool has_loose_spelling;
+	int last_fd;	 /* its descriptor, or the error from opening it */
+	bool may_ignore_case;
 	struct spelling spelling;
 };
 
-static int missing_if_no_way(int r)
+static int as_missing(int r)
 {
 	return r == -ENOTDIR || r == -ELOOP ? -ENOENT : r;
 }
@@ -34,11 +34,11 @@ static void directory_refresh(struct base *base)
 	free(TAKE_PTR(directory->last_path));
 }
 
-static int check_spelling(struct directory *directory, const char *path)
+static int check_exact_names(struct directory *directory, const char *path)
 {
-	if (!directory->has_loose_spelling)
+	if (!directory->may_ignore_case)
 		return 0;
-	return missing_if_no_way(spelling_check(&directory->spelling, directory->root_fd, path));
+	return as_missing(spelling_check(&directory->spelling, directory->root_fd, path));
 }
 
 /* A borrowed descriptor of the directory that holds @path. */
@@ -48,7 +48,7 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	const char *name = path_basename(path);
 
 	*ret_name = *name ? name : ".";
-	int r = check_spelling(directory, path);
+	int r = check_exact_names(directory, path);
 	if (r < 0)
 		return r;
 	if (name == path)
@@ -64,7 +64,7 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	if (!directory->last_path)
 		return -ENOMEM;
 	directory->last_fd =
-		missing_if_no_way(open_beneath(directory->root_fd, directory->last_path, O_LOOKUP));
+		as_missing(open_beneath(directory->root_fd, directory->last_path, O_LOOKUP));
 	return directory->last_fd;
 }
 
@@ -79,8 +79,8 @@ static int directory_stat(struct base *base, const char *path, struct stat *ret)
 		return negative_errno();
 
 	/*
-	 * The workspace is one device, so find(1) would take a mount or subvolume that repeats a
-	 * parent's number for a loop. Files keep theirs: on overlayfs none has the root's device.
+	 * The workspace is one device, so find(1) would report a loop if a mount or subvolume had a
+	 * parent's inode number. Files keep theirs: on overlayfs none has the root's device.
 	 */
 	if (S_ISDIR(ret->st_mode) && ret->st_dev != ((struct directory *)base)->device)
 		ret->st_ino = hash_seeded(ret->st_dev, &ret->st_ino, sizeof(ret->st_ino)) %
@@ -97,7 +97,7 @@ static int directory_open_directory(struct base *base, const char *path)
 		return dir_fd;
 
 	int fd = openat(dir_fd, name, O_LOOKUP | O_NOFOLLOW | O_CLOEXEC);
-	return fd < 0 ? missing_if_no_way(negative_errno()) : fd;
+	return fd < 0 ? as_missing(negative_errno()) : fd;
 }
 
 static int directory_list(struct base *base, const char *path, struct strv *out)
@@ -105,17 +105,17 @@ static int directory_list(struct base *base, const char *path, struct strv *out)
 	const char *name;
 
 	int dir_fd = parent_of(base, path, &name);
-	return dir_fd < 0 ? dir_fd : missing_if_no_way(list_names_at(dir_fd, name, out));
+	return dir_fd < 0 ? dir_fd : as_missing(list_names_at(dir_fd, name, out));
 }
 
 static int directory_open(struct base *base, const char *path, struct blob *ret)
 {
 	struct directory *directory = (struct directory *)base;
 
-	int r = check_spelling(directory, path);
+	int r = check_exact_names(directory, path);
 	if (r >= 0)
 		r = blob_open_beneath(directory->root_fd, path, ret);
-	return r == -EINVAL ? -ENOENT : missing_if_no_way(r);
+	return r == -EINVAL ? -ENOENT : as_missing(r);
 }
 
 static int directory_read_link(struct base *base, const char *path, char **ret)
@@ -165,7 +165,7 @@ int base_open_directory(const char *path, struct base **ret, struct sbx_error *e
 	*directory = (struct directory){
 		{ &directory_ops }, take_fd(&fd), status.st_dev, .last_fd = -1
 	};
-	directory->has_loose_spelling = spelling_is_loose(directory->root_fd);
+	directory->may_ignore_case = spelling_is_loose(directory->root_fd);
 	*ret = &directory->base;
 	return 0;
 }

@@ -1,3 +1,4 @@
+/* Opening, reading, copying and comparing the bytes of a file. */
 #include "fs/layer/blob.h"
 
 #include <fcntl.h>
@@ -13,7 +14,7 @@ enum {
 
 #define WITHOUT_SIDE_EFFECTS (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-/* Takes @opened, or the error that came in its place. */
+/* @opened is a descriptor, which this takes over, or a negative errno. */
 static int take_regular_file(int opened, struct blob *ret, struct stat *ret_status)
 {
 	_cleanup_close_ int fd = opened;
@@ -45,7 +46,7 @@ int blob_open_beneath(int dir_fd, const char *path, struct blob *ret)
 				 NULL);
 }
 
-/* A read that stops at the size which the file had has met its end, and needs no second one. */
+/* As pread_full(), but a short read that ends at the file's known size saves the second call. */
 static ssize_t read_from_file(const struct blob *blob, void *data, size_t size, uint64_t offset)
 {
 	size_t done = 0;

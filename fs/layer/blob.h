@@ -19,11 +19,11 @@ struct blob {
 /* clang-format on */
 
 /*
- * Opens a regular file. Whatever else has its name is neither followed nor waited for: a symlink is
- * -ELOOP, and the rest -EINVAL. @ret_status may be NULL.
+ * Opens a regular file. A symlink is not followed (-ELOOP), and any other type is refused without
+ * blocking (-EINVAL). @ret_status may be NULL.
  */
 int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status);
-/* The same for reading, with no symlink on the way and none of it outside @dir_fd. */
+/* The same, read-only, for a @path that has no symlink in it and stays below @dir_fd. */
 int blob_open_beneath(int dir_fd, const char *path, struct blob *ret);
 /* Less than @size only at the end. */
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset);

@@ -1,4 +1,4 @@
-/* The upper layer's content files. */
+/* The upper layer's content files: the bytes of one file each, named by a number. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -74,10 +74,10 @@ int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t
 	int r = 0;
 
 	TABLE_FOREACH(struct inode, inode, &upper->index.inodes)
-		if (inode->is.content && (r = each(data, inode->is.content)) < 0)
+		if (inode->record.content && (r = each(data, inode->record.content)) < 0)
 			return r;
 	TABLE_FOREACH(struct original, original, &upper->index.originals)
-		if (original->is.content && (r = each(data, original->is.content)) < 0)
+		if (original->record.content && (r = each(data, original->record.content)) < 0)
 			return r;
 	return 0;
 }
@@ -87,7 +87,7 @@ static int add_number(void *numbers, uint64_t number)
 	return numbers_add(numbers, number);
 }
 
-int content_sweep(struct upper *upper)
+int content_remove_unused(struct upper *upper)
 {
 	_cleanup_(numbers_clear) struct numbers used = { 0 };
 	_cleanup_closedir_ DIR *listing = NULL;

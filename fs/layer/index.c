@@ -1,3 +1,4 @@
+/* Applying records to the index, and looking things up in it. */
 #include "fs/layer/index.h"
 
 #include <string.h>
@@ -24,26 +25,26 @@ static void release_unless_kept(struct index *index, uint64_t content, uint64_t 
 		index->release(index->release_data, content);
 }
 
-static void count_past(uint64_t *next, uint64_t used)
+static void advance_counter(uint64_t *next, uint64_t used)
 {
 	if (used >= *next)
 		*next = used + 1;
 }
 
-static uint64_t charge_of(const struct inode *inode)
+static uint64_t usage_of(const struct inode *inode)
 {
-	return inode->is.content ? content_charge(inode->is.size) : 0;
+	return inode->record.content ? content_usage(inode->record.size) : 0;
 }
 
 struct inode *index_inode(const struct index *index, uint64_t id)
 {
-	/* No two numbers have the same hash. */
+	/* hash_number() is one-to-one, so the first match is the inode. */
 	return table_find(&index->inodes, hash_number(id), NULL);
 }
 
 static uint64_t entry_hash(const struct inode *directory, const char *name)
 {
-	return hash_seeded(directory->is.id, name, strlen(name));
+	return hash_seeded(directory->record.id, name, strlen(name));
 }
 
 struct entry *index_entry(const struct index *index, const struct inode *directory,
@@ -60,7 +61,7 @@ struct entry *index_entry(const struct index *index, const struct inode *directo
 	return entry;
 }
 
-static struct original *find_by_path(const struct table *table, const char *path, size_t size)
+static struct original *find_by_path(const struct hash_table *table, const char *path, size_t size)
 {
 	if (table->count == 0)
 		return NULL;
@@ -68,7 +69,7 @@ static struct original *find_by_path(const struct table *table, const char *path
 	uint64_t hash = hash_seeded(0, path, size);
 	struct original *original = NULL;
 	while ((original = table_find(table, hash, original)))
-		if (strncmp(original->is.path, path, size) == 0 && !original->is.path[size])
+		if (strncmp(original->record.path, path, size) == 0 && !original->record.path[size])
 			break;
 	return original;
 }
@@ -78,14 +79,14 @@ const struct original_record *index_original(const struct index *index, const ch
 {
 	const struct original *original = find_by_path(&index->originals, path, size);
 
-	return original ? &original->is : NULL;
+	return original ? &original->record : NULL;
 }
 
 const struct original_record *index_seen(const struct index *index, const char *path)
 {
 	const struct original *seen = find_by_path(&index->seen, path, strlen(path));
 
-	return seen ? &seen->is : NULL;
+	return seen ? &seen->record : NULL;
 }
 
 struct entry *index_walk(const struct inode *top, const struct entry *after)
@@ -99,19 +100,19 @@ struct entry *index_walk(const struct inode *top, const struct entry *after)
 	return after->next_sibling;
 }
 
-static void doom(struct index *index, struct inode *inode)
+static void queue_if_unnamed(struct index *index, struct inode *inode)
 {
-	if (inode->doomed || inode->names || inode->is.id == INODE_ROOT)
+	if (inode->queued || inode->names || inode->record.id == INODE_ROOT)
 		return;
-	inode->doomed = true;
-	inode->next_doomed = index->doomed;
-	index->doomed = inode;
+	inode->queued = true;
+	inode->next_unnamed = index->unnamed;
+	index->unnamed = inode;
 }
 
 static void free_inode(struct inode *inode)
 {
-	free_string(inode->is.source);
-	free_string(inode->is.target);
+	free_string(inode->record.base_path);
+	free_string(inode->record.target);
 	free(inode);
 }
 
@@ -121,12 +122,13 @@ static struct inode *add_inode(struct index *index, uint64_t id)
 	if (!inode)
 		return NULL;
 
-	*inode = (struct inode){ .is = { .id = id, .source = no_string, .target = no_string } };
+	*inode = (struct inode){ .record = {
+					 .id = id, .base_path = no_string, .target = no_string } };
 	if (table_add(&index->inodes, &inode->link, hash_number(id)) < 0) {
 		free(inode);
 		return NULL;
 	}
-	doom(index, inode);
+	queue_if_unnamed(index, inode);
 	return inode;
 }
 
@@ -147,25 +149,25 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 {
 	struct inode *inode = index_inode(index, record->id);
 
-	if (inode && ((inode->is.mode ^ record->mode) & S_IFMT))
+	if (inode && ((inode->record.mode ^ record->mode) & S_IFMT))
 		return -EBADMSG;
-	if (record->id == INODE_ROOT && *record->source)
+	if (record->id == INODE_ROOT && *record->base_path)
 		return -EBADMSG;
 	if (!inode)
 		inode = add_inode(index, record->id);
-	if (!inode || replace_string(&inode->is.source, record->source) < 0 ||
-	    replace_string(&inode->is.target, record->target) < 0)
+	if (!inode || replace_string(&inode->record.base_path, record->base_path) < 0 ||
+	    replace_string(&inode->record.target, record->target) < 0)
 		return -ENOMEM;
 
-	struct inode_record old = inode->is;
-	index->content_bytes -= charge_of(inode);
-	inode->is = *record;
-	inode->is.source = old.source;
-	inode->is.target = old.target;
-	index->content_bytes += charge_of(inode);
+	struct inode_record old = inode->record;
+	index->content_bytes -= usage_of(inode);
+	inode->record = *record;
+	inode->record.base_path = old.base_path;
+	inode->record.target = old.target;
+	index->content_bytes += usage_of(inode);
 
-	count_past(&index->counters.next_inode, record->id);
-	count_past(&index->counters.next_content, record->content);
+	advance_counter(&index->counters.next_inode, record->id);
+	advance_counter(&index->counters.next_content, record->content);
 	release_unless_kept(index, old.content, record->content);
 	return 0;
 }
@@ -179,7 +181,7 @@ static void remove_entry(struct index *index, struct entry *entry)
 		at = &(*at)->next_name;
 	*at = entry->next_name;
 	inode->name_count--;
-	entry->directory->subdirectory_count -= S_ISDIR(inode->is.mode);
+	entry->directory->subdirectory_count -= S_ISDIR(inode->record.mode);
 
 	*entry->to_self = entry->next_sibling;
 	if (entry->next_sibling)
@@ -187,7 +189,7 @@ static void remove_entry(struct index *index, struct entry *entry)
 
 	table_remove(&index->entries, &entry->link);
 	free(entry);
-	doom(index, inode);
+	queue_if_unnamed(index, inode);
 }
 
 static int add_entry(struct index *index, struct inode *directory, const char *name,
@@ -216,16 +218,16 @@ static int add_entry(struct index *index, struct inode *directory, const char *n
 		entry->next_sibling->to_self = &entry->next_sibling;
 	directory->children = inode->names = entry;
 	inode->name_count++;
-	directory->subdirectory_count += S_ISDIR(inode->is.mode);
+	directory->subdirectory_count += S_ISDIR(inode->record.mode);
 	return 0;
 }
 
 /* A directory has one name, and is never below itself. */
 static bool may_name(const struct inode *directory, const struct inode *inode)
 {
-	if (!S_ISDIR(inode->is.mode))
+	if (!S_ISDIR(inode->record.mode))
 		return true;
-	if (inode->names || inode->is.id == INODE_ROOT)
+	if (inode->names || inode->record.id == INODE_ROOT)
 		return false;
 	while (directory != inode && directory->names)
 		directory = directory->names->directory;
@@ -238,25 +240,25 @@ static int apply_name(struct index *index, const struct name_record *record)
 	struct inode *inode = index_inode(index, record->inode);
 	bool touch = !time_is_zero(record->time);
 
-	if (!directory || !S_ISDIR(directory->is.mode))
+	if (!directory || !S_ISDIR(directory->record.mode))
 		return -EBADMSG;
 	if (record->inode && (!inode || !may_name(directory, inode)))
 		return -EBADMSG;
 
 	struct entry *old = index_entry(index, directory, record->name);
 	if (old && touch)
-		old->inode->is.ctime = record->time;
+		old->inode->record.ctime = record->time;
 	if (old)
 		remove_entry(index, old);
 	if (touch)
-		directory->is.mtime = directory->is.ctime = record->time;
+		directory->record.mtime = directory->record.ctime = record->time;
 	if (inode && touch)
-		inode->is.ctime = record->time;
+		inode->record.ctime = record->time;
 	return inode ? add_entry(index, directory, record->name, inode) : 0;
 }
 
-/* With @keep false, only removes what is at the path. */
-static int apply_by_path(struct index *index, struct table *table,
+/* Replaces the record for a path in @table. With @keep false it only removes the old one. */
+static int apply_by_path(struct index *index, struct hash_table *table,
 			 const struct original_record *record, bool keep)
 {
 	size_t size = strlen(record->path);
@@ -270,19 +272,19 @@ static int apply_by_path(struct index *index, struct table *table,
 		if (!original)
 			return -ENOMEM;
 
-		original->is = *record;
-		original->is.path = memcpy(original->strings, record->path, size + 1);
-		original->is.target = memcpy(original->strings + size + 1, target, target_size);
+		original->record = *record;
+		original->record.path = memcpy(original->strings, record->path, size + 1);
+		original->record.target = memcpy(original->strings + size + 1, target, target_size);
 		if (table_add(table, &original->link, hash_seeded(0, record->path, size)) < 0) {
 			free(original);
 			return -ENOMEM;
 		}
-		count_past(&index->counters.next_content, record->content);
+		advance_counter(&index->counters.next_content, record->content);
 	}
 
 	if (old) {
 		table_remove(table, &old->link);
-		release_unless_kept(index, old->is.content, record->content);
+		release_unless_kept(index, old->record.content, record->content);
 		free(old);
 	}
 	return 0;
@@ -332,13 +334,13 @@ long index_apply_all(struct index *index, const char *data, size_t size)
 	return count;
 }
 
-void index_reap(struct index *index)
+void index_free_unnamed(struct index *index)
 {
-	while (index->doomed) {
-		struct inode *inode = index->doomed;
+	while (index->unnamed) {
+		struct inode *inode = index->unnamed;
 
-		index->doomed = inode->next_doomed;
-		inode->doomed = false;
+		index->unnamed = inode->next_unnamed;
+		inode->queued = false;
 		if (inode->names)
 			continue;
 		while (inode->children)
@@ -346,25 +348,25 @@ void index_reap(struct index *index)
 		if (inode->node)
 			continue;
 
-		index->content_bytes -= charge_of(inode);
-		release_unless_kept(index, inode->is.content, 0);
+		index->content_bytes -= usage_of(inode);
+		release_unless_kept(index, inode->record.content, 0);
 		table_remove(&index->inodes, &inode->link);
 		free_inode(inode);
 	}
 }
 
-void index_let_go(struct index *index, struct inode *inode)
+void index_clear_node(struct index *index, struct inode *inode)
 {
 	inode->node = NULL;
-	doom(index, inode);
+	queue_if_unnamed(index, inode);
 }
 
 void index_note_write(struct index *index, struct inode *inode, uint64_t size, struct timespec time)
 {
-	index->content_bytes -= charge_of(inode);
-	inode->is.size = size;
-	inode->is.mtime = inode->is.ctime = time;
-	index->content_bytes += charge_of(inode);
+	index->content_bytes -= usage_of(inode);
+	inode->record.size = size;
+	inode->record.mtime = inode->record.ctime = time;
+	index->content_bytes += usage_of(inode);
 }
 
 int index_init(struct index *index)
@@ -374,12 +376,12 @@ int index_init(struct index *index)
 	if (!index->root)
 		return -ENOMEM;
 
-	index->root->is.mode = S_IFDIR | 0755;
-	index->root->is.flags = INODE_INHERITED;
+	index->root->record.mode = S_IFDIR | 0755;
+	index->root->record.flags = INODE_INHERITED;
 	return 0;
 }
 
-static void free_items(struct table *table)
+static void free_items(struct hash_table *table)
 {
 	TABLE_FOREACH(struct table_link, link, table)
 		free(link);

@@ -1,6 +1,6 @@
 /*
- * What the records of a log add up to, in memory: inodes, their names, and the originals. Nothing
- * here touches a disk. A change is made by applying a record, whether it is new or replayed.
+ * The state that a log describes, in memory: inodes, their names, and the originals. Nothing here
+ * touches a disk. The index is updated by applying a record, whether new or replayed.
  */
 #pragma once
 
@@ -13,14 +13,14 @@ enum {
 
 struct inode {
 	struct table_link link;
-	struct inode_record is;
+	struct inode_record record;
 	uint32_t name_count;
 	uint32_t subdirectory_count;
-	bool doomed;		/* is on the list that @next_doomed continues */
-	struct entry *names;	/* that lead to it */
+	bool queued;		/* is on the index's @unnamed list */
+	struct entry *names;	/* the entries that lead to it */
 	struct entry *children; /* of a directory */
-	struct inode *next_doomed;
-	struct node *node; /* its user's; an inode that has one outlives its last name */
+	struct inode *next_unnamed;
+	struct node *node; /* the tree's; an inode with a node outlives its last name */
 };
 
 /* One name of an inode in a directory. */
@@ -30,32 +30,32 @@ struct entry {
 	struct inode *inode;
 	struct entry *next_name;
 	struct entry *next_sibling;
-	struct entry **to_self; /* among its siblings */
+	struct entry **to_self; /* the pointer to it in the list of siblings */
 	char name[];
 };
 
 struct original {
 	struct table_link link;
-	struct original_record is;
+	struct original_record record;
 	char strings[];
 };
 
 struct index {
-	struct table inodes;
-	struct table entries;
-	struct table originals;
-	struct table seen; /* of struct original: the host edits that were read */
+	struct hash_table inodes;
+	struct hash_table entries;
+	struct hash_table originals;
+	struct hash_table seen; /* of struct original: the host edits that were read */
 	struct inode *root;
-	struct inode *doomed; /* those that may have no name left */
+	struct inode *unnamed; /* a list of inodes that may have no name left */
 	struct start_record counters;
 	uint64_t content_bytes; /* of the inodes, each rounded up to a block */
 
-	/* Told of each content file that nothing refers to any more. May be NULL. */
+	/* Called for each content file that nothing refers to any more. May be NULL. */
 	void (*release)(void *data, uint64_t content);
 	void *release_data;
 };
 
-/* Fills the zeroed @index with a root that is just the base's. */
+/* Fills the zeroed @index with a root that only shows the base. */
 int index_init(struct index *index);
 void index_clear(struct index *index);
 
@@ -65,11 +65,11 @@ int index_apply(struct index *index, const struct record *record);
 long index_apply_all(struct index *index, const char *data, size_t size);
 
 /* Frees the inodes that have neither a name nor a node. Call it between operations. */
-void index_reap(struct index *index);
-/* Takes away an inode's node. */
-void index_let_go(struct index *index, struct inode *inode);
+void index_free_unnamed(struct index *index);
+/* Call when the inode's node is freed. An inode without a name is then freed too. */
+void index_clear_node(struct index *index, struct inode *inode);
 
-/* The one change that needs no record, for an inode that is INODE_UNSETTLED. */
+/* Updates the size and times of an INODE_WRITING inode: the only update without a record. */
 void index_note_write(struct index *index, struct inode *inode, uint64_t size,
 		      struct timespec time);
 
@@ -84,8 +84,8 @@ const struct original_record *index_seen(const struct index *index, const char *
 /* Each name below @top, parents first: the first if @after is NULL, else the next. */
 struct entry *index_walk(const struct inode *top, const struct entry *after);
 
-/* What a content file of @size bytes counts as. */
-static inline uint64_t content_charge(uint64_t size)
+/* What a content file of @size bytes counts as towards the disk limit. */
+static inline uint64_t content_usage(uint64_t size)
 {
 	return (size + 4095) & ~UINT64_C(4095);
 }

@@ -1,3 +1,4 @@
+/* Writing and checking the log's header and frames. */
 #include "fs/layer/log.h"
 
 #include <stdint.h>
@@ -92,16 +93,16 @@ int log_check_frame(const char *data, size_t size, size_t *ret_payload_size)
 	if (size < LOG_FRAME_HEADER_SIZE)
 		return 0;
 
-	const char *payload = data + LOG_FRAME_HEADER_SIZE;
+	const char *stored = data + LOG_FRAME_HEADER_SIZE;
 	size_t room = size - LOG_FRAME_HEADER_SIZE;
 	uint32_t payload_size = get_u32(data);
 
 	if (get_u32(data + 4) != (uint32_t)~payload_size)
-		return end_if_zeros(payload, room);
+		return end_if_zeros(stored, room);
 	if (payload_size > room)
 		return 0;
-	if (get_u32(data + 8) != checksum(payload, payload_size))
-		return end_if_zeros(payload + payload_size, room - payload_size);
+	if (get_u32(data + 8) != checksum(stored, payload_size))
+		return end_if_zeros(stored + payload_size, room - payload_size);
 
 	*ret_payload_size = payload_size;
 	return 1;

@@ -11,7 +11,7 @@ enum {
 	LOG_FRAME_HEADER_SIZE = 12,
 };
 
-/* A failure of these two shows in @out. */
+/* If memory runs out these two set @out->failed. */
 void log_put_header(struct buffer *out);
 void log_begin_frame(struct buffer *out);
 /* Completes the frame that was begun at @start. 0, -ENOMEM or -EFBIG. */
@@ -21,8 +21,8 @@ int log_end_frame(struct buffer *out, size_t start);
 int log_check_header(const char *data, size_t size);
 
 /*
- * Looks at the frame at the start of @data, which runs to the end of the file. Returns 1 and the
- * size of its payload, 0 if the log ends here, as it does at a write that a crash cut short, or
- * -EBADMSG if the frame is damaged and more follows.
+ * Checks the frame at the start of @data, which runs to the end of the file. Returns 1 and the size
+ * of its payload, 0 if the log ends here (a crash may have cut the last write short), or -EBADMSG
+ * if the frame is damaged and more follows.
  */
 int log_check_frame(const char *data, size_t size, size_t *ret_payload_size);

@@ -1,10 +1,10 @@
-/* Each record is described once, by a list of fields that serves both directions. */
+/* Encoding and decoding records. One list of fields for each type serves both directions. */
 #include "fs/layer/record.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-/* Leaves room to count on, and to add an offset to a size. */
+/* Ids and content numbers stay below this, so that counting up from them cannot overflow. */
 #define NUMBER_LIMIT (UINT64_C(1) << 62)
 
 enum field_kind {
@@ -15,7 +15,7 @@ enum field_kind {
 	FIELD_STRING,
 };
 
-struct field {
+struct record_field {
 	enum field_kind kind;
 	size_t offset;
 };
@@ -23,7 +23,7 @@ struct field {
 /* clang-format off */
 #define FIELD(kind, member) { FIELD_##kind, offsetof(struct record, member) }
 
-static const struct field layouts[][14] = {
+static const struct record_field layouts[][14] = {
 	[RECORD_START] = {
 		FIELD(TIME, start.born), FIELD(U64, start.next_inode),
 		FIELD(U64, start.next_content),
@@ -32,7 +32,7 @@ static const struct field layouts[][14] = {
 		FIELD(U64, inode.id), FIELD(U32, inode.flags), FIELD(U32, inode.mode),
 		FIELD(U32, inode.uid), FIELD(U32, inode.gid), FIELD(U64, inode.ino),
 		FIELD(U64, inode.size), FIELD(U64, inode.content), FIELD(TIME, inode.atime),
-		FIELD(TIME, inode.mtime), FIELD(TIME, inode.ctime), FIELD(STRING, inode.source),
+		FIELD(TIME, inode.mtime), FIELD(TIME, inode.ctime), FIELD(STRING, inode.base_path),
 		FIELD(STRING, inode.target),
 	},
 	[RECORD_NAME] = {
@@ -80,7 +80,7 @@ static void put_field(struct buffer *out, enum field_kind kind, const void *valu
 void record_encode(const struct record *record, struct buffer *out)
 {
 	put_number(out, record->type);
-	for (const struct field *field = layouts[record->type]; field->kind; field++)
+	for (const struct record_field *field = layouts[record->type]; field->kind; field++)
 		put_field(out, field->kind, (const char *)record + field->offset);
 }
 
@@ -143,14 +143,14 @@ static bool is_plain_path(const char *path)
 	}
 }
 
-static bool inode_makes_sense(const struct inode_record *inode)
+static bool inode_is_valid(const struct inode_record *inode)
 {
 	if (inode->id == 0 || inode->id >= NUMBER_LIMIT || inode->content >= NUMBER_LIMIT ||
 	    inode->size > INT64_MAX || (inode->flags & ~(uint32_t)INODE_FLAGS))
 		return false;
-	if (*inode->source && !is_plain_path(inode->source))
+	if (*inode->base_path && !is_plain_path(inode->base_path))
 		return false;
-	if ((inode->flags & INODE_BORROWED) && (!*inode->source || inode->content))
+	if ((inode->flags & INODE_BORROWED) && (!*inode->base_path || inode->content))
 		return false;
 	if (!S_ISREG(inode->mode) && (inode->content || (inode->flags & INODE_BORROWED)))
 		return false;
@@ -159,14 +159,14 @@ static bool inode_makes_sense(const struct inode_record *inode)
 	return (inode->mode & S_IFMT) != 0 && S_ISLNK(inode->mode) == (*inode->target != '\0');
 }
 
-static bool makes_sense(const struct record *record)
+static bool record_is_valid(const struct record *record)
 {
 	switch (record->type) {
 	case RECORD_START:
 		return record->start.next_inode < NUMBER_LIMIT &&
 		       record->start.next_content < NUMBER_LIMIT;
 	case RECORD_INODE:
-		return inode_makes_sense(&record->inode);
+		return inode_is_valid(&record->inode);
 	case RECORD_NAME:
 		return is_plain_path(record->name.name) && !strchr(record->name.name, '/');
 	default:
@@ -186,10 +186,10 @@ int record_decode(const char **at, const char *end, struct record *ret)
 
 	memset(&record, 0, sizeof(record));
 	record.type = (enum record_type)type;
-	for (const struct field *field = layouts[type]; field->kind; field++)
+	for (const struct record_field *field = layouts[type]; field->kind; field++)
 		if (!get_field(at, end, field->kind, (char *)&record + field->offset))
 			return -EBADMSG;
-	if (!makes_sense(&record))
+	if (!record_is_valid(&record))
 		return -EBADMSG;
 
 	*ret = record;

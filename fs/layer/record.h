@@ -9,11 +9,11 @@
 #include "common/clock.h"
 
 enum inode_flag {
-	INODE_BORROWED = 1 << 0,  /* a file whose bytes are still the base's, at @source */
-	INODE_INHERITED = 1 << 1, /* a directory that is here because the base has it */
+	INODE_BORROWED = 1 << 0,  /* a file whose bytes are still at @base_path */
+	INODE_INHERITED = 1 << 1, /* a directory that exists because the base has it */
 	INODE_OWN_MODE = 1 << 2,  /* else the two kinds above take mode and owner from the base */
-	INODE_UNSETTLED = 1 << 3, /* being written: the content file knows size and mtime */
-	INODE_UNREAD = 1 << 4,	  /* holds a host edit, from @source, that nothing has read */
+	INODE_WRITING = 1 << 3,	  /* size and mtime are those of the content file */
+	INODE_UNREAD = 1 << 4,	  /* copied from a host edit that nothing has read */
 	INODE_FLAGS = (1 << 5) - 1,
 };
 
@@ -30,8 +30,8 @@ struct inode_record {
 	struct timespec atime;
 	struct timespec mtime;
 	struct timespec ctime;
-	/* The base path that a file came from, or that a renamed directory still shows. */
-	const char *source;
+	/* Where in the base a file came from, or which base directory a renamed one shows. */
+	const char *base_path;
 	const char *target; /* a symlink's */
 };
 
@@ -50,7 +50,7 @@ enum original_flag {
 	ORIGINAL_FLAGS = (1 << 4) - 1,
 };
 
-/* What the base had at @path. */
+/* What the base had at @path when the sandbox first changed it. */
 struct original_record {
 	uint64_t size;
 	uint64_t content;
@@ -88,11 +88,11 @@ struct record {
 	};
 };
 
-/* A failure shows in @out. */
+/* If memory runs out it sets @out->failed. */
 void record_encode(const struct record *record, struct buffer *out);
 
 /*
- * Takes one record from the bytes at *@at, which its strings then point into. -EBADMSG unless it is
- * whole, and makes sense by itself.
+ * Decodes one record at *@at and advances it. The record's strings point into those bytes. -EBADMSG
+ * unless it is complete, and valid as far as can be told without the index.
  */
 int record_decode(const char **at, const char *end, struct record *ret);

@@ -12,21 +12,21 @@ enum {
 	FRAME_SIZE = 64 << 10,
 };
 
-struct writer {
+struct log_writer {
 	struct rewritten_log done;
 	struct buffer pending;
 	size_t frame_start;
 	int result;
 };
 
-static void put(struct writer *writer, const struct record *record)
+static void put(struct log_writer *writer, const struct record *record)
 {
 	record_encode(record, &writer->pending);
 	writer->done.record_count++;
 }
 
-/* A frame may end only where every inode so far has its name. */
-static void flush_past(struct writer *writer, size_t size)
+/* Ends the frame once it has @size bytes. Call only when every inode so far has a name. */
+static void flush_if_over(struct log_writer *writer, size_t size)
 {
 	struct buffer *pending = &writer->pending;
 
@@ -43,33 +43,34 @@ static void flush_past(struct writer *writer, size_t size)
 	log_begin_frame(pending);
 }
 
-static void put_by_path(struct writer *writer, enum record_type type, const struct table *table)
+static void put_by_path(struct log_writer *writer, enum record_type type,
+			const struct hash_table *table)
 {
 	TABLE_FOREACH(struct original, original, table) {
-		put(writer, &(struct record){ type, .original = original->is });
-		flush_past(writer, FRAME_SIZE);
+		put(writer, &(struct record){ type, .original = original->record });
+		flush_if_over(writer, FRAME_SIZE);
 	}
 }
 
-static void put_index(struct writer *writer, const struct index *index)
+static void put_index(struct log_writer *writer, const struct index *index)
 {
 	log_put_header(&writer->pending);
 	writer->frame_start = writer->pending.size;
 	log_begin_frame(&writer->pending);
 
 	put(writer, &(struct record){ RECORD_START, .start = index->counters });
-	put(writer, &(struct record){ RECORD_INODE, .inode = index->root->is });
+	put(writer, &(struct record){ RECORD_INODE, .inode = index->root->record });
 	for (const struct entry *entry = NULL; (entry = index_walk(index->root, entry));) {
-		struct name_record name = { entry->directory->is.id, entry->inode->is.id,
+		struct name_record name = { entry->directory->record.id, entry->inode->record.id,
 					    .name = entry->name };
 
-		put(writer, &(struct record){ RECORD_INODE, .inode = entry->inode->is });
+		put(writer, &(struct record){ RECORD_INODE, .inode = entry->inode->record });
 		put(writer, &(struct record){ RECORD_NAME, .name = name });
-		flush_past(writer, FRAME_SIZE);
+		flush_if_over(writer, FRAME_SIZE);
 	}
 	put_by_path(writer, RECORD_ORIGINAL, &index->originals);
 	put_by_path(writer, RECORD_SEEN, &index->seen);
-	flush_past(writer, 0);
+	flush_if_over(writer, 0);
 }
 
 int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret)
@@ -79,7 +80,7 @@ int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewr
 	if (fd < 0)
 		return negative_errno();
 
-	struct writer writer = { .done.fd = fd };
+	struct log_writer writer = { .done.fd = fd };
 	put_index(&writer, index);
 	buffer_clear(&writer.pending);
 

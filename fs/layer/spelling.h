@@ -1,6 +1,6 @@
 /*
- * Exact names on a file system that takes "SECRET" for "secret". Rules go by a name's bytes, so
- * there a name must count only as its directory lists it.
+ * Exact names on a file system that opens "secret" when asked for "SECRET". Rules match a name's
+ * bytes, so there a name must count as present only if its directory lists it that way.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct spelling {
 	} depths[16];
 };
 
-/* Whether the directory may take one name for another. It errs towards true. */
+/* Whether the directory may ignore case. True when that cannot be found out. */
 bool spelling_is_loose(int dir_fd);
 /* 0 if each name in @path is listed by its directory, -ENOENT if not, or another negative errno. */
 int spelling_check(struct spelling *spelling, int root_fd, const char *path);

@@ -1,3 +1,4 @@
+/* Chained hash tables, and the hash functions for their keys. */
 #include "fs/layer/table.h"
 
 #include <errno.h>
@@ -30,12 +31,12 @@ uint64_t hash_seeded(uint64_t seed, const void *data, size_t size)
 	return hash;
 }
 
-static struct table_link **bucket_of(const struct table *table, uint64_t hash)
+static struct table_link **bucket_of(const struct hash_table *table, uint64_t hash)
 {
 	return &table->buckets[hash & (table->bucket_count - 1)];
 }
 
-static void insert(struct table *table, struct table_link *link)
+static void insert(struct hash_table *table, struct table_link *link)
 {
 	struct table_link **bucket = bucket_of(table, link->hash);
 
@@ -43,9 +44,9 @@ static void insert(struct table *table, struct table_link *link)
 	*bucket = link;
 }
 
-static void grow(struct table *table)
+static void grow(struct hash_table *table)
 {
-	struct table old = *table;
+	struct hash_table old = *table;
 	size_t count = old.bucket_count ? old.bucket_count * 2 : FIRST_BUCKET_COUNT;
 
 	struct table_link **buckets = calloc(count, sizeof(struct table_link *));
@@ -59,7 +60,7 @@ static void grow(struct table *table)
 	free(old.buckets);
 }
 
-int table_add(struct table *table, struct table_link *link, uint64_t hash)
+int table_add(struct hash_table *table, struct table_link *link, uint64_t hash)
 {
 	if (table->count >= table->bucket_count)
 		grow(table);
@@ -72,7 +73,7 @@ int table_add(struct table *table, struct table_link *link, uint64_t hash)
 	return 0;
 }
 
-void table_remove(struct table *table, struct table_link *link)
+void table_remove(struct hash_table *table, struct table_link *link)
 {
 	struct table_link **at = bucket_of(table, link->hash);
 
@@ -82,13 +83,13 @@ void table_remove(struct table *table, struct table_link *link)
 	table->count--;
 }
 
-void table_clear(struct table *table)
+void table_clear(struct hash_table *table)
 {
 	free(table->buckets);
-	*table = (struct table){ 0 };
+	*table = (struct hash_table){ 0 };
 }
 
-void *table_find(const struct table *table, uint64_t hash, const void *after)
+void *table_find(const struct hash_table *table, uint64_t hash, const void *after)
 {
 	if (!table->buckets)
 		return NULL;
@@ -100,7 +101,7 @@ void *table_find(const struct table *table, uint64_t hash, const void *after)
 	return link;
 }
 
-void *table_next(const struct table *table, const void *after)
+void *table_next(const struct hash_table *table, const void *after)
 {
 	const struct table_link *link = after;
 

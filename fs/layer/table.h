@@ -11,7 +11,7 @@ struct table_link {
 };
 
 /* Starts zeroed. It does not own its items. */
-struct table {
+struct hash_table {
 	struct table_link **buckets;
 	size_t bucket_count;
 	size_t count;
@@ -20,15 +20,15 @@ struct table {
 uint64_t hash_number(uint64_t number);
 uint64_t hash_seeded(uint64_t seed, const void *data, size_t size);
 
-/* Fails, with -ENOMEM, only for a table that never held an item: later it just gets slower. */
-int table_add(struct table *table, struct table_link *link, uint64_t hash);
-void table_remove(struct table *table, struct table_link *link);
-void table_clear(struct table *table);
+/* Only the first item can fail (-ENOMEM). A table that cannot grow later just gets slower. */
+int table_add(struct hash_table *table, struct table_link *link, uint64_t hash);
+void table_remove(struct hash_table *table, struct table_link *link);
+void table_clear(struct hash_table *table);
 
 /* The items with @hash: the first if @after is NULL, else the next. NULL at the end. */
-void *table_find(const struct table *table, uint64_t hash, const void *after);
+void *table_find(const struct hash_table *table, uint64_t hash, const void *after);
 /* The same for all items. Nothing may be added meanwhile. */
-void *table_next(const struct table *table, const void *after);
+void *table_next(const struct hash_table *table, const void *after);
 
 /* The body may remove and free @item, but no other. */
 #define TABLE_FOREACH(type, item, table)                                                           \

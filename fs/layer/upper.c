@@ -1,3 +1,4 @@
+/* Opening an upper layer, committing frames to its log, syncing it and forking it. */
 #include "fs/layer/upper.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@ enum {
 	/* A log is rewritten once it holds this many records more than twice those it needs. */
 	COMPACTION_SLACK = 1 << 16,
 	/* What a name and its inode count as towards a limit. */
-	NAME_CHARGE = 512,
+	NAME_USAGE = 512,
 	/* Past this many new files, flushing the whole disk is quicker than flushing each. */
 	SINGLE_FLUSHES_MAX = 32,
 };
@@ -36,7 +37,7 @@ static int replay(struct upper *upper, const char *path, const struct buffer *lo
 			r = (int)count;
 			break;
 		}
-		index_reap(&upper->index);
+		index_free_unnamed(&upper->index);
 		upper->log_count += (uint64_t)count;
 		at += LOG_FRAME_HEADER_SIZE + size;
 	}
@@ -53,15 +54,16 @@ static int replay(struct upper *upper, const char *path, const struct buffer *lo
 	return 0;
 }
 
-/* A file that was being written when its writer died, or is now, is as its content file says. */
-static int read_unsettled(struct upper *upper)
+/* Takes the size and mtime of each INODE_WRITING file from its content file. */
+static int stat_written_files(struct upper *upper)
 {
 	TABLE_FOREACH(struct inode, inode, &upper->index.inodes) {
 		struct stat status;
 
-		if (!(inode->is.flags & INODE_UNSETTLED) || !inode->is.content)
+		if (!(inode->record.flags & INODE_WRITING) || !inode->record.content)
 			continue;
-		if (fstatat(upper->dir_fd, content_name(inode->is.content).text, &status, 0) == 0)
+		if (fstatat(upper->dir_fd, content_name(inode->record.content).text, &status, 0) ==
+		    0)
 			index_note_write(&upper->index, inode, (uint64_t)status.st_size,
 					 status.st_mtim);
 		else if (errno != ENOENT)
@@ -91,12 +93,12 @@ static int load(struct upper *upper, const char *path, struct sbx_error *err)
 	if (log.size > 0 && (r = replay(upper, path, &log, err)) < 0)
 		return r;
 
-	r = read_unsettled(upper);
+	r = stat_written_files(upper);
 	if (r == 0 && upper->writable && upper->log_size < log.size &&
 	    ftruncate(fd, (off_t)upper->log_size) < 0)
 		r = negative_errno();
 	if (r == 0 && upper->writable)
-		r = content_sweep(upper);
+		r = content_remove_unused(upper);
 	if (r < 0)
 		return error_errno(err, r, "cannot open '%s'", path);
 
@@ -180,7 +182,7 @@ void upper_put_name(struct upper *upper, const struct inode *directory, const ch
 		    uint64_t inode, struct timespec time)
 {
 	put(upper,
-	    &(struct record){ RECORD_NAME, .name = { directory->is.id, inode, name, time } });
+	    &(struct record){ RECORD_NAME, .name = { directory->record.id, inode, name, time } });
 }
 
 void upper_put_original(struct upper *upper, const struct original_record *original)
@@ -215,7 +217,7 @@ static int start_new_log(struct upper *upper)
 	upper->log_fd = log.fd;
 	upper->log_size = log.size;
 	upper->log_count = log.record_count;
-	upper->log_room = 0;
+	upper->log_reserved = 0;
 	upper->commits++;
 	return 0;
 }
@@ -224,9 +226,9 @@ static int append(struct upper *upper, const struct buffer *frame)
 {
 	uint64_t end = upper->log_size + frame->size;
 
-	if (end + LOG_RESERVE / 2 > upper->log_room &&
+	if (end + LOG_RESERVE / 2 > upper->log_reserved &&
 	    reserve_space(upper->log_fd, (off_t)end, LOG_RESERVE) != -ENOSPC)
-		upper->log_room = end + LOG_RESERVE;
+		upper->log_reserved = end + LOG_RESERVE;
 
 	int r = pwrite_all(upper->log_fd, frame->data, frame->size, upper->log_size);
 	if (r == 0)
@@ -263,7 +265,7 @@ static int commit(struct upper *upper)
 		return 0;
 	}
 
-	/* Memory holds a part of the frame. The log must be one that the next writer can replay. */
+	/* The index holds part of the frame, so stop. Take an invalid frame out of the log. */
 	upper->index.release = NULL;
 	upper->failure = count == -ENOMEM ? -ENOMEM : -EIO;
 	if (count != -ENOMEM && ftruncate(upper->log_fd, (off_t)start) < 0)
@@ -275,37 +277,37 @@ int upper_commit(struct upper *upper)
 {
 	int r = upper->frame.size > 0 || upper->frame.failed ? commit(upper) : 0;
 
-	upper_abandon(upper);
+	upper_discard_frame(upper);
 	return r;
 }
 
-void upper_abandon(struct upper *upper)
+void upper_discard_frame(struct upper *upper)
 {
 	if (upper->frame.failed || upper->frame.capacity > LOG_RESERVE)
 		buffer_clear(&upper->frame);
 	buffer_truncate(&upper->frame, 0);
 }
 
-void upper_tidy(struct upper *upper)
+void upper_collect_garbage(struct upper *upper)
 {
 	const struct index *index = &upper->index;
 	uint64_t needed = 2 * index->entries.count + index->originals.count + index->seen.count;
 
-	index_reap(&upper->index);
-	/* After a failure the old log stays, and the next try is as far off as after a success. */
+	index_free_unnamed(&upper->index);
+	/* If compaction fails the old log stays. Reset the count, to wait as long again. */
 	if (upper->writable && !upper->failure &&
 	    upper->log_count > 2 * needed + COMPACTION_SLACK && start_new_log(upper) < 0)
 		upper->log_count = needed;
 }
 
-int upper_settle(struct upper *upper)
+int upper_finish_writes(struct upper *upper)
 {
 	TABLE_FOREACH(struct inode, inode, &upper->index.inodes) {
-		struct inode_record settled = inode->is;
+		struct inode_record finished = inode->record;
 
-		settled.flags &= ~(uint32_t)INODE_UNSETTLED;
-		if (settled.flags != inode->is.flags && inode->names)
-			upper_put_inode(upper, &settled);
+		finished.flags &= ~(uint32_t)INODE_WRITING;
+		if (finished.flags != inode->record.flags && inode->names)
+			upper_put_inode(upper, &finished);
 	}
 	return upper_commit(upper);
 }
@@ -340,7 +342,7 @@ int upper_sync(struct upper *upper)
 
 uint64_t upper_usage(const struct upper *upper)
 {
-	return upper->index.content_bytes + (uint64_t)NAME_CHARGE * upper->index.entries.count;
+	return upper->index.content_bytes + (uint64_t)NAME_USAGE * upper->index.entries.count;
 }
 
 struct fork {

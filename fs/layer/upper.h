@@ -1,7 +1,7 @@
 /*
- * The upper layer: a log of records, and content files named by number, in one directory. A change
- * is a frame of records, which is written first and then applied to the index, so memory never runs
- * ahead of the log. docs/workspace-format.md describes the files.
+ * The upper layer: one directory with a log of records, and content files named by number. An
+ * operation is one frame of records, which is written first and then applied to the index, so
+ * memory never runs ahead of the log. docs/workspace-format.md describes the files.
  */
 #pragma once
 
@@ -12,19 +12,19 @@
 #define UPPER_LOG "log"
 
 struct upper {
-	struct index index; /* changed through upper_commit() */
+	struct index index; /* updated by upper_commit() */
 	bool writable;
-	int failure;	    /* once the index and the log differ, what every change returns */
-	int parent_fd;	    /* the directory that holds the layer */
-	char *name;	    /* and its name there */
-	int dir_fd;	    /* -1 until it exists */
-	int log_fd;	    /* a writer's, -1 until it exists */
-	uint64_t log_size;  /* up to the end of the last whole frame */
-	uint64_t log_room;  /* up to where blocks have been set aside */
-	uint64_t log_count; /* of records */
+	int failure;	       /* set once index and log differ; every commit returns it */
+	int parent_fd;	       /* the directory that holds the layer */
+	char *name;	       /* and its name there */
+	int dir_fd;	       /* -1 until it exists */
+	int log_fd;	       /* a writer's, -1 until it exists */
+	uint64_t log_size;     /* up to the end of the last whole frame */
+	uint64_t log_reserved; /* up to where blocks have been set aside */
+	uint64_t log_count;    /* of records */
 	uint64_t first_new_content;
 	uint64_t commits;
-	uint64_t synced_commits; /* one more than those that are known to be on the disk */
+	uint64_t synced_commits; /* @commits at the last node_sync(), plus 1; 0 before it */
 	struct buffer frame;
 };
 
@@ -34,7 +34,7 @@ int upper_open(const char *path, bool writable, struct timespec born, struct upp
 void upper_free(struct upper *upper);
 DEFINE_CLEANUP(struct upper *, upper_free)
 
-/* These gather the next frame. A failure shows in upper_commit(). */
+/* These add a record to the next frame. upper_commit() reports a failure. */
 void upper_put_inode(struct upper *upper, const struct inode_record *inode);
 /* An @inode of 0 removes the name. */
 void upper_put_name(struct upper *upper, const struct inode *directory, const char *name,
@@ -43,25 +43,25 @@ void upper_put_original(struct upper *upper, const struct original_record *origi
 void upper_drop_original(struct upper *upper, const char *path);
 void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime);
 
-/* Makes the gathered change, all of it or none. Originals that it replaces are freed at once. */
+/* Writes and applies the frame, all or nothing. Pointers to originals it replaces go bad. */
 int upper_commit(struct upper *upper);
-void upper_abandon(struct upper *upper);
+void upper_discard_frame(struct upper *upper);
 
 static inline uint64_t upper_new_id(struct upper *upper)
 {
 	return upper->index.counters.next_inode++;
 }
 
-/* Between operations: frees what has no name left, and rewrites a log that is mostly history. */
-void upper_tidy(struct upper *upper);
-/* Records the size and times of every file that was being written. */
-int upper_settle(struct upper *upper);
+/* Between operations: frees inodes without a name, and compacts a mostly obsolete log. */
+void upper_collect_garbage(struct upper *upper);
+/* Records the size and times of every INODE_WRITING file, and clears that flag. */
+int upper_finish_writes(struct upper *upper);
 /* Waits until the log, and the content made since the layer was opened, are on the disk. */
 int upper_sync(struct upper *upper);
 /* Makes a layer at @path that is like this one, and shares its content files. */
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err);
 
-/* What the sandbox's own files and names count as, in bytes. */
+/* What the sandbox's own files and names count as towards the disk limit, in bytes. */
 uint64_t upper_usage(const struct upper *upper);
 
 struct rewritten_log {
@@ -70,12 +70,12 @@ struct rewritten_log {
 	uint64_t record_count;
 };
 
-/* Replaces the log in @dir_fd in one step. With @durable it is on the disk before that. */
+/* Replaces the log in @dir_fd by the shortest one for @index. @durable syncs it first. */
 int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret);
 
 /*
- * Content files. One that no committed record refers to is for the caller to remove; the others are
- * removed when their last record goes.
+ * Content files. The caller removes one that no committed record refers to. The others are removed
+ * along with the last record that refers to them.
  */
 
 struct content_name {
@@ -95,5 +95,5 @@ void content_remove(const struct upper *upper, uint64_t content);
 /* Calls @each for every content file in use. */
 int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t content),
 		     void *data);
-/* Removes the files that a crash left behind. */
-int content_sweep(struct upper *upper);
+/* Removes the content files that no record refers to, which a crash can leave behind. */
+int content_remove_unused(struct upper *upper);

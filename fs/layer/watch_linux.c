@@ -14,7 +14,7 @@
 #define CONTENT_EVENTS (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE)
 
 /* File systems that another machine or a daemon can change behind the kernel's back. */
-static const uint32_t silent_file_systems[] = {
+static const uint32_t unwatchable_file_systems[] = {
 	0x00006969, /* NFS */
 	0x01021997, /* 9P */
 	0x65735546, /* FUSE and virtiofs */
@@ -46,8 +46,8 @@ int watch_add(int fd, int dir_fd)
 
 	if (fstatfs(dir_fd, &status) < 0)
 		return negative_errno();
-	for (size_t i = 0; i < ARRAY_SIZE(silent_file_systems); i++)
-		if ((uint32_t)status.f_type == silent_file_systems[i])
+	for (size_t i = 0; i < ARRAY_SIZE(unwatchable_file_systems); i++)
+		if ((uint32_t)status.f_type == unwatchable_file_systems[i])
 			return -EOPNOTSUPP;
 
 	int r = path_through_fd(dir_fd, "", &path);
@@ -77,7 +77,7 @@ int watch_drain(int fd, watch_event_fn *each, void *data)
 	_Alignas(struct inotify_event) char events[4096];
 	int waiting;
 
-	/* Counted first, so that a host that never stops writing cannot keep us here. */
+	/* Read only what is waiting now, or a host that never stops writing would keep us here. */
 	if (ioctl(fd, FIONREAD, &waiting) < 0)
 		return negative_errno();
 

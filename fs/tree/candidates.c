@@ -3,8 +3,8 @@
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
-/* Follows the names of the upper layer, up to the first renamed directory on each way. */
-int tree_own_paths(struct tree *tree, struct strv *out)
+/* Walks the upper layer's names depth first. Below a renamed directory tree_walk() takes over. */
+int tree_upper_paths(struct tree *tree, struct strv *out)
 {
 	_cleanup_buffer_ struct buffer path = { 0 };
 	const struct inode *root = tree->upper->index.root;
@@ -12,13 +12,14 @@ int tree_own_paths(struct tree *tree, struct strv *out)
 
 	while (entry) {
 		size_t size = path.size;
-		bool is_renamed = S_ISDIR(entry->inode->is.mode) && *entry->inode->is.source;
+		bool is_renamed =
+			S_ISDIR(entry->inode->record.mode) && *entry->inode->record.base_path;
 
 		int r = buffer_append_string(&path, entry->name);
 		if (r == 0)
 			r = strv_add(out, path.data);
 		if (r == 0 && is_renamed)
-			r = place_walk(tree, path.data, place_add_path, out);
+			r = tree_walk(tree, path.data, visit_add_path, out);
 		if (r < 0)
 			return r;
 
@@ -37,7 +38,7 @@ int tree_own_paths(struct tree *tree, struct strv *out)
 	return 0;
 }
 
-/* Adds what the base has in a directory that was renamed, where nothing says more of it. */
+/* Adds the base's paths below the renamed @top, except those with an original of their own. */
 static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 {
 	_cleanup_strv_ struct strv directories = { 0 };
@@ -46,7 +47,7 @@ static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 	for (size_t i = 0; r == 0 && i < directories.count; i++) {
 		_cleanup_strv_ struct strv names = { 0 };
 
-		r = source_list(tree, directories.items[i], &names);
+		r = tree_base_list(tree, directories.items[i], &names);
 		if (r == -EACCES)
 			r = 0;
 		for (size_t j = 0; r == 0 && j < names.count; j++) {
@@ -57,7 +58,7 @@ static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 				return -ENOMEM;
 			if (original_at(tree, path))
 				continue;
-			r = source_stat(tree, path, &status);
+			r = tree_base_stat(tree, path, &status);
 			if (r == 0 && S_ISDIR(status.st_mode) &&
 			    !(rules_check(tree->rules, path, true).traits & PATH_HIDDEN))
 				r = strv_add(&directories, path);
@@ -72,13 +73,13 @@ static int add_moved_paths(struct tree *tree, const char *top, struct strv *out)
 
 static int gather_paths(struct tree *tree, struct strv *out)
 {
-	int r = tree_own_paths(tree, out);
+	int r = tree_upper_paths(tree, out);
 
 	TABLE_FOREACH(struct original, original, &tree->upper->index.originals) {
 		if (r == 0)
-			r = strv_add(out, original->is.path);
-		if (r == 0 && (original->is.flags & ORIGINAL_MOVED))
-			r = add_moved_paths(tree, original->is.path, out);
+			r = strv_add(out, original->record.path);
+		if (r == 0 && (original->record.flags & ORIGINAL_MOVED))
+			r = add_moved_paths(tree, original->record.path, out);
 	}
 	strv_sort(out);
 	return r;
@@ -97,24 +98,24 @@ static int original_from_record(struct tree *tree, const struct original_record 
 	if (record->flags & ORIGINAL_SAVED)
 		return *record->target && !(version->target = strdup(record->target)) ? -ENOMEM : 0;
 
-	version->source = strdup(record->path);
-	if (!version->source)
+	version->base_path = strdup(record->path);
+	if (!version->base_path)
 		return -ENOMEM;
 	if (!base_is_live(tree->base))
 		return 0;
 
-	int r = source_stat(tree, record->path, &status);
+	int r = tree_base_stat(tree, record->path, &status);
 	candidate->original_lost = r < 0 || !original_matches(record, &status);
 	return r == -ENOENT ? 0 : r;
 }
 
-/* For a path without a record: the base's file if it left with its directory, and else nothing. */
+/* For a path without a record: the base's file if a parent was renamed, and otherwise nothing. */
 static int original_from_move(struct tree *tree, struct candidate *candidate)
 {
 	const struct original_record *moved = original_moved_above(tree, candidate->path);
 	struct stat status;
 
-	int r = moved ? source_stat(tree, candidate->path, &status) : -ENOENT;
+	int r = moved ? tree_base_stat(tree, candidate->path, &status) : -ENOENT;
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
@@ -127,33 +128,34 @@ static int original_from_move(struct tree *tree, struct candidate *candidate)
 	return r;
 }
 
-/* Whether another file has the path of a host edit that was set aside unread, as a backup is. */
-static bool supplants_unread(struct tree *tree, const struct place *place,
-			     const struct original_record *record)
+/* Whether an unread host edit was renamed away, as to a backup, and another file put here. */
+static bool replaces_unread(struct tree *tree, const struct path_info *info,
+			    const struct original_record *record)
 {
 	const struct stat status = { .st_size = (off_t)record->size, .st_ctim = record->ctime };
-	const char *source = place_source(place);
+	const char *base_path = info_base_path(info);
 
-	return S_ISREG(record->mode) && !S_ISDIR(place->status.st_mode) &&
-	       !(source && streq(source, record->path)) &&
+	return S_ISREG(record->mode) && !S_ISDIR(info->status.st_mode) &&
+	       !(base_path && streq(base_path, record->path)) &&
 	       original_is_unread(tree, record->path, &status);
 }
 
-static int find_original(struct tree *tree, const struct place *place, struct candidate *candidate)
+static int find_original(struct tree *tree, const struct path_info *info,
+			 struct candidate *candidate)
 {
 	const struct original_record *record = original_at(tree, candidate->path);
 	bool replaced = record && (record->flags & ORIGINAL_COVERED) &&
 			((record->flags & ORIGINAL_SAVED) || record->mode == 0);
 
-	/* What still follows the base at its own path is its own original, host edits and all. */
-	if (candidate->present.mode && place->in_base && !place_is_displaced(place) && !replaced)
-		return version_of_base(candidate->path, &place->base, &candidate->original);
-	if (!original_is_binding(record))
+	/* A file that still shows the base at its own path has the base's file as its original. */
+	if (candidate->present.mode && info->in_base && !info_is_moved(info) && !replaced)
+		return version_of_base(candidate->path, &info->base, &candidate->original);
+	if (!original_counts(record))
 		return original_from_move(tree, candidate);
 
 	candidate->original_unread =
 		(record->flags & ORIGINAL_UNREAD) ||
-		(candidate->present.mode && supplants_unread(tree, place, record));
+		(candidate->present.mode && replaces_unread(tree, info, record));
 	return original_from_record(tree, record, candidate);
 }
 
@@ -164,35 +166,35 @@ static void candidate_clear(struct candidate *candidate)
 	version_clear(&candidate->original);
 }
 
-/* Returns 1 if @candidate, which has only its path so far, is one. */
-static int examine(struct tree *tree, struct candidate *candidate)
+/* Fills in @candidate, which has only its path. Returns 1 to keep it, and 0 to leave it out. */
+static int fill_candidate(struct tree *tree, struct candidate *candidate)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	const struct version *present = &candidate->present, *original = &candidate->original;
 
-	int r = place_look_at_path(tree, candidate->path, &place);
+	int r = info_stat_path(tree, candidate->path, &info);
 	if (r == 0)
-		r = version_of_place(&place, &candidate->present);
+		r = version_of_info(&info, &candidate->present);
 	if (r == 0 || r == -ENOENT)
-		r = find_original(tree, &place, candidate);
+		r = find_original(tree, &info, candidate);
 	if (r < 0)
 		return r;
 
-	/* With nothing there, place_look() could not know the type that the rules may ask for. */
-	unsigned traits = place.verdict.traits;
-	if (!present->mode && !place.inode)
+	/* For a missing file, ask the rules again with the type that its original had. */
+	unsigned traits = info.verdict.traits;
+	if (!present->mode && !info.inode)
 		traits = rules_check(tree->rules, candidate->path, S_ISDIR(original->mode)).traits;
 	if (traits & (PATH_HIDDEN | PATH_MOUNT_POINT))
 		return 0;
 	candidate->in_git = traits & PATH_GIT;
 
-	if (!place.inode && present->mode && !place_is_displaced(&place))
+	if (!info.inode && present->mode && !info_is_moved(&info))
 		return 0;
 	if (S_ISDIR(present->mode) && (traits & PATH_PINNED) && !original->mode)
 		return 0;
 	if (S_ISDIR(present->mode) && present->mode == original->mode)
 		return 0;
-	/* A frozen base still has the file whose removal was applied. */
+	/* After a removal is applied both versions are absent, but a frozen base has the file. */
 	return present->mode || original->mode ||
 	       (!base_is_live(tree->base) && original_at(tree, candidate->path));
 }
@@ -203,7 +205,7 @@ static int add_if_candidate(struct tree *tree, const char *path, struct candidat
 
 	int r = candidate.path ? array_grow(&out->items, out->count, sizeof(candidate)) : -ENOMEM;
 	if (r == 0)
-		r = examine(tree, &candidate);
+		r = fill_candidate(tree, &candidate);
 	if (r > 0)
 		out->items[out->count++] = candidate;
 	else
@@ -217,7 +219,7 @@ int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error 
 	struct candidates candidates = { 0 };
 	const char *path = ".";
 
-	tree_rest_base(tree);
+	tree_refresh_base(tree);
 	int r = gather_paths(tree, &paths);
 	for (size_t i = 0; r >= 0 && i < paths.count; i++) {
 		path = paths.items[i];

@@ -1,6 +1,6 @@
 /*
- * The owner's writes to a tree that is not mounted. They go through nodes as a command's do, but no
- * rule forbids them.
+ * Edits by path to a tree that is not mounted: writing a file, setting an original, and dropping
+ * the sandbox's version. No rule forbids them. Writes go through nodes, as a command's do.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -11,15 +11,15 @@ enum {
 };
 
 /* A reference to a node. */
-struct hold {
+struct node_ref {
 	struct tree *tree;
 	struct node *node;
 };
 
-static void hold_clear(struct hold *hold)
+static void ref_clear(struct node_ref *ref)
 {
-	if (hold->node)
-		node_put(hold->tree, TAKE_PTR(hold->node), 1);
+	if (ref->node)
+		node_put(ref->tree, TAKE_PTR(ref->node), 1);
 }
 
 static int make_directory(struct tree *tree, struct node *parent, const char *name,
@@ -32,8 +32,8 @@ static int make_directory(struct tree *tree, struct node *parent, const char *na
 			   &(struct new_file){ S_IFDIR | 0755, getuid(), getgid(), NULL }, ret);
 }
 
-/* Holds the node at the first @size bytes of @path. @make turns all on the way to directories. */
-static int hold_path(struct hold *hold, const char *path, size_t size, bool make)
+/* Looks up the first @size bytes of @path. @make creates directories, replacing any files. */
+static int ref_path(struct node_ref *ref, const char *path, size_t size, bool make)
 {
 	_cleanup_free_ char *names = strndup(path, size);
 	char *rest;
@@ -41,43 +41,43 @@ static int hold_path(struct hold *hold, const char *path, size_t size, bool make
 	if (!names)
 		return -ENOMEM;
 
-	hold->node = hold->tree->root;
+	ref->node = ref->tree->root;
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
 		struct found found;
 
-		int r = node_lookup(hold->tree, hold->node, name, &found);
+		int r = node_lookup(ref->tree, ref->node, name, &found);
 		if (r == 0 && make && !S_ISDIR(found.status.st_mode)) {
-			node_put(hold->tree, found.node, 1);
+			node_put(ref->tree, found.node, 1);
 			r = -ENOENT;
 		}
 		if (r == -ENOENT && make)
-			r = make_directory(hold->tree, hold->node, name, &found);
+			r = make_directory(ref->tree, ref->node, name, &found);
 		if (r < 0)
 			return r == -ENOTDIR ? -ENOENT : r;
-		hold_clear(hold);
-		hold->node = found.node;
+		ref_clear(ref);
+		ref->node = found.node;
 	}
 	return 0;
 }
 
-static int hold_parent(struct hold *hold, const char *path, bool make)
+static int ref_parent(struct node_ref *ref, const char *path, bool make)
 {
-	return hold_path(hold, path, (size_t)(path_basename(path) - path), make);
+	return ref_path(ref, path, (size_t)(path_basename(path) - path), make);
 }
 
-int tree_take_over(struct tree *tree, const char *path)
+int tree_copy_up_path(struct tree *tree, const char *path)
 {
-	_cleanup_(hold_clear) struct hold hold = { tree, NULL };
+	_cleanup_(ref_clear) struct node_ref ref = { tree, NULL };
 
-	int r = hold_path(&hold, path, strlen(path), false);
+	int r = ref_path(&ref, path, strlen(path), false);
 	if (r == 0)
-		r = S_ISREG(hold.node->type) ? node_copy_up(tree, hold.node, true)
-					     : node_promote(tree, hold.node);
+		r = S_ISREG(ref.node->type) ? node_copy_up(tree, ref.node, true)
+					    : node_ensure_inode(tree, ref.node);
 	return r;
 }
 
 /* Every edit starts here: checks @path, and makes all paths independent of each other. */
-static int tree_begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
+static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
 {
 	_cleanup_free_ char *normal = NULL;
 
@@ -91,9 +91,9 @@ static int tree_begin_edit(struct tree *tree, const char *path, struct sbx_error
 
 static int remove_one(struct tree *tree, const char *path)
 {
-	_cleanup_(hold_clear) struct hold parent = { tree, NULL };
+	_cleanup_(ref_clear) struct node_ref parent = { tree, NULL };
 
-	int r = hold_parent(&parent, path, false);
+	int r = ref_parent(&parent, path, false);
 	if (r == 0)
 		r = node_remove(tree, parent.node, path_basename(path), false);
 	if (r == -EISDIR)
@@ -109,26 +109,26 @@ static int remove_all(struct tree *tree, const char *path)
 	if (r != -ENOTEMPTY)
 		return r;
 
-	r = place_walk(tree, path, place_add_path, &paths);
+	r = tree_walk(tree, path, visit_add_path, &paths);
 	for (size_t i = paths.count; r == 0 && i > 0; i--)
 		r = remove_one(tree, paths.items[i - 1]);
 	return r < 0 ? r : remove_one(tree, path);
 }
 
 /* What goes into a record for a regular file or a symlink. */
-struct payload {
+struct stored_bytes {
 	uint64_t content;
 	uint64_t size;
 	struct buffer target;
 };
 
-static void payload_clear(struct payload *payload)
+static void stored_clear(struct stored_bytes *stored)
 {
-	buffer_clear(&payload->target);
+	buffer_clear(&stored->target);
 }
 
-static int payload_fill(struct tree *tree, mode_t mode, const struct blob *bytes,
-			struct payload *out)
+static int store_bytes(struct tree *tree, mode_t mode, const struct blob *bytes,
+		       struct stored_bytes *out)
 {
 	if (S_ISREG(mode))
 		return content_from_blob(tree, bytes, &out->content, &out->size);
@@ -142,54 +142,54 @@ static int payload_fill(struct tree *tree, mode_t mode, const struct blob *bytes
 
 static int put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes)
 {
-	_cleanup_(hold_clear) struct hold parent = { tree, NULL }, file = { tree, NULL };
-	_cleanup_(payload_clear) struct payload payload = { 0 };
+	_cleanup_(ref_clear) struct node_ref parent = { tree, NULL }, file = { tree, NULL };
+	_cleanup_(stored_clear) struct stored_bytes stored = { 0 };
 	struct found found;
 
-	/* First, so that a full disk leaves the old version where it is. */
-	int r = payload_fill(tree, mode, bytes, &payload);
+	/* Store the bytes first, so that a full disk leaves the old version where it is. */
+	int r = store_bytes(tree, mode, bytes, &stored);
 	if (r == 0)
 		r = remove_all(tree, path);
 	if (r == 0)
-		r = hold_parent(&parent, path, true);
+		r = ref_parent(&parent, path, true);
 	if (r == 0)
 		r = node_create(tree, parent.node, path_basename(path),
 				&(struct new_file){ S_ISLNK(mode) ? S_IFLNK | 0777 : mode, getuid(),
-						    getgid(), payload.target.data },
+						    getgid(), stored.target.data },
 				&found);
 	if (r != 0) {
-		content_remove(tree->upper, payload.content);
+		content_remove(tree->upper, stored.content);
 		return r;
 	}
 
 	file.node = found.node;
-	struct inode_record record = file.node->inode->is;
-	record.content = payload.content;
-	record.size = payload.size;
+	struct inode_record record = file.node->inode->record;
+	record.content = stored.content;
+	record.size = stored.size;
 	upper_put_inode(tree->upper, &record);
-	return commit_with_content(tree, payload.content);
+	return commit_with_content(tree, stored.content);
 }
 
 int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 	     struct sbx_error *err)
 {
-	int r = tree_begin_edit(tree, path, err);
+	int r = begin_edit(tree, path, err);
 	if (r < 0)
 		return r;
 
 	r = mode ? put(tree, path, mode, bytes) : remove_all(tree, path);
-	tree_rest(tree);
+	tree_end_operation(tree);
 	return r < 0 ? error_errno(err, r, "cannot write '%s' in the sandbox", path) : 0;
 }
 
 static int set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes)
 {
-	_cleanup_(payload_clear) struct payload payload = { 0 };
+	_cleanup_(stored_clear) struct stored_bytes stored = { 0 };
 
-	/* The record covers the base's file, so what shows there must not depend on it. */
-	int r = tree_take_over(tree, path);
+	/* The new record covers the base's file, so first copy whatever is borrowed from it. */
+	int r = tree_copy_up_path(tree, path);
 	if (r == 0 || r == -ENOENT)
-		r = mode ? payload_fill(tree, mode, bytes, &payload) : 0;
+		r = mode ? store_bytes(tree, mode, bytes, &stored) : 0;
 	if (r < 0)
 		return r;
 
@@ -197,23 +197,23 @@ static int set_original(struct tree *tree, const char *path, mode_t mode, const 
 		.path = path,
 		.flags = ORIGINAL_COVERED | (mode ? ORIGINAL_SAVED : 0),
 		.mode = mode,
-		.size = payload.size,
-		.content = payload.content,
-		.target = payload.target.data,
+		.size = stored.size,
+		.content = stored.content,
+		.target = stored.target.data,
 	};
 	upper_put_original(tree->upper, &record);
-	return commit_with_content(tree, payload.content);
+	return commit_with_content(tree, stored.content);
 }
 
 int tree_set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 		      struct sbx_error *err)
 {
-	int r = tree_begin_edit(tree, path, err);
+	int r = begin_edit(tree, path, err);
 	if (r < 0)
 		return r;
 
 	r = set_original(tree, path, mode, bytes);
-	tree_rest(tree);
+	tree_end_operation(tree);
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
 }
 
@@ -256,7 +256,7 @@ static void uncover_parents(struct tree *tree, const char *path)
 /* @base is what the base has at the entry's path, or NULL. */
 static void drop_entry(struct tree *tree, const struct entry *entry, const struct stat *base)
 {
-	struct inode_record record = entry->inode->is;
+	struct inode_record record = entry->inode->record;
 
 	if (!entry->inode->children || (base && !S_ISDIR(base->st_mode))) {
 		upper_put_name(tree->upper, entry->directory, entry->name, 0, time_now());
@@ -266,7 +266,7 @@ static void drop_entry(struct tree *tree, const struct entry *entry, const struc
 	}
 }
 
-/* A directory of the base's with a mode of the sandbox's is a change of its own. */
+/* Removes @directory and its parents while they are empty, except a base one with its own mode. */
 static int prune(struct tree *tree, const struct inode *directory)
 {
 	int r = 0;
@@ -288,7 +288,7 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 	const char *rest = path;
 	struct stat base;
 
-	int r = source_stat(tree, path, &base);
+	int r = tree_base_stat(tree, path, &base);
 	bool in_base = r == 0;
 	if (r == 0 || r == -ENOENT)
 		r = find_deepest(tree, path, &entry, &rest);
@@ -296,7 +296,7 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 		return r;
 
 	bool is_own = entry && !*rest;
-	bool is_blocked = entry && *rest && !S_ISDIR(entry->inode->is.mode);
+	bool is_blocked = entry && *rest && !S_ISDIR(entry->inode->record.mode);
 	if (is_blocked && in_base)
 		return -ENOTDIR;
 
@@ -316,11 +316,11 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 
 int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_error *err)
 {
-	int r = tree_begin_edit(tree, path, err);
+	int r = begin_edit(tree, path, err);
 	if (r < 0)
 		return r;
 
 	r = drop(tree, path, flags);
-	tree_rest(tree);
+	tree_end_operation(tree);
 	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;
 }

@@ -45,43 +45,43 @@ static struct handle *handle_keep(struct tree *tree, struct node *node, struct b
 
 static int open_borrowed(struct tree *tree, const struct node *node, struct blob *ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	struct stat status;
 
-	int r = place_of_node(tree, node, &place);
+	int r = info_of_node(tree, node, &info);
 	if (r < 0)
 		return r;
 
-	const char *source = place_source(&place);
-	if (!source || (place_judge(tree, &place, false).traits & PATH_MOUNT_POINT)) {
+	const char *base_path = info_base_path(&info);
+	if (!base_path || (info_verdict(tree, &info, false).traits & PATH_MOUNT_POINT)) {
 		*ret = (struct blob)BLOB_INIT;
 		return 0;
 	}
 
-	r = source_open(tree, source, ret);
+	r = tree_base_open(tree, base_path, ret);
 	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0)
-		original_note_read(tree, source, &status);
+		original_note_read(tree, base_path, &status);
 	return r == -ENOENT ? -ESTALE : r;
 }
 
-static int change_flags(struct tree *tree, const struct inode *inode, unsigned set, unsigned clear)
+static int update_flags(struct tree *tree, const struct inode *inode, unsigned set, unsigned clear)
 {
-	struct inode_record record = inode->is;
+	struct inode_record record = inode->record;
 
 	record.flags = (record.flags | set) & ~clear;
-	if (record.flags != inode->is.flags)
+	if (record.flags != inode->record.flags)
 		upper_put_inode(tree->upper, &record);
 	return upper_commit(tree->upper);
 }
 
-/* For the copy of a host edit. As in original_note_read(), a failure need not fail the read. */
+/* Notes that a copied host edit was read. As in original_note_read(), a failure is ignored. */
 static void note_copy_read(struct tree *tree, const struct inode *inode)
 {
-	const struct original_record *original = original_at(tree, inode->is.source);
+	const struct original_record *original = original_at(tree, inode->record.base_path);
 
 	if (original)
 		upper_put_seen(tree->upper, original->path, original->ctime);
-	change_flags(tree, inode, 0, INODE_UNREAD);
+	update_flags(tree, inode, 0, INODE_UNREAD);
 }
 
 int node_read(struct tree *tree, struct node *node, const struct blob **ret)
@@ -96,8 +96,8 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 
 	if (!handle) {
 		int r = node_is_self_contained(node)
-				? content_open_blob(tree->upper, node->inode->is.content, O_RDONLY,
-						    &blob, NULL)
+				? content_open_blob(tree->upper, node->inode->record.content,
+						    O_RDONLY, &blob, NULL)
 				: open_borrowed(tree, node, &blob);
 		if (r < 0)
 			return r == -ENOENT ? -EIO : r;
@@ -109,23 +109,23 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 
 int node_read_link(struct tree *tree, struct node *node, char **ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	if (!S_ISLNK(node->type))
 		return -EINVAL;
 	if (node->inode) {
-		char *target = strdup(node->inode->is.target);
+		char *target = strdup(node->inode->record.target);
 		if (!target)
 			return -ENOMEM;
 		*ret = target;
 		return 0;
 	}
 
-	int r = place_look_at_node(tree, node, &place);
+	int r = info_stat_node(tree, node, &info);
 	if (r < 0)
 		return r;
-	original_note_read(tree, place_source(&place), &place.base);
-	return tree->base->ops->read_link(tree->base, place_source(&place), ret);
+	original_note_read(tree, info_base_path(&info), &info.base);
+	return tree->base->ops->read_link(tree->base, info_base_path(&info), ret);
 }
 
 /* Opens a content file that no fork or original shares. *@content is new if the old one was. */
@@ -151,33 +151,33 @@ static int open_unshared(struct tree *tree, uint64_t *content, struct blob *ret)
 	return r < 0 ? r : ret->fd < 0 ? ret->fd : 0;
 }
 
-/* Returns a borrowed descriptor. Until the inode settles, writes to it need no record. */
+/* Returns a borrowed descriptor. Sets INODE_WRITING, so that the writes need no records. */
 static int open_for_writing(struct tree *tree, struct node *node)
 {
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 	const struct handle *handle = handle_find(tree, node);
 
 	if (handle && handle->writable) {
-		int r = change_flags(tree, node->inode, INODE_UNSETTLED, 0);
+		int r = update_flags(tree, node->inode, INODE_WRITING, 0);
 		return r < 0 ? r : handle->blob.fd;
 	}
 
-	struct inode_record record = node->inode->is;
+	struct inode_record record = node->inode->record;
 	int r = open_unshared(tree, &record.content, &blob);
 	if (r < 0)
 		return r;
 
-	bool is_new = record.content != node->inode->is.content;
-	record.flags |= INODE_UNSETTLED;
-	if (is_new || record.flags != node->inode->is.flags)
+	bool is_new = record.content != node->inode->record.content;
+	record.flags |= INODE_WRITING;
+	if (is_new || record.flags != node->inode->record.flags)
 		upper_put_inode(tree->upper, &record);
 	r = commit_with_content(tree, is_new ? record.content : 0);
 	return r < 0 ? r : handle_keep(tree, node, &blob, true)->blob.fd;
 }
 
 /*
- * Readies a file for a change of its bytes from @offset on, after which it is at least @end long.
- * With @keep false it is emptied instead of copied, if it was still the base's.
+ * Prepares a file for a write from @offset on, after which it is at least @end bytes long. With
+ * @keep false a borrowed file is emptied instead of copied.
  */
 static int prepare_write(struct tree *tree, struct node *node, uint64_t offset, uint64_t end,
 			 bool keep)
@@ -196,11 +196,11 @@ static int prepare_write(struct tree *tree, struct node *node, uint64_t offset, 
 		return r;
 
 	const struct inode *inode = node->inode;
-	if (end > inode->is.size)
-		r = tree_charge(tree, content_charge(end) - content_charge(inode->is.size));
-	if (r == 0 && inode_has(inode, INODE_UNREAD) && offset < inode->is.size) {
-		original_cover(tree, inode->is.source, NULL, ORIGINAL_UNREAD);
-		r = change_flags(tree, inode, 0, INODE_UNREAD);
+	if (end > inode->record.size)
+		r = tree_check_quota(tree, content_usage(end) - content_usage(inode->record.size));
+	if (r == 0 && inode_has(inode, INODE_UNREAD) && offset < inode->record.size) {
+		original_cover(tree, inode->record.base_path, NULL, ORIGINAL_UNREAD);
+		r = update_flags(tree, inode, 0, INODE_UNREAD);
 	}
 	return r;
 }
@@ -213,7 +213,7 @@ static int try_write(struct tree *tree, struct node *node, const void *data, siz
 	if (fd < 0)
 		return fd;
 
-	uint64_t old_size = node->inode->is.size;
+	uint64_t old_size = node->inode->record.size;
 	r = pwrite_all(fd, data, size, offset);
 	if (r < 0)
 		return ftruncate(fd, (off_t)old_size) < 0 ? -EIO : r;
@@ -235,7 +235,7 @@ static int try_truncate(struct tree *tree, struct node *node, uint64_t size)
 		return r;
 
 	if (size == 0) {
-		struct inode_record record = node->inode->is;
+		struct inode_record record = node->inode->record;
 
 		record.size = record.content = 0;
 		record.mtime = record.ctime = time_now();
@@ -266,12 +266,12 @@ static int try_allocate(struct tree *tree, struct node *node, unsigned flags, ui
 
 	if ((flags & ALLOCATE_CLEAR) && (r = punch_hole(fd, (off_t)offset, (off_t)size)) < 0)
 		return r;
-	/* A limit counts sizes, so it would not see blocks past the end. */
+	/* Reserve nothing under a disk limit: it counts sizes, and would miss these blocks. */
 	if ((flags & ALLOCATE_RESERVE) && !tree->quota.limit &&
 	    (r = reserve_space(fd, (off_t)offset, (off_t)size)) < 0 && r != -EOPNOTSUPP)
 		return r;
 
-	uint64_t new_size = node->inode->is.size;
+	uint64_t new_size = node->inode->record.size;
 	if (least_size > new_size) {
 		new_size = least_size;
 		if (ftruncate(fd, (off_t)new_size) < 0)
@@ -287,54 +287,55 @@ int node_allocate(struct tree *tree, struct node *node, unsigned flags, uint64_t
 	return UNTIL_DONE(try_allocate(tree, node, flags, offset, size));
 }
 
-static int try_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to)
+static int try_set_attributes(struct tree *tree, struct node *node, unsigned which,
+			      const struct stat *to)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	struct timespec now = time_now();
 
 	int r = node_check_writable(tree, node,
-				    changes & CHANGE_MODE		  ? "chmod"
-				    : changes & (CHANGE_UID | CHANGE_GID) ? "chown"
-									  : "touch");
+				    which & SET_MODE		  ? "chmod"
+				    : which & (SET_UID | SET_GID) ? "chown"
+								  : "touch");
 	if (r == 0)
-		r = node_promote(tree, node);
+		r = node_ensure_inode(tree, node);
 	if (r == 0)
-		r = inode_has(node->inode, INODE_BORROWED) ? place_look_at_node(tree, node, &place)
-							   : node_stat(tree, node, &place.status);
+		r = inode_has(node->inode, INODE_BORROWED) ? info_stat_node(tree, node, &info)
+							   : node_stat(tree, node, &info.status);
 	if (r < 0)
 		return r;
 
-	place.inode = node->inode;
-	struct inode_record record = record_for(tree, &place);
-	if (changes & (CHANGE_MODE | CHANGE_UID | CHANGE_GID))
+	info.inode = node->inode;
+	struct inode_record record = inode_record_of(tree, &info);
+	if (which & (SET_MODE | SET_UID | SET_GID))
 		record.flags |= INODE_OWN_MODE;
 	if (record.flags & INODE_OWN_MODE)
-		original_note_mode(tree, &place);
-	if (changes & CHANGE_MODE)
+		original_note_mode(tree, &info);
+	if (which & SET_MODE)
 		record.mode = node->type | (to->st_mode & 07777);
-	if (changes & CHANGE_UID)
+	if (which & SET_UID)
 		record.uid = to->st_uid;
-	if (changes & CHANGE_GID)
+	if (which & SET_GID)
 		record.gid = to->st_gid;
-	if (changes & CHANGE_ATIME)
+	if (which & SET_ATIME)
 		record.atime = to->st_atim.tv_nsec == UTIME_NOW ? now : to->st_atim;
-	if (changes & CHANGE_MTIME)
+	if (which & SET_MTIME)
 		record.mtime = to->st_mtim.tv_nsec == UTIME_NOW ? now : to->st_mtim;
 	record.ctime = now;
-	record.flags &= ~(uint32_t)INODE_UNSETTLED;
+	record.flags &= ~(uint32_t)INODE_WRITING;
 
 	upper_put_inode(tree->upper, &record);
 	return upper_commit(tree->upper);
 }
 
-int node_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to)
+int node_set_attributes(struct tree *tree, struct node *node, unsigned which, const struct stat *to)
 {
-	if (changes & CHANGE_SIZE) {
+	if (which & SET_SIZE) {
 		int r = UNTIL_DONE(try_truncate(tree, node, (uint64_t)to->st_size));
-		if (r < 0 || changes == CHANGE_SIZE)
+		if (r < 0 || which == SET_SIZE)
 			return r;
 	}
-	return UNTIL_DONE(try_change(tree, node, changes, to));
+	return UNTIL_DONE(try_set_attributes(tree, node, which, to));
 }
 
 static int sync_descriptors(const int *fds, size_t count)
@@ -354,15 +355,16 @@ int node_sync(struct tree *tree, struct node *node)
 	if (!node->inode || upper->log_fd < 0)
 		return 0;
 
-	int r = content_open_blob(tree->upper, node->inode->is.content, O_RDONLY, &blob, NULL);
+	int r = content_open_blob(tree->upper, node->inode->record.content, O_RDONLY, &blob, NULL);
 	if (r < 0)
 		return r;
 
-	/* A copy, since another thread may compact the log meanwhile. */
+	/* A duplicate, since another thread may compact the log and close its descriptor. */
 	_cleanup_close_ int log_fd = fcntl(upper->log_fd, F_DUPFD_CLOEXEC, 0);
 	if (log_fd < 0)
 		return negative_errno();
 
+	/* The parent is synced only the first time, and the log only after new commits. */
 	const int fds[] = { blob.fd, log_fd, upper->dir_fd, upper->parent_fd };
 	size_t count = upper->synced_commits == 0 ? 4 : upper->synced_commits > commits ? 1 : 3;
 	bool paused = tree->hooks.pause && tree->hooks.pause(tree->hooks.data);

@@ -1,13 +1,21 @@
 /*
- * What the files of fs/tree share.
+ * How the tree works, and what the files of fs/tree share.
  *
- * A directory shows the entries that the upper layer gave it, and those of its *source*: a
- * directory of the base, most often the one at the same path. A renamed directory keeps its source.
- * A base entry that was removed, renamed or copied up is *covered*, by a record under its base path
- * that also says what it was: its original. So there are no whiteouts among the names.
+ * The tree merges a read-only base with an upper layer, which holds inodes, their names, and
+ * *originals*: records of what the base had at a path when the sandbox first changed it.
  *
- * A file of the base gets an inode in the upper layer at its first change (*promotion*). A regular
- * file goes on *borrowing* the base's bytes until they have to change too (*copy-up*).
+ * Each file or directory may have a *base path*, where in the base it gets its contents. As a rule
+ * that is the *implied path*: the parent's base path plus its own name. An inode can record another
+ * one, which is how a rename moves a directory without copying it. A directory lists its own names
+ * and those at its base path, except the *covered* ones. A base entry is covered, by a flag in its
+ * original, once it is removed, renamed or copied up. There are no whiteout files.
+ *
+ * A base file has no inode until it is first modified. Even then a regular file *borrows* the
+ * base's bytes until those are written to (*copy-up*). The host can edit a live base at any time;
+ * its edits show wherever the sandbox has no copy.
+ *
+ * An operation fills a struct path_info for each path, checks the rules, takes the steps that are
+ * harmless to repeat (making inodes, saving originals), and then commits one frame to the log.
  */
 #pragma once
 
@@ -21,36 +29,36 @@ enum {
 	HANDLE_COUNT = 32,
 	LISTING_COUNT = 8,
 	NAME_SIZE_MAX = 255,
-	/* Up to this a file is copied when it gets a new name, so no host edit can take it away. */
+	/* A file up to this size is copied when renamed or linked, to be safe from host edits. */
 	MOVE_COPY_MAX = 256 << 10,
 };
 
 enum node_flag {
-	NODE_STALE = 1 << 0,	 /* its name has come to mean another file */
+	NODE_STALE = 1 << 0,	 /* its name now leads to another file */
 	NODE_READ_ONLY = 1 << 1, /* a rule forbids changes */
 	NODE_WRITABLE = 1 << 2,	 /* no rule does, under any of its names */
-	NODE_POLLED = 1 << 3,	 /* no watch reports its changes */
-	NODE_UNWATCHED = 1 << 4, /* nor those of its entries */
+	NODE_POLLED = 1 << 3,	 /* no watch reports host edits of it */
+	NODE_UNWATCHED = 1 << 4, /* a base directory without a watch */
 	NODE_GIT = 1 << 5,	 /* it lies in a git directory */
-	NODE_WITHDRAWN = 1 << 6, /* its inode ceased to show, and will if the host puts it back */
+	NODE_BASE_GONE = 1 << 6, /* the host removed the base file that its inode needs */
 };
 
-/* There is one for each file that the kernel knows of, so it is small. */
+/* There is one node for each file that the kernel knows of, so keep it small. */
 struct node {
 	struct table_link link;
-	/* Either the inode knows where the node is, or the node is the base's @name in @parent. */
+	/* A node has either an @inode, or a @parent and a @name by which the base has it. */
 	struct inode *inode;
 	struct node *parent;
-	uint64_t references; /* its user's, and one for each node whose @parent it is */
+	uint64_t references; /* the client's, and one for each child without an inode */
 	uint64_t base_ino;   /* 0 if the base has nothing there */
-	uint32_t stamp;	     /* of the base's size and times, when caches were last known good */
+	uint32_t stamp;	     /* a hash of the base's size and times, as the client has them */
 	int watch;	     /* 0 for none */
 	uint16_t type;	     /* the S_IFMT bits */
 	uint16_t flags;
 	char name[];
 };
 
-/* An open file. A few are kept, and no node needs one. */
+/* An entry in the cache of open files. Any of them can be closed and opened again. */
 struct handle {
 	struct node *node; /* NULL if unused */
 	struct blob blob;
@@ -58,7 +66,7 @@ struct handle {
 	uint64_t last_use;
 };
 
-/* A slow copy that was made while other threads had the tree. */
+/* A large copy that was made with the tree unlocked, for the restarted operation to use. */
 struct finished_copy {
 	uint64_t content; /* 0 for none */
 	struct stat from;
@@ -67,18 +75,18 @@ struct finished_copy {
 enum rescan {
 	RESCAN_NONE,
 	RESCAN_CHANGED, /* compare every node with the base */
-	RESCAN_ALL,	/* take every node for changed */
+	RESCAN_ALL,	/* invalidate every node */
 };
 
-struct follower {
+struct watcher {
 	bool active;
 	bool has_polled;
 	bool saw_link; /* the host has given some file a second name */
 	size_t unwatched_count;
 	int fd;
 	enum rescan rescan;
-	struct table watches;
-	struct notices notices;
+	struct hash_table watches;
+	struct invalidations invalidations;
 };
 
 struct tree {
@@ -87,19 +95,19 @@ struct tree {
 	struct upper *upper;
 	struct tree_hooks hooks;
 	struct tree_quota quota;
-	bool unruled;  /* the owner is at work: rules hide, but forbid nothing */
-	bool detached; /* nothing borrows from another path */
+	bool ignores_rules;    /* for edits by path: rules hide, but forbid nothing */
+	bool moved_are_copied; /* tree_copy_moved() has run */
 
-	struct table nodes;
+	struct hash_table nodes;
 	struct node *root;
 	struct handle handles[HANDLE_COUNT];
 	uint64_t handle_uses;
 	struct listing *listings[LISTING_COUNT]; /* the latest first */
 	struct finished_copy finished_copy;
-	struct follower follower;
+	struct watcher watcher;
 };
 
-/* For a step after which the operation has to start over: other threads have had the tree. */
+/* Returned after a step that unlocked the tree: all that was looked up may be out of date. */
 #define START_OVER (-EINPROGRESS)
 #define UNTIL_DONE(call)                                                                           \
 	({                                                                                         \
@@ -120,7 +128,7 @@ static inline struct timespec time_now(void)
 
 static inline bool inode_has(const struct inode *inode, enum inode_flag flag)
 {
-	return inode && (inode->is.flags & flag);
+	return inode && (inode->record.flags & flag);
 }
 
 /* Whether the node is a file that takes nothing from the base. */
@@ -129,109 +137,110 @@ static inline bool node_is_self_contained(const struct node *node)
 	return node->inode && !S_ISDIR(node->type) && !inode_has(node->inode, INODE_BORROWED);
 }
 
-/* False for a record that only notes a mode, or was made for a change that never came. */
-static inline bool original_is_binding(const struct original_record *original)
+/* False for a record that only notes a mode, or was made for an operation that then failed. */
+static inline bool original_counts(const struct original_record *original)
 {
 	return original && (original->flags & (ORIGINAL_COVERED | ORIGINAL_SAVED));
 }
 
-/* Makes the next look at the base see its present state. */
-static inline void tree_rest_base(struct tree *tree)
+/* Makes the next access to the base see its present state. */
+static inline void tree_refresh_base(struct tree *tree)
 {
 	if (base_is_live(tree->base))
 		tree->base->ops->refresh(tree->base);
 }
 
-/* source.c: the base, with the credentials taken out of git's configs */
+/* base_access.c: the base, with the credentials taken out of git's configs */
 
-int source_stat(struct tree *tree, const char *path, struct stat *ret);
-int source_open(struct tree *tree, const char *path, struct blob *ret);
+int tree_base_stat(struct tree *tree, const char *path, struct stat *ret);
+int tree_base_open(struct tree *tree, const char *path, struct blob *ret);
 /* Adds the names in the directory to @out. A missing one has none. */
-int source_list(struct tree *tree, const char *path, struct strv *out);
+int tree_base_list(struct tree *tree, const char *path, struct strv *out);
 
-/* place.c: what is at a path */
+/* path_info.c: what is at a path */
 
-enum source_kind {
-	SOURCE_NONE,
-	SOURCE_BELOW,
-	SOURCE_OF_INODE,
+enum base_path_kind {
+	BASE_PATH_NONE,
+	BASE_PATH_IMPLIED,
+	BASE_PATH_RECORDED,
 };
 
-struct place {
+struct path_info {
 	struct inode *inode; /* NULL if the upper layer has no entry here */
 	struct buffer path;
-	struct buffer below; /* the base path under this name: the parent's source, and the name */
-	bool has_below;
-	bool removed; /* it has no name, and so no @path */
-	enum source_kind source;
+	struct buffer implied; /* valid if @has_implied */
+	bool has_implied;
+	bool removed; /* an open file that has no name, and so no @path */
+	enum base_path_kind kind;
 
-	/* place_look() fills these. */
+	/* info_stat() fills these. */
 	struct verdict verdict;
 	struct stat status;
-	struct stat base; /* of the source, if @in_base */
+	struct stat base; /* of the base path, if @in_base */
 	bool in_base;
 };
 
-void place_clear(struct place *place);
-#define _cleanup_place_ _cleanup_(place_clear)
+void info_clear(struct path_info *info);
+#define _cleanup_info_ _cleanup_(info_clear)
 
-/* These fill a zeroed place, from memory alone. Whether anything is there is not known yet. */
-int place_of_node(struct tree *tree, const struct node *node, struct place *out);
-int place_of_entry(struct tree *tree, const struct entry *entry, struct place *out);
-int place_of_child(struct tree *tree, const struct place *directory, const char *name,
-		   struct place *out);
+/* These fill a zeroed @out from memory alone. They do not tell whether the file exists. */
+int info_of_node(struct tree *tree, const struct node *node, struct path_info *out);
+int info_of_entry(struct tree *tree, const struct entry *entry, struct path_info *out);
+int info_of_child(struct tree *tree, const struct path_info *directory, const char *name,
+		  struct path_info *out);
 
 /* Asks the base and the rules. -ENOENT if nothing shows there. */
-int place_look(struct tree *tree, struct place *place);
-/* These fill a zeroed @out and call place_look(). A node gives -ESTALE unless it still shows. */
-int place_look_at_path(struct tree *tree, const char *path, struct place *out);
-int place_look_at_child(struct tree *tree, const struct place *directory, const char *name,
-			struct place *out);
-int place_look_at_node(struct tree *tree, const struct node *node, struct place *out);
-/* What the rules say of a file of that kind at the place. */
-struct verdict place_judge(const struct tree *tree, const struct place *place, bool is_directory);
+int info_stat(struct tree *tree, struct path_info *info);
+/* These fill a zeroed @out and call info_stat(). A node gives -ESTALE unless it still shows. */
+int info_stat_path(struct tree *tree, const char *path, struct path_info *out);
+int info_stat_child(struct tree *tree, const struct path_info *directory, const char *name,
+		    struct path_info *out);
+int info_stat_node(struct tree *tree, const struct node *node, struct path_info *out);
+/* What the rules say of such a file here, going by both its path and its base path. */
+struct verdict info_verdict(const struct tree *tree, const struct path_info *info,
+			    bool is_directory);
 
-/* The base path that shows at the place or was copied to it, or NULL. */
-const char *place_source(const struct place *place);
-/* Whether that is another path than its own. */
-bool place_is_displaced(const struct place *place);
-/* Whether it can be edited through a name that no watch covers. Git never edits what it links. */
-bool place_is_linked(const struct place *place);
-/* Whether the base has something under this name that is not covered. */
-bool place_hides_base(struct tree *tree, const struct place *place, struct stat *ret);
+/* Where in the base the file gets its contents, or was copied from. NULL if nowhere. */
+const char *info_base_path(const struct path_info *info);
+/* Whether it has a base path that differs from its path. */
+bool info_is_moved(const struct path_info *info);
+/* Whether the host can edit it through another, unwatched name. Git never edits its links. */
+bool info_is_hard_linked(const struct path_info *info);
+/* Whether the base has something at the implied path that is not covered. */
+bool info_has_uncovered_base(struct tree *tree, const struct path_info *info, struct stat *ret);
 
 void inode_stat(const struct tree *tree, const struct inode *inode, struct stat *ret);
 
 /* tree.c */
 
 int version_of_base(const char *path, const struct stat *status, struct version *ret);
-int version_of_place(const struct place *place, struct version *ret);
+int version_of_info(const struct path_info *info, struct version *ret);
 
 /* candidates.c */
 
 /* Adds the path of each name in the upper layer, and of all that shows in a renamed directory. */
-int tree_own_paths(struct tree *tree, struct strv *out);
+int tree_upper_paths(struct tree *tree, struct strv *out);
 
 /* edit.c */
 
-/* Makes what shows at @path the sandbox's own, bytes and all. */
-int tree_take_over(struct tree *tree, const char *path);
+/* Gives what is at @path an inode, and its own copy of any bytes. */
+int tree_copy_up_path(struct tree *tree, const char *path);
 
-/* detach.c */
+/* copy_moved.c */
 
-/* For one renamed @directory. -E2BIG if it holds too much. What is not copied goes on borrowing. */
-int tree_detach_small(struct tree *tree, const char *directory);
+/* tree_copy_moved() for one @directory. -E2BIG if it is large, and it goes on borrowing. */
+int tree_copy_moved_directory(struct tree *tree, const char *directory);
 
 /* listing.c */
 
-/* Calls @visit for all that shows below @path, parents first. It returns above 0 to go down. */
-typedef int place_visit_fn(struct tree *tree, const struct place *place, void *data);
-int place_walk(struct tree *tree, const char *path, place_visit_fn *visit, void *data);
+/* Calls @visit for all that shows below @path, parents first. Return above 0 to descend. */
+typedef int visit_fn(struct tree *tree, const struct path_info *info, void *data);
+int tree_walk(struct tree *tree, const char *path, visit_fn *visit, void *data);
 /* A visitor that adds every path to a struct strv. */
-place_visit_fn place_add_path;
+visit_fn visit_add_path;
 /* The same for one directory, until @visit returns anything but 0, which is then the result. */
-int place_each_child(struct tree *tree, const struct place *directory, place_visit_fn *visit,
-		     void *data);
+int tree_each_child(struct tree *tree, const struct path_info *directory, visit_fn *visit,
+		    void *data);
 /* Forgets the listing of @directory, or with NULL all of them. */
 void listings_drop(struct tree *tree, const struct node *directory);
 
@@ -240,56 +249,56 @@ void listings_drop(struct tree *tree, const struct node *directory);
 struct node *node_new_root(struct tree *tree);
 /* The node of the name, if it has one, without a reference. */
 struct node *node_find(const struct tree *tree, const struct node *directory, const char *name);
-/* The node for a place that was looked at, with a reference. */
-int node_get(struct tree *tree, struct node *directory, const char *name, struct place *place,
+/* Finds or makes the node for @info, which info_stat() has filled. Adds a reference. */
+int node_get(struct tree *tree, struct node *directory, const char *name, struct path_info *info,
 	     struct found *ret);
-/* place_of_child(), place_look() and node_get(). */
-int node_get_child(struct tree *tree, struct node *directory, const struct place *place,
+/* The same for a @name in the directory that @info describes. */
+int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
 		   const char *name, struct found *ret);
 /* The node of the directory that holds @node, and its name there. NULL if there is none. */
 struct node *node_parent(const struct node *node, const char **ret_name);
 void node_attach(struct tree *tree, struct node *node, struct inode *inode);
 void node_make_stale(struct tree *tree, struct node *node);
-/* -EACCES after a denial, if @verdict forbids a change. */
+/* Logs a denial and returns -EACCES if @verdict forbids modifying @path. */
 int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const char *path);
-/* The same for what only a symlink may not do: come to @path. Passes any other @mode. */
+/* The same by rules_check_symlink(), if @mode is that of a symlink that is to be at @path. */
 int tree_permit_symlink(struct tree *tree, mode_t mode, const char *op, const char *path);
 /* -ENOSPC if @bytes more would pass the limit. */
-int tree_charge(struct tree *tree, uint64_t bytes);
+int tree_check_quota(struct tree *tree, uint64_t bytes);
 
 /* original.c */
 
 const struct original_record *original_at(const struct tree *tree, const char *path);
-/* The record of the renamed directory that took the base's @path along, or NULL. */
+/* The original of the renamed directory that holds the base's @path, or NULL. */
 const struct original_record *original_moved_above(const struct tree *tree, const char *path);
 bool original_matches(const struct original_record *original, const struct stat *status);
-/* Before another version stands at @path: copies the base's, if it has one. Commits. */
+/* Saves the base's file, if any, before another version takes @path. Commits. */
 int original_save(struct tree *tree, const char *path);
-/* The same where the base's file is not what shows: only one that the sandbox took away counts. */
-int original_save_unshown(struct tree *tree, const char *path);
-/* Adds to the frame what mode the base gives a borrowed file that is getting one of its own. */
-void original_note_mode(struct tree *tree, const struct place *place);
-/* These two add to the frame. @status is the base's; NULL only adds @flags to a record. */
+/* The same if the sandbox has removed or renamed the base's file. Otherwise does nothing. */
+int original_save_if_removed(struct tree *tree, const char *path);
+/* Adds to the frame the base's mode of a borrowed file that is getting a mode of its own. */
+void original_note_mode(struct tree *tree, const struct path_info *info);
+/* These two add to the frame. @status is the base's; with NULL only an existing record is set. */
 void original_cover(struct tree *tree, const char *path, const struct stat *status, unsigned flags);
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved);
 /* Whether the base file is a host edit that the sandbox has not read. */
 bool original_is_unread(const struct tree *tree, const char *path, const struct stat *status);
-/* @status is from before the read, so an edit between the two is one that was not read. */
+/* Notes that a host edit was read. Take @status first, so that a later edit counts as unread. */
 void original_note_read(struct tree *tree, const char *path, const struct stat *status);
-/* Removes a file that is the same as its original, if the host has changed that. True if it did. */
-bool original_yield(struct tree *tree, const struct place *place);
+/* Drops a copy that equals its original once the host has edited that. True if it did. */
+bool original_drop_unchanged_copy(struct tree *tree, const struct path_info *info);
 
-/* promote.c */
+/* copy_up.c */
 
-/* A record for what shows at the place: the inode's with the present attributes, or a new one. */
-struct inode_record record_for(struct tree *tree, const struct place *place);
+/* The inode's record, or one for a new inode, with the attributes that @info has. */
+struct inode_record inode_record_of(struct tree *tree, const struct path_info *info);
 /* Gives the node, and its parents, an inode. */
-int node_promote(struct tree *tree, struct node *node);
-/* Promotes a regular file and ends its borrowing: with a copy if @keep, else as an empty file. */
+int node_ensure_inode(struct tree *tree, struct node *node);
+/* Gives a regular file an inode and its own bytes: a copy if @keep, and otherwise none. */
 int node_copy_up(struct tree *tree, struct node *node, bool keep);
-/* Promotes a node that is to get another name. */
+/* Gives a node that is to get another name an inode, and copies it up if it is small. */
 int node_prepare_move(struct tree *tree, struct node *node);
-/* A new content file with the bytes of @blob, and how many they were. May be START_OVER. */
+/* Copies @blob to a new content file. May return START_OVER. */
 int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_content,
 		      uint64_t *ret_size);
 /* upper_commit(), which on failure removes the new @content. */
@@ -302,54 +311,54 @@ void handles_drop(struct tree *tree, const struct node *node);
 
 /* names.c */
 
-/* A name in a directory that an operation is about to change. */
+/* A name in a directory, which an operation is about to add, remove or replace. */
 struct slot {
 	struct node *directory;
 	const char *name;
-	struct place place;
+	struct path_info info;
 	bool taken;
-	struct node *destroyed; /* the node, if any, of what slot_vacate() did away with */
-	uint64_t orphan;	/* the inode that it is to get */
-	bool uncovers; /* the base has a file of that name, which the host made meanwhile */
+	struct node *destroyed; /* the node, if any, of what slot_vacate() destroyed */
+	uint64_t orphan;	/* the id of the nameless inode made for @destroyed */
+	bool uncovers;		/* a file that the host has since made will show here */
 };
 
 void slot_clear(struct slot *slot);
 int slot_open(struct tree *tree, struct node *directory, const char *name, struct slot *out);
-/* Whether a file of that kind may come to the slot, or the one there may go. */
+/* 0 if the rules let such a file be put in the slot, or the one there be taken out. */
 int slot_permit(struct tree *tree, const struct slot *slot, bool is_directory, const char *op);
 int slot_check_removable(struct tree *tree, const struct slot *slot, bool is_directory);
-/* These add to the frame: the name goes, and with @destroy so does what it led to. */
+/* These two add to the frame. With @destroy the file is deleted, and not just renamed. */
 void slot_vacate(struct tree *tree, struct slot *slot, bool destroy, struct timespec now);
 void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct timespec now);
-/* After the commit: brings the nodes in line. */
-void slot_settle(struct tree *tree, const struct slot *slot);
+/* Call after the commit. */
+void slot_update_nodes(struct tree *tree, const struct slot *slot);
 
-/* follow.c */
+/* watcher.c */
 
-/* Starts following a new node. True if the place should be looked at again. */
-bool follow_node(struct tree *tree, struct node *node, const struct node *directory,
-		 const struct place *place);
-/* Watches the node if it is a directory of the base's. False if it has to be polled instead. */
-bool follow_directory(struct tree *tree, struct node *node, const struct place *place);
-void follow_poll(struct tree *tree, struct node *node);
-void follow_forget(struct tree *tree, struct node *node);
-void follow_rescan(struct tree *tree, enum rescan rescan);
-void follower_clear(struct follower *follower);
-/* These tell the client what to forget: as struct notice has it; a name; all that a node holds. */
-void follow_notify(struct tree *tree, const struct node *node, const struct node *directory,
-		   const char *name);
-void follow_name(struct tree *tree, const struct node *directory, const char *name);
-void follow_contents(struct tree *tree, struct node *node);
+/* Starts to watch or poll a new node. True if it got a watch, and @info may be out of date. */
+bool watcher_add_node(struct tree *tree, struct node *node, const struct node *directory,
+		      const struct path_info *info);
+/* Watches the node if it is a base directory. True if it got a watch. */
+bool watcher_add_directory(struct tree *tree, struct node *node, const struct path_info *info);
+void watcher_poll_node(struct tree *tree, struct node *node);
+void watcher_remove_node(struct tree *tree, struct node *node);
+void watcher_rescan(struct tree *tree, enum rescan rescan);
+void watcher_clear(struct watcher *watcher);
+/* These queue what the client must forget: any invalidation; a name; a node's contents. */
+void invalidate(struct tree *tree, const struct node *node, const struct node *directory,
+		const char *name);
+void invalidate_name(struct tree *tree, const struct node *directory, const char *name);
+void invalidate_contents(struct tree *tree, struct node *node);
 
 /* recheck.c */
 
-enum suspicion {
-	SUSPECT_NOTHING,  /* it is watched, and nothing was reported */
-	SUSPECT_ANYTHING, /* nothing was reported, or the reports were lost */
-	SUSPECT_ITSELF,	  /* it has changed, and what happened to its entries is reported too */
-	SUSPECT_ALL,	  /* it has changed, and so may its entries */
+enum recheck_reason {
+	RECHECK_WATCHED,  /* it is watched, and nothing was reported */
+	RECHECK_POLLED,	  /* it has no watch, or reports were lost */
+	RECHECK_REPORTED, /* it was edited; its entries have reports of their own */
+	RECHECK_ALL,	  /* it was edited, and its entries may have been too */
 };
 
-/* Notes what the base has at the moment when the client is told of the node. */
-void node_stamp(struct node *node, const struct place *place);
-void node_recheck(struct tree *tree, struct node *node, enum suspicion suspicion);
+/* Remembers the base's state when the client is told of the node, for node_recheck(). */
+void node_stamp(struct node *node, const struct path_info *info);
+void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reason);

@@ -41,9 +41,9 @@ static int compare_listed(const void *a, const void *b)
 	return strcmp(left->name, right->name);
 }
 
-static int gather_names(struct tree *tree, const struct place *directory, struct strv *out)
+static int gather_names(struct tree *tree, const struct path_info *directory, struct strv *out)
 {
-	const char *source = place_source(directory);
+	const char *base_path = info_base_path(directory);
 
 	if (directory->removed)
 		return 0;
@@ -52,12 +52,12 @@ static int gather_names(struct tree *tree, const struct place *directory, struct
 		if (strv_add(out, entry->name) < 0)
 			return -ENOMEM;
 
-	int r = source ? source_list(tree, source, out) : 0;
+	int r = base_path ? tree_base_list(tree, base_path, out) : 0;
 	return r < 0 ? r : rules_pinned_names(tree->rules, directory->path.data, out);
 }
 
 /* Every name that may show in the directory, once. */
-static int listing_new(struct tree *tree, const struct place *directory, struct listing **ret)
+static int listing_new(struct tree *tree, const struct path_info *directory, struct listing **ret)
 {
 	_cleanup_(listing_freep) struct listing *listing = calloc(1, sizeof(*listing));
 	if (!listing)
@@ -94,9 +94,9 @@ void listings_drop(struct tree *tree, const struct node *directory)
 			listing_free(TAKE_PTR(tree->listings[i]));
 }
 
-/* A kept listing is as new as the start of any reader's, which is all that POSIX asks. */
-static int listing_for(struct tree *tree, const struct node *directory, const struct place *place,
-		       struct listing **ret)
+/* A cached listing is no older than any reader's first call, which is all that POSIX asks. */
+static int listing_for(struct tree *tree, const struct node *directory,
+		       const struct path_info *info, struct listing **ret)
 {
 	struct listing *listing = NULL;
 	size_t at = 0;
@@ -105,7 +105,7 @@ static int listing_for(struct tree *tree, const struct node *directory, const st
 		if (tree->listings[i] && tree->listings[i]->directory == directory)
 			listing = TAKE_PTR(tree->listings[i]);
 	if (!listing) {
-		int r = listing_new(tree, place, &listing);
+		int r = listing_new(tree, info, &listing);
 		if (r != 0)
 			return r;
 		listing->directory = directory;
@@ -135,10 +135,11 @@ static size_t first_after(const struct listing *listing, uint64_t cookie)
 	return low;
 }
 
-static bool give_dot(const struct node *node, const char *name, uint64_t cookie,
+static bool list_dot(const struct node *node, const char *name, uint64_t cookie,
 		     node_entry_fn *each, void *data)
 {
-	uint64_t ino = node->inode && node->inode->is.ino ? node->inode->is.ino : node->base_ino;
+	uint64_t ino =
+		node->inode && node->inode->record.ino ? node->inode->record.ino : node->base_ino;
 
 	/* The C library skips an entry whose number is 0. */
 	return each(data, name, cookie,
@@ -148,24 +149,24 @@ static bool give_dot(const struct node *node, const char *name, uint64_t cookie,
 int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_entry_fn *each,
 	      void *data)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	struct listing *listing;
 	const char *name;
 
 	if (cookie == 0)
 		listings_drop(tree, directory);
 
-	int r = place_of_node(tree, directory, &place);
+	int r = info_of_node(tree, directory, &info);
 	if (r == 0)
-		r = listing_for(tree, directory, &place, &listing);
+		r = listing_for(tree, directory, &info, &listing);
 	if (r != 0)
 		return r;
 
 	const struct node *parent = node_parent(directory, &name);
-	if (cookie < COOKIE_SELF && !give_dot(directory, ".", COOKIE_SELF, each, data))
+	if (cookie < COOKIE_SELF && !list_dot(directory, ".", COOKIE_SELF, each, data))
 		return 0;
 	if (cookie < COOKIE_PARENT &&
-	    !give_dot(parent ? parent : directory, "..", COOKIE_PARENT, each, data))
+	    !list_dot(parent ? parent : directory, "..", COOKIE_PARENT, each, data))
 		return 0;
 
 	bool more = true;
@@ -173,7 +174,7 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 		const struct listed *item = &listing->items[i];
 		struct found found;
 
-		r = node_get_child(tree, directory, &place, item->name, &found);
+		r = node_get_child(tree, directory, &info, item->name, &found);
 		if (r == -ENOENT)
 			continue;
 		if (r < 0)
@@ -184,16 +185,16 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 	return 0;
 }
 
-int place_each_child(struct tree *tree, const struct place *directory, place_visit_fn *visit,
-		     void *data)
+int tree_each_child(struct tree *tree, const struct path_info *directory, visit_fn *visit,
+		    void *data)
 {
 	_cleanup_(listing_freep) struct listing *listing = NULL;
 
 	int r = listing_new(tree, directory, &listing);
 	for (size_t i = 0; r == 0 && i < listing->count; i++) {
-		_cleanup_place_ struct place child = { 0 };
+		_cleanup_info_ struct path_info child = { 0 };
 
-		r = place_look_at_child(tree, directory, listing->items[i].name, &child);
+		r = info_stat_child(tree, directory, listing->items[i].name, &child);
 		if (r == 0)
 			r = visit(tree, &child, data);
 		else if (r == -ENOENT)
@@ -202,35 +203,35 @@ int place_each_child(struct tree *tree, const struct place *directory, place_vis
 	return r;
 }
 
-struct walk {
-	place_visit_fn *visit;
+struct tree_walk_state {
+	visit_fn *visit;
 	void *data;
 	struct strv directories;
 	int visited; /* what the last visit returned */
 };
 
-static int visit_and_queue(struct tree *tree, const struct place *place, void *data)
+static int visit_and_queue(struct tree *tree, const struct path_info *info, void *data)
 {
-	struct walk *walk = data;
+	struct tree_walk_state *walk = data;
 
-	int r = walk->visited = walk->visit(tree, place, walk->data);
-	if (r > 0 && S_ISDIR(place->status.st_mode))
-		return strv_add(&walk->directories, place->path.data);
+	int r = walk->visited = walk->visit(tree, info, walk->data);
+	if (r > 0 && S_ISDIR(info->status.st_mode))
+		return strv_add(&walk->directories, info->path.data);
 	return r < 0 ? r : 0;
 }
 
-int place_walk(struct tree *tree, const char *path, place_visit_fn *visit, void *data)
+int tree_walk(struct tree *tree, const char *path, visit_fn *visit, void *data)
 {
-	struct walk walk = { .visit = visit, .data = data };
+	struct tree_walk_state walk = { .visit = visit, .data = data };
 
 	int r = strv_add(&walk.directories, path);
 	for (size_t i = 0; r == 0 && i < walk.directories.count; i++) {
-		_cleanup_place_ struct place directory = { 0 };
+		_cleanup_info_ struct path_info directory = { 0 };
 
-		r = place_look_at_path(tree, walk.directories.items[i], &directory);
+		r = info_stat_path(tree, walk.directories.items[i], &directory);
 		if (r == 0)
-			r = place_each_child(tree, &directory, visit_and_queue, &walk);
-		/* What the host does not let us list, no command could list either. */
+			r = tree_each_child(tree, &directory, visit_and_queue, &walk);
+		/* Skip a directory that the host does not let us list: no command could either. */
 		if ((r == -EACCES || r == -ENOENT) && walk.visited >= 0)
 			r = 0;
 	}
@@ -238,8 +239,8 @@ int place_walk(struct tree *tree, const char *path, place_visit_fn *visit, void 
 	return r;
 }
 
-int place_add_path(struct tree *tree, const struct place *place, void *paths)
+int visit_add_path(struct tree *tree, const struct path_info *info, void *paths)
 {
 	(void)tree;
-	return strv_add(paths, place->path.data) < 0 ? -ENOMEM : 1;
+	return strv_add(paths, info->path.data) < 0 ? -ENOMEM : 1;
 }

@@ -1,5 +1,5 @@
 fs_sources += files(
-  'candidates.c', 'detach.c', 'edit.c', 'file.c', 'follow.c', 'listing.c',
-  'names.c', 'node.c', 'original.c', 'place.c', 'promote.c', 'recheck.c', 'rename.c',
-  'renumber.c', 'rules.c', 'source.c', 'tree.c',
+  'base_access.c', 'candidates.c', 'copy_moved.c', 'copy_up.c', 'edit.c', 'file.c', 'listing.c',
+  'names.c', 'node.c', 'original.c', 'path_info.c', 'recheck.c', 'rename.c', 'renumber.c',
+  'rules.c', 'tree.c', 'watcher.c',
 )

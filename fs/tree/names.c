@@ -1,7 +1,4 @@
-/*
- * Making and removing names. Each operation checks, then does whatever can be done ahead and twice
- * without harm (promotion, saving originals), and last commits one frame.
- */
+/* Creating, linking and removing names, and the slots that rename.c uses too. */
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
@@ -11,12 +8,12 @@ enum {
 
 void slot_clear(struct slot *slot)
 {
-	place_clear(&slot->place);
+	info_clear(&slot->info);
 }
 
 int slot_open(struct tree *tree, struct node *directory, const char *name, struct slot *out)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	if (strlen(name) > NAME_SIZE_MAX)
 		return -ENAMETOOLONG;
@@ -25,13 +22,13 @@ int slot_open(struct tree *tree, struct node *directory, const char *name, struc
 	if (!S_ISDIR(directory->type))
 		return -ENOTDIR;
 
-	int r = place_of_node(tree, directory, &place);
+	int r = info_of_node(tree, directory, &info);
 	if (r == 0)
-		r = place_of_child(tree, &place, name, &out->place);
+		r = info_of_child(tree, &info, name, &out->info);
 	if (r != 0)
 		return r;
 
-	r = place_look(tree, &out->place);
+	r = info_stat(tree, &out->info);
 	out->directory = directory;
 	out->name = name;
 	out->taken = r == 0;
@@ -40,126 +37,128 @@ int slot_open(struct tree *tree, struct node *directory, const char *name, struc
 
 int slot_permit(struct tree *tree, const struct slot *slot, bool is_directory, const char *op)
 {
-	struct place place = slot->place;
+	struct path_info info = slot->info;
 
-	/* A free name has no past. One that only looks free is not to be had. */
+	/* A free name has no base path to take rules from, unless a hidden file is really there. */
 	if (!slot->taken)
-		place.source = SOURCE_NONE;
+		info.kind = BASE_PATH_NONE;
 
-	struct verdict verdict = place_judge(tree, &place, is_directory);
-	if (!slot->taken && (slot->place.inode || slot->place.in_base) &&
-	    (slot->place.verdict.traits & PATH_HIDDEN))
-		verdict = slot->place.verdict;
+	struct verdict verdict = info_verdict(tree, &info, is_directory);
+	if (!slot->taken && (slot->info.inode || slot->info.in_base) &&
+	    (slot->info.verdict.traits & PATH_HIDDEN))
+		verdict = slot->info.verdict;
 
-	int r = tree_permit(tree, verdict, op, place.path.data);
+	int r = tree_permit(tree, verdict, op, info.path.data);
 	return r == 0 && (verdict.traits & PATH_PINNED) ? -EBUSY : r;
 }
 
-static int refuse_child(struct tree *tree, const struct place *place, void *data)
+static int refuse_child(struct tree *tree, const struct path_info *info, void *data)
 {
-	(void)tree, (void)place, (void)data;
+	(void)tree, (void)info, (void)data;
 	return -ENOTEMPTY;
 }
 
 int slot_check_removable(struct tree *tree, const struct slot *slot, bool is_directory)
 {
-	if (S_ISDIR(slot->place.status.st_mode) != is_directory)
+	if (S_ISDIR(slot->info.status.st_mode) != is_directory)
 		return is_directory ? -ENOTDIR : -EISDIR;
-	return is_directory ? place_each_child(tree, &slot->place, refuse_child, NULL) : 0;
+	return is_directory ? tree_each_child(tree, &slot->info, refuse_child, NULL) : 0;
 }
 
-/* The node of a base file may be open, and needs an inode to live on without its name. */
+/* A deleted base file may be open, so its node gets an inode that has no name. */
 static void make_orphan(struct tree *tree, struct slot *slot)
 {
-	const struct place *place = &slot->place;
+	const struct path_info *info = &slot->info;
 	const struct node *node = slot->destroyed;
 	_cleanup_free_ char *target = NULL;
 
-	if (!node || node->inode || node->type != (place->status.st_mode & S_IFMT))
+	if (!node || node->inode || node->type != (info->status.st_mode & S_IFMT))
 		return;
 	if (S_ISLNK(node->type) &&
-	    (tree->base->ops->read_link(tree->base, place_source(place), &target) < 0 || !*target))
+	    (tree->base->ops->read_link(tree->base, info_base_path(info), &target) < 0 || !*target))
 		return;
 
-	struct inode_record record = record_for(tree, place);
+	struct inode_record record = inode_record_of(tree, info);
 	if (target)
 		record.target = target;
 	upper_put_inode(tree->upper, &record);
 	slot->orphan = record.id;
 }
 
-static bool shows_what_is_below(const struct place *place)
+static bool shows_implied_path(const struct path_info *info)
 {
-	const char *source = place_source(place);
+	const char *base_path = info_base_path(info);
 
-	return source && place->has_below && streq(source, place->below.data);
+	return base_path && info->has_implied && streq(base_path, info->implied.data);
 }
 
-static void cover_file(struct tree *tree, const struct place *place, bool destroy)
+static void cover_file(struct tree *tree, const struct path_info *info, bool destroy)
 {
-	const struct inode *inode = place->inode;
-	const char *source = place_source(place);
+	const struct inode *inode = info->inode;
+	const char *base_path = info_base_path(info);
 	bool is_last = destroy && (!inode || inode->name_count == 1);
 
-	if (!place->in_base) {
+	if (!info->in_base) {
 		if (is_last && inode_has(inode, INODE_UNREAD))
-			original_cover(tree, source, NULL, ORIGINAL_UNREAD);
-	} else if (is_last && original_is_unread(tree, source, &place->base)) {
-		original_cover(tree, source, &place->base, ORIGINAL_UNREAD);
-	} else if (shows_what_is_below(place)) {
-		original_cover(tree, source, &place->base, 0);
+			original_cover(tree, base_path, NULL, ORIGINAL_UNREAD);
+	} else if (is_last && original_is_unread(tree, base_path, &info->base)) {
+		original_cover(tree, base_path, &info->base, ORIGINAL_UNREAD);
+	} else if (shows_implied_path(info)) {
+		original_cover(tree, base_path, &info->base, 0);
 	}
 }
 
-static void cover_directory(struct tree *tree, const struct place *place)
+static void cover_directory(struct tree *tree, const struct path_info *info)
 {
-	const char *source = place_source(place);
+	const char *base_path = info_base_path(info);
 
-	if (place->in_base)
-		original_cover_directory(tree, source, place->base.st_mode, false);
-	else if (place->source == SOURCE_OF_INODE)
-		original_cover_directory(tree, source, place->status.st_mode, false);
+	if (info->in_base)
+		original_cover_directory(tree, base_path, info->base.st_mode, false);
+	else if (info->kind == BASE_PATH_RECORDED)
+		original_cover_directory(tree, base_path, info->status.st_mode, false);
 }
 
 void slot_vacate(struct tree *tree, struct slot *slot, bool destroy, struct timespec now)
 {
-	const struct place *place = &slot->place;
+	const struct path_info *info = &slot->info;
 	struct stat status;
 
 	if (destroy)
 		slot->destroyed = node_find(tree, slot->directory, slot->name);
-	if (!place->inode)
+	if (!info->inode)
 		make_orphan(tree, slot);
-	else if (tree->follower.active && (!place->in_base || !shows_what_is_below(place)))
-		slot->uncovers = place_hides_base(tree, place, &status);
+	else if (tree->watcher.active && (!info->in_base || !shows_implied_path(info)))
+		slot->uncovers = info_has_uncovered_base(tree, info, &status);
 
-	if (!S_ISDIR(place->status.st_mode))
-		cover_file(tree, place, destroy);
+	if (!S_ISDIR(info->status.st_mode))
+		cover_file(tree, info, destroy);
 	else if (destroy)
-		cover_directory(tree, place);
+		cover_directory(tree, info);
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, 0, now);
 }
 
-static bool comes_home(const struct place *place, const struct inode *inode)
+static bool returns_to_base_path(const struct path_info *info, const struct inode *inode)
 {
-	return inode_has(inode, INODE_BORROWED) && place->has_below &&
-	       streq(inode->is.source, place->below.data) &&
-	       streq(inode->is.source, place->path.data);
+	return inode_has(inode, INODE_BORROWED) && info->has_implied &&
+	       streq(inode->record.base_path, info->implied.data) &&
+	       streq(inode->record.base_path, info->path.data);
 }
 
 void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct timespec now)
 {
-	/* It has followed the base all along, so what the host did meanwhile is no change. */
-	if (comes_home(&slot->place, index_inode(&tree->upper->index, inode)))
-		upper_drop_original(tree->upper, slot->place.path.data);
+	/*
+	 * A borrowed file is back at its base path. It has shown all host edits, so is unchanged.
+	 */
+	if (returns_to_base_path(&slot->info, index_inode(&tree->upper->index, inode)))
+		upper_drop_original(tree->upper, slot->info.path.data);
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, inode, now);
 	slot->uncovers = false;
 }
 
-void slot_settle(struct tree *tree, const struct slot *slot)
+void slot_update_nodes(struct tree *tree, const struct slot *slot)
 {
 	if (slot->destroyed)
-		follow_forget(tree, slot->destroyed);
+		watcher_remove_node(tree, slot->destroyed);
 	if (slot->destroyed && slot->orphan)
 		node_attach(tree, slot->destroyed, index_inode(&tree->upper->index, slot->orphan));
 
@@ -167,7 +166,7 @@ void slot_settle(struct tree *tree, const struct slot *slot)
 	if (left && !left->inode)
 		node_make_stale(tree, left);
 	if (slot->uncovers)
-		follow_name(tree, slot->directory, slot->name);
+		invalidate_name(tree, slot->directory, slot->name);
 }
 
 static int prepare_new_name(struct tree *tree, struct slot *slot, mode_t mode, const char *op)
@@ -175,32 +174,32 @@ static int prepare_new_name(struct tree *tree, struct slot *slot, mode_t mode, c
 	int r = slot->taken ? -EEXIST : slot_permit(tree, slot, S_ISDIR(mode), op);
 
 	if (r == 0)
-		r = tree_permit_symlink(tree, mode, op, slot->place.path.data);
+		r = tree_permit_symlink(tree, mode, op, slot->info.path.data);
 	if (r == 0)
-		r = tree_charge(tree, 1);
+		r = tree_check_quota(tree, 1);
 	if (r == 0)
-		r = node_promote(tree, slot->directory);
+		r = node_ensure_inode(tree, slot->directory);
 	if (r == 0 && !S_ISDIR(mode))
-		r = original_save_unshown(tree, slot->place.path.data);
+		r = original_save_if_removed(tree, slot->info.path.data);
 	return r;
 }
 
 static int commit_new_name(struct tree *tree, struct slot *slot, uint64_t inode,
 			   struct timespec now, struct found *ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	slot_fill(tree, slot, inode, now);
 	int r = upper_commit(tree->upper);
 	if (r < 0)
 		return r;
-	slot_settle(tree, slot);
+	slot_update_nodes(tree, slot);
 
-	r = place_of_entry(
-		tree, index_entry(&tree->upper->index, slot->directory->inode, slot->name), &place);
+	r = info_of_entry(
+		tree, index_entry(&tree->upper->index, slot->directory->inode, slot->name), &info);
 	if (r == 0)
-		r = place_look(tree, &place);
-	return r < 0 ? r : node_get(tree, slot->directory, slot->name, &place, ret);
+		r = info_stat(tree, &info);
+	return r < 0 ? r : node_get(tree, slot->directory, slot->name, &info, ret);
 }
 
 static int try_create(struct tree *tree, struct node *directory, const char *name,
@@ -275,7 +274,7 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 		r = prepare_new_name(tree, &slot, node->type, "link");
 	if (r == 0)
 		r = node_prepare_move(tree, node);
-	return r != 0 ? r : commit_new_name(tree, &slot, node->inode->is.id, time_now(), ret);
+	return r != 0 ? r : commit_new_name(tree, &slot, node->inode->record.id, time_now(), ret);
 }
 
 int node_link(struct tree *tree, struct node *node, struct node *directory, const char *name,
@@ -292,17 +291,17 @@ int node_remove(struct tree *tree, struct node *directory, const char *name, boo
 	if (r == 0 && !slot.taken)
 		r = -ENOENT;
 	if (r == 0)
-		r = slot_permit(tree, &slot, S_ISDIR(slot.place.status.st_mode), "remove");
+		r = slot_permit(tree, &slot, S_ISDIR(slot.info.status.st_mode), "remove");
 	if (r == 0)
 		r = slot_check_removable(tree, &slot, is_directory);
 	if (r == 0)
-		r = node_promote(tree, directory);
+		r = node_ensure_inode(tree, directory);
 	if (r != 0)
 		return r;
 
 	slot_vacate(tree, &slot, true, time_now());
 	r = upper_commit(tree->upper);
 	if (r == 0)
-		slot_settle(tree, &slot);
+		slot_update_nodes(tree, &slot);
 	return r;
 }

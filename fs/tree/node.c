@@ -84,9 +84,9 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 			listings_drop(tree, node);
 		else
 			handles_drop(tree, node);
-		follow_forget(tree, node);
+		watcher_remove_node(tree, node);
 		if (node->inode)
-			index_let_go(&tree->upper->index, node->inode);
+			index_clear_node(&tree->upper->index, node->inode);
 		table_remove(&tree->nodes, &node->link);
 		free(node);
 		node = parent;
@@ -103,7 +103,7 @@ void node_attach(struct tree *tree, struct node *node, struct inode *inode)
 void node_make_stale(struct tree *tree, struct node *node)
 {
 	node->flags |= NODE_STALE;
-	follow_forget(tree, node);
+	watcher_remove_node(tree, node);
 }
 
 struct node *node_parent(const struct node *node, const char **ret_name)
@@ -114,71 +114,71 @@ struct node *node_parent(const struct node *node, const char **ret_name)
 	return entry ? entry->directory->node : node->parent;
 }
 
-static struct node *find_for_place(struct tree *tree, const struct node *directory,
-				   const char *name, const struct place *place)
+static struct node *find_for_info(struct tree *tree, const struct node *directory, const char *name,
+				  const struct path_info *info)
 {
-	if (place->inode)
-		return place->inode->node;
+	if (info->inode)
+		return info->inode->node;
 
 	struct node *node = find_by_name(tree, directory, name);
-	if (!node || (place->verdict.traits & PATH_PINNED) ||
-	    (node->base_ino == place->base.st_ino && node->type == (place->base.st_mode & S_IFMT)))
+	if (!node || (info->verdict.traits & PATH_PINNED) ||
+	    (node->base_ino == info->base.st_ino && node->type == (info->base.st_mode & S_IFMT)))
 		return node;
 
 	node_make_stale(tree, node);
 	return NULL;
 }
 
-int node_get(struct tree *tree, struct node *directory, const char *name, struct place *place,
+int node_get(struct tree *tree, struct node *directory, const char *name, struct path_info *info,
 	     struct found *ret)
 {
-	struct node *node = find_for_place(tree, directory, name, place);
+	struct node *node = find_for_info(tree, directory, name, info);
 
 	if (!node) {
-		node = node_new(tree, place->inode, directory, name, place->status.st_mode);
+		node = node_new(tree, info->inode, directory, name, info->status.st_mode);
 		if (!node)
 			return -ENOMEM;
-		if (place->verdict.traits & PATH_READ_ONLY)
+		if (info->verdict.traits & PATH_READ_ONLY)
 			node->flags |= NODE_READ_ONLY;
-		if (place->verdict.traits & PATH_GIT)
+		if (info->verdict.traits & PATH_GIT)
 			node->flags |= NODE_GIT;
 
-		/* What changed before the watch began is reported by nothing but a second look. */
-		if (follow_node(tree, node, directory, place)) {
-			struct place again = *place;
+		/* An edit between the stat and the start of the watch has no report: stat again. */
+		if (watcher_add_node(tree, node, directory, info)) {
+			struct path_info again = *info;
 
-			tree_rest_base(tree);
-			if (place_look(tree, &again) == 0 && again.inode == place->inode &&
-			    again.status.st_ino == place->status.st_ino)
-				*place = again;
+			tree_refresh_base(tree);
+			if (info_stat(tree, &again) == 0 && again.inode == info->inode &&
+			    again.status.st_ino == info->status.st_ino)
+				*info = again;
 		}
-		node_stamp(node, place);
+		node_stamp(node, info);
 	}
 
 	node->references++;
-	*ret = (struct found){ node, place->status };
+	*ret = (struct found){ node, info->status };
 	return 0;
 }
 
-int node_get_child(struct tree *tree, struct node *directory, const struct place *place,
+int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
 		   const char *name, struct found *ret)
 {
-	_cleanup_place_ struct place child = { 0 }, uncovered = { 0 };
+	_cleanup_info_ struct path_info child = { 0 }, uncovered = { 0 };
 
-	int r = place_look_at_child(tree, place, name, &child);
+	int r = info_stat_child(tree, info, name, &child);
 	if (r < 0)
 		return r;
-	if (!child.inode || child.inode->node || !tree->follower.active ||
-	    !original_yield(tree, &child))
+	if (!child.inode || child.inode->node || !tree->watcher.active ||
+	    !original_drop_unchanged_copy(tree, &child))
 		return node_get(tree, directory, name, &child, ret);
 
-	r = place_look_at_child(tree, place, name, &uncovered);
+	r = info_stat_child(tree, info, name, &uncovered);
 	return r < 0 ? r : node_get(tree, directory, name, &uncovered, ret);
 }
 
 int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	if (strlen(name) > NAME_SIZE_MAX)
 		return -ENAMETOOLONG;
@@ -187,34 +187,34 @@ int node_lookup(struct tree *tree, struct node *directory, const char *name, str
 	if (streq(name, ".") || streq(name, ".."))
 		return -EINVAL;
 
-	int r = place_of_node(tree, directory, &place);
-	return r < 0 ? r : node_get_child(tree, directory, &place, name, ret);
+	int r = info_of_node(tree, directory, &info);
+	return r < 0 ? r : node_get_child(tree, directory, &info, name, ret);
 }
 
 int node_stat(struct tree *tree, struct node *node, struct stat *ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	if (node_is_self_contained(node)) {
 		inode_stat(tree, node->inode, ret);
 		return 0;
 	}
 
-	int r = place_look_at_node(tree, node, &place);
+	int r = info_stat_node(tree, node, &info);
 	if (r == 0)
-		*ret = place.status;
+		*ret = info.status;
 	return r;
 }
 
 int node_path(struct tree *tree, const struct node *node, char **ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
-	int r = place_of_node(tree, node, &place);
-	if (r == 0 && place.removed)
+	int r = info_of_node(tree, node, &info);
+	if (r == 0 && info.removed)
 		r = -ENOENT;
 	if (r == 0)
-		*ret = TAKE_PTR(place.path.data);
+		*ret = TAKE_PTR(info.path.data);
 	return r;
 }
 
@@ -230,7 +230,7 @@ bool node_is_read_only(const struct node *node)
 
 int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const char *path)
 {
-	if (tree->unruled || !(verdict.traits & (PATH_HIDDEN | PATH_READ_ONLY)))
+	if (tree->ignores_rules || !(verdict.traits & (PATH_HIDDEN | PATH_READ_ONLY)))
 		return 0;
 	if (tree->hooks.denied)
 		tree->hooks.denied(tree->hooks.data, op, path, verdict.rule);
@@ -245,36 +245,36 @@ int tree_permit_symlink(struct tree *tree, mode_t mode, const char *op, const ch
 
 static int check_name(struct tree *tree, const struct entry *entry, const char *op)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
-	int r = place_of_entry(tree, entry, &place);
-	return r < 0 ? r : tree_permit(tree, place_judge(tree, &place, false), op, place.path.data);
+	int r = info_of_entry(tree, entry, &info);
+	return r < 0 ? r : tree_permit(tree, info_verdict(tree, &info, false), op, info.path.data);
 }
 
 int node_check_writable(struct tree *tree, struct node *node, const char *op)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	if (node->flags & NODE_WRITABLE)
 		return 0;
 
-	int r = place_of_node(tree, node, &place);
+	int r = info_of_node(tree, node, &info);
 	if (r == 0)
-		r = tree_permit(tree, place_judge(tree, &place, S_ISDIR(node->type)), op,
-				place.path.data);
+		r = tree_permit(tree, info_verdict(tree, &info, S_ISDIR(node->type)), op,
+				info.path.data);
 
-	/* A fork may protect one name of a file that its origin had linked. */
+	/* Check every hard link: a fork may protect one name of a file that its origin linked. */
 	const struct entry *name = node->inode ? node->inode->names : NULL;
 	while (r == 0 && name && (name = name->next_name))
 		r = check_name(tree, name, op);
 
-	/* No name that a rule covers can be given to it later. */
-	if (r == 0 && !tree->unruled)
+	/* The answer can be cached: a file can never be given a name that a rule forbids. */
+	if (r == 0 && !tree->ignores_rules)
 		node->flags |= NODE_WRITABLE;
 	return r;
 }
 
-int tree_charge(struct tree *tree, uint64_t bytes)
+int tree_check_quota(struct tree *tree, uint64_t bytes)
 {
 	struct tree_quota *quota = &tree->quota;
 	uint64_t used = tree_usage(tree) + quota->outside;

@@ -4,7 +4,7 @@
  *
  * Functions return 0 or the negative errno that a plain directory would give. What the rules forbid
  * is -EACCES, and a node whose base file the host has replaced is -ESTALE. Modes and owners are the
- * caller's to check. One thread at a time, and tree_rest() after each call.
+ * caller's to check. One thread at a time, and tree_end_operation() after each call.
  */
 #pragma once
 
@@ -14,13 +14,13 @@
 
 struct node;
 
-/* What a server lends to its tree. Each may be NULL. */
+/* Callbacks into the server. Each may be NULL. */
 struct tree_hooks {
 	void (*denied)(void *data, const char *op, const char *path, const char *rule);
 	/*
-	 * Around slow work on descriptors alone, during which other threads may use the tree. If
-	 * pause() is false they do not, and resume() is not called. If resume() is false, the tree
-	 * is closed to changes and the call fails.
+	 * pause() unlocks the tree before slow work on descriptors, and resume() locks it again. If
+	 * pause() is false the tree stays locked, and resume() is not called. If resume() is false,
+	 * the tree was closed meanwhile and the operation fails.
 	 */
 	bool (*pause)(void *data);
 	bool (*resume)(void *data);
@@ -38,14 +38,13 @@ struct tree_quota *tree_quota(struct tree *tree);
 uint64_t tree_usage(const struct tree *tree);
 int tree_statfs(struct tree *tree, struct statvfs *ret);
 
-/* Before a tree is served: takes from the sandbox's files the inode numbers that others may have.
- */
+/* Call before serving: gives a new inode number to each file whose number may be taken. */
 void tree_renumber(struct tree *tree);
-/* Ends an operation: frees what it left without a name, and forgets what it saw of the base. */
-void tree_rest(struct tree *tree);
+/* Frees what the operation left without a name, and forgets what it saw of the base. */
+void tree_end_operation(struct tree *tree);
 /* Closes the files, and frees the listings, that are kept only for speed. */
-void tree_trim(struct tree *tree);
-/* Brings the log up to date with what is in memory, and refuses all changes from then on. */
+void tree_drop_caches(struct tree *tree);
+/* Brings the log up to date with what is in memory, and refuses all writes from then on. */
 void tree_close(struct tree *tree);
 
 /* A node with one more reference for the caller, and its attributes. */
@@ -61,9 +60,9 @@ void node_put(struct tree *tree, struct node *node, uint64_t references);
 int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret);
 int node_stat(struct tree *tree, struct node *node, struct stat *ret);
 int node_path(struct tree *tree, const struct node *node, char **ret);
-/* The directory of a file that is as the base has it and not one of git's. Else NULL. */
+/* The parent of an unmodified base file outside git's directories. Otherwise NULL. */
 const struct node *node_base_directory(const struct node *node);
-/* Whether a rule makes it so. Known once it has been looked up. */
+/* Whether a rule made it read-only when it was looked up. */
 bool node_is_read_only(const struct node *node);
 
 /* Returns false to end the listing. The node is NULL for "." and "..", and otherwise lent. */
@@ -79,7 +78,7 @@ int node_read_link(struct tree *tree, struct node *node, char **ret);
 /* Lends the bytes of a regular file until the next call, and notes that they were read. */
 int node_read(struct tree *tree, struct node *node, const struct blob **ret);
 
-/* 0 if the rules let @node change. @op names the act in a denial. */
+/* 0 if the rules let @node be modified. @op names the act in a denial. */
 int node_check_writable(struct tree *tree, struct node *node, const char *op);
 int node_write(struct tree *tree, struct node *node, const void *data, size_t size,
 	       uint64_t offset);
@@ -95,16 +94,17 @@ int node_allocate(struct tree *tree, struct node *node, unsigned flags, uint64_t
 /* Puts the node's bytes, and all names, on the disk. */
 int node_sync(struct tree *tree, struct node *node);
 
-enum node_change {
-	CHANGE_MODE = 1 << 0,
-	CHANGE_UID = 1 << 1,
-	CHANGE_GID = 1 << 2,
-	CHANGE_SIZE = 1 << 3,
-	CHANGE_ATIME = 1 << 4, /* a tv_nsec of UTIME_NOW is the present */
-	CHANGE_MTIME = 1 << 5,
+enum node_attribute {
+	SET_MODE = 1 << 0,
+	SET_UID = 1 << 1,
+	SET_GID = 1 << 2,
+	SET_SIZE = 1 << 3,
+	SET_ATIME = 1 << 4, /* a tv_nsec of UTIME_NOW is the present */
+	SET_MTIME = 1 << 5,
 };
 
-int node_change(struct tree *tree, struct node *node, unsigned changes, const struct stat *to);
+int node_set_attributes(struct tree *tree, struct node *node, unsigned which,
+			const struct stat *to);
 
 struct new_file {
 	mode_t mode; /* any type but a device */
@@ -130,29 +130,29 @@ int node_rename(struct tree *tree, struct node *directory, const char *name,
 
 /* Host edits: for a client that caches what nodes told it. */
 
-/* Something to forget. The pointers only identify: the nodes may be gone. */
-struct notice {
+/* What the client must forget. The pointers serve only as ids: the nodes may be gone. */
+struct invalidation {
 	const struct node *node;      /* its attributes and contents; if NULL, the name instead */
 	const struct node *directory; /* with @name, what leads to it; may be NULL */
 	char *name;
 };
 
-struct notices {
-	struct notice *items;
+struct invalidations {
+	struct invalidation *items;
 	size_t count;
 };
 
-void notices_clear(struct notices *notices);
+void invalidations_clear(struct invalidations *invalidations);
 
 /*
- * Starts following, unless the base is frozen, which is false. *@ret_fd is readable when there is
- * news, or -1 if nothing can be watched. It stays the tree's.
+ * Starts to watch for host edits. False if the base is frozen. *@ret_fd, which stays the tree's, is
+ * readable when reports are waiting, or -1 if nothing can be watched.
  */
-bool tree_follow(struct tree *tree, int *ret_fd);
-/* Whether there is news that the descriptor does not tell of. */
-bool tree_has_notices(const struct tree *tree);
+bool tree_watch_base(struct tree *tree, int *ret_fd);
+/* Whether invalidations are waiting that the descriptor does not signal. */
+bool tree_has_invalidations(const struct tree *tree);
 /* Whether some directory has no watch, so that only polling finds the edits in it. */
 bool tree_is_partly_unwatched(const struct tree *tree);
 
-/* Hands over the news, all of it with @poll. After a failure the next call makes up for it. */
-int tree_take_notices(struct tree *tree, bool poll, struct notices *ret);
+/* Hands over the invalidations; @poll looks for unreported edits too. A failure loses none. */
+int tree_take_invalidations(struct tree *tree, bool poll, struct invalidations *ret);

@@ -1,9 +1,9 @@
 /*
- * What the base had at each path that the sandbox changed.
+ * Originals: what the base had at each path that the sandbox changed.
  *
- * A file that is only removed or renamed leaves its size and times. Its bytes are saved once
- * another version is to stand at its path, since only then can there be anything to merge. A frozen
- * base keeps them by itself.
+ * For a file that is only removed or renamed, just the size and times are recorded. Its bytes are
+ * saved when another version takes its path, since only then can there be anything to merge.
+ * Nothing is saved from a frozen base, which cannot lose it.
  */
 #include "common/text.h"
 #include "fs/tree/internal.h"
@@ -11,8 +11,8 @@
 enum {
 	/* A larger original is not copied: it is good for as long as the host leaves it alone. */
 	SAVED_SIZE_MAX = 256 << 20,
-	/* A larger file is not compared, to find out that it was rewritten with the same bytes. */
-	YIELD_SIZE_MAX = 16 << 20,
+	/* A larger copy is not compared with its original, and so is never dropped as unchanged. */
+	COMPARED_SIZE_MAX = 16 << 20,
 };
 
 const struct original_record *original_at(const struct tree *tree, const char *path)
@@ -40,8 +40,8 @@ bool original_matches(const struct original_record *original, const struct stat 
 }
 
 /*
- * The record that holds for @path. One that was made for a change which then never came, or is
- * undone, gives way to what the base has now.
+ * The original for @path: the existing record if it still counts, or a new one from @status. A
+ * record that covers nothing is replaced once the host has edited the file.
  */
 static struct original_record record_of(const struct tree *tree, const char *path,
 					const struct stat *status)
@@ -49,7 +49,7 @@ static struct original_record record_of(const struct tree *tree, const char *pat
 	const struct original_record *old = original_at(tree, path);
 	const struct original_record *moved = original_moved_above(tree, path);
 
-	if (original_is_binding(old) &&
+	if (original_counts(old) &&
 	    ((old->flags & ORIGINAL_COVERED) || moved || original_matches(old, status)))
 		return *old;
 
@@ -61,7 +61,7 @@ static struct original_record record_of(const struct tree *tree, const char *pat
 		.mtime = status->st_mtim,
 		.ctime = status->st_ctim,
 	};
-	/* Changed since its directory left: the true original is lost, so this must never match. */
+	/* Edited since its parent was renamed: the original is lost, so spoil the ctime. */
 	if (moved && base_is_live(tree->base) && time_compare(record.ctime, moved->ctime) > 0)
 		record.ctime = moved->ctime;
 	return record;
@@ -72,7 +72,7 @@ static int save_bytes(struct tree *tree, const char *path, struct original_recor
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 	uint64_t size;
 
-	int r = source_open(tree, path, &blob);
+	int r = tree_base_open(tree, path, &blob);
 	if (r == -EACCES || r == -ENOENT)
 		return 0;
 	if (r == 0)
@@ -91,7 +91,7 @@ int original_save(struct tree *tree, const char *path)
 	_cleanup_free_ char *target = NULL;
 	struct stat status;
 
-	int r = source_stat(tree, path, &status);
+	int r = tree_base_stat(tree, path, &status);
 	if (r < 0 && r != -ENOENT)
 		return r;
 	if (r < 0 || S_ISDIR(status.st_mode)) {
@@ -120,20 +120,20 @@ int original_save(struct tree *tree, const char *path)
 	return commit_with_content(tree, record.content);
 }
 
-int original_save_unshown(struct tree *tree, const char *path)
+int original_save_if_removed(struct tree *tree, const char *path)
 {
-	/* Any other file there is one that the host made later, and that no command has seen. */
+	/* Without such a record, a base file at @path is new on the host, and was never shown. */
 	return original_at(tree, path) || original_moved_above(tree, path)
 		       ? original_save(tree, path)
 		       : 0;
 }
 
-void original_note_mode(struct tree *tree, const struct place *place)
+void original_note_mode(struct tree *tree, const struct path_info *info)
 {
-	if (!base_is_live(tree->base) || !place->in_base || place_is_displaced(place))
+	if (!base_is_live(tree->base) || !info->in_base || info_is_moved(info))
 		return;
 
-	struct original_record record = record_of(tree, place_source(place), &place->base);
+	struct original_record record = record_of(tree, info_base_path(info), &info->base);
 	upper_put_original(tree->upper, &record);
 }
 
@@ -155,7 +155,7 @@ void original_cover_directory(struct tree *tree, const char *path, mode_t mode, 
 
 	if (moved && old && (old->flags & ORIGINAL_MOVED))
 		return;
-	/* The host has put a directory where the file was that the sandbox removed. */
+	/* The sandbox removed a file here, and the host has since made a directory: keep that. */
 	if (!moved && old && !S_ISDIR(old->mode) && (old->flags & ORIGINAL_COVERED))
 		return;
 
@@ -172,7 +172,7 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 {
 	const struct index *index = &tree->upper->index;
 
-	/* Nothing is ever read of an empty file. */
+	/* The kernel never sends a read for an empty file, so that cannot count as unread. */
 	if (!base_is_live(tree->base) || status->st_size == 0 ||
 	    time_compare(status->st_ctim, index->counters.born) <= 0)
 		return false;
@@ -186,7 +186,7 @@ void original_note_read(struct tree *tree, const char *path, const struct stat *
 	if (!original_is_unread(tree, path, status) || rules_in_git_dir(tree->rules, path))
 		return;
 
-	/* Without the note there may be a conflict too many, which is no reason to fail a read. */
+	/* If this fails, apply may report a needless conflict. That is no reason to fail a read. */
 	upper_put_seen(tree->upper, path, status->st_ctim);
 	upper_commit(tree->upper);
 }
@@ -203,26 +203,26 @@ static bool is_like_original(struct tree *tree, const struct inode_record *file,
 	       blob_equal(&present, &saved) == 1;
 }
 
-bool original_yield(struct tree *tree, const struct place *place)
+bool original_drop_unchanged_copy(struct tree *tree, const struct path_info *info)
 {
-	const struct inode *inode = place->inode;
-	const char *path = place->path.data;
+	const struct inode *inode = info->inode;
+	const char *path = info->path.data;
 	struct stat status;
 
-	if (!inode || S_ISDIR(inode->is.mode) || inode_has(inode, INODE_BORROWED) ||
-	    inode->name_count != 1 || !place->has_below || !streq(path, place->below.data))
+	if (!inode || S_ISDIR(inode->record.mode) || inode_has(inode, INODE_BORROWED) ||
+	    inode->name_count != 1 || !info->has_implied || !streq(path, info->implied.data))
 		return false;
 
 	const struct original_record *original = original_at(tree, path);
-	if (!original || !(original->flags & ORIGINAL_SAVED) || original->size != inode->is.size ||
-	    original->size > YIELD_SIZE_MAX ||
-	    ((original->mode ^ inode->is.mode) & (S_IFMT | S_IXUSR)))
+	if (!original || !(original->flags & ORIGINAL_SAVED) ||
+	    original->size != inode->record.size || original->size > COMPARED_SIZE_MAX ||
+	    ((original->mode ^ inode->record.mode) & (S_IFMT | S_IXUSR)))
 		return false;
 
-	int r = source_stat(tree, path, &status);
+	int r = tree_base_stat(tree, path, &status);
 	if (r == 0 ? original_matches(original, &status) : r != -ENOENT)
 		return false;
-	if (!is_like_original(tree, &inode->is, original))
+	if (!is_like_original(tree, &inode->record, original))
 		return false;
 
 	upper_put_name(tree->upper, inode->names->directory, inode->names->name, 0,

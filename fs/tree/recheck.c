@@ -1,7 +1,7 @@
 /*
- * Every report, poll and rescan comes down to this: compare one node with the base, and say what
- * its client must forget. A name is given up only if it has come to mean another file, so what is
- * mounted on the others stays mounted.
+ * Comparing one node with the base after a report, a poll or a rescan, and queueing what the client
+ * must forget. A name is invalidated only if it now leads to another file, because that also
+ * unmounts whatever is mounted on it.
  */
 #include "common/path.h"
 #include "fs/tree/internal.h"
@@ -15,11 +15,11 @@ enum {
 	STAMP_UNKNOWN = 0,
 };
 
-static uint32_t stamp_of(const struct place *place)
+static uint32_t stamp_of(const struct path_info *info)
 {
-	const struct stat *base = &place->base;
+	const struct stat *base = &info->base;
 
-	if (!place->in_base)
+	if (!info->in_base)
 		return STAMP_CERTAIN;
 
 	const int64_t facts[] = { base->st_size, base->st_mtim.tv_sec, base->st_mtim.tv_nsec,
@@ -29,114 +29,116 @@ static uint32_t stamp_of(const struct place *place)
 	       (is_racy ? 0 : STAMP_CERTAIN);
 }
 
-void node_stamp(struct node *node, const struct place *place)
+void node_stamp(struct node *node, const struct path_info *info)
 {
-	node->base_ino = place->in_base ? place->base.st_ino : 0;
-	node->stamp = stamp_of(place);
+	node->base_ino = info->in_base ? info->base.st_ino : 0;
+	node->stamp = stamp_of(info);
 }
 
-static void follow_names_of(struct tree *tree, const struct inode *inode)
+static void invalidate_names_of(struct tree *tree, const struct inode *inode)
 {
 	for (const struct entry *entry = inode->names; entry; entry = entry->next_name)
 		if (entry->directory->node)
-			follow_name(tree, entry->directory->node, entry->name);
+			invalidate_name(tree, entry->directory->node, entry->name);
 }
 
-static void give_up_names(struct tree *tree, struct node *node)
+static void invalidate_node_names(struct tree *tree, struct node *node)
 {
 	if (!node->inode) {
-		follow_name(tree, node->parent, node->name);
+		invalidate_name(tree, node->parent, node->name);
 		node_make_stale(tree, node);
 		return;
 	}
 
-	follow_forget(tree, node);
+	watcher_remove_node(tree, node);
 	node->base_ino = 0;
 	node->stamp = STAMP_UNKNOWN;
-	node->flags |= NODE_WITHDRAWN;
-	follow_names_of(tree, node->inode);
+	node->flags |= NODE_BASE_GONE;
+	invalidate_names_of(tree, node->inode);
 }
 
-/* Which names the client holds to be missing is not known, so it is told of all that it may. */
-static void give_up_missing_names(struct tree *tree, const struct node *node, const char *source)
+/* The client may have cached any name as missing, so invalidate each that has no node. */
+static void invalidate_missing_names(struct tree *tree, const struct node *node,
+				     const char *base_path)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
-	if (source_list(tree, source, &names) == -ENOMEM)
-		follow_rescan(tree, RESCAN_ALL);
+	if (tree_base_list(tree, base_path, &names) == -ENOMEM)
+		watcher_rescan(tree, RESCAN_ALL);
 	STRV_FOREACH(name, &names)
 		if (!node_find(tree, node, name))
-			follow_notify(tree, NULL, node, name);
+			invalidate(tree, NULL, node, name);
 }
 
-static void yield_to_host(struct tree *tree, const struct node *node)
+static void drop_unchanged_copy(struct tree *tree, const struct node *node)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	const char *name;
 	const struct node *parent = node_parent(node, &name);
 
-	if (parent && place_of_node(tree, node, &place) == 0 && original_yield(tree, &place))
-		follow_name(tree, parent, path_basename(place.path.data));
+	if (parent && info_of_node(tree, node, &info) == 0 &&
+	    original_drop_unchanged_copy(tree, &info))
+		invalidate_name(tree, parent, path_basename(info.path.data));
 }
 
-static bool is_vouched_for(const struct node *node, const struct place *place,
-			   enum suspicion suspicion)
+static bool is_unchanged(const struct node *node, const struct path_info *info,
+			 enum recheck_reason reason)
 {
-	if (suspicion == SUSPECT_NOTHING)
-		return (node->stamp | STAMP_CERTAIN) == (stamp_of(place) | STAMP_CERTAIN);
-	return suspicion == SUSPECT_ANYTHING && (node->stamp & STAMP_CERTAIN) &&
-	       node->stamp == stamp_of(place);
+	if (reason == RECHECK_WATCHED)
+		return (node->stamp | STAMP_CERTAIN) == (stamp_of(info) | STAMP_CERTAIN);
+	return reason == RECHECK_POLLED && (node->stamp & STAMP_CERTAIN) &&
+	       node->stamp == stamp_of(info);
 }
 
-void node_recheck(struct tree *tree, struct node *node, enum suspicion suspicion)
+void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reason)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
 	bool is_removed = node->inode && !node->inode->names && node != tree->root;
 	if ((node->flags & NODE_STALE) || (S_ISDIR(node->type) && is_removed))
 		return;
 	if (node_is_self_contained(node)) {
-		yield_to_host(tree, node);
+		drop_unchanged_copy(tree, node);
 		return;
 	}
 
-	int r = place_look_at_node(tree, node, &place);
+	int r = info_stat_node(tree, node, &info);
 	if (r == -ENOMEM) {
-		follow_rescan(tree, RESCAN_ALL);
+		watcher_rescan(tree, RESCAN_ALL);
 		return;
 	}
 
-	/* A directory that has lost its watch is another one, even if the number came round. */
-	bool replaced = node->base_ino != (place.in_base ? place.base.st_ino : 0) ||
-			(S_ISDIR(node->type) && place.in_base && !node->watch &&
+	/* A directory that lost its watch was replaced, even if the inode number is reused. */
+	bool replaced = node->base_ino != (info.in_base ? info.base.st_ino : 0) ||
+			(S_ISDIR(node->type) && info.in_base && !node->watch &&
 			 !(node->flags & NODE_UNWATCHED));
-	bool pinned = place.verdict.traits & PATH_PINNED;
+	bool pinned = info.verdict.traits & PATH_PINNED;
 	if (!pinned && (r < 0 || (replaced && !node->inode))) {
-		give_up_names(tree, node);
+		invalidate_node_names(tree, node);
 		return;
 	}
 
-	/* Someone has held it all along, while its names were known to be missing. */
-	if (node->inode && (node->flags & NODE_WITHDRAWN))
-		follow_names_of(tree, node->inode);
-	node->flags &= (uint16_t)~NODE_WITHDRAWN;
+	/* The host has put its base file back. The client has its names cached as missing. */
+	if (node->inode && (node->flags & NODE_BASE_GONE))
+		invalidate_names_of(tree, node->inode);
+	node->flags &= (uint16_t)~NODE_BASE_GONE;
 
 	if (replaced && S_ISDIR(node->type)) {
-		follow_forget(tree, node);
-		follow_directory(tree, node, &place);
-		follow_rescan(tree, RESCAN_CHANGED);
-		suspicion = SUSPECT_ALL;
+		watcher_remove_node(tree, node);
+		watcher_add_directory(tree, node, &info);
+		watcher_rescan(tree, RESCAN_CHANGED);
+		reason = RECHECK_ALL;
 	}
-	if (place_is_linked(&place))
-		follow_poll(tree, node);
-	if (is_vouched_for(node, &place, suspicion))
+	if (info_is_hard_linked(&info))
+		watcher_poll_node(tree, node);
+	if (is_unchanged(node, &info, reason))
 		return;
 
-	/* A directory's stamp stands for its entries too, and only a listing vouches for them. */
-	bool lists = S_ISDIR(node->type) && place.in_base;
-	if (!lists || suspicion != SUSPECT_ITSELF)
-		node_stamp(node, &place);
-	if (lists && suspicion != SUSPECT_ITSELF)
-		give_up_missing_names(tree, node, place_source(&place));
-	follow_contents(tree, node);
+	/* A directory's stamp covers its entries, so renew it only along with a listing. */
+	bool lists = S_ISDIR(node->type) && info.in_base;
+	if (!lists || reason != RECHECK_REPORTED)
+		node_stamp(node, &info);
+	if (lists && reason != RECHECK_REPORTED)
+		invalidate_missing_names(tree, node, info_base_path(&info));
+	invalidate_contents(tree, node);
 }

@@ -1,7 +1,7 @@
 /*
- * Renaming. A directory moves as one name and keeps its source, whatever it holds. It is walked
- * only where a rule could fit something below it, or where it takes the place of a base directory.
- * Afterwards a small one is copied, as a small file is.
+ * Renaming. A directory moves as one name and keeps its base path, whatever it holds. It is walked
+ * only if a rule could match something below it, or if it replaces a base directory. Afterwards a
+ * small one is copied, as a small file is.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -15,100 +15,100 @@ struct move {
 
 static bool moves_directory(const struct move *move)
 {
-	return S_ISDIR(move->from->place.status.st_mode);
+	return S_ISDIR(move->from->info.status.st_mode);
 }
 
-static char *path_after(const struct move *move, const struct place *place)
+static char *path_after(const struct move *move, const struct path_info *info)
 {
-	return path_join(move->to->place.path.data,
-			 path_below(place->path.data, move->from->place.path.data));
+	return path_join(move->to->info.path.data,
+			 path_below(info->path.data, move->from->info.path.data));
 }
 
-static int permit_passenger(struct tree *tree, const struct place *place, void *data)
+static int permit_descendant(struct tree *tree, const struct path_info *info, void *data)
 {
-	if (place->verdict.traits & PATH_PROTECTED)
-		return tree_permit(tree, place->verdict, "rename", place->path.data);
-	if (place->verdict.traits & PATH_GIT)
+	if (info->verdict.traits & PATH_PROTECTED)
+		return tree_permit(tree, info->verdict, "rename", info->path.data);
+	if (info->verdict.traits & PATH_GIT)
 		return 0;
 
-	_cleanup_free_ char *path = path_after(data, place);
+	_cleanup_free_ char *path = path_after(data, info);
 	if (!path)
 		return -ENOMEM;
 
-	int r = tree_permit(tree, rules_check(tree->rules, path, S_ISDIR(place->status.st_mode)),
+	int r = tree_permit(tree, rules_check(tree->rules, path, S_ISDIR(info->status.st_mode)),
 			    "rename", path);
 	if (r == 0)
-		r = tree_permit_symlink(tree, place->status.st_mode, "rename", path);
+		r = tree_permit_symlink(tree, info->status.st_mode, "rename", path);
 	return r < 0 ? r : 1;
 }
 
 static int permit_move(struct tree *tree, struct move *move)
 {
-	const char *from = move->from->place.path.data, *to = move->to->place.path.data;
+	const char *from = move->from->info.path.data, *to = move->to->info.path.data;
 	bool is_directory = moves_directory(move);
 
 	int r = slot_permit(tree, move->from, is_directory, "rename");
 	if (r == 0)
 		r = slot_permit(tree, move->to, is_directory, "rename");
 	if (r == 0)
-		r = tree_permit_symlink(tree, move->from->place.status.st_mode, "rename", to);
+		r = tree_permit_symlink(tree, move->from->info.status.st_mode, "rename", to);
 	if (r < 0 || !is_directory)
 		return r;
 
 	if (path_below(to, from))
 		return -EINVAL;
 	if (rules_reach_below(tree->rules, from) || rules_reach_below(tree->rules, to))
-		return place_walk(tree, from, permit_passenger, move);
+		return tree_walk(tree, from, permit_descendant, move);
 	return 0;
 }
 
-/* A fork may hide a file of its origin's, which has no base path to be known by after a move. */
-static int keep_hidden(struct tree *tree, const struct entry *entry, const struct place *place)
+/* A fork may hide a file that its origin made. Record its path, so that it stays hidden. */
+static int keep_hidden(struct tree *tree, const struct entry *entry, const struct path_info *info)
 {
-	struct inode_record record = entry->inode->is;
+	struct inode_record record = entry->inode->record;
 
 	if ((record.flags & INODE_BORROWED) ||
-	    !(rules_check(tree->rules, place->path.data, false).traits & PATH_HIDDEN))
+	    !(rules_check(tree->rules, info->path.data, false).traits & PATH_HIDDEN))
 		return 0;
 
-	record.source = place->path.data;
+	record.base_path = info->path.data;
 	upper_put_inode(tree->upper, &record);
 	return upper_commit(tree->upper);
 }
 
-static int prepare_passengers(struct tree *tree, const struct move *move, const struct inode *top)
+static int prepare_descendants(struct tree *tree, const struct move *move, const struct inode *top)
 {
 	struct stat status;
 
-	bool replaces = source_stat(tree, move->to->place.path.data, &status) == 0 &&
+	bool replaces = tree_base_stat(tree, move->to->info.path.data, &status) == 0 &&
 			S_ISDIR(status.st_mode);
-	if (!replaces && !rules_reach_below(tree->rules, move->from->place.path.data))
+	if (!replaces && !rules_reach_below(tree->rules, move->from->info.path.data))
 		return 0;
 
 	int r = 0;
 	for (const struct entry *entry = NULL; r == 0 && (entry = index_walk(top, entry));) {
-		_cleanup_place_ struct place place = { 0 };
+		_cleanup_info_ struct path_info info = { 0 };
 		_cleanup_free_ char *path = NULL;
 
-		if (S_ISDIR(entry->inode->is.mode))
+		if (S_ISDIR(entry->inode->record.mode))
 			continue;
-		r = place_of_entry(tree, entry, &place);
+		r = info_of_entry(tree, entry, &info);
 		if (r == 0)
-			r = keep_hidden(tree, entry, &place);
+			r = keep_hidden(tree, entry, &info);
 		if (r == 0 && replaces)
-			r = (path = path_after(move, &place)) ? original_save_unshown(tree, path)
-							      : -ENOMEM;
+			r = (path = path_after(move, &info)) ? original_save_if_removed(tree, path)
+							     : -ENOMEM;
 	}
 	return r;
 }
 
 static int save_replaced(struct tree *tree, const struct slot *slot)
 {
-	const struct place *place = &slot->place;
+	const struct path_info *info = &slot->info;
 
-	if (slot->taken && place->in_base && !place_is_displaced(place))
-		return original_save(tree, place->path.data);
-	return original_save_unshown(tree, place->path.data);
+	if (slot->taken && info->in_base && !info_is_moved(info))
+		return original_save(tree, info->path.data);
+	return original_save_if_removed(tree, info->path.data);
 }
 
 static int prepare_move(struct tree *tree, const struct move *move)
@@ -116,21 +116,21 @@ static int prepare_move(struct tree *tree, const struct move *move)
 	struct slot *from = move->from;
 	struct found found;
 
-	int r = node_promote(tree, move->to->directory);
+	int r = node_ensure_inode(tree, move->to->directory);
 	if (r == 0)
-		r = node_get(tree, from->directory, from->name, &from->place, &found);
+		r = node_get(tree, from->directory, from->name, &from->info, &found);
 	if (r != 0)
 		return r;
 
 	r = node_prepare_move(tree, found.node);
 	if (r == 0)
-		r = moves_directory(move) ? prepare_passengers(tree, move, found.node->inode)
+		r = moves_directory(move) ? prepare_descendants(tree, move, found.node->inode)
 					  : save_replaced(tree, move->to);
 	node_put(tree, found.node, 1);
 	return r;
 }
 
-/* Preparing has given inodes to what had none. */
+/* Looks the slot up again, since prepare_move() may have given it an inode. */
 static int slot_reopen(struct tree *tree, struct slot *slot)
 {
 	struct slot old = *slot;
@@ -140,25 +140,25 @@ static int slot_reopen(struct tree *tree, struct slot *slot)
 	return slot_open(tree, old.directory, old.name, slot);
 }
 
-static void carry_source(struct tree *tree, const struct move *move)
+static void keep_base_path(struct tree *tree, const struct move *move)
 {
-	const struct place *from = &move->from->place, *to = &move->to->place;
-	struct inode_record record = record_for(tree, from);
-	const char *source = place_source(from);
+	const struct path_info *from = &move->from->info, *to = &move->to->info;
+	struct inode_record record = inode_record_of(tree, from);
+	const char *base_path = info_base_path(from);
 	struct stat status;
 
-	if (!from->in_base && from->source != SOURCE_OF_INODE) {
+	if (!from->in_base && from->kind != BASE_PATH_RECORDED) {
 		record.flags = INODE_OWN_MODE;
-		/* It and its subdirectories are about to show sources that have no watch. */
-		if (to->has_below && source_stat(tree, to->below.data, &status) == 0)
-			follow_rescan(tree, RESCAN_CHANGED);
-	} else if (source && to->has_below && streq(source, to->below.data)) {
-		/* Home again. A record would cut it off from a parent that has moved. */
-		record.source = "";
-		upper_drop_original(tree->upper, source);
+		/* It will show the base directory at its new name, which has no watch yet. */
+		if (to->has_implied && tree_base_stat(tree, to->implied.data, &status) == 0)
+			watcher_rescan(tree, RESCAN_CHANGED);
+	} else if (base_path && to->has_implied && streq(base_path, to->implied.data)) {
+		/* Back at its implied path: clear the base path, to move with its parent again. */
+		record.base_path = "";
+		upper_drop_original(tree->upper, base_path);
 	} else {
-		record.source = source;
-		original_cover_directory(tree, source, record.mode, true);
+		record.base_path = base_path;
+		original_cover_directory(tree, base_path, record.mode, true);
 	}
 	upper_put_inode(tree->upper, &record);
 }
@@ -172,7 +172,7 @@ static int commit_moves(struct tree *tree, const struct move *moves, size_t coun
 	if (r == 0)
 		r = slot_reopen(tree, to);
 	for (size_t i = 0; i < count && r == 0; i++)
-		if (!moves[i].from->taken || !moves[i].from->place.inode)
+		if (!moves[i].from->taken || !moves[i].from->info.inode)
 			r = -ESTALE;
 	if (r < 0)
 		return r;
@@ -182,14 +182,14 @@ static int commit_moves(struct tree *tree, const struct move *moves, size_t coun
 	slot_vacate(tree, from, false, now);
 	for (size_t i = 0; i < count; i++) {
 		if (moves_directory(&moves[i]))
-			carry_source(tree, &moves[i]);
-		slot_fill(tree, moves[i].to, moves[i].from->place.inode->is.id, now);
+			keep_base_path(tree, &moves[i]);
+		slot_fill(tree, moves[i].to, moves[i].from->info.inode->record.id, now);
 	}
 
 	r = upper_commit(tree->upper);
 	if (r == 0) {
-		slot_settle(tree, to);
-		slot_settle(tree, from);
+		slot_update_nodes(tree, to);
+		slot_update_nodes(tree, from);
 	}
 	return r;
 }
@@ -210,8 +210,8 @@ static int try_rename(struct tree *tree, struct node *directory, const char *nam
 		return -ENOENT;
 	if (mode == RENAME_MODE_KEEP && to.taken)
 		return -EEXIST;
-	if (streq(from.place.path.data, to.place.path.data) ||
-	    (to.taken && to.place.inode && to.place.inode == from.place.inode))
+	if (streq(from.info.path.data, to.info.path.data) ||
+	    (to.taken && to.info.inode && to.info.inode == from.info.inode))
 		return 0;
 
 	for (size_t i = 0; i < count && r == 0; i++)
@@ -230,7 +230,7 @@ static int try_rename(struct tree *tree, struct node *directory, const char *nam
 	/* The rename has happened, so a failure to copy is not reported. */
 	for (size_t i = 0; i < count && r == 0; i++)
 		if (moves_directory(&moves[i]) && base_is_live(tree->base) && !tree->quota.limit)
-			tree_detach_small(tree, moves[i].to->place.path.data);
+			tree_copy_moved_directory(tree, moves[i].to->info.path.data);
 	return r;
 }
 

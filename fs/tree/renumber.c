@@ -1,7 +1,7 @@
 /*
- * A file that came from the base keeps the base's inode number. That is sound while the base's file
- * holds the number and is out of sight. Once it shows again, after a restore or an apply, or the
- * host has freed the number for another, diff(1) and cp(1) would take two files for one.
+ * Keeping inode numbers unique. A copied-up file keeps the base file's number, which is safe while
+ * that file exists and is covered. If it shows again (after a restore or an apply) or the host
+ * reuses the number, diff(1) and cp(1) would take two files for one, so the copy gets a new number.
  */
 #include "common/numbers.h"
 #include "fs/tree/internal.h"
@@ -12,7 +12,7 @@ static uint64_t covered_number(struct tree *tree, const struct original_record *
 	struct stat status;
 
 	if (!original || !(original->flags & ORIGINAL_COVERED) ||
-	    source_stat(tree, original->path, &status) < 0)
+	    tree_base_stat(tree, original->path, &status) < 0)
 		return 0;
 	return status.st_ino;
 }
@@ -20,28 +20,31 @@ static uint64_t covered_number(struct tree *tree, const struct original_record *
 static int list_covered_directories(struct tree *tree, struct numbers *out)
 {
 	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
-		if (S_ISDIR(original->is.mode) &&
-		    numbers_add(out, covered_number(tree, &original->is)) < 0)
+		if (S_ISDIR(original->record.mode) &&
+		    numbers_add(out, covered_number(tree, &original->record)) < 0)
 			return -ENOMEM;
 	numbers_sort(out);
 	return 0;
 }
 
 /* @directories is filled when it is first needed. Returns 1 if the number may stay. */
-static int is_sound(struct tree *tree, const struct inode *inode, struct numbers *directories)
+static int number_is_unique(struct tree *tree, const struct inode *inode,
+			    struct numbers *directories)
 {
-	const struct inode_record *is = &inode->is;
+	const struct inode_record *record = &inode->record;
 
-	/* What follows the base shows the base's present number, whatever its record says. */
-	if (!inode->names || is->ino >= BASE_INO_LIMIT ||
-	    (is->flags & (INODE_BORROWED | INODE_INHERITED)))
+	/*
+	 * A borrowed or inherited inode shows the base's present number, whatever its record says.
+	 */
+	if (!inode->names || record->ino >= BASE_INO_LIMIT ||
+	    (record->flags & (INODE_BORROWED | INODE_INHERITED)))
 		return 1;
-	if (!S_ISDIR(is->mode))
-		return covered_number(tree, original_at(tree, is->source)) == is->ino;
+	if (!S_ISDIR(record->mode))
+		return covered_number(tree, original_at(tree, record->base_path)) == record->ino;
 
 	/* A renamed directory may no longer know where it came from, so any covered one will do. */
 	int r = directories->count == 0 ? list_covered_directories(tree, directories) : 0;
-	return r < 0 ? r : numbers_contain(directories, is->ino);
+	return r < 0 ? r : numbers_contain(directories, record->ino);
 }
 
 void tree_renumber(struct tree *tree)
@@ -49,14 +52,14 @@ void tree_renumber(struct tree *tree)
 	_cleanup_(numbers_clear) struct numbers directories = { 0 };
 
 	TABLE_FOREACH(struct inode, inode, &tree->upper->index.inodes) {
-		if (is_sound(tree, inode, &directories) > 0)
+		if (number_is_unique(tree, inode, &directories) > 0)
 			continue;
 
-		struct inode_record record = inode->is;
+		struct inode_record record = inode->record;
 		record.ino = BASE_INO_LIMIT + record.id;
 		upper_put_inode(tree->upper, &record);
 	}
-	/* A full disk must not keep out the command that would make room. */
+	/* Ignore a failure: a full disk must not keep out the command that would make room. */
 	upper_commit(tree->upper);
-	tree_rest(tree);
+	tree_end_operation(tree);
 }

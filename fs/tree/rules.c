@@ -1,3 +1,4 @@
+/* Matching paths against the git directories, masks, globs and mount points. */
 #include "fs/tree/rules.h"
 
 #include "common/dot_git.h"
@@ -17,8 +18,8 @@ struct rules {
 	enum git_access git;
 	struct glob_lists protect;
 	struct glob_lists hide;
-	struct glob_lists ways; /* the directories that protecting globs name, one a list */
-	struct strv way_rules;	/* the glob that each is from */
+	struct glob_lists parents; /* a list for each parent that a protect glob names */
+	struct strv parent_rules;  /* the glob that each is from */
 	struct strv masks;
 	struct strv git_dirs;
 	struct strv mount_points;
@@ -49,8 +50,8 @@ void rules_free(struct rules *rules)
 		return;
 	glob_lists_clear(&rules->protect);
 	glob_lists_clear(&rules->hide);
-	glob_lists_clear(&rules->ways);
-	strv_clear(&rules->way_rules);
+	glob_lists_clear(&rules->parents);
+	strv_clear(&rules->parent_rules);
 	strv_clear(&rules->masks);
 	strv_clear(&rules->git_dirs);
 	strv_clear(&rules->mount_points);
@@ -72,30 +73,31 @@ static int glob_lists_add(struct glob_lists *lists, const char *const *globs, st
 }
 
 /* For the directory that the first @size bytes of @glob stand for. */
-static int add_way(struct rules *rules, const char *glob, size_t size, struct sbx_error *err)
+static int add_parent(struct rules *rules, const char *glob, size_t size, struct sbx_error *err)
 {
 	bool loses_anchor = glob[size + 1] && *glob != '/';
 
-	_cleanup_free_ char *way = text_format("%s%.*s", loses_anchor ? "/" : "", (int)size, glob);
-	if (!way)
+	_cleanup_free_ char *parent =
+		text_format("%s%.*s", loses_anchor ? "/" : "", (int)size, glob);
+	if (!parent)
 		return error_oom(err);
 	/* The slash stood between brackets. */
-	if (glob_check(way, NULL) == -EINVAL)
+	if (glob_check(parent, NULL) == -EINVAL)
 		return 0;
-	if (strv_add(&rules->way_rules, glob) < 0)
+	if (strv_add(&rules->parent_rules, glob) < 0)
 		return error_oom(err);
-	return glob_lists_add(&rules->ways, (const char *const[]){ way, NULL }, err);
+	return glob_lists_add(&rules->parents, (const char *const[]){ parent, NULL }, err);
 }
 
-/* Only names that are spelled out: a wildcard would rule out the symlinks among ordinary files. */
-static int add_ways(struct rules *rules, const char *glob, struct sbx_error *err)
+/* Only parents without a wildcard: "*" would forbid every symlink in its directory. */
+static int add_parents(struct rules *rules, const char *glob, struct sbx_error *err)
 {
 	int r = 0;
 
 	for (const char *name = glob, *slash; r == 0 && (slash = strchr(name, '/'));
 	     name = slash + 1)
 		if (slash > name && name + strcspn(name, "/*?[") == slash)
-			r = add_way(rules, glob, (size_t)(slash - glob), err);
+			r = add_parent(rules, glob, (size_t)(slash - glob), err);
 	return r;
 }
 
@@ -105,7 +107,7 @@ int rules_protect(struct rules *rules, const char *const *globs, struct sbx_erro
 
 	for (; *globs && r == 0; globs++)
 		if (**globs != '!')
-			r = add_ways(rules, *globs, err);
+			r = add_parents(rules, *globs, err);
 	return r;
 }
 
@@ -223,9 +225,9 @@ struct verdict rules_check(const struct rules *rules, const char *path, bool is_
 
 struct verdict rules_check_symlink(const struct rules *rules, const char *path)
 {
-	for (size_t i = 0; i < rules->ways.count; i++)
-		if (glob_rules_judge(rules->ways.items[i], path, true, NULL) == GLOB_MATCHED)
-			return (struct verdict){ PATH_READ_ONLY, rules->way_rules.items[i] };
+	for (size_t i = 0; i < rules->parents.count; i++)
+		if (glob_rules_judge(rules->parents.items[i], path, true, NULL) == GLOB_MATCHED)
+			return (struct verdict){ PATH_READ_ONLY, rules->parent_rules.items[i] };
 	return (struct verdict){ 0 };
 }
 

@@ -17,10 +17,10 @@ enum git_access {
 
 enum path_trait {
 	PATH_HIDDEN = 1 << 0,	   /* not there, and never created */
-	PATH_READ_ONLY = 1 << 1,   /* never created, changed, renamed or removed */
+	PATH_READ_ONLY = 1 << 1,   /* never created, modified, renamed or removed */
 	PATH_GIT = 1 << 2,	   /* is or lies in a git directory, writable or not */
 	PATH_PROTECTED = 1 << 3,   /* by a glob */
-	PATH_MOUNT_POINT = 1 << 4, /* an empty, read-only stand-in; what lies below is hidden */
+	PATH_MOUNT_POINT = 1 << 4, /* an empty, read-only placeholder; all below is hidden */
 	PATH_PINNED = 1 << 5,	   /* a mount point or one of its parents: always there */
 	PATH_PINNED_FILE = 1 << 6, /* and not a directory */
 };
@@ -28,7 +28,7 @@ enum path_trait {
 /* A path with one of these is never a change. */
 #define PATH_NEVER_A_CHANGE (PATH_HIDDEN | PATH_GIT | PATH_MOUNT_POINT)
 
-/* The rule that is named only if no other forbids the path. */
+/* A denial names this rule only if no other forbids the path. */
 #define RULE_MOUNT_POINT "mount point"
 
 struct verdict {
@@ -40,24 +40,24 @@ int rules_new(enum git_access git, struct rules **ret);
 void rules_free(struct rules *rules);
 DEFINE_CLEANUP(struct rules *, rules_free)
 
-/* One source's globs, ending with NULL. A "!" cancels only within its own call. */
+/* The globs from one file or command line, ending with NULL. A "!" cancels only among them. */
 int rules_protect(struct rules *rules, const char *const *globs, struct sbx_error *err);
 int rules_hide(struct rules *rules, const char *const *globs, struct sbx_error *err);
 /* Hides @path. A "*" at its end stands for the rest of a name. */
 int rules_mask(struct rules *rules, const char *path);
-/* Treats @path as one more spelling of .git. */
+/* Treats @path as a git directory, like .git. */
 int rules_add_git_dir(struct rules *rules, const char *path);
 int rules_add_mount_point(struct rules *rules, const char *path, bool is_directory);
 
-/* What holds for @path, by its own name or that of a parent. */
+/* The rules that apply to @path, by its own name or that of a parent. */
 struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);
 /*
- * What holds besides for a symlink that is to come to @path. In the place of a directory that a
- * protecting glob names, it would give the protected paths whatever it leads to.
+ * The further rule for making a symlink at @path. If "a/b" is protected, "a" cannot become a
+ * symlink, since that would put other contents at the protected path.
  */
 struct verdict rules_check_symlink(const struct rules *rules, const char *path);
 
-/* Whether something below @directory could be hidden or read-only that would not be elsewhere. */
+/* Whether moving @directory could take something below it into, or out of, a rule. */
 bool rules_reach_below(const struct rules *rules, const char *directory);
 bool rules_protect_any(const struct rules *rules);
 /* Adds the names in @directory that are PATH_PINNED, some of them maybe twice. */

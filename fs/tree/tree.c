@@ -15,7 +15,7 @@ int tree_open(struct base *base, struct rules *rules, const struct tree_options 
 
 	tree->base = base;
 	tree->rules = rules;
-	tree->follower.fd = -1;
+	tree->watcher.fd = -1;
 
 	int r = upper_open(options->upper_path, options->writable, options->born, &tree->upper,
 			   err);
@@ -26,8 +26,8 @@ int tree_open(struct base *base, struct rules *rules, const struct tree_options 
 	if (!tree->root)
 		return error_oom(err);
 
-	/* For a base whose root has no times. Its ctime stays zero, so that any other's win. */
-	struct inode_record *root = &tree->root->inode->is;
+	/* In case the base's root has no times. With a ctime of zero, any that it has win. */
+	struct inode_record *root = &tree->root->inode->record;
 	if (time_is_zero(root->ctime))
 		root->atime = root->mtime = tree->upper->index.counters.born;
 
@@ -39,8 +39,8 @@ void tree_free(struct tree *tree)
 {
 	if (!tree)
 		return;
-	tree_trim(tree);
-	follower_clear(&tree->follower);
+	tree_drop_caches(tree);
+	watcher_clear(&tree->watcher);
 	TABLE_FOREACH(struct node, node, &tree->nodes)
 		free(node);
 	table_clear(&tree->nodes);
@@ -94,15 +94,15 @@ int tree_statfs(struct tree *tree, struct statvfs *ret)
 	return 0;
 }
 
-void tree_rest(struct tree *tree)
+void tree_end_operation(struct tree *tree)
 {
-	tree_rest_base(tree);
+	tree_refresh_base(tree);
 	content_remove(tree->upper, tree->finished_copy.content);
 	tree->finished_copy.content = 0;
-	upper_tidy(tree->upper);
+	upper_collect_garbage(tree->upper);
 }
 
-void tree_trim(struct tree *tree)
+void tree_drop_caches(struct tree *tree)
 {
 	handles_drop(tree, NULL);
 	listings_drop(tree, NULL);
@@ -110,64 +110,66 @@ void tree_trim(struct tree *tree)
 
 void tree_close(struct tree *tree)
 {
-	/* If this fails, the next to open the layer asks the content files instead. */
-	upper_settle(tree->upper);
-	tree_trim(tree);
+	/* If this fails, the next upper_open() takes sizes and times from the content files. */
+	upper_finish_writes(tree->upper);
+	tree_drop_caches(tree);
 	tree->upper->writable = false;
 }
 
 void version_clear(struct version *version)
 {
-	free(version->source);
+	free(version->base_path);
 	free(version->target);
 	*version = (struct version){ 0 };
 }
 
 int version_of_base(const char *path, const struct stat *status, struct version *ret)
 {
-	char *source = strdup(path);
-	if (!source)
+	char *base_path = strdup(path);
+	if (!base_path)
 		return -ENOMEM;
 
 	*ret = (struct version){ status->st_mode, (uint64_t)status->st_size, status->st_mtim,
-				 status->st_ctim, .source = source };
+				 status->st_ctim, .base_path = base_path };
 	return 0;
 }
 
-int version_of_place(const struct place *place, struct version *ret)
+int version_of_info(const struct path_info *info, struct version *ret)
 {
-	const struct stat *status = &place->status;
-	const struct inode *inode = place->inode;
+	const struct stat *status = &info->status;
+	const struct inode *inode = info->inode;
 	char *target = NULL;
 
-	if (place->in_base && !S_ISDIR(status->st_mode)) {
-		int r = version_of_base(place_source(place), &place->base, ret);
+	if (info->in_base && !S_ISDIR(status->st_mode)) {
+		int r = version_of_base(info_base_path(info), &info->base, ret);
 		if (r == 0)
 			ret->mode = status->st_mode;
 		return r;
 	}
-	if (inode && S_ISLNK(status->st_mode) && !(target = strdup(inode->is.target)))
+	if (inode && S_ISLNK(status->st_mode) && !(target = strdup(inode->record.target)))
 		return -ENOMEM;
 
-	*ret = (struct version){ status->st_mode, (uint64_t)status->st_size,	 status->st_mtim,
-				 status->st_ctim, inode ? inode->is.content : 0, .target = target };
+	*ret = (struct version){
+		status->st_mode, (uint64_t)status->st_size,	    status->st_mtim,
+		status->st_ctim, inode ? inode->record.content : 0, .target = target
+	};
 	return 0;
 }
 
 int tree_find(struct tree *tree, enum tree_side side, const char *path, struct version *ret)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	int r;
 
-	tree_rest_base(tree);
+	tree_refresh_base(tree);
 	if (side == TREE_BASE) {
-		r = source_stat(tree, path, &place.base);
+		r = tree_base_stat(tree, path, &info.base);
 		if (r == 0)
-			return version_of_base(path, &place.base, ret);
+			return version_of_base(path, &info.base, ret);
 	} else {
-		r = place_look_at_path(tree, path, &place);
+		r = info_stat_path(tree, path, &info);
 		if (r == 0)
-			return version_of_place(&place, ret);
+			return version_of_info(&info, ret);
 	}
 
 	if (r != -ENOENT)
@@ -176,23 +178,23 @@ int tree_find(struct tree *tree, enum tree_side side, const char *path, struct v
 	return 0;
 }
 
-static int add_child_name(struct tree *tree, const struct place *place, void *names)
+static int add_child_name(struct tree *tree, const struct path_info *info, void *names)
 {
 	(void)tree;
-	return strv_add(names, path_basename(place->path.data));
+	return strv_add(names, path_basename(info->path.data));
 }
 
 int tree_list(struct tree *tree, enum tree_side side, const char *path, struct strv *out)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
-	tree_rest_base(tree);
+	tree_refresh_base(tree);
 	if (side == TREE_BASE)
-		return source_list(tree, path, out);
+		return tree_base_list(tree, path, out);
 
-	int r = place_look_at_path(tree, path, &place);
-	if (r == 0 && S_ISDIR(place.status.st_mode))
-		r = place_each_child(tree, &place, add_child_name, out);
+	int r = info_stat_path(tree, path, &info);
+	if (r == 0 && S_ISDIR(info.status.st_mode))
+		r = tree_each_child(tree, &info, add_child_name, out);
 	return r == -ENOENT ? 0 : r;
 }
 
@@ -210,15 +212,15 @@ static int open_in_base(struct tree *tree, const struct version *version, struct
 	struct stat status;
 	int r;
 
-	tree_rest_base(tree);
+	tree_refresh_base(tree);
 	if (!S_ISLNK(version->mode))
-		r = source_open(tree, version->source, out);
-	else if ((r = tree->base->ops->read_link(tree->base, version->source, &target)) == 0)
+		r = tree_base_open(tree, version->base_path, out);
+	else if ((r = tree->base->ops->read_link(tree->base, version->base_path, &target)) == 0)
 		r = blob_of_text(target, out);
 	if (r < 0 || !base_is_live(tree->base))
 		return r;
 
-	r = source_stat(tree, version->source, &status);
+	r = tree_base_stat(tree, version->base_path, &status);
 	if (r == 0 && ((uint64_t)status.st_size != version->size ||
 		       time_compare(status.st_mtim, version->mtime) != 0 ||
 		       time_compare(status.st_ctim, version->ctime) != 0))
@@ -235,7 +237,7 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 		return -EINVAL;
 	if (version->target)
 		r = blob_of_text(strdup(version->target), &blob);
-	else if (version->source)
+	else if (version->base_path)
 		r = open_in_base(tree, version, &blob);
 	else
 		r = content_open_blob(tree->upper, version->content, O_RDONLY, &blob, NULL);
@@ -244,12 +246,12 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 		blob_clear(&blob);
 	else
 		*ret = blob;
-	return r == -ENOENT || (r == -EINVAL && version->source) ? -ESTALE : r;
+	return r == -ENOENT || (r == -EINVAL && version->base_path) ? -ESTALE : r;
 }
 
 int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
 {
-	/* Or what the origin applies would be taken from under the fork's renamed files. */
+	/* Otherwise an apply of the origin would remove what the fork's renamed files borrow. */
 	int r = base_is_live(tree->base) ? tree_detach(tree, err) : 0;
 
 	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);

@@ -1,9 +1,10 @@
 /*
- * The merged tree: a base, the upper layer over it, and the rules. This is its face by path, for
- * work without a mount; node.h is the one that FUSE uses.
+ * The merged tree: a base, the upper layer over it, and the rules. This is the interface by path,
+ * for work without a mount. node.h is the one that FUSE uses, and internal.h explains the design.
  *
- * Paths are normalized and from the root, which is "". No symlink is followed: a path through one
- * is missing. Functions without @err return 0 or a negative errno. One thread at a time.
+ * Paths are normalized and relative to the root, which is "". No symlink is followed: a path
+ * through one is missing. Functions without @err return 0 or a negative errno. One thread at a
+ * time.
  */
 #pragma once
 
@@ -51,7 +52,7 @@ struct version {
 
 	/* Where tree_open_version() finds the bytes. */
 	uint64_t content;
-	char *source;
+	char *base_path;
 	char *target;
 };
 
@@ -88,7 +89,7 @@ struct candidate {
 	bool original_lost;
 	/* The original was a host edit, which the sandbox replaced or removed unread. */
 	bool original_unread;
-	/* It is or lies in a git directory, by this path or its earlier one: no change. */
+	/* Its path or its base path is in a git directory, so it is never a change. */
 	bool in_git;
 };
 
@@ -98,8 +99,8 @@ struct candidates {
 };
 
 /*
- * Every path that may differ from its original, except hidden ones and mount points. The time
- * follows the changes, to which all that lies in a renamed directory belongs.
+ * Every path that may differ from its original, except hidden ones and mount points. The cost grows
+ * with the number of such paths, not with the base. All files in a renamed directory count.
  */
 int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error *err);
 void candidates_clear(struct candidates *candidates);
@@ -113,15 +114,15 @@ void candidates_clear(struct candidates *candidates);
 int tree_detach(struct tree *tree, struct sbx_error *err);
 
 enum tree_drop_flags {
-	/* The base's version is the sandbox's own work, and so no host edit that it has to read. */
+	/* The base's version was applied from this sandbox, so it is not an unread host edit. */
 	TREE_DROP_APPLIED = 1 << 0,
 };
 
 /*
  * Forgets the sandbox's version of @path and its original, so that the base's shows. Removed
  * parents come back, and new parents that are left empty go. A directory that still holds changes
- * stays, unless the base has a file there. -ENOTDIR if a file of the sandbox's stands where the
- * base has a parent of @path: drop in the order of tree_candidates().
+ * stays, unless the base has a file there. -ENOTDIR if the sandbox has a file where the base has a
+ * parent of @path; dropping in the order of tree_candidates() avoids that.
  */
 int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_error *err);
 
@@ -133,8 +134,8 @@ int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob
 	     struct sbx_error *err);
 
 /*
- * Replaces the original of a candidate; @mode 0 makes it absent. Given the present version, the
- * path is no longer a change, although a frozen base lacks it.
+ * Replaces the original of a candidate; @mode 0 makes it absent. If that equals the present
+ * version, the path stops being a change, even though a frozen base does not have that version.
  */
 int tree_set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 		      struct sbx_error *err);
@@ -145,5 +146,5 @@ int tree_set_original(struct tree *tree, const char *path, mode_t mode, const st
  */
 int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err);
 
-/* Puts the writes so far on the disk. Without this they outlive the process, but no power cut. */
+/* Puts the writes so far on the disk. Unsynced ones survive a crash, but not a power cut. */
 int tree_sync(struct tree *tree, struct sbx_error *err);

@@ -14,13 +14,13 @@ static void check_tree(const struct index *index)
 	for (const struct entry *entry = NULL; (entry = index_walk(index->root, entry));) {
 		fuzz_check(++reached <= index->entries.count);
 		fuzz_check(index_entry(index, entry->directory, entry->name) == entry);
-		fuzz_check(!S_ISDIR(entry->inode->is.mode) || entry->inode->name_count == 1);
+		fuzz_check(!S_ISDIR(entry->inode->record.mode) || entry->inode->name_count == 1);
 	}
 	fuzz_check(reached == index->entries.count);
 
 	TABLE_FOREACH(struct inode, inode, &index->inodes) {
 		fuzz_check(inode->names || inode == index->root);
-		bytes += inode->is.content ? content_charge(inode->is.size) : 0;
+		bytes += inode->record.content ? content_usage(inode->record.size) : 0;
 	}
 	fuzz_check(bytes == index->content_bytes);
 }
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* As a payload, since a fuzzer does not get past a checksum. */
 	fuzz_check(index_init(&index) == 0);
 	index_apply_all(&index, bytes, size);
-	index_reap(&index);
+	index_free_unnamed(&index);
 	check_tree(&index);
 	return 0;
 }

@@ -37,14 +37,14 @@ static void add_file(struct upper *upper, const char *name, const char *text)
 	upper_put_inode(upper, &file);
 	upper_put_name(upper, upper->index.root, name, file.id, born);
 	assert_int_equal(upper_commit(upper), 0);
-	upper_tidy(upper);
+	upper_collect_garbage(upper);
 }
 
 static void remove_file(struct upper *upper, const char *name)
 {
 	upper_put_name(upper, upper->index.root, name, 0, born);
 	assert_int_equal(upper_commit(upper), 0);
-	upper_tidy(upper);
+	upper_collect_garbage(upper);
 }
 
 /* A log that adds "one", "two" and "six", and where the last two frames start. */
@@ -69,7 +69,7 @@ static void test_nothing_is_created_before_the_first_change(void **state)
 {
 	_cleanup_(upper_freep) struct upper *upper = open_layer(*state, "upper", true);
 
-	assert_int_equal(upper_settle(upper), 0);
+	assert_int_equal(upper_finish_writes(upper), 0);
 	assert_string_equal(scratch_shell(*state, "ls"), "");
 	add_file(upper, "f", NULL);
 	assert_non_null(strstr(scratch_shell(*state, "ls upper"), "log"));
@@ -115,7 +115,7 @@ static void test_damage_before_the_end_is_refused_and_left_alone(void **state)
 	size_t starts[2];
 
 	three_frames(scratch, &log, starts);
-	_cleanup_free_ char *place = text_format("at byte %zu", starts[0]);
+	_cleanup_free_ char *offset = text_format("at byte %zu", starts[0]);
 	for (size_t at = starts[0]; at < starts[1]; at++) {
 		_cleanup_error_ struct sbx_error err = { 0 };
 		struct upper *upper;
@@ -127,7 +127,7 @@ static void test_damage_before_the_end_is_refused_and_left_alone(void **state)
 		assert_int_equal(
 			upper_open(scratch_path(scratch, "upper"), true, born, &upper, &err),
 			-EBADMSG);
-		assert_non_null(strstr(err.message, place));
+		assert_non_null(strstr(err.message, offset));
 		assert_int_equal(fstatat(scratch->fd, "upper/log", &status, 0), 0);
 		assert_int_equal(status.st_size, log.size);
 	}
@@ -191,9 +191,9 @@ static void test_records_cannot_make_a_cycle_or_a_way_out(void **state)
 	assert_int_equal(name(&index, 1, "..", 2), -EBADMSG);
 	assert_int_equal(name(&index, 1, "a/b", 2), -EBADMSG);
 	assert_int_equal(name(&index, 1, "...", 2), 1);
-	directory.inode.source = "a/../../b";
+	directory.inode.base_path = "a/../../b";
 	assert_int_equal(apply(&index, directory), -EBADMSG);
-	directory.inode.source = "/etc";
+	directory.inode.base_path = "/etc";
 	assert_int_equal(apply(&index, directory), -EBADMSG);
 }
 
@@ -216,7 +216,7 @@ static void test_compaction_bounds_the_log_and_keeps_what_counts(void **state)
 
 	_cleanup_(upper_freep) struct upper *again = open_layer(*state, "upper", false);
 	assert_int_equal(again->index.entries.count, 2);
-	assert_int_equal(named(again, "kept")->is.size, 4);
+	assert_int_equal(named(again, "kept")->record.size, 4);
 	assert_non_null(index_original(&again->index, "a/b", 3));
 	assert_non_null(index_seen(&again->index, "c"));
 	assert_int_equal(again->index.counters.next_inode, upper->index.counters.next_inode);

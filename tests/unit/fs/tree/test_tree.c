@@ -31,7 +31,7 @@ static struct tree *open_tree(struct scratch *scratch, const char *setup)
 static void on_host(struct scratch *scratch, struct tree *tree, const char *script)
 {
 	scratch_shell(scratch, "sleep .02; cd base; %s", script);
-	tree_rest(tree);
+	tree_end_operation(tree);
 }
 
 /* The reference is never put, as if the kernel held it. */
@@ -78,7 +78,8 @@ static void append(struct tree *tree, const char *path, const char *text)
 
 static void rewrite(struct tree *tree, const char *path, const char *text)
 {
-	assert_int_equal(node_change(tree, at(tree, path), CHANGE_SIZE, &(struct stat){ 0 }), 0);
+	assert_int_equal(node_set_attributes(tree, at(tree, path), SET_SIZE, &(struct stat){ 0 }),
+			 0);
 	append(tree, path, text);
 }
 
@@ -318,7 +319,7 @@ static void test_others_may_change_the_tree_during_a_large_copy(void **state)
 	assert_candidates(tree, "d:/>- d/big:3000000>- e:->/ e/big:->3000001");
 }
 
-struct reader {
+struct listing_reader {
 	struct strv names;
 	uint64_t cookie;
 	unsigned room;
@@ -326,7 +327,7 @@ struct reader {
 
 static bool read_entry(void *data, const char *name, uint64_t cookie, const struct found *found)
 {
-	struct reader *reader = data;
+	struct listing_reader *reader = data;
 
 	if (reader->room == 0)
 		return false;
@@ -340,9 +341,9 @@ static bool read_entry(void *data, const char *name, uint64_t cookie, const stru
 static void test_listing_misses_nothing_while_names_are_removed(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "seq 100 | xargs touch");
-	struct reader reader = { 0 };
+	struct listing_reader reader = { 0 };
 
-	for (size_t removed = 0; reader.room == 0; tree_trim(tree)) {
+	for (size_t removed = 0; reader.room == 0; tree_drop_caches(tree)) {
 		reader.room = 7;
 		assert_int_equal(
 			node_list(tree, tree_root(tree), reader.cookie, read_entry, &reader), 0);

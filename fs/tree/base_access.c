@@ -33,7 +33,7 @@ static int strip_config(struct blob *blob)
 	return 0;
 }
 
-int source_open(struct tree *tree, const char *path, struct blob *ret)
+int tree_base_open(struct tree *tree, const char *path, struct blob *ret)
 {
 	struct blob blob;
 
@@ -48,7 +48,7 @@ int source_open(struct tree *tree, const char *path, struct blob *ret)
 	return 0;
 }
 
-int source_stat(struct tree *tree, const char *path, struct stat *ret)
+int tree_base_stat(struct tree *tree, const char *path, struct stat *ret)
 {
 	_cleanup_blob_ struct blob config = BLOB_INIT;
 
@@ -56,14 +56,14 @@ int source_stat(struct tree *tree, const char *path, struct stat *ret)
 	if (r < 0 || !S_ISREG(ret->st_mode) || !is_git_config(tree, path))
 		return r;
 
-	/* One that cannot be read fails when it is read, and need not spoil a listing. */
-	r = source_open(tree, path, &config);
+	/* An unreadable config fails when it is opened, and need not fail a listing. */
+	r = tree_base_open(tree, path, &config);
 	if (r == 0)
 		ret->st_size = (off_t)config.size;
 	return r == -EACCES || r == -EFBIG ? 0 : r;
 }
 
-int source_list(struct tree *tree, const char *path, struct strv *out)
+int tree_base_list(struct tree *tree, const char *path, struct strv *out)
 {
 	int r = tree->base->ops->list(tree->base, path, out);
 

@@ -1,3 +1,4 @@
+/* Checking the names in a path against the listings of their directories. */
 #include "fs/layer/spelling.h"
 
 #include <string.h>

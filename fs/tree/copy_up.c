@@ -1,9 +1,9 @@
-/* Promotion and copy-up: how a file of the base becomes one of the sandbox's own. */
+/* How a base file becomes the sandbox's own: first it gets an inode, and later its bytes. */
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
 enum {
-	/* Other threads have the tree while more than this is copied. */
+	/* The tree is unlocked while more than this is copied. */
 	QUICK_COPY_MAX = 1 << 20,
 };
 
@@ -11,7 +11,7 @@ int commit_with_content(struct tree *tree, uint64_t content)
 {
 	int r = upper_commit(tree->upper);
 
-	/* After a failure of that kind the log may hold the frame. */
+	/* If @failure is set the log may hold the frame, which refers to the content file. */
 	if (r < 0 && !tree->upper->failure)
 		content_remove(tree->upper, content);
 	return r;
@@ -23,7 +23,7 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 	       time_compare(a->st_mtim, b->st_mtim) == 0;
 }
 
-/* Leaves the copy for the operation's next round to find. */
+/* Copies with the tree unlocked, and leaves the result for the restarted operation. */
 static int copy_while_paused(struct tree *tree, const struct blob *blob, int fd,
 			     const struct finished_copy *copy)
 {
@@ -56,7 +56,9 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 		if (fd < 0)
 			return fd;
 
-		/* A file that changed under one such copy does not get to ask for another. */
+		/*
+		 * If the file was edited during an unlocked copy, stay locked, so that this ends.
+		 */
 		if (slow && !finished->content && tree->hooks.pause &&
 		    tree->hooks.pause(tree->hooks.data))
 			return copy_while_paused(tree, blob, fd, &copy);
@@ -74,21 +76,21 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 	return 0;
 }
 
-struct inode_record record_for(struct tree *tree, const struct place *place)
+struct inode_record inode_record_of(struct tree *tree, const struct path_info *info)
 {
-	const struct stat *status = &place->status;
-	const char *source = place_source(place);
+	const struct stat *status = &info->status;
+	const char *base_path = info_base_path(info);
 	struct inode_record record;
 
-	if (place->inode)
-		record = place->inode->is;
+	if (info->inode)
+		record = info->inode->record;
 	else
 		record = (struct inode_record){
 			.id = upper_new_id(tree->upper),
 			.flags = S_ISDIR(status->st_mode)   ? INODE_INHERITED
 				 : S_ISREG(status->st_mode) ? INODE_BORROWED
 							    : INODE_OWN_MODE,
-			.source = source && !S_ISDIR(status->st_mode) ? source : "",
+			.base_path = base_path && !S_ISDIR(status->st_mode) ? base_path : "",
 			.target = "",
 		};
 
@@ -103,42 +105,42 @@ struct inode_record record_for(struct tree *tree, const struct place *place)
 	return record;
 }
 
-/* Before a file stops following the base: keeps the originals of its old and its present path. */
-static int save_originals(struct tree *tree, const struct place *place)
+/* Before a file is copied up: saves the originals of its base path and of its present path. */
+static int save_originals(struct tree *tree, const struct path_info *info)
 {
-	int r = original_save(tree, place_source(place));
+	int r = original_save(tree, info_base_path(info));
 
-	if (r == 0 && !place->removed && place_is_displaced(place))
-		r = original_save_unshown(tree, place->path.data);
+	if (r == 0 && !info->removed && info_is_moved(info))
+		r = original_save_if_removed(tree, info->path.data);
 	return r;
 }
 
-static int promote_one(struct tree *tree, struct node *node)
+static int make_inode(struct tree *tree, struct node *node)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 	_cleanup_free_ char *target = NULL;
 	bool is_copied = !S_ISDIR(node->type) && !S_ISREG(node->type);
 
-	int r = place_look_at_node(tree, node, &place);
-	if (r == 0 && (place.verdict.traits & PATH_MOUNT_POINT))
+	int r = info_stat_node(tree, node, &info);
+	if (r == 0 && (info.verdict.traits & PATH_MOUNT_POINT))
 		r = -EBUSY;
 	if (r == 0 && is_copied)
-		r = save_originals(tree, &place);
+		r = save_originals(tree, &info);
 	if (r == 0 && S_ISLNK(node->type))
-		r = tree->base->ops->read_link(tree->base, place_source(&place), &target);
+		r = tree->base->ops->read_link(tree->base, info_base_path(&info), &target);
 	if (r == 0 && target && !*target)
 		r = -EINVAL;
 	if (r < 0)
 		return r;
 
-	struct inode_record record = record_for(tree, &place);
+	struct inode_record record = inode_record_of(tree, &info);
 	if (target)
 		record.target = target;
 	upper_put_inode(tree->upper, &record);
 	upper_put_name(tree->upper, node->parent->inode, node->name, record.id,
 		       (struct timespec){ 0 });
 	if (is_copied)
-		original_cover(tree, record.source, &place.base, 0);
+		original_cover(tree, record.base_path, &info.base, 0);
 
 	r = upper_commit(tree->upper);
 	if (r == 0)
@@ -146,7 +148,7 @@ static int promote_one(struct tree *tree, struct node *node)
 	return r;
 }
 
-int node_promote(struct tree *tree, struct node *node)
+int node_ensure_inode(struct tree *tree, struct node *node)
 {
 	int r = 0;
 
@@ -155,55 +157,56 @@ int node_promote(struct tree *tree, struct node *node)
 
 		while (!top->parent->inode)
 			top = top->parent;
-		r = promote_one(tree, top);
+		r = make_inode(tree, top);
 	}
 	return r;
 }
 
-/* The saved original has the very bytes, so it is shared until the first write. */
-static int take_bytes(struct tree *tree, const struct place *place, struct inode_record *record)
+/* Shares the saved original's content file if that has the same bytes, and otherwise copies. */
+static int share_or_copy_bytes(struct tree *tree, const struct path_info *info,
+			       struct inode_record *record)
 {
-	const struct original_record *original = original_at(tree, record->source);
+	const struct original_record *original = original_at(tree, record->base_path);
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 
-	if (original && original->content && original_matches(original, &place->base) &&
+	if (original && original->content && original_matches(original, &info->base) &&
 	    content_share(tree->upper, original->content, &record->content) == 0)
 		return 0;
 
-	int r = source_open(tree, record->source, &blob);
+	int r = tree_base_open(tree, record->base_path, &blob);
 	return r < 0 ? r : content_from_blob(tree, &blob, &record->content, &record->size);
 }
 
 int node_copy_up(struct tree *tree, struct node *node, bool keep)
 {
-	_cleanup_place_ struct place place = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
 
-	int r = node_promote(tree, node);
+	int r = node_ensure_inode(tree, node);
 	if (r < 0 || !inode_has(node->inode, INODE_BORROWED))
 		return r;
 
-	r = place_look_at_node(tree, node, &place);
+	r = info_stat_node(tree, node, &info);
 	if (r == 0 && keep)
-		r = tree_charge(tree, content_charge((uint64_t)place.status.st_size));
+		r = tree_check_quota(tree, content_usage((uint64_t)info.status.st_size));
 	if (r == 0)
-		r = save_originals(tree, &place);
+		r = save_originals(tree, &info);
 	if (r < 0)
 		return r;
 
-	struct inode_record record = record_for(tree, &place);
-	bool unread = original_is_unread(tree, record.source, &place.base);
+	struct inode_record record = inode_record_of(tree, &info);
+	bool unread = original_is_unread(tree, record.base_path, &info.base);
 
 	record.flags = INODE_OWN_MODE | (unread && keep ? INODE_UNREAD : 0);
-	/* Its other names in the base stay behind, and must not pass for the same file. */
-	if (place.base.st_nlink > 1)
+	/* Its other hard links in the base do not get the write, so it needs a new number. */
+	if (info.base.st_nlink > 1)
 		record.ino = BASE_INO_LIMIT + record.id;
 	if (!keep)
 		record.size = 0;
-	else if ((r = take_bytes(tree, &place, &record)) < 0)
+	else if ((r = share_or_copy_bytes(tree, &info, &record)) < 0)
 		return r;
 
 	upper_put_inode(tree->upper, &record);
-	original_cover(tree, record.source, &place.base, unread && !keep ? ORIGINAL_UNREAD : 0);
+	original_cover(tree, record.base_path, &info.base, unread && !keep ? ORIGINAL_UNREAD : 0);
 	handles_drop(tree, node);
 	return commit_with_content(tree, record.content);
 }
@@ -212,7 +215,7 @@ int node_prepare_move(struct tree *tree, struct node *node)
 {
 	struct stat status;
 
-	int r = node_promote(tree, node);
+	int r = node_ensure_inode(tree, node);
 	if (r < 0 || !inode_has(node->inode, INODE_BORROWED) || !base_is_live(tree->base))
 		return r;
 
@@ -220,7 +223,7 @@ int node_prepare_move(struct tree *tree, struct node *node)
 	if (r == 0 && status.st_size <= MOVE_COPY_MAX && !tree->quota.limit)
 		r = node_copy_up(tree, node, true);
 	if (inode_has(node->inode, INODE_BORROWED))
-		follow_poll(tree, node);
-	/* Renaming needs neither the right to read nor room. */
+		watcher_poll_node(tree, node);
+	/* A rename must work on an unreadable file and on a full disk: go on borrowing. */
 	return r == -EACCES || r == -ENOSPC ? 0 : r;
 }

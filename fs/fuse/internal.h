@@ -1,4 +1,7 @@
-/* What the files of fs/fuse share. */
+/*
+ * What the files of fs/fuse share. A worker thread answers requests with the tree locked, and
+ * another thread passes host edits on to the kernel.
+ */
 #pragma once
 
 #include <fuse_lowlevel.h>
@@ -18,30 +21,29 @@ enum {
 struct server {
 	struct tree *tree;
 	struct server_options options;
-	bool checks_modes; /* the kernel does, that is */
+	bool checks_modes; /* the kernel checks mode bits */
 	bool on_host;
 	bool skips_opendir;
 	uid_t uid;
 	gid_t gid;
 	struct fuse_session *session;
 	int ended[2]; /* a pipe, written once */
-	int news[2];  /* wakes the follower */
+	int wake[2];  /* a pipe that wakes the invalidating thread */
 	int watch_fd; /* the tree's */
 
-	/* Held while a client's caches are told of edits. Taken before @lock, and never by a
-	 * worker. */
-	pthread_mutex_t telling;
-	int untold; /* the first failure to tell, after which no sync can succeed */
+	/* Held while invalidations are sent. Taken before @lock, and never by a worker. */
+	pthread_mutex_t send_lock;
+	int send_error; /* the first failure, after which no sync can succeed */
 
-	/* Guards the tree, and what follows. */
+	/* For the tree, and the fields below. */
 	pthread_mutex_t lock;
 	unsigned workers;
 	unsigned paused;  /* workers that are at slow work, and not reading requests */
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
-	bool has_news;
-	struct scouts *scouts; /* NULL on a mount that the host sees, which they would keep busy */
-	char *reply;	       /* TRANSFER_MAX bytes */
+	bool wake_sent;
+	struct prefetch *prefetch; /* NULL on a host mount, which it would keep busy */
+	char *reply;		   /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
 };
 
@@ -56,13 +58,13 @@ fuse_ino_t number_of_node(const struct server *server, const struct node *node);
 int worker_start(struct server *server);
 bool worker_pause(void *server);
 bool worker_resume(void *server);
-/* Memory that takes up room only once it is written. NULL if there is none. */
+/* A buffer for one request or reply, which uses memory only once written. NULL on failure. */
 char *transfer_new(void);
 void transfer_free(char *transfer);
 
-/* follower.c */
+/* invalidate.c */
 
-int follower_start(struct server *server);
+int invalidator_start(struct server *server);
 
 /* server.c */
 
@@ -71,9 +73,8 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 
 /* system_SYSTEM.c */
 
-/* Gives the calling thread a table of descriptors of its own, with only @kept_fd or, for -1, none.
- */
-int thread_part_ways(int kept_fd);
+/* Gives the calling thread its own descriptor table, with only @kept_fd (-1 for none). */
+int thread_unshare_fds(int kept_fd);
 /* Mounts a new connection with mount(2), and returns its descriptor. */
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
 /* What libfuse needs beyond the common options for a mount that the host sees. */

@@ -1,0 +1,130 @@
+/*
+ * Making the kernel forget what host edits have made stale. To do that the kernel takes locks which
+ * a client may hold while it awaits a reply, so no worker does it, nor anyone with the tree locked.
+ */
+#include <poll.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "fs/fuse/internal.h"
+
+enum {
+	/* Between polls of what has no watch, for a mount that the host sees. */
+	POLL_MS = 1000,
+	/* A pause that lets the reports of a busy host be handled together. */
+	GATHER_MS = 2,
+};
+
+static int send_one(struct server *server, const struct invalidation *invalidation)
+{
+	int r = -ENOENT;
+
+	if (invalidation->node)
+		r = fuse_lowlevel_notify_inval_inode(
+			server->session, number_of_node(server, invalidation->node), 0, 0);
+	/* An unknown node may be in a reply under way. Invalidating the name waits for that. */
+	if (r == -ENOENT && invalidation->directory)
+		r = fuse_lowlevel_notify_inval_entry(
+			server->session, number_of_node(server, invalidation->directory),
+			invalidation->name, strlen(invalidation->name));
+	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
+}
+
+struct batch {
+	struct server *server;
+	const struct invalidations *invalidations;
+};
+
+static void send_all(const struct batch *batch)
+{
+	struct server *server = batch->server;
+
+	for (size_t i = 0; i < batch->invalidations->count; i++) {
+		int r = send_one(server, &batch->invalidations->items[i]);
+
+		if (r < 0 && server->send_error == 0)
+			server->send_error = r;
+	}
+}
+
+static void *run_sender(void *data)
+{
+	const struct batch *batch = data;
+
+	thread_unshare_fds(fuse_session_fd(batch->server->session));
+	send_all(batch);
+	return NULL;
+}
+
+/*
+ * If the process is killed, a thread that is invalidating may stay in the kernel until the
+ * connection is aborted. So use one that holds no other descriptor: sockets and locks close at
+ * once.
+ */
+static void send_on_own_thread(struct server *server, const struct invalidations *invalidations)
+{
+	struct batch batch = { server, invalidations };
+	pthread_t sender;
+
+	if (thread_start(&sender, run_sender, &batch) == 0)
+		pthread_join(sender, NULL);
+	else
+		send_all(&batch);
+}
+
+static int send_pending(struct server *server, bool poll)
+{
+	struct invalidations invalidations = { 0 };
+	int r = -ENOTCONN;
+
+	pthread_mutex_lock(&server->send_lock);
+	pthread_mutex_lock(&server->lock);
+	if (!server->stopped) {
+		r = tree_take_invalidations(server->tree, poll, &invalidations);
+		tree_end_operation(server->tree);
+	}
+	if (!server->initialized)
+		invalidations_clear(&invalidations);
+	server->wake_sent = false;
+	pthread_mutex_unlock(&server->lock);
+
+	if (invalidations.count > 0)
+		send_on_own_thread(server, &invalidations);
+	if (r == 0)
+		r = server->send_error;
+	pthread_mutex_unlock(&server->send_lock);
+	invalidations_clear(&invalidations);
+	return r;
+}
+
+int server_sync(struct server *server)
+{
+	return send_pending(server, true);
+}
+
+static void *run_invalidator(void *data)
+{
+	struct server *server = data;
+	struct pollfd fds[] = { { server->wake[0], POLLIN, 0 }, { server->watch_fd, POLLIN, 0 } };
+	char bytes[16];
+
+	for (;;) {
+		pthread_mutex_lock(&server->lock);
+		bool must_poll = server->on_host && tree_is_partly_unwatched(server->tree);
+		pthread_mutex_unlock(&server->lock);
+
+		int ready = poll(fds, ARRAY_SIZE(fds), must_poll ? POLL_MS : -1);
+		if (fds[0].revents && read(fds[0].fd, bytes, sizeof(bytes)) < 0)
+			return NULL;
+		if (send_pending(server, ready == 0) == -ENOTCONN)
+			return NULL;
+		sleep_ms(GATHER_MS);
+	}
+}
+
+int invalidator_start(struct server *server)
+{
+	return tree_watch_base(server->tree, &server->watch_fd)
+		       ? thread_start(NULL, run_invalidator, server)
+		       : 0;
+}

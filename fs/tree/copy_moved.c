@@ -1,0 +1,119 @@
+/*
+ * Copying what renamed files and directories borrow from the base. Afterwards no path shows another
+ * path's contents. One path can then be edited without regard to the others, and a host edit under
+ * an old name no longer shows under the new one.
+ */
+#include "fs/tree/internal.h"
+
+enum {
+	/* A renamed directory within these limits is copied before the rename returns. */
+	SMALL_NAMES_MAX = 256,
+	SMALL_BYTES_MAX = 4 << 20,
+};
+
+static int copy_if_moved(struct tree *tree, const char *path)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+
+	int r = info_stat_path(tree, path, &info);
+	if (r == 0 && info.in_base && info_is_moved(&info))
+		r = tree_copy_up_path(tree, path);
+	return r == -ENOENT ? 0 : r;
+}
+
+static int clear_base_path(struct tree *tree, const char *path)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+
+	int r = info_stat_path(tree, path, &info);
+	if (r < 0 || !info.inode || !S_ISDIR(info.status.st_mode) || !info_is_moved(&info))
+		return r == -ENOENT ? 0 : r;
+
+	struct inode_record record = inode_record_of(tree, &info);
+	record.flags = INODE_OWN_MODE;
+	record.base_path = "";
+	upper_put_inode(tree->upper, &record);
+	if (info.in_base)
+		original_cover_directory(tree, info_base_path(&info), info.base.st_mode, false);
+	return 0;
+}
+
+/* Adds to one frame, because clearing a parent's base path alters those of its children. */
+static int clear_base_paths(struct tree *tree, const struct strv *paths)
+{
+	STRV_FOREACH(path, paths) {
+		int r = clear_base_path(tree, path);
+		if (r < 0) {
+			upper_discard_frame(tree->upper);
+			return r;
+		}
+	}
+	return 0;
+}
+
+/* What a renamed directory holds. */
+struct descendants {
+	struct strv *paths;
+	uint64_t bytes;
+};
+
+static int add_descendant(struct tree *tree, const struct path_info *info, void *data)
+{
+	struct descendants *descendants = data;
+	bool borrows = info->in_base && S_ISREG(info->status.st_mode);
+	uint64_t size = borrows ? (uint64_t)info->status.st_size : 0;
+
+	descendants->bytes += size;
+	if (size > MOVE_COPY_MAX || descendants->bytes > SMALL_BYTES_MAX ||
+	    descendants->paths->count > SMALL_NAMES_MAX || (info->verdict.traits & PATH_GIT))
+		return -E2BIG;
+	return visit_add_path(tree, info, descendants->paths);
+}
+
+int tree_copy_moved_directory(struct tree *tree, const char *directory)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+	struct descendants descendants = { &paths, 0 };
+	_cleanup_info_ struct path_info info = { 0 };
+
+	int r = info_stat_path(tree, directory, &info);
+	if (r < 0 || !info.in_base || !info_is_moved(&info))
+		return r;
+
+	r = add_descendant(tree, &info, &descendants);
+	if (r >= 0)
+		r = tree_walk(tree, directory, add_descendant, &descendants);
+	for (size_t i = 0; r == 0 && i < paths.count; i++)
+		r = copy_if_moved(tree, paths.items[i]);
+	if (r == 0)
+		r = clear_base_paths(tree, &paths);
+	return r < 0 ? r : upper_commit(tree->upper);
+}
+
+int tree_detach(struct tree *tree, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+
+	tree->ignores_rules = true;
+	tree_end_operation(tree);
+	if (tree->moved_are_copied)
+		return 0;
+
+	int r = tree_upper_paths(tree, &paths);
+	for (size_t i = 0; r == 0 && i < paths.count; i++)
+		if ((r = copy_if_moved(tree, paths.items[i])) < 0)
+			return error_errno(err, r, "cannot copy the renamed '%s'", paths.items[i]);
+	if (r == 0)
+		r = clear_base_paths(tree, &paths);
+	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)
+		if (r == 0 && (original->record.flags & ORIGINAL_MOVED))
+			original_cover_directory(tree, original->record.path, original->record.mode,
+						 false);
+	if (r == 0)
+		r = upper_commit(tree->upper);
+	if (r < 0)
+		return error_errno(err, r, "cannot copy what was renamed");
+
+	tree->moved_are_copied = true;
+	return 0;
+}
