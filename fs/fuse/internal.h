@@ -31,8 +31,9 @@ struct server {
 	int wake[2];  /* a pipe that wakes the invalidating thread */
 	int watch_fd; /* the tree's */
 
-	/* Held while invalidations are sent. Taken before @lock, and never by a worker. */
+	/* For the next two fields. Taken before @lock, and never by a worker. */
 	pthread_mutex_t send_lock;
+	struct invalidations sending;
 	int send_error; /* the first failure, after which no sync can succeed */
 
 	/* For the tree, and the fields below. */

@@ -30,70 +30,53 @@ static int send_one(struct server *server, const struct invalidation *invalidati
 	return r == -ENOENT || r == -ENOTDIR ? 0 : r;
 }
 
-struct batch {
-	struct server *server;
-	const struct invalidations *invalidations;
-};
-
-static void send_all(const struct batch *batch)
+static void send_all(struct server *server)
 {
-	struct server *server = batch->server;
-
-	for (size_t i = 0; i < batch->invalidations->count; i++) {
-		int r = send_one(server, &batch->invalidations->items[i]);
+	for (size_t i = 0; i < server->sending.count; i++) {
+		int r = send_one(server, &server->sending.items[i]);
 
 		if (r < 0 && server->send_error == 0)
 			server->send_error = r;
 	}
 }
 
-static void *run_sender(void *data)
-{
-	const struct batch *batch = data;
-
-	thread_unshare_fds(fuse_session_fd(batch->server->session));
-	send_all(batch);
-	return NULL;
-}
-
 /*
  * If the process is killed, a thread that is invalidating may stay in the kernel until the
- * connection is aborted. So use one that holds no other descriptor: sockets and locks close at
- * once.
+ * connection is aborted. This one holds no other descriptor, so sockets and locks close at once.
  */
-static void send_on_own_thread(struct server *server, const struct invalidations *invalidations)
+static void *run_sender(void *data)
 {
-	struct batch batch = { server, invalidations };
-	pthread_t sender;
+	struct server *server = data;
 
-	if (thread_start(&sender, run_sender, &batch) == 0)
-		pthread_join(sender, NULL);
-	else
-		send_all(&batch);
+	thread_unshare_fds(fuse_session_fd(server->session));
+	send_all(server);
+	return NULL;
 }
 
 static int send_pending(struct server *server, bool poll)
 {
-	struct invalidations invalidations = { 0 };
+	pthread_t sender;
 	int r = -ENOTCONN;
 
 	pthread_mutex_lock(&server->send_lock);
 	pthread_mutex_lock(&server->lock);
 	if (!server->stopped) {
-		r = tree_take_invalidations(server->tree, poll, &invalidations);
+		r = tree_take_invalidations(server->tree, poll, &server->sending);
 		tree_end_operation(server->tree);
 	}
 	if (!server->initialized)
-		invalidations_clear(&invalidations);
+		invalidations_clear(&server->sending);
 	server->wake_sent = false;
 	pthread_mutex_unlock(&server->lock);
 
-	if (invalidations.count > 0)
-		send_on_own_thread(server, &invalidations);
+	if (server->sending.count > 0 && thread_start(&sender, run_sender, server) == 0)
+		pthread_join(sender, NULL);
+	else
+		send_all(server);
+	invalidations_clear(&server->sending);
 	if (r == 0)
 		r = server->send_error;
 	pthread_mutex_unlock(&server->send_lock);
-	invalidations_clear(&invalidations);
 	return r;
 }
 

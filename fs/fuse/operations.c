@@ -391,9 +391,7 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t cooki
 
 	prefetch_note_listing(server_of(request)->prefetch, node_of(request, number));
 
-	/*
-	 * Entries already added hold references, so send them. The error recurs on the next call.
-	 */
+	/* Entries already added hold references, so send them. An error recurs next time. */
 	int r = node_list(tree_of(request), node_of(request, number), (uint64_t)cookie, add_to_page,
 			  &page);
 	if (r < 0 && page.used == 0)

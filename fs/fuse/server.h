@@ -53,8 +53,8 @@ int server_mount_on_host(struct server *server, const char *mount_point, struct 
 int server_start(struct server *server, struct sbx_error *err);
 
 /*
- * Returns once every host edit made before the call shows through the mount. Edits are followed as
- * they happen too, where the system reports them. From any thread but the server's own.
+ * Returns once every host edit made before the call shows through the mount. Edits also show as
+ * they happen, where the system reports them. From any thread but the server's own.
  */
 int server_sync(struct server *server);
 

@@ -49,7 +49,7 @@ static void go_idle(const struct worker *worker)
 	madvise(worker->request, TRANSFER_SIZE, MADV_DONTNEED);
 	pthread_mutex_lock(&server->lock);
 	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
-	tree_drop_caches(server->tree);
+	tree_drop_caches(server->tree, NULL);
 	pthread_mutex_unlock(&server->lock);
 }
 

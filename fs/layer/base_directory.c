@@ -2,10 +2,11 @@
  * A host directory as a base. Every access starts at the root and follows no symlink, and nothing
  * is ever opened for writing.
  */
+#include <string.h>
+
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "common/walk.h"
 #include "fs/layer/base.h"
 #include "fs/layer/spelling.h"

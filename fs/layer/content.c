@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "common/file.h"
-#include "common/numbers.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/layer/upper.h"
@@ -68,23 +67,15 @@ void content_remove(const struct upper *upper, uint64_t content)
 		unlinkat(upper->dir_fd, content_name(content).text, 0);
 }
 
-int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t content),
-		     void *data)
+int content_list(const struct upper *upper, struct numbers *out)
 {
-	int r = 0;
-
 	TABLE_FOREACH(struct inode, inode, &upper->index.inodes)
-		if (inode->record.content && (r = each(data, inode->record.content)) < 0)
-			return r;
+		if (inode->record.content && numbers_add(out, inode->record.content) < 0)
+			return -ENOMEM;
 	TABLE_FOREACH(struct original, original, &upper->index.originals)
-		if (original->record.content && (r = each(data, original->record.content)) < 0)
-			return r;
+		if (original->record.content && numbers_add(out, original->record.content) < 0)
+			return -ENOMEM;
 	return 0;
-}
-
-static int add_number(void *numbers, uint64_t number)
-{
-	return numbers_add(numbers, number);
 }
 
 int content_remove_unused(struct upper *upper)
@@ -93,8 +84,8 @@ int content_remove_unused(struct upper *upper)
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
 
-	int r = content_for_each(upper, add_number, &used);
-	if (r >= 0)
+	int r = content_list(upper, &used);
+	if (r == 0)
 		r = open_listing_at(upper->dir_fd, ".", &listing);
 	if (r < 0)
 		return r;

@@ -299,7 +299,7 @@ static int apply_start(struct index *index, const struct start_record *record)
 	return 0;
 }
 
-int index_apply(struct index *index, const struct record *record)
+static int apply_record(struct index *index, const struct record *record)
 {
 	switch (record->type) {
 	case RECORD_START:
@@ -327,7 +327,7 @@ long index_apply_all(struct index *index, const char *data, size_t size)
 
 		int r = record_decode(&data, end, &record);
 		if (r == 0)
-			r = index_apply(index, &record);
+			r = apply_record(index, &record);
 		if (r < 0)
 			return r;
 	}

@@ -59,9 +59,7 @@ struct index {
 int index_init(struct index *index);
 void index_clear(struct index *index);
 
-/* -EBADMSG, with nothing changed, if @record does not fit what is there. */
-int index_apply(struct index *index, const struct record *record);
-/* The same for the records in a frame's payload. Returns how many there were. */
+/* Applies a frame's records, and returns their count. Stops with -EBADMSG at an invalid one. */
 long index_apply_all(struct index *index, const char *data, size_t size);
 
 /* Frees the inodes that have neither a name nor a node. Call it between operations. */

@@ -312,15 +312,18 @@ int upper_finish_writes(struct upper *upper)
 	return upper_commit(upper);
 }
 
-static int sync_if_new(void *data, uint64_t content)
+static int sync_new_content(const struct upper *upper)
 {
-	const struct upper *upper = data;
+	_cleanup_(numbers_clear) struct numbers used = { 0 };
 
-	if (content < upper->first_new_content)
-		return 0;
+	int r = content_list(upper, &used);
+	for (size_t i = 0; r == 0 && i < used.count; i++)
+		if (used.items[i] >= upper->first_new_content) {
+			_cleanup_close_ int fd = content_open(upper, used.items[i], O_RDONLY);
 
-	_cleanup_close_ int fd = content_open(upper, content, O_RDONLY);
-	return fd < 0 ? fd : fsync(fd) < 0 ? negative_errno() : 0;
+			r = fd < 0 ? fd : fsync(fd) < 0 ? negative_errno() : 0;
+		}
+	return r;
 }
 
 int upper_sync(struct upper *upper)
@@ -331,7 +334,7 @@ int upper_sync(struct upper *upper)
 	uint64_t next = upper->index.counters.next_content;
 	int r = next - upper->first_new_content > SINGLE_FLUSHES_MAX
 			? flush_file_system(upper->dir_fd)
-			: content_for_each(upper, sync_if_new, upper);
+			: sync_new_content(upper);
 	if (r == 0 &&
 	    (fsync(upper->log_fd) < 0 || fsync(upper->dir_fd) < 0 || fsync(upper->parent_fd) < 0))
 		r = negative_errno();
@@ -345,22 +348,9 @@ uint64_t upper_usage(const struct upper *upper)
 	return upper->index.content_bytes + (uint64_t)NAME_USAGE * upper->index.entries.count;
 }
 
-struct fork {
-	int from_fd;
-	int to_fd;
-};
-
-static int share_with_fork(void *data, uint64_t content)
-{
-	const struct fork *fork = data;
-	struct content_name name = content_name(content);
-
-	return linkat(fork->from_fd, name.text, fork->to_fd, name.text, 0) < 0 ? negative_errno()
-									       : 0;
-}
-
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 {
+	_cleanup_(numbers_clear) struct numbers used = { 0 };
 	const char *name = path_basename(path);
 	struct rewritten_log log;
 
@@ -371,9 +361,13 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 		return error_errno(err, -errno, "cannot create '%s'", path);
 
 	_cleanup_close_ int fd = open_directory_at(parent_fd, name);
-	int r = fd;
-	if (r >= 0)
-		r = content_for_each(upper, share_with_fork, &(struct fork){ upper->dir_fd, fd });
+	int r = fd < 0 ? fd : content_list(upper, &used);
+	for (size_t i = 0; r == 0 && i < used.count; i++) {
+		struct content_name file = content_name(used.items[i]);
+
+		if (linkat(upper->dir_fd, file.text, fd, file.text, 0) < 0)
+			r = negative_errno();
+	}
 	if (r >= 0)
 		r = log_rewrite(&upper->index, fd, false, &log);
 	if (r < 0) {

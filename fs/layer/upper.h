@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/numbers.h"
 #include "fs/layer/blob.h"
 #include "fs/layer/index.h"
 
@@ -92,8 +93,7 @@ int content_open_blob(const struct upper *upper, uint64_t content, int flags, st
 /* A second number for the same bytes. Whoever would write to either must copy it first. */
 int content_share(struct upper *upper, uint64_t content, uint64_t *ret_content);
 void content_remove(const struct upper *upper, uint64_t content);
-/* Calls @each for every content file in use. */
-int content_for_each(const struct upper *upper, int (*each)(void *data, uint64_t content),
-		     void *data);
+/* Adds the number of every content file in use to @out. */
+int content_list(const struct upper *upper, struct numbers *out);
 /* Removes the content files that no record refers to, which a crash can leave behind. */
 int content_remove_unused(struct upper *upper);

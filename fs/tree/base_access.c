@@ -1,6 +1,5 @@
 /* The base as the tree reads it: a git config comes without its credentials. */
 #include "common/path.h"
-#include "common/text.h"
 #include "fs/git/credentials.h"
 #include "fs/tree/internal.h"
 

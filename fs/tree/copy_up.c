@@ -1,5 +1,4 @@
 /* How a base file becomes the sandbox's own: first it gets an inode, and later its bytes. */
-#include "common/text.h"
 #include "fs/tree/internal.h"
 
 enum {
@@ -56,9 +55,7 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 		if (fd < 0)
 			return fd;
 
-		/*
-		 * If the file was edited during an unlocked copy, stay locked, so that this ends.
-		 */
+		/* If the file was edited during an unlocked copy, stay locked this time. */
 		if (slow && !finished->content && tree->hooks.pause &&
 		    tree->hooks.pause(tree->hooks.data))
 			return copy_while_paused(tree, blob, fd, &copy);

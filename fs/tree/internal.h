@@ -35,7 +35,7 @@ enum {
 
 enum node_flag {
 	NODE_STALE = 1 << 0,	 /* its name now leads to another file */
-	NODE_READ_ONLY = 1 << 1, /* a rule forbids changes */
+	NODE_READ_ONLY = 1 << 1, /* a rule forbids modifying it */
 	NODE_WRITABLE = 1 << 2,	 /* no rule does, under any of its names */
 	NODE_POLLED = 1 << 3,	 /* no watch reports host edits of it */
 	NODE_UNWATCHED = 1 << 4, /* a base directory without a watch */

@@ -5,7 +5,6 @@
  * can go on from any cookie, whatever came and went meanwhile, with no state for each reader. The
  * sorted names of the last few directories are kept, which makes a long listing linear.
  */
-#include "common/text.h"
 #include "fs/tree/internal.h"
 
 enum {

@@ -92,6 +92,7 @@ static bool shows_implied_path(const struct path_info *info)
 	return base_path && info->has_implied && streq(base_path, info->implied.data);
 }
 
+/* Covers the base's file if it shows here, and records when a host edit is destroyed unread. */
 static void cover_file(struct tree *tree, const struct path_info *info, bool destroy)
 {
 	const struct inode *inode = info->inode;
@@ -146,9 +147,7 @@ static bool returns_to_base_path(const struct path_info *info, const struct inod
 
 void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct timespec now)
 {
-	/*
-	 * A borrowed file is back at its base path. It has shown all host edits, so is unchanged.
-	 */
+	/* A borrowed file that is back at its base path is no longer a change. */
 	if (returns_to_base_path(&slot->info, index_inode(&tree->upper->index, inode)))
 		upper_drop_original(tree->upper, slot->info.path.data);
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, inode, now);

@@ -80,10 +80,7 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 		if (node->references > 0)
 			return;
 
-		if (S_ISDIR(node->type))
-			listings_drop(tree, node);
-		else
-			handles_drop(tree, node);
+		tree_drop_caches(tree, node);
 		watcher_remove_node(tree, node);
 		if (node->inode)
 			index_clear_node(&tree->upper->index, node->inode);

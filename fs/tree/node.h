@@ -28,9 +28,9 @@ struct tree_hooks {
 };
 
 struct tree_quota {
-	uint64_t limit; /* 0 for none */
-	uint64_t outside;
-	uint64_t refusals;
+	uint64_t limit;	   /* 0 for none */
+	uint64_t outside;  /* bytes in use outside the workspace */
+	uint64_t refusals; /* operations that the limit has refused */
 };
 
 void tree_set_hooks(struct tree *tree, const struct tree_hooks *hooks);
@@ -42,8 +42,8 @@ int tree_statfs(struct tree *tree, struct statvfs *ret);
 void tree_renumber(struct tree *tree);
 /* Frees what the operation left without a name, and forgets what it saw of the base. */
 void tree_end_operation(struct tree *tree);
-/* Closes the files, and frees the listings, that are kept only for speed. */
-void tree_drop_caches(struct tree *tree);
+/* Closes the file or frees the listing that is cached for @node, or with NULL all of them. */
+void tree_drop_caches(struct tree *tree, const struct node *node);
 /* Brings the log up to date with what is in memory, and refuses all writes from then on. */
 void tree_close(struct tree *tree);
 

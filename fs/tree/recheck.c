@@ -42,6 +42,7 @@ static void invalidate_names_of(struct tree *tree, const struct inode *inode)
 			invalidate_name(tree, entry->directory->node, entry->name);
 }
 
+/* For a node whose base file the host has removed or replaced. */
 static void invalidate_node_names(struct tree *tree, struct node *node)
 {
 	if (!node->inode) {

@@ -76,6 +76,7 @@ static int keep_hidden(struct tree *tree, const struct entry *entry, const struc
 	return upper_commit(tree->upper);
 }
 
+/* For each file with an inode below @top: keeps it hidden, and saves what it will replace. */
 static int prepare_descendants(struct tree *tree, const struct move *move, const struct inode *top)
 {
 	struct stat status;
@@ -140,6 +141,7 @@ static int slot_reopen(struct tree *tree, struct slot *slot)
 	return slot_open(tree, old.directory, old.name, slot);
 }
 
+/* Adds to the frame what makes a renamed directory go on showing the same base directory. */
 static void keep_base_path(struct tree *tree, const struct move *move)
 {
 	const struct path_info *from = &move->from->info, *to = &move->to->info;

@@ -33,9 +33,7 @@ static int number_is_unique(struct tree *tree, const struct inode *inode,
 {
 	const struct inode_record *record = &inode->record;
 
-	/*
-	 * A borrowed or inherited inode shows the base's present number, whatever its record says.
-	 */
+	/* A borrowed or inherited inode shows the base's number, whatever its record says. */
 	if (!inode->names || record->ino >= BASE_INO_LIMIT ||
 	    (record->flags & (INODE_BORROWED | INODE_INHERITED)))
 		return 1;

@@ -1,6 +1,5 @@
 /* Opening a tree, and reading it by path. */
 #include "common/path.h"
-#include "common/text.h"
 #include "fs/tree/internal.h"
 
 int tree_open(struct base *base, struct rules *rules, const struct tree_options *options,
@@ -39,7 +38,7 @@ void tree_free(struct tree *tree)
 {
 	if (!tree)
 		return;
-	tree_drop_caches(tree);
+	tree_drop_caches(tree, NULL);
 	watcher_clear(&tree->watcher);
 	TABLE_FOREACH(struct node, node, &tree->nodes)
 		free(node);
@@ -102,17 +101,17 @@ void tree_end_operation(struct tree *tree)
 	upper_collect_garbage(tree->upper);
 }
 
-void tree_drop_caches(struct tree *tree)
+void tree_drop_caches(struct tree *tree, const struct node *node)
 {
-	handles_drop(tree, NULL);
-	listings_drop(tree, NULL);
+	handles_drop(tree, node);
+	listings_drop(tree, node);
 }
 
 void tree_close(struct tree *tree)
 {
 	/* If this fails, the next upper_open() takes sizes and times from the content files. */
 	upper_finish_writes(tree->upper);
-	tree_drop_caches(tree);
+	tree_drop_caches(tree, NULL);
 	tree->upper->writable = false;
 }
 

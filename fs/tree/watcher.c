@@ -64,10 +64,7 @@ void invalidate_contents(struct tree *tree, struct node *node)
 	const char *name;
 	const struct node *parent = node_parent(node, &name);
 
-	if (S_ISDIR(node->type))
-		listings_drop(tree, node);
-	else
-		handles_drop(tree, node);
+	tree_drop_caches(tree, node);
 	invalidate(tree, node, parent, name);
 }
 
@@ -184,6 +181,7 @@ static void look_for_link(struct tree *tree, const struct node *directory, const
 	tree->watcher.saw_link = info_is_hard_linked(&info);
 }
 
+/* Rechecks the node that a report names, and its directory if a name came or went. */
 static void handle_event(void *data, const struct watch_event *event)
 {
 	struct tree *tree = data;

@@ -137,7 +137,7 @@ static void test_newer_version_is_refused(void **state)
 {
 	struct upper *upper;
 
-	scratch_write(*state, "upper/5", "content that a sweep would take");
+	scratch_write(*state, "upper/5", "content that nothing refers to");
 	write_log(*state, "sbxupper\2\0\0\0", LOG_HEADER_SIZE);
 	assert_int_equal(upper_open(scratch_path(*state, "upper"), true, born, &upper, NULL),
 			 -EPROTONOSUPPORT);
@@ -222,7 +222,7 @@ static void test_compaction_bounds_the_log_and_keeps_what_counts(void **state)
 	assert_int_equal(again->index.counters.next_inode, upper->index.counters.next_inode);
 }
 
-static void test_writer_sweeps_content_that_nothing_refers_to(void **state)
+static void test_writer_removes_content_that_nothing_refers_to(void **state)
 {
 	struct upper *upper = open_layer(*state, "upper", true);
 
@@ -267,7 +267,7 @@ int main(void)
 		cmocka_unit_test(test_frame_has_the_documented_bytes),
 		cmocka_unit_test(test_records_cannot_make_a_cycle_or_a_way_out),
 		scratch_test(test_compaction_bounds_the_log_and_keeps_what_counts),
-		scratch_test(test_writer_sweeps_content_that_nothing_refers_to),
+		scratch_test(test_writer_removes_content_that_nothing_refers_to),
 		scratch_test(test_fork_has_the_birth_and_outlives_its_origin),
 	};
 

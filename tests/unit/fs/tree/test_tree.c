@@ -1,4 +1,4 @@
-/* The merged tree without a mount: originals, candidates, and the owner's edits. */
+/* The merged tree without a mount: originals, candidates, and edits by path. */
 #include "tests/unit/testing.h"
 
 #include "common/file.h"
@@ -208,7 +208,7 @@ static void test_applied_file_is_no_unread_host_edit(void **state)
 	assert_candidates(tree, "applied:1>2 other:1(unread)>2");
 }
 
-static void test_detached_tree_outlives_what_it_borrowed(void **state)
+static void test_copied_renames_outlive_what_they_borrowed(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree =
 		open_tree(*state, "mkdir d; printf 1 > d/a; head -c 400000 /dev/zero > big");
@@ -343,7 +343,7 @@ static void test_listing_misses_nothing_while_names_are_removed(void **state)
 	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "seq 100 | xargs touch");
 	struct listing_reader reader = { 0 };
 
-	for (size_t removed = 0; reader.room == 0; tree_drop_caches(tree)) {
+	for (size_t removed = 0; reader.room == 0; tree_drop_caches(tree, NULL)) {
 		reader.room = 7;
 		assert_int_equal(
 			node_list(tree, tree_root(tree), reader.cookie, read_entry, &reader), 0);
@@ -362,7 +362,7 @@ int main(void)
 		scratch_test(test_large_renamed_directory_is_listed_until_it_moves_back),
 		scratch_test(test_host_edit_is_unread_only_if_it_was_destroyed_unseen),
 		scratch_test(test_applied_file_is_no_unread_host_edit),
-		scratch_test(test_detached_tree_outlives_what_it_borrowed),
+		scratch_test(test_copied_renames_outlive_what_they_borrowed),
 		scratch_test(test_drop_brings_removed_parents_back_and_takes_new_ones_away),
 		scratch_test(test_put_clears_its_way_and_keeps_originals),
 		scratch_test(test_limit_refuses_growth_until_room_is_made),
