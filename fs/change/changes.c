@@ -123,3 +123,15 @@ void changes_clear(struct changes *changes)
 	candidates_clear(&changes->candidates);
 	*changes = (struct changes){ 0 };
 }
+
+int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path)
+{
+	if (array_grow(&list->items, list->count, sizeof(*list->items)) < 0)
+		return -ENOMEM;
+
+	char *copy = strdup(path);
+	if (!copy)
+		return -ENOMEM;
+	list->items[list->count++] = (struct listed_path){ copy, kind };
+	return 0;
+}

@@ -1,20 +1,6 @@
-/* The list of paths that a verb hands back. */
-#include <string.h>
-
+/* The public functions of struct sbx_changes: the list of paths that a verb returns. */
 #include "common/json.h"
 #include "fs/change/changes.h"
-
-int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path)
-{
-	if (array_grow(&list->items, list->count, sizeof(*list->items)) < 0)
-		return -ENOMEM;
-
-	char *copy = strdup(path);
-	if (!copy)
-		return -ENOMEM;
-	list->items[list->count++] = (struct listed_path){ copy, kind };
-	return 0;
-}
 
 size_t sbx_changes_count(const struct sbx_changes *changes)
 {
