@@ -1,4 +1,3 @@
-/* From the paths that a sandbox touched to those that it changed, less the ignored ones. */
 #include "fs/change/changes.h"
 
 #include <string.h>
@@ -15,7 +14,7 @@ enum sbx_change_kind change_kind_of(mode_t before, mode_t after)
 	return (before & S_IFMT) == (after & S_IFMT) ? SBX_MODIFIED : SBX_TYPE_CHANGED;
 }
 
-/* What can no longer be compared counts as changed. */
+/* A version whose bytes can no longer be read counts as changed. */
 static int is_changed(struct tree *tree, const struct candidate *candidate)
 {
 	_cleanup_content_ struct content original = CONTENT_INIT, present = CONTENT_INIT;
@@ -23,8 +22,8 @@ static int is_changed(struct tree *tree, const struct candidate *candidate)
 
 	if (!mode_is_file(before->mode) && !mode_is_file(after->mode))
 		return 0;
-	if (mode_essence(before->mode) != mode_essence(after->mode) || candidate->original_lost ||
-	    (S_ISREG(before->mode) && before->size != after->size))
+	if (mode_tracked_bits(before->mode) != mode_tracked_bits(after->mode) ||
+	    candidate->original_lost || (S_ISREG(before->mode) && before->size != after->size))
 		return 1;
 
 	int r = content_of_version(tree, before, &original);
@@ -63,9 +62,12 @@ static int add_changed(struct tree *tree, const struct pathspec *pathspec, struc
 	return 0;
 }
 
-/* A new file can only be delivered along with the removal of what stood in its way. */
-static void keep_what_made_room(const struct changes *changes, const char *path,
-				struct ignore_query *queries)
+/*
+ * A new file can only be applied along with the removal of what was in its way: a file where it
+ * needs a parent, or the files of a directory at its own path. Those are never ignored.
+ */
+static void keep_removals_in_the_way(const struct changes *changes, const char *path,
+				     struct ignore_query *queries)
 {
 	struct sorted_range below = sorted_below(SORTED(changes), path);
 
@@ -73,7 +75,7 @@ static void keep_what_made_room(const struct changes *changes, const char *path,
 		queries[i].ignored = false;
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		const struct change *above =
-			sorted_find(SORTED(changes), path, (size_t)(slash - path));
+			sorted_find_prefix(SORTED(changes), path, (size_t)(slash - path));
 
 		if (above)
 			queries[above - changes->items].ignored = false;
@@ -89,13 +91,13 @@ static int leave_out_ignored(struct tree *tree, const struct ignore_context *con
 
 	for (size_t i = 0; i < changes->count; i++)
 		queries[i].path = changes->items[i].path;
-	int r = ignore_judge(tree, TREE_MERGED, context, queries, changes->count, err);
+	int r = ignore_match(tree, TREE_MERGED, context, queries, changes->count, err);
 	if (r < 0)
 		return r;
 
 	for (size_t i = 0; i < changes->count; i++)
 		if (!queries[i].ignored && changes->items[i].kind == SBX_ADDED)
-			keep_what_made_room(changes, changes->items[i].path, queries);
+			keep_removals_in_the_way(changes, changes->items[i].path, queries);
 
 	size_t kept = 0;
 	for (size_t i = 0; i < changes->count; i++)
@@ -106,8 +108,8 @@ static int leave_out_ignored(struct tree *tree, const struct ignore_context *con
 	return 0;
 }
 
-int changes_collect(struct tree *tree, const struct selection *selection, struct changes *out,
-		    struct sbx_error *err)
+int changes_collect(struct tree *tree, const struct change_selection *selection,
+		    struct changes *out, struct sbx_error *err)
 {
 	int r = tree_candidates(tree, &out->candidates, err);
 	if (r >= 0)

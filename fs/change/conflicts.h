@@ -1,4 +1,4 @@
-/* The paths that stand in the way of an apply or an undo. */
+/* The paths that stop an apply or an undo, collected so that one error can name them all. */
 #pragma once
 
 #include "common/buffer.h"
@@ -8,7 +8,7 @@
 struct conflicts {
 	const struct reporter *reporter;
 	size_t count;
-	size_t markable;     /* how many of them conflict markers could show */
+	size_t markable;     /* how many of them --markers would let through */
 	struct buffer names; /* the first few */
 };
 
@@ -16,5 +16,3 @@ void conflicts_add(struct conflicts *conflicts, const char *path, const char *re
 /* 0 if there are none, else -EEXIST with a message that names them and ends with @cure. */
 int conflicts_to_error(const struct conflicts *conflicts, const char *cure, struct sbx_error *err);
 void conflicts_clear(struct conflicts *conflicts);
-
-#define _cleanup_conflicts_ _cleanup_(conflicts_clear)

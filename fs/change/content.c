@@ -18,6 +18,15 @@ int content_in_tree(struct tree *tree, enum tree_side side, const char *path, st
 	return r < 0 ? r : content_of_version(tree, &version, out);
 }
 
+int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_t *ret)
+{
+	_cleanup_(version_clear) struct version version = { 0 };
+
+	int r = tree_find(tree, side, path, &version);
+	*ret = version.mode;
+	return r;
+}
+
 void content_take_target(struct content *content, char *target)
 {
 	content->bytes.data = target;
@@ -45,7 +54,7 @@ int content_in_base(struct base *base, const char *path, struct content *out)
 
 int content_same(const struct content *a, const struct content *b)
 {
-	if (mode_essence(a->mode) != mode_essence(b->mode))
+	if (mode_tracked_bits(a->mode) != mode_tracked_bits(b->mode))
 		return 0;
 	return mode_is_file(a->mode) ? blob_equal(&a->bytes, &b->bytes) : 1;
 }

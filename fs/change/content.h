@@ -1,13 +1,11 @@
-/* What stands at one path, open for reading, wherever it came from. */
+/* A file or symlink, open for reading, whether it comes from a tree, a base or a journal. */
 #pragma once
-
-#include <stdbool.h>
 
 #include "fs/git/module.h"
 #include "fs/tree/tree.h"
 
 enum {
-	/* Of a file that is diffed or merged, which happens in memory. */
+	/* The largest file that is diffed or merged, since both happen in memory. */
 	CONTENT_LOAD_LIMIT = 512 << 20,
 };
 
@@ -27,7 +25,7 @@ static inline bool mode_is_file(mode_t mode)
 }
 
 /* The part of a mode that a change is about: the type, and whether a regular file is executable. */
-static inline mode_t mode_essence(mode_t mode)
+static inline mode_t mode_tracked_bits(mode_t mode)
 {
 	return (mode & S_IFMT) | (S_ISREG(mode) ? mode & S_IXUSR : 0);
 }
@@ -40,10 +38,13 @@ int content_of_version(struct tree *tree, const struct version *version, struct 
 int content_in_tree(struct tree *tree, enum tree_side side, const char *path, struct content *out);
 int content_in_base(struct base *base, const char *path, struct content *out);
 
+/* The mode of whatever is at @path, of any type. It is 0 if nothing is there, or on failure. */
+int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_t *ret);
+
 /* Makes the allocated @target the bytes of a symlink. */
 void content_take_target(struct content *content, char *target);
 
-/* 1 if both have the same essence and bytes, 0 if not, or a negative errno. */
+/* 1 if both have the same mode_tracked_bits() and bytes, 0 if not, or a negative errno. */
 int content_same(const struct content *a, const struct content *b);
 
 /* Reads the bytes into memory, where they stay until @content is cleared. -E2BIG past the limit. */

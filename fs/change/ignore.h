@@ -1,15 +1,12 @@
 /* Which paths of a tree git would ignore. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "common/strv.h"
 #include "fs/tree/tree.h"
 
-/* What has a say besides the tree's own .gitignore files. */
+/* The sources of ignore rules besides the tree's own .gitignore files. */
 struct ignore_context {
 	const struct strv *exclude_files; /* weakest first; they need not exist */
-	const char *prefix;		  /* where the tree stands in its repository */
+	const char *prefix;		  /* the tree's path in its repository */
 	struct base *repository;	  /* all of that repository; NULL if @prefix is "" */
 
 	/*
@@ -33,5 +30,5 @@ struct ignore_query {
  * never ignored. TREE_MERGED gives the rules of `status`: Python's caches are ignored as well, and
  * no .gitignore hides itself.
  */
-int ignore_judge(struct tree *tree, enum tree_side side, const struct ignore_context *context,
+int ignore_match(struct tree *tree, enum tree_side side, const struct ignore_context *context,
 		 struct ignore_query *queries, size_t count, struct sbx_error *err);

@@ -33,8 +33,8 @@ void journal_clear(struct journal *journal)
 	*journal = (struct journal)JOURNAL_INIT;
 }
 
-int journal_keep(struct journal *journal, const struct content *content,
-		 struct journal_version *ret)
+int journal_store(struct journal *journal, const struct content *content,
+		  struct journal_version *ret)
 {
 	uint32_t copy = 0;
 
@@ -60,18 +60,21 @@ int journal_open(const struct journal *journal, const struct journal_version *ve
 			 NULL);
 }
 
-int journal_add(struct journal *journal, const char *path,
-		const struct journal_version sides[SIDE_COUNT])
+int journal_matches(const struct journal *journal, const struct journal_version *version,
+		    const struct content *content)
 {
-	if (array_grow(&journal->items, journal->count, sizeof(*journal->items)) < 0)
-		return -ENOMEM;
+	_cleanup_content_ struct content recorded = CONTENT_INIT;
 
-	struct journal_entry *entry = &journal->items[journal->count];
-	entry->path = strdup(path);
-	if (!entry->path)
+	int r = journal_open(journal, version, &recorded);
+	return r < 0 ? r : content_same(&recorded, content);
+}
+
+int journal_add(struct journal *journal, const char *path, struct journal_entry entry)
+{
+	if (array_grow(&journal->items, journal->count, sizeof(entry)) < 0 ||
+	    !(entry.path = strdup(path)))
 		return -ENOMEM;
-	memcpy(entry->sides, sides, sizeof(entry->sides));
-	journal->count++;
+	journal->items[journal->count++] = entry;
 	return 0;
 }
 
@@ -89,12 +92,13 @@ static json_t *entries_to_json(const struct journal *journal)
 	_cleanup_json_ json_t *entries = json_array();
 
 	for (size_t i = 0; i < journal->count; i++) {
-		const struct journal_version *sides = journal->items[i].sides;
-		json_t *entry = json_pack("[ooooo]", json_bytes(journal->items[i].path),
-					  version_to_json(&sides[0]), version_to_json(&sides[1]),
-					  version_to_json(&sides[2]), version_to_json(&sides[3]));
+		const struct journal_entry *entry = &journal->items[i];
+		json_t *json = json_pack(
+			"[ooooo]", json_bytes(entry->path), version_to_json(&entry->before),
+			version_to_json(&entry->after), version_to_json(&entry->original),
+			version_to_json(&entry->sandbox));
 
-		if (json_array_append_new(entries, entry) < 0)
+		if (json_array_append_new(entries, json) < 0)
 			return NULL;
 	}
 	return json_pack("{s:I, s:O}", "token", (json_int_t)journal->token, "entries", entries);
@@ -177,17 +181,19 @@ static int check_path(const struct journal *journal, const char *path)
 
 static int read_entry(struct journal *journal, const json_t *json)
 {
-	struct journal_version sides[SIDE_COUNT];
+	struct journal_entry entry = { 0 };
 	_cleanup_free_ char *path = NULL;
 
-	for (size_t side = 0; side < SIDE_COUNT; side++)
-		if (!read_version(json_array_get(json, side + 1), &sides[side]))
-			return -EBADMSG;
+	if (!read_version(json_array_get(json, 1), &entry.before) ||
+	    !read_version(json_array_get(json, 2), &entry.after) ||
+	    !read_version(json_array_get(json, 3), &entry.original) ||
+	    !read_version(json_array_get(json, 4), &entry.sandbox))
+		return -EBADMSG;
 
 	int r = json_read_bytes(json_array_get(json, 0), &path);
 	if (r >= 0)
 		r = check_path(journal, path);
-	return r < 0 ? r : journal_add(journal, path, sides);
+	return r < 0 ? r : journal_add(journal, path, entry);
 }
 
 int journal_parse(struct journal *journal, const char *text, size_t size)

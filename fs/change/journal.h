@@ -1,21 +1,17 @@
 /*
- * The record of one apply: for each path, what the host had, what it gets, and the sandbox's two
- * versions that this came from. It is a directory of its own, with a copy of every file that it
- * names, so the host can be moved either way by it alone. See docs/workspace-format.md.
+ * The journal of one apply: for each path, what the host had, what it gets, and the sandbox's two
+ * versions that this came from. It is a directory with a copy of every file that it names, so the
+ * journal alone is enough to apply, to undo, or to repair either after a crash.
+ * docs/workspace-format.md describes the files.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "fs/change/content.h"
 
-enum journal_side {
-	SIDE_BEFORE,
-	SIDE_AFTER,
-	SIDE_ORIGINAL,
-	SIDE_SANDBOX,
-	SIDE_COUNT,
+/* The two states of the host directory that a journal describes. */
+enum host_state {
+	BEFORE_APPLY,
+	AFTER_APPLY,
 };
 
 struct journal_version {
@@ -28,7 +24,9 @@ struct journal_version {
 
 struct journal_entry {
 	char *path;
-	struct journal_version sides[SIDE_COUNT];
+	struct journal_version before, after; /* on the host */
+	struct journal_version original,
+		sandbox; /* what the sandbox started from, and made of it */
 };
 
 struct journal {
@@ -36,7 +34,7 @@ struct journal {
 	size_t count;
 	int dir_fd;
 	uint32_t copy_count;
-	uint32_t token; /* sets the names of its temporary files apart */
+	uint32_t token; /* random; makes the names of its temporary files unique */
 };
 
 /* clang-format off */
@@ -49,11 +47,11 @@ void journal_clear(struct journal *journal);
 
 /* These return 0 or a negative errno. */
 
-/* Takes a copy of @content, and describes it. */
-int journal_keep(struct journal *journal, const struct content *content,
-		 struct journal_version *ret);
-int journal_add(struct journal *journal, const char *path,
-		const struct journal_version sides[SIDE_COUNT]);
+/* Stores a copy of @content in the journal's directory, and describes it in @ret. */
+int journal_store(struct journal *journal, const struct content *content,
+		  struct journal_version *ret);
+/* Appends @entry, with a copy of @path as its path. */
+int journal_add(struct journal *journal, const char *path, struct journal_entry entry);
 /* Writes the entries, and returns when all of the journal is on the disk. */
 int journal_save(struct journal *journal);
 
@@ -64,23 +62,30 @@ int journal_parse(struct journal *journal, const char *text, size_t size);
 int journal_open(const struct journal *journal, const struct journal_version *version,
 		 struct content *out);
 
+/* As content_same(), for @version and @content. */
+int journal_matches(const struct journal *journal, const struct journal_version *version,
+		    const struct content *content);
+
 /* Whether it is flushed file by file. Past a few dozen, flushing the whole disk is quicker. */
 static inline bool journal_is_small(const struct journal *journal)
 {
 	return journal->count <= 32;
 }
 
-/* False for a path that the host already had as the sandbox wanted it. */
-static inline bool entry_moves_host(const struct journal_entry *entry)
+static inline const struct journal_version *entry_on_host(const struct journal_entry *entry,
+							  enum host_state state)
 {
-	const struct journal_version *before = &entry->sides[SIDE_BEFORE];
-	const struct journal_version *after = &entry->sides[SIDE_AFTER];
-
-	return before->mode != after->mode || before->copy != after->copy;
+	return state == BEFORE_APPLY ? &entry->before : &entry->after;
 }
 
-/* False for a directory that comes or goes along with the changes. */
+/* False for a path that the host already had as the sandbox wanted it. */
+static inline bool entry_changes_host(const struct journal_entry *entry)
+{
+	return entry->before.mode != entry->after.mode || entry->before.copy != entry->after.copy;
+}
+
+/* False for a directory that is made or removed along with the changes. */
 static inline bool entry_is_change(const struct journal_entry *entry)
 {
-	return entry->sides[SIDE_ORIGINAL].mode != 0 || entry->sides[SIDE_SANDBOX].mode != 0;
+	return entry->original.mode != 0 || entry->sandbox.mode != 0;
 }

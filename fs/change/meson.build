@@ -1,5 +1,5 @@
 fs_sources += files(
-  'bytecode.c', 'changes.c', 'conflicts.c', 'content.c', 'hazards.c', 'host.c', 'ignore.c',
-  'journal.c', 'patch.c', 'plan.c', 'plan_directories.c', 'restore.c',
-  'restore_targets.c', 'settle.c', 'sorted.c', 'transfer.c', 'transfer_survey.c',
+  'changes.c', 'conflicts.c', 'content.c', 'host_dir.c', 'host_update.c', 'host_update_prepare.c',
+  'ignore.c', 'journal.c', 'journal_build.c', 'journal_build_directories.c', 'patch.c',
+  'restore.c', 'restore_targets.c', 'safety.c', 'sorted.c', 'workspace_update.c',
 )

@@ -9,20 +9,20 @@ enum {
 };
 
 /* Both versions of one change, in memory. */
-struct pair {
+struct version_pair {
 	struct content original, present;
 	struct file_version before, after;
 };
 
-static void pair_clear(struct pair *pair)
+static void pair_clear(struct version_pair *pair)
 {
 	content_clear(&pair->original);
 	content_clear(&pair->present);
 }
 
-static int pair_load(struct tree *tree, const struct candidate *candidate, struct pair *out)
+static int pair_load(struct tree *tree, const struct candidate *candidate, struct version_pair *out)
 {
-	*out = (struct pair){ .original = CONTENT_INIT, .present = CONTENT_INIT };
+	*out = (struct version_pair){ .original = CONTENT_INIT, .present = CONTENT_INIT };
 	if (candidate->original_lost && mode_is_file(candidate->original.mode))
 		return -ESTALE;
 
@@ -48,7 +48,7 @@ static const char *reason_to_leave_out(int code)
 	}
 }
 
-typedef int pair_fn(const struct git_module *git, const char *path, const struct pair *pair,
+typedef int pair_fn(const struct git_module *git, const char *path, const struct version_pair *pair,
 		    void *data, struct sbx_error *err);
 
 static int for_each_pair(struct tree *tree, const struct changes *changes,
@@ -61,7 +61,7 @@ static int for_each_pair(struct tree *tree, const struct changes *changes,
 	int r = changes->count > 0 ? git_module_load(&git, err) : 0;
 	for (size_t i = 0; r >= 0 && i < changes->count; i++) {
 		const struct change *change = &changes->items[i];
-		_cleanup_(pair_clear) struct pair pair;
+		_cleanup_(pair_clear) struct version_pair pair;
 
 		r = pair_load(tree, change->candidate, &pair);
 		if (r >= 0) {
@@ -78,8 +78,8 @@ static int for_each_pair(struct tree *tree, const struct changes *changes,
 	return r < 0 ? r : left_out;
 }
 
-static int write_pair(const struct git_module *git, const char *path, const struct pair *pair,
-		      void *data, struct sbx_error *err)
+static int write_pair(const struct git_module *git, const char *path,
+		      const struct version_pair *pair, void *data, struct sbx_error *err)
 {
 	const struct patch_output *output = data;
 
@@ -115,8 +115,8 @@ static void stat_table_clear(struct stat_table *table)
 	free(table->rows);
 }
 
-static int count_pair(const struct git_module *git, const char *path, const struct pair *pair,
-		      void *data, struct sbx_error *err)
+static int count_pair(const struct git_module *git, const char *path,
+		      const struct version_pair *pair, void *data, struct sbx_error *err)
 {
 	struct stat_row row = { .size_before = pair->before.size, .size_after = pair->after.size };
 	struct stat_table *table = data;

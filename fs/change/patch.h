@@ -1,4 +1,7 @@
-/* A set of changes as text. Both return how many changes they left out; each gets a notice. */
+/*
+ * Changes as text, for diff. A change that cannot be read is left out with a warning, and both
+ * functions return how many were.
+ */
 #pragma once
 
 #include "fs/change/changes.h"

@@ -1,6 +1,9 @@
 /*
- * A restore drops the sandbox's version of each selected target, writes the source's where that
- * differs, and then compares every one of those paths again.
+ * A restore writes only the workspace, never the base:
+ * 1. Choose the targets (restore_targets.c), and list those that differ from what is wanted.
+ * 2. Drop the sandbox's version of each, so that the base's shows again.
+ * 3. With a source revision, write the source's version wherever that differs from the base's.
+ * 4. Compare every target again, and fail if one still differs.
  */
 #include "fs/change/restore.h"
 
@@ -19,7 +22,7 @@ static int open_wanted(const struct restore *restore, const char *path, struct c
 }
 
 /* Returns the kind of change that would make @path what it should be, or 0 if it is that. */
-static int difference(const struct restore *restore, const char *path, struct sbx_error *err)
+static int needed_change(const struct restore *restore, const char *path, struct sbx_error *err)
 {
 	_cleanup_content_ struct content present = CONTENT_INIT, wanted = CONTENT_INIT;
 
@@ -37,9 +40,9 @@ static int list_differing(const struct restore *restore, struct sbx_changes *res
 			  struct sbx_error *err)
 {
 	for (size_t i = 0; i < restore->count; i++) {
-		const struct target *target = &restore->items[i];
+		const struct restore_target *target = &restore->items[i];
 
-		int kind = target->selected ? difference(restore, target->path, err) : 0;
+		int kind = target->selected ? needed_change(restore, target->path, err) : 0;
 		if (kind < 0)
 			return kind;
 		if (kind == 0 || path_has_dot_git(target->path))
@@ -59,7 +62,7 @@ static int list_differing(const struct restore *restore, struct sbx_changes *res
 	return 0;
 }
 
-/* Directories come up a second time, when what kept them there has gone. */
+/* Directories are dropped again in a second pass, children first, once they are empty. */
 static int drop_selected(const struct restore *restore, struct sbx_error *err)
 {
 	int r = 0;
@@ -77,7 +80,7 @@ static int take_from_source(const struct restore *restore, const char *path, str
 {
 	_cleanup_content_ struct content wanted = CONTENT_INIT;
 
-	int r = difference(restore, path, err);
+	int r = needed_change(restore, path, err);
 	if (r <= 0)
 		return r;
 
@@ -89,7 +92,7 @@ static int take_from_source(const struct restore *restore, const char *path, str
 
 static int verify(const struct restore *restore, const char *path, struct sbx_error *err)
 {
-	int r = difference(restore, path, err);
+	int r = needed_change(restore, path, err);
 
 	if (r > 0)
 		return error_set(
@@ -112,14 +115,14 @@ static int for_each_selected(const struct restore *restore,
 	return r;
 }
 
-int restore_paths(struct tree *tree, const struct selection *selection, struct base *source,
+int restore_paths(struct tree *tree, const struct change_selection *selection, struct base *source,
 		  struct sbx_changes *restored, struct sbx_error *err)
 {
 	_cleanup_(restore_clear) struct restore restore = { tree, selection, source, NULL, 0 };
 
-	int r = restore_gather(&restore, err);
+	int r = restore_list_targets(&restore, err);
 	if (r >= 0)
-		r = restore_adjust(&restore, err);
+		r = restore_refine_selection(&restore, err);
 	if (r >= 0)
 		r = list_differing(&restore, restored, err);
 	if (r >= 0)
@@ -131,40 +134,36 @@ int restore_paths(struct tree *tree, const struct selection *selection, struct b
 	return r < 0 ? r : tree_sync(tree, err);
 }
 
-static bool holds_a_change(const struct changes *changes, const char *path)
-{
-	struct sorted_range below = sorted_below(SORTED(changes), path);
-
-	return below.first < below.end;
-}
-
-/* Whether dropping @target would take from @changes. A directory with some only loses its mode. */
-static bool is_needed(const struct changes *changes, const struct target *target)
+/*
+ * Whether dropping @target would lose one of @changes. Dropping a directory that holds changes
+ * loses only its mode.
+ */
+static bool is_needed(const struct changes *changes, const struct restore_target *target)
 {
 	const char *path = target->path;
 
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		const struct change *above =
-			sorted_find(SORTED(changes), path, (size_t)(slash - path));
+			sorted_find_prefix(SORTED(changes), path, (size_t)(slash - path));
 
 		if (above && above->kind != SBX_DELETED)
 			return true;
 	}
-	return sorted_find(SORTED(changes), path, strlen(path)) ||
-	       (!S_ISDIR(target->present) && holds_a_change(changes, path));
+	return sorted_find(SORTED(changes), path) ||
+	       (!S_ISDIR(target->present) && sorted_any_below(SORTED(changes), path));
 }
 
-/* A FIFO, a socket or an empty directory in the place of what was removed is in no diff. */
-static int remove_stand_ins(const struct restore *restore, const struct changes *changes,
-			    struct sbx_error *err)
+/* Removes each FIFO, socket or empty directory that replaced a removed file: no diff shows it. */
+static int remove_unlisted(const struct restore *restore, const struct changes *changes,
+			   struct sbx_error *err)
 {
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < restore->count; i++) {
-		const struct target *target = &restore->items[i];
+		const struct restore_target *target = &restore->items[i];
 
 		if (!target->selected && target->present != 0 && !mode_is_file(target->present) &&
-		    !(S_ISDIR(target->present) && holds_a_change(changes, target->path)))
+		    !(S_ISDIR(target->present) && sorted_any_below(SORTED(changes), target->path)))
 			r = tree_put(restore->tree, target->path, 0, NULL, err);
 	}
 	return r;
@@ -172,15 +171,15 @@ static int remove_stand_ins(const struct restore *restore, const struct changes 
 
 int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx_error *err)
 {
-	const struct selection everything = { 0 };
+	const struct change_selection everything = { 0 };
 	_cleanup_(restore_clear) struct restore restore = { tree, &everything, NULL, NULL, 0 };
 
-	int r = restore_gather(&restore, err);
+	int r = restore_list_targets(&restore, err);
 	if (r < 0)
 		return r;
 
 	for (size_t i = 0; i < restore.count; i++)
 		restore.items[i].selected = !is_needed(changes, &restore.items[i]);
 	r = drop_selected(&restore, err);
-	return r < 0 ? r : remove_stand_ins(&restore, changes, err);
+	return r < 0 ? r : remove_unlisted(&restore, changes, err);
 }

@@ -2,15 +2,58 @@
 
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/change/bytecode.h"
 #include "fs/change/content.h"
 #include "fs/change/sorted.h"
+
+#define BYTECODE_DIRECTORY "__pycache__"
 
 void restore_clear(struct restore *restore)
 {
 	for (size_t i = 0; i < restore->count; i++)
 		free(restore->items[i].path);
 	free(restore->items);
+}
+
+/* "d/m.py" is cached as "d/__pycache__/m.TAG.pyc". Both m and TAG can hold dots: try each. */
+static int source_is_selected(const struct pathspec *pathspec, const char *path,
+			      size_t directory_size, const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		_cleanup_free_ char *source = text_format("%.*s%.*s.py", (int)directory_size, path,
+							  (int)(dot - name), name);
+		if (!source)
+			return -ENOMEM;
+		if (pathspec_match(pathspec, source))
+			return 1;
+	}
+	return 0;
+}
+
+/*
+ * Python runs cached bytecode in place of its source, so the two are restored together. Returns 1
+ * if @path is bytecode, or its directory, and @pathspec selects either it or its source.
+ */
+static int bytecode_is_selected(const struct pathspec *pathspec, const char *path)
+{
+	const size_t cache_size = strlen(BYTECODE_DIRECTORY "/");
+	const char *name = path_basename(path);
+	size_t directory_size = (size_t)(name - path);
+
+	/* It may be a symlink to where the bytecode really is. */
+	if (streq(name, BYTECODE_DIRECTORY)) {
+		_cleanup_free_ char *parent = path_parent(path);
+
+		return parent ? pathspec_reaches_below(pathspec, parent) : -ENOMEM;
+	}
+	if (!text_ends_with(name, ".pyc"))
+		return 0;
+	if (pathspec_match(pathspec, path))
+		return 1;
+
+	if (directory_size >= cache_size && text_after(name - cache_size, BYTECODE_DIRECTORY "/") &&
+	    (directory_size == cache_size || path[directory_size - cache_size - 1] == '/'))
+		directory_size -= cache_size;
+	return source_is_selected(pathspec, path, directory_size, name);
 }
 
 /* A directory is also selected by the pathspec "DIRECTORY/". */
@@ -26,7 +69,7 @@ static int is_selected(const struct pathspec *pathspec, const char *path, bool i
 }
 
 static int add_target(struct restore *restore, const char *path, bool is_directory,
-		      struct target target)
+		      struct restore_target target)
 {
 	int bytecode = bytecode_is_selected(restore->selection->pathspec, path);
 	int selected =
@@ -39,7 +82,7 @@ static int add_target(struct restore *restore, const char *path, bool is_directo
 		return -ENOMEM;
 
 	target.selected = selected;
-	target.unsparing |= bytecode;
+	target.even_if_ignored |= bytecode;
 	restore->items[restore->count++] = target;
 	return 0;
 }
@@ -54,12 +97,13 @@ static int list_directory(struct tree *tree, struct base *source, const char *pa
 
 static int find_mode(struct tree *tree, struct base *source, const char *path, mode_t *ret)
 {
-	_cleanup_(version_clear) struct version version = { 0 };
 	struct stat status = { 0 };
 
-	int r = source ? source->ops->stat(source, path, &status)
-		       : tree_find(tree, TREE_BASE, path, &version);
-	*ret = source ? status.st_mode : version.mode;
+	if (!source)
+		return mode_in_tree(tree, TREE_BASE, path, ret);
+
+	int r = source->ops->stat(source, path, &status);
+	*ret = status.st_mode;
 	return r;
 }
 
@@ -75,14 +119,14 @@ static int visit(struct restore *restore, struct base *source, const char *path,
 
 	if (mode_is_file(mode))
 		return add_target(restore, path, false,
-				  (struct target){ .unsparing = source != NULL });
+				  (struct restore_target){ .even_if_ignored = source != NULL });
 	if (S_ISDIR(mode) && (pathspec_reaches_below(restore->selection->pathspec, path) ||
 			      streq(path_basename(path), BYTECODE_DIRECTORY)))
 		return strv_add(directories, path);
 	return 0;
 }
 
-/* A repository inside the base, such as a submodule, is no part of any revision. */
+/* Adds the selected files of @source. It skips inner repositories, which no revision holds. */
 static int add_files(struct restore *restore, struct base *source)
 {
 	_cleanup_strv_ struct strv directories = { 0 };
@@ -105,15 +149,16 @@ static int add_files(struct restore *restore, struct base *source)
 	return r;
 }
 
+/* Also merges the targets that have the same path. */
 static void sort_targets(struct restore *restore)
 {
 	size_t kept = 1;
 
 	if (restore->count == 0)
 		return;
-	qsort(restore->items, restore->count, sizeof(struct target), sorted_compare);
+	qsort(restore->items, restore->count, sizeof(struct restore_target), sorted_compare);
 	for (size_t i = 1; i < restore->count; i++) {
-		struct target *last = &restore->items[kept - 1], *next = &restore->items[i];
+		struct restore_target *last = &restore->items[kept - 1], *next = &restore->items[i];
 
 		if (!streq(last->path, next->path)) {
 			restore->items[kept++] = *next;
@@ -123,13 +168,13 @@ static void sort_targets(struct restore *restore)
 		last->touched |= next->touched;
 		last->was_file |= next->was_file;
 		last->selected |= next->selected;
-		last->unsparing |= next->unsparing;
+		last->even_if_ignored |= next->even_if_ignored;
 		free(next->path);
 	}
 	restore->count = kept;
 }
 
-int restore_gather(struct restore *restore, struct sbx_error *err)
+int restore_list_targets(struct restore *restore, struct sbx_error *err)
 {
 	_cleanup_(candidates_clear) struct candidates candidates = { 0 };
 
@@ -144,9 +189,10 @@ int restore_gather(struct restore *restore, struct sbx_error *err)
 		r = add_target(
 			restore, candidate->path,
 			S_ISDIR(present) || S_ISLNK(present) || S_ISDIR(candidate->original.mode),
-			(struct target){ .present = present,
-					 .touched = true,
-					 .was_file = mode_is_file(candidate->original.mode) });
+			(struct restore_target){ .present = present,
+						 .touched = true,
+						 .was_file =
+							 mode_is_file(candidate->original.mode) });
 	}
 	if (r >= 0 && restore->source)
 		r = add_files(restore, restore->source);
@@ -156,18 +202,18 @@ int restore_gather(struct restore *restore, struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "cannot list what to restore") : 0;
 }
 
-static bool may_be_spared(const struct target *target)
+static bool ignore_rules_apply(const struct restore_target *target)
 {
-	return target->selected && !target->unsparing;
+	return target->selected && !target->even_if_ignored;
 }
 
-/* A directory in a file's place is judged as that file, or a rule like "build/" would spare it. */
-static bool counts_as_directory(const struct target *target)
+/* A directory that replaced a file counts as that file, or a rule like "build/" would keep it. */
+static bool counts_as_directory(const struct restore_target *target)
 {
 	return S_ISDIR(target->present) && !target->was_file;
 }
 
-static int spare_ignored(struct restore *restore, struct sbx_error *err)
+static int deselect_ignored(struct restore *restore, struct sbx_error *err)
 {
 	_cleanup_free_ struct ignore_query *queries = calloc(restore->count + 1, sizeof(*queries));
 	size_t count = 0;
@@ -175,16 +221,16 @@ static int spare_ignored(struct restore *restore, struct sbx_error *err)
 	if (!queries)
 		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++)
-		if (may_be_spared(&restore->items[i]))
+		if (ignore_rules_apply(&restore->items[i]))
 			queries[count++] = (struct ignore_query){
 				.path = restore->items[i].path,
 				.is_directory = counts_as_directory(&restore->items[i]),
 			};
 
-	int r = ignore_judge(restore->tree, TREE_BASE, restore->selection->ignore, queries, count,
+	int r = ignore_match(restore->tree, TREE_BASE, restore->selection->ignore, queries, count,
 			     err);
 	for (size_t i = 0, k = 0; r >= 0 && i < restore->count; i++)
-		if (may_be_spared(&restore->items[i]))
+		if (ignore_rules_apply(&restore->items[i]))
 			restore->items[i].selected = !queries[k++].ignored;
 	return r;
 }
@@ -193,7 +239,7 @@ static int spare_ignored(struct restore *restore, struct sbx_error *err)
 static void select_what_is_in_the_way(struct restore *restore)
 {
 	for (size_t i = 0; i < restore->count; i++) {
-		struct target *target = &restore->items[i];
+		struct restore_target *target = &restore->items[i];
 
 		if (target->selected || target->present == 0 || S_ISDIR(target->present))
 			continue;
@@ -204,9 +250,9 @@ static void select_what_is_in_the_way(struct restore *restore)
 	}
 }
 
-int restore_adjust(struct restore *restore, struct sbx_error *err)
+int restore_refine_selection(struct restore *restore, struct sbx_error *err)
 {
-	int r = restore->selection->ignore ? spare_ignored(restore, err) : 0;
+	int r = restore->selection->ignore ? deselect_ignored(restore, err) : 0;
 
 	if (r >= 0)
 		select_what_is_in_the_way(restore);

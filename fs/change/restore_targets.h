@@ -1,22 +1,22 @@
-/* Which paths a restore is about. */
+/* Choosing the paths that a restore puts back. */
 #pragma once
 
 #include "fs/change/changes.h"
 
-struct target {
+struct restore_target {
 	char *path;
 	mode_t present; /* before the restore */
 	bool touched;	/* by the sandbox */
 	bool was_file;	/* before the sandbox touched it */
 	bool selected;
-	bool unsparing; /* even if it is ignored */
+	bool even_if_ignored;
 };
 
 struct restore {
 	struct tree *tree;
-	const struct selection *selection;
+	const struct change_selection *selection;
 	struct base *source;
-	struct target *items; /* sorted, once they are all in */
+	struct restore_target *items; /* sorted, once they are all in */
 	size_t count;
 };
 
@@ -24,7 +24,7 @@ struct restore {
  * Lists all that the sandbox touched and, with a source, the files of the source and of the base.
  * Those that the pathspec names, and their bytecode, are selected.
  */
-int restore_gather(struct restore *restore, struct sbx_error *err);
-/* Takes what the base ignores out of the selection, and adds what stands in the way of the rest. */
-int restore_adjust(struct restore *restore, struct sbx_error *err);
+int restore_list_targets(struct restore *restore, struct sbx_error *err);
+/* Deselects what the base ignores, and selects what is in the way of the remaining paths. */
+int restore_refine_selection(struct restore *restore, struct sbx_error *err);
 void restore_clear(struct restore *restore);

@@ -31,7 +31,7 @@ static size_t lower_bound(struct sorted_paths list, const char *path, size_t siz
 	return low;
 }
 
-const void *sorted_find(struct sorted_paths list, const char *path, size_t size)
+const void *sorted_find_prefix(struct sorted_paths list, const char *path, size_t size)
 {
 	size_t index = lower_bound(list, path, size, '\0');
 	if (index == list.count)
@@ -39,6 +39,11 @@ const void *sorted_find(struct sorted_paths list, const char *path, size_t size)
 
 	const char *const *item = item_at(list, index);
 	return strncmp(*item, path, size) == 0 && (*item)[size] == '\0' ? item : NULL;
+}
+
+const void *sorted_find(struct sorted_paths list, const char *path)
+{
+	return sorted_find_prefix(list, path, strlen(path));
 }
 
 struct sorted_range sorted_below(struct sorted_paths list, const char *directory)
@@ -49,4 +54,11 @@ struct sorted_range sorted_below(struct sorted_paths list, const char *directory
 		return (struct sorted_range){ 0, list.count };
 	return (struct sorted_range){ lower_bound(list, directory, size, '/'),
 				      lower_bound(list, directory, size, '/' + 1) };
+}
+
+bool sorted_any_below(struct sorted_paths list, const char *directory)
+{
+	struct sorted_range below = sorted_below(list, directory);
+
+	return below.first < below.end;
 }

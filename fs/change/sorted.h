@@ -1,6 +1,7 @@
 /* Searching an array that is sorted by the bytes of a path, each item's first member. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct sorted_paths {
@@ -15,13 +16,15 @@ struct sorted_paths {
 /* For qsort(). */
 int sorted_compare(const void *left, const void *right);
 
-/* The item whose path is the first @size bytes of @path, or NULL. */
-const void *sorted_find(struct sorted_paths list, const char *path, size_t size);
+/* The item whose path is @path, or the first @size bytes of @path. NULL if there is none. */
+const void *sorted_find(struct sorted_paths list, const char *path);
+const void *sorted_find_prefix(struct sorted_paths list, const char *path, size_t size);
 
-/* The items below a directory stand together, from @first up to but without @end. */
+/* The items below a directory are adjacent: from @first up to, but not including, @end. */
 struct sorted_range {
 	size_t first;
 	size_t end;
 };
 
 struct sorted_range sorted_below(struct sorted_paths list, const char *directory);
+bool sorted_any_below(struct sorted_paths list, const char *directory);

@@ -10,7 +10,7 @@
 #include "common/text.h"
 
 #define UNDO_DIR "undo"
-/* It exists only while it holds something, which makes the check for a crash one call. */
+/* It exists only while it holds a record, so that looking for a crash takes one system call. */
 #define PENDING_DIR ".pending"
 #define HEADER_FILE "apply.json"
 
@@ -21,17 +21,17 @@ enum {
 };
 
 static const char *const phase_suffixes[] = {
-	[RECORD_DRAFT] = ".draft", [RECORD_APPLYING] = ".applying", [RECORD_APPLIED] = ".applied",
-	[RECORD_KEPT] = "",	   [RECORD_UNDOING] = ".undoing",   [RECORD_UNDONE] = ".undone",
-	[RECORD_TRASH] = ".trash",
+	[PHASE_DRAFT] = ".draft",    [PHASE_APPLYING] = ".applying", [PHASE_APPLIED] = ".applied",
+	[PHASE_KEPT] = "",	     [PHASE_UNDOING] = ".undoing",   [PHASE_UNDONE] = ".undone",
+	[PHASE_REMOVING] = ".trash",
 };
 
-bool records_any_pending(const struct sbx *sbx)
+bool undo_dir_has_pending(const struct sbx *sbx)
 {
 	return faccessat(sbx->state_fd, UNDO_DIR "/" PENDING_DIR, F_OK, 0) == 0;
 }
 
-int records_open(struct sbx *sbx, bool wait, struct undo_records *out, struct sbx_error *err)
+int undo_dir_open(struct sbx *sbx, bool wait, struct undo_dir *out, struct sbx_error *err)
 {
 	_cleanup_close_ int fd = wait ? ensure_directory_at(sbx->state_fd, UNDO_DIR, 0700)
 				      : open_directory_at(sbx->state_fd, UNDO_DIR);
@@ -43,129 +43,129 @@ int records_open(struct sbx *sbx, bool wait, struct undo_records *out, struct sb
 	if (r < 0)
 		return error_errno(err, r, "cannot open '%s/" UNDO_DIR "'", sbx->state_dir);
 
-	*out = (struct undo_records){ sbx, take_fd(&fd) };
+	*out = (struct undo_dir){ sbx, take_fd(&fd) };
 	return 0;
 }
 
-void records_close(struct undo_records *records)
+void undo_dir_close(struct undo_dir *dir)
 {
-	if (records->fd < 0)
+	if (dir->fd < 0)
 		return;
-	unlinkat(records->fd, PENDING_DIR, AT_REMOVEDIR);
+	unlinkat(dir->fd, PENDING_DIR, AT_REMOVEDIR);
 	/* A child that the host forked meanwhile would keep the lock past the close. */
-	flock(records->fd, LOCK_UN);
-	closep(&records->fd);
+	flock(dir->fd, LOCK_UN);
+	closep(&dir->fd);
 }
 
-/* Where a record in one phase stands. */
-struct place {
+/* The directory that holds a record in a given phase, and the record's name there. */
+struct record_location {
 	int dir_fd;
 	char *name;
 };
 
-static void place_clear(struct place *place)
+static void location_clear(struct record_location *location)
 {
-	closep(&place->dir_fd);
-	free(place->name);
+	closep(&location->dir_fd);
+	free(location->name);
 }
 
-#define _cleanup_place_ _cleanup_(place_clear)
+#define _cleanup_location_ _cleanup_(location_clear)
 
-static int place_open(const struct undo_record *record, enum record_phase phase, struct place *out)
+static int location_open(const struct undo_record *record, enum undo_phase phase,
+			 struct record_location *out)
 {
-	*out = (struct place){
-		.dir_fd = ensure_directory_at(record->records->fd,
-					      phase == RECORD_KEPT ? "." : PENDING_DIR, 0700),
+	*out = (struct record_location){
+		.dir_fd = ensure_directory_at(record->dir->fd,
+					      phase == PHASE_KEPT ? "." : PENDING_DIR, 0700),
 		.name = text_format("%s%s", record->id, phase_suffixes[phase]),
 	};
 	return out->dir_fd < 0 ? out->dir_fd : out->name ? 0 : -ENOMEM;
 }
 
-static int rename_phase(const struct undo_record *record, enum record_phase from,
-			enum record_phase to)
+static int rename_phase(const struct undo_record *record, enum undo_phase from, enum undo_phase to)
 {
-	_cleanup_place_ struct place old, new = { -1, NULL };
+	_cleanup_location_ struct record_location old, new = { -1, NULL };
 
-	int r = place_open(record, from, &old);
+	int r = location_open(record, from, &old);
 	if (r >= 0)
-		r = place_open(record, to, &new);
+		r = location_open(record, to, &new);
 	if (r >= 0 && renameat(old.dir_fd, old.name, new.dir_fd, new.name) < 0)
 		r = negative_errno();
 	return r;
 }
 
 /* A half-removed record must never be taken for a whole one, so it is renamed first. */
-static int remove_phase(const struct undo_record *record, enum record_phase phase)
+static int remove_phase(const struct undo_record *record, enum undo_phase phase)
 {
-	bool harmless = phase == RECORD_DRAFT || phase == RECORD_TRASH;
-	_cleanup_place_ struct place place;
+	bool incomplete = phase == PHASE_DRAFT || phase == PHASE_REMOVING;
+	_cleanup_location_ struct record_location location;
 
-	int r = place_open(record, harmless ? phase : RECORD_TRASH, &place);
+	int r = location_open(record, incomplete ? phase : PHASE_REMOVING, &location);
 	if (r >= 0)
-		r = subtree_remove(place.dir_fd, place.name, NULL);
-	if (r < 0 || harmless)
+		r = subtree_remove(location.dir_fd, location.name, NULL);
+	if (r < 0 || incomplete)
 		return r;
 
-	r = rename_phase(record, phase, RECORD_TRASH);
+	r = rename_phase(record, phase, PHASE_REMOVING);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	return subtree_remove(place.dir_fd, place.name, NULL);
+	return subtree_remove(location.dir_fd, location.name, NULL);
 }
 
-static int flush_names(const struct undo_records *records)
+static int flush_names(const struct undo_dir *dir)
 {
-	_cleanup_close_ int pending_fd = open_directory_at(records->fd, PENDING_DIR);
+	_cleanup_close_ int pending_fd = open_directory_at(dir->fd, PENDING_DIR);
 
 	if (pending_fd < 0)
 		return pending_fd;
-	return fsync(pending_fd) < 0 || fsync(records->fd) < 0 ? negative_errno() : 0;
+	return fsync(pending_fd) < 0 || fsync(dir->fd) < 0 ? negative_errno() : 0;
 }
 
-int record_move(struct undo_record *record, enum record_phase phase, struct sbx_error *err)
+int undo_record_set_phase(struct undo_record *record, enum undo_phase phase, struct sbx_error *err)
 {
-	int r = phase == RECORD_KEPT ? remove_phase(record, RECORD_KEPT) : 0;
+	int r = phase == PHASE_KEPT ? remove_phase(record, PHASE_KEPT) : 0;
 
 	if (r >= 0)
 		r = rename_phase(record, record->phase, phase);
 	if (r >= 0) {
 		record->phase = phase;
-		r = flush_names(record->records);
+		r = flush_names(record->dir);
 	}
 	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s", record->id) : 0;
 }
 
-int record_remove(struct undo_record *record, struct sbx_error *err)
+int undo_record_remove(struct undo_record *record, struct sbx_error *err)
 {
 	int r = remove_phase(record, record->phase);
 
-	record->phase = RECORD_TRASH;
+	record->phase = PHASE_REMOVING;
 	return r < 0 ? error_errno(err, r, "cannot remove the undo record of %s", record->id) : 0;
 }
 
-void record_clear(struct undo_record *record)
+void undo_record_clear(struct undo_record *record)
 {
-	if (record->id && record->phase == RECORD_DRAFT)
-		record_remove(record, NULL);
+	if (record->id && record->phase == PHASE_DRAFT)
+		undo_record_remove(record, NULL);
 	journal_clear(&record->journal);
 	free(record->id);
 	free(record->name);
 	free(record->plugin);
 	free(record->base);
-	*record = (struct undo_record)RECORD_INIT;
+	*record = (struct undo_record)UNDO_RECORD_INIT;
 }
 
 static int open_record_directory(struct undo_record *record, bool create)
 {
-	_cleanup_place_ struct place place;
+	_cleanup_location_ struct record_location location;
 	struct stat status;
 
-	int r = place_open(record, record->phase, &place);
+	int r = location_open(record, record->phase, &location);
 	if (r < 0)
 		return r;
-	if (create && mkdirat(place.dir_fd, place.name, 0700) < 0)
+	if (create && mkdirat(location.dir_fd, location.name, 0700) < 0)
 		return negative_errno();
 
-	record->journal.dir_fd = open_directory_at(place.dir_fd, place.name);
+	record->journal.dir_fd = open_directory_at(location.dir_fd, location.name);
 	if (record->journal.dir_fd < 0)
 		return record->journal.dir_fd;
 	if (fstat(record->journal.dir_fd, &status) < 0)
@@ -175,8 +175,8 @@ static int open_record_directory(struct undo_record *record, bool create)
 	return 0;
 }
 
-int record_create(const struct undo_records *records, const struct sbx_sandbox *sandbox,
-		  struct undo_record *out, struct sbx_error *err)
+int undo_record_create(const struct undo_dir *dir, const struct sbx_sandbox *sandbox,
+		       struct undo_record *out, struct sbx_error *err)
 {
 	const struct policy *policy = sandbox->spec.policy;
 	_cleanup_free_ char *text = NULL;
@@ -185,8 +185,8 @@ int record_create(const struct undo_records *records, const struct sbx_sandbox *
 			  json_bytes(sandbox->name), "plugin", json_bytes(policy->plugin), "base",
 			  json_bytes(policy->base));
 
-	out->records = records;
-	out->phase = RECORD_DRAFT;
+	out->dir = dir;
+	out->phase = PHASE_DRAFT;
 	out->id = strdup(sandbox->spec.id);
 	out->base = strdup(policy->base);
 	if (!out->id || !out->base || json_to_text(header, &text, NULL) < 0)
@@ -197,7 +197,7 @@ int record_create(const struct undo_records *records, const struct sbx_sandbox *
 		r = write_file_at(out->journal.dir_fd, HEADER_FILE, text, strlen(text), 0600,
 				  WRITE_FILE_SYNC);
 	return r < 0 ? error_errno(err, r, "cannot start an undo record in '%s'",
-				   records->sbx->state_dir)
+				   dir->sbx->state_dir)
 		     : 0;
 }
 
@@ -208,7 +208,7 @@ static int unreadable(const struct undo_record *record, int code, struct sbx_err
 	return error_errno(err, code, "cannot read the undo record of %s", record->id);
 }
 
-int record_read(struct undo_record *record, struct sbx_error *err)
+int undo_record_read_header(struct undo_record *record, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
@@ -233,37 +233,37 @@ int record_read(struct undo_record *record, struct sbx_error *err)
 	return r < 0 ? unreadable(record, r, err) : 0;
 }
 
-int record_read_journal(struct undo_record *record, struct sbx_error *err)
+int undo_record_read_journal(struct undo_record *record, struct sbx_error *err)
 {
 	int r = journal_load(&record->journal);
 
 	return r < 0 ? unreadable(record, r, err) : 0;
 }
 
-/* RECORD_KEPT for a name that tells no other phase. */
-static enum record_phase phase_of_pending(const char *name)
+/* PHASE_KEPT if @name has none of the other suffixes. */
+static enum undo_phase phase_of_pending(const char *name)
 {
 	for (size_t phase = 0; phase < ARRAY_SIZE(phase_suffixes); phase++)
-		if (phase != RECORD_KEPT && text_ends_with(name, phase_suffixes[phase]))
-			return (enum record_phase)phase;
-	return RECORD_KEPT;
+		if (phase != PHASE_KEPT && text_ends_with(name, phase_suffixes[phase]))
+			return (enum undo_phase)phase;
+	return PHASE_KEPT;
 }
 
-int records_for_each(const struct undo_records *records, bool at_rest, record_fn *each, void *data,
-		     struct sbx_error *err)
+int undo_dir_for_each(const struct undo_dir *dir, bool kept, undo_record_fn *each, void *data,
+		      struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
-	int r = list_names_at(records->fd, at_rest ? "." : PENDING_DIR, &names);
+	int r = list_names_at(dir->fd, kept ? "." : PENDING_DIR, &names);
 	if (r < 0 && r != -ENOENT)
 		return error_errno(err, r, "cannot list the undo records");
 
 	STRV_FOREACH(name, &names) {
-		_cleanup_record_ struct undo_record record = RECORD_INIT;
+		_cleanup_undo_record_ struct undo_record record = UNDO_RECORD_INIT;
 
-		record.records = records;
-		record.phase = at_rest ? RECORD_KEPT : phase_of_pending(name);
-		if (*name == '.' || (record.phase == RECORD_KEPT) != at_rest)
+		record.dir = dir;
+		record.phase = kept ? PHASE_KEPT : phase_of_pending(name);
+		if (*name == '.' || (record.phase == PHASE_KEPT) != kept)
 			continue;
 
 		record.id = strndup(name, strlen(name) - strlen(phase_suffixes[record.phase]));
@@ -278,7 +278,7 @@ int records_for_each(const struct undo_records *records, bool at_rest, record_fn
 	return 0;
 }
 
-bool record_is_expired(const struct undo_record *record)
+bool undo_record_is_expired(const struct undo_record *record)
 {
 	return wall_ms() > record->applied_at_ms + RECORD_LIFETIME_MS;
 }

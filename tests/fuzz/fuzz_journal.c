@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < journal.count; i++) {
 		const char *path = journal.items[i].path;
 
-		fuzz_check(sorted_find(SORTED(&journal), path, strlen(path)) == &journal.items[i]);
+		fuzz_check(sorted_find(SORTED(&journal), path) == &journal.items[i]);
 		fuzz_check(*path != '/' && strncmp(path, "../", 3) != 0 && !strstr(path, "/../"));
 		fuzz_check(!path_has_dot_git(path));
 	}

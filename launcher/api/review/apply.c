@@ -1,29 +1,34 @@
-/* apply: plan into a draft record, check it, write the base, and tell the sandbox. */
-#include "fs/change/hazards.h"
-#include "fs/change/plan.h"
-#include "launcher/api/review/base_move.h"
-#include "launcher/api/review/recover.h"
+/*
+ * apply writes a sandbox's changes to the base, all or none of them:
+ * 1. Lock the undo records, stop the keeper, and collect the changes.
+ * 2. Merge each change with what the host has now, into the journal of a draft undo record.
+ * 3. Stop if there is a conflict or a safety check refuses. A dry run ends here too.
+ * 4. Save the journal, and write the base from it. If that fails, put the base back.
+ * 5. Drop the applied changes from the workspace, and keep the record for undo.
+ * The record's phase tells how far this got, so finish.c can take over after a crash.
+ */
+#include "fs/change/journal_build.h"
+#include "fs/change/safety.h"
+#include "launcher/api/review/finish.h"
 #include "launcher/host/git/query.h"
 
 struct apply {
 	struct sbx_sandbox *sandbox;
 	unsigned flags;
-	struct undo_records records;
-	struct view view;
-	struct changes changes;
+	struct undo_dir dir;
+	struct workspace_access workspace;
 	struct undo_record record;
-	struct base_move move;
+	struct host_update update;
 	struct sbx_changes *listed;
 };
 
 static void apply_clear(struct apply *apply)
 {
 	sbx_changes_free(apply->listed);
-	base_move_clear(&apply->move);
-	record_clear(&apply->record);
-	changes_clear(&apply->changes);
-	view_clear(&apply->view);
-	records_close(&apply->records);
+	host_update_clear(&apply->update);
+	undo_record_clear(&apply->record);
+	workspace_access_clear(&apply->workspace);
+	undo_dir_close(&apply->dir);
 }
 
 static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
@@ -46,18 +51,20 @@ static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
 static int collect(struct apply *apply, const char *const *pathspecs, struct sbx_error *err)
 {
 	struct sbx_sandbox *sandbox = apply->sandbox;
-	struct view *view = &apply->view;
+	struct workspace_access *workspace = &apply->workspace;
 	int r;
 
 	if (apply->flags & SBX_APPLY_DRY_RUN)
-		return view_changes(&sandbox->spec, pathspecs, apply->flags, view, &apply->changes,
-				    err);
+		return workspace_read_changes(&sandbox->spec, pathspecs, apply->flags, workspace,
+					      err);
 
-	r = view_open_exclusive(sandbox, "apply", pathspecs, apply->flags, view, err);
-	return r < 0 ? r : changes_collect(view->tree, &view->selection, &apply->changes, err);
+	r = workspace_open_exclusive(sandbox, "apply", pathspecs, apply->flags, workspace, err);
+	return r < 0 ? r
+		     : changes_collect(workspace->tree, &workspace->selection, &workspace->changes,
+				       err);
 }
 
-static int check_hazards(const struct apply *apply, struct sbx_error *err)
+static int check_safety(const struct apply *apply, struct sbx_error *err)
 {
 	const struct repository *repository = apply->sandbox->spec.repository;
 	_cleanup_free_ char *hooks_path = NULL;
@@ -66,15 +73,15 @@ static int check_hazards(const struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	const struct hazard_context context = {
+	const struct safety_check check = {
 		.journal = &apply->record.journal,
-		.root_fd = apply->move.root_fd,
+		.root_fd = apply->update.root_fd,
 		.root_path = apply->record.base,
 		.hooks_path = hooks_path,
 		.reporter = &apply->sandbox->sbx->reporter,
 	};
-	r = hazards_refuse(&context, err);
-	return r < 0 ? r : hazards_warn(&context, err);
+	r = safety_refuse_new_repository(&check, err);
+	return r < 0 ? r : safety_warn(&check, err);
 }
 
 static const char *cure_for(const struct conflicts *conflicts)
@@ -84,43 +91,44 @@ static const char *cure_for(const struct conflicts *conflicts)
 	return "leave it out with ':!PATH', or restore it";
 }
 
-/* All that can be known without writing to the base. */
+/* Steps 2 and 3: everything that can be done without writing to the base. */
 static int prepare(struct apply *apply, struct sbx_error *err)
 {
-	int r = record_create(&apply->records, apply->sandbox, &apply->record, err);
+	int r = undo_record_create(&apply->dir, apply->sandbox, &apply->record, err);
 	if (r >= 0)
-		r = base_move_open(&apply->record, &apply->move, err);
+		r = open_base_update(&apply->record, &apply->update, err);
 	if (r < 0)
 		return r;
 
-	_cleanup_host_ struct host host = host_at(apply->move.root_fd);
-	const struct plan plan = {
-		.tree = apply->view.tree,
+	_cleanup_host_dir_ struct host_dir host = host_dir_init(apply->update.root_fd);
+	const struct journal_builder builder = {
+		.tree = apply->workspace.tree,
 		.host = &host,
 		.markers = apply->flags & SBX_APPLY_MARKERS,
 		.journal = &apply->record.journal,
-		.conflicts = &apply->move.conflicts,
+		.conflicts = &apply->update.conflicts,
 		.listed = apply->listed,
 	};
-	r = plan_apply(&plan, &apply->changes, err);
-	if (r >= 0 && plan.conflicts->count == 0)
-		r = base_move_prepare(&apply->move, &apply->record, SIDE_AFTER, 0, err);
+	r = journal_build(&builder, &apply->workspace.changes, err);
+	if (r >= 0 && builder.conflicts->count == 0)
+		r = host_update_prepare(&apply->update, AFTER_APPLY, false, err);
 	if (r >= 0)
-		r = conflicts_to_error(plan.conflicts, cure_for(plan.conflicts), err);
-	return r < 0 ? r : check_hazards(apply, err);
+		r = conflicts_to_error(builder.conflicts, cure_for(builder.conflicts), err);
+	return r < 0 ? r : check_safety(apply, err);
 }
 
-static int take_back(struct apply *apply, int code, struct sbx_error *err)
+static int revert(struct apply *apply, int code, struct sbx_error *err)
 {
 	struct undo_record *record = &apply->record;
 
-	if (recover_base(record, SIDE_BEFORE, NULL) < 0)
+	if (repair_base(record, BEFORE_APPLY, NULL) < 0)
 		return error_prefix(err, code, "the base is partly written, until sbx next starts");
-	finish_taking_back(record, &apply->view, NULL);
+	finish_failed_apply(record, &apply->workspace, NULL);
 	return error_prefix(err, code, "nothing was applied");
 }
 
-static int commit(struct apply *apply, struct sbx_error *err)
+/* Steps 4 and 5. */
+static int write_and_finish(struct apply *apply, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 	struct undo_record *record = &apply->record;
@@ -129,17 +137,17 @@ static int commit(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "nothing was applied: cannot write the undo record");
 
-	r = tree_detach(apply->view.tree, err);
+	r = tree_detach(apply->workspace.tree, err);
 	if (r >= 0)
-		r = tree_sync(apply->view.tree, err);
+		r = tree_sync(apply->workspace.tree, err);
 	if (r < 0)
 		return r;
 
-	r = base_move_run(&apply->move, record, RECORD_APPLYING, RECORD_APPLIED, err);
-	if (record->phase != RECORD_APPLIED)
-		return take_back(apply, r, err);
+	r = write_base(&apply->update, record, PHASE_APPLYING, PHASE_APPLIED, err);
+	if (record->phase != PHASE_APPLIED)
+		return revert(apply, r, err);
 
-	if (finish_apply(record, &apply->view, &cause) < 0)
+	if (finish_apply(record, &apply->workspace, &cause) < 0)
 		report_notice(
 			&apply->sandbox->sbx->reporter,
 			"warning: the changes are applied, but status lists them until sbx next "
@@ -154,10 +162,9 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 	_cleanup_(apply_clear) struct apply apply = {
 		.sandbox = sandbox,
 		.flags = flags,
-		.records = RECORDS_INIT,
-		.view = VIEW_INIT,
-		.record = RECORD_INIT,
-		.move = BASE_MOVE_INIT,
+		.dir = UNDO_DIR_INIT,
+		.record = UNDO_RECORD_INIT,
+		.update = HOST_UPDATE_INIT,
 		.listed = calloc(1, sizeof(struct sbx_changes)),
 	};
 
@@ -165,19 +172,19 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 	if (r >= 0)
 		r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
 	if (r >= 0)
-		r = records_open(sandbox->sbx, true, &apply.records, err);
+		r = undo_dir_open(sandbox->sbx, true, &apply.dir, err);
 	if (r >= 0)
-		r = recover_pending(&apply.records, sandbox->spec.id, err);
+		r = finish_pending(&apply.dir, sandbox->spec.id, err);
 	if (r >= 0)
 		r = collect(&apply, pathspecs, err);
-	if (r >= 0 && apply.changes.count > 0)
+	if (r >= 0 && apply.workspace.changes.count > 0)
 		r = prepare(&apply, err);
-	if (r >= 0 && apply.changes.count > 0 && !(flags & SBX_APPLY_DRY_RUN))
-		r = commit(&apply, err);
+	if (r >= 0 && apply.workspace.changes.count > 0 && !(flags & SBX_APPLY_DRY_RUN))
+		r = write_and_finish(&apply, err);
 	if (r < 0)
 		return r;
 
-	apply.listed->ignored = apply.changes.ignored;
+	apply.listed->ignored = apply.workspace.changes.ignored;
 	*ret = TAKE_PTR(apply.listed);
 	return 0;
 }

@@ -1,4 +1,3 @@
 launcher_sources += files(
-  'apply.c', 'base_move.c', 'change_list.c', 'recover.c', 'restore.c', 'status.c', 'undo.c',
-  'view.c',
+  'apply.c', 'change_list.c', 'finish.c', 'restore.c', 'status.c', 'undo.c', 'workspace_access.c',
 )

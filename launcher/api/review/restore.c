@@ -1,11 +1,10 @@
-/* The two verbs that rewrite a workspace from outside: restore, and the workspace's half of fork.
- */
+/* restore, and the copy of the workspace that fork makes. See fs/change/restore.c. */
 #include <fcntl.h>
 
 #include "common/path.h"
 #include "fs/change/restore.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/review/view.h"
+#include "launcher/api/review/workspace_access.h"
 #include "launcher/host/git/query.h"
 #include "launcher/state/workspace.h"
 
@@ -29,7 +28,7 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 		unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
 {
 	_cleanup_(base_freep) struct base *source = NULL;
-	_cleanup_view_ struct view view = VIEW_INIT;
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	if (!pathspecs || !*pathspecs)
 		return error_set(err, -EINVAL, "restore needs a pathspec: use '.' for everything");
@@ -42,9 +41,9 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 	if (r >= 0 && rev)
 		r = open_source(&sandbox->spec, rev, &source, err);
 	if (r >= 0)
-		r = view_open_exclusive(sandbox, "restore", pathspecs, flags, &view, err);
+		r = workspace_open_exclusive(sandbox, "restore", pathspecs, flags, &workspace, err);
 	if (r >= 0)
-		r = restore_paths(view.tree, &view.selection, source, restored, err);
+		r = restore_paths(workspace.tree, &workspace.selection, source, restored, err);
 	if (r < 0)
 		return r;
 
@@ -52,20 +51,22 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 	return 0;
 }
 
-/* The copy is opened under the origin's rules, since the fork's may hide what has to go. */
-static int cut_down(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
-		    struct sbx_error *err)
+/*
+ * Drops from @fork all that status does not list. Its copy of the upper layer is opened under the
+ * origin's rules, since its own may hide paths that have to go.
+ */
+static int clean_fork(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+		      struct sbx_error *err)
 {
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 	_cleanup_(tree_freep) struct tree *copy = NULL;
 	struct sandbox_spec hybrid = *origin;
 
 	hybrid.dir = fork->dir;
-	int r = view_changes(origin, NULL, 0, &view, &changes, err);
+	int r = workspace_read_changes(origin, NULL, 0, &workspace, err);
 	if (r >= 0)
 		r = sandbox_open_tree(&hybrid, true, &copy, err);
-	return r < 0 ? r : restore_all_but(copy, &changes, err);
+	return r < 0 ? r : restore_all_but(copy, &workspace.changes, err);
 }
 
 static int copy_whole(const struct sandbox_spec *origin, const char *upper, struct sbx_error *err)
@@ -88,5 +89,5 @@ int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbo
 		return 0;
 
 	int r = copy_whole(origin, to, err);
-	return r >= 0 && clean ? cut_down(origin, fork, err) : r;
+	return r >= 0 && clean ? clean_fork(origin, fork, err) : r;
 }

@@ -1,8 +1,5 @@
-/* What a sandbox's lifecycle needs to know of its changes, and of the applies made from it. */
+/* What creating, listing, removing and sweeping sandboxes need from this folder. */
 #pragma once
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "common/json.h"
 #include "launcher/state/sandbox.h"
@@ -21,9 +18,9 @@ int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbo
 			  bool clean, struct sbx_error *err);
 
 /*
- * Finishes or takes back each apply or undo whose process died; with none, it is one failed
- * open(). It may call sbx_find(), so @sbx must be ready for use. What it did, or could not do, goes
- * to the reporter.
+ * Finishes or reverts each apply or undo whose process died; with none, it is one system call. It
+ * may call sbx_find(), so @sbx must be ready for use. What it did, or could not do, goes to the
+ * reporter.
  */
 void review_recover(struct sbx *sbx);
 

@@ -1,29 +1,33 @@
-/* Looking at a sandbox's changes, which works at any time. */
+/*
+ * status and diff only read the workspace, so they work while a command runs. Both collect the
+ * changes (fs/change/changes.h says how); status lists them, and diff compares each one's original
+ * with its present version.
+ */
 #include <fcntl.h>
 
 #include "common/path.h"
 #include "fs/change/patch.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/review/view.h"
+#include "launcher/api/review/workspace_access.h"
 
 int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	       struct sbx_changes **ret, struct sbx_error *err)
 {
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED, err);
 	if (r >= 0)
-		r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
+		r = workspace_read_changes(&sandbox->spec, pathspecs, flags, &workspace, err);
 	if (r < 0)
 		return r;
 
 	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
 	if (!list)
 		return error_oom(err);
-	list->ignored = changes.ignored;
-	for (size_t i = 0; i < changes.count; i++)
-		if (change_list_add(list, changes.items[i].kind, changes.items[i].path) < 0)
+	const struct changes *changes = &workspace.changes;
+	list->ignored = changes->ignored;
+	for (size_t i = 0; i < changes->count; i++)
+		if (change_list_add(list, changes->items[i].kind, changes->items[i].path) < 0)
 			return error_oom(err);
 
 	sandbox_touch(sandbox);
@@ -33,44 +37,42 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 
 /*
  * Once git has pruned a revision, nothing can be compared with it. The files that the sandbox wrote
- * are still its own, and come out as new ones.
+ * are still in its upper layer, so they are shown as new files.
  */
 static int write_own_files(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, const struct patch_output *output, struct sbx_error *err)
 {
 	struct policy policy = *spec->policy;
 	struct sandbox_spec baseless = *spec;
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	policy.base_kind = BASE_EMPTY;
 	baseless.policy = &policy;
 	baseless.repository = NULL;
-	int r = view_changes(&baseless, pathspecs, flags, &view, &changes, err);
+	int r = workspace_read_changes(&baseless, pathspecs, flags, &workspace, err);
 	if (r < 0)
 		return r;
 
-	for (size_t i = 0; i < changes.candidates.count; i++) {
-		struct candidate *candidate = &changes.candidates.items[i];
+	for (size_t i = 0; i < workspace.changes.candidates.count; i++) {
+		struct candidate *candidate = &workspace.changes.candidates.items[i];
 
 		if (candidate->present.mode) {
 			version_clear(&candidate->original);
 			candidate->original = (struct version){ 0 };
 		}
 	}
-	return patch_write(view.tree, &changes, output, err);
+	return patch_write(workspace.tree, &workspace.changes, output, err);
 }
 
 int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
 {
 	const struct patch_output output = { write, userdata, &sandbox->sbx->reporter };
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_DIFF_STAT, err);
 	if (r >= 0)
-		r = view_changes(&sandbox->spec, pathspecs, flags, &view, &changes, err);
+		r = workspace_read_changes(&sandbox->spec, pathspecs, flags, &workspace, err);
 	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION &&
 	    !(flags & SBX_DIFF_STAT) &&
 	    write_own_files(&sandbox->spec, pathspecs, flags, &output, NULL) >= 0)
@@ -81,32 +83,32 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 		return r;
 
 	sandbox_touch(sandbox);
-	r = (flags & SBX_DIFF_STAT ? patch_write_stat : patch_write)(view.tree, &changes, &output,
-								     err);
-	if (r >= 0 && changes.ignored > 0)
+	r = (flags & SBX_DIFF_STAT ? patch_write_stat
+				   : patch_write)(workspace.tree, &workspace.changes, &output, err);
+	size_t ignored = workspace.changes.ignored;
+	if (r >= 0 && ignored > 0)
 		report_notice(output.reporter, "left out %zu ignored file%s; --ignored takes %s in",
-			      changes.ignored, changes.ignored == 1 ? "" : "s",
-			      changes.ignored == 1 ? "it" : "them");
+			      ignored, ignored == 1 ? "" : "s", ignored == 1 ? "it" : "them");
 	return r;
 }
 
 /* Leaves @out empty, at the cost of one system call, if nothing was ever written. */
-static int collect_all(const struct sandbox_spec *spec, struct view *view, struct changes *out,
+static int collect_all(const struct sandbox_spec *spec, struct workspace_access *out,
 		       struct sbx_error *err)
 {
 	_cleanup_free_ char *upper = path_join(spec->dir, SANDBOX_UPPER);
 	if (!upper)
 		return error_oom(err);
-	return tree_is_pristine(AT_FDCWD, upper) ? 0 : view_changes(spec, NULL, 0, view, out, err);
+	return tree_is_pristine(AT_FDCWD, upper) ? 0
+						 : workspace_read_changes(spec, NULL, 0, out, err);
 }
 
 int review_has_changes(const struct sandbox_spec *spec, struct sbx_error *err)
 {
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
-	int r = collect_all(spec, &view, &changes, err);
-	return r < 0 ? r : changes.count > 0;
+	int r = collect_all(spec, &workspace, err);
+	return r < 0 ? r : workspace.changes.count > 0;
 }
 
 static json_int_t count_kind(const struct changes *changes, enum sbx_change_kind kind)
@@ -120,18 +122,18 @@ static json_int_t count_kind(const struct changes *changes, enum sbx_change_kind
 
 int review_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err)
 {
-	_cleanup_view_ struct view view = VIEW_INIT;
-	_cleanup_changes_ struct changes changes = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
-	int r = collect_all(spec, &view, &changes, err);
+	int r = collect_all(spec, &workspace, err);
 	if (r < 0)
 		return r;
 
+	const struct changes *changes = &workspace.changes;
 	json_t *counts = json_pack(
-		"{s:I, s:I, s:I, s:I, s:I}", "added", count_kind(&changes, SBX_ADDED), "modified",
-		count_kind(&changes, SBX_MODIFIED), "deleted", count_kind(&changes, SBX_DELETED),
-		"type_changed", count_kind(&changes, SBX_TYPE_CHANGED), "ignored",
-		(json_int_t)changes.ignored);
+		"{s:I, s:I, s:I, s:I, s:I}", "added", count_kind(changes, SBX_ADDED), "modified",
+		count_kind(changes, SBX_MODIFIED), "deleted", count_kind(changes, SBX_DELETED),
+		"type_changed", count_kind(changes, SBX_TYPE_CHANGED), "ignored",
+		(json_int_t)changes->ignored);
 	if (!counts)
 		return error_oom(err);
 	*ret = counts;

@@ -1,3 +1,3 @@
 unit_tests += {
-  'transfer': {'sources': files('test_transfer.c')},
+  'journal': {'sources': files('test_journal.c')},
 }

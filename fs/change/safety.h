@@ -1,9 +1,9 @@
-/* What, among the files that an apply would write, could make the host run the sandbox's code. */
+/* Finding the files of an apply that could make the host run the sandbox's code. */
 #pragma once
 
 #include "fs/change/journal.h"
 
-struct hazard_context {
+struct safety_check {
 	const struct journal *journal;
 	int root_fd;
 	const char *root_path;
@@ -12,7 +12,7 @@ struct hazard_context {
 };
 
 /* -EPERM if the result would hold a new directory that git takes for a repository. */
-int hazards_refuse(const struct hazard_context *context, struct sbx_error *err);
+int safety_refuse_new_repository(const struct safety_check *check, struct sbx_error *err);
 
 /* Warns of paths that a host tool may run, and of symlinks that lead outside. */
-int hazards_warn(const struct hazard_context *context, struct sbx_error *err);
+int safety_warn(const struct safety_check *check, struct sbx_error *err);

@@ -1,4 +1,4 @@
-#include "fs/change/host.h"
+#include "fs/change/host_dir.h"
 
 #include "common/file.h"
 #include "common/path.h"
@@ -44,22 +44,22 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 	else if (S_ISLNK(status->st_mode) && (r = read_link_at(dir_fd, name, &target)) >= 0)
 		content_take_target(out, target);
 	out->mode = status->st_mode;
-	/* Something of another type has just taken its place. */
+	/* -EINVAL means that something of another type replaced it after the fstatat(). */
 	return r == -EINVAL ? -ESTALE : r;
 }
 
-struct host host_at(int root_fd)
+struct host_dir host_dir_init(int root_fd)
 {
-	return (struct host){ .root_fd = root_fd, .folds_names = spelling_is_loose(root_fd) };
+	return (struct host_dir){ .root_fd = root_fd, .folds_names = spelling_is_loose(root_fd) };
 }
 
-void host_clear(struct host *host)
+void host_dir_clear(struct host_dir *host)
 {
 	spelling_clear(&host->spelling);
 }
 
 /* 1 if whatever @path leads to has that very name, 0 if nothing has, or a negative errno. */
-static int is_spelled_so(struct host *host, const char *path)
+static int has_exact_name(struct host_dir *host, const char *path)
 {
 	int r = host->folds_names ? spelling_check(&host->spelling, host->root_fd, path) : 0;
 
@@ -68,11 +68,11 @@ static int is_spelled_so(struct host *host, const char *path)
 	return r < 0 ? r : 1;
 }
 
-int host_stat(struct host *host, const char *path, struct stat *ret)
+int host_dir_stat(struct host_dir *host, const char *path, struct stat *ret)
 {
 	*ret = (struct stat){ 0 };
 
-	int r = is_spelled_so(host, path);
+	int r = has_exact_name(host, path);
 	if (r <= 0)
 		return r;
 
@@ -82,10 +82,11 @@ int host_stat(struct host *host, const char *path, struct stat *ret)
 	return r >= 0 || r == -ENOENT ? 0 : r;
 }
 
-int host_content(struct host *host, const char *path, struct content *out, struct stat *status)
+int host_dir_content(struct host_dir *host, const char *path, struct content *out,
+		     struct stat *status)
 {
 	*status = (struct stat){ 0 };
 
-	int r = is_spelled_so(host, path);
+	int r = has_exact_name(host, path);
 	return r <= 0 ? r : content_on_host(host->root_fd, path, out, status);
 }

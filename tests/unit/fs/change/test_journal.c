@@ -1,11 +1,11 @@
-/* Journals, and moving a directory between their two sides. */
+/* Journals, and bringing a directory to each of their two states. */
 #include "tests/unit/testing.h"
 
 #include "common/file.h"
 #include "common/text.h"
-#include "fs/change/hazards.h"
+#include "fs/change/host_update.h"
+#include "fs/change/safety.h"
 #include "fs/change/sorted.h"
-#include "fs/change/transfer.h"
 
 #define OLD_TREE "./d|./d/x:x|./edit:old|./gone:gone|./swap:file|"
 #define NEW_TREE "./d:flat|./edit:new|./swap|./swap/y:y|"
@@ -22,16 +22,16 @@ static struct journal_version keep(struct journal *journal, const char *text)
 		content = (struct content){
 			S_IFREG | 0644, { .fd = -1, .data = strdup(text), .size = strlen(text) }
 		};
-	assert_int_equal(journal_keep(journal, &content, &version), 0);
+	assert_int_equal(journal_store(journal, &content, &version), 0);
 	return version;
 }
 
 static void add(struct journal *journal, const char *path, const char *before, const char *after)
 {
-	const struct journal_version sides[SIDE_COUNT] = { keep(journal, before),
-							   keep(journal, after) };
+	struct journal_entry entry = { .before = keep(journal, before) };
 
-	assert_int_equal(journal_add(journal, path, sides), 0);
+	entry.after = keep(journal, after);
+	assert_int_equal(journal_add(journal, path, entry), 0);
 }
 
 /* Makes the old tree in base/, and a journal to the new one that was read back from the disk. */
@@ -65,20 +65,19 @@ static const char *describe_base(struct scratch *scratch)
 }
 
 /* Returns the number of conflicts, or the failure of the run. @meanwhile is shell text. */
-static int move(struct scratch *scratch, const struct journal *journal, enum journal_side to,
-		unsigned flags, const char *meanwhile)
+static int move(struct scratch *scratch, const struct journal *journal, enum host_state to,
+		bool resume, const char *meanwhile)
 {
-	_cleanup_close_ int root_fd = open_directory_at(scratch->fd, "base");
-	_cleanup_(transfer_freep) struct transfer *transfer = NULL;
-	_cleanup_conflicts_ struct conflicts conflicts = { 0 };
+	_cleanup_host_update_ struct host_update update = HOST_UPDATE_INIT;
 
-	assert_int_equal(transfer_prepare(journal, root_fd, to, flags, &conflicts, &transfer, NULL),
-			 0);
+	assert_int_equal(
+		host_update_open(scratch_path(scratch, "base"), journal, NULL, &update, NULL), 0);
+	assert_int_equal(host_update_prepare(&update, to, resume, NULL), 0);
 	if (meanwhile)
 		scratch_shell(scratch, "%s", meanwhile);
 
-	int r = transfer_run(transfer, NULL, NULL);
-	return r < 0 ? r : (int)conflicts.count;
+	int r = host_update_run(&update, NULL);
+	return r < 0 ? r : (int)update.conflicts.count;
 }
 
 static void test_a_journal_moves_the_host_both_ways(void **state)
@@ -86,30 +85,31 @@ static void test_a_journal_moves_the_host_both_ways(void **state)
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
 
 	set_up(*state, &journal);
-	assert_int_equal(move(*state, &journal, SIDE_AFTER, 0, NULL), 0);
+	assert_int_equal(move(*state, &journal, AFTER_APPLY, false, NULL), 0);
 	assert_string_equal(describe_base(*state), NEW_TREE);
-	assert_int_equal(move(*state, &journal, SIDE_BEFORE, 0, NULL), 0);
+	assert_int_equal(move(*state, &journal, BEFORE_APPLY, false, NULL), 0);
 	assert_string_equal(describe_base(*state), OLD_TREE);
 }
 
-static void test_an_edit_during_the_transfer_stops_it_and_survives(void **state)
+static void test_an_edit_during_the_update_stops_it_and_survives(void **state)
 {
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
 
 	set_up(*state, &journal);
-	assert_int_equal(move(*state, &journal, SIDE_AFTER, 0, "printf mine > base/edit"), -EEXIST);
-	assert_int_equal(move(*state, &journal, SIDE_BEFORE, TRANSFER_RESUME, NULL), 1);
+	assert_int_equal(move(*state, &journal, AFTER_APPLY, false, "printf mine > base/edit"),
+			 -EEXIST);
+	assert_int_equal(move(*state, &journal, BEFORE_APPLY, true, NULL), 1);
 	assert_string_equal(describe_base(*state),
 			    "./d|./d/x:x|./edit:mine|./gone:gone|./swap:file|");
 }
 
-static void test_a_symlink_swapped_in_after_the_survey_is_not_followed(void **state)
+static void test_a_symlink_swapped_in_after_preparing_is_not_followed(void **state)
 {
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
 
 	set_up(*state, &journal);
-	assert_true(move(*state, &journal, SIDE_AFTER, 0, "mv base/d out; ln -s ../out base/d") <
-		    0);
+	assert_true(move(*state, &journal, AFTER_APPLY, false,
+			 "mv base/d out; ln -s ../out base/d") < 0);
 	assert_string_equal(scratch_read(*state, "out/x"), "x");
 }
 
@@ -121,8 +121,8 @@ static int refusal_of(struct scratch *scratch, const char *head_path, const char
 	_cleanup_close_ int root_fd = open_directory_at(scratch->fd, "base");
 	journal.dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
 	add(&journal, head_path, NULL, head);
-	return hazards_refuse(&(struct hazard_context){ &journal, root_fd, "/base", NULL, NULL },
-			      NULL);
+	return safety_refuse_new_repository(
+		&(struct safety_check){ &journal, root_fd, "/base", NULL, NULL }, NULL);
 }
 
 static void test_only_a_real_head_makes_a_repository(void **state)
@@ -163,16 +163,16 @@ static void test_a_directory_is_told_from_names_that_start_like_it(void **state)
 	(void)state;
 	assert_int_equal(sorted_below(list, "a").first, 2);
 	assert_int_equal(sorted_below(list, "a").end, 4);
-	assert_ptr_equal(sorted_find(list, "a/b/c", 3), &paths[2]);
-	assert_null(sorted_find(list, "a/c/d", 3));
+	assert_ptr_equal(sorted_find_prefix(list, "a/b/c", 3), &paths[2]);
+	assert_null(sorted_find_prefix(list, "a/c/d", 3));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_a_journal_moves_the_host_both_ways),
-		scratch_test(test_an_edit_during_the_transfer_stops_it_and_survives),
-		scratch_test(test_a_symlink_swapped_in_after_the_survey_is_not_followed),
+		scratch_test(test_an_edit_during_the_update_stops_it_and_survives),
+		scratch_test(test_a_symlink_swapped_in_after_preparing_is_not_followed),
 		scratch_test(test_only_a_real_head_makes_a_repository),
 		cmocka_unit_test(test_a_damaged_journal_is_refused),
 		cmocka_unit_test(test_a_directory_is_told_from_names_that_start_like_it),

@@ -1,5 +1,8 @@
-/* Everything here is judged on the base as it will be: the journal, laid over the host. */
-#include "fs/change/hazards.h"
+/*
+ * Each check looks at the host directory as it will be after the apply: a path is read from the
+ * journal if it has an entry there, and otherwise from the host.
+ */
+#include "fs/change/safety.h"
 
 #include <strings.h>
 
@@ -7,7 +10,7 @@
 #include "common/glob.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/change/host.h"
+#include "fs/change/host_dir.h"
 #include "fs/change/sorted.h"
 
 enum {
@@ -15,11 +18,11 @@ enum {
 	SHA1_DIGITS = 40,
 };
 
-/* In gitignore syntax. Letter case is folded, as the host's disk may fold it. */
+/* Files that host tools run, in gitignore syntax. Case is folded, as the host's disk may do. */
 static const struct {
 	const char *who;
 	const char *rules;
-} runners[] = {
+} host_tools[] = {
 	{ "a shell",
 	  ".envrc\n.mise.toml\nmise.toml\n.profile\n.bashrc\n.bash_profile\n.bash_login\n"
 	  ".bash_logout\n.zshenv\n.zshrc\n.zprofile\n**/.config/fish\n" },
@@ -37,24 +40,24 @@ static const struct {
 	{ "sbx", "**/.config/sbx\n" },
 	{ "your desktop session",
 	  "**/.config/systemd\n**/.config/autostart\n**/Library/LaunchAgents\n" },
-	/* As a symlink, it can lead to any of the files above under a harmless name. */
+	/* If one of these is a symlink, a harmless name elsewhere stands for a file above. */
 	{ "a host tool", ".config\n.cargo\n.github\n!*/\n" },
 	{ "a package manager", ".npmrc\n.yarnrc\n.yarnrc.yml\n.pnpmfile.cjs\n**/.cargo/config\n"
 			       "**/.cargo/config.toml\n" },
 };
 
-static int open_on_side(const struct hazard_context *context, enum journal_side side,
-			const char *path, struct content *out)
+static int open_in_state(const struct safety_check *check, enum host_state state, const char *path,
+			 struct content *out)
 {
-	const struct journal_entry *entry =
-		sorted_find(SORTED(context->journal), path, strlen(path));
+	const struct journal_entry *entry = sorted_find(SORTED(check->journal), path);
+	const struct journal_version *version = entry ? entry_on_host(entry, state) : NULL;
 	struct stat status;
 
-	/* A directory that is to go stays if the host has more in it, so it is asked about. */
-	if (entry && (entry->sides[side].mode != 0 || !S_ISDIR(entry->sides[SIDE_BEFORE].mode)))
-		return journal_open(context->journal, &entry->sides[side], out);
+	/* A directory that is to be removed stays if it holds other files, so ask the host. */
+	if (entry && (version->mode != 0 || !S_ISDIR(entry->before.mode)))
+		return journal_open(check->journal, version, out);
 
-	int r = content_on_host(context->root_fd, path, out, &status);
+	int r = content_on_host(check->root_fd, path, out, &status);
 	return r == -EACCES || r == -ENAMETOOLONG ? 0 : r;
 }
 
@@ -106,58 +109,57 @@ static int could_be_head(const struct content *content)
 	return text_after(start, "ref:") || strspn(start, "0123456789abcdefABCDEF") == SHA1_DIGITS;
 }
 
-static int has_marker_at(const struct hazard_context *context, enum journal_side side,
-			 const char *path, enum marker marker)
+static int has_marker_at(const struct safety_check *check, enum host_state state, const char *path,
+			 enum marker marker)
 {
 	_cleanup_content_ struct content content = CONTENT_INIT;
 
-	int r = path ? open_on_side(context, side, path, &content) : -ENOMEM;
+	int r = path ? open_in_state(check, state, path, &content) : -ENOMEM;
 	if (r < 0)
 		return r;
 	return marker == MARKER_HEAD ? could_be_head(&content) : content.mode != 0;
 }
 
-static int has_marker(const struct hazard_context *context, enum journal_side side,
+static int has_marker(const struct safety_check *check, enum host_state state,
 		      const char *directory, enum marker marker)
 {
 	_cleanup_free_ char *exact = path_join(directory, marker_names[marker]);
 
-	int r = has_marker_at(context, side, exact, marker);
-	if (r != 0 || side == SIDE_BEFORE)
+	int r = has_marker_at(check, state, exact, marker);
+	if (r != 0 || state == BEFORE_APPLY)
 		return r;
 
-	_cleanup_free_ char *folded =
-		marker_path(context->journal, directory, marker_names[marker]);
-	return has_marker_at(context, side, folded, marker);
+	_cleanup_free_ char *folded = marker_path(check->journal, directory, marker_names[marker]);
+	return has_marker_at(check, state, folded, marker);
 }
 
 /* git asks for a HEAD, and for objects and refs there or where a commondir file points. */
-static int is_repository(const struct hazard_context *context, enum journal_side side,
+static int is_repository(const struct safety_check *check, enum host_state state,
 			 const char *directory)
 {
-	int r = has_marker(context, side, directory, MARKER_HEAD);
+	int r = has_marker(check, state, directory, MARKER_HEAD);
 	if (r <= 0)
 		return r;
 
-	r = has_marker(context, side, directory, MARKER_COMMONDIR);
+	r = has_marker(check, state, directory, MARKER_COMMONDIR);
 	if (r != 0)
 		return r;
 
-	r = has_marker(context, side, directory, MARKER_OBJECTS);
-	return r <= 0 ? r : has_marker(context, side, directory, MARKER_REFS);
+	r = has_marker(check, state, directory, MARKER_OBJECTS);
+	return r <= 0 ? r : has_marker(check, state, directory, MARKER_REFS);
 }
 
-int hazards_refuse(const struct hazard_context *context, struct sbx_error *err)
+int safety_refuse_new_repository(const struct safety_check *check, struct sbx_error *err)
 {
-	for (size_t i = 0; i < context->journal->count; i++) {
-		const struct journal_entry *entry = &context->journal->items[i];
+	for (size_t i = 0; i < check->journal->count; i++) {
+		const struct journal_entry *entry = &check->journal->items[i];
 
-		if (entry->sides[SIDE_AFTER].mode == 0 || !is_marker(path_basename(entry->path)))
+		if (entry->after.mode == 0 || !is_marker(path_basename(entry->path)))
 			continue;
 
 		_cleanup_free_ char *directory = path_parent(entry->path);
-		int is = directory ? is_repository(context, SIDE_AFTER, directory) : -ENOMEM;
-		int was = is > 0 ? is_repository(context, SIDE_BEFORE, directory) : is;
+		int is = directory ? is_repository(check, AFTER_APPLY, directory) : -ENOMEM;
+		int was = is > 0 ? is_repository(check, BEFORE_APPLY, directory) : is;
 		if (was < 0)
 			return error_errno(err, was, "cannot look at '%s'", entry->path);
 		if (is && !was)
@@ -171,37 +173,37 @@ int hazards_refuse(const struct hazard_context *context, struct sbx_error *err)
 	return 0;
 }
 
-/* A symlink's target, on its way to being resolved. */
-struct trail {
-	struct buffer done; /* from the root */
+/* A path that is being resolved one name at a time, as the kernel would after the apply. */
+struct link_walk {
+	struct buffer done; /* the part resolved so far, from the root */
 	char *rest;
-	size_t at; /* in @rest */
+	size_t at; /* where the next name starts in @rest */
 	unsigned symlinks;
 };
 
-static void trail_clear(struct trail *trail)
+static void link_walk_clear(struct link_walk *walk)
 {
-	buffer_clear(&trail->done);
-	free(trail->rest);
+	buffer_clear(&walk->done);
+	free(walk->rest);
 }
 
-static void trail_go_up(struct trail *trail)
+static void go_up(struct link_walk *walk)
 {
-	const char *slash = strrchr(trail->done.data, '/');
+	const char *slash = strrchr(walk->done.data, '/');
 
-	buffer_truncate(&trail->done, slash ? (size_t)(slash - trail->done.data) : 0);
+	buffer_truncate(&walk->done, slash ? (size_t)(slash - walk->done.data) : 0);
 }
 
-/* If the trail has reached a symlink, puts its target before the rest. -EXDEV if that leads out. */
-static int trail_follow(const struct hazard_context *context, struct trail *trail)
+/* If @done is a symlink, puts its target before the rest. -EXDEV if that leads outside. */
+static int follow_if_symlink(const struct safety_check *check, struct link_walk *walk)
 {
 	_cleanup_content_ struct content content = CONTENT_INIT;
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	int r = open_on_side(context, SIDE_AFTER, trail->done.data, &content);
+	int r = open_in_state(check, AFTER_APPLY, walk->done.data, &content);
 	if (r < 0 || !S_ISLNK(content.mode))
 		return r;
-	if (++trail->symlinks > MAX_SYMLINKS)
+	if (++walk->symlinks > MAX_SYMLINKS)
 		return -ELOOP;
 
 	r = blob_read_all(&content.bytes, CONTENT_LOAD_LIMIT, &text);
@@ -209,66 +211,66 @@ static int trail_follow(const struct hazard_context *context, struct trail *trai
 		return r;
 
 	const char *target = text.data;
-	trail_go_up(trail);
+	go_up(walk);
 	if (*target == '/') {
-		buffer_truncate(&trail->done, 0);
-		target = path_below(target, context->root_path);
+		buffer_truncate(&walk->done, 0);
+		target = path_below(target, check->root_path);
 		if (!target)
 			return -EXDEV;
 	}
 
-	char *rest = text_format("%s/%s", target, trail->rest + trail->at);
+	char *rest = text_format("%s/%s", target, walk->rest + walk->at);
 	if (!rest)
 		return -ENOMEM;
-	free(trail->rest);
-	trail->rest = rest;
-	trail->at = 0;
+	free(walk->rest);
+	walk->rest = rest;
+	walk->at = 0;
 	return 0;
 }
 
-static int trail_step(const struct hazard_context *context, struct trail *trail)
+static int resolve_next_name(const struct safety_check *check, struct link_walk *walk)
 {
-	const char *name = trail->rest + trail->at;
+	const char *name = walk->rest + walk->at;
 	int size = (int)strcspn(name, "/");
 
-	trail->at += (size_t)size + (name[size] == '/');
+	walk->at += (size_t)size + (name[size] == '/');
 	if (size == 0 || (size == 1 && *name == '.'))
 		return 0;
 	if (size == 2 && text_after(name, "..")) {
-		if (trail->done.size == 0)
+		if (walk->done.size == 0)
 			return -EXDEV;
-		trail_go_up(trail);
+		go_up(walk);
 		return 0;
 	}
 
-	int r = buffer_printf(&trail->done, "%s%.*s", trail->done.size > 0 ? "/" : "", size, name);
-	return r < 0 ? r : trail_follow(context, trail);
+	int r = buffer_printf(&walk->done, "%s%.*s", walk->done.size > 0 ? "/" : "", size, name);
+	return r < 0 ? r : follow_if_symlink(check, walk);
 }
 
-static int warn_of_symlink(const struct hazard_context *context, const char *path)
+static int warn_of_symlink(const struct safety_check *check, const char *path)
 {
-	_cleanup_(trail_clear) struct trail trail = { .rest = strdup(path) };
-	int r = trail.rest ? 0 : -ENOMEM;
+	_cleanup_(link_walk_clear) struct link_walk walk = { .rest = strdup(path) };
+	int r = walk.rest ? 0 : -ENOMEM;
 
-	while (r >= 0 && trail.rest[trail.at] != '\0')
-		r = trail_step(context, &trail);
+	while (r >= 0 && walk.rest[walk.at] != '\0')
+		r = resolve_next_name(check, &walk);
 
 	if (r == -EXDEV)
-		report_notice(context->reporter,
-			      "warning: the symlink '%s' points outside the base", path);
-	else if (r >= 0 && trail.done.size > 0 && path_has_dot_git(trail.done.data))
-		report_notice(context->reporter,
+		report_notice(check->reporter, "warning: the symlink '%s' points outside the base",
+			      path);
+	else if (r >= 0 && walk.done.size > 0 && path_has_dot_git(walk.done.data))
+		report_notice(check->reporter,
 			      "warning: the symlink '%s' points into a git directory", path);
 	return r == -EXDEV || r == -ELOOP ? 0 : r;
 }
 
-/* A hook, or the config of a bare repository that the base already holds. */
-static int is_run_by_git(const struct hazard_context *context, const char *path)
+/* Whether @path is a hook, or the config of a bare repository that the base already holds. */
+static int is_run_by_git(const struct safety_check *check, const char *path)
 {
 	/* The last two can lead git to settings and hooks that lie anywhere. */
 	static const char *const settings[] = { "config", "config.worktree", "commondir", "hooks" };
 	const char *hooks =
-		context->hooks_path ? path_below(context->hooks_path, context->root_path) : NULL;
+		check->hooks_path ? path_below(check->hooks_path, check->root_path) : NULL;
 	if (hooks && path_overlaps(path, hooks))
 		return 1;
 
@@ -277,59 +279,59 @@ static int is_run_by_git(const struct hazard_context *context, const char *path)
 	if (!grandparent)
 		return -ENOMEM;
 	if (strcasecmp(path_basename(parent), "hooks") == 0)
-		return is_repository(context, SIDE_AFTER, grandparent);
+		return is_repository(check, AFTER_APPLY, grandparent);
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		if (strcasecmp(path_basename(path), settings[i]) == 0)
-			return is_repository(context, SIDE_AFTER, parent);
+			return is_repository(check, AFTER_APPLY, parent);
 	return 0;
 }
 
-struct runner_rules {
-	struct glob_rules *items[ARRAY_SIZE(runners)];
+struct host_tool_rules {
+	struct glob_rules *items[ARRAY_SIZE(host_tools)];
 };
 
-static void runner_rules_clear(struct runner_rules *rules)
+static void host_tool_rules_clear(struct host_tool_rules *rules)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runners); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(host_tools); i++)
 		glob_rules_free(rules->items[i]);
 }
 
-static int warn_of_runner(const struct hazard_context *context, const struct runner_rules *rules,
-			  const char *path)
+static int warn_of_host_tool(const struct safety_check *check, const struct host_tool_rules *rules,
+			     const char *path)
 {
-	int r = is_run_by_git(context, path);
+	int r = is_run_by_git(check, path);
 	const char *who = r > 0 ? "git (as a hook or its config)" : NULL;
 
-	for (size_t i = 0; !who && i < ARRAY_SIZE(runners); i++)
+	for (size_t i = 0; !who && i < ARRAY_SIZE(host_tools); i++)
 		if (glob_rules_match(rules->items[i], path, false))
-			who = runners[i].who;
+			who = host_tools[i].who;
 	if (who)
 		report_notice(
-			context->reporter,
+			check->reporter,
 			"warning: %s may run what '%s' says, outside any sandbox; read it first",
 			who, path);
 	return r;
 }
 
-int hazards_warn(const struct hazard_context *context, struct sbx_error *err)
+int safety_warn(const struct safety_check *check, struct sbx_error *err)
 {
-	_cleanup_(runner_rules_clear) struct runner_rules rules = { 0 };
+	_cleanup_(host_tool_rules_clear) struct host_tool_rules rules = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(runners); i++)
-		if (glob_rules_parse(runners[i].rules, strlen(runners[i].rules), GLOB_FOLD_CASE,
-				     &rules.items[i]) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(host_tools); i++)
+		if (glob_rules_parse(host_tools[i].rules, strlen(host_tools[i].rules),
+				     GLOB_FOLD_CASE, &rules.items[i]) < 0)
 			return error_oom(err);
 
-	for (size_t i = 0; i < context->journal->count; i++) {
-		const struct journal_entry *entry = &context->journal->items[i];
-		mode_t mode = entry->sides[SIDE_AFTER].mode;
+	for (size_t i = 0; i < check->journal->count; i++) {
+		const struct journal_entry *entry = &check->journal->items[i];
+		mode_t mode = entry->after.mode;
 
-		if (!mode_is_file(mode) || !entry_moves_host(entry))
+		if (!mode_is_file(mode) || !entry_changes_host(entry))
 			continue;
 
-		int r = warn_of_runner(context, &rules, entry->path);
+		int r = warn_of_host_tool(check, &rules, entry->path);
 		if (r >= 0 && S_ISLNK(mode))
-			r = warn_of_symlink(context, entry->path);
+			r = warn_of_symlink(check, entry->path);
 		if (r < 0)
 			return error_errno(err, r, "cannot look at '%s'", entry->path);
 	}

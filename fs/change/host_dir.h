@@ -1,4 +1,4 @@
-/* The directory that an apply writes to, looked at by path. Nothing here follows a symlink. */
+/* Reading the host directory that an apply writes to, by path. Nothing here follows a symlink. */
 #pragma once
 
 #include "fs/change/content.h"
@@ -18,17 +18,18 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
  * Lookups by the exact name. On a disk that folds letter case, "readme" must not pass for the
  * "README" that is about to be removed, nor "TESTS" for a protected "tests".
  */
-struct host {
+struct host_dir {
 	int root_fd; /* borrowed */
 	bool folds_names;
 	struct spelling spelling;
 };
 
-struct host host_at(int root_fd);
-void host_clear(struct host *host);
+struct host_dir host_dir_init(int root_fd);
+void host_dir_clear(struct host_dir *host);
 
-#define _cleanup_host_ _cleanup_(host_clear)
+#define _cleanup_host_dir_ _cleanup_(host_dir_clear)
 
 /* A missing path is no failure: its mode is 0. */
-int host_stat(struct host *host, const char *path, struct stat *ret);
-int host_content(struct host *host, const char *path, struct content *out, struct stat *status);
+int host_dir_stat(struct host_dir *host, const char *path, struct stat *ret);
+int host_dir_content(struct host_dir *host, const char *path, struct content *out,
+		     struct stat *status);

@@ -1,0 +1,233 @@
+/*
+ * Writing the host directory takes three main passes over the journal:
+ * 1. Write every new file under a temporary name, so that a full disk shows before anything has
+ *    changed.
+ * 2. Remove what goes, children first.
+ * 3. Make directories and rename the files into place, parents first.
+ * At any moment each path is in one of the journal's two states or, while it turns from a file into
+ * a directory or back, absent. That is why a resumed update can go in either direction.
+ */
+#include "fs/change/host_update.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "common/walk.h"
+#include "fs/change/host_dir.h"
+
+static char *temporary_name(const struct host_update *update, size_t index)
+{
+	return text_format(".sbx-%08" PRIx32 "-%zu.tmp", update->journal->token, index);
+}
+
+static int remove_temporary(const struct host_update *update, size_t index)
+{
+	_cleanup_free_ char *name = temporary_name(update, index);
+	_cleanup_close_ int fd =
+		host_update_open_staging(update, update->journal->items[index].path);
+	struct stat status;
+
+	if (!name)
+		return -ENOMEM;
+	if (fd < 0)
+		return fd == -ENOENT ? 0 : fd;
+	/* Look first: on a read-only disk, unlinkat() fails even if there is no such file. */
+	if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : negative_errno();
+	return unlinkat(fd, name, 0) < 0 ? negative_errno() : 0;
+}
+
+/*
+ * Only root can give a file to another user. If the owner cannot be set, the setuid and setgid bits
+ * are dropped; if the group cannot be set, it gets no more access than others have.
+ */
+static int set_owner_and_mode(int fd, const struct journal_version *version)
+{
+	mode_t mode = version->mode & ALLPERMS;
+
+	if (fchown(fd, version->uid, version->gid) < 0) {
+		mode &= S_ISDIR(version->mode) ? ALLPERMS : ACCESSPERMS;
+		if (fchown(fd, (uid_t)-1, version->gid) < 0 && version->gid != getegid())
+			mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+	}
+	return fchmod(fd, mode) < 0 && errno != EPERM && errno != ENOTSUP ? negative_errno() : 0;
+}
+
+static int write_symlink(int dir_fd, const char *name, const struct content *content)
+{
+	_cleanup_buffer_ struct buffer target = { 0 };
+
+	int r = blob_read_all(&content->bytes, CONTENT_LOAD_LIMIT, &target);
+	if (r < 0 || target.size == 0)
+		return r < 0 ? r : -EINVAL;
+	return symlinkat(target.data, dir_fd, name) < 0 ? negative_errno() : 0;
+}
+
+static int write_temporary(const struct host_update *update, size_t index)
+{
+	const struct journal_entry *entry = &update->journal->items[index];
+	const struct journal_version *to = entry_on_host(entry, update->to);
+	_cleanup_content_ struct content content = CONTENT_INIT;
+
+	if (!update->steps[index].needed || !mode_is_file(to->mode))
+		return 0;
+
+	_cleanup_free_ char *name = temporary_name(update, index);
+	_cleanup_close_ int dir_fd = name ? host_update_open_staging(update, entry->path) : -ENOMEM;
+	int r = dir_fd < 0 ? dir_fd : journal_open(update->journal, to, &content);
+	if (r < 0 || S_ISLNK(to->mode))
+		return r < 0 ? r : write_symlink(dir_fd, name, &content);
+
+	_cleanup_close_ int fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+					to->exact ? 0600 : to->mode & ACCESSPERMS);
+	r = fd < 0 ? negative_errno() : blob_copy(&content.bytes, fd);
+	if (r >= 0 && to->exact)
+		r = set_owner_and_mode(fd, to);
+	if (r >= 0 && journal_is_small(update->journal) && fsync(fd) < 0)
+		r = negative_errno();
+	return r;
+}
+
+/*
+ * -ESTALE if the host has changed the path since host_update_prepare(), or has a file there under
+ * the same name in another letter case.
+ */
+static int check_unchanged(int dir_fd, const char *name, const struct update_step *step)
+{
+	struct stat now;
+
+	if (fstatat(dir_fd, name, &now, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno != ENOENT ? negative_errno() : step->mode == 0 ? 0 : -ESTALE;
+	if (S_ISDIR(now.st_mode) && S_ISDIR(step->mode))
+		return 0;
+	if (now.st_mode != step->mode || now.st_ino != step->inode || now.st_size != step->size ||
+	    time_compare(now.st_mtim, step->mtime) != 0)
+		return -ESTALE;
+	return 0;
+}
+
+/* Removes what a rename cannot replace. */
+static int remove_old(const struct host_update *update, size_t index)
+{
+	const struct journal_entry *entry = &update->journal->items[index];
+	mode_t wanted = entry_on_host(entry, update->to)->mode;
+	const char *name = path_basename(entry->path);
+	struct update_step *step = &update->steps[index];
+
+	if (!step->needed || step->mode == 0 ||
+	    (wanted != 0 && S_ISDIR(wanted) == S_ISDIR(step->mode)))
+		return 0;
+
+	_cleanup_close_ int dir_fd = host_open_parent(update->root_fd, entry->path);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	int r = check_unchanged(dir_fd, name, step);
+	if (r >= 0 && unlinkat(dir_fd, name, S_ISDIR(step->mode) ? AT_REMOVEDIR : 0) < 0)
+		r = negative_errno();
+	step->mode = 0;
+	return wanted == 0 && (r == -ENOTEMPTY || r == -EBUSY) ? 0 : r;
+}
+
+static int make_directory(int dir_fd, const char *name, const struct journal_version *version)
+{
+	_cleanup_close_ int fd = ensure_directory_at(
+		dir_fd, name, version->exact ? 0700 : version->mode & ACCESSPERMS);
+
+	if (fd < 0)
+		return fd;
+	return version->exact ? set_owner_and_mode(fd, version) : 0;
+}
+
+static int move_new_in(const struct host_update *update, size_t index)
+{
+	const struct journal_entry *entry = &update->journal->items[index];
+	const struct journal_version *to = entry_on_host(entry, update->to);
+	const char *name = path_basename(entry->path);
+
+	if (!update->steps[index].needed || to->mode == 0)
+		return 0;
+
+	_cleanup_close_ int dir_fd = host_open_parent(update->root_fd, entry->path);
+	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, &update->steps[index]);
+	if (r < 0 || S_ISDIR(to->mode))
+		return r < 0 ? r : make_directory(dir_fd, name, to);
+
+	_cleanup_free_ char *temporary = temporary_name(update, index);
+	_cleanup_close_ int from_fd =
+		temporary ? host_update_open_staging(update, entry->path) : -ENOMEM;
+	if (from_fd < 0)
+		return from_fd;
+	return renameat(from_fd, temporary, dir_fd, name) < 0 ? negative_errno() : 0;
+}
+
+static int flush_parent(const struct host_update *update, size_t index)
+{
+	if (!journal_is_small(update->journal))
+		return 0;
+
+	_cleanup_free_ char *parent = path_dirname(update->journal->items[index].path);
+	if (!parent)
+		return -ENOMEM;
+
+	/* A parent that cannot be opened was removed, which flushing its own parent records. */
+	_cleanup_close_ int fd = open_beneath(update->root_fd, parent, O_RDONLY | O_DIRECTORY);
+	return fd >= 0 && fsync(fd) < 0 && errno != EINVAL ? negative_errno() : 0;
+}
+
+static const struct update_pass {
+	int (*run)(const struct host_update *update, size_t index);
+	const char *verb;     /* for errors */
+	const char *activity; /* for progress reports */
+	bool only_on_resume;
+	bool backwards;
+	bool then_flush;
+} passes[] = {
+	{ remove_temporary, "clean up after", "cleaning up", .only_on_resume = true },
+	{ write_temporary, "write", "writing files", .then_flush = true },
+	{ remove_old, "remove", "removing files", .backwards = true },
+	{ move_new_in, "write", "moving files into place", .then_flush = true },
+	{ flush_parent, "flush", "flushing", .only_on_resume = false },
+};
+
+static int run_pass(const struct host_update *update, const struct update_pass *pass,
+		    struct sbx_error *err)
+{
+	const struct journal *journal = update->journal;
+	int r = 0;
+
+	for (size_t done = 0; done < journal->count; done++) {
+		size_t index = pass->backwards ? journal->count - 1 - done : done;
+		const char *path = journal->items[index].path;
+
+		r = pass->run(update, index);
+		if (r == -ESTALE)
+			return error_set(
+				err, -EEXIST,
+				"the host changed '%s' meanwhile, or has it in another letter case",
+				path);
+		if (r < 0)
+			return error_errno(err, r, "cannot %s '%s'", pass->verb, path);
+		report_progress(update->conflicts.reporter, pass->activity, done + 1,
+				journal->count);
+	}
+
+	if (pass->then_flush && !journal_is_small(journal))
+		r = flush_file_system(update->root_fd);
+	return r < 0 ? error_errno(err, r, "cannot flush the base to its disk") : 0;
+}
+
+int host_update_run(const struct host_update *update, struct sbx_error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(passes); i++)
+		if (update->resume || !passes[i].only_on_resume)
+			r = run_pass(update, &passes[i], err);
+	return r;
+}

@@ -1,0 +1,31 @@
+/* Working out what an apply will do to the host directory, as a journal. Nothing is applied yet. */
+#pragma once
+
+#include "fs/change/changes.h"
+#include "fs/change/conflicts.h"
+#include "fs/change/host_dir.h"
+#include "fs/change/journal.h"
+
+struct journal_builder {
+	struct tree *tree;
+	struct host_dir *host;
+	bool markers; /* lines that both sides changed get conflict markers, and stop nothing */
+
+	struct journal *journal; /* empty, with its directory open; gets the entries */
+	struct conflicts *conflicts;
+	struct sbx_changes *listed; /* gets the changes, as apply reports them */
+};
+
+/* A conflict is no failure here: it is added to builder->conflicts, so that all are found. */
+int journal_build(const struct journal_builder *builder, const struct changes *changes,
+		  struct sbx_error *err);
+
+/* The last step of journal_build(): adds the directories to make and to remove. */
+int journal_build_directories(const struct journal_builder *builder,
+			      const struct candidates *candidates, struct sbx_error *err);
+
+/*
+ * The mode, before the umask, of a new file or directory that has @mode in the sandbox. What is
+ * closed to the group or to others stays closed; otherwise moving a private key would publish it.
+ */
+mode_t mode_for_new_path(mode_t mode);

@@ -1,0 +1,241 @@
+#include "fs/change/workspace_update.h"
+
+#include "common/file.h"
+#include "fs/change/sorted.h"
+
+#define TOUCHED_FILE "touched"
+
+struct workspace_update {
+	struct tree *tree;
+	const struct journal *journal;
+	struct sbx_error *err;
+};
+
+/* Whether the sandbox still has the version that was applied. */
+static int has_applied_version(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	_cleanup_content_ struct content present = CONTENT_INIT;
+
+	int r = content_in_tree(u->tree, TREE_MERGED, entry->path, &present);
+	if (r >= 0)
+		r = journal_matches(u->journal, &entry->sandbox, &present);
+	if (r < 0 && r != -ESTALE)
+		return error_errno(u->err, r, "cannot read '%s'", entry->path);
+	return r > 0;
+}
+
+typedef int tree_write_fn(struct tree *tree, const char *path, mode_t mode,
+			  const struct blob *bytes, struct sbx_error *err);
+
+static int write_version(const struct workspace_update *u, tree_write_fn *write,
+			 const struct journal_entry *entry, const struct journal_version *version)
+{
+	_cleanup_content_ struct content content = CONTENT_INIT;
+
+	int r = journal_open(u->journal, version, &content);
+	if (r < 0)
+		return error_errno(u->err, r, "cannot read the copy of '%s'", entry->path);
+	return write(u->tree, entry->path, mode_is_file(content.mode) ? content.mode : 0,
+		     &content.bytes, u->err);
+}
+
+static int find_mode(const struct workspace_update *u, enum tree_side side, const char *path,
+		     mode_t *ret)
+{
+	int r = mode_in_tree(u->tree, side, path, ret);
+
+	return r < 0 ? error_errno(u->err, r, "cannot look at '%s'", path) : 0;
+}
+
+/* A merged file holds host edits that the sandbox has not read, so it is not TREE_DROP_APPLIED. */
+static int drop_file(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	bool merged = entry->after.copy != entry->sandbox.copy;
+
+	int r = has_applied_version(u, entry);
+	if (r <= 0)
+		return r;
+	return tree_drop(u->tree, entry->path, merged ? 0 : TREE_DROP_APPLIED, u->err);
+}
+
+/* If the host now has the same type at @path, drops the sandbox's so that it follows the host. */
+static int drop_directory(const struct workspace_update *u, const char *path)
+{
+	mode_t ours, theirs;
+
+	int r = find_mode(u, TREE_MERGED, path, &ours);
+	if (r >= 0)
+		r = find_mode(u, TREE_BASE, path, &theirs);
+	if (r < 0 || (ours & S_IFMT) != (theirs & S_IFMT))
+		return r;
+
+	r = tree_drop(u->tree, path, TREE_DROP_APPLIED, u->err);
+	return r == -ENOTDIR ? 0 : r;
+}
+
+static int drop_applied(const struct workspace_update *u)
+{
+	const struct journal *journal = u->journal;
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < journal->count; i++)
+		if (entry_is_change(&journal->items[i]))
+			r = drop_file(u, &journal->items[i]);
+	for (size_t i = journal->count; r >= 0 && i-- > 0;)
+		if (!entry_is_change(&journal->items[i]))
+			r = drop_directory(u, journal->items[i].path);
+	return r;
+}
+
+/* @candidate is NULL for a path that the sandbox has not touched. */
+typedef int entry_fn(const struct workspace_update *u, const struct journal_entry *entry,
+		     const struct candidate *candidate);
+
+static int for_each_change(const struct workspace_update *u, entry_fn *each)
+{
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+
+	int r = tree_candidates(u->tree, &touched, u->err);
+	for (size_t i = 0; r >= 0 && i < u->journal->count; i++) {
+		const struct journal_entry *entry = &u->journal->items[i];
+
+		if (entry_is_change(entry))
+			r = each(u, entry, sorted_find(SORTED(&touched), entry->path));
+	}
+	return r;
+}
+
+static int set_original_to_applied(const struct workspace_update *u,
+				   const struct journal_entry *entry,
+				   const struct candidate *candidate)
+{
+	return candidate ? write_version(u, tree_set_original, entry, &entry->sandbox) : 0;
+}
+
+static int reset_original(const struct workspace_update *u, const struct journal_entry *entry,
+			  const struct candidate *candidate)
+{
+	return candidate ? write_version(u, tree_set_original, entry, &entry->original) : 0;
+}
+
+static int reset_lost_original(const struct workspace_update *u, const struct journal_entry *entry,
+			       const struct candidate *candidate)
+{
+	return candidate && candidate->original_lost ? reset_original(u, entry, candidate) : 0;
+}
+
+int workspace_after_apply(struct tree *tree, bool base_is_revision, const struct journal *journal,
+			  struct sbx_error *err)
+{
+	const struct workspace_update u = { tree, journal, err };
+
+	int r = base_is_revision ? for_each_change(&u, set_original_to_applied) : drop_applied(&u);
+	return r < 0 ? r : tree_sync(tree, err);
+}
+
+int workspace_after_failed_apply(struct tree *tree, const struct journal *journal,
+				 struct sbx_error *err)
+{
+	const struct workspace_update u = { tree, journal, err };
+
+	int r = for_each_change(&u, reset_lost_original);
+	return r < 0 ? r : tree_sync(tree, err);
+}
+
+/* For a path that the sandbox has left alone since the apply: writes its version again. */
+static int rewrite_change(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	mode_t present;
+
+	int r = find_mode(u, TREE_MERGED, entry->path, &present);
+	if (r >= 0 && (entry->sandbox.mode != 0 || mode_is_file(present)))
+		r = write_version(u, tree_put, entry, &entry->sandbox);
+	return r < 0 ? r : write_version(u, tree_set_original, entry, &entry->original);
+}
+
+/*
+ * For a path that the sandbox has touched since the apply: keeps that work, and sets its original.
+ * The work started from the result of the apply, which includes the host's edits, so it is compared
+ * with what the host had then. If the file is still as it was applied, the old original is right.
+ */
+static int keep_later_work(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	int r = has_applied_version(u, entry);
+
+	return r < 0 ? r
+		     : write_version(u, tree_set_original, entry,
+				     r ? &entry->original : &entry->before);
+}
+
+/*
+ * Fills @out with a '1' for each entry that the sandbox has touched since the apply, else a '0'.
+ * The answer is saved, since after a crash the files that the undo wrote would pass for later work.
+ */
+static int find_touched(const struct workspace_update *u, struct buffer *out)
+{
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+	const struct journal *journal = u->journal;
+
+	int r = read_file_at(journal->dir_fd, TOUCHED_FILE, journal->count, out);
+	if (r == -ENOENT) {
+		r = tree_candidates(u->tree, &touched, u->err);
+		if (r < 0)
+			return r;
+		for (size_t i = 0; i < journal->count; i++) {
+			const char *path = journal->items[i].path;
+
+			buffer_append_string(out, sorted_find(SORTED(&touched), path) ? "1" : "0");
+		}
+		r = out->failed ? -ENOMEM
+				: write_file_at(journal->dir_fd, TOUCHED_FILE, out->data, out->size,
+						0600, WRITE_FILE_SYNC);
+	}
+	if (r >= 0 && out->size != journal->count)
+		r = -EBADMSG;
+	return r < 0 ? error_errno(u->err, r, "cannot use the undo record") : 0;
+}
+
+/* If the apply removed a directory from the host, removes it from the workspace again. */
+static int remove_directory_again(const struct workspace_update *u,
+				  const struct journal_entry *entry)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	mode_t present;
+
+	if (entry_is_change(entry) || entry->after.mode != 0)
+		return 0;
+
+	int r = find_mode(u, TREE_MERGED, entry->path, &present);
+	if (r < 0 || !S_ISDIR(present))
+		return r;
+
+	r = tree_list(u->tree, TREE_MERGED, entry->path, &names);
+	if (r < 0)
+		return error_errno(u->err, r, "cannot list '%s'", entry->path);
+	r = names.count == 0 ? tree_put(u->tree, entry->path, 0, NULL, u->err) : 0;
+	return r == -ENOTEMPTY ? 0 : r;
+}
+
+static int rewrite_changes(const struct workspace_update *u)
+{
+	_cleanup_buffer_ struct buffer touched = { 0 };
+	const struct journal *journal = u->journal;
+
+	int r = find_touched(u, &touched);
+	for (size_t i = 0; r >= 0 && i < journal->count; i++)
+		if (entry_is_change(&journal->items[i]))
+			r = (touched.data[i] == '1' ? keep_later_work
+						    : rewrite_change)(u, &journal->items[i]);
+	for (size_t i = journal->count; r >= 0 && i-- > 0;)
+		r = remove_directory_again(u, &journal->items[i]);
+	return r;
+}
+
+int workspace_after_undo(struct tree *tree, bool base_is_revision, const struct journal *journal,
+			 struct sbx_error *err)
+{
+	const struct workspace_update u = { tree, journal, err };
+
+	int r = base_is_revision ? for_each_change(&u, reset_original) : rewrite_changes(&u);
+	return r < 0 ? r : tree_sync(tree, err);
+}

@@ -1,0 +1,36 @@
+/* Opening a sandbox's workspace without a mount, with the paths that a verb has selected. */
+#pragma once
+
+#include "fs/change/changes.h"
+#include "launcher/api/workspace/halt.h"
+#include "launcher/state/sandbox.h"
+
+/* It points into itself, so it cannot be moved. */
+struct workspace_access {
+	struct tree *tree;
+	struct change_selection selection;
+	struct changes changes; /* empty until they are collected */
+
+	const struct sandbox_spec *spec;
+	struct pathspec *pathspec;
+	struct strv exclude_files;
+	struct ignore_context ignore;
+	struct exclusive exclusive;
+};
+
+/* Both fill the zeroed @out, which needs clearing even after a failure. @flags: sbx_change_flags.
+ */
+
+/* Opens it for reading, which works at any time, and collects the changes. */
+int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
+			   unsigned flags, struct workspace_access *out, struct sbx_error *err);
+
+/* Opens it for writing. It stops the keeper, or refuses in the name of @verb while a command runs.
+ */
+int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
+			     const char *const *pathspecs, unsigned flags,
+			     struct workspace_access *out, struct sbx_error *err);
+
+void workspace_access_clear(struct workspace_access *workspace);
+
+#define _cleanup_workspace_ _cleanup_(workspace_access_clear)
