@@ -1,4 +1,3 @@
-/* Reading and matching attribute files, as gitattributes(5) describes them. */
 #include "fs/git/attributes.h"
 
 #include "common/glob.h"
@@ -67,7 +66,7 @@ static const char *unquote(const char *text, struct buffer *out)
 	return text + 1;
 }
 
-/* 1 if @text says something, else 0 or -ENOMEM. */
+/* 1 if @text is a rule or a macro, 0 if it is to be skipped, or -ENOMEM. */
 static int parse_line(const char *text, struct attribute_line *out)
 {
 	_cleanup_buffer_ struct buffer pattern = { 0 };
@@ -163,7 +162,7 @@ static enum attribute_value value_of(const char *word)
 	return VALUE_UNSPECIFIED;
 }
 
-static void decide(const char *word, struct attributes *attributes)
+static void set_if_undecided(const char *word, struct attributes *attributes)
 {
 	const char *name = word + (word[0] == '-' || word[0] == '!');
 
@@ -187,7 +186,7 @@ static const struct strv *find_macro(const struct macro_files *macros, const cha
 	return NULL;
 }
 
-/* A later word outranks an earlier one, and a macro's words stand where it does. */
+/* A later word overrides an earlier one. A macro counts as its words, at its own position. */
 static void apply_words(const struct strv *words, const struct macro_files *macros,
 			unsigned *expansions, struct attributes *attributes)
 {
@@ -195,11 +194,11 @@ static void apply_words(const struct strv *words, const struct macro_files *macr
 		const char *word = words->items[i];
 		const struct strv *expansion = find_macro(macros, word);
 
-		decide(word, attributes);
+		set_if_undecided(word, attributes);
 		if (expansion && ++*expansions <= MAX_EXPANSIONS)
 			apply_words(expansion, macros, expansions, attributes);
 		else if (streq(word, "binary"))
-			decide("-text", attributes);
+			set_if_undecided("-text", attributes);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* .gitattributes, as far as they change the bytes that a checkout writes. */
+/* Reading and matching gitattributes(5), as far as they change what a checkout writes. */
 #pragma once
 
 #include <stddef.h>
@@ -14,7 +14,7 @@ enum attribute {
 };
 
 enum attribute_value {
-	VALUE_UNDECIDED,   /* no rule has spoken yet */
+	VALUE_UNDECIDED,   /* no rule has set it yet */
 	VALUE_UNSPECIFIED, /* "!name", or a value that means nothing here */
 	VALUE_SET,
 	VALUE_UNSET,
@@ -32,7 +32,7 @@ struct attributes {
 
 struct attribute_file;
 
-/* As in git, a malformed line says nothing. 0 or -ENOMEM. */
+/* As in git, a malformed line is skipped. 0 or -ENOMEM. */
 int attribute_file_parse(const char *text, size_t size, struct attribute_file **ret);
 void attribute_file_free(struct attribute_file *file);
 
@@ -46,8 +46,8 @@ struct macro_files {
 };
 
 /*
- * Decides what @file (may be NULL) says of the file at @path, counted from its own directory, and
- * @attributes leaves undecided. So go from the strongest file to the weakest.
+ * Sets the undecided @attributes that @file (may be NULL) gives to @path, which counts from @file's
+ * directory. The first value wins, so call it for the strongest file first.
  */
 void attribute_file_apply(const struct attribute_file *file, const char *path,
 			  const struct macro_files *macros, struct attributes *attributes);

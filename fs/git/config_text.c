@@ -1,12 +1,10 @@
-/* The syntax of git's config files, as git-config(1) gives it. */
 #include "fs/git/config_text.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "common/text.h"
 
-struct parser {
+struct config_parser {
 	const char *at;
 	const char *end;
 	struct buffer section;
@@ -37,7 +35,7 @@ static bool is_blank(char c)
 }
 
 /* CRLF reads as one newline, and so does the end of the text. */
-static char next(struct parser *parser)
+static char next(struct config_parser *parser)
 {
 	if (parser->at == parser->end)
 		return '\n';
@@ -48,14 +46,14 @@ static char next(struct parser *parser)
 	return c;
 }
 
-static char skip_blanks(struct parser *parser, char c)
+static char skip_blanks(struct config_parser *parser, char c)
 {
 	while (is_blank(c))
 		c = next(parser);
 	return c;
 }
 
-static void skip_line(struct parser *parser)
+static void skip_line(struct config_parser *parser)
 {
 	while (next(parser) != '\n')
 		;
@@ -66,7 +64,7 @@ static const char *string_of(const struct buffer *buffer)
 	return buffer->size > 0 ? buffer->data : "";
 }
 
-static int parse_subsection(struct parser *parser)
+static int parse_subsection(struct config_parser *parser)
 {
 	for (char c = next(parser); c != '"'; c = next(parser)) {
 		if (c == '\\')
@@ -79,7 +77,7 @@ static int parse_subsection(struct parser *parser)
 }
 
 /* [section], [section "subsection"], or the older [section.subsection], which folds case. */
-static int parse_header(struct parser *parser)
+static int parse_header(struct config_parser *parser)
 {
 	char c = next(parser);
 
@@ -105,7 +103,7 @@ static int parse_header(struct parser *parser)
 	return parse_subsection(parser);
 }
 
-static int parse_escape(struct parser *parser)
+static int parse_escape(struct config_parser *parser)
 {
 	char c = next(parser);
 
@@ -117,7 +115,7 @@ static int parse_escape(struct parser *parser)
 	return -EBADMSG;
 }
 
-static int parse_value(struct parser *parser)
+static int parse_value(struct config_parser *parser)
 {
 	struct buffer *value = &parser->value;
 	size_t kept = 0; /* without the blanks that may turn out to be trailing */
@@ -150,7 +148,7 @@ static int parse_value(struct parser *parser)
 	return quoted ? -EBADMSG : 0;
 }
 
-static int parse_entry(struct parser *parser, char c, config_visit_fn *visit, void *userdata)
+static int parse_entry(struct config_parser *parser, char c, config_visit_fn *visit, void *userdata)
 {
 	if (!is_letter(c) || parser->section.size == 0)
 		return -EBADMSG;
@@ -179,7 +177,7 @@ static int parse_entry(struct parser *parser, char c, config_visit_fn *visit, vo
 	return visit(userdata, &entry);
 }
 
-static void parser_clear(struct parser *parser)
+static void parser_clear(struct config_parser *parser)
 {
 	buffer_clear(&parser->section);
 	buffer_clear(&parser->subsection);
@@ -192,7 +190,7 @@ int config_parse(const char *text, size_t size, config_visit_fn *visit, void *us
 	if (size == 0)
 		return 0;
 
-	_cleanup_(parser_clear) struct parser parser = { .at = text, .end = text + size };
+	_cleanup_(parser_clear) struct config_parser parser = { .at = text, .end = text + size };
 	parser.at += utf8_mark_size(text, size);
 
 	while (parser.at < parser.end) {

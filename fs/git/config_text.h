@@ -1,8 +1,5 @@
-/* The syntax of git's config files, in both directions. Nothing here looks at a disk. */
+/* Parsing and writing the syntax of git-config(1). Nothing here looks at a disk. */
 #pragma once
-
-#include <stdbool.h>
-#include <stddef.h>
 
 #include "common/buffer.h"
 
@@ -26,7 +23,7 @@ int config_parse(const char *text, size_t size, config_visit_fn *visit, void *us
  */
 bool config_entry_is(const struct config_entry *entry, const char *key);
 
-/* Starts zeroed, and lays entries out as git does. @text.failed tells of a failed allocation. */
+/* Starts zeroed, and lays entries out as git does. A failed allocation sets @text.failed. */
 struct config_writer {
 	struct buffer text;
 	struct buffer header; /* the last one written */

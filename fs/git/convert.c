@@ -1,4 +1,3 @@
-/* Line ends, $Id$ and LFS pointers. No filter program ever runs. */
 #include "fs/git/convert.h"
 
 #include "common/text.h"
@@ -90,7 +89,7 @@ static const char *ident_end(const char *at, const char *end)
 	for (const char *c = at + 1; c < end && *c != '\n'; c++) {
 		if (*c == '$')
 			return c + 1;
-		/* More than one word is another version control system's. */
+		/* With more than one word, it belongs to another version control system. */
 		if (*c == ' ' && c > at + 1 && c + 1 < end && c[1] != '$')
 			break;
 	}

@@ -1,7 +1,5 @@
-/* What a checkout does to a blob's bytes on their way to the work tree. */
+/* What a checkout does to a blob: line ends, $Id$ and LFS. No filter program ever runs. */
 #pragma once
-
-#include <stdint.h>
 
 #include "fs/git/attributes.h"
 #include "fs/git/module.h"

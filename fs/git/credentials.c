@@ -1,10 +1,10 @@
 /*
  * A config is parsed and written anew, so that no spelling (quotes, continued lines, comments) can
- * carry a credential past the rules. One that git wrote and that holds none comes out unchanged.
+ * carry a credential past the rules. A config that git wrote, and that holds no credential, comes
+ * out unchanged.
  */
 #include "fs/git/credentials.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "common/path.h"
@@ -17,7 +17,7 @@ static const char *const secret_suffixes[] = {
 	"token",       "secret", "apikey", "api-key",  "credentials",
 };
 
-/* A config, a lock or a backup of one; or a credential store, of which nothing parses. */
+/* A config, its lock file or a backup; or a credential store, which is stripped to nothing. */
 bool credentials_in_name(const char *name)
 {
 	const char *rest = text_after(name, "config");

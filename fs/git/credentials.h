@@ -1,12 +1,9 @@
 /* Keeping the credentials in a git config out of a sandbox. Nothing here looks at a disk. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "common/buffer.h"
 
-/* Whether a path that ends in @name could pass the next test. */
+/* A quick first check: false if no path that ends in @name passes credentials_in_git_path(). */
 bool credentials_in_name(const char *name);
 /*
  * Whether @path, counted from a git directory, names a config, a copy of one or a credential store:

@@ -2,7 +2,7 @@
  * The index that goes with a revision base. `git read-tree` would leave sizes and times out, and
  * the first `git status` would then read every file through FUSE.
  */
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 #include "fs/git/snapshot.h"
 
 enum {
@@ -18,28 +18,28 @@ struct indexer {
 	size_t path_count;
 };
 
-static int add_directory(struct indexer *indexer, const struct snapshot_place *place);
+static int add_directory(struct indexer *indexer, const struct snapshot_path *found);
 
-static int add_file(struct indexer *indexer, const struct snapshot_place *place)
+static int add_file(struct indexer *indexer, const struct snapshot_path *found)
 {
 	git_index_entry entry = {
-		.path = place->path,
-		.mode = place->entry->mode,
-		.id = place->entry->id,
-		.ino = (uint32_t)snapshot_inode_number(place->path),
+		.path = found->path,
+		.mode = found->entry->mode,
+		.id = found->entry->id,
+		.ino = (uint32_t)snapshot_inode_number(found->path),
 		.uid = indexer->reader->uid,
 		.gid = indexer->reader->gid,
 		.mtime.seconds = (int32_t)indexer->snapshot.time,
 		.ctime.seconds = (int32_t)indexer->snapshot.time,
 	};
 
-	if (indexer->reader->skip(indexer->reader->userdata, place->path)) {
+	if (indexer->reader->skip(indexer->reader->userdata, found->path)) {
 		entry.flags_extended = GIT_INDEX_ENTRY_SKIP_WORKTREE;
-	} else if (!snapshot_is_directory(place->entry)) {
-		int r = snapshot_measure(&indexer->snapshot, place);
+	} else if (!snapshot_is_directory(found->entry)) {
+		int r = snapshot_find_size(&indexer->snapshot, found);
 		if (r < 0)
 			return r;
-		entry.file_size = (uint32_t)place->entry->size;
+		entry.file_size = (uint32_t)found->entry->size;
 	}
 
 	/* A name that libgit2 will not have in an index shows as untracked. */
@@ -57,22 +57,22 @@ static int add_entry(struct indexer *indexer, struct snapshot_directory *parent,
 	if (++indexer->path_count > MAX_PATHS)
 		return -E2BIG;
 
-	const struct snapshot_place place = { indexer->path.data, parent, entry };
-	return entry->mode == GIT_FILEMODE_TREE ? add_directory(indexer, &place)
-						: add_file(indexer, &place);
+	const struct snapshot_path found = { indexer->path.data, parent, entry };
+	return entry->mode == GIT_FILEMODE_TREE ? add_directory(indexer, &found)
+						: add_file(indexer, &found);
 }
 
-static int add_directory(struct indexer *indexer, const struct snapshot_place *place)
+static int add_directory(struct indexer *indexer, const struct snapshot_path *found)
 {
-	int r = snapshot_load(&indexer->snapshot, place);
+	int r = snapshot_load(&indexer->snapshot, found);
 	if (r < 0)
 		return r;
 
-	struct snapshot_directory *directory = place->entry->directory;
-	r = buffer_append_string(&indexer->path, place->parent ? "/" : "");
+	struct snapshot_directory *directory = found->entry->directory;
+	r = buffer_append_string(&indexer->path, found->parent ? "/" : "");
 	for (size_t i = 0; r >= 0 && i < directory->count; i++)
 		r = add_entry(indexer, directory, &directory->entries[i]);
-	snapshot_unload(place->entry);
+	snapshot_unload(found->entry);
 	return r;
 }
 
@@ -95,12 +95,12 @@ int index_write(const struct revision_source *source, const char *path,
 		return error_set(err, libgit2_errno(), "cannot make '%s': %s", path,
 				 libgit2_reason());
 
-	r = add_directory(&indexer, &(struct snapshot_place){ "", NULL, &indexer.snapshot.root });
+	r = add_directory(&indexer, &(struct snapshot_path){ "", NULL, &indexer.snapshot.root });
 	if (r == -E2BIG)
 		return error_set(err, r, "commit %s has more than %d paths; use --git none",
 				 source->commit, MAX_PATHS);
 	if (r < 0)
-		return snapshot_explain(r, indexer.path.data ? indexer.path.data : "", err);
+		return snapshot_error(r, indexer.path.data ? indexer.path.data : "", err);
 	if (git_index_write(indexer.index) < 0)
 		return error_set(err, libgit2_errno(), "cannot write '%s': %s", path,
 				 libgit2_reason());

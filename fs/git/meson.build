@@ -1,17 +1,5 @@
-fs_sources += files(
-  'attributes.c',
-  'config_text.c',
-  'convert.c',
-  'credentials.c',
-  'loader.c',
-)
+fs_sources += files('attributes.c', 'config_text.c', 'convert.c', 'credentials.c', 'loader.c')
 
 git_module_sources += files(
-  'content.c',
-  'index.c',
-  'merge.c',
-  'module.c',
-  'patch.c',
-  'revision.c',
-  'snapshot.c',
+  'compare.c', 'index.c', 'module.c', 'revision.c', 'snapshot.c', 'snapshot_file.c',
 )

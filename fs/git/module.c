@@ -1,7 +1,7 @@
 /* The entry point of sbx-git.so, and libgit2's settings for the process that loads it. */
 #include <git2.h>
 
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 
 enum {
 	PACK_WINDOW_SIZE = 32 << 20,
@@ -38,7 +38,7 @@ const struct git_module *sbx_git_module(void)
 
 	if (users < 0)
 		return NULL;
-	/* These hold for the whole process, so a host that uses libgit2 itself keeps its own. */
+	/* The settings are process-wide, so leave them if the program already uses libgit2. */
 	if (users == 1) {
 		git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
 		git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)PACK_WINDOW_SIZE);

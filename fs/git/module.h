@@ -1,11 +1,9 @@
 /*
- * What needs libgit2: patches, merges and revisions. It lives in the module sbx-git.so, since
- * loading libgit2 takes about as long as starting a sandbox. No git config has a say in any of it.
+ * What needs libgit2: patches, merges and revisions. It lives in the module sbx-git.so, loaded on
+ * demand, since loading libgit2 takes about as long as starting a sandbox. It reads no git config.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/types.h>
 
 #include "common/buffer.h"
@@ -59,7 +57,7 @@ enum {
 	REVISION_ID_SIZE = 40, /* in hex digits: libgit2 reads SHA-1 repositories only */
 };
 
-/* Takes the id of a commit that the repository once had. */
+/* The message for a pruned commit. Its argument is the commit's id. */
 #define COMMIT_GONE_FORMAT                                                                         \
 	"commit %s is no longer in the repository: git gc has pruned it; fetch it again, or "      \
 	"save the sandbox's own files with `sbxctl diff`"
@@ -103,8 +101,9 @@ struct git_module {
 			     struct sbx_error *err);
 
 	/*
-	 * Makes the file @path an index of the whole commit, with the stamps that such a
-	 * base reports, so that git finds it clean without reading a file.
+	 * Writes an index of the whole commit to the file @path. It has the sizes, times and inode
+	 * numbers that open_revision() reports, so git finds the work tree clean without reading a
+	 * file.
 	 */
 	int (*write_index)(const struct revision_source *source, const char *path,
 			   const struct index_reader *reader, struct sbx_error *err);

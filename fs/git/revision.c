@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/platform.h"
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 #include "fs/git/snapshot.h"
 #include "fs/layer/base.h"
 
@@ -25,7 +25,7 @@ static struct revision_base *revision_of(struct base *base)
 	return (struct revision_base *)base;
 }
 
-static int find(struct revision_base *revision, const char *path, struct snapshot_place *ret)
+static int find(struct revision_base *revision, const char *path, struct snapshot_path *ret)
 {
 	struct buffer *full = &revision->path;
 
@@ -51,19 +51,22 @@ static int revision_stat(struct base *base, const char *path, struct stat *ret)
 {
 	struct revision_base *revision = revision_of(base);
 	const struct timespec time = { .tv_sec = revision->snapshot.time };
-	struct snapshot_place place;
+	struct snapshot_path found;
 
-	int r = find(revision, path, &place);
-	if (r >= 0 && !snapshot_is_directory(place.entry))
-		r = snapshot_measure(&revision->snapshot, &place);
+	int r = find(revision, path, &found);
+	if (r >= 0 && !snapshot_is_directory(found.entry))
+		r = snapshot_find_size(&revision->snapshot, &found);
 	if (r < 0)
 		return r;
 
-	uint64_t size = snapshot_is_directory(place.entry) ? DIRECTORY_SIZE : place.entry->size;
+	uint64_t size = snapshot_is_directory(found.entry) ? DIRECTORY_SIZE : found.entry->size;
 	*ret = (struct stat){
-		.st_mode = mode_of(place.entry),
-		.st_ino = snapshot_inode_number(place.path),
-		/* Of a directory too, where it says that subdirectories are not counted. */
+		.st_mode = mode_of(found.entry),
+		.st_ino = snapshot_inode_number(found.path),
+		/*
+		 * For a directory, 1 tells tools such as find that it has no count of
+		 * subdirectories.
+		 */
 		.st_nlink = 1,
 		.st_uid = revision->uid,
 		.st_gid = revision->gid,
@@ -79,15 +82,15 @@ static int revision_stat(struct base *base, const char *path, struct stat *ret)
 static int revision_list(struct base *base, const char *path, struct strv *out)
 {
 	struct revision_base *revision = revision_of(base);
-	struct snapshot_place place;
+	struct snapshot_path found;
 
-	int r = find(revision, path, &place);
+	int r = find(revision, path, &found);
 	if (r >= 0)
-		r = snapshot_load(&revision->snapshot, &place);
+		r = snapshot_load(&revision->snapshot, &found);
 	if (r < 0)
 		return r;
 
-	const struct snapshot_directory *directory = place.entry->directory;
+	const struct snapshot_directory *directory = found.entry->directory;
 	for (size_t i = 0; r >= 0 && i < directory->count; i++)
 		r = strv_add(out, directory->entries[i].name);
 	return r;
@@ -96,29 +99,29 @@ static int revision_list(struct base *base, const char *path, struct strv *out)
 static int revision_open_file(struct base *base, const char *path, struct blob *ret)
 {
 	struct revision_base *revision = revision_of(base);
-	struct snapshot_place place;
+	struct snapshot_path found;
 
-	int r = find(revision, path, &place);
+	int r = find(revision, path, &found);
 	if (r < 0)
 		return r;
-	if (place.entry->mode == GIT_FILEMODE_LINK)
+	if (found.entry->mode == GIT_FILEMODE_LINK)
 		return -ELOOP;
-	return snapshot_open_file(&revision->snapshot, &place, ret);
+	return snapshot_open_file(&revision->snapshot, &found, ret);
 }
 
 static int revision_read_link(struct base *base, const char *path, char **ret)
 {
 	struct revision_base *revision = revision_of(base);
 	_cleanup_(git_odb_object_freep) git_odb_object *object = NULL;
-	struct snapshot_place place;
+	struct snapshot_path found;
 
-	int r = find(revision, path, &place);
+	int r = find(revision, path, &found);
 	if (r < 0)
 		return r;
-	if (place.entry->mode != GIT_FILEMODE_LINK)
+	if (found.entry->mode != GIT_FILEMODE_LINK)
 		return -EINVAL;
 
-	r = snapshot_read_blob(&revision->snapshot, place.entry, &object);
+	r = snapshot_read_blob(&revision->snapshot, found.entry, &object);
 	if (r < 0)
 		return r;
 
@@ -149,20 +152,20 @@ static const struct base_ops revision_ops = {
 static int load_root(struct revision_base *revision, const struct revision_source *source,
 		     struct sbx_error *err)
 {
-	struct snapshot_place place;
+	struct snapshot_path found;
 
 	if (buffer_append_string(&revision->path, source->directory) < 0)
 		return error_oom(err);
 	revision->directory_size = revision->path.size;
 
-	int r = find(revision, "", &place);
+	int r = find(revision, "", &found);
 	if (r >= 0)
-		r = snapshot_load(&revision->snapshot, &place);
+		r = snapshot_load(&revision->snapshot, &found);
 	if (r == -ENOENT)
 		return error_set(err, -EINVAL,
 				 "commit %s has no directory '%s'; choose another --base or --rev",
 				 source->commit, source->directory);
-	return r < 0 ? snapshot_explain(r, source->directory, err) : 0;
+	return r < 0 ? snapshot_error(r, source->directory, err) : 0;
 }
 
 int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err)

@@ -11,7 +11,7 @@
 
 #include "common/dot_git.h"
 #include "common/text.h"
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 #include "fs/layer/base.h"
 
 enum {
@@ -26,7 +26,7 @@ enum {
 
 DEFINE_CLEANUP(git_commit *, git_commit_free)
 
-struct name {
+struct path_component {
 	const char *data;
 	size_t size;
 };
@@ -61,7 +61,7 @@ int snapshot_read_blob(struct snapshot *snapshot, const struct snapshot_entry *e
 }
 
 /* A tree object can hold any bytes for a name. */
-static bool is_servable(const char *name)
+static bool is_safe_name(const char *name)
 {
 	size_t size = strlen(name);
 
@@ -82,7 +82,7 @@ static int compare_entries(const void *left, const void *right)
 
 static int compare_name(const void *key, const void *item)
 {
-	const struct name *name = key;
+	const struct path_component *name = key;
 	const struct snapshot_entry *entry = item;
 	int order = strncmp(name->data, entry->name, name->size);
 
@@ -90,7 +90,7 @@ static int compare_name(const void *key, const void *item)
 }
 
 static struct snapshot_entry *find_entry(const struct snapshot_directory *directory,
-					 struct name name)
+					 struct path_component name)
 {
 	if (directory->count == 0)
 		return NULL;
@@ -98,7 +98,7 @@ static struct snapshot_entry *find_entry(const struct snapshot_directory *direct
 		       compare_name);
 }
 
-/* Of entries with one name, which git never writes, the same one is always kept. */
+/* git never writes two entries with one name. If a tree has them, the sort decides which stays. */
 static int read_entries(struct snapshot_directory *directory)
 {
 	size_t total = git_tree_entrycount(directory->tree);
@@ -119,7 +119,7 @@ static int read_entries(struct snapshot_directory *directory)
 
 	size_t kept = 0;
 	for (size_t i = 0; i < total; i++)
-		if (is_servable(entries[i].name) &&
+		if (is_safe_name(entries[i].name) &&
 		    (kept == 0 || !streq(entries[i].name, entries[kept - 1].name)))
 			entries[kept++] = entries[i];
 	directory->entries = entries;
@@ -131,7 +131,7 @@ static int read_attributes(struct snapshot *snapshot, struct snapshot_directory 
 {
 	static const char name[] = ".gitattributes";
 	const struct snapshot_entry *entry =
-		find_entry(directory, (struct name){ name, sizeof(name) - 1 });
+		find_entry(directory, (struct path_component){ name, sizeof(name) - 1 });
 	_cleanup_(git_odb_object_freep) git_odb_object *object = NULL;
 
 	if (!entry || snapshot_is_directory(entry) || entry->mode == GIT_FILEMODE_LINK)
@@ -160,10 +160,10 @@ void snapshot_unload(struct snapshot_entry *entry)
 	free(directory);
 }
 
-int snapshot_load(struct snapshot *snapshot, const struct snapshot_place *place)
+int snapshot_load(struct snapshot *snapshot, const struct snapshot_path *found)
 {
-	struct snapshot_entry *entry = place->entry;
-	struct snapshot_directory *parent = place->parent;
+	struct snapshot_entry *entry = found->entry;
+	struct snapshot_directory *parent = found->parent;
 
 	if (entry->directory)
 		return 0;
@@ -201,29 +201,29 @@ static void unload_others(struct snapshot_directory *directory, const struct sna
 			snapshot_unload(&directory->entries[i]);
 }
 
-int snapshot_find(struct snapshot *snapshot, const char *path, struct snapshot_place *ret)
+int snapshot_find(struct snapshot *snapshot, const char *path, struct snapshot_path *ret)
 {
-	struct snapshot_place place = { .path = path, .entry = &snapshot->root };
-	bool thin_out = snapshot->loaded > MAX_LOADED_ENTRIES && *path;
+	struct snapshot_path found = { .path = path, .entry = &snapshot->root };
+	bool evict = snapshot->loaded > MAX_LOADED_ENTRIES && *path;
 
-	if (thin_out)
+	if (evict)
 		snapshot->loaded = 0;
 	while (*path) {
-		const struct name name = { path, strcspn(path, "/") };
+		const struct path_component name = { path, strcspn(path, "/") };
 
-		int r = snapshot_load(snapshot, &place);
+		int r = snapshot_load(snapshot, &found);
 		if (r < 0)
 			return r;
 
-		place.parent = place.entry->directory;
-		place.entry = find_entry(place.parent, name);
-		if (thin_out)
-			unload_others(place.parent, place.entry);
-		if (!place.entry)
+		found.parent = found.entry->directory;
+		found.entry = find_entry(found.parent, name);
+		if (evict)
+			unload_others(found.parent, found.entry);
+		if (!found.entry)
 			return -ENOENT;
 		path += name.size + (path[name.size] == '/');
 	}
-	*ret = place;
+	*ret = found;
 	return 0;
 }
 
@@ -310,7 +310,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	attribute_file_free(snapshot->local_attributes);
 }
 
-int snapshot_explain(int code, const char *path, struct sbx_error *err)
+int snapshot_error(int code, const char *path, struct sbx_error *err)
 {
 	if (code != -EIO)
 		return error_errno(err, code, "cannot read '/%s' of the revision", path);

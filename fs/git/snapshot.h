@@ -42,7 +42,7 @@ struct snapshot {
 	git_repository *repository; /* of @odb alone: it has no config, refs or work tree */
 	time_t time;		    /* the commit's */
 	struct snapshot_entry root;
-	size_t loaded; /* entries, since the directories were last thinned out */
+	size_t loaded; /* entries loaded since directories were last evicted */
 
 	char *lfs_dir;
 	struct checkout_settings checkout; /* without its texts */
@@ -50,8 +50,8 @@ struct snapshot {
 	struct attribute_file *local_attributes;
 };
 
-/* A file or directory. Its pointers last until the next snapshot_find(). */
-struct snapshot_place {
+/* A path and the entry that it leads to. The pointers last until the next snapshot_find(). */
+struct snapshot_path {
 	const char *path;
 	struct snapshot_directory *parent; /* NULL for the root */
 	struct snapshot_entry *entry;
@@ -62,13 +62,13 @@ int snapshot_open(const struct revision_source *source, struct snapshot *out,
 		  struct sbx_error *err);
 void snapshot_clear(struct snapshot *snapshot);
 
-int snapshot_find(struct snapshot *snapshot, const char *path, struct snapshot_place *ret);
+int snapshot_find(struct snapshot *snapshot, const char *path, struct snapshot_path *ret);
 
-/* Loads place->entry->directory. -ENOENT if the entry is no directory. */
-int snapshot_load(struct snapshot *snapshot, const struct snapshot_place *place);
+/* Loads found->entry->directory. -ENOENT if the entry is no directory. */
+int snapshot_load(struct snapshot *snapshot, const struct snapshot_path *found);
 void snapshot_unload(struct snapshot_entry *entry);
 
-/* A submodule counts: it is an empty one. */
+/* A submodule counts as an empty directory. */
 bool snapshot_is_directory(const struct snapshot_entry *entry);
 
 uint64_t snapshot_inode_number(const char *path);
@@ -78,11 +78,11 @@ int snapshot_read_blob(struct snapshot *snapshot, const struct snapshot_entry *e
 DEFINE_CLEANUP(git_odb_object *, git_odb_object_free)
 
 /* Says why @path could not be read, and returns @code. */
-int snapshot_explain(int code, const char *path, struct sbx_error *err);
+int snapshot_error(int code, const char *path, struct sbx_error *err);
 
-/* content.c: a file or symlink as it is checked out. */
+/* snapshot_file.c: a file or symlink as it is checked out. */
 
-/* Sets place->entry->size. It inflates the blob only if a conversion applies. */
-int snapshot_measure(struct snapshot *snapshot, const struct snapshot_place *place);
-int snapshot_open_file(struct snapshot *snapshot, const struct snapshot_place *place,
+/* Sets found->entry->size. It inflates the blob only if a conversion applies. */
+int snapshot_find_size(struct snapshot *snapshot, const struct snapshot_path *found);
+int snapshot_open_file(struct snapshot *snapshot, const struct snapshot_path *found,
 		       struct blob *ret);

@@ -13,11 +13,6 @@ int revision_open(const struct revision_source *source, struct base **ret, struc
 int index_write(const struct revision_source *source, const char *path,
 		const struct index_reader *reader, struct sbx_error *err);
 
-/* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
-bool file_version_is_binary(const struct file_version *version);
-/* Never NULL, which libgit2 takes for a file that is not there. */
-const char *file_version_bytes(const struct file_version *version);
-
 /* The last failure of libgit2 in this thread, as an errno and as text. */
 int libgit2_errno(void);
 const char *libgit2_reason(void);

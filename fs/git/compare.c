@@ -1,15 +1,16 @@
 /*
- * One file's part of a git patch. libgit2 makes the hunks. The header is written here, since a
- * patch between two buffers knows neither modes nor symlinks.
+ * Comparing versions of one file by lines: its part of a git patch, its line counts, and a
+ * three-way merge. libgit2 makes a patch's hunks. The header is written here, since a patch between
+ * two buffers knows neither modes nor symlinks.
  */
 #include <git2.h>
 #include <sys/stat.h>
 
 #include "common/text.h"
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 
 enum {
-	BINARY_PROBE_SIZE = 8000,
+	BINARY_SCAN_SIZE = 8000,
 	MAX_TEXT_SIZE = 512 << 20,
 	SHORT_ID_SIZE = 7,
 	CONTEXT_LINES = 3,
@@ -17,7 +18,7 @@ enum {
 
 DEFINE_CLEANUP(git_patch *, git_patch_free)
 
-struct sink {
+struct patch_sink {
 	sbx_write_fn *write;
 	void *userdata;
 	int failure;
@@ -25,27 +26,28 @@ struct sink {
 
 static const struct file_version no_file = { 0 };
 
-bool file_version_is_binary(const struct file_version *version)
-{
-	size_t probe = version->size < BINARY_PROBE_SIZE ? version->size : BINARY_PROBE_SIZE;
-
-	return version->size > MAX_TEXT_SIZE || memchr(file_version_bytes(version), '\0', probe);
-}
-
-const char *file_version_bytes(const struct file_version *version)
+/* Never NULL, which libgit2 takes for a file that is not there. */
+static const char *bytes_of(const struct file_version *version)
 {
 	return version->size > 0 ? version->data : "";
 }
 
+/* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
+static bool is_binary(const struct file_version *version)
+{
+	size_t size = version->size < BINARY_SCAN_SIZE ? version->size : BINARY_SCAN_SIZE;
+
+	return version->size > MAX_TEXT_SIZE || memchr(bytes_of(version), '\0', size);
+}
+
 static bool is_binary_change(const struct file_version *before, const struct file_version *after)
 {
-	return file_version_is_binary(before) || file_version_is_binary(after);
+	return is_binary(before) || is_binary(after);
 }
 
 static bool same_bytes(const struct file_version *a, const struct file_version *b)
 {
-	return a->size == b->size &&
-	       memcmp(file_version_bytes(a), file_version_bytes(b), a->size) == 0;
+	return a->size == b->size && memcmp(bytes_of(a), bytes_of(b), a->size) == 0;
 }
 
 static unsigned git_mode_of(const struct file_version *version)
@@ -67,8 +69,8 @@ static int compare(const struct file_version *before, const struct file_version 
 	};
 
 	errno = 0;
-	if (git_patch_from_buffers(ret, file_version_bytes(before), before->size, NULL,
-				   file_version_bytes(after), after->size, NULL, &options) < 0)
+	if (git_patch_from_buffers(ret, bytes_of(before), before->size, NULL, bytes_of(after),
+				   after->size, NULL, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot compare two versions: %s",
 				 libgit2_reason());
 	/* libgit2 takes no notice when its diff engine runs out of memory, and leaves hunks out. */
@@ -145,10 +147,10 @@ static void append_header(struct buffer *out, const char *path, const git_patch 
 	}
 }
 
-static int pass_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
-		     const git_diff_line *line, void *userdata)
+static int write_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
+		      const git_diff_line *line, void *userdata)
 {
-	struct sink *sink = userdata;
+	struct patch_sink *sink = userdata;
 
 	(void)delta;
 	(void)hunk;
@@ -163,7 +165,8 @@ static int pass_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
 }
 
 static int write_part(const char *path, const struct file_version *before,
-		      const struct file_version *after, struct sink *sink, struct sbx_error *err)
+		      const struct file_version *after, struct patch_sink *sink,
+		      struct sbx_error *err)
 {
 	_cleanup_(git_patch_freep) git_patch *patch = NULL;
 	_cleanup_buffer_ struct buffer header = { 0 };
@@ -178,7 +181,7 @@ static int write_part(const char *path, const struct file_version *before,
 
 	sink->failure = sink->write(sink->userdata, header.data, header.size);
 	if (sink->failure >= 0 && !same_bytes(before, after))
-		r = git_patch_print(patch, pass_line, sink);
+		r = git_patch_print(patch, write_line, sink);
 	if (sink->failure < 0)
 		return error_errno(err, sink->failure, "cannot write the patch");
 	if (r < 0)
@@ -191,7 +194,7 @@ int file_write_patch(const char *path, const struct file_version *before,
 		     const struct file_version *after, sbx_write_fn *write, void *userdata,
 		     struct sbx_error *err)
 {
-	struct sink sink = { .write = write, .userdata = userdata };
+	struct patch_sink sink = { .write = write, .userdata = userdata };
 
 	if (before->mode == 0 && after->mode == 0)
 		return 0;
@@ -220,4 +223,37 @@ int file_count_lines(const struct file_version *before, const struct file_versio
 	}
 	*ret = counts;
 	return 0;
+}
+
+static git_merge_file_input merge_input_of(const struct file_version *version)
+{
+	return (git_merge_file_input){
+		.version = GIT_MERGE_FILE_INPUT_VERSION,
+		.ptr = bytes_of(version),
+		.size = version->size,
+	};
+}
+
+int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
+{
+	if (is_binary(&input->original) || is_binary(&input->host) || is_binary(&input->sandbox))
+		return MERGE_IMPOSSIBLE;
+
+	const git_merge_file_input original = merge_input_of(&input->original);
+	const git_merge_file_input host = merge_input_of(&input->host);
+	const git_merge_file_input sandbox = merge_input_of(&input->sandbox);
+	const git_merge_file_options options = {
+		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
+		.our_label = "host",
+		.their_label = "sandbox",
+	};
+	_cleanup_(git_merge_file_result_free) git_merge_file_result result = { 0 };
+
+	errno = 0;
+	if (git_merge_file(&result, &original, &host, &sandbox, &options) < 0)
+		return error_set(err, libgit2_errno(), "cannot merge: %s", libgit2_reason());
+	/* As in compare(), libgit2 may not have noticed a failed allocation. */
+	if (errno == ENOMEM || buffer_append(out, result.ptr, result.len) < 0)
+		return error_oom(err);
+	return result.automergeable ? MERGE_CLEAN : MERGE_MARKED;
 }

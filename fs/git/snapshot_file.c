@@ -3,10 +3,10 @@
 
 #include "common/text.h"
 #include "fs/git/convert.h"
-#include "fs/git/operations.h"
+#include "fs/git/internal.h"
 #include "fs/git/snapshot.h"
 
-static unsigned conversion_at(const struct snapshot *snapshot, const struct snapshot_place *place)
+static unsigned conversion_at(const struct snapshot *snapshot, const struct snapshot_path *found)
 {
 	const struct macro_files macros = { {
 		snapshot->local_attributes,
@@ -15,14 +15,14 @@ static unsigned conversion_at(const struct snapshot *snapshot, const struct snap
 	} };
 	struct attributes attributes = { 0 };
 
-	if (place->entry->mode == GIT_FILEMODE_LINK)
+	if (found->entry->mode == GIT_FILEMODE_LINK)
 		return 0;
 
-	attribute_file_apply(snapshot->local_attributes, place->path, &macros, &attributes);
-	for (const struct snapshot_directory *at = place->parent; at; at = at->parent)
-		attribute_file_apply(at->attributes, place->path + at->path_size, &macros,
+	attribute_file_apply(snapshot->local_attributes, found->path, &macros, &attributes);
+	for (const struct snapshot_directory *at = found->parent; at; at = at->parent)
+		attribute_file_apply(at->attributes, found->path + at->path_size, &macros,
 				     &attributes);
-	attribute_file_apply(snapshot->global_attributes, place->path, &macros, &attributes);
+	attribute_file_apply(snapshot->global_attributes, found->path, &macros, &attributes);
 	return conversion_for(&attributes, &snapshot->checkout);
 }
 
@@ -66,7 +66,10 @@ static int open_converted(git_odb_object *object, unsigned conversion, struct bl
 	return 0;
 }
 
-/* An entry keeps the content that it was measured with, whatever happens to the LFS store. */
+/*
+ * An entry's size must never change, so it sticks to the source that it was first read from, even
+ * if the LFS store gains or loses the file later.
+ */
 static int open_content(struct snapshot *snapshot, struct snapshot_entry *entry,
 			unsigned conversion, struct blob *ret)
 {
@@ -94,17 +97,17 @@ static int open_content(struct snapshot *snapshot, struct snapshot_entry *entry,
 	return 0;
 }
 
-int snapshot_open_file(struct snapshot *snapshot, const struct snapshot_place *place,
+int snapshot_open_file(struct snapshot *snapshot, const struct snapshot_path *found,
 		       struct blob *ret)
 {
-	if (snapshot_is_directory(place->entry))
+	if (snapshot_is_directory(found->entry))
 		return -EISDIR;
-	return open_content(snapshot, place->entry, conversion_at(snapshot, place), ret);
+	return open_content(snapshot, found->entry, conversion_at(snapshot, found), ret);
 }
 
-int snapshot_measure(struct snapshot *snapshot, const struct snapshot_place *place)
+int snapshot_find_size(struct snapshot *snapshot, const struct snapshot_path *found)
 {
-	struct snapshot_entry *entry = place->entry;
+	struct snapshot_entry *entry = found->entry;
 	_cleanup_blob_ struct blob bytes = BLOB_INIT;
 	git_object_t type = GIT_OBJECT_INVALID;
 	size_t size = 0;
@@ -112,7 +115,7 @@ int snapshot_measure(struct snapshot *snapshot, const struct snapshot_place *pla
 	if (entry->content != CONTENT_UNKNOWN)
 		return 0;
 
-	unsigned conversion = conversion_at(snapshot, place);
+	unsigned conversion = conversion_at(snapshot, found);
 	if (conversion != 0)
 		return open_content(snapshot, entry, conversion, &bytes);
 
