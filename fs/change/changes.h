@@ -13,7 +13,7 @@
 
 /* Which of a tree's paths a verb is about. */
 struct change_selection {
-	const struct pathspec *pathspec;     /* NULL: all */
+	struct pathspec *pathspec;	     /* NULL: all */
 	const struct ignore_context *ignore; /* NULL: ignored files too */
 };
 

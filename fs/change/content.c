@@ -27,10 +27,10 @@ int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_
 	return r;
 }
 
-void content_take_target(struct content *content, char *target)
+void content_take_bytes(struct content *content, char *data, size_t size)
 {
-	content->bytes.data = target;
-	content->bytes.size = strlen(target);
+	blob_clear(&content->bytes);
+	content->bytes = (struct blob){ .fd = -1, .data = data, .size = size };
 }
 
 int content_in_base(struct base *base, const char *path, struct content *out)
@@ -48,7 +48,7 @@ int content_in_base(struct base *base, const char *path, struct content *out)
 
 	r = base->ops->read_link(base, path, &target);
 	if (r >= 0)
-		content_take_target(out, target);
+		content_take_bytes(out, target, strlen(target));
 	return r;
 }
 
@@ -71,8 +71,7 @@ int content_load(struct content *content, struct file_version *ret)
 		int r = blob_read_all(bytes, CONTENT_LOAD_LIMIT, &all);
 		if (r < 0)
 			return r;
-		blob_clear(bytes);
-		*bytes = (struct blob){ .fd = -1, .data = TAKE_PTR(all.data), .size = all.size };
+		content_take_bytes(content, TAKE_PTR(all.data), all.size);
 	}
 	*ret = (struct file_version){ content->mode, bytes->data, (size_t)bytes->size };
 	return 0;

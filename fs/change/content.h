@@ -41,8 +41,8 @@ int content_in_base(struct base *base, const char *path, struct content *out);
 /* The mode of whatever is at @path, of any type. It is 0 if nothing is there, or on failure. */
 int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_t *ret);
 
-/* Makes the allocated @target the bytes of a symlink. */
-void content_take_target(struct content *content, char *target);
+/* Replaces the bytes of @content with the allocated @data, which it will free. */
+void content_take_bytes(struct content *content, char *data, size_t size);
 
 /* 1 if both have the same mode_tracked_bits() and bytes, 0 if not, or a negative errno. */
 int content_same(const struct content *a, const struct content *b);

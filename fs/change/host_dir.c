@@ -1,5 +1,7 @@
 #include "fs/change/host_dir.h"
 
+#include <string.h>
+
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -42,7 +44,7 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 	if (S_ISREG(status->st_mode))
 		r = blob_open(dir_fd, name, O_RDONLY, &out->bytes, status);
 	else if (S_ISLNK(status->st_mode) && (r = read_link_at(dir_fd, name, &target)) >= 0)
-		content_take_target(out, target);
+		content_take_bytes(out, target, strlen(target));
 	out->mode = status->st_mode;
 	/* -EINVAL means that something of another type replaced it after the fstatat(). */
 	return r == -EINVAL ? -ESTALE : r;

@@ -32,8 +32,7 @@ struct host_update {
 #define HOST_UPDATE_INIT { .root_fd = -1 }
 /* clang-format on */
 
-/* Opens the directory at the absolute @path. @journal may still get entries, and must outlast @out.
- */
+/* Opens the directory at the absolute @path. @journal must outlast @out, and may still grow. */
 int host_update_open(const char *path, const struct journal *journal,
 		     const struct reporter *reporter, struct host_update *out,
 		     struct sbx_error *err);

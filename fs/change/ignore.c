@@ -30,6 +30,12 @@ struct ignore_level {
 	bool ignored;
 };
 
+/* A file that a rule matches. It is ignored unless git tracks it. */
+struct matched_file {
+	struct ignore_query *query;
+	size_t start; /* where its path in its own repository starts */
+};
+
 struct ignore_matcher {
 	struct tree *tree;
 	enum tree_side side;
@@ -40,6 +46,8 @@ struct ignore_matcher {
 	struct ignore_level *levels;
 	size_t depth;
 	char *last_path;
+	struct matched_file *matched;
+	size_t matched_count;
 };
 
 static void pop_levels(struct ignore_matcher *matcher, size_t depth)
@@ -53,6 +61,7 @@ static void matcher_clear(struct ignore_matcher *matcher)
 	pop_levels(matcher, 0);
 	free(matcher->levels);
 	free(matcher->last_path);
+	free(matcher->matched);
 	glob_rules_free(matcher->excludes);
 	glob_rules_free(matcher->caches);
 }
@@ -189,7 +198,7 @@ static int read_excludes(struct ignore_matcher *matcher)
 {
 	_cleanup_buffer_ struct buffer all = { 0 };
 
-	STRV_FOREACH(path, matcher->context->exclude_files) {
+	STRV_FOREACH(path, &matcher->context->exclude_files) {
 		_cleanup_buffer_ struct buffer one = { 0 };
 
 		int r = read_file_at(AT_FDCWD, path, RULES_SIZE_LIMIT, &one);
@@ -223,24 +232,7 @@ static int is_in_base(struct tree *tree, const char *path)
 	return r < 0 && r != -EACCES ? r : mode_is_file(mode);
 }
 
-/* A file that a rule matches. It is ignored unless git tracks it. */
-struct matched_file {
-	struct ignore_query *query;
-	size_t start; /* where its path in its own repository starts */
-};
-
-struct matched_files {
-	struct matched_file *items;
-	size_t count;
-};
-
-static void matched_files_clear(struct matched_files *matched)
-{
-	free(matched->items);
-}
-
-static int match_one(struct ignore_matcher *matcher, struct ignore_query *query,
-		     struct matched_files *matched)
+static int match_one(struct ignore_matcher *matcher, struct ignore_query *query)
 {
 	int r = enter_directory_of(matcher, query->path);
 	if (r < 0)
@@ -266,9 +258,9 @@ static int match_one(struct ignore_matcher *matcher, struct ignore_query *query,
 	}
 
 	size_t start = matcher->levels[matcher->levels[matcher->depth - 1].root].start;
-	if (array_grow(&matched->items, matched->count, sizeof(struct matched_file)) < 0)
+	if (array_grow(&matcher->matched, matcher->matched_count, sizeof(struct matched_file)) < 0)
 		return -ENOMEM;
-	matched->items[matched->count++] = (struct matched_file){
+	matcher->matched[matcher->matched_count++] = (struct matched_file){
 		query, start > matcher->tree_start ? start - matcher->tree_start : 0
 	};
 	return 0;
@@ -311,22 +303,22 @@ int ignore_match(struct tree *tree, enum tree_side side, const struct ignore_con
 		.side = side,
 		.context = context,
 	};
-	_cleanup_(matched_files_clear) struct matched_files matched = { 0 };
 
 	int r = count > 0 ? matcher_start(&matcher) : 0;
 	for (size_t i = 0; r >= 0 && i < count; i++)
-		r = match_one(&matcher, &queries[i], &matched);
+		r = match_one(&matcher, &queries[i]);
 	if (r < 0)
 		return error_errno(err, r, "cannot read the ignore rules");
-	if (matched.count == 0)
+	if (matcher.matched_count == 0)
 		return 0;
 
-	qsort(matched.items, matched.count, sizeof(struct matched_file), compare_repositories);
-	for (size_t first = 0, end = 0; r >= 0 && first < matched.count; first = end) {
-		while (end < matched.count &&
-		       compare_repositories(&matched.items[first], &matched.items[end]) == 0)
+	struct matched_file *files = matcher.matched;
+	qsort(files, matcher.matched_count, sizeof(*files), compare_repositories);
+	for (size_t first = 0, end = 0; r >= 0 && first < matcher.matched_count; first = end) {
+		while (end < matcher.matched_count &&
+		       compare_repositories(&files[first], &files[end]) == 0)
 			end++;
-		r = unignore_tracked(context, matched.items + first, end - first, err);
+		r = unignore_tracked(context, files + first, end - first, err);
 	}
 	return r;
 }

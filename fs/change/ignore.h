@@ -5,9 +5,9 @@
 
 /* The sources of ignore rules besides the tree's own .gitignore files. */
 struct ignore_context {
-	const struct strv *exclude_files; /* weakest first; they need not exist */
-	const char *prefix;		  /* the tree's path in its repository */
-	struct base *repository;	  /* all of that repository; NULL if @prefix is "" */
+	struct strv exclude_files; /* weakest first; they need not exist */
+	const char *prefix;	   /* the tree's path in its repository */
+	struct base *repository;   /* all of that repository; NULL if @prefix is "" */
 
 	/*
 	 * Sets @tracked[i] to whether the repository at @root tracks @paths->items[i]. @root is ""

@@ -24,9 +24,8 @@ struct journal_version {
 
 struct journal_entry {
 	char *path;
-	struct journal_version before, after; /* on the host */
-	struct journal_version original,
-		sandbox; /* what the sandbox started from, and made of it */
+	struct journal_version before, after;	  /* on the host */
+	struct journal_version original, sandbox; /* in the workspace */
 };
 
 struct journal {

@@ -125,9 +125,8 @@ static int merge_lines(struct path_merge *m, struct sbx_error *err)
 	if (r < 0)
 		return error_prefix(err, r, "cannot merge '%s'", m->change->path);
 
-	m->merged =
-		(struct content){ S_IFREG,
-				  { .fd = -1, .data = TAKE_PTR(text.data), .size = text.size } };
+	m->merged.mode = S_IFREG;
+	content_take_bytes(&m->merged, TAKE_PTR(text.data), text.size);
 	return r;
 }
 

@@ -42,8 +42,8 @@ static int add_parent(const struct directory_builder *dirs, const char *path)
 	if (r < 0)
 		return r;
 
-	const struct journal_version directory = { .mode = mode_for_new_path(
-							   S_IFDIR | (present & ACCESSPERMS)) };
+	mode_t mode = mode_for_new_path(S_IFDIR | (present & ACCESSPERMS));
+	const struct journal_version directory = { .mode = mode };
 	const struct journal_entry *entry = sorted_find(file_entries(dirs), path);
 	if (entry && entry->after.mode == 0) {
 		journal->items[entry - journal->items].after = directory;

@@ -61,12 +61,12 @@ static int drop_file(const struct workspace_update *u, const struct journal_entr
 /* If the host now has the same type at @path, drops the sandbox's so that it follows the host. */
 static int drop_directory(const struct workspace_update *u, const char *path)
 {
-	mode_t ours, theirs;
+	mode_t in_sandbox, on_host;
 
-	int r = find_mode(u, TREE_MERGED, path, &ours);
+	int r = find_mode(u, TREE_MERGED, path, &in_sandbox);
 	if (r >= 0)
-		r = find_mode(u, TREE_BASE, path, &theirs);
-	if (r < 0 || (ours & S_IFMT) != (theirs & S_IFMT))
+		r = find_mode(u, TREE_BASE, path, &on_host);
+	if (r < 0 || (in_sandbox & S_IFMT) != (on_host & S_IFMT))
 		return r;
 
 	r = tree_drop(u->tree, path, TREE_DROP_APPLIED, u->err);
@@ -87,59 +87,27 @@ static int drop_applied(const struct workspace_update *u)
 	return r;
 }
 
-/* @candidate is NULL for a path that the sandbox has not touched. */
-typedef int entry_fn(const struct workspace_update *u, const struct journal_entry *entry,
-		     const struct candidate *candidate);
-
-static int for_each_change(const struct workspace_update *u, entry_fn *each)
+/*
+ * Replaces the originals of the paths that the sandbox has touched with the journal's copies. After
+ * APPLY_REVERTED it replaces only the lost ones: reverting gave the host's files new times, so an
+ * original that was never copied no longer looks like the same file.
+ */
+static int replace_originals(const struct workspace_update *u, enum host_outcome outcome)
 {
 	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 
 	int r = tree_candidates(u->tree, &touched, u->err);
 	for (size_t i = 0; r >= 0 && i < u->journal->count; i++) {
 		const struct journal_entry *entry = &u->journal->items[i];
+		const struct candidate *candidate = sorted_find(SORTED(&touched), entry->path);
 
-		if (entry_is_change(entry))
-			r = each(u, entry, sorted_find(SORTED(&touched), entry->path));
+		if (entry_is_change(entry) && candidate &&
+		    (outcome != APPLY_REVERTED || candidate->original_lost))
+			r = write_version(u, tree_set_original, entry,
+					  outcome == APPLY_DONE ? &entry->sandbox
+								: &entry->original);
 	}
 	return r;
-}
-
-static int set_original_to_applied(const struct workspace_update *u,
-				   const struct journal_entry *entry,
-				   const struct candidate *candidate)
-{
-	return candidate ? write_version(u, tree_set_original, entry, &entry->sandbox) : 0;
-}
-
-static int reset_original(const struct workspace_update *u, const struct journal_entry *entry,
-			  const struct candidate *candidate)
-{
-	return candidate ? write_version(u, tree_set_original, entry, &entry->original) : 0;
-}
-
-static int reset_lost_original(const struct workspace_update *u, const struct journal_entry *entry,
-			       const struct candidate *candidate)
-{
-	return candidate && candidate->original_lost ? reset_original(u, entry, candidate) : 0;
-}
-
-int workspace_after_apply(struct tree *tree, bool base_is_revision, const struct journal *journal,
-			  struct sbx_error *err)
-{
-	const struct workspace_update u = { tree, journal, err };
-
-	int r = base_is_revision ? for_each_change(&u, set_original_to_applied) : drop_applied(&u);
-	return r < 0 ? r : tree_sync(tree, err);
-}
-
-int workspace_after_failed_apply(struct tree *tree, const struct journal *journal,
-				 struct sbx_error *err)
-{
-	const struct workspace_update u = { tree, journal, err };
-
-	int r = for_each_change(&u, reset_lost_original);
-	return r < 0 ? r : tree_sync(tree, err);
 }
 
 /* For a path that the sandbox has left alone since the apply: writes its version again. */
@@ -161,10 +129,9 @@ static int rewrite_change(const struct workspace_update *u, const struct journal
 static int keep_later_work(const struct workspace_update *u, const struct journal_entry *entry)
 {
 	int r = has_applied_version(u, entry);
-
-	return r < 0 ? r
-		     : write_version(u, tree_set_original, entry,
-				     r ? &entry->original : &entry->before);
+	if (r < 0)
+		return r;
+	return write_version(u, tree_set_original, entry, r ? &entry->original : &entry->before);
 }
 
 /*
@@ -231,11 +198,15 @@ static int rewrite_changes(const struct workspace_update *u)
 	return r;
 }
 
-int workspace_after_undo(struct tree *tree, bool base_is_revision, const struct journal *journal,
-			 struct sbx_error *err)
+int workspace_update(struct tree *tree, bool base_is_revision, const struct journal *journal,
+		     enum host_outcome outcome, struct sbx_error *err)
 {
 	const struct workspace_update u = { tree, journal, err };
+	int r;
 
-	int r = base_is_revision ? for_each_change(&u, reset_original) : rewrite_changes(&u);
+	if (base_is_revision || outcome == APPLY_REVERTED)
+		r = replace_originals(&u, outcome);
+	else
+		r = outcome == APPLY_DONE ? drop_applied(&u) : rewrite_changes(&u);
 	return r < 0 ? r : tree_sync(tree, err);
 }

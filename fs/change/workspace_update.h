@@ -1,6 +1,6 @@
 /*
  * Updating a workspace once the host directory has been written, so that status lists what still
- * differs. Each function can be run again after a crash.
+ * differs.
  *
  * Over a directory, the workspace sees what an apply wrote, so its own versions are dropped, and an
  * undo writes them again. A revision never changes, so there the workspace keeps its versions, and
@@ -10,17 +10,12 @@
 
 #include "fs/change/journal.h"
 
-/* What was applied is no longer a change. */
-int workspace_after_apply(struct tree *tree, bool base_is_revision, const struct journal *journal,
-			  struct sbx_error *err);
+enum host_outcome {
+	APPLY_DONE,	/* what was applied is no longer a change */
+	APPLY_REVERTED, /* it failed: the changes stay as they are */
+	UNDO_DONE,	/* what was undone is a change again, with whatever was done to it since */
+};
 
-/*
- * Reverting a failed apply gave the host's files new times, so originals that were never copied now
- * count as lost. This replaces them with the journal's copies.
- */
-int workspace_after_failed_apply(struct tree *tree, const struct journal *journal,
-				 struct sbx_error *err);
-
-/* What was undone is a change again, along with whatever the sandbox has done to it since. */
-int workspace_after_undo(struct tree *tree, bool base_is_revision, const struct journal *journal,
-			 struct sbx_error *err);
+/* It can be run again after a crash. */
+int workspace_update(struct tree *tree, bool base_is_revision, const struct journal *journal,
+		     enum host_outcome outcome, struct sbx_error *err);

@@ -15,7 +15,7 @@
 struct apply {
 	struct sbx_sandbox *sandbox;
 	unsigned flags;
-	struct undo_dir dir;
+	struct undo_dir undo_dir;
 	struct workspace_access workspace;
 	struct undo_record record;
 	struct host_update update;
@@ -28,7 +28,7 @@ static void apply_clear(struct apply *apply)
 	host_update_clear(&apply->update);
 	undo_record_clear(&apply->record);
 	workspace_access_clear(&apply->workspace);
-	undo_dir_close(&apply->dir);
+	undo_dir_close(&apply->undo_dir);
 }
 
 static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
@@ -52,16 +52,15 @@ static int collect(struct apply *apply, const char *const *pathspecs, struct sbx
 {
 	struct sbx_sandbox *sandbox = apply->sandbox;
 	struct workspace_access *workspace = &apply->workspace;
-	int r;
+	unsigned flags = apply->flags;
 
-	if (apply->flags & SBX_APPLY_DRY_RUN)
-		return workspace_read_changes(&sandbox->spec, pathspecs, apply->flags, workspace,
-					      err);
+	if (flags & SBX_APPLY_DRY_RUN)
+		return workspace_read_changes(&sandbox->spec, pathspecs, flags, workspace, err);
 
-	r = workspace_open_exclusive(sandbox, "apply", pathspecs, apply->flags, workspace, err);
-	return r < 0 ? r
-		     : changes_collect(workspace->tree, &workspace->selection, &workspace->changes,
-				       err);
+	int r = workspace_open_exclusive(sandbox, "apply", pathspecs, flags, workspace, err);
+	if (r < 0)
+		return r;
+	return changes_collect(workspace->tree, &workspace->selection, &workspace->changes, err);
 }
 
 static int check_safety(const struct apply *apply, struct sbx_error *err)
@@ -94,7 +93,7 @@ static const char *cure_for(const struct conflicts *conflicts)
 /* Steps 2 and 3: everything that can be done without writing to the base. */
 static int prepare(struct apply *apply, struct sbx_error *err)
 {
-	int r = undo_record_create(&apply->dir, apply->sandbox, &apply->record, err);
+	int r = undo_record_create(&apply->undo_dir, apply->sandbox, &apply->record, err);
 	if (r >= 0)
 		r = open_base_update(&apply->record, &apply->update, err);
 	if (r < 0)
@@ -123,7 +122,7 @@ static int revert(struct apply *apply, int code, struct sbx_error *err)
 
 	if (repair_base(record, BEFORE_APPLY, NULL) < 0)
 		return error_prefix(err, code, "the base is partly written, until sbx next starts");
-	finish_failed_apply(record, &apply->workspace, NULL);
+	finish_record(record, &apply->workspace, APPLY_REVERTED, NULL);
 	return error_prefix(err, code, "nothing was applied");
 }
 
@@ -147,7 +146,7 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 	if (record->phase != PHASE_APPLIED)
 		return revert(apply, r, err);
 
-	if (finish_apply(record, &apply->workspace, &cause) < 0)
+	if (finish_record(record, &apply->workspace, APPLY_DONE, &cause) < 0)
 		report_notice(
 			&apply->sandbox->sbx->reporter,
 			"warning: the changes are applied, but status lists them until sbx next "
@@ -162,7 +161,7 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 	_cleanup_(apply_clear) struct apply apply = {
 		.sandbox = sandbox,
 		.flags = flags,
-		.dir = UNDO_DIR_INIT,
+		.undo_dir = UNDO_DIR_INIT,
 		.record = UNDO_RECORD_INIT,
 		.update = HOST_UPDATE_INIT,
 		.listed = calloc(1, sizeof(struct sbx_changes)),
@@ -172,9 +171,9 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 	if (r >= 0)
 		r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
 	if (r >= 0)
-		r = undo_dir_open(sandbox->sbx, true, &apply.dir, err);
+		r = undo_dir_open(sandbox->sbx, true, &apply.undo_dir, err);
 	if (r >= 0)
-		r = finish_pending(&apply.dir, sandbox->spec.id, err);
+		r = finish_pending(&apply.undo_dir, sandbox->spec.id, err);
 	if (r >= 0)
 		r = collect(&apply, pathspecs, err);
 	if (r >= 0 && apply.workspace.changes.count > 0)

@@ -6,7 +6,6 @@
 #include "launcher/api/review/finish.h"
 
 #include "common/text.h"
-#include "fs/change/workspace_update.h"
 #include "launcher/api/review/review.h"
 #include "launcher/state/handle.h"
 
@@ -36,42 +35,22 @@ int repair_base(const struct undo_record *record, enum host_state to, struct sbx
 	return r < 0 ? r : host_update_run(&update, err);
 }
 
-static bool base_is_revision(const struct workspace_access *workspace)
+int finish_record(struct undo_record *record, const struct workspace_access *workspace,
+		  enum host_outcome outcome, struct sbx_error *err)
 {
-	return workspace->spec->policy->base_kind == BASE_REVISION;
-}
+	int r = 0;
 
-int finish_apply(struct undo_record *record, const struct workspace_access *workspace,
-		 struct sbx_error *err)
-{
-	int r = workspace->tree
-			? workspace_after_apply(workspace->tree, base_is_revision(workspace),
-						&record->journal, err)
-			: 0;
-
-	return r < 0 ? r : undo_record_set_phase(record, PHASE_KEPT, err);
-}
-
-int finish_failed_apply(struct undo_record *record, const struct workspace_access *workspace,
-			struct sbx_error *err)
-{
-	int r = workspace->tree
-			? workspace_after_failed_apply(workspace->tree, &record->journal, err)
-			: 0;
-
-	return r < 0 ? r : undo_record_remove(record, err);
-}
-
-int finish_undo(struct undo_record *record, const struct workspace_access *workspace,
-		struct sbx_error *err)
-{
-	int r = workspace->tree ? workspace_after_undo(workspace->tree, base_is_revision(workspace),
-						       &record->journal, err)
-				: 0;
-
-	if (r < 0)
+	if (workspace->tree)
+		r = workspace_update(workspace->tree,
+				     workspace->spec->policy->base_kind == BASE_REVISION,
+				     &record->journal, outcome, err);
+	if (r < 0 && outcome == UNDO_DONE)
 		return error_prefix(err, r, "the base is as it was, but %s lacks its changes yet",
 				    record->id);
+	if (r < 0)
+		return r;
+	if (outcome == APPLY_DONE)
+		return undo_record_set_phase(record, PHASE_KEPT, err);
 	return undo_record_remove(record, err);
 }
 
@@ -91,14 +70,13 @@ int open_record_sandbox(const struct undo_record *record, const char *verb,
 
 static const struct crash_recovery {
 	bool repairs_base;
-	int (*finish)(struct undo_record *record, const struct workspace_access *workspace,
-		      struct sbx_error *err);
+	enum host_outcome outcome;
 	const char *notice;
 } recoveries[] = {
-	[PHASE_APPLYING] = { true, finish_failed_apply, "took back an interrupted apply" },
-	[PHASE_APPLIED] = { false, finish_apply, "finished an interrupted apply" },
-	[PHASE_UNDOING] = { true, finish_undo, "finished an interrupted undo" },
-	[PHASE_UNDONE] = { false, finish_undo, "finished an interrupted undo" },
+	[PHASE_APPLYING] = { true, APPLY_REVERTED, "took back an interrupted apply" },
+	[PHASE_APPLIED] = { false, APPLY_DONE, "finished an interrupted apply" },
+	[PHASE_UNDOING] = { true, UNDO_DONE, "finished an interrupted undo" },
+	[PHASE_UNDONE] = { false, UNDO_DONE, "finished an interrupted undo" },
 };
 
 /* The base comes first: it must be repaired even if the sandbox cannot be opened now. */
@@ -116,7 +94,7 @@ static int finish_interrupted(struct undo_record *record, struct sbx_error *err)
 	if (r >= 0)
 		r = open_record_sandbox(record, "recover", &sandbox, &workspace, err);
 	if (r >= 0)
-		r = recovery->finish(record, &workspace, err);
+		r = finish_record(record, &workspace, recovery->outcome, err);
 	if (r >= 0)
 		report_notice(&record->dir->sbx->reporter, "%s of %s", recovery->notice,
 			      record->id);

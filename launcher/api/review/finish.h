@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fs/change/host_update.h"
+#include "fs/change/workspace_update.h"
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/state/undo_record.h"
 
@@ -21,13 +22,9 @@ int open_record_sandbox(const struct undo_record *record, const char *verb,
 			struct sbx_sandbox **out, struct workspace_access *workspace,
 			struct sbx_error *err);
 
-/* Each updates the workspace, unless the sandbox is gone, and then keeps or removes the record. */
-int finish_apply(struct undo_record *record, const struct workspace_access *workspace,
-		 struct sbx_error *err);
-int finish_failed_apply(struct undo_record *record, const struct workspace_access *workspace,
-			struct sbx_error *err);
-int finish_undo(struct undo_record *record, const struct workspace_access *workspace,
-		struct sbx_error *err);
+/* Updates the workspace, unless the sandbox is gone, and then keeps or removes the record. */
+int finish_record(struct undo_record *record, const struct workspace_access *workspace,
+		  enum host_outcome outcome, struct sbx_error *err);
 
 /* Recovers each pending record. -EBUSY if that fails for the sandbox @id, which may be NULL. */
 int finish_pending(const struct undo_dir *dir, const char *id, struct sbx_error *err);

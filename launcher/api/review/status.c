@@ -83,8 +83,11 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 		return r;
 
 	sandbox_touch(sandbox);
-	r = (flags & SBX_DIFF_STAT ? patch_write_stat
-				   : patch_write)(workspace.tree, &workspace.changes, &output, err);
+	if (flags & SBX_DIFF_STAT)
+		r = patch_write_stat(workspace.tree, &workspace.changes, &output, err);
+	else
+		r = patch_write(workspace.tree, &workspace.changes, &output, err);
+
 	size_t ignored = workspace.changes.ignored;
 	if (r >= 0 && ignored > 0)
 		report_notice(output.reporter, "left out %zu ignored file%s; --ignored takes %s in",

@@ -133,8 +133,9 @@ static int undo(struct undo_record *record, const struct workspace_access *works
 		return r;
 
 	r = write_base(&update, record, PHASE_UNDOING, PHASE_UNDONE, err);
-	return record->phase == PHASE_UNDONE ? finish_undo(record, workspace, err)
-					     : revert(record, r, err);
+	if (record->phase != PHASE_UNDONE)
+		return revert(record, r, err);
+	return finish_record(record, workspace, UNDO_DONE, err);
 }
 
 int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err)

@@ -31,55 +31,45 @@ static int find_tracked(const void *data, const char *root, const struct strv *p
 	return 0;
 }
 
-/* The ignore files above a base count too, so the whole repository is opened. */
-static int open_whole_repository(struct workspace_access *workspace, struct sbx_error *err)
+/* With a NULL @repository, only the user's own ignore file counts besides the tree's. */
+static int open_ignore_context(const struct sandbox_spec *spec, const struct repository *repository,
+			       struct ignore_context *out, struct sbx_error *err)
 {
-	const struct repository *repository = workspace->spec->repository;
-	struct base **ret = &workspace->ignore.repository;
+	const struct policy *policy = spec->policy;
 
-	if (workspace->spec->policy->base_kind == BASE_REVISION)
-		return repository_open_revision(repository, repository->work_tree, NULL, ret, err);
-	return base_open_directory(repository->work_tree, ret, err);
-}
+	out->prefix = repository ? repository_prefix(repository, policy->base) : "";
+	out->find_tracked = policy->base_kind == BASE_DIRECTORY ? find_tracked : NULL;
+	out->data = spec;
 
-static int prepare_ignore(struct workspace_access *workspace, struct sbx_error *err)
-{
-	const struct sandbox_spec *spec = workspace->spec;
-
-	workspace->ignore = (struct ignore_context){
-		.exclude_files = &workspace->exclude_files,
-		.prefix = spec->repository ? repository_prefix(spec->repository, spec->policy->base)
-					   : "",
-		.find_tracked = spec->policy->base_kind == BASE_DIRECTORY ? find_tracked : NULL,
-		.data = spec,
-	};
-	workspace->selection.ignore = &workspace->ignore;
-
-	int r = repository_exclude_files(spec->repository, &workspace->exclude_files, err);
-	if (r >= 0 && *workspace->ignore.prefix)
-		r = open_whole_repository(workspace, err);
-	return r;
-}
-
-static int prepare_selection(const struct sandbox_spec *spec, const char *const *pathspecs,
-			     unsigned flags, struct workspace_access *workspace,
-			     struct sbx_error *err)
-{
-	workspace->spec = spec;
-
-	int r = pathspec_new(pathspecs, policy_workspace_path(spec->policy), &workspace->pathspec,
-			     err);
-	if (r < 0)
+	int r = repository_exclude_files(repository, &out->exclude_files, err);
+	if (r < 0 || !repository || !*out->prefix)
 		return r;
-	workspace->selection.pathspec = workspace->pathspec;
-	return flags & SBX_CHANGE_IGNORED ? 0 : prepare_ignore(workspace, err);
+
+	/* The ignore files above the base count too, so the whole repository is opened. */
+	if (policy->base_kind == BASE_REVISION)
+		return repository_open_revision(repository, repository->work_tree, NULL,
+						&out->repository, err);
+	return base_open_directory(repository->work_tree, &out->repository, err);
+}
+
+static int select_paths(const struct sandbox_spec *spec, const char *const *pathspecs,
+			unsigned flags, struct workspace_access *out, struct sbx_error *err)
+{
+	out->spec = spec;
+
+	int r = pathspec_new(pathspecs, policy_workspace_path(spec->policy),
+			     &out->selection.pathspec, err);
+	if (r < 0 || (flags & SBX_CHANGE_IGNORED))
+		return r;
+	out->selection.ignore = &out->ignore;
+	return open_ignore_context(spec, spec->repository, &out->ignore, err);
 }
 
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 			     const char *const *pathspecs, unsigned flags,
 			     struct workspace_access *out, struct sbx_error *err)
 {
-	int r = prepare_selection(&sandbox->spec, pathspecs, flags, out, err);
+	int r = select_paths(&sandbox->spec, pathspecs, flags, out, err);
 	if (r >= 0)
 		r = sandbox_take_exclusive(sandbox, verb, &out->exclusive, err);
 	return r < 0 ? r : sandbox_open_tree(&sandbox->spec, true, &out->tree, err);
@@ -88,7 +78,7 @@ int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err)
 {
-	int r = prepare_selection(spec, pathspecs, flags, out, err);
+	int r = select_paths(spec, pathspecs, flags, out, err);
 	if (r >= 0)
 		r = sandbox_open_tree(spec, false, &out->tree, err);
 	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
@@ -100,6 +90,6 @@ void workspace_access_clear(struct workspace_access *workspace)
 	tree_freep(&workspace->tree);
 	exclusive_release(&workspace->exclusive);
 	base_free(workspace->ignore.repository);
-	strv_clear(&workspace->exclude_files);
-	pathspec_free(workspace->pathspec);
+	strv_clear(&workspace->ignore.exclude_files);
+	pathspec_free(workspace->selection.pathspec);
 }

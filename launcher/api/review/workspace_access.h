@@ -12,21 +12,17 @@ struct workspace_access {
 	struct changes changes; /* empty until they are collected */
 
 	const struct sandbox_spec *spec;
-	struct pathspec *pathspec;
-	struct strv exclude_files;
 	struct ignore_context ignore;
 	struct exclusive exclusive;
 };
 
-/* Both fill the zeroed @out, which needs clearing even after a failure. @flags: sbx_change_flags.
- */
+/* Both take sbx_change_flags, and fill a zeroed @out, which needs clearing even on failure. */
 
 /* Opens it for reading, which works at any time, and collects the changes. */
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err);
 
-/* Opens it for writing. It stops the keeper, or refuses in the name of @verb while a command runs.
- */
+/* Opens it for writing. Stops the keeper, or refuses in the name of @verb if a command runs. */
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 			     const char *const *pathspecs, unsigned flags,
 			     struct workspace_access *out, struct sbx_error *err);
