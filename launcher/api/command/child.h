@@ -22,6 +22,8 @@ struct sbx_child {
 int result_new(json_t *outcome, const int captures[2], struct sbx_result **ret,
 	       struct sbx_error *err);
 DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+/* The fields that a result and a job's status share: the limit reached, and the output. */
+json_t *result_describe_output(const struct sbx_result *result);
 
 /* A file that holds the input of @command, or -1 if it has none. */
 int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err);

@@ -240,23 +240,6 @@ int sbx_jobs(struct sbx *sbx, const char *sandbox_ref, char **ret_json, struct s
 	return r < 0 ? r : json_to_text(list, ret_json, err);
 }
 
-static json_t *describe_stream(const struct sbx_result *result, enum sbx_stream stream)
-{
-	size_t size = 0;
-	const char *data = sbx_result_output(result, stream, &size);
-
-	return json_text_sized(data, size);
-}
-
-static json_t *describe_output(const struct sbx_result *result)
-{
-	return json_pack("{ss? so so sb sb}", "limit", sbx_result_limit(result), "stdout",
-			 describe_stream(result, SBX_STDOUT), "stderr",
-			 describe_stream(result, SBX_STDERR), "stdout_truncated",
-			 sbx_result_truncated(result, SBX_STDOUT), "stderr_truncated",
-			 sbx_result_truncated(result, SBX_STDERR));
-}
-
 int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err)
 {
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
@@ -270,7 +253,7 @@ int sbx_job_status(struct sbx *sbx, const char *job_id, char **ret_json, struct 
 		return r;
 
 	_cleanup_json_ json_t *report = describe_job(&job);
-	if (json_object_update_new(report, describe_output(result)) < 0)
+	if (json_object_update_new(report, result_describe_output(result)) < 0)
 		return error_oom(err);
 	return json_to_text(report, ret_json, err);
 }

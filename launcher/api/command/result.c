@@ -107,26 +107,27 @@ const char *sbx_result_hint(const struct sbx_result *result, size_t index)
 	return json_string_value(json_array_get(field(result, "hints"), index));
 }
 
-int sbx_result_json(const struct sbx_result *result, char **ret_json, struct sbx_error *err)
+json_t *result_describe_output(const struct sbx_result *result)
 {
 	const struct buffer *output = result->output;
+
+	return json_pack("{s:O?,s:o,s:o,s:b,s:b}", "limit", field(result, "limit"), "stdout",
+			 json_text_sized(output[0].data, output[0].size), "stderr",
+			 json_text_sized(output[1].data, output[1].size), "stdout_truncated",
+			 result->truncated[0], "stderr_truncated", result->truncated[1]);
+}
+
+int sbx_result_json(const struct sbx_result *result, char **ret_json, struct sbx_error *err)
+{
 	json_t *denials = field(result, "denials");
 
-	/* clang-format off */
 	_cleanup_json_ json_t *json = json_pack(
-		"{s:O?,s:O?,s:O?,s:O?,s:b,s:O?,s:I,s:o,s:o,s:b,s:b,s:o}",
-		"sandbox", field(result, "sandbox"),
-		"step_id", field(result, "step_id"),
-		"exit_code", field(result, "exit_code"),
-		"signal", field(result, "signal"),
-		"timed_out", sbx_result_timed_out(result),
-		"limit", field(result, "limit"),
-		"duration_ms", json_integer_value(field(result, "duration_ms")),
-		"stdout", json_text_sized(output[0].data, output[0].size),
-		"stderr", json_text_sized(output[1].data, output[1].size),
-		"stdout_truncated", result->truncated[0],
-		"stderr_truncated", result->truncated[1],
-		"denials", denials ? json_incref(denials) : json_array());
-	/* clang-format on */
+		"{s:O?,s:O?,s:O?,s:O?,s:b,s:n,s:I}", "sandbox", field(result, "sandbox"), "step_id",
+		field(result, "step_id"), "exit_code", field(result, "exit_code"), "signal",
+		field(result, "signal"), "timed_out", sbx_result_timed_out(result), "limit",
+		"duration_ms", json_integer_value(field(result, "duration_ms")));
+	if (json_object_update_new(json, result_describe_output(result)) < 0 ||
+	    json_object_set_new(json, "denials", denials ? json_incref(denials) : json_array()) < 0)
+		return error_oom(err);
 	return json_to_text(json, ret_json, err);
 }

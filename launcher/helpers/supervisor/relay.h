@@ -14,11 +14,12 @@
 struct relay {
 	int from;
 	int to;
-	int unread;		/* for input: our copy of the command's end of the pipe */
-	struct capture capture; /* in place of @to, if its fd is not -1 */
-	int stop;		/* becomes readable when the command has ended */
-	int done;		/* we hold it open until we have finished */
-	int error;		/* why output was lost, if not because its reader left */
+	int unread;		   /* for input: our copy of the command's end of the pipe */
+	struct capture capture;	   /* in place of @to, if its fd is not -1 */
+	int stop;		   /* becomes readable when the command has ended */
+	int done;		   /* we hold it open until we have finished */
+	int error;		   /* why output was lost, if not because its reader left */
+	void *(*run)(void *relay); /* relay_input() or relay_output() */
 	pthread_t thread;
 };
 

@@ -15,13 +15,14 @@ static int copy_fd(int fd)
 	return copy < 0 ? negative_errno() : copy;
 }
 
-static struct relay *add_relay(struct command_streams *streams, void *(*thread_main)(void *),
-			       int from, int to)
+static struct relay *add_relay(struct command_streams *streams, void *(*run)(void *), int from,
+			       int to)
 {
-	struct relay *relay = &streams->relays[streams->relay_count];
+	struct relay *relay = &streams->relays[streams->relay_count++];
 
-	streams->thread_mains[streams->relay_count++] = thread_main;
-	*relay = (struct relay){ .from = from, .to = to, .unread = -1, .capture.fd = -1 };
+	*relay = (struct relay){
+		.from = from, .to = to, .run = run, .unread = -1, .capture.fd = -1
+	};
 	return relay;
 }
 
@@ -127,8 +128,7 @@ static int start_threads(struct command_streams *streams, const pthread_attr_t *
 		if (relay->done < 0)
 			return relay->done;
 
-		int number = pthread_create(&relay->thread, attributes,
-					    streams->thread_mains[streams->started], relay);
+		int number = pthread_create(&relay->thread, attributes, relay->run, relay);
 		if (number != 0) {
 			closep(&relay->done);
 			return -number;

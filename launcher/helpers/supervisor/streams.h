@@ -9,7 +9,6 @@ struct command_streams {
 	struct terminal terminal;
 	struct frame_fds theirs; /* for init */
 	struct relay relays[4];
-	void *(*thread_mains[4])(void *relay);
 	size_t relay_count;
 	size_t started;
 	int stop[2];
