@@ -56,14 +56,14 @@ def servers() -> Iterator[Servers]:
 
 
 @pytest.fixture
-def site(tmp_path: Path) -> Path:
-    write_files(tmp_path / "site", {"hi": "hi", "dir/index.html": "index"})
-    return tmp_path / "site"
+def www(tmp_path: Path) -> Path:
+    write_files(tmp_path / "www", {"hi": "hi", "dir/index.html": "index"})
+    return tmp_path / "www"
 
 
-def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, seen = servers.web(site)
-    other_port, _ = servers.web(site)
+def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, seen = servers.web(www)
+    other_port, _ = servers.web(www)
     box = sbx.create("--allow-host", f"*.example.test:{port}")
 
     for target in [f"other.test:{port}", f"example.test:{port}", f"{API}:{other_port}"]:
@@ -82,9 +82,9 @@ def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, si
 
 @pytest.mark.root
 def test_proxy_is_the_only_way_out_of_each_provider(
-    sbx: Sbx, provider: str, servers: Servers, site: Path
+    sbx: Sbx, provider: str, servers: Servers, www: Path
 ) -> None:
-    port, _ = servers.web(site)
+    port, _ = servers.web(www)
     box = sbx.create("--allow-host", f"192.0.2.10:{port}")
 
     assert box.sh(f"busybox wget -qO- http://192.0.2.10:{port}/hi").out == "hi"
@@ -93,9 +93,9 @@ def test_proxy_is_the_only_way_out_of_each_provider(
 
 
 def test_name_that_leads_inward_needs_its_address_allowed(
-    sbx: Sbx, servers: Servers, site: Path
+    sbx: Sbx, servers: Servers, www: Path
 ) -> None:
-    port, _ = servers.web(site)
+    port, _ = servers.web(www)
     box = sbx.create("--allow-host", f"inner.example.test:{port}")
     fetch = f"curl -s http://inner.example.test:{port}/hi"
 
@@ -107,9 +107,9 @@ def test_name_that_leads_inward_needs_its_address_allowed(
 
 @pytest.mark.root
 def test_only_an_allowed_name_is_looked_up_and_only_once(
-    sbx: Sbx, servers: Servers, site: Path
+    sbx: Sbx, servers: Servers, www: Path
 ) -> None:
-    port, _ = servers.web(site)
+    port, _ = servers.web(www)
     asked = servers.dns("192.0.2.10")
     box = sbx.create("--allow-host", f"far.test:{port}")
 
@@ -120,8 +120,8 @@ def test_only_an_allowed_name_is_looked_up_and_only_once(
     on_host("getent hosts direct.test")
 
 
-def test_each_request_of_one_connection_is_checked(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, seen = servers.web(site)
+def test_each_request_of_one_connection_is_checked(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, seen = servers.web(www)
     box = sbx.create("--allow-host", f"{API}:{port}")
     requests = (
         f"POST http://{API}:{port}/ HTTP/1.1\r\nHost: other.test\r\nContent-Length: 4\r\n\r\nbody"
@@ -152,10 +152,10 @@ def test_bad_requests_and_dead_servers_get_their_status(sbx: Sbx, servers: Serve
 
 
 @pytest.mark.once
-def test_large_bodies_arrive_whole(sbx: Sbx, servers: Servers, site: Path) -> None:
+def test_large_bodies_arrive_whole(sbx: Sbx, servers: Servers, www: Path) -> None:
     data = os.urandom(24 << 20)
-    (site / "big").write_bytes(data)
-    port, _ = servers.web(site)
+    (www / "big").write_bytes(data)
+    port, _ = servers.web(www)
     url = f"http://{API}:{port}/big"
 
     script = f"""
@@ -207,8 +207,8 @@ def test_upgraded_connection_becomes_a_tunnel(sbx: Sbx, servers: Servers) -> Non
     assert reply.startswith("HTTP/1.1 101") and reply.endswith("\r\n\r\nping")
 
 
-def test_stalled_connections_delay_no_other(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, _ = servers.web(site)
+def test_stalled_connections_delay_no_other(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, _ = servers.web(www)
     script = f"""
 stalled = [ask(b"GET http://") for _ in range(300)]
 print(read_all(ask(b"GET http://{API}:{port}/hi HTTP/1.0\\r\\n\\r\\n")).decode())
@@ -218,9 +218,9 @@ print(read_all(ask(b"GET http://{API}:{port}/hi HTTP/1.0\\r\\n\\r\\n")).decode()
 
 @pytest.mark.once
 def test_a_full_proxy_accepts_again_when_connections_end(
-    sbx: Sbx, servers: Servers, site: Path
+    sbx: Sbx, servers: Servers, www: Path
 ) -> None:
-    port, _ = servers.web(site)
+    port, _ = servers.web(www)
     script = f"""
 import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (2000, 2000))
@@ -233,8 +233,8 @@ print(read_all(waiting).decode())
     assert python(sbx.create("--allow-host", f"{API}:{port}"), script).out.endswith("hi")
 
 
-def test_the_hosts_own_proxy_is_used(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, _ = servers.web(site)
+def test_the_hosts_own_proxy_is_used(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, _ = servers.web(www)
     heads: list[str] = []
 
     def upstream(peer: socket.socket) -> None:
@@ -269,10 +269,10 @@ def needs_the_rule(sbx: Sbx, port: int, script: str) -> str:
 
 
 @pytest.mark.once
-def test_git_clones_over_tls(sbx: Sbx, servers: Servers, site: Path, project: Path) -> None:
-    git("clone", "--quiet", "--bare", project, site / "repo.git")
-    git("update-server-info", cwd=site / "repo.git")
-    port, _ = servers.web(site, certificate(project, "registry.test"))
+def test_git_clones_over_tls(sbx: Sbx, servers: Servers, www: Path, project: Path) -> None:
+    git("clone", "--quiet", "--bare", project, www / "repo.git")
+    git("update-server-info", cwd=www / "repo.git")
+    port, _ = servers.web(www, certificate(project, "registry.test"))
 
     script = f"""
         export GIT_SSL_CAINFO=$PWD/registry.test.crt
@@ -282,15 +282,15 @@ def test_git_clones_over_tls(sbx: Sbx, servers: Servers, site: Path, project: Pa
 
 
 @pytest.mark.once
-def test_pip_installs(sbx: Sbx, servers: Servers, site: Path, project: Path) -> None:
-    (site / "simple/demo").mkdir(parents=True)
-    with zipfile.ZipFile(site / "simple/demo/demo-1.0-py3-none-any.whl", "w") as wheel:
+def test_pip_installs(sbx: Sbx, servers: Servers, www: Path, project: Path) -> None:
+    (www / "simple/demo").mkdir(parents=True)
+    with zipfile.ZipFile(www / "simple/demo/demo-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("demo.py", "print('installed')")
         metadata = "Metadata-Version: 2.1\nName: demo\nVersion: 1.0"
         wheel.writestr("demo-1.0.dist-info/METADATA", metadata)
         wheel.writestr("demo-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("demo-1.0.dist-info/RECORD", "")
-    port, _ = servers.web(site, certificate(project, "registry.test"))
+    port, _ = servers.web(www, certificate(project, "registry.test"))
 
     script = f"""
         export PIP_CONFIG_FILE=/dev/null PIP_CERT=registry.test.crt PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -301,18 +301,18 @@ def test_pip_installs(sbx: Sbx, servers: Servers, site: Path, project: Path) -> 
 
 
 @pytest.mark.once
-def test_npm_installs(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, _ = servers.web(site)
+def test_npm_installs(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, _ = servers.web(www)
     registry = f"http://registry.test:{port}"
     package = {"name": "demo", "version": "1.0.0"}
-    with tarfile.open(site / "demo.tgz", "w:gz") as archive:
+    with tarfile.open(www / "demo.tgz", "w:gz") as archive:
         files = {"package.json": json.dumps(package), "index.js": "console.log('installed')"}
         for name, text in files.items():
             member = tarfile.TarInfo(f"package/{name}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
     versions = {"1.0.0": {**package, "dist": {"tarball": f"{registry}/demo.tgz"}}}
-    (site / "demo").write_text(json.dumps({"name": "demo", "versions": versions}))
+    (www / "demo").write_text(json.dumps({"name": "demo", "versions": versions}))
 
     script = f"""
         npm install --silent --no-audit --no-update-notifier --registry {registry} demo@1.0.0
@@ -324,10 +324,10 @@ def test_npm_installs(sbx: Sbx, servers: Servers, site: Path) -> None:
 @pytest.mark.once
 @pytest.mark.skipif("SBX_TEST_NODE" not in os.environ, reason="SBX_TEST_NODE names no Node 24")
 @pytest.mark.parametrize("scheme", ["http", "https"])
-def test_node_fetches(sbx: Sbx, servers: Servers, site: Path, project: Path, scheme: str) -> None:
+def test_node_fetches(sbx: Sbx, servers: Servers, www: Path, project: Path, scheme: str) -> None:
     node = Path(os.environ["SBX_TEST_NODE"])
     tls = certificate(project, "registry.test")
-    port, _ = servers.web(site, tls) if scheme == "https" else servers.web(site)
+    port, _ = servers.web(www, tls) if scheme == "https" else servers.web(www)
     sbx.policy += ["--read", str(node.parents[1]), "--env", f"NODE_EXTRA_CA_CERTS={tls[0]}"]
 
     program = f"""
@@ -346,10 +346,10 @@ def sandbox_with_secret(sbx: Sbx, url: str, *options: str) -> Sandbox:
 
 @pytest.mark.parametrize("net", ["none", "host"])
 def test_secret_is_added_outside(
-    sbx: Sbx, servers: Servers, site: Path, tmp_path: Path, net: str
+    sbx: Sbx, servers: Servers, www: Path, tmp_path: Path, net: str
 ) -> None:
     tls = certificate(tmp_path, API)
-    port, seen = servers.web(site, tls)
+    port, seen = servers.web(www, tls)
     box = sandbox_with_secret(sbx, f"https://{API}:{port}", "--net", net)
     env = {"REAL": "hunter2", "SSL_CERT_FILE": tls[0]}
 
@@ -392,10 +392,10 @@ def test_a_bad_answer_of_the_hosts_proxy_is_a_502_with_its_cause(
 
 
 def test_secret_goes_to_no_server_that_fails_verification(
-    sbx: Sbx, servers: Servers, site: Path, tmp_path: Path
+    sbx: Sbx, servers: Servers, www: Path, tmp_path: Path
 ) -> None:
     tls = certificate(tmp_path, "other.test")
-    port, seen = servers.web(site, tls)
+    port, seen = servers.web(www, tls)
     trusting = {"REAL": "hunter2", "SSL_CERT_FILE": tls[0]}
 
     wrong_name = sandbox_with_secret(sbx, f"https://{API}:{port}")
@@ -407,10 +407,10 @@ def test_secret_goes_to_no_server_that_fails_verification(
 
 
 def test_request_with_a_secret_streams_both_ways(
-    sbx: Sbx, servers: Servers, site: Path, tmp_path: Path
+    sbx: Sbx, servers: Servers, www: Path, tmp_path: Path
 ) -> None:
     tls = certificate(tmp_path, API)
-    port, _ = servers.web(site, tls)
+    port, _ = servers.web(www, tls)
     script = """
 client = http.client.HTTPConnection(*address("URL"))
 client.putrequest("POST", urllib.parse.urlsplit(os.environ["URL"]).path)
@@ -428,8 +428,8 @@ assert response.read() == b""
     python(box, script, env={"REAL": "hunter2", "SSL_CERT_FILE": tls[0]})
 
 
-def test_forward_reaches_one_port_of_the_host(sbx: Sbx, servers: Servers, site: Path) -> None:
-    port, _ = servers.web(site)
+def test_forward_reaches_one_port_of_the_host(sbx: Sbx, servers: Servers, www: Path) -> None:
+    port, _ = servers.web(www)
     box = sbx.create("--forward", f"80:{port}")
 
     box.refused(f"curl -sv http://127.0.0.1:{port}/hi", ECONNREFUSED, on_host)
