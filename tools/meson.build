@@ -1,4 +1,4 @@
-libevent_pthreads = dependency('libevent_pthreads')
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.75')
 pcre2 = dependency('libpcre2-8')
 
 cli_sources = []
@@ -6,7 +6,7 @@ sbxctl_sources = []
 service_sources = []
 serve_sources = []
 mcp_sources = []
-foreach directory : ['cli', 'sbxctl', 'service', 'serve', 'mcp']
+foreach directory : ['cli', 'sbxctl', 'service', 'operations', 'serve', 'mcp']
   subdir(directory)
 endforeach
 
@@ -16,15 +16,26 @@ cli = declare_dependency(
   dependencies: core,
 )
 
-# What the two servers share: the config's shell section, and the sandbox that they serve.
+# What the two servers share: the operations, the config's shell section, and the served sandbox.
 service = declare_dependency(
   link_with: static_library('sbx-service', service_sources, dependencies: [cli, pcre2]),
   dependencies: [cli, pcre2],
 )
 
 programs += {
-  'sbx-serve': {'sources': serve_sources, 'dependencies': [service, libevent, libevent_pthreads]},
+  'sbx-serve': {'sources': serve_sources, 'dependencies': [service, microhttpd]},
   'sbx-mcp': {'sources': mcp_sources, 'dependencies': service},
 }
+
+# It comes from running a program that is linked with the table, so a cross build has none.
+if meson.can_run_host_binaries()
+  custom_target('openapi.json',
+    output: 'openapi.json',
+    command: executable('sbx-openapi', openapi_tool_sources, dependencies: service),
+    capture: true,
+    install: true,
+    install_dir: get_option('datadir') / 'sbx',
+  )
+endif
 
 subdir('manual')

@@ -6,6 +6,8 @@
 #include "tools/serve/uri.h"
 #include "tools/service/shell.h"
 
+static const struct field shell_request_fields[] = { SHELL_REQUEST_FIELDS, { 0 } };
+
 static void read_as_body(const uint8_t *data, size_t size)
 {
 	_cleanup_json_ json_t *section =
@@ -16,11 +18,12 @@ static void read_as_body(const uint8_t *data, size_t size)
 
 	fuzz_check(shell_load(section, &shell, NULL) == 0);
 	if (fields_parse((const char *)data, size, &request, NULL) < 0 ||
+	    fields_check(shell_request_fields, request, NULL) < 0 ||
 	    shell_check_request(&shell, request, &argv, NULL) < 0)
 		return;
 	fuzz_check(argv.count > 0 && argv.items[0][0] != '\0' && !streq(argv.items[0], "rm"));
 	fuzz_check(!json_object_get(json_object_get(request, "env"), "PATH"));
-	(void)field_counting(request, "timeout_ms");
+	(void)field_number(request, "timeout_ms");
 }
 
 static void read_as_target(const char *text)
@@ -42,8 +45,12 @@ static void read_as_header(const char *text)
 	char token[] = "t";
 	const struct access access = { .token = { token, 1, 2, false }, .host = "h" };
 
-	if (access_check(&access, &(struct access_headers){ .authorization = text }, NULL) == 0)
-		fuzz_check(text_ends_with(text, " t"));
+	if (access_check(&access, &(struct access_headers){ .authorization = text }, NULL) == 0) {
+		const char *given = strrchr(text, 't');
+
+		fuzz_check(given && given[-1] == ' ' &&
+			   given[1 + strspn(given + 1, " \t")] == '\0');
+	}
 	(void)access_check(&access, &(struct access_headers){ text, NULL, "Bearer t" }, NULL);
 	if (access_check(&access, &(struct access_headers){ "h", text, "Bearer t" }, NULL) == 0)
 		fuzz_check(streq(text, "http://h") || streq(text, "http://H"));

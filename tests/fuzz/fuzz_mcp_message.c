@@ -14,7 +14,7 @@ static void check_message(const struct rpc_message *message)
 		fuzz_check(json_to_text(message->reply, &reply, NULL) >= 0 && !strchr(reply, '\n'));
 	if (message->kind == MESSAGE_CALL) {
 		fuzz_check(message->id && json_is_object(message->arguments));
-		(void)fields_check(message->tool->fields, message->arguments, NULL);
+		(void)fields_check(operation_fields(message->tool), message->arguments, NULL);
 	}
 }
 

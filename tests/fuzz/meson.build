@@ -1,6 +1,6 @@
 # Every fuzz_NAME.c here is a target. This names what one needs besides the core.
 fuzz_extras = {
-  'fuzz_http_request': {'sources': serve_parts, 'dependencies': [service, libevent]},
+  'fuzz_http_request': {'sources': serve_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
   'fuzz_proxy': {'sources': gate_sources, 'dependencies': [libevent, openssl]},
   'fuzz_words': {'dependencies': service},

@@ -4,7 +4,7 @@ import re
 import signal
 import socket
 import stat
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -109,6 +109,8 @@ def test_a_body_is_never_taken_for_something_else(serve):
         ("PUT", f"Content-Length: 0\r\n{length}", b"400"),
         ("PUT", f"Content-Encoding: gzip\r\n{length}", b"400"),
         ("PUT", f"Content-Range: bytes 5-30/99\r\n{length}", b"400"),
+        ("PUT", length.replace(" ", "\r\n "), b"400"),
+        ("PUT", "Transfer-Encoding:\r\n chunked", b"400"),
         ("HEAD", length, b"405"),
     ]:
         request = f"{method} /api/{path} HTTP/1.1\r\n{headers}\r\n\r\n{inner}"
@@ -157,14 +159,26 @@ def test_an_oversized_body_is_refused_at_once(serve):
     assert "MiB" in server.refuses(413, command="wc -c", stdin="x" * limit)
     head_alone = {"Content-Length": str(1 << 40), "Expect": "100-continue"}
     assert server("POST", "shell/exec", None, 413, head_alone).message
+    with closing(server.connect()) as connection:
+        connection.request("POST", "/api/shell/exec", [b" " * (1 << 20)] * 9)  # in chunks
+        assert b'"too_large"' in connection.getresponse().read()
 
 
-def test_broken_http_gets_json_even_after_a_good_request(serve):
+def test_an_oversized_head_is_refused(serve):
+    server = serve()
+    server("GET", "shell/list", headers={"Padding": "x" * 60_000})
+    server("GET", f"sandboxes/{server.create()}/status?" + "pathspec=a&" * 5000)
+    assert "KiB" in server("GET", "shell/list", None, 400, {"Padding": "x" * 70_000}).message
+
+
+def test_broken_http_ends_its_connection_and_no_other(serve):
     server, good = serve(), b"GET /api/shell/list HTTP/1.1\r\n\r\n"
-    for bad in [b"nonsense\r\n\r\n", b"POST /api HTTP/1.1\r\nContent-Length: -1\r\n\r\n"]:
-        replies = exchange(server, good + bad)
+    for bad in [b"GET /api HTTP/1.1\r\nx\r\n", b"POST /api HTTP/1.1\r\nContent-Length: -1\r\n"]:
+        replies = exchange(server, good + bad + b"\r\n" + good)
         assert replies.startswith(b"HTTP/1.1 200") and b"HTTP/1.1 400" in replies
-        assert b'"bad_request"' in replies and b"<HTML>" not in replies
+        assert replies.count(b'"count":0') == 1
+    assert exchange(server, good + b"nonsense\r\n\r\n" + good).count(b'"count":0') == 1
+    server.get("shell/list")
 
 
 def test_a_client_that_has_stopped_sending_gets_its_answer(serve):
@@ -186,6 +200,30 @@ def test_a_config_that_breaks_meanwhile_is_the_servers_fault(sbx, serve):
     assert "bogus" in server.refuses(500, "sandboxes")
     sbx.config({})
     assert server.create()
+
+
+@pytest.mark.once
+def test_connections_past_the_bound_are_closed_until_one_ends(serve):
+    server = serve()
+
+    def is_answered(connection):
+        try:
+            connection.request("GET", "/api/shell/list")
+            return b'"count":0' in connection.getresponse().read()
+        except ConnectionError:
+            return False
+
+    def a_new_one_is_answered():
+        with closing(server.connect()) as connection:
+            return is_answered(connection)
+
+    with ExitStack() as stack:
+        held = [stack.enter_context(closing(server.connect())) for _ in range(512)]
+        assert all(map(is_answered, held))
+        assert not a_new_one_is_answered()
+        assert is_answered(held[0])
+        held[0].close()
+        eventually(a_new_one_is_answered)
 
 
 def test_a_stalled_request_delays_nobody(serve):

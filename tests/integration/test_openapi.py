@@ -4,17 +4,9 @@ import json
 
 import jsonschema
 import pytest
-from harness import SOURCE
 
 pytestmark = pytest.mark.once
 
-FILE = SOURCE / "tools/serve/openapi.json"
-SPEC = json.loads(FILE.read_text())
-OPERATIONS = {
-    f"{method.upper()} {path}": operation
-    for path, methods in SPEC["paths"].items()
-    for method, operation in methods.items()
-}
 BOX = "/api/sandboxes/{id}"
 
 # A good request to each route, in an order that works. Each line is a promise to users: add to
@@ -49,51 +41,70 @@ RELEASED = [
 ]
 
 
-def resolved(node):
-    while "$ref" in node:
-        _, _, kind, name = node["$ref"].split("/")
-        node = SPEC["components"][kind][name]
-    return node
+class Spec:
+    """The OpenAPI file of a running server."""
 
+    def __init__(self, server):
+        self.server = server
+        document = server.get("openapi.json")
+        self.components = document["components"]
+        self.operations = {
+            f"{method.upper()} {path}": operation
+            for path, methods in document["paths"].items()
+            for method, operation in methods.items()
+        }
 
-def validate(value, schema):
-    jsonschema.Draft202012Validator({**schema, "components": SPEC["components"]}).validate(value)
+    def resolved(self, node):
+        while "$ref" in node:
+            _, _, kind, name = node["$ref"].split("/")
+            node = self.components[kind][name]
+        return node
 
+    def validate(self, value, schema):
+        jsonschema.Draft202012Validator.check_schema(schema)
+        jsonschema.Draft202012Validator({**schema, "components": self.components}).validate(value)
 
-def body_schema(operation):
-    content = operation.get("requestBody", {}).get("content", {})
-    return resolved(content.get("application/json", {}).get("schema", {}))
+    def body_schema(self, route):
+        content = self.operations[route].get("requestBody", {}).get("content", {})
+        return self.resolved(content.get("application/json", {}).get("schema", {}))
 
-
-def call(server, route, body=None, query=""):
-    """Makes the request, and holds its reply to the file."""
-    method, pattern = route.split()
-    path = pattern.format(id="box", path="README").removeprefix("/api").lstrip("/")
-    reply = server(method, path + query, body, None)
-    responses = OPERATIONS[route]["responses"]
-    described = resolved(responses["default" if reply.status >= 400 else str(reply.status)])
-    media = described["content"][reply.headers["Content-Type"]]
-    if reply.headers["Content-Type"] == "application/json":
-        validate(reply.json(), media["schema"])
-    return reply
+    def call(self, route, body=None, query=""):
+        """Makes the request, and holds its reply to the file."""
+        method, pattern = route.split()
+        path = pattern.format(id="box", path="README").removeprefix("/api").lstrip("/")
+        reply = self.server(method, path + query, body, None)
+        responses = self.operations[route]["responses"]
+        key = "default" if reply.status >= 400 else str(reply.status)
+        media = self.resolved(responses[key])["content"][reply.headers["Content-Type"]]
+        if reply.headers["Content-Type"] == "application/json":
+            self.validate(reply.json(), media["schema"])
+        return reply
 
 
 def test_the_file_the_server_and_the_released_routes_are_the_same_set(serve):
-    assert set(serve().get("")["routes"]) == set(OPERATIONS) == {route for route, _ in RELEASED}
+    server = serve()
+    assert set(server.get("")["routes"]) == set(Spec(server).operations) == set(dict(RELEASED))
 
 
 def test_the_file_is_served_and_installed(serve, installed):
-    assert serve()("GET", "openapi.json").body == FILE.read_bytes()
-    assert (installed.prefix / "share/sbx/openapi.json").read_bytes() == FILE.read_bytes()
+    served = serve()("GET", "openapi.json").body
+    assert (installed.prefix / "share/sbx/openapi.json").read_bytes() == served
+
+
+def test_a_new_sandbox_takes_what_a_manifest_may_say(serve, installed):
+    (manifest,) = (installed.prefix / "share/sbx").glob("**/*manifest*.json")
+    options = set(json.loads(manifest.read_text())["properties"]) - {"$schema"}
+    described = set(Spec(serve()).body_schema("POST /api/sandboxes")["properties"])
+    assert described - {"name", "ttl_ms"} == options
 
 
 def test_every_route_answers_as_the_file_says(serve):
-    server, job = serve("--allow-apply", "--git", "private"), None
+    spec, job = Spec(serve("--allow-apply", "--git", "private")), None
     for route, example in RELEASED:
         body = {"job_id": job} if example == {"job_id": "JOB"} else example
         if isinstance(body, dict):
-            validate(body, body_schema(OPERATIONS[route]))
-        reply = call(server, route, body)
+            spec.validate(body, spec.body_schema(route))
+        reply = spec.call(route, body)
         assert reply.status < 300, (route, reply.body)
         if route.endswith("exec_bg"):
             job = reply.json()["job_id"]
@@ -102,21 +113,21 @@ def test_every_route_answers_as_the_file_says(serve):
 def test_the_server_knows_each_field_of_the_file_and_no_other(serve):
     server = serve("--allow-apply")
     server.create(name="box")
-    examples = dict(RELEASED)
-    schemas = [body_schema(operation) for operation in OPERATIONS.values()]
+    spec, examples = Spec(server), dict(RELEASED)
+    schemas = [spec.body_schema(route) for route in spec.operations]
     fields = {name for schema in schemas for name in schema.get("properties", {})}
-    for route, operation in OPERATIONS.items():
+    for route, operation in spec.operations.items():
         if not route.startswith("POST"):
-            parameters = [resolved(each) for each in operation.get("parameters", [])]
+            parameters = [spec.resolved(each) for each in operation.get("parameters", [])]
             known = [each["name"] for each in parameters if each["in"] == "query"]
-            for name in {"state", "cursor", "pathspec", "ignored", "stat", "nonsense"}:
-                reply = call(server, route, query=f"?{name}=1")
+            for name in "state cursor pathspec ignored stat offset path content nonsense".split():
+                reply = spec.call(route, query=f"?{name}=1")
                 assert (b"unknown field" in reply.body[:99]) != (name in known), (route, name)
             continue
-        known = body_schema(operation).get("properties", {})
+        known = spec.body_schema(route).get("properties", {})
         for name in fields:
             # No field takes this value, so each request is refused, and the question is why.
-            reply = call(server, route, {**(examples[route] or {}), name: [[]]})
+            reply = spec.call(route, {**(examples[route] or {}), name: [[]]})
             assert reply.status in (400, 403) and name in reply.message, (route, name)
             stranger = "unknown" in reply.message or "may not set" in reply.message
             assert stranger != (name in known), (route, reply.message)

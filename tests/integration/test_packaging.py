@@ -20,11 +20,12 @@ def exported_symbols(library):
     return {line.split()[2] for line in lines if line.split()[1] != "A"}
 
 
-def test_no_exported_symbol_disappears_or_goes_unrecorded(installed):
-    recorded = set((SOURCE / "packaging/libsbx.symbols").read_text().split())
+def test_no_released_symbol_disappears(installed):
+    nodes = re.findall(r"(SBX_\S+) \{(.*?)\}", (SOURCE / "packaging/libsbx.map").read_text(), re.S)
+    released = {f"{name}@@{node}" for node, body in nodes for name in re.findall(r"(\w+);", body)}
+    assert "sbx_open@@SBX_0.1" in released
     exported = exported_symbols(installed.libdir / "libsbx.so")
-    assert recorded - exported == set(), "programs that are linked already need these"
-    assert exported - recorded == set(), "add these to packaging/libsbx.symbols"
+    assert released - exported == set(), "programs that are linked already need these"
 
 
 def test_the_library_exports_exactly_what_the_header_declares(installed):
@@ -44,7 +45,7 @@ def test_a_plain_run_loads_no_heavy_library(installed):
     helpers = [installed.prefix / "libexec/sbx" / name for name in ["sbx-keeper", "sbx-supervisor"]]
     needed = run("ldd", installed.sbxctl, installed.libdir / "libsbx.so", *helpers).out
     assert "libsqlite3" in needed
-    assert not re.search("libgit2|libssl|libcrypto|libevent", needed)
+    assert not re.search("libgit2|libssl|libcrypto|libevent|libmicrohttpd", needed)
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def test_the_main_job_runs_from_the_package(built, sbx, project, tmp_path):
 @one_build
 def test_the_package_is_whole(built, tmp_path):
     depends = run("dpkg-deb", "--field", built.package, "Depends").out
-    assert all(name in depends for name in ["bubblewrap", "libfuse3", "libgit2", "libsqlite3"])
+    for name in ["bubblewrap", "libfuse3", "libgit2", "libmicrohttpd", "libsqlite3"]:
+        assert name in depends
 
     run("dpkg-deb", "--extract", built.package, tmp_path)
     for pattern in [
@@ -113,6 +115,7 @@ def test_the_package_is_whole(built, tmp_path):
         "lib/*/libsbx.so.0",
         "lib/*/pkgconfig/sbx.pc",
         "lib/systemd/user/sbx-sweep.timer",
+        "share/sbx/openapi.json",
         "share/man/man1/sbxctl.1.gz",
         "share/bash-completion/completions/sbxctl",
         "share/zsh/*/_sbxctl",

@@ -52,8 +52,7 @@ static int refuse_unknown(const struct verb *verb, const char *spelling, struct 
 			 spelling, verb->name);
 }
 
-/* Whether @value is one of the alternatives in "a|b|c". */
-static bool is_one_of(const char *value, const char *alternatives)
+bool is_choice(const char *value, const char *alternatives)
 {
 	for (const char *at = alternatives; *at; at += *at == '|') {
 		size_t size = strcspn(at, "|");
@@ -78,7 +77,7 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 	}
 	if (!*value)
 		return error_set(err, -EINVAL, "--%s needs a value (%s)", name, argument);
-	if (strchr(argument, '|') && !is_one_of(value, argument))
+	if (strchr(argument, '|') && !is_choice(value, argument))
 		return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, argument, value);
 	if (streq(argument, "DUR") && sbx_parse_duration(value, &duration, err) < 0)
 		return error_prefix(err, -EINVAL, "--%s", name);

@@ -22,3 +22,6 @@ int arguments_parse(const struct verb *verb, char *const *words, struct argument
 void arguments_clear(struct arguments *arguments);
 
 #define _cleanup_arguments_ _cleanup_(arguments_clear)
+
+/* Whether @value is one of the alternatives in "a|b|c". */
+bool is_choice(const char *value, const char *alternatives);

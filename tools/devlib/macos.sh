@@ -9,7 +9,7 @@ declare -A macos_libraries=(
 	[fuse3]="fuse3/*"
 	[libgit2]="git2.h git2"
 	[libevent]="event2"
-	[libevent_pthreads]=""
+	[libmicrohttpd]="microhttpd.h"
 	[openssl]="openssl"
 	[libpcre2-8]="pcre2.h"
 )

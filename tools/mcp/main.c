@@ -1,6 +1,6 @@
 /* sbx-mcp: the program behind `sbxctl mcp`. */
 #include "common/text.h"
-#include "tools/mcp/session.h"
+#include "tools/mcp/connection.h"
 
 static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 {
@@ -18,5 +18,5 @@ static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 
 int main(int argc, char **argv)
 {
-	return service_main("mcp", argv + (argc > 0), check_usage, session_run);
+	return service_main("mcp", argv + (argc > 0), check_usage, mcp_connection_run);
 }

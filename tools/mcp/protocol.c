@@ -101,7 +101,7 @@ static void refuse_revision(struct rpc_message *message, json_t *asked)
 	answer(message, r < 0 ? NULL : TAKE_PTR(reply));
 }
 
-/* To ask again costs a client next to nothing, and a copy that it kept could outlast an upgrade. */
+/* Tells the client to cache nothing: asking again is cheap, and an upgrade changes the answer. */
 static void answer_cacheable(struct rpc_message *message, json_t *result)
 {
 	if (message->stateless)
@@ -144,7 +144,7 @@ static void on_discover(struct rpc_message *message, const json_t *params)
 					    describe_capabilities(), "instructions", instructions));
 }
 
-/* The tools never change, so it agrees to tell of nothing. A result would end the subscription. */
+/* The tools never change, so no notification is promised. A result would end the subscription. */
 static void on_listen(struct rpc_message *message, const json_t *params)
 {
 	if (!json_is_object(json_object_get(params, "notifications"))) {
@@ -171,10 +171,11 @@ static void on_list(struct rpc_message *message, const json_t *params)
 static void on_call(struct rpc_message *message, const json_t *params)
 {
 	json_t *arguments = json_object_get(params, "arguments");
+	const struct operation *operation;
 
-	for (const struct tool *tool = tools; tool->name; tool++)
-		if (is_word(json_object_get(params, "name"), tool->name))
-			message->tool = tool;
+	for (size_t i = 0; (operation = operation_at(i)); i++)
+		if (operation->tool && is_word(json_object_get(params, "name"), operation->tool))
+			message->tool = operation;
 
 	if (!message->tool) {
 		refuse(message, RPC_INVALID_PARAMS, "no such tool; tools/list names them");

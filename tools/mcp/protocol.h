@@ -26,7 +26,7 @@ struct rpc_message {
 	json_t *reply;
 	json_t *id;
 	bool stateless; /* it is of a revision without initialize */
-	const struct tool *tool;
+	const struct operation *tool;
 	json_t *arguments;
 	json_t *entries;
 };

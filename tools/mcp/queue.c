@@ -1,6 +1,6 @@
 /*
  * A client may send a write and the command that needs it without waiting in between, so order is
- * kept. The first call of the queue is the one that runs, in a thread, which leaves the session
+ * kept. The first call of the queue is the one that runs, in a thread, which leaves the connection
  * free to answer a ping and to hear a cancellation.
  */
 #include "tools/mcp/queue.h"
@@ -16,7 +16,7 @@ struct queued_call {
 	struct queue *queue;
 	struct rpc_message message;
 	json_t *batch; /* or NULL */
-	size_t weight;
+	size_t memory;
 	bool running;
 	pthread_t thread;
 	struct cancellation cancellation;
@@ -49,7 +49,7 @@ static int start_first(struct queue *queue, struct sbx_error *err)
 	return 0;
 }
 
-static void await(struct queued_call *call)
+static void join_thread(struct queued_call *call)
 {
 	if (call->running)
 		pthread_join(call->thread, NULL);
@@ -59,7 +59,7 @@ static void await(struct queued_call *call)
 static void drop(struct queue *queue, struct queued_call *call)
 {
 	TAILQ_REMOVE(&queue->calls, call, link);
-	queue->weight -= call->weight;
+	queue->memory -= call->memory;
 	rpc_message_clear(&call->message);
 	cancellation_clear(&call->cancellation);
 	json_decref(call->batch);
@@ -81,7 +81,7 @@ void queue_close(struct queue *queue)
 	for (struct queued_call *call = TAILQ_FIRST(&queue->calls), *next; call; call = next) {
 		next = TAILQ_NEXT(call, link);
 		cancellation_request(&call->cancellation);
-		await(call);
+		join_thread(call);
 		drop(queue, call);
 	}
 	closep(&queue->done_fds[0]);
@@ -99,16 +99,16 @@ int queue_add(struct queue *queue, struct rpc_message *message, size_t size, jso
 		.queue = queue,
 		.message = *message,
 		.batch = json_incref(batch),
-		.weight = size + CALL_OVERHEAD_BYTES,
+		.memory = size + CALL_OVERHEAD_BYTES,
 	};
 	*message = (struct rpc_message){ 0 };
 	cancellation_init(&call->cancellation);
 	TAILQ_INSERT_TAIL(&queue->calls, call, link);
-	queue->weight += call->weight;
+	queue->memory += call->memory;
 	return start_first(queue, err);
 }
 
-bool queue_owes(const struct queue *queue, const json_t *batch)
+bool queue_has_call_of(const struct queue *queue, const json_t *batch)
 {
 	const struct queued_call *call;
 
@@ -118,7 +118,7 @@ bool queue_owes(const struct queue *queue, const json_t *batch)
 	return false;
 }
 
-/* A call that waits keeps its turn, in which it does nothing: it may be the one to end a batch. */
+/* A cancelled call stays in the queue and is skipped, since it may be the last of its batch. */
 void queue_cancel(struct queue *queue, const json_t *id)
 {
 	struct queued_call *call;
@@ -144,14 +144,14 @@ int queue_collect(struct queue *queue, json_t **ret_reply, struct sbx_error *err
 
 	if (read_full(queue->done_fds[0], &byte, 1) != 1)
 		return error_set(err, -EIO, "lost track of a tool call");
-	await(call);
+	join_thread(call);
 
 	_cleanup_json_ json_t *reply = take_reply(call);
 	_cleanup_json_ json_t *batch = TAKE_PTR(call->batch);
 	drop(queue, call);
 	if (batch && reply && json_array_append_new(batch, TAKE_PTR(reply)) < 0)
 		return error_oom(err);
-	if (json_array_size(batch) > 0 && !queue_owes(queue, batch))
+	if (json_array_size(batch) > 0 && !queue_has_call_of(queue, batch))
 		reply = TAKE_PTR(batch);
 
 	int r = start_first(queue, err);

@@ -9,12 +9,12 @@
 struct queue {
 	struct service *service;
 	TAILQ_HEAD(, queued_call) calls;
-	size_t weight;	 /* about how many bytes the calls hold */
+	size_t memory;	 /* about how many bytes the calls hold */
 	int done_fds[2]; /* the first is readable when queue_collect() has something */
 };
 
 int queue_open(struct queue *queue, struct service *service, struct sbx_error *err);
-/* Drops the calls that wait, and kills and awaits the one that runs. */
+/* Drops the calls that wait, and kills and waits for the one that runs. */
 void queue_close(struct queue *queue);
 
 /*
@@ -24,7 +24,7 @@ void queue_close(struct queue *queue);
 int queue_add(struct queue *queue, struct rpc_message *message, size_t size, json_t *batch,
 	      struct sbx_error *err);
 /* Whether a reply for @batch is still to come. */
-bool queue_owes(const struct queue *queue, const json_t *batch);
+bool queue_has_call_of(const struct queue *queue, const json_t *batch);
 /* The request @id, if it is here, is stopped and gets no reply. */
 void queue_cancel(struct queue *queue, const json_t *id);
 /*

@@ -48,10 +48,9 @@ void access_clear(struct access *access)
 	buffer_clear(&access->token);
 }
 
-/* Takes a time that depends on the length of @given alone. */
-static bool is_token(const struct buffer *token, const char *given)
+/* Takes a time that depends on @size alone. */
+static bool is_token(const struct buffer *token, const char *given, size_t size)
 {
-	size_t size = strlen(given);
 	volatile size_t difference = size ^ token->size;
 
 	for (size_t i = 0; i < size; i++)
@@ -59,7 +58,7 @@ static bool is_token(const struct buffer *token, const char *given)
 	return difference == 0;
 }
 
-static bool bears_token(const struct buffer *token, const char *authorization)
+static bool has_token(const struct buffer *token, const char *authorization)
 {
 	static const char scheme[] = "Bearer ";
 
@@ -67,25 +66,12 @@ static bool bears_token(const struct buffer *token, const char *authorization)
 		return false;
 
 	const char *given = authorization + strlen(scheme);
-	return is_token(token, given + strspn(given, " "));
-}
+	given += strspn(given, " ");
 
-bool access_head_bears_token(const struct access *access, const char *head)
-{
-	static const char name[] = "\nAuthorization:";
-	const char *value = strcasestr(head, name);
-
-	if (!value)
-		return false;
-	value += strlen(name);
-	value += strspn(value, " \t");
-
-	size_t size = strcspn(value, "\r\n");
-	while (size > 0 && isblank((unsigned char)value[size - 1]))
+	size_t size = strlen(given);
+	while (size > 0 && isblank((unsigned char)given[size - 1]))
 		size--;
-
-	_cleanup_free_ char *authorization = strndup(value, size);
-	return bears_token(&access->token, authorization);
+	return is_token(token, given, size);
 }
 
 /* Whether HOST[:PORT] is a name that no stranger's DNS server could have pointed at us. */
@@ -117,7 +103,7 @@ static bool is_own_origin(const struct access *access, const struct access_heade
 int access_check(const struct access *access, const struct access_headers *headers,
 		 struct sbx_error *err)
 {
-	if (access->token.size > 0 && !bears_token(&access->token, headers->authorization))
+	if (access->token.size > 0 && !has_token(&access->token, headers->authorization))
 		return error_set(err, -EACCES,
 				 "the token is missing or wrong; send the content of the server's "
 				 "--token-file as 'Authorization: Bearer TOKEN'");

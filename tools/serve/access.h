@@ -1,4 +1,4 @@
-/* Who may speak to the server, judged by a request's headers. */
+/* Who may speak to the server, decided from a request's headers. */
 #pragma once
 
 #include "common/buffer.h"
@@ -12,9 +12,6 @@ struct access {
 /* Reads the token, without its trailing white space. */
 int access_load_token(struct access *access, const char *path, struct sbx_error *err);
 void access_clear(struct access *access);
-
-/* Whether the unparsed @head of a request has the token, which @access must need. */
-bool access_head_bears_token(const struct access *access, const char *head);
 
 /* Each is NULL if the request lacks it. */
 struct access_headers {

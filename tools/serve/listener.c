@@ -65,8 +65,8 @@ static int open_nonblocking_socket(int family)
 }
 
 /*
- * Between bind() and listen() a socket looks stale, so servers that start together take turns.
- * Anybody who can read the directory can hold its lock, so the wait is bounded.
+ * Between bind() and listen() a socket looks stale, so starting servers lock its directory.
+ * Anybody who can read the directory can hold that lock, so the wait is bounded.
  */
 static int lock_parent(const char *path)
 {
@@ -92,10 +92,10 @@ static int remove_stale_socket(const struct sockaddr_un *address, struct sbx_err
 		return error_set(err, -EEXIST, "'%s' exists and is no socket; choose another path",
 				 path);
 
-	_cleanup_close_ int probe = open_nonblocking_socket(AF_UNIX);
-	if (probe < 0)
-		return error_errno(err, probe, "cannot open a socket");
-	if (connect(probe, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
+	_cleanup_close_ int client = open_nonblocking_socket(AF_UNIX);
+	if (client < 0)
+		return error_errno(err, client, "cannot open a socket");
+	if (connect(client, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
 	    errno != ECONNREFUSED)
 		return error_set(err, -EADDRINUSE,
 				 "'%s' is in use; stop its server, or choose another path", path);
@@ -121,9 +121,9 @@ static int listen_on_path(struct listener *listener, struct sbx_error *err)
 	if (listener->fd < 0)
 		return error_errno(err, listener->fd, "cannot open a socket");
 
-	mode_t mask = umask(0177);
+	mode_t saved_umask = umask(0177);
 	r = bind(listener->fd, (const struct sockaddr *)&address, sizeof(address));
-	umask(mask);
+	umask(saved_umask);
 	if (r < 0 || lstat(path, &st) < 0 || listen(listener->fd, SOMAXCONN) < 0)
 		return error_errno(err, negative_errno(), "cannot listen on '%s'", path);
 
@@ -196,7 +196,7 @@ int listener_open(const char *text, struct listener *out, struct sbx_error *err)
 	return out->address.path ? listen_on_path(out, err) : listen_on_port(out, err);
 }
 
-void listener_unlink(struct listener *listener)
+void listener_stop(struct listener *listener)
 {
 	struct stat st;
 
@@ -204,12 +204,12 @@ void listener_unlink(struct listener *listener)
 	    st.st_dev == listener->device && st.st_ino == listener->inode)
 		unlink(listener->address.path);
 	listener->has_file = false;
+	closep(&listener->fd);
 }
 
 void listener_close(struct listener *listener)
 {
-	listener_unlink(listener);
-	closep(&listener->fd);
+	listener_stop(listener);
 	listen_address_clear(&listener->address);
 	free(TAKE_PTR(listener->name));
 }

@@ -32,6 +32,6 @@ struct listener {
  * files. After a failure too, @out needs listener_close().
  */
 int listener_open(const char *text, struct listener *out, struct sbx_error *err);
-/* Takes a Unix socket's name away, so that no more clients come. */
-void listener_unlink(struct listener *listener);
+/* Closes the socket and removes its file, so that no more clients come. */
+void listener_stop(struct listener *listener);
 void listener_close(struct listener *listener);

@@ -1,5 +1,6 @@
 /* sbx-serve: the program behind `sbxctl serve`. */
-#include "tools/serve/server.h"
+#include "tools/cli/signals.h"
+#include "tools/serve/api.h"
 
 static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 {
@@ -17,7 +18,27 @@ static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 	return r;
 }
 
+static int serve(struct service *service, struct sbx_error *err)
+{
+	_cleanup_(listener_close) struct listener listener = { .fd = -1 };
+	_cleanup_(access_clear) struct access access = { 0 };
+	const char *const *flags = service->arguments->flags;
+	int r = 0;
+
+	if (flags[FLAG_TOKEN_FILE])
+		r = access_load_token(&access, flags[FLAG_TOKEN_FILE], err);
+	if (r >= 0)
+		r = listener_open(flags[FLAG_LISTEN], &listener, err);
+	if (r < 0)
+		return r;
+	access.host = listener.address.host;
+
+	signals_take_over(service->signal_fd);
+	console_note(service->console, "listening on %s", listener.name);
+	return http_serve(service, &listener, api_admit, &access, err);
+}
+
 int main(int argc, char **argv)
 {
-	return service_main("serve", argv + (argc > 0), check_usage, server_run);
+	return service_main("serve", argv + (argc > 0), check_usage, serve);
 }

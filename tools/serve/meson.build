@@ -1,18 +1,6 @@
-openapi_text = fs.read('openapi.json')
-foreach escape : [['\\', '\\\\'], ['"', '\\"'], ['\n', '\\n"\n"']]
-  openapi_text = openapi_text.replace(escape[0], escape[1])
-endforeach
-
-serve_sources += configure_file(
-  input: 'openapi.c.in',
-  output: 'openapi.c',
-  configuration: {'TEXT': openapi_text},
-)
 # Tests link these, which need no running server.
 serve_parts = files('access.c', 'listener.c', 'sse.c', 'uri.c')
 serve_sources += serve_parts + files(
-  'changes.c', 'client.c', 'commands.c', 'exchange.c', 'files.c', 'intake.c', 'main.c', 'reply.c',
-  'routes.c', 'sandboxes.c', 'server.c', 'stock_errors.c',
+  'api.c', 'head.c', 'http.c', 'main.c', 'openapi.c', 'reply.c', 'routes.c',
 )
-
-install_data('openapi.json', install_dir: get_option('datadir') / 'sbx')
+openapi_tool_sources = files('openapi.c', 'openapi_main.c', 'reply.c', 'routes.c')

@@ -3,83 +3,67 @@
 
 #include <string.h>
 
-static const struct status_row {
+static const struct {
 	enum http_status status;
-	const char *reason;
 	const char *code; /* of the error object */
 	int errnos[8];
 } statuses[] = {
-	{ HTTP_STATUS_INTERNAL, "Internal Server Error", "internal", { 0 } },
-	{ HTTP_STATUS_OK, "OK", NULL, { 0 } },
-	{ HTTP_STATUS_CREATED, "Created", NULL, { 0 } },
 	{ HTTP_STATUS_BAD_REQUEST,
-	  "Bad Request",
 	  "bad_request",
 	  { EINVAL, EISDIR, ENOTDIR, ELOOP, ENAMETOOLONG, ENXIO, ERANGE } },
-	{ HTTP_STATUS_UNAUTHORIZED, "Unauthorized", "unauthorized", { 0 } },
-	{ HTTP_STATUS_FORBIDDEN, "Forbidden", "forbidden", { EPERM, EXDEV, EACCES, EROFS } },
-	{ HTTP_STATUS_NOT_FOUND, "Not Found", "not_found", { ENOENT } },
-	{ HTTP_STATUS_BAD_METHOD, "Method Not Allowed", "method_not_allowed", { 0 } },
-	{ HTTP_STATUS_CONFLICT, "Conflict", "conflict", { EBUSY, EEXIST, ESTALE, ENOTEMPTY } },
-	{ HTTP_STATUS_TOO_LARGE, "Content Too Large", "too_large", { E2BIG, EFBIG } },
-	{ HTTP_STATUS_TOO_MANY, "Too Many Requests", "too_many", { EAGAIN } },
-	{ HTTP_STATUS_UNAVAILABLE,
-	  "Service Unavailable",
-	  "unavailable",
-	  { ECANCELED, EMFILE, ENFILE } },
-	{ HTTP_STATUS_NO_SPACE, "Insufficient Storage", "no_space", { ENOSPC, EDQUOT } },
+	{ HTTP_STATUS_UNAUTHORIZED, "unauthorized", { 0 } },
+	{ HTTP_STATUS_FORBIDDEN, "forbidden", { EPERM, EXDEV, EACCES, EROFS } },
+	{ HTTP_STATUS_NOT_FOUND, "not_found", { ENOENT } },
+	{ HTTP_STATUS_BAD_METHOD, "method_not_allowed", { 0 } },
+	{ HTTP_STATUS_CONFLICT, "conflict", { EBUSY, EEXIST, ESTALE, ENOTEMPTY } },
+	{ HTTP_STATUS_TOO_LARGE, "too_large", { E2BIG, EFBIG } },
+	{ HTTP_STATUS_TOO_MANY, "too_many", { EAGAIN } },
+	{ HTTP_STATUS_INTERNAL, "internal", { 0 } },
+	{ HTTP_STATUS_UNAVAILABLE, "unavailable", { ECANCELED, EMFILE, ENFILE } },
+	{ HTTP_STATUS_NO_SPACE, "no_space", { ENOSPC, EDQUOT } },
 };
 
-static const struct status_row *status_row(enum http_status status)
+static const char *code_of(enum http_status status)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
 		if (statuses[i].status == status)
-			return &statuses[i];
-	return &statuses[0];
+			return statuses[i].code;
+	return "internal";
 }
 
-const char *http_status_reason(enum http_status status)
+void reply_list_errors(struct strv *codes, struct buffer *numbers)
 {
-	return status_row(status)->reason;
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++) {
+		strv_add(codes, statuses[i].code);
+		buffer_printf(numbers, "%s%d", i > 0 ? ", " : "", (int)statuses[i].status);
+	}
 }
 
-int reply_report(struct reply *reply, char *report, struct sbx_error *err)
+int reply_json(struct reply *reply, const json_t *json, struct sbx_error *err)
 {
-	reply->media_type = MEDIA_JSON;
-	buffer_append_string(&reply->body, report);
-	free(report);
-	return buffer_append_string(&reply->body, "\n") < 0 ? error_oom(err) : 0;
-}
+	_cleanup_free_ char *text = NULL;
 
-int reply_json(struct reply *reply, json_t *json, struct sbx_error *err)
-{
-	char *text;
 	int r = json_to_text(json, &text, err);
-
-	json_decref(json);
-	return r < 0 ? r : reply_report(reply, text, err);
-}
-
-json_t *report_to_json(char *report)
-{
-	json_t *json = json_loads(report, JSON_ALLOW_NUL, NULL);
-
-	free(report);
-	return json;
+	if (r < 0)
+		return r;
+	reply->media_type = MEDIA_JSON;
+	return buffer_printf(&reply->body, "%s\n", text) < 0 ? error_oom(err) : 0;
 }
 
 static json_t *error_to_json(enum http_status status, const char *message)
 {
-	return json_pack("{s:{s:s, s:o}}", "error", "code", status_row(status)->code, "message",
+	return json_pack("{s:{s:s, s:o}}", "error", "code", code_of(status), "message",
 			 json_text(message));
 }
 
 void reply_error(struct reply *reply, enum http_status status, const char *message)
 {
+	_cleanup_json_ json_t *json = error_to_json(status, message);
+
 	buffer_clear(&reply->body);
-	*reply = (struct reply){ .status = status };
+	reply->status = status;
 	/* Without memory for a body, the status alone must do. */
-	(void)reply_json(reply, error_to_json(status, message), NULL);
+	(void)reply_json(reply, json, NULL);
 }
 
 static enum http_status status_of(const struct sbx_error *err)

@@ -1,4 +1,4 @@
-/* What the server answers, before it is HTTP. */
+/* What the server answers, and the JSON form of its errors. */
 #pragma once
 
 #include "common/buffer.h"
@@ -25,23 +25,17 @@ enum http_status {
 struct reply {
 	enum http_status status;
 	const char *media_type; /* a constant */
+	struct strv headers;	/* names and values in turn */
 	struct buffer body;
-	unsigned left_out; /* of a diff: how many changes it lacks */
 };
 
-/* Takes @json. NULL is a failed allocation. */
-int reply_json(struct reply *reply, json_t *json, struct sbx_error *err);
-/* Takes @report, a JSON text from the library. */
-int reply_report(struct reply *reply, char *report, struct sbx_error *err);
-/* Takes @report, and reads it for a reply that wraps it. NULL is a failed allocation. */
-json_t *report_to_json(char *report);
-
-/* Replaces @reply with {"error": {"code", "message"}}. */
+/* Makes @json the body. NULL is a failed allocation. */
+int reply_json(struct reply *reply, const json_t *json, struct sbx_error *err);
+/* Replaces the status and the body with an error: {"error": {"code", "message"}}. */
 void reply_error(struct reply *reply, enum http_status status, const char *message);
 /* The same, with the status that fits the code of @err. */
 void reply_failure(struct reply *reply, const struct sbx_error *err);
 /* The body of that reply. NULL without memory. */
 json_t *failure_to_json(const struct sbx_error *err);
-
-/* The words that follow @status in a status line. */
-const char *http_status_reason(enum http_status status);
+/* Appends the codes that an error can have to @codes, and their statuses to @numbers. */
+void reply_list_errors(struct strv *codes, struct buffer *numbers);

@@ -1,166 +1,102 @@
-/* The table of routes. A test holds it and openapi.json to each other. */
+/* The parts of a route, and the two operations that only HTTP has. */
 #include "tools/serve/routes.h"
 
 #include "common/text.h"
-#include "tools/serve/handlers.h"
-#include "tools/serve/openapi.h"
-#include "tools/serve/uri.h"
 
-static handler_fn handle_index;
-static handler_fn handle_openapi;
+static int describe_server(struct call *call, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv routes = { 0 };
+	const struct service *service = call->service;
+
+	for (size_t i = 0; route_at(i); i++)
+		if (strv_add(&routes, route_at(i)->route) < 0)
+			return error_oom(err);
+	return call_return(call,
+			   json_pack("{s:s, s:s, s:s, s:b, s:o}", "version", sbx_version(),
+				     "plugin", service->plugin, "sandbox",
+				     sbx_sandbox_id(call->sandbox), "allow_apply",
+				     service->arguments->flags[FLAG_ALLOW_APPLY] != NULL, "routes",
+				     json_text_list(&routes)),
+			   err);
+}
+
+static int describe_api(struct call *call, struct sbx_error *err)
+{
+	return call_return(call, openapi_describe(), err);
+}
 
 /* clang-format off */
-#define OPTIONAL(name, type) { name, FIELD_##type, false, NULL }
-#define REQUIRED(name, type) { name, FIELD_##type, true, NULL }
-
-#define COMMAND FIELDS(OPTIONAL("sandbox", TEXT))
-#define JOB FIELDS(REQUIRED("job_id", TEXT))
-#define NAMING OPTIONAL("name", TEXT), OPTIONAL("ttl_ms", COUNTING)
-#define SELECTION OPTIONAL("pathspec", TEXT_LIST), OPTIONAL("ignored", SWITCH)
-#define SANDBOX "/api/sandboxes/{id}"
-
-static const struct route routes[] = {
-	{ "GET", "/api", handle_index, NULL, 0 },
-	{ "GET", "/api/openapi.json", handle_openapi, NULL, 0 },
-
-	{ "POST", "/api/shell/exec", handle_exec, COMMAND, ROUTE_MORE_FIELDS | ROUTE_RUNS_COMMAND },
-	{ "POST", "/api/shell/exec_bg", handle_exec_bg, COMMAND, ROUTE_MORE_FIELDS },
-	{ "POST", "/api/shell/exec_stream", handle_exec_stream, COMMAND,
-	  ROUTE_MORE_FIELDS | ROUTE_RUNS_COMMAND },
-	{ "POST", "/api/shell/status", handle_job_status, JOB, 0 },
-	{ "POST", "/api/shell/kill", handle_job_kill, JOB, 0 },
-	{ "GET", "/api/shell/list", handle_job_list, NULL, 0 },
-
-	{ "GET", "/api/sandboxes", handle_list, FIELDS(OPTIONAL("state", TEXT)), 0 },
-	{ "POST", "/api/sandboxes", handle_create, FIELDS(NAMING), ROUTE_MORE_FIELDS },
-	{ "GET", SANDBOX, handle_inspect, NULL, 0 },
-	{ "DELETE", SANDBOX, handle_destroy, NULL, 0 },
-	{ "POST", SANDBOX "/exec", handle_exec, NULL, ROUTE_MORE_FIELDS | ROUTE_RUNS_COMMAND },
-	{ "GET", SANDBOX "/jobs", handle_job_list, NULL, 0 },
-	{ "GET", SANDBOX "/log", handle_log, FIELDS(OPTIONAL("cursor", TEXT)), 0 },
-	{ "POST", SANDBOX "/fork", handle_fork, FIELDS(NAMING, OPTIONAL("clean", SWITCH)),
-	  ROUTE_MORE_FIELDS },
-	{ "POST", SANDBOX "/stop", handle_stop, NULL, 0 },
-	{ "POST", "/api/sweep", handle_sweep,
-	  FIELDS(OPTIONAL("dry_run", SWITCH), OPTIONAL("older_than_ms", COUNTING)), 0 },
-
-	{ "GET", SANDBOX "/files/{path}", handle_read, NULL, 0 },
-	{ "PUT", SANDBOX "/files/{path}", handle_write, NULL, ROUTE_RAW_BODY },
-
-	{ "GET", SANDBOX "/status", handle_status, FIELDS(SELECTION), 0 },
-	{ "GET", SANDBOX "/diff", handle_diff, FIELDS(SELECTION, OPTIONAL("stat", SWITCH)), 0 },
-	{ "POST", SANDBOX "/restore", handle_restore,
-	  FIELDS(REQUIRED("pathspec", TEXT_LIST), OPTIONAL("ignored", SWITCH)), 0 },
-	{ "POST", SANDBOX "/apply", handle_apply,
-	  FIELDS(SELECTION, OPTIONAL("dry_run", SWITCH), OPTIONAL("markers", SWITCH)),
-	  ROUTE_WRITES_BASE },
-	{ "POST", SANDBOX "/undo", handle_undo, NULL, ROUTE_WRITES_BASE },
-	{ "POST", SANDBOX "/fetch", handle_fetch, FIELDS(OPTIONAL("branch", TEXT)),
-	  ROUTE_WRITES_BASE },
+static const struct operation own_operations[] = {
+	{
+		.name = "index", .route = "GET /api",
+		.summary = "Describe this server",
+		.gives = AN_OBJECT(SCHEMA("Index",
+			REQUIRED("version", TEXT), REQUIRED("plugin", TEXT),
+			REQUIRED("sandbox", TEXT,
+				 .help = "The sandbox of a request that names none."),
+			REQUIRED("allow_apply", SWITCH), REQUIRED("routes", TEXT_LIST))),
+		.run = describe_server, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "openapi", .route = "GET /api/openapi.json",
+		.summary = "This file",
+		.gives = AN_OBJECT(NULL),
+		.run = describe_api, .flags = OPERATION_READS_ONLY,
+	},
 };
 /* clang-format on */
 
-static int handle_index(struct call *call, struct sbx_error *err)
+const struct operation *route_at(size_t index)
 {
-	_cleanup_lease_ struct lease *lease = NULL;
-	_cleanup_strv_ struct strv names = { 0 };
-	const struct service *service = call->service;
-
-	int r = service_lease(call->service, NULL, &lease, err);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
-		if (strv_addf(&names, "%s %s", routes[i].method, routes[i].pattern) < 0)
-			return error_oom(err);
-
-	return reply_json(&call->reply,
-			  json_pack("{s:s, s:s, s:s, s:b, s:o}", "version", sbx_version(), "plugin",
-				    service->plugin, "sandbox", sbx_sandbox_id(lease->sandbox),
-				    "allow_apply",
-				    service->arguments->flags[FLAG_ALLOW_APPLY] != NULL, "routes",
-				    json_text_list(&names)),
-			  err);
+	if (index < ARRAY_SIZE(own_operations))
+		return &own_operations[index];
+	return operation_at(index - ARRAY_SIZE(own_operations));
 }
 
-static int handle_openapi(struct call *call, struct sbx_error *err)
+bool route_has_method(const struct operation *operation, const char *method)
 {
-	call->reply.media_type = MEDIA_JSON;
-	return buffer_append_string(&call->reply.body, openapi_text) < 0 ? error_oom(err) : 0;
+	const char *rest = text_after(operation->route, method);
+
+	return rest && rest[0] == ' ';
 }
 
-static int decode_captures(const struct uri_captures *captures, struct call *call,
-			   struct sbx_error *err)
+const char *route_pattern(const struct operation *operation)
 {
-	int r = captures->id ? uri_decode(captures->id, captures->id_size, &call->ref, err) : 0;
-
-	if (r >= 0 && captures->path)
-		r = uri_decode(captures->path, strlen(captures->path), &call->path, err);
-	return r;
+	return strchr(operation->route, '/');
 }
 
-static int admit(const struct route *route, const struct uri_captures *captures, struct call *call,
-		 struct sbx_error *err)
+struct field *route_fields(const struct operation *operation)
 {
-	if ((route->flags & ROUTE_WRITES_BASE) &&
-	    !call->service->arguments->flags[FLAG_ALLOW_APPLY])
-		return error_set(err, -EPERM,
-				 "this server does not write to a base; start it with "
-				 "--allow-apply, or use sbxctl");
-	return decode_captures(captures, call, err);
-}
+	const struct field *all = operation_fields(operation);
+	size_t count = 0;
 
-const struct route *route_find(const char *method, const char *path, struct call *call,
-			       struct buffer *allowed)
-{
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	while (all[count].name)
+		count++;
 
-	for (const struct route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
-		struct uri_captures captures;
+	struct field *fields = calloc(count + 1, sizeof(*fields));
+	for (struct field *next = fields; fields && all->name; all++) {
+		bool in_url = streq(all->name, "path") && strstr(operation->route, "{path}");
+		bool is_body = streq(all->name, "content") && route_has_method(operation, "PUT");
 
-		if (!uri_match(route->pattern, path, &captures))
-			continue;
-		if (!streq(method, route->method)) {
-			buffer_printf(allowed, "%s%s", allowed->size > 0 ? ", " : "",
-				      route->method);
-			continue;
-		}
-		buffer_clear(allowed);
-		if (admit(route, &captures, call, &err) >= 0)
-			return route;
-		reply_failure(&call->reply, &err);
-		return NULL;
+		if (!in_url && !is_body)
+			*next++ = *all;
 	}
-
-	if (allowed->size > 0)
-		reply_error(&call->reply, HTTP_STATUS_BAD_METHOD,
-			    "this path does not take that method; the Allow header lists its own");
-	else
-		reply_error(&call->reply, HTTP_STATUS_NOT_FOUND,
-			    "no such route; GET /api lists them");
-	return NULL;
+	return fields;
 }
 
-int route_read_fields(const struct route *route, const char *query, struct call *call,
-		      struct sbx_error *err)
+enum http_status route_status(const struct operation *operation)
 {
-	static const struct field none[] = { { 0 } };
-	const struct field *fields = route->fields ? route->fields : none;
-	bool in_body = streq(route->method, "POST");
-	int r;
+	return operation->flags & OPERATION_CREATES ? HTTP_STATUS_CREATED : HTTP_STATUS_OK;
+}
 
-	if (in_body && query && query[0] != '\0')
-		return error_set(err, -EINVAL,
-				 "a POST takes its fields as a JSON body, not a query");
-	if (!in_body && call->body.size > 0 && !(route->flags & ROUTE_RAW_BODY))
-		return error_set(err, -EINVAL, "a %s takes a query, not a body", route->method);
+const char *route_media_type(const struct operation *operation)
+{
+	static const char *const media_types[] = {
+		[OUTPUT_NONE] = MEDIA_JSON,
+		[OUTPUT_FILE] = "application/octet-stream",
+		[OUTPUT_PATCH] = "text/x-diff",
+		[OUTPUT_COMMAND] = "text/event-stream",
+	};
 
-	if (in_body && call->body.size > 0)
-		r = fields_parse(call->body.data, call->body.size, &call->fields, err);
-	else
-		r = uri_read_query(query ? query : "", fields, &call->fields, err);
-	if (r < 0)
-		return r;
-	if (route->flags & ROUTE_MORE_FIELDS)
-		return fields_check_known(fields, call->fields, err);
-	return fields_check(fields, call->fields, err);
+	return media_types[operation->output];
 }

@@ -1,30 +1,24 @@
-/* The API as a table, and reading a request by it. */
+/* How an operation looks over HTTP. The server and the OpenAPI file both go by this. */
 #pragma once
 
-#include "tools/serve/call.h"
+#include "tools/operations/operation.h"
+#include "tools/serve/reply.h"
 
-enum route_flags {
-	ROUTE_RUNS_COMMAND = 1 << 0, /* it holds its thread for as long as the command runs */
-	ROUTE_WRITES_BASE = 1 << 1,  /* it needs --allow-apply */
-	ROUTE_RAW_BODY = 1 << 2,     /* its body is not JSON */
-	ROUTE_MORE_FIELDS = 1 << 3, /* its handler checks the fields that the table does not name */
-};
+/* How many changes a patch lacks. */
+#define HEADER_LEFT_OUT "Sbx-Left-Out"
 
-struct route {
-	const char *method;
-	const char *pattern; /* {id} takes one segment, and {path} all the rest */
-	handler_fn *handle;
-	const struct field *fields; /* NULL: none */
-	unsigned flags;
-};
+/* The operations that describe the server, and then those of the table. NULL past the last one. */
+const struct operation *route_at(size_t index);
 
-/*
- * Finds the route for the undecoded @path and sets call->ref and call->path. Returns NULL after
- * putting the refusal in call->reply; for a 405, @allowed then lists the path's methods.
- */
-const struct route *route_find(const char *method, const char *path, struct call *call,
-			       struct buffer *allowed);
+bool route_has_method(const struct operation *operation, const char *method);
+/* The route's path, as uri_match() takes it. */
+const char *route_pattern(const struct operation *operation);
+/* The parameters that travel in the query or the JSON body. Free it. NULL without memory. */
+struct field *route_fields(const struct operation *operation);
 
-/* Sets call->fields from @query, which may be NULL, or from call->body, and checks them. */
-int route_read_fields(const struct route *route, const char *query, struct call *call,
-		      struct sbx_error *err);
+/* Of a success. */
+enum http_status route_status(const struct operation *operation);
+const char *route_media_type(const struct operation *operation);
+
+/* The OpenAPI file. NULL without memory. */
+json_t *openapi_describe(void);

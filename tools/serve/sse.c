@@ -1,4 +1,4 @@
-/* A pipe cuts output anywhere, and JSON holds only whole characters. */
+/* Writing events. A pipe can cut a character in two, and JSON holds only whole ones. */
 #include "tools/serve/sse.h"
 
 #include "common/json.h"

@@ -1,7 +1,7 @@
 /* A path is matched before it is decoded, so an encoded slash never makes another route. */
 #include "tools/serve/uri.h"
 
-#include <event2/http.h>
+#include <microhttpd.h>
 
 #include "common/text.h"
 #include "common/units.h"
@@ -37,13 +37,14 @@ bool uri_match(const char *pattern, const char *path, struct uri_captures *ret)
 static int decode(const char *text, size_t size, bool plus_is_space, char **ret,
 		  struct sbx_error *err)
 {
-	_cleanup_free_ char *encoded = strndup(text, size);
-	size_t decoded_size = 0;
-	_cleanup_free_ char *decoded =
-		encoded ? evhttp_uridecode(encoded, plus_is_space, &decoded_size) : NULL;
+	_cleanup_free_ char *decoded = strndup(text, size);
 
 	if (!decoded)
 		return error_oom(err);
+	for (char *plus = decoded; plus_is_space && (plus = strchr(plus, '+'));)
+		*plus = ' ';
+
+	size_t decoded_size = MHD_http_unescape(decoded);
 	if (strlen(decoded) != decoded_size)
 		return error_set(err, -EINVAL, "the URL holds %%00, which no name can");
 	*ret = TAKE_PTR(decoded);
@@ -71,7 +72,7 @@ static json_t *typed_value(enum field_type type, const char *text)
 		return json_true();
 	if (type == FIELD_SWITCH && (streq(text, "false") || streq(text, "0")))
 		return json_false();
-	if (type == FIELD_COUNTING && parse_count(text, 0, INT64_MAX, &number, NULL) >= 0)
+	if (type == FIELD_NUMBER && parse_count(text, 0, INT64_MAX, &number, NULL) >= 0)
 		return json_integer((json_int_t)number);
 	return json_string(text);
 }

@@ -1,4 +1,5 @@
-/* The subject is hostile, so every match has a budget, and running out of it is a refusal. */
+/* The command line is untrusted, so every match has a budget, and running out of it is a refusal.
+ */
 #include "tools/service/denylist.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -75,7 +76,7 @@ void denylist_free(struct denylist *denylist)
 	free(denylist);
 }
 
-static int spend(pcre2_callout_block *block, void *userdata)
+static int check_deadline(pcre2_callout_block *block, void *userdata)
 {
 	struct budget *budget = userdata;
 
@@ -97,7 +98,7 @@ static int match_all(const struct denylist *denylist, const struct buffer *line,
 		return error_oom(err);
 	pcre2_set_match_limit(context, MATCH_LIMIT);
 	pcre2_set_heap_limit(context, HEAP_LIMIT_KIB);
-	pcre2_set_callout(context, spend, &budget);
+	pcre2_set_callout(context, check_deadline, &budget);
 
 	for (size_t i = 0; i < denylist->patterns.count; i++) {
 		const char *pattern = denylist->patterns.items[i];

@@ -1,7 +1,8 @@
-/* One table of types serves the check, its messages and the schemas that MCP clients see. */
+/* One table of types serves the checks, their messages and the schemas. */
 #include "tools/service/fields.h"
 
 #include "common/text.h"
+#include "tools/cli/arguments.h"
 
 static bool is_text(json_t *value)
 {
@@ -34,7 +35,7 @@ static bool is_text_map(json_t *value)
 #define WHOLE_FROM 0x1p53
 
 /* Some languages cannot help writing 1000 as 1000.0. */
-static bool is_counting(json_t *value)
+static bool is_number(json_t *value)
 {
 	double number = json_number_value(value);
 
@@ -51,7 +52,7 @@ static const struct {
 	bool (*accepts)(json_t *value);
 	const char *wanted;
 	const char *schema;
-	size_t max_entries; /* work that grows faster than their number cannot be cancelled */
+	size_t max_entries; /* bounds work that cannot be cancelled */
 } types[] = {
 	[FIELD_TEXT] = { is_text, "a string without NUL", "{\"type\": \"string\"}", 0 },
 	[FIELD_DATA] = { is_data, "a string", "{\"type\": \"string\"}", 0 },
@@ -62,9 +63,11 @@ static const struct {
 			     "{\"type\": \"object\", "
 			     "\"additionalProperties\": {\"type\": \"string\"}}",
 			     4096 },
-	[FIELD_COUNTING] = { is_counting, "a whole number, 0 or more",
-			     "{\"type\": \"integer\", \"minimum\": 0}", 0 },
+	[FIELD_NUMBER] = { is_number, "a whole number, 0 or more",
+			   "{\"type\": \"integer\", \"minimum\": 0}", 0 },
 	[FIELD_SWITCH] = { is_switch, "true or false", "{\"type\": \"boolean\"}", 0 },
+	[FIELD_OBJECT] = { .schema = "{\"type\": \"object\"}" },
+	[FIELD_OBJECT_LIST] = { .schema = "{\"type\": \"array\"}" },
 };
 
 int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *err)
@@ -97,6 +100,10 @@ int fields_check_known(const struct field *fields, const json_t *object, struct 
 		if (!absent && !types[field->type].accepts(value))
 			return error_set(err, -EINVAL, "'%s' must be %s", field->name,
 					 types[field->type].wanted);
+		if (!absent && field->choices &&
+		    !is_choice(json_string_value(value), field->choices))
+			return error_set(err, -EINVAL, "'%s' takes %s, not '%.64s'", field->name,
+					 field->choices, json_string_value(value));
 		if (json_array_size(value) + json_object_size(value) >
 		    types[field->type].max_entries)
 			return error_set(err, -E2BIG, "'%s' has over %zu entries; send fewer",
@@ -105,8 +112,7 @@ int fields_check_known(const struct field *fields, const json_t *object, struct 
 	return 0;
 }
 
-/* Whether @key is the option @name in snake case. */
-static bool spells_option(const char *key, const char *name)
+bool key_spells_option(const char *key, const char *name)
 {
 	for (; *key != '\0'; key++, name++)
 		if (*key != (*name == '-' ? '_' : *name))
@@ -119,7 +125,7 @@ static int refuse_unknown(const struct strv *names, const char *key, struct sbx_
 	const struct sbx_option_info *option;
 
 	for (size_t i = 0; (option = sbx_option_at(i)); i++)
-		if ((option->scope & SBX_OPTION_POLICY) && spells_option(key, option->name))
+		if ((option->scope & SBX_OPTION_POLICY) && key_spells_option(key, option->name))
 			return error_set(err, -EPERM,
 					 "this request may not set '%s': it is part of the "
 					 "sandbox's policy",
@@ -145,23 +151,83 @@ int fields_check(const struct field *fields, json_t *object, struct sbx_error *e
 	return fields_check_known(fields, object, err);
 }
 
-json_t *fields_schema(const struct field *fields)
+json_t *schema_add_component(json_t *components, const char *name, json_t *schema)
+{
+	if (json_object_set_new(components, name, schema) < 0)
+		return NULL;
+	return json_pack("{s:s+}", "$ref", "#/components/schemas/", name);
+}
+
+/* The keywords that narrow a field's type, and its description. */
+static int add_keywords(json_t *schema, const struct field *field)
+{
+	_cleanup_strv_ struct strv choices = { 0 };
+	int r = 0;
+
+	if (field->help)
+		r |= json_object_set_new(schema, "description", json_string(field->help));
+	if (field->keywords)
+		r |= json_object_update_new(schema, json_loads(field->keywords, 0, NULL));
+	if (field->choices) {
+		r |= strv_split(&choices, field->choices, '|');
+		r |= json_object_set_new(schema, "enum", json_text_list(&choices));
+	}
+	if (field->nullable)
+		r |= json_object_set_new(
+			schema, "type", json_pack("[Os]", json_object_get(schema, "type"), "null"));
+	if (field->nullable && field->choices)
+		r |= json_array_append_new(json_object_get(schema, "enum"), json_null());
+	return r;
+}
+
+static json_t *object_schema(const struct field *fields, json_t *components)
 {
 	_cleanup_json_ json_t *properties = json_object();
 	_cleanup_json_ json_t *required = json_array();
 
-	for (const struct field *field = fields; field->name; field++) {
-		json_t *schema = json_loads(types[field->type].schema, 0, NULL);
-
-		if (json_object_set_new(properties, field->name, schema) < 0 ||
-		    (field->help &&
-		     json_object_set_new(schema, "description", json_string(field->help)) < 0) ||
+	for (const struct field *field = fields; field->name; field++)
+		if (json_object_set_new(properties, field->name,
+					field_result_schema(field, components)) < 0 ||
 		    (field->required &&
 		     json_array_append_new(required, json_string(field->name)) < 0))
 			return NULL;
+	return json_pack("{s:s, s:O, s:O}", "type", "object", "properties", properties, "required",
+			 required);
+}
+
+json_t *field_result_schema(const struct field *field, json_t *components)
+{
+	_cleanup_json_ json_t *schema = NULL;
+
+	if (field->schema) {
+		schema = object_schema(field->schema->fields, components);
+		if (components && field->schema->name)
+			schema = schema_add_component(components, field->schema->name, schema);
+		if (field->type == FIELD_OBJECT_LIST)
+			schema = json_pack("{s:s, s:o}", "type", "array", "items", schema);
+	} else {
+		schema = json_loads(types[field->type].schema, 0, NULL);
 	}
-	return json_pack("{s:s, s:O, s:O, s:b}", "type", "object", "properties", properties,
-			 "required", required, "additionalProperties", false);
+	return schema && add_keywords(schema, field) == 0 ? TAKE_PTR(schema) : NULL;
+}
+
+json_t *fields_request_schema(const struct field *fields)
+{
+	_cleanup_json_ json_t *schema = object_schema(fields, NULL);
+
+	for (const struct field *field = fields; field->name; field++) {
+		json_t *property =
+			json_object_get(json_object_get(schema, "properties"), field->name);
+		const char *keyword = field->type == FIELD_TEXT_LIST ? "maxItems" : "maxProperties";
+		size_t most = types[field->type].max_entries;
+
+		if (most > 0 &&
+		    json_object_set_new(property, keyword, json_integer((json_int_t)most)) < 0)
+			return NULL;
+	}
+	return json_object_set_new(schema, "additionalProperties", json_false()) < 0
+		       ? NULL
+		       : TAKE_PTR(schema);
 }
 
 const char *field_text(const json_t *object, const char *name)
@@ -169,7 +235,7 @@ const char *field_text(const json_t *object, const char *name)
 	return json_string_value(json_object_get(object, name));
 }
 
-uint64_t field_counting(const json_t *object, const char *name)
+uint64_t field_number(const json_t *object, const char *name)
 {
 	double number = json_number_value(json_object_get(object, name));
 

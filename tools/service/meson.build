@@ -1,1 +1,3 @@
-service_sources += files('denylist.c', 'fields.c', 'run.c', 'service.c', 'shell.c', 'words.c')
+service_sources += files(
+  'cancellation.c', 'denylist.c', 'fields.c', 'service.c', 'shell.c', 'words.c',
+)

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 
-#include "common/file.h"
 #include "common/text.h"
 #include "tools/cli/handles.h"
 #include "tools/cli/signals.h"
@@ -24,39 +23,26 @@ void service_collect_notices(struct service *service, struct strv *notices)
 }
 
 /* Takes @sandbox, even on failure. */
-static int lease_new(struct sbx_sandbox *sandbox, struct lease **ret, struct sbx_error *err)
+static int shared_sandbox_new(struct sbx_sandbox *sandbox, struct shared_sandbox **ret,
+			      struct sbx_error *err)
 {
-	struct lease *lease = malloc(sizeof(*lease));
+	struct shared_sandbox *shared = malloc(sizeof(*shared));
 
-	if (!lease) {
+	if (!shared) {
 		sbx_sandbox_close(sandbox);
 		return error_oom(err);
 	}
-	*lease = (struct lease){ .sandbox = sandbox, .holders = 1 };
-	*ret = lease;
+	*shared = (struct shared_sandbox){ .sandbox = sandbox, .references = 1 };
+	*ret = shared;
 	return 0;
 }
 
-void lease_release(struct lease *lease)
+void shared_sandbox_unref(struct shared_sandbox *shared)
 {
-	if (lease && atomic_fetch_sub(&lease->holders, 1) == 1) {
-		sbx_sandbox_close(lease->sandbox);
-		free(lease);
+	if (shared && atomic_fetch_sub(&shared->references, 1) == 1) {
+		sbx_sandbox_close(shared->sandbox);
+		free(shared);
 	}
-}
-
-int lease_write_file(struct lease *lease, const char *path, const void *data, size_t size,
-		     struct sbx_error *err)
-{
-	int fd;
-	int r = sbx_open_write(lease->sandbox, path, &fd, err);
-	if (r < 0)
-		return r;
-
-	r = write_all(fd, data, size);
-	if (close(fd) < 0 && r >= 0)
-		r = negative_errno();
-	return r < 0 ? error_errno(err, r, "cannot write '%s'", path) : 0;
 }
 
 static int open_served(struct service *service, struct sbx_error *err)
@@ -70,14 +56,14 @@ static int open_served(struct service *service, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	struct lease *gone = service->served;
-	r = lease_new(sandbox, &service->served, err);
+	struct shared_sandbox *gone = service->served;
+	r = shared_sandbox_new(sandbox, &service->served, err);
 	if (r >= 0)
-		lease_release(gone);
+		shared_sandbox_unref(gone);
 	return r;
 }
 
-static int renew_served(struct service *service, struct sbx_error *err)
+static int recreate_served_if_gone(struct service *service, struct sbx_error *err)
 {
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *found = NULL;
 	int r = sbx_find(service->sbx, sbx_sandbox_id(service->served->sandbox), &found, err);
@@ -88,11 +74,11 @@ static int renew_served(struct service *service, struct sbx_error *err)
 	return open_served(service, err);
 }
 
-int service_lease(struct service *service, const char *ref, struct lease **ret,
-		  struct sbx_error *err)
+int service_open_sandbox(struct service *service, const char *ref, struct shared_sandbox **ret,
+			 struct sbx_error *err)
 {
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *found = NULL;
-	struct lease *lease = NULL;
+	struct shared_sandbox *shared = NULL;
 	int r = ref ? sbx_find(service->sbx, ref, &found, err) : 0;
 	if (r < 0)
 		return r;
@@ -100,19 +86,19 @@ int service_lease(struct service *service, const char *ref, struct lease **ret,
 	/* The served sandbox's own handle is the one that keeps its workspace mounted. */
 	pthread_mutex_lock(&service->mutex);
 	if (!found)
-		r = renew_served(service, err);
+		r = recreate_served_if_gone(service, err);
 	if (r >= 0 &&
 	    (!found || streq(sbx_sandbox_id(found), sbx_sandbox_id(service->served->sandbox)))) {
-		lease = service->served;
-		lease->holders++;
+		shared = service->served;
+		shared->references++;
 	}
 	pthread_mutex_unlock(&service->mutex);
 	if (r < 0)
 		return r;
-	if (!lease)
-		return lease_new(TAKE_PTR(found), ret, err);
+	if (!shared)
+		return shared_sandbox_new(TAKE_PTR(found), ret, err);
 
-	*ret = lease;
+	*ret = shared;
 	return 0;
 }
 
@@ -193,7 +179,7 @@ static int run_service(const struct arguments *arguments, struct console *consol
 		status = STATUS_FAILURE;
 	}
 
-	lease_release(service.served);
+	shared_sandbox_unref(service.served);
 	shell_clear(&service.shell);
 	free(service.plugin);
 	sbx_close(service.sbx);

@@ -1,4 +1,4 @@
-/* What `serve` and `mcp` both stand on: one plugin, one policy, one shell section, one sandbox. */
+/* What `serve` and `mcp` share: one plugin, one policy, one shell section, one sandbox. */
 #pragma once
 
 #include <pthread.h>
@@ -7,20 +7,13 @@
 #include "tools/cli/console.h"
 #include "tools/service/shell.h"
 
-/* A sandbox, held open for as long as any request uses it. */
-struct lease {
+/* A sandbox that stays open for as long as any call uses it. */
+struct shared_sandbox {
 	struct sbx_sandbox *sandbox;
-	atomic_uint holders;
+	atomic_uint references;
 };
 
-void lease_release(struct lease *lease);
-DEFINE_CLEANUP(struct lease *, lease_release)
-
-#define _cleanup_lease_ _cleanup_(lease_releasep)
-
-/* Creates or replaces a file of the workspace. */
-int lease_write_file(struct lease *lease, const char *path, const void *data, size_t size,
-		     struct sbx_error *err);
+void shared_sandbox_unref(struct shared_sandbox *shared);
 
 /* Once it is open, threads share it. */
 struct service {
@@ -29,10 +22,11 @@ struct service {
 	struct sbx *sbx;
 	char *plugin;
 	struct shell shell;
-	int signal_fd; /* from signals_watch(); @serve holds it once it is ready */
+	int signal_fd; /* from signals_watch(); the front end takes it over when it is ready */
+	atomic_uint command_count; /* of those that calls are waiting for */
 	pthread_key_t notices;
-	pthread_mutex_t mutex; /* guards @served */
-	struct lease *served;
+	pthread_mutex_t mutex; /* locks @served */
+	struct shared_sandbox *served;
 };
 
 /* What a front end does between the start of its service and the end. */
@@ -47,8 +41,8 @@ int service_main(const char *verb_name, char *const *words,
 		 service_fn *serve);
 
 /* The sandbox @ref, or for NULL the served one, which is made anew if it was destroyed. */
-int service_lease(struct service *service, const char *ref, struct lease **ret,
-		  struct sbx_error *err);
+int service_open_sandbox(struct service *service, const char *ref, struct shared_sandbox **ret,
+			 struct sbx_error *err);
 
 /* The library's notices in this thread go to @notices, or for NULL to the console. */
 void service_collect_notices(struct service *service, struct strv *notices);

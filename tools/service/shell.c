@@ -11,18 +11,6 @@
 #include "tools/cli/handles.h"
 #include "tools/service/words.h"
 
-const struct field shell_request_fields[] = {
-	{ "command", FIELD_TEXT, true,
-	  "The program. Without args, a line that is split into words by quotes and backslashes; "
-	  "no shell runs it, so use sh -c for pipes, globs and variables." },
-	{ "args", FIELD_TEXT_LIST, false, "The arguments, each passed as it is." },
-	{ "timeout_ms", FIELD_COUNTING, false, "0 is the default. The server caps it." },
-	{ "cwd", FIELD_TEXT, false, "A directory of the workspace to start in." },
-	{ "env", FIELD_TEXT_MAP, false, "Variables for this command alone." },
-	{ "stdin", FIELD_DATA, false, "The command's input." },
-	{ 0 },
-};
-
 static int list_inherited(const json_t *section, struct strv *out, struct sbx_error *err)
 {
 	if (!field_switch(section, "inherit_env"))
@@ -41,14 +29,14 @@ int shell_load(const json_t *section, struct shell *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv patterns = { 0 };
 	const char *working_dir = field_text(section, "working_dir");
-	uint64_t jobs = field_counting(section, "max_concurrent_jobs");
+	uint64_t jobs = field_number(section, "max_concurrent_jobs");
 
-	out->default_timeout_ms = field_counting(section, "default_timeout_ms");
-	out->max_timeout_ms = field_counting(section, "max_timeout_ms");
-	out->max_bg_timeout_ms = field_counting(section, "max_bg_timeout_ms");
-	out->max_output_bytes = field_counting(section, "max_output_bytes");
+	out->default_timeout_ms = field_number(section, "default_timeout_ms");
+	out->max_timeout_ms = field_number(section, "max_timeout_ms");
+	out->max_bg_timeout_ms = field_number(section, "max_bg_timeout_ms");
+	out->max_output_bytes = field_number(section, "max_output_bytes");
 	out->max_concurrent_jobs = jobs < UINT_MAX ? (unsigned)jobs : UINT_MAX;
-	out->job_retention_ms = field_counting(section, "job_retention_secs") * 1000;
+	out->job_retention_ms = field_number(section, "job_retention_secs") * 1000;
 	if (working_dir && !(out->working_dir = strdup(working_dir)))
 		return error_oom(err);
 
@@ -121,18 +109,16 @@ static int read_argv(const json_t *request, struct strv *argv, struct sbx_error 
 int shell_check_request(const struct shell *shell, json_t *request, struct strv *argv,
 			struct sbx_error *err)
 {
-	int r = fields_check(shell_request_fields, request, err);
+	int r = read_argv(request, argv, err);
 
-	if (r >= 0)
-		r = read_argv(request, argv, err);
 	if (r >= 0)
 		r = shell_check_env(shell, json_object_get(request, "env"), err);
 	return r < 0 ? r : denylist_check(shell->denylist, argv, err);
 }
 
-/* Where the sandbox could plant a namesake on PATH, *@program becomes the real one's path. */
-static int hold_to_allowlist(const struct shell *shell, struct sbx_sandbox *sandbox, char **program,
-			     struct sbx_error *err)
+/* If the sandbox could put a program of that name on PATH, *@program becomes the real path. */
+static int check_allowlist(const struct shell *shell, struct sbx_sandbox *sandbox, char **program,
+			   struct sbx_error *err)
 {
 	const char *name = path_basename(*program);
 	bool bare = name == *program;
@@ -165,8 +151,8 @@ static int hold_to_allowlist(const struct shell *shell, struct sbx_sandbox *sand
 }
 
 /* Takes @value; NULL is a failed allocation. */
-static int set_owned(struct sbx_command *command, const char *name, char *value,
-		     struct sbx_error *err)
+static int set_and_free(struct sbx_command *command, const char *name, char *value,
+			struct sbx_error *err)
 {
 	int r = value ? sbx_command_set(command, name, value, err) : error_oom(err);
 
@@ -180,17 +166,18 @@ static int set_environment(const struct shell *shell, json_t *env, struct sbx_co
 	int r = sbx_command_inherit_env(command, strv_items(&shell->inherited), err);
 
 	for (void *at = json_object_iter(env); at && r >= 0; at = json_object_iter_next(env, at))
-		r = set_owned(command, "env",
-			      text_format("%s=%s", json_object_iter_key(at),
-					  json_string_value(json_object_iter_value(at))),
-			      err);
+		r = set_and_free(command, "env",
+				 text_format("%s=%s", json_object_iter_key(at),
+					     json_string_value(json_object_iter_value(at))),
+				 err);
 	return r;
 }
 
-static int configure(const struct shell *shell, const json_t *request, enum shell_mode mode,
-		     struct sbx_command *command, struct sbx_error *err)
+static int set_command_options(const struct shell *shell, const json_t *request,
+			       enum shell_mode mode, struct sbx_command *command,
+			       struct sbx_error *err)
 {
-	uint64_t timeout_ms = shell_timeout_ms(shell, mode, field_counting(request, "timeout_ms"));
+	uint64_t timeout_ms = shell_timeout_ms(shell, mode, field_number(request, "timeout_ms"));
 	const json_t *input = json_object_get(request, "stdin");
 	const char *cwd = field_text(request, "cwd");
 
@@ -198,10 +185,10 @@ static int configure(const struct shell *shell, const json_t *request, enum shel
 		cwd = shell->working_dir;
 	sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_CAPTURE);
 
-	int r = set_owned(command, "timeout", text_format("%" PRIu64 "ms", timeout_ms), err);
+	int r = set_and_free(command, "timeout", text_format("%" PRIu64 "ms", timeout_ms), err);
 	if (r >= 0)
-		r = set_owned(command, "max-output",
-			      text_format("%" PRIu64, shell->max_output_bytes), err);
+		r = set_and_free(command, "max-output",
+				 text_format("%" PRIu64, shell->max_output_bytes), err);
 	if (r >= 0 && cwd)
 		r = sbx_command_set(command, "cwd", cwd, err);
 	if (r >= 0 && json_is_string(input))
@@ -218,11 +205,11 @@ int shell_make_command(const struct shell *shell, struct sbx_sandbox *sandbox, j
 	int r = shell_check_request(shell, request, argv, err);
 
 	if (r >= 0)
-		r = hold_to_allowlist(shell, sandbox, &argv->items[0], err);
+		r = check_allowlist(shell, sandbox, &argv->items[0], err);
 	if (r >= 0)
 		r = sbx_command_new(strv_items(argv), &command, err);
 	if (r >= 0)
-		r = configure(shell, request, mode, command, err);
+		r = set_command_options(shell, request, mode, command, err);
 	if (r < 0)
 		return r;
 

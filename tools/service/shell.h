@@ -1,4 +1,4 @@
-/* The config's shell section: what stands between a request and the command that it asks for. */
+/* The config's shell section: the rules for the commands that clients ask for. */
 #pragma once
 
 #include <stdint.h>
@@ -29,8 +29,20 @@ enum shell_mode {
 	SHELL_BACKGROUND,
 };
 
-/* The fields of a request to run something. */
-extern const struct field shell_request_fields[];
+/* The fields of a request to run something. Each @request below was checked against them. */
+/* clang-format off */
+#define SHELL_REQUEST_FIELDS \
+	REQUIRED("command", TEXT, .keywords = "{\"minLength\": 1}", \
+		 .help = "The program. Without args, a line that is split into words by quotes " \
+			 "and backslashes; no shell runs it, so use sh -c for pipes, globs and " \
+			 "variables."), \
+	OPTIONAL("args", TEXT_LIST, .help = "The arguments, each passed as it is."), \
+	OPTIONAL("timeout_ms", NUMBER, \
+		 .help = "0 is the default. The shell section of the server's config caps it."), \
+	OPTIONAL("cwd", TEXT, .help = "A directory of the workspace to start in."), \
+	OPTIONAL("env", TEXT_MAP, .help = "Variables for this command alone."), \
+	OPTIONAL("stdin", DATA, .help = "The command's input.")
+/* clang-format on */
 
 /* The timeout that a request gets when it asks for @asked_ms. Never 0. */
 uint64_t shell_timeout_ms(const struct shell *shell, enum shell_mode mode, uint64_t asked_ms);
@@ -39,14 +51,14 @@ uint64_t shell_timeout_ms(const struct shell *shell, enum shell_mode mode, uint6
 int shell_check_env(const struct shell *shell, json_t *env, struct sbx_error *err);
 
 /*
- * All that can be checked without a sandbox: the fields, the variables and the denylist. Appends
+ * All that can be checked without a sandbox: the words, the variables and the denylist. Appends
  * the command's words to @argv. A refusal is -EPERM.
  */
 int shell_check_request(const struct shell *shell, json_t *request, struct strv *argv,
 			struct sbx_error *err);
 
 /*
- * Checks @request, holds it to the allowlist, and makes the command to run in @sandbox. Appends
+ * Makes those checks and that of the allowlist, and makes the command to run in @sandbox. Appends
  * the words that will run to the empty @argv.
  */
 int shell_make_command(const struct shell *shell, struct sbx_sandbox *sandbox, json_t *request,

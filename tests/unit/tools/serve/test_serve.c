@@ -25,8 +25,7 @@ static void test_an_id_is_one_segment_and_a_path_is_the_rest(void **state)
 static void test_a_query_reads_as_a_body_would(void **state)
 {
 	const struct field *fields =
-		FIELDS({ "p", FIELD_TEXT_LIST, false, NULL }, { "s", FIELD_SWITCH, false, NULL },
-		       { "n", FIELD_COUNTING, false, NULL });
+		FIELDS(OPTIONAL("p", TEXT_LIST), OPTIONAL("s", SWITCH), OPTIONAL("n", NUMBER));
 	_cleanup_json_ json_t *wanted =
 		json_pack("{s:[ss], s:b, s:i}", "p", "a b", "&", "s", 1, "n", 7);
 	_cleanup_json_ json_t *read = NULL;

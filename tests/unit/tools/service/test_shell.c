@@ -75,7 +75,9 @@ static int check_request(const char *section, const char *request)
 
 	assert_int_equal(shell_load(config, &shell, NULL), 0);
 	assert_int_equal(fields_parse(request, strlen(request), &json, NULL), 0);
-	return shell_check_request(&shell, json, &argv, NULL);
+
+	int r = fields_check(FIELDS(SHELL_REQUEST_FIELDS), json, NULL);
+	return r < 0 ? r : shell_check_request(&shell, json, &argv, NULL);
 }
 
 static void test_only_an_allowlist_keeps_the_loaders_variables_out(void **state)

@@ -4,4 +4,4 @@
 #include "tools/service/service.h"
 
 /* Returns once the input has ended and is answered, the client has left, or a signal came. */
-int session_run(struct service *service, struct sbx_error *err);
+int mcp_connection_run(struct service *service, struct sbx_error *err);

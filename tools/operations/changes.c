@@ -1,0 +1,179 @@
+/* The operations that show a sandbox's changes, drop them, or deliver them. */
+#include "common/text.h"
+#include "tools/operations/operation.h"
+
+static unsigned change_flags(const json_t *arguments)
+{
+	return (field_switch(arguments, "ignored") ? SBX_CHANGE_IGNORED : 0) |
+	       (field_switch(arguments, "stat") ? SBX_DIFF_STAT : 0) |
+	       (field_switch(arguments, "dry_run") ? SBX_APPLY_DRY_RUN : 0) |
+	       (field_switch(arguments, "markers") ? SBX_APPLY_MARKERS : 0);
+}
+
+static int return_changes(struct call *call, struct sbx_error *err)
+{
+	json_int_t ignored = (json_int_t)sbx_changes_ignored(call->changes);
+	char *report;
+
+	int r = sbx_changes_json(call->changes, &report, err);
+	if (r < 0)
+		return r;
+	return call_return(call,
+			   json_pack("{s:o, s:I, s:o}", "changes", json_from_report(report),
+				     "ignored", ignored, "notices", json_text_list(&call->notices)),
+			   err);
+}
+
+static void changes_to_text(struct call *call, size_t limit, struct buffer *to)
+{
+	const struct sbx_changes *changes = call->changes;
+	size_t count = sbx_changes_count(changes), shown = 0;
+
+	if (count == 0)
+		buffer_append_string(to, "No changes.");
+	for (; shown < count && to->size < limit; shown++) {
+		buffer_printf(to, "%c\t", (char)sbx_changes_kind(changes, shown));
+		text_append_quoted(to, sbx_changes_path(changes, shown));
+		buffer_append_string(to, "\n");
+	}
+	if (sbx_changes_ignored(changes) > 0)
+		strv_addf(&call->notices, "Ignored files left out: %zu.",
+			  sbx_changes_ignored(changes));
+	if (shown < count)
+		strv_add(&call->notices, "There is more: narrow it with pathspec.");
+}
+
+typedef int pathspec_fn(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+			struct sbx_changes **ret, struct sbx_error *err);
+
+static int run_on_pathspecs(struct call *call, pathspec_fn *run, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv pathspecs = { 0 };
+
+	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
+	if (r >= 0)
+		r = run(call->sandbox, strv_items(&pathspecs), change_flags(call->arguments),
+			&call->changes, err);
+	return r < 0 ? r : return_changes(call, err);
+}
+
+static int status(struct call *call, struct sbx_error *err)
+{
+	return run_on_pathspecs(call, sbx_status, err);
+}
+
+static int apply(struct call *call, struct sbx_error *err)
+{
+	return run_on_pathspecs(call, sbx_apply, err);
+}
+
+/* A client may not name a revision, which would show it files that are not in the base. */
+static int restore_originals(struct sbx_sandbox *sandbox, const char *const *pathspecs,
+			     unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+{
+	if (!pathspecs[0])
+		return error_set(err, -EINVAL, "'pathspec' is empty; [\".\"] restores everything");
+	return sbx_restore(sandbox, pathspecs, NULL, flags, ret, err);
+}
+
+static int restore(struct call *call, struct sbx_error *err)
+{
+	return run_on_pathspecs(call, restore_originals, err);
+}
+
+static int undo(struct call *call, struct sbx_error *err)
+{
+	int r = sbx_undo(call->service->sbx, call->ref, &call->changes, err);
+
+	return r < 0 ? r : return_changes(call, err);
+}
+
+static int write_patch(void *userdata, const void *data, size_t size)
+{
+	const struct output_sink *sink = userdata;
+
+	return sink->write(sink->userdata, SBX_STDOUT, data, size);
+}
+
+static int diff(struct call *call, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv pathspecs = { 0 };
+
+	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
+	if (r >= 0)
+		r = sbx_diff(call->sandbox, strv_items(&pathspecs), change_flags(call->arguments),
+			     write_patch, &call->sink, err);
+	return r < 0 ? r : call_return(call, json_pack("{s:i}", "left_out", r), err);
+}
+
+static int fetch(struct call *call, struct sbx_error *err)
+{
+	char *report;
+	int r = sbx_fetch(call->sandbox, field_text(call->arguments, "branch"), &report, err);
+
+	return r < 0 ? r : call_return(call, json_from_report(report), err);
+}
+
+/* clang-format off */
+#define PATHSPEC(presence) \
+	presence("pathspec", TEXT_LIST, .help = "Only these paths, written as for git.")
+#define SELECTION PATHSPEC(OPTIONAL), OPTIONAL("ignored", SWITCH)
+#define CHANGES AN_OBJECT(SCHEMA("Changes", \
+	REQUIRED("changes", OBJECT_LIST, .schema = SCHEMA(NULL, \
+		REQUIRED("status", TEXT, .choices = "A|M|D|T|U", \
+			 .help = "U: applied with conflict markers."), \
+		REQUIRED("path", TEXT))), \
+	REQUIRED("ignored", NUMBER, .help = "How many ignored files were left out."), \
+	REQUIRED("notices", TEXT_LIST, .help = "Warnings for a person.")))
+
+const struct operation change_operations[] = {
+	{
+		.name = "status", .verb = "status", .route = "GET /api/sandboxes/{id}/status",
+		.tool = "status",
+		.summary = "List the changes",
+		.description = "Lists the paths that the sandbox has added (A), modified (M), "
+			       "deleted (D) or given another type (T).",
+		.takes = SCHEMA(NULL, SELECTION),
+		.gives = CHANGES,
+		.run = status, .to_text = changes_to_text,
+		.flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "diff", .verb = "diff", .route = "GET /api/sandboxes/{id}/diff",
+		.tool = "diff",
+		.summary = "Show the changes",
+		.description = "Gives the sandbox's changes as a git patch.",
+		.takes = SCHEMA(NULL, SELECTION, OPTIONAL("stat", SWITCH)),
+		.output = OUTPUT_PATCH,
+		.run = diff, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "restore", .verb = "restore", .route = "POST /api/sandboxes/{id}/restore",
+		.description = "Fails with conflict while a command is running.",
+		.takes = SCHEMA(NULL, PATHSPEC(REQUIRED), OPTIONAL("ignored", SWITCH)),
+		.gives = CHANGES,
+		.run = restore, .flags = OPERATION_OPENS_SANDBOX,
+	},
+	{
+		.name = "apply", .verb = "apply", .route = "POST /api/sandboxes/{id}/apply",
+		.description = "Fails with conflict if a merge fails or a command is running.",
+		.takes = SCHEMA(NULL, SELECTION, OPTIONAL("dry_run", SWITCH),
+				OPTIONAL("markers", SWITCH)),
+		.gives = CHANGES,
+		.run = apply, .flags = OPERATION_OPENS_SANDBOX | OPERATION_WRITES_BASE,
+	},
+	{
+		.name = "undo", .verb = "undo", .route = "POST /api/sandboxes/{id}/undo",
+		.gives = CHANGES,
+		.run = undo, .flags = OPERATION_WRITES_BASE,
+	},
+	{
+		.name = "fetch", .verb = "fetch", .route = "POST /api/sandboxes/{id}/fetch",
+		.takes = SCHEMA(NULL, OPTIONAL("branch", TEXT)),
+		.gives = AN_OBJECT(SCHEMA(NULL, NULLABLE("branch", TEXT), NULLABLE("commit", TEXT),
+					  REQUIRED("commits", NUMBER))),
+		.run = fetch, .flags = OPERATION_OPENS_SANDBOX | OPERATION_WRITES_BASE,
+	},
+	{ 0 },
+};
+/* clang-format on */

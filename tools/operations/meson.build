@@ -1,0 +1,1 @@
+service_sources += files('changes.c', 'commands.c', 'files.c', 'operation.c', 'sandboxes.c')

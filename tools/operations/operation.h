@@ -1,0 +1,108 @@
+/*
+ * The table of operations: all that a client of a server can ask for. The HTTP routes, the OpenAPI
+ * file and the MCP tools follow from it. An operation is one function from checked arguments to a
+ * result, and knows no protocol. Each other file of this folder ends with the rows of its own
+ * operations, and then a zeroed row.
+ */
+#pragma once
+
+#include "tools/service/cancellation.h"
+#include "tools/service/service.h"
+
+/* Takes an operation's bytes as they come. While a call blocks, so does what produces them. */
+struct output_sink {
+	sbx_output_fn *write;
+	int (*started)(void *userdata); /* for OUTPUT_COMMAND: the command is running */
+	void *userdata;
+};
+
+/* One use of an operation. */
+struct call {
+	/* The front end sets these. */
+	struct service *service;
+	const char *ref; /* the sandbox that the client named, or NULL for the served one */
+	json_t *arguments;
+	struct cancellation *cancellation;
+	struct output_sink sink; /* unless the operation's output is OUTPUT_NONE */
+
+	struct sbx_sandbox *sandbox; /* open, if the operation has OPERATION_OPENS_SANDBOX */
+	struct shared_sandbox *shared;
+
+	/* The operation sets these, and call_clear() frees them. */
+	json_t *result;
+	struct sbx_changes *changes; /* what @result lists, with each path's exact bytes */
+	struct strv notices;	     /* for a person or a model; the library's go here too */
+	bool command_failed;
+};
+
+/* What an operation writes to the sink. */
+enum operation_output {
+	OUTPUT_NONE,
+	OUTPUT_FILE,	/* the bytes of a file, from the argument "offset"; there is no result */
+	OUTPUT_PATCH,	/* the result is {"left_out": how many changes the patch lacks} */
+	OUTPUT_COMMAND, /* a command's stdout and stderr, which the result then lacks */
+};
+
+enum operation_flags {
+	OPERATION_OPENS_SANDBOX = 1 << 0,
+	OPERATION_READS_ONLY = 1 << 1,
+	OPERATION_WRITES_BASE = 1 << 2,	 /* it needs --allow-apply, so it is never a tool */
+	OPERATION_CREATES = 1 << 3,	 /* its result names something new */
+	OPERATION_TAKES_OPTIONS = 1 << 4 /* the library checks the arguments that @takes lacks */
+};
+
+struct operation {
+	const char *name; /* OpenAPI's operationId */
+	/* The verb that does the same, if any. Its help stands in for any that the row lacks. */
+	const char *verb;
+	const char *summary;
+	const char *description; /* or NULL */
+	/* "METHOD /path". {id} is the sandbox; {path}, and the body of a PUT as "content", are
+	 * arguments. */
+	const char *route;
+	const char *tool;	    /* the MCP tool's name, or NULL */
+	const struct schema *takes; /* or NULL */
+	struct field gives;	    /* the result */
+	enum operation_output output;
+	unsigned flags;
+	int (*run)(struct call *call, struct sbx_error *err);
+	/* Puts a result in words for a model, in about @limit bytes. Without it a tool gives JSON.
+	 */
+	void (*to_text)(struct call *call, size_t limit, struct buffer *to);
+};
+
+extern const struct operation command_operations[], sandbox_operations[], file_operations[],
+	change_operations[];
+/* An entry of the log of what was refused, as a command's result lists it. */
+#define DENIAL_FIELDS                                                                              \
+	REQUIRED("kind", TEXT), REQUIRED("op", TEXT), REQUIRED("target", TEXT),                    \
+		NULLABLE("rule", TEXT)
+
+/* For front ends */
+
+/* NULL past the last one. */
+const struct operation *operation_at(size_t index);
+
+/* The summary as a JSON string. NULL without memory. */
+json_t *operation_summary(const struct operation *operation);
+/* The parameters, never NULL. */
+const struct field *operation_fields(const struct operation *operation);
+/* The JSON Schema of @fields, which are some or all of its parameters. NULL without memory. */
+json_t *operation_arguments_schema(const struct operation *operation, const struct field *fields);
+
+/* -EPERM if @service may not run @operation, whatever the arguments. */
+int operation_check_allowed(const struct operation *operation, const struct service *service,
+			    struct sbx_error *err);
+/* Checks @arguments against @fields, which are some or all of its parameters. */
+int operation_check_arguments(const struct operation *operation, const struct field *fields,
+			      json_t *arguments, struct sbx_error *err);
+/* Makes both checks, and runs it. It may block. Afterwards @call needs call_clear(). */
+int operation_run(const struct operation *operation, struct call *call, struct sbx_error *err);
+void call_clear(struct call *call);
+
+/* For operations */
+
+/* Takes @result. NULL is a failed allocation. */
+int call_return(struct call *call, json_t *result, struct sbx_error *err);
+/* Takes @report, a JSON text from the library, and parses it. NULL without memory. */
+json_t *json_from_report(char *report);
