@@ -26,4 +26,5 @@ enum {
 	NESTED_ROOT_ID = 1000,
 };
 
+/* Whether the caller is root, and so appears as NESTED_ROOT_ID. */
 bool provider_disguises_root(const struct policy *policy);

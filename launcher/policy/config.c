@@ -1,4 +1,4 @@
-/* Finding and reading the config. */
+/* Finding and reading the config, and the profiles in it or shipped with sbx. */
 #include "launcher/policy/config.h"
 
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "launcher/host/path.h"
 #include "launcher/policy/config_keys.h"
-#include "launcher/policy/policy.h"
+#include "launcher/policy/source.h"
 
 int config_default_path(char **ret, struct sbx_error *err)
 {
@@ -26,7 +26,7 @@ static bool is_absent(const char *path)
 	return lstat(path, &st) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-/* In another process such a path means something else, such as a command's input. */
+/* Such a path cannot be read again: in a later process it is something else, such as its input. */
 static bool is_piped(const char *path)
 {
 	struct stat st;
@@ -114,4 +114,53 @@ int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error
 		return error_oom(err);
 	*ret_ms = (uint64_t)json_number_value(json_object_get(shell, "job_retention_secs")) * 1000;
 	return 0;
+}
+
+static const char shipped_profiles[] =
+	"{"
+	"\"node\": {\"home\": \"node\", \"allow_host\": [\"registry.npmjs.org:443\","
+	"  \"registry.yarnpkg.com:443\", \"repo.yarnpkg.com:443\"]},"
+	"\"python\": {\"home\": \"python\", \"allow_host\": [\"pypi.org:443\","
+	"  \"files.pythonhosted.org:443\"]},"
+	"\"rust\": {\"home\": \"rust\", \"allow_host\": [\"crates.io:443\","
+	"  \"index.crates.io:443\", \"static.crates.io:443\"]},"
+	"\"go\": {\"home\": \"go\", \"allow_host\": [\"proxy.golang.org:443\","
+	"  \"sum.golang.org:443\"]},"
+	"\"agent\": {\"home\": \"agent\", \"git\": \"private\", \"nested\": true}"
+	"}";
+
+static int refuse_profile(json_t *profiles, const char *name, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	const char *known;
+	json_t *value;
+
+	json_object_foreach(profiles, known, value)
+		strv_add(&names, known);
+
+	const char *nearest = text_nearest(name, strv_items(&names));
+	if (nearest)
+		return error_set(err, -EINVAL, "there is no profile '%s'; did you mean '%s'?", name,
+				 nearest);
+	return error_set(err, -EINVAL,
+			 "there is no profile '%s'; use node, python, rust, go or agent, or add it "
+			 "to the config's profiles",
+			 name);
+}
+
+int config_load_profile(const struct config *config, const char *name, struct source *out,
+			struct sbx_error *err)
+{
+	json_t *own = json_object_get(config->root, "profiles");
+	_cleanup_json_ json_t *profiles = NULL;
+
+	int r = document_parse(shipped_profiles, sizeof(shipped_profiles) - 1, &profiles, err);
+	if (r < 0)
+		return r;
+	if (own && json_object_update(profiles, own) < 0)
+		return error_oom(err);
+
+	const json_t *profile = json_object_get(profiles, name);
+	return profile ? source_from_json(profile, TRUST_CONFIG, out, err)
+		       : refuse_profile(profiles, name, err);
 }

@@ -118,7 +118,7 @@ static int check_secrets(const struct policy *policy, const struct config *confi
 	return 0;
 }
 
-/* Better to say now than at the first command that a variable is missing. */
+/* Reports a missing variable when the sandbox is made, and not at its first command. */
 static int check_variables_are_set(const struct policy *policy, const struct config *config,
 				   struct sbx_error *err)
 {

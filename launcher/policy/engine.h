@@ -8,7 +8,7 @@ int container_find_engine(const struct policy *policy, struct strv *out, struct 
 
 bool container_is_docker(const struct policy *policy);
 
-/* Whether the caller is root inside, until init has given it its own ids. */
+/* Whether the engine maps the caller to root in the container, which init then maps back. */
 bool container_is_rootless(const struct policy *policy);
 
 /* Whether the container can join the keeper's network, as the proxy and shared ports need. */

@@ -18,7 +18,6 @@
 #include "launcher/policy/config_keys.h"
 #include "launcher/policy/consistency.h"
 #include "launcher/policy/paths.h"
-#include "launcher/policy/profiles.h"
 
 enum {
 	PROFILE_DEPTH_LIMIT = 8,
@@ -27,7 +26,7 @@ enum {
 struct resolution {
 	const struct sbx_options *options;
 	const struct policy_context *context;
-	bool for_server;
+	bool for_server; /* of serve or mcp, where the allowlist restricts a manifest too */
 	struct config config;
 	struct source given; /* every setting that has been applied */
 	struct policy *policy;
@@ -91,7 +90,7 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 				err, -EINVAL,
 				"the profile '%s' includes itself, or lies too deep; mend %s", name,
 				resolution->config.path);
-		int r = profile_load(&resolution->config, name, &profile, err);
+		int r = config_load_profile(&resolution->config, name, &profile, err);
 		if (r >= 0)
 			r = apply_trusted(resolution, &profile, depth + 1, err);
 		if (r < 0)
@@ -107,7 +106,7 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 	return apply_source(resolution, source, false, err);
 }
 
-/* An allowlist names programs, and these variables would choose what runs under such a name. */
+/* An allowlist names programs, but PATH and LD_* would decide what code runs under such a name. */
 static int check_against_allowlist(const struct config *config, const struct source *source,
 				   struct sbx_error *err)
 {
@@ -126,10 +125,10 @@ static int check_against_allowlist(const struct config *config, const struct sou
 	return 0;
 }
 
-static int apply_untrusted(struct resolution *resolution, const struct source *source, bool served,
-			   struct sbx_error *err)
+static int apply_untrusted(struct resolution *resolution, const struct source *source,
+			   bool from_client, struct sbx_error *err)
 {
-	int r = served ? check_against_allowlist(&resolution->config, source, err) : 0;
+	int r = from_client ? check_against_allowlist(&resolution->config, source, err) : 0;
 
 	return r < 0 ? r : apply_source(resolution, source, true, err);
 }
@@ -142,7 +141,7 @@ static int check_manifest_link(const char *path, struct sbx_error *err)
 	if (path_below(path, "/dev") || path_below(path, "/proc") || lstat(path, &status) < 0 ||
 	    !S_ISLNK(status.st_mode) || stat(path, &status) < 0)
 		return 0;
-	/* The kernel's own files claim to be empty. */
+	/* Files in /proc report a size of 0. */
 	if (!S_ISREG(status.st_mode) || status.st_size == 0)
 		return error_set(err, -EINVAL,
 				 "it is a symlink that leads to no file with JSON in it");
