@@ -11,13 +11,13 @@ enum {
 enum range_kind {
 	RANGE_INTERNAL,
 	RANGE_PUBLIC,
-	RANGE_WRAPS_V4, /* is what the IPv4 address after its prefix is */
+	RANGE_WRAPS_V4, /* public if the IPv4 address after the prefix is */
 };
 
 /* clang-format off */
 #define V4(a, b, c, d, bits) { { [10] = 0xff, 0xff, a, b, c, d } }, 96 + (bits)
 
-/* The first that fits decides. The documentation ranges are public: nothing real answers there. */
+/* The first that matches decides. The documentation ranges are public: nothing real answers there. */
 static const struct {
 	struct ip_address network;
 	unsigned bits;

@@ -1,3 +1,4 @@
+/* Growing byte strings and arrays. */
 #include "common/buffer.h"
 
 #include <stdint.h>

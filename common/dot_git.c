@@ -4,10 +4,9 @@
  * backslash.
  */
 #include <stdint.h>
-#include <string.h>
 
-#include "common/cleanup.h"
 #include "common/dot_git.h"
+#include "common/text.h"
 
 /* U+200C to U+200F, U+202A to U+202E, U+206A to U+206F and U+FEFF: three bytes each in UTF-8. */
 static bool is_invisible(const char *at, const char *end)
@@ -38,10 +37,7 @@ static int next_folded(const char **at, const char *end)
 		*at += 3;
 	if (*at == end)
 		return -1;
-
-	int byte = (uint8_t)(*at)[0];
-	(*at)++;
-	return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
+	return (uint8_t)ascii_lower(*(*at)++);
 }
 
 static bool folds_to(const char *at, const char *end, const char *word)

@@ -62,7 +62,7 @@ static bool label_is_number(const char *label)
 		   : label[strspn(label, "0123456789")] == '\0';
 }
 
-static bool name_is_valid(const char *name)
+static bool host_name_is_valid(const char *name)
 {
 	for (const char *label = name;;) {
 		size_t size = strspn(label, "abcdefghijklmnopqrstuvwxyz0123456789-_");
@@ -84,9 +84,8 @@ static bool host_parse(const char *text, size_t size, bool v6, struct endpoint *
 		size--;
 	if (size > HOST_NAME_LIMIT)
 		return false;
-	/* Not tolower(): a host's locale must not change what a name means. */
 	for (size_t i = 0; i < size; i++)
-		out->host[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] | 0x20 : text[i]);
+		out->host[i] = ascii_lower(text[i]);
 
 	if (v6) {
 		if (strchr(out->host, '%') || inet_pton(AF_INET6, out->host, address.bytes) != 1)
@@ -94,7 +93,7 @@ static bool host_parse(const char *text, size_t size, bool v6, struct endpoint *
 	} else if (inet_pton(AF_INET, out->host, v4) == 1) {
 		address = ip_address_from_v4(v4);
 	} else {
-		return name_is_valid(out->host);
+		return host_name_is_valid(out->host);
 	}
 	*out = endpoint_from_address(&address, 0);
 	return true;

@@ -1,4 +1,4 @@
-/* Hosts as --allow-host and a proxy's clients spell them, brought to one form. */
+/* Host names, addresses, ports and URLs, parsed into one form so that they can be compared. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+/* Formatting errors, notices and progress. */
 #include "common/error.h"
 
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /*
  * Errors that gather context on the way up. Each macro yields the negative code, so that a failure
- * is one statement. @err may be NULL. Control characters in a message are escaped, so a name that a
- * sandbox chose can go in as it is.
+ * is one statement. @err may be NULL. Control characters in a message are escaped, so a name from
+ * untrusted input can go in as it is.
  */
 #pragma once
 

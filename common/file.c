@@ -1,3 +1,4 @@
+/* Reading, writing, listing and copying files, with short reads and EINTR handled. */
 #include "common/file.h"
 
 #include <inttypes.h>

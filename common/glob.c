@@ -5,22 +5,22 @@
 #include "common/text.h"
 #include "common/wildcard.h"
 
-struct rule {
+struct glob_rule {
 	char *text;
 	struct wildcard *pattern;
 	bool cancels;
 	bool directories_only;
-	bool whole_path; /* else it is tried on the last component */
-	bool anchored;
-	bool names_parents;
+	bool whole_path;    /* else it is tried on the last component */
+	bool anchored;	    /* it starts from the root, and not with "**" */
+	bool names_parents; /* it depends on the names of a file's parents */
 };
 
 struct glob_rules {
-	struct rule *items;
+	struct glob_rule *items;
 	size_t count;
 };
 
-static void rule_clear(struct rule *rule)
+static void rule_clear(struct glob_rule *rule)
 {
 	free(rule->text);
 	wildcard_free(rule->pattern);
@@ -56,7 +56,7 @@ static bool can_match_a_path(const char *pattern, size_t size)
 }
 
 /* -ENOENT if the rule can match no path; else as wildcard_new(). */
-static int rule_parse(const char *line, size_t size, unsigned flags, struct rule *out)
+static int rule_parse(const char *line, size_t size, unsigned flags, struct glob_rule *out)
 {
 	const char *at = line, *end = line + trimmed_size(line, size);
 
@@ -84,7 +84,7 @@ static int rule_parse(const char *line, size_t size, unsigned flags, struct rule
 
 static int rules_add(struct glob_rules *rules, const char *line, size_t size, unsigned flags)
 {
-	struct rule rule = { 0 };
+	struct glob_rule rule = { 0 };
 
 	int r = rule_parse(line, size, flags, &rule);
 	if (r >= 0)
@@ -177,9 +177,9 @@ void glob_rules_free(struct glob_rules *rules)
 	free(rules);
 }
 
-/* The last rule that fits the first @size bytes of @path. */
-static const struct rule *last_fit(const struct glob_rules *rules, const char *path, size_t size,
-				   bool is_directory)
+/* The last rule that matches the first @size bytes of @path. */
+static const struct glob_rule *last_match(const struct glob_rules *rules, const char *path,
+					  size_t size, bool is_directory)
 {
 	size_t name = size;
 
@@ -187,7 +187,7 @@ static const struct rule *last_fit(const struct glob_rules *rules, const char *p
 		name--;
 
 	for (size_t i = rules && size > 0 ? rules->count : 0; i-- > 0;) {
-		const struct rule *rule = &rules->items[i];
+		const struct glob_rule *rule = &rules->items[i];
 		size_t from = rule->whole_path ? 0 : name;
 
 		if ((is_directory || !rule->directories_only) &&
@@ -200,7 +200,7 @@ static const struct rule *last_fit(const struct glob_rules *rules, const char *p
 enum glob_verdict glob_rules_judge(const struct glob_rules *rules, const char *path,
 				   bool is_directory, const char **ret_rule)
 {
-	const struct rule *rule = last_fit(rules, path, strlen(path), is_directory);
+	const struct glob_rule *rule = last_match(rules, path, strlen(path), is_directory);
 
 	if (!rule)
 		return GLOB_UNDECIDED;
@@ -217,7 +217,7 @@ const char *glob_rules_match(const struct glob_rules *rules, const char *path, b
 		size += strcspn(path + size, "/");
 
 		bool last = path[size] == '\0';
-		const struct rule *rule = last_fit(rules, path, size, is_directory || !last);
+		const struct glob_rule *rule = last_match(rules, path, size, is_directory || !last);
 		if (rule && !rule->cancels)
 			return rule->text;
 		if (last)
@@ -225,7 +225,7 @@ const char *glob_rules_match(const struct glob_rules *rules, const char *path, b
 	}
 }
 
-static bool rule_counts(const struct rule *rule, enum glob_reach reach)
+static bool rule_counts(const struct glob_rule *rule, enum glob_reach reach)
 {
 	if (reach == GLOB_REACH_BY_PARENTS)
 		return rule->names_parents;
@@ -236,7 +236,7 @@ const char *glob_rules_reach_below(const struct glob_rules *rules, const char *d
 				   enum glob_reach reach)
 {
 	for (size_t i = 0; rules && i < rules->count; i++) {
-		const struct rule *rule = &rules->items[i];
+		const struct glob_rule *rule = &rules->items[i];
 
 		if (rule_counts(rule, reach) &&
 		    (!rule->anchored || wildcard_reaches_below(rule->pattern, directory)))

@@ -1,5 +1,5 @@
 /*
- * Lists of rules in gitignore syntax: --protect, --hide and ignore files. Paths are normalized and
+ * Lists of rules in gitignore syntax, from a user or from an ignore file. Paths are normalized and
  * relative to where the rules apply. A list never changes once made, so threads may share it, and
  * matching neither allocates nor fails. A NULL list matches nothing.
  */
@@ -34,8 +34,8 @@ enum glob_verdict {
 };
 
 /*
- * What the last rule that fits @path itself says, for a caller that has already judged its parents.
- * With GLOB_MATCHED, @ret_rule (which may be NULL) gets that rule as it was written.
+ * What the last rule that matches @path itself says, for a caller that has already checked its
+ * parents. With GLOB_MATCHED, @ret_rule (which may be NULL) gets that rule as it was written.
  */
 enum glob_verdict glob_rules_judge(const struct glob_rules *rules, const char *path,
 				   bool is_directory, const char **ret_rule);
@@ -47,13 +47,13 @@ enum glob_reach {
 	GLOB_REACH_ANY,
 	/* Only the rules that start from the root. */
 	GLOB_REACH_ANCHORED,
-	/* Only those, "!" rules too, to which it matters what a file's parents are called. */
+	/* Only those, "!" rules too, that depend on the names of a file's parents. */
 	GLOB_REACH_BY_PARENTS,
 };
 
 /*
- * A rule that could fit some path below @directory, whether or not one exists, or NULL. It errs
- * towards a rule: none cancels another. Ask glob_rules_match() about @directory itself.
+ * A rule that could match some path below @directory, whether or not one exists, or NULL. "!" rules
+ * cancel nothing here. Ask glob_rules_match() about @directory itself.
  */
 const char *glob_rules_reach_below(const struct glob_rules *rules, const char *directory,
 				   enum glob_reach reach);

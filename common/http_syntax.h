@@ -1,4 +1,4 @@
-/* What may stand where in an HTTP/1.1 head. A grant and the proxy hold text to the same rules. */
+/* Which characters each part of an HTTP/1.1 request head may hold. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+/* Converting between JSON and strings of any bytes. */
 #include "common/json.h"
 
 #include "common/text.h"

@@ -1,3 +1,4 @@
+/* Each lock is one byte of the file, locked with F_OFD_SETLK. */
 #include "common/lock.h"
 
 #include "common/error.h"

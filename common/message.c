@@ -1,3 +1,4 @@
+/* A message is one frame that holds JSON. */
 #include "common/message.h"
 
 #include <string.h>

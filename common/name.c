@@ -1,3 +1,4 @@
+/* Checks of names. */
 #include "common/name.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* A sorted array of numbers. */
 #include "common/numbers.h"
 
 #include "common/buffer.h"

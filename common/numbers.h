@@ -1,4 +1,4 @@
-/* A set of numbers that is filled, sorted once, and then asked. */
+/* A set of numbers that is filled, sorted once, and then searched. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+/* Joining, splitting and comparing paths as text. */
 #include "common/path.h"
 
 #include "common/text.h"

@@ -188,7 +188,7 @@ int reserve_space(int fd, off_t offset, off_t size)
 	return more.fst_length > 0 ? (int)result(fcntl(fd, F_PREALLOCATE, &more)) : 0;
 }
 
-/* F_PUNCHHOLE takes only whole blocks, and nothing on this system asks a workspace for it. */
+/* F_PUNCHHOLE takes only whole blocks, and nothing on this system needs it. */
 int punch_hole(int fd, off_t offset, off_t size)
 {
 	(void)fd, (void)offset, (void)size;

@@ -1,3 +1,4 @@
+/* platform.h for Linux. */
 #include "common/platform.h"
 
 #include <dlfcn.h>

@@ -1,32 +1,19 @@
+/* Starting programs with posix_spawn(), and finding them. */
 #include "common/spawn.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "common/file.h"
+#include "common/frame.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "install_paths.h"
 
-enum {
-	MAX_CHILD_FDS = 16,
-};
-
-struct lifted_fds {
-	int items[MAX_CHILD_FDS];
-	size_t count;
-};
-
-static void lifted_fds_clear(struct lifted_fds *lifted)
-{
-	while (lifted->count > 0)
-		closep(&lifted->items[--lifted->count]);
-}
-
 /* A source below @count is copied above it first, or an earlier dup2() could overwrite it. */
 static int arrange_fds(const struct spawn *spawn, int count, posix_spawn_file_actions_t *actions,
-		       struct lifted_fds *lifted)
+		       struct frame_fds *copies)
 {
 	for (int target = 0; target < count; target++) {
 		int source = (size_t)target < spawn->fd_count ? spawn->fds[target] : -1;
@@ -35,7 +22,7 @@ static int arrange_fds(const struct spawn *spawn, int count, posix_spawn_file_ac
 			source = fcntl(source, F_DUPFD_CLOEXEC, count);
 			if (source < 0)
 				return negative_errno();
-			lifted->items[lifted->count++] = source;
+			copies->items[copies->count++] = source;
 		}
 
 		int number = source < 0 ? posix_spawn_file_actions_addopen(actions, target,
@@ -50,16 +37,16 @@ static int arrange_fds(const struct spawn *spawn, int count, posix_spawn_file_ac
 static int spawn_with(const struct spawn *spawn, posix_spawn_file_actions_t *actions,
 		      posix_spawnattr_t *attributes, pid_t *ret_pid)
 {
-	_cleanup_(lifted_fds_clear) struct lifted_fds lifted = { .count = 0 };
+	_cleanup_(frame_fds_clear) struct frame_fds copies = { .count = 0 };
 	short flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
 	int count = spawn->fd_count < 3 ? 3 : (int)spawn->fd_count;
 	char *no_environment[] = { NULL };
 	sigset_t signals;
 
-	if (spawn->fd_count > MAX_CHILD_FDS)
+	if (spawn->fd_count > ARRAY_SIZE(copies.items))
 		return -E2BIG;
 
-	int r = arrange_fds(spawn, count, actions, &lifted);
+	int r = arrange_fds(spawn, count, actions, &copies);
 	if (r == 0)
 		r = spawn_isolate(actions, &flags, count, spawn->cwd);
 	if (r < 0)

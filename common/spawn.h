@@ -1,4 +1,4 @@
-/* Starting other programs, safely from any thread of any host. */
+/* Starting other programs, safely from any thread of any process. */
 #pragma once
 
 #include <stddef.h>
@@ -20,7 +20,7 @@ struct spawn {
 /* The child starts with default signal handling and nothing blocked. */
 int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *err);
 
-/* Reaps @pid and returns its wait status. -ECHILD if the host reaps children by itself. */
+/* Reaps @pid and returns its wait status. -ECHILD if this process ignores SIGCHLD. */
 int spawn_wait(pid_t pid);
 
 /*

@@ -1,3 +1,4 @@
+/* Lists of strings, and lists of NAME=VALUE. */
 #include "common/strv.h"
 
 #include "common/text.h"

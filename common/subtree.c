@@ -8,7 +8,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 
-struct level {
+struct subtree_level {
 	const char *name;
 	struct stat status;
 	struct strv entries;
@@ -19,7 +19,7 @@ enum {
 	DESCEND = 1,
 };
 
-struct visitor {
+struct subtree_visitor {
 	/* Returns DESCEND to go into the directory @name. */
 	int (*visit)(void *context, int dir_fd, const char *name);
 	/* Called for such a directory after its entries. May be NULL. */
@@ -29,13 +29,13 @@ struct visitor {
 	void *context;
 };
 
-struct walk {
+struct subtree_walk {
 	int fd;
-	struct level *levels;
+	struct subtree_level *levels;
 	size_t depth;
 };
 
-static void walk_clear(struct walk *walk)
+static void walk_clear(struct subtree_walk *walk)
 {
 	while (walk->depth > 0)
 		strv_clear(&walk->levels[--walk->depth].entries);
@@ -43,9 +43,9 @@ static void walk_clear(struct walk *walk)
 	closep(&walk->fd);
 }
 
-static int descend(struct walk *walk, int dir_fd, const char *name, bool force)
+static int descend(struct subtree_walk *walk, int dir_fd, const char *name, bool force)
 {
-	struct level level = { .name = name };
+	struct subtree_level level = { .name = name };
 
 	if (fstatat(dir_fd, name, &level.status, AT_SYMLINK_NOFOLLOW) < 0)
 		return negative_errno();
@@ -70,7 +70,7 @@ static int descend(struct walk *walk, int dir_fd, const char *name, bool force)
 	return 0;
 }
 
-static int ascend(struct walk *walk)
+static int ascend(struct subtree_walk *walk)
 {
 	struct stat status;
 
@@ -93,7 +93,8 @@ static int ascend(struct walk *walk)
 	return 0;
 }
 
-static int step(struct walk *walk, int dir_fd, const char *name, const struct visitor *visitor)
+static int step(struct subtree_walk *walk, int dir_fd, const char *name,
+		const struct subtree_visitor *visitor)
 {
 	int r = visitor->visit(visitor->context, dir_fd, name);
 	if (r != DESCEND)
@@ -103,13 +104,13 @@ static int step(struct walk *walk, int dir_fd, const char *name, const struct vi
 	return visitor->force || r == -ENOMEM ? r : 0;
 }
 
-static int walk_subtree(int top_fd, const char *name, const struct visitor *visitor)
+static int walk_subtree(int top_fd, const char *name, const struct subtree_visitor *visitor)
 {
-	_cleanup_(walk_clear) struct walk walk = { .fd = -1 };
+	_cleanup_(walk_clear) struct subtree_walk walk = { .fd = -1 };
 
 	int r = step(&walk, top_fd, name, visitor);
 	while (r >= 0 && walk.depth > 0) {
-		struct level *level = &walk.levels[walk.depth - 1];
+		struct subtree_level *level = &walk.levels[walk.depth - 1];
 
 		if (level->next < level->entries.count) {
 			r = step(&walk, walk.fd, level->entries.items[level->next++], visitor);
@@ -156,10 +157,11 @@ static int remove_emptied(void *context, int dir_fd, const char *name, const str
 int subtree_remove(int dir_fd, const char *name, const struct reporter *reporter)
 {
 	struct removal removal = { .reporter = reporter };
-	const struct visitor visitor = { remove_entry, remove_emptied, true, &removal };
+	const struct subtree_visitor visitor = { remove_entry, remove_emptied, true, &removal };
 	int r, tries = 8;
 
-	/* These come from another process at work in the tree, most often one removing it too. */
+	/* These errors mean that another process is changing the tree, most often removing it too.
+	 */
 	do
 		r = walk_subtree(dir_fd, name, &visitor);
 	while ((r == -ENOENT || r == -ESTALE || r == -ENOTEMPTY || r == -ENOTDIR) && --tries > 0);
@@ -187,7 +189,7 @@ static int measure_entry(void *context, int dir_fd, const char *name)
 	if (directory && status.st_dev != measure->device)
 		return 0;
 
-	/* Each name of a hard-linked file pays its share. */
+	/* A hard-linked file's size is divided among its names. */
 	nlink_t sharers = directory || status.st_nlink == 0 ? 1 : status.st_nlink;
 	measure->bytes += (uint64_t)status.st_blocks * 512 / sharers;
 	return directory ? DESCEND : 0;
@@ -198,7 +200,7 @@ int subtree_size(int dir_fd, const char *name, uint64_t *bytes)
 	struct measure measure = { 0 };
 
 	int r = walk_subtree(dir_fd, name,
-			     &(struct visitor){ measure_entry, NULL, false, &measure });
+			     &(struct subtree_visitor){ measure_entry, NULL, false, &measure });
 	*bytes += measure.bytes;
 	return r == -ENOMEM ? r : 0;
 }
@@ -247,7 +249,7 @@ static int copy_link(int dir_fd, const char *name, int to_dir_fd)
 	return symlinkat(target, to_dir_fd, name) < 0 ? negative_errno() : 0;
 }
 
-static int move_copy(struct copy *copy, const char *name)
+static int enter_destination(struct copy *copy, const char *name)
 {
 	int fd = open_directory_at(copy->fd, name);
 
@@ -269,7 +271,7 @@ static int copy_entry(void *context, int dir_fd, const char *name)
 		const char *to_name = copy->depth++ == 0 ? copy->top_name : name;
 
 		r = mkdirat(copy->fd, to_name, 0700) < 0 ? negative_errno()
-							 : move_copy(copy, to_name);
+							 : enter_destination(copy, to_name);
 		return r < 0 ? r : DESCEND;
 	}
 
@@ -293,7 +295,7 @@ static int finish_copy(void *context, int dir_fd, const char *name, const struct
 	if ((status->st_mode & S_IRWXU) != S_IRWXU)
 		chmod_directory_at(dir_fd, name, status->st_mode & 07777);
 
-	int r = move_copy(copy, "..");
+	int r = enter_destination(copy, "..");
 	if (r < 0)
 		return r;
 	return copy_attributes(copy->fd, --copy->depth == 0 ? copy->top_name : name, status);
@@ -307,7 +309,7 @@ int subtree_copy(int dir_fd, const char *name, int to_dir_fd, const char *to_nam
 		return copy.fd;
 
 	int r = walk_subtree(dir_fd, name,
-			     &(struct visitor){ copy_entry, finish_copy, true, &copy });
+			     &(struct subtree_visitor){ copy_entry, finish_copy, true, &copy });
 	closep(&copy.fd);
 	return r;
 }

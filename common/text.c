@@ -1,6 +1,6 @@
+/* Small string functions, UTF-8, escaping, and suggestions for misspelled words. */
 #include "common/text.h"
 
-#include <ctype.h>
 #include <stdint.h>
 
 bool text_ends_with(const char *text, const char *suffix)
@@ -131,7 +131,7 @@ static void append_escape(struct buffer *out, uint8_t byte)
 		buffer_printf(out, "\\%03o", byte);
 }
 
-static bool drives_terminal(uint32_t point)
+static bool is_terminal_control(uint32_t point)
 {
 	return point < 0x20 || (point >= 0x7f && point <= 0x9f) ||
 	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
@@ -143,7 +143,7 @@ int text_append_printable(struct buffer *out, const char *data, size_t size)
 		uint32_t point = 0;
 		size_t length = utf8_decode(data + at, size - at, &point);
 
-		if (length == 0 || drives_terminal(point)) {
+		if (length == 0 || is_terminal_control(point)) {
 			append_escape(out, (uint8_t)data[at++]);
 		} else {
 			buffer_append(out, data + at, length);
@@ -208,8 +208,7 @@ static size_t edit_distance(const char *a, const char *b)
 			size_t best = i + j;
 
 			if (i > 0 && j > 0) {
-				bool differ =
-					tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]);
+				bool differ = ascii_lower(a[i - 1]) != ascii_lower(b[j - 1]);
 
 				best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
 				best = smaller(best, cost[i - 1][j - 1] + (size_t)differ);

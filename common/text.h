@@ -12,6 +12,12 @@ static inline bool streq(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+/* Unlike tolower(), it does not depend on the locale. */
+static inline char ascii_lower(char byte)
+{
+	return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
 /* What follows @prefix in @text, or NULL if @text does not start with it. */
 static inline const char *text_after(const char *text, const char *prefix)
 {

@@ -1,3 +1,4 @@
+/* Parsing and formatting numbers that have units. */
 #include "common/units.h"
 
 #include <inttypes.h>

@@ -63,7 +63,7 @@ int open_beneath(int root_fd, const char *path, int flags)
 	return fd;
 }
 
-struct walk {
+struct path_walk {
 	int root_fd;
 	const char *root_path;
 	const struct graft *grafts;
@@ -74,7 +74,7 @@ struct walk {
 	unsigned symlinks;
 };
 
-static void walk_clear(struct walk *walk)
+static void walk_clear(struct path_walk *walk)
 {
 	closep(&walk->fd);
 	buffer_clear(&walk->done);
@@ -82,7 +82,7 @@ static void walk_clear(struct walk *walk)
 }
 
 /* The innermost graft that holds the path walked so far, or else the root. */
-static struct graft find_graft(const struct walk *walk)
+static struct graft find_graft(const struct path_walk *walk)
 {
 	struct graft found = { "", walk->root_fd };
 
@@ -93,7 +93,7 @@ static struct graft find_graft(const struct walk *walk)
 	return found;
 }
 
-static int reopen(struct walk *walk, size_t length)
+static int reopen(struct path_walk *walk, size_t length)
 {
 	buffer_truncate(&walk->done, length);
 	closep(&walk->fd);
@@ -105,7 +105,7 @@ static int reopen(struct walk *walk, size_t length)
 }
 
 /* Puts @path before what is still to walk. */
-static int push(struct walk *walk, const char *path)
+static int push(struct path_walk *walk, const char *path)
 {
 	bool absolute = path[0] == '/';
 
@@ -123,7 +123,7 @@ static int push(struct walk *walk, const char *path)
 	return absolute || walk->fd < 0 ? reopen(walk, 0) : 0;
 }
 
-static int go_up(struct walk *walk)
+static int go_up(struct path_walk *walk)
 {
 	if (walk->done.size == 0)
 		return -EXDEV;
@@ -132,7 +132,7 @@ static int go_up(struct walk *walk)
 	return reopen(walk, slash ? (size_t)(slash - walk->done.data) : 0);
 }
 
-static int go_down(struct walk *walk, const char *name, unsigned flags)
+static int go_down(struct path_walk *walk, const char *name, unsigned flags)
 {
 	if (path_append(&walk->done, name) < 0)
 		return -ENOMEM;
@@ -157,7 +157,7 @@ static int go_down(struct walk *walk, const char *name, unsigned flags)
 }
 
 /* Returns 1 if @name was a symlink, which is then the next thing to walk. */
-static int follow(struct walk *walk, const char *name)
+static int follow(struct path_walk *walk, const char *name)
 {
 	_cleanup_free_ char *target = NULL;
 
@@ -172,7 +172,7 @@ static int follow(struct walk *walk, const char *name)
 }
 
 /* Walks up to the last name, and sets *@ret_name to it unless the path ends in a directory. */
-static int walk_to_last(struct walk *walk, unsigned flags, const char **ret_name)
+static int walk_to_last(struct path_walk *walk, unsigned flags, const char **ret_name)
 {
 	while (*walk->rest) {
 		char *name = walk->rest;
@@ -207,7 +207,7 @@ int walk_beneath(int root_fd, const char *root_path, const char *path, unsigned 
 int walk_grafted(int root_fd, const char *root_path, const struct graft *grafts, const char *path,
 		 unsigned flags, int *ret_dir_fd, char **ret_name, char **ret_path)
 {
-	_cleanup_(walk_clear) struct walk walk = { root_fd, root_path, grafts, .fd = -1 };
+	_cleanup_(walk_clear) struct path_walk walk = { root_fd, root_path, grafts, .fd = -1 };
 	const char *last = NULL;
 
 	int r = push(&walk, path);

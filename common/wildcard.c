@@ -1,12 +1,14 @@
 /*
- * A pattern becomes a row of steps, and matching follows every position in that row at once. So no
- * pattern takes longer than its length times that of the text, and the positions left at the end
- * of a directory's name tell whether anything below it can match.
+ * A pattern is compiled to a list of steps: a nondeterministic automaton. Matching tracks all the
+ * steps that the text so far can have led to, and never backtracks, so its time is bounded by the
+ * pattern's length times the text's. The steps that remain after a directory's name tell whether
+ * anything below that directory can match.
  */
 #include "common/wildcard.h"
 
 #include <stdint.h>
-#include <string.h>
+
+#include "common/text.h"
 
 enum step_kind {
 	STEP_BYTE,   /* takes one byte of the set */
@@ -18,19 +20,19 @@ struct byte_set {
 	uint8_t bits[32];
 };
 
-struct step {
+struct pattern_step {
 	enum step_kind kind;
 	struct byte_set set;
 };
 
 struct wildcard {
-	struct step *steps;
+	struct pattern_step *steps;
 	size_t count;
-	size_t head; /* how many plain steps it starts with */
+	size_t head; /* how many STEP_BYTE steps it starts with */
 	size_t tail; /* and how many more it ends with */
 };
 
-/* Each class as pairs of a first and a last byte, so that no locale has a say. */
+/* Each class as pairs of a first and a last byte, so that the locale does not matter. */
 static const struct {
 	const char *name;
 	const char *ranges;
@@ -77,7 +79,7 @@ static void set_fold_case(struct byte_set *set)
 	}
 }
 
-struct reader {
+struct pattern_reader {
 	const char *start;
 	const char *at;
 	const char *end;
@@ -85,7 +87,7 @@ struct reader {
 };
 
 /* The byte at @offset from here, or NUL past the end. */
-static char peek(const struct reader *in, size_t offset)
+static char peek(const struct pattern_reader *in, size_t offset)
 {
 	if (offset >= (size_t)(in->end - in->at))
 		return '\0';
@@ -93,7 +95,7 @@ static char peek(const struct reader *in, size_t offset)
 }
 
 /* One byte, which a backslash may quote. */
-static int read_byte(struct reader *in)
+static int read_byte(struct pattern_reader *in)
 {
 	if (peek(in, 0) == '\\')
 		in->at++;
@@ -101,7 +103,7 @@ static int read_byte(struct reader *in)
 }
 
 /* Returns 1 after a "[:name:]", and 0 if none stands here. */
-static int read_class(struct reader *in, struct byte_set *set)
+static int read_class(struct pattern_reader *in, struct byte_set *set)
 {
 	if (peek(in, 0) != '[' || peek(in, 1) != ':')
 		return 0;
@@ -124,7 +126,7 @@ static int read_class(struct reader *in, struct byte_set *set)
 }
 
 /* A class, a byte or a range. */
-static int read_member(struct reader *in, struct byte_set *set)
+static int read_member(struct pattern_reader *in, struct byte_set *set)
 {
 	int r = read_class(in, set);
 	if (r != 0)
@@ -146,7 +148,7 @@ static int read_member(struct reader *in, struct byte_set *set)
 }
 
 /* What follows a "[". A "]" that comes first is a member. */
-static int read_brackets(struct reader *in, struct byte_set *set)
+static int read_brackets(struct pattern_reader *in, struct byte_set *set)
 {
 	bool inverted = peek(in, 0) == '!' || peek(in, 0) == '^';
 
@@ -166,7 +168,7 @@ static int read_brackets(struct reader *in, struct byte_set *set)
 }
 
 /* Anything that stands for exactly one byte. */
-static int read_single(struct reader *in, struct byte_set *set)
+static int read_single(struct pattern_reader *in, struct byte_set *set)
 {
 	char kind = peek(in, 0);
 
@@ -191,10 +193,10 @@ static int read_single(struct reader *in, struct byte_set *set)
 }
 
 /* A run of stars is one step, or two where it stands for leading directories. */
-static void read_stars(struct reader *in, struct wildcard *wildcard)
+static void read_stars(struct pattern_reader *in, struct wildcard *wildcard)
 {
 	const char *first = in->at;
-	struct step step = { .kind = STEP_REPEAT };
+	struct pattern_step step = { .kind = STEP_REPEAT };
 
 	while (peek(in, 0) == '*')
 		in->at++;
@@ -214,10 +216,10 @@ static void read_stars(struct reader *in, struct wildcard *wildcard)
 	wildcard->steps[wildcard->count++] = step;
 }
 
-/* Finds the steps at each end whose place in a matching text is fixed. */
+/* Finds the steps at each end whose position in a matching text is fixed. */
 static void measure_ends(struct wildcard *wildcard)
 {
-	const struct step *steps = wildcard->steps;
+	const struct pattern_step *steps = wildcard->steps;
 
 	while (wildcard->head < wildcard->count && steps[wildcard->head].kind == STEP_BYTE)
 		wildcard->head++;
@@ -231,7 +233,7 @@ static void measure_ends(struct wildcard *wildcard)
 
 int wildcard_new(const char *pattern, size_t size, unsigned flags, struct wildcard **ret)
 {
-	struct reader in = { pattern, pattern, pattern + size, flags };
+	struct pattern_reader in = { pattern, pattern, pattern + size, flags };
 
 	if (size > WILDCARD_MAX_SIZE)
 		return -E2BIG;
@@ -240,7 +242,7 @@ int wildcard_new(const char *pattern, size_t size, unsigned flags, struct wildca
 	if (!wildcard)
 		return -ENOMEM;
 	/* No part of a pattern gives more steps than it has bytes. */
-	wildcard->steps = calloc(size + 1, sizeof(struct step));
+	wildcard->steps = calloc(size + 1, sizeof(struct pattern_step));
 	if (!wildcard->steps)
 		return -ENOMEM;
 
@@ -270,7 +272,7 @@ struct positions {
 };
 
 /* Adds what can be reached without taking a byte. */
-static void spread(const struct wildcard *wildcard, struct positions *now)
+static void skip_optional_steps(const struct wildcard *wildcard, struct positions *now)
 {
 	for (size_t i = 0; i < wildcard->count; i++) {
 		if (!now->at[i] || wildcard->steps[i].kind == STEP_BYTE)
@@ -285,7 +287,7 @@ static void begin(const struct wildcard *wildcard, struct positions *now)
 {
 	memset(now->at, 0, wildcard->count + 1);
 	now->at[0] = true;
-	spread(wildcard, now);
+	skip_optional_steps(wildcard, now);
 }
 
 /* Takes @text, and returns whether any position is left. */
@@ -297,7 +299,7 @@ static bool advance(const struct wildcard *wildcard, struct positions *now, cons
 
 		now->at[wildcard->count] = false;
 		for (size_t i = wildcard->count; i-- > 0;) {
-			const struct step *step = &wildcard->steps[i];
+			const struct pattern_step *step = &wildcard->steps[i];
 			bool takes = now->at[i] && set_has(&step->set, (uint8_t)text[k]);
 
 			now->at[i] = false;
@@ -306,12 +308,12 @@ static bool advance(const struct wildcard *wildcard, struct positions *now, cons
 		}
 		if (!alive)
 			return false;
-		spread(wildcard, now);
+		skip_optional_steps(wildcard, now);
 	}
 	return true;
 }
 
-static bool plain_steps_take(const struct step *steps, const char *text, size_t count)
+static bool plain_steps_take(const struct pattern_step *steps, const char *text, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!set_has(&steps[i].set, (uint8_t)text[i]))
@@ -344,11 +346,6 @@ bool wildcard_reaches_below(const struct wildcard *wildcard, const char *directo
 			    advance(wildcard, &now, "/", 1)))
 		return false;
 	return memchr(now.at, true, wildcard->count) != NULL;
-}
-
-static int ascii_lower(char byte)
-{
-	return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
 }
 
 bool wildcard_same_text(const char *a, const char *b, size_t size, unsigned flags)
