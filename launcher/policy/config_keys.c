@@ -33,8 +33,9 @@ static int check_value(const struct config_key *key, const json_t *value, struct
 		if (document_whole_number(value, &number) && number >= key->least &&
 		    number <= key->most)
 			return 0;
-		return error_set(err, -EINVAL, "expected a whole number from %lld to %lld",
-				 (long long)key->least, (long long)key->most);
+		return error_set(err, -EINVAL, "expected a whole number from %lld to %lld%s",
+				 (long long)key->least, (long long)key->most,
+				 json_is_string(value) ? ", without quotes" : "");
 	case KEY_PATH:
 		if (json_is_null(value) || json_string_length(value) > 0)
 			return 0;

@@ -151,6 +151,7 @@ static void test_any_fault_in_the_config_is_named(void **state)
 		  "'url': 'https://a.test', 'url_env': 'U'}}}}}}",
 		  "not a header" },
 		{ "{'shell': {'max_timeout_ms': -1}}", "shell: max_timeout_ms" },
+		{ "{'shell': {'max_timeout_ms': '5'}}", "without quotes" },
 		{ "{'container_engine': []}", "container_engine" },
 	};
 
