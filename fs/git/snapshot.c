@@ -26,7 +26,7 @@ enum {
 
 DEFINE_CLEANUP(git_commit *, git_commit_free)
 
-struct path_component {
+struct entry_name {
 	const char *data;
 	size_t size;
 };
@@ -82,7 +82,7 @@ static int compare_entries(const void *left, const void *right)
 
 static int compare_name(const void *key, const void *item)
 {
-	const struct path_component *name = key;
+	const struct entry_name *name = key;
 	const struct snapshot_entry *entry = item;
 	int order = strncmp(name->data, entry->name, name->size);
 
@@ -90,7 +90,7 @@ static int compare_name(const void *key, const void *item)
 }
 
 static struct snapshot_entry *find_entry(const struct snapshot_directory *directory,
-					 struct path_component name)
+					 struct entry_name name)
 {
 	if (directory->count == 0)
 		return NULL;
@@ -131,7 +131,7 @@ static int read_attributes(struct snapshot *snapshot, struct snapshot_directory 
 {
 	static const char name[] = ".gitattributes";
 	const struct snapshot_entry *entry =
-		find_entry(directory, (struct path_component){ name, sizeof(name) - 1 });
+		find_entry(directory, (struct entry_name){ name, sizeof(name) - 1 });
 	_cleanup_(git_odb_object_freep) git_odb_object *object = NULL;
 
 	if (!entry || snapshot_is_directory(entry) || entry->mode == GIT_FILEMODE_LINK)
@@ -209,7 +209,7 @@ int snapshot_find(struct snapshot *snapshot, const char *path, struct snapshot_p
 	if (evict)
 		snapshot->loaded = 0;
 	while (*path) {
-		const struct path_component name = { path, strcspn(path, "/") };
+		const struct entry_name name = { path, strcspn(path, "/") };
 
 		int r = snapshot_load(snapshot, &found);
 		if (r < 0)
