@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
 """
-An agent harness over HTTP: let an agent work until a gate passes, and print its patch.
+An agent harness over HTTP: let an agent work until a test (the gate) passes, then print its patch.
 
     sbxctl serve --listen unix:/tmp/sbx.sock &
     ./agent_loop.py /tmp/sbx.sock --gate 'sh tests/run' --restore tests -- ./my-model
 
-The model is any program, and runs outside the sandbox. It reads the story so far, a JSON list, on
-stdin, and prints its next action as JSON:
+The model is any program, and runs outside the sandbox. It reads its earlier actions and their
+outcomes as a JSON list on stdin, and prints its next action as JSON:
 
     {"run": "SHELL TEXT"}    {"read": "PATH"}    {"write": "PATH", "text": "..."}    {"done": true}
 """
@@ -82,10 +82,10 @@ def run_gate(client: Client, sandbox: str, options: argparse.Namespace) -> Any:
 
 
 def work(client: Client, sandbox: str, options: argparse.Namespace) -> bool:
-    story: list[Any] = []
+    steps: list[Any] = []
     for _ in range(options.steps):
         asked = subprocess.run(
-            options.model, input=json.dumps(story).encode(), stdout=subprocess.PIPE, check=True
+            options.model, input=json.dumps(steps).encode(), stdout=subprocess.PIPE, check=True
         )
         action = json.loads(asked.stdout)
         try:
@@ -97,7 +97,7 @@ def work(client: Client, sandbox: str, options: argparse.Namespace) -> bool:
                 outcome = perform(client, sandbox, action)
         except RefusedError as refusal:
             outcome = {"error": str(refusal)}
-        story.append({"action": action, "outcome": outcome})
+        steps.append({"action": action, "outcome": outcome})
     return False
 
 

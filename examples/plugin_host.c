@@ -13,7 +13,7 @@
 
 #include <sbx.h>
 
-#define PATIENCE_MS 10000
+#define TIMEOUT_MS 10000
 
 /* The manifest is the plugin's own, so sbx refuses whatever it asks beyond the plugin's grants. */
 static int start_plugin(struct sbx *sbx, const char *name, const char *manifest,
@@ -46,10 +46,10 @@ static bool becomes_readable(int fd)
 {
 	struct pollfd watched = { .fd = fd, .events = POLLIN };
 
-	return poll(&watched, 1, PATIENCE_MS) == 1;
+	return poll(&watched, 1, TIMEOUT_MS) == 1;
 }
 
-/* False if the plugin ends or falls silent before the line does. */
+/* False if the plugin ends or times out before it completes a line. */
 static bool print_answer(int from_plugin)
 {
 	char byte = 0;
@@ -62,7 +62,7 @@ static bool print_answer(int from_plugin)
 	return fflush(stdout) == 0;
 }
 
-static bool converse(struct sbx_child *plugin)
+static bool relay_lines(struct sbx_child *plugin)
 {
 	int to_plugin = sbx_child_take_fd(plugin, SBX_STDIN);
 	int from_plugin = sbx_child_take_fd(plugin, SBX_STDOUT);
@@ -121,7 +121,7 @@ int main(int argc, char **argv)
 		r = start_plugin(sbx, argv[1], argv[2], (const char *const *)argv + 3, &plugin,
 				 &err);
 	if (r >= 0) {
-		answered = converse(plugin);
+		answered = relay_lines(plugin);
 		r = await_plugin(plugin, &err);
 	}
 	if (r < 0)

@@ -1,17 +1,25 @@
 /*
  * libsbx: run untrusted commands on a copy-on-write view of a project.
  *
+ * Open a state directory, fill in options, create a sandbox from them, and run commands in it. The
+ * commands see a workspace, which is a copy-on-write view of the base (a directory, a revision, or
+ * nothing). The base changes only when you apply the workspace's changes.
+ *
  * Conventions
  *  - A function that can fail returns 0 or more on success, and a negative errno on failure. It
  *    then fills @err, which may be NULL. Outputs named ret and ret_* are written only on success.
  *  - A flag that a function does not take, such as one of a later version, is -EINVAL.
  *  - Strings returned through ret_* belong to the caller, who releases them with free().
  *  - Reports (ret_json) are the JSON that `sbxctl VERB --json` prints. Fields are only ever added.
- *  - A later version may give a state, a kind, a limit or an errno that is not listed here.
+ *  - A later version may give a state, a kind, a limit or an errno that is not listed here. It
+ *    never removes a function or a flag, and `struct sbx_error` never grows.
  *  - Lists of strings end with NULL. A NULL list is an empty one.
  *  - Any thread may call, and threads may share a `struct sbx` or a `struct sbx_sandbox`. The
  *    library installs no signal handler, never exits and never prints. Every descriptor that it
- *    opens is close-on-exec. A callback runs in the thread whose call it serves.
+ *    opens is close-on-exec. Calls block, and a callback runs in the thread that made the call.
+ *  - The library reads the environment for each command, so no thread may call setenv() meanwhile.
+ *  - After fork(), the child process must not use its parent's handles.
+ *  - The caller may ignore SIGCHLD or reap every child, unless it uses sbx_set_spawner().
  *  - Every *_free and *_close function accepts NULL.
  */
 #ifndef SBX_H
@@ -29,7 +37,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct sbx;	    /* a state directory */
-struct sbx_options; /* a policy as it was asked for */
+struct sbx_options; /* what a caller asks for; merged and checked, it gives a policy */
 struct sbx_sandbox;
 struct sbx_command; /* what to run, and how */
 struct sbx_child;   /* a running command */
@@ -41,8 +49,8 @@ const char *sbx_version(void);
 /* Errors */
 
 /*
- * Start it as SBX_ERROR_INIT, and use it for any number of calls in one thread. It means something
- * only after a failure, but needs sbx_error_clear() in any case. The codes with a fixed meaning:
+ * Initialize it to SBX_ERROR_INIT, and reuse it for any number of calls in one thread. Read it only
+ * after a failure, but always release it with sbx_error_clear(). These codes have a fixed meaning:
  *   -EINVAL  bad input                     -ENOENT  no such sandbox, job or file
  *   -EPERM   refused by the policy         -EXDEV   the path leaves the workspace
  *   -EBUSY   a command is running          -EEXIST  a name is taken, or a conflict
@@ -50,7 +58,7 @@ const char *sbx_version(void);
  */
 struct sbx_error {
 	int code;
-	char *message; /* one line, safe for a terminal: the thing, the cause and the way out */
+	char *message; /* one line, safe for a terminal: what failed, why, and what to do */
 };
 
 /* clang-format off */
@@ -67,14 +75,14 @@ typedef int sbx_write_fn(void *userdata, const void *data, size_t size);
 /* The state directory */
 
 /*
- * @state_dir NULL means $SBX_STATE_DIR, else $XDG_STATE_HOME/sbx, else ~/.local/state/sbx. It puts
- * right an apply or undo that a crash cut short; the first sbx_set_notice() tells of that.
+ * @state_dir NULL means $SBX_STATE_DIR, else $XDG_STATE_HOME/sbx, else ~/.local/state/sbx. Opening
+ * repairs any apply or undo that a crash interrupted. The first notice callback is told of that.
  */
 int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err);
 /* Close the sandboxes and children of @sbx first. */
 void sbx_close(struct sbx *sbx);
 
-/* The next four set a handle up. Call them before other threads use it. */
+/* Call the next four functions before other threads use @sbx. */
 
 /* From now on the sandboxes, jobs and homes of other plugins do not exist for @sbx. */
 int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error *err);
@@ -83,11 +91,11 @@ int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error
 typedef void sbx_notice_fn(void *userdata, const char *line);
 void sbx_set_notice(struct sbx *sbx, sbx_notice_fn *notice, void *userdata);
 
-/* Follows long work. @total is 0 when it is not known. */
+/* Receives the progress of a long operation. @total is 0 when it is not known. */
 typedef void sbx_progress_fn(void *userdata, const char *activity, uint64_t done, uint64_t total);
 void sbx_set_progress(struct sbx *sbx, sbx_progress_fn *progress, void *userdata);
 
-/* What the spawn step is given. The library owns it, and may add fields at its end. */
+/* What an sbx_spawn_fn is given. The library owns it, and may add fields at its end. */
 struct sbx_spawn_request {
 	const char *sandbox_id;
 	const char *const *argv;
@@ -98,10 +106,11 @@ struct sbx_spawn_request {
 };
 
 /*
- * Replaces the spawn step, so that a host can test itself where no sandbox can run. @spawn starts
- * a child of the calling process and returns 0, or returns a negative errno. The library signals
- * and reaps that process alone, and enforces its timeout only while the host waits for it. Nothing
- * is mounted, nothing is isolated, and sbx_job_start() is -ENOTSUP. NULL restores the real step.
+ * Makes the library start commands through @spawn, so that you can test your program where no
+ * sandbox can run. @spawn starts a child of the calling process and returns 0, or returns a
+ * negative errno. The library signals and reaps only that process, and enforces its timeout only
+ * while you wait for it. Nothing is mounted or isolated, and sbx_job_start() fails with -ENOTSUP.
+ * NULL restores the default.
  */
 typedef int sbx_spawn_fn(void *userdata, const struct sbx_spawn_request *request, pid_t *ret_pid);
 void sbx_set_spawner(struct sbx *sbx, sbx_spawn_fn *spawn, void *userdata);
@@ -134,7 +143,7 @@ void sbx_options_free(struct sbx_options *options);
 int sbx_options_set(struct sbx_options *options, const char *name, const char *value,
 		    struct sbx_error *err);
 
-/* Adds an untrusted JSON object, which may say only what a manifest may. */
+/* Adds an untrusted JSON object, which may ask only for what a manifest may. */
 int sbx_options_add_request(struct sbx_options *options, const char *json, size_t size,
 			    struct sbx_error *err);
 
@@ -152,13 +161,13 @@ int sbx_parse_duration(const char *text, uint64_t *ret_ms, struct sbx_error *err
 
 enum sbx_create_flags {
 	/*
-	 * The handle owns the sandbox: sbx_dispose() removes it. If we die first, the next sweep
-	 * does, but spares work for a day.
+	 * The handle owns the sandbox, and sbx_dispose() removes it. If the caller dies first, the
+	 * next sweep removes it, or waits a day if it has unapplied changes or unfetched commits.
 	 */
 	SBX_CREATE_OWNED = 1 << 0,
 	SBX_CREATE_DISCARD = 1 << 1, /* its changes never count as work */
 	SBX_CREATE_CLEAN = 1 << 2,   /* for sbx_fork(): take only what sbx_status() lists */
-	SBX_CREATE_KEEP = 1 << 3,    /* with SBX_CREATE_OWNED: if we die, it stays as a kept one */
+	SBX_CREATE_KEEP = 1 << 3,    /* with SBX_CREATE_OWNED: keep it if the caller dies */
 };
 
 /*
@@ -168,7 +177,7 @@ enum sbx_create_flags {
 int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *name,
 	       uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err);
 
-/* @options, which may be NULL, go on top of the policy of @origin. */
+/* Copies @origin. @options, which may be NULL, are applied on top of its policy. */
 int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
 	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err);
 
@@ -179,11 +188,11 @@ const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox);
 /* Where its commands see the workspace: the base's path, or /workspace. */
 const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox);
 
-/* Releases the handle alone. A sandbox that it still owns becomes an orphan. */
+/* Releases only the handle. If it still owns the sandbox, a later sweep removes that. */
 void sbx_sandbox_close(struct sbx_sandbox *sandbox);
 
 enum sbx_dispose_flags {
-	SBX_DISPOSE_SPARE_WORK = 1 << 0, /* with work in it, keep the sandbox for a day */
+	SBX_DISPOSE_SPARE_WORK = 1 << 0, /* keep it for a day if sbx_has_work() */
 	SBX_DISPOSE_KEEP = 1 << 1,	 /* keep it until it is destroyed or its ttl passes */
 };
 
@@ -220,8 +229,8 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err);
 
 enum sbx_sweep_flags {
 	SBX_SWEEP_DRY_RUN = 1 << 0,
-	SBX_SWEEP_FORCE = 1 << 1,      /* stop sparing work */
-	SBX_SWEEP_OLDER_THAN = 1 << 2, /* @older_than_ms counts */
+	SBX_SWEEP_FORCE = 1 << 1,      /* also remove sandboxes that have work */
+	SBX_SWEEP_OLDER_THAN = 1 << 2, /* also remove those unused for @older_than_ms */
 };
 
 /*
@@ -231,14 +240,15 @@ enum sbx_sweep_flags {
 int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **ret_json,
 	      struct sbx_error *err);
 
+/* Reports the homes that outlast their sandboxes. @plugin may be NULL. */
 int sbx_homes(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err);
 /* @plugin may be NULL if only one plugin has a home of that name. */
 int sbx_home_remove(struct sbx *sbx, const char *plugin, const char *name, struct sbx_error *err);
 
 /*
- * Files. No @path leaves the workspace. A descriptor goes through the workspace's mount, so it
- * lasts until @sandbox is closed, or the sandbox is stopped, applied, restored or forked. The last
- * three wait up to 5 s for one that writes to be closed, and then fail with -EBUSY.
+ * Files. A @path that leads outside the workspace is refused. A returned descriptor works until
+ * @sandbox is closed, stopped, applied, restored or forked. Applying, restoring and forking wait up
+ * to 5 s for descriptors that write to be closed, and then fail with -EBUSY.
  */
 
 /* Opens a regular file for reading. */
@@ -254,7 +264,7 @@ int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *er
 /* Changes */
 
 enum sbx_change_flags {
-	SBX_CHANGE_IGNORED = 1 << 0, /* for any of the four: take in what git would ignore */
+	SBX_CHANGE_IGNORED = 1 << 0, /* status, diff, apply, restore: include ignored files */
 	SBX_DIFF_STAT = 1 << 1,
 	SBX_APPLY_DRY_RUN = 1 << 2,
 	SBX_APPLY_MARKERS = 1 << 3,
@@ -287,8 +297,8 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err);
 
 /*
- * The next three list the paths that they wrote. A conflict is -EEXIST, and writes nothing. While a
- * command runs in the sandbox they are -EBUSY, as sbx_fork() and sbx_mount() are.
+ * The next three functions list the paths that they wrote. On a conflict they write nothing and
+ * fail with -EEXIST. While a command runs they fail with -EBUSY, as sbx_fork() and sbx_mount() do.
  */
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	      struct sbx_changes **ret, struct sbx_error *err);
@@ -313,7 +323,7 @@ enum sbx_stream {
 enum sbx_stdio {
 	SBX_STDIO_PIPE,	   /* the default: sbx_child_take_fd() gives the other end */
 	SBX_STDIO_CAPTURE, /* the result holds the output; sbx_command_set_input() is the input */
-	SBX_STDIO_INHERIT, /* relayed to or from ours; a terminal gets a terminal of its own */
+	SBX_STDIO_INHERIT, /* relayed to or from the caller's; a terminal through a new pty */
 };
 
 int sbx_command_new(const char *const *argv, struct sbx_command **ret, struct sbx_error *err);
@@ -321,13 +331,13 @@ void sbx_command_free(struct sbx_command *command);
 
 /*
  * Sets an option of scope SBX_OPTION_COMMAND: cwd, timeout, env, pass-env, step, max-output. A
- * timeout of 0 is as good as none given.
+ * timeout of 0 means the default.
  */
 int sbx_command_set(struct sbx_command *command, const char *name, const char *value,
 		    struct sbx_error *err);
 /*
- * Passes on those of our variables @names that are set, but none that sbx or an option sets too,
- * and none that a secret of the sandbox comes from.
+ * Passes the caller's variables @names to the command. It skips any that is unset, that sbx or an
+ * option also sets, or that is the source of one of the sandbox's secrets.
  */
 int sbx_command_inherit_env(struct sbx_command *command, const char *const *names,
 			    struct sbx_error *err);
@@ -342,7 +352,7 @@ int sbx_command_set_input(struct sbx_command *command, const void *data, size_t 
 			  struct sbx_error *err);
 
 /*
- * Looks the program @name up on the PATH of the sandbox's commands, passing over all that the
+ * Looks the program @name up on the PATH of the sandbox's commands, skipping directories that the
  * sandbox can write. *@ret_path is NULL if there is none. Returns 1 if the sandbox could make the
  * bare name run something else, and 0 if it cannot.
  */
@@ -357,7 +367,7 @@ int sbx_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	     struct sbx_result **ret, struct sbx_error *err);
 
 /*
- * Starts @command, which may be freed at once, and has no timeout but its own. It outlives the
+ * Starts @command, which you may then free. There is no default timeout. The command outlives the
  * calling thread, but not the calling process.
  */
 int sbx_spawn(struct sbx_sandbox *sandbox, const struct sbx_command *command,
@@ -368,11 +378,11 @@ int sbx_spawn_scratch(struct sbx *sbx, const struct sbx_options *options,
 		      const struct sbx_command *command, struct sbx_child **ret,
 		      struct sbx_error *err);
 
-/* The handle that it was started in, which must outlast it. A scratch child closes its own. */
+/* The sandbox of @child. Keep it open as long as @child; sbx_spawn_scratch() does that for you. */
 struct sbx_sandbox *sbx_child_sandbox(const struct sbx_child *child);
-/* Hands over our end of a pipe, for the caller to close. -EBADF if there is none. */
+/* Returns the caller's end of a pipe, which the caller must close. -EBADF if there is none. */
 int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
-/* Becomes readable when sbx_child_wait() has a result. It stays the child's. */
+/* Becomes readable when sbx_child_wait() has a result. Do not close it. */
 int sbx_child_exit_fd(const struct sbx_child *child);
 /* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
 int sbx_child_signal(struct sbx_child *child, int signo);
@@ -427,9 +437,9 @@ int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 /* Reports {"job_id", "killed", "status"}, and a "reason" if it killed nothing. */
 int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err);
 
-/* Looking without running */
+/* Plans and checks */
 
-/* @os is "linux", "macos", "windows", or NULL for this one. */
+/* Reports the launch without running it. @os is "linux", "macos", "windows" or NULL (this one). */
 int sbx_plan(struct sbx *sbx, const struct sbx_options *options, const struct sbx_command *command,
 	     const char *os, char **ret_json, struct sbx_error *err);
 
