@@ -107,11 +107,16 @@ static int check_engine(const json_t *value, struct sbx_error *err)
 	return r;
 }
 
+/* clang-format off */
 const struct config_section config_sections[] = {
-	{ "defaults", .check = check_policy },	       { "profiles", .check = check_profiles },
-	{ "plugins", .check = check_plugins },	       { "shell", .keys = shell_keys },
-	{ "container_engine", .check = check_engine }, { 0 },
+	{ "defaults", .check = check_policy },
+	{ "profiles", .check = check_profiles },
+	{ "plugins", .check = check_plugins },
+	{ "shell", .keys = shell_keys },
+	{ "container_engine", .check = check_engine },
+	{ 0 },
 };
+/* clang-format on */
 
 int config_check(const json_t *root, struct sbx_error *err)
 {
