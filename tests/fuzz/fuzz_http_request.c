@@ -36,7 +36,7 @@ static void read_as_target(const char *text)
 		(void)fields_check(shell_request_fields, query, NULL);
 	if (uri_match("/{id}/f/{path}", text, &captures)) {
 		fuzz_check(captures.id_size > 0 && !memchr(captures.id, '/', captures.id_size));
-		(void)uri_decode(captures.id, captures.id_size, &id, NULL);
+		(void)uri_decode(captures.id, captures.id_size, false, &id, NULL);
 	}
 }
 

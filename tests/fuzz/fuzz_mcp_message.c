@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "tools/mcp/lines.h"
 #include "tools/mcp/protocol.h"
 
 static void check_message(const struct rpc_message *message)

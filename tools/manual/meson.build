@@ -1,9 +1,6 @@
 # The manual pages and the completions. They come from running a program that is linked with the
 # tables, so a cross build has none.
-manual_tool = executable('sbx-manual',
-  'bash.c', 'fish.c', 'main.c', 'man.c', 'sections.c', 'zsh.c',
-  dependencies: cli,
-)
+manual_tool = executable('sbx-manual', 'completions.c', 'main.c', 'man.c', dependencies: cli)
 if not meson.can_run_host_binaries()
   subdir_done()
 endif

@@ -41,11 +41,6 @@ static json_t *describe_server(void)
 	return json_pack("{s:s, s:s}", "name", "sbx", "version", sbx_version());
 }
 
-static json_t *describe_capabilities(void)
-{
-	return json_pack("{s:{}}", "tools");
-}
-
 static json_t *list_revisions(void)
 {
 	_cleanup_json_ json_t *list = json_pack("[s]", stateless_revision);
@@ -128,10 +123,9 @@ static const char *find_revision(const json_t *asked)
 static void on_initialize(struct rpc_message *message, const json_t *params)
 {
 	const char *revision = find_revision(json_object_get(params, "protocolVersion"));
-	json_t *result = json_pack("{s:s, s:o, s:o, s:s}", "protocolVersion",
-				   revision ? revision : revisions[0], "capabilities",
-				   describe_capabilities(), "serverInfo", describe_server(),
-				   "instructions", instructions);
+	json_t *result = json_pack("{s:s, s:{s:{}}, s:o, s:s}", "protocolVersion",
+				   revision ? revision : revisions[0], "capabilities", "tools",
+				   "serverInfo", describe_server(), "instructions", instructions);
 
 	answer(message, rpc_result(message, result));
 }
@@ -139,9 +133,9 @@ static void on_initialize(struct rpc_message *message, const json_t *params)
 static void on_discover(struct rpc_message *message, const json_t *params)
 {
 	(void)params;
-	answer_cacheable(message, json_pack("{s:o, s:o, s:s}", "supportedVersions",
-					    list_revisions(), "capabilities",
-					    describe_capabilities(), "instructions", instructions));
+	answer_cacheable(message,
+			 json_pack("{s:o, s:{s:{}}, s:s}", "supportedVersions", list_revisions(),
+				   "capabilities", "tools", "instructions", instructions));
 }
 
 /* The tools never change, so no notification is promised. A result would end the subscription. */
@@ -329,4 +323,28 @@ void rpc_message_clear(struct rpc_message *message)
 	json_decref(message->arguments);
 	json_decref(message->entries);
 	*message = (struct rpc_message){ 0 };
+}
+
+/* A line that is too long is read to its end all the same, so that the next one is understood. */
+size_t lines_feed(struct lines *lines, const char *data, size_t size)
+{
+	const char *newline = memchr(data, '\n', size);
+	size_t text_size = newline ? (size_t)(newline - data) : size;
+
+	if (lines->complete)
+		lines_clear(lines);
+	if (text_size > lines->limit - lines->line.size)
+		lines->too_long = true;
+	if (lines->too_long || buffer_append(&lines->line, data, text_size) < 0) {
+		lines->too_long = true;
+		buffer_clear(&lines->line);
+	}
+	lines->complete = newline != NULL;
+	return text_size + lines->complete;
+}
+
+void lines_clear(struct lines *lines)
+{
+	buffer_clear(&lines->line);
+	*lines = (struct lines){ .limit = lines->limit };
 }

@@ -43,3 +43,18 @@ void rpc_message_clear(struct rpc_message *message);
 json_t *rpc_result(const struct rpc_message *request, json_t *result);
 /* @id may be NULL. NULL without memory. */
 json_t *rpc_error(json_t *id, enum rpc_error code, const char *message);
+
+/* Cuts a stream into lines, in bounded memory. Starts zeroed, but for @limit. */
+struct lines {
+	size_t limit;
+	struct buffer line; /* without its newline */
+	bool too_long;	    /* past @limit, and so dropped */
+	bool complete;
+};
+
+/*
+ * Takes @data up to and with its first newline, and returns how many bytes that was. If there was a
+ * newline, lines->complete is set, and the next call starts a new line.
+ */
+size_t lines_feed(struct lines *lines, const char *data, size_t size);
+void lines_clear(struct lines *lines);

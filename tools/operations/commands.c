@@ -1,7 +1,6 @@
 /* The operations that run commands, and those that look after jobs. */
 #include <poll.h>
 
-#include "tools/cli/handles.h"
 #include "tools/operations/operation.h"
 
 enum {
@@ -40,14 +39,13 @@ static int relay_output(struct sbx_child *child, const struct output_sink *sink)
 	return r;
 }
 
-/* The library enforces the timeout and ends the whole tree. Without a @sink, output is captured. */
-static int spawn_and_wait(struct call *call, struct sbx_command *command,
-			  const struct output_sink *sink, struct sbx_result **ret,
+/* The library enforces the timeout, and ends all that the command started. */
+static int spawn_and_wait(struct call *call, struct sbx_command *command, struct sbx_result **ret,
 			  struct sbx_error *err)
 {
 	_cleanup_(sbx_child_freep) struct sbx_child *child = NULL;
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
-	enum sbx_stdio output = sink ? SBX_STDIO_PIPE : SBX_STDIO_CAPTURE;
+	enum sbx_stdio output = call->sink.write ? SBX_STDIO_PIPE : SBX_STDIO_CAPTURE;
 
 	sbx_command_set_stdio(command, SBX_STDOUT, output);
 	sbx_command_set_stdio(command, SBX_STDERR, output);
@@ -57,7 +55,7 @@ static int spawn_and_wait(struct call *call, struct sbx_command *command,
 		return r;
 
 	if (!cancellation_set_child(call->cancellation, child)) {
-		r = sink ? relay_output(child, sink) : 0;
+		r = call->sink.write ? relay_output(child, &call->sink) : 0;
 		r = r < 0 ? error_errno(err, r, "cannot pass the command's output on")
 			  : sbx_child_wait(child, &result, err);
 	}
@@ -76,7 +74,7 @@ static int start_failure(int code, struct sbx_error *err)
 	return err->code;
 }
 
-static int run_to_end(struct call *call, const struct output_sink *sink, struct sbx_error *err)
+static int run_to_end(struct call *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_command_freep) struct sbx_command *command = NULL;
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
@@ -90,7 +88,7 @@ static int run_to_end(struct call *call, const struct output_sink *sink, struct 
 		return r;
 
 	if (service->command_count++ < MAX_COMMANDS)
-		r = spawn_and_wait(call, command, sink, &result, err);
+		r = spawn_and_wait(call, command, &result, err);
 	else
 		r = error_set(err, -EAGAIN, "%d commands are running; try again when one has ended",
 			      MAX_COMMANDS);
@@ -103,16 +101,6 @@ static int run_to_end(struct call *call, const struct output_sink *sink, struct 
 		strv_add(&call->notices, sbx_result_hint(result, i));
 	r = sbx_result_json(result, &report, err);
 	return r < 0 ? r : call_return(call, json_from_report(report), err);
-}
-
-static int exec_captured(struct call *call, struct sbx_error *err)
-{
-	return run_to_end(call, NULL, err);
-}
-
-static int exec_streamed(struct call *call, struct sbx_error *err)
-{
-	return run_to_end(call, &call->sink, err);
 }
 
 static int start_job(struct call *call, struct sbx_error *err)
@@ -197,7 +185,7 @@ const struct operation command_operations[] = {
 		.summary = "Run a command to its end",
 		.takes = SHELL_COMMAND,
 		.gives = RESULT,
-		.run = exec_captured, .flags = OPERATION_OPENS_SANDBOX,
+		.run = run_to_end, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
 		.name = "execInSandbox", .route = "POST /api/sandboxes/{id}/exec", .tool = "run",
@@ -206,7 +194,7 @@ const struct operation command_operations[] = {
 			       "When it ends, so does every process that it started.",
 		.takes = SCHEMA("Command", SHELL_REQUEST_FIELDS),
 		.gives = RESULT,
-		.run = exec_captured, .flags = OPERATION_OPENS_SANDBOX,
+		.run = run_to_end, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
 		.name = "execStream", .route = "POST /api/shell/exec_stream",
@@ -214,7 +202,7 @@ const struct operation command_operations[] = {
 		.description = "Hanging up ends the command.",
 		.takes = SHELL_COMMAND,
 		.gives = RESULT, .output = OUTPUT_COMMAND,
-		.run = exec_streamed, .flags = OPERATION_OPENS_SANDBOX,
+		.run = run_to_end, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
 		.name = "execBackground", .route = "POST /api/shell/exec_bg",

@@ -104,6 +104,8 @@ int operation_run(const struct operation *operation, struct call *call, struct s
 	if (r < 0)
 		return r;
 
+	if (operation->output == OUTPUT_NONE)
+		call->sink = (struct output_sink){ 0 };
 	service_collect_notices(call->service, &call->notices);
 	r = open_and_run(operation, call, err);
 	service_collect_notices(call->service, NULL);
@@ -122,12 +124,4 @@ int call_return(struct call *call, json_t *result, struct sbx_error *err)
 {
 	call->result = result;
 	return result ? 0 : error_oom(err);
-}
-
-json_t *json_from_report(char *report)
-{
-	json_t *json = json_loads(report, JSON_ALLOW_NUL, NULL);
-
-	free(report);
-	return json;
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "tools/service/cancellation.h"
+#include "tools/cli/handles.h"
 #include "tools/service/service.h"
 
 /* Takes an operation's bytes as they come. While a call blocks, so does what produces them. */
@@ -23,7 +23,7 @@ struct call {
 	const char *ref; /* the sandbox that the client named, or NULL for the served one */
 	json_t *arguments;
 	struct cancellation *cancellation;
-	struct output_sink sink; /* unless the operation's output is OUTPUT_NONE */
+	struct output_sink sink; /* an operation with OUTPUT_NONE sees it zeroed */
 
 	struct sbx_sandbox *sandbox; /* open, if the operation has OPERATION_OPENS_SANDBOX */
 	struct shared_sandbox *shared;
@@ -104,5 +104,3 @@ void call_clear(struct call *call);
 
 /* Takes @result. NULL is a failed allocation. */
 int call_return(struct call *call, json_t *result, struct sbx_error *err);
-/* Takes @report, a JSON text from the library, and parses it. NULL without memory. */
-json_t *json_from_report(char *report);

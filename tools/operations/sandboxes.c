@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "common/units.h"
-#include "tools/cli/handles.h"
 #include "tools/operations/operation.h"
 
 static int list(struct call *call, struct sbx_error *err)

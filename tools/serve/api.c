@@ -5,7 +5,6 @@
 
 #include "common/text.h"
 #include "tools/serve/routes.h"
-#include "tools/serve/sse.h"
 #include "tools/serve/uri.h"
 
 enum {
@@ -72,9 +71,9 @@ static int read_arguments(struct api_call *api, struct sbx_error *err)
 
 	int r = read_fields(request, &call->arguments, err);
 	if (r >= 0 && captures.id)
-		r = uri_decode(captures.id, captures.id_size, &api->ref, err);
+		r = uri_decode(captures.id, captures.id_size, false, &api->ref, err);
 	if (r >= 0 && captures.path)
-		r = uri_decode(captures.path, strlen(captures.path), &path, err);
+		r = uri_decode(captures.path, strlen(captures.path), false, &path, err);
 	if (r >= 0 && path)
 		r = add_bytes(call->arguments, "path", path, strlen(path), err);
 	if (r >= 0 && route_has_method(request->route, "PUT"))

@@ -3,7 +3,6 @@
 
 #include "tools/serve/listener.h"
 #include "tools/serve/reply.h"
-#include "tools/service/cancellation.h"
 #include "tools/service/service.h"
 
 struct http_request {

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "common/text.h"
+
 static const struct {
 	enum http_status status;
 	const char *code; /* of the error object */
@@ -83,4 +85,32 @@ void reply_failure(struct reply *reply, const struct sbx_error *err)
 json_t *failure_to_json(const struct sbx_error *err)
 {
 	return error_to_json(status_of(err), sbx_error_message(err));
+}
+
+int sse_append(struct buffer *out, const char *name, const char *json)
+{
+	return buffer_printf(out, "event: %s\ndata: %s\n\n", name, json);
+}
+
+int sse_append_text(struct buffer *out, const char *name, struct buffer *held, const void *data,
+		    size_t size)
+{
+	if (size > 0 && buffer_append(held, data, size) < 0)
+		return -ENOMEM;
+
+	size_t tail = size > 0 ? utf8_unfinished_tail(held->data, held->size) : 0;
+	size_t whole = held->size - tail;
+	if (whole == 0)
+		return 0;
+
+	_cleanup_json_ json_t *json =
+		json_pack("{s:o}", "text", json_text_sized(held->data, whole));
+	_cleanup_free_ char *text = NULL;
+	int r = json_to_text(json, &text, NULL);
+	if (r < 0)
+		return r;
+
+	memmove(held->data, held->data + whole, tail);
+	buffer_truncate(held, tail);
+	return sse_append(out, name, text);
 }

@@ -1,4 +1,4 @@
-/* What the server answers, and the JSON form of its errors. */
+/* What the server answers: JSON, errors and events. */
 #pragma once
 
 #include "common/buffer.h"
@@ -39,3 +39,13 @@ void reply_failure(struct reply *reply, const struct sbx_error *err);
 json_t *failure_to_json(const struct sbx_error *err);
 /* Appends the codes that an error can have to @codes, and their statuses to @numbers. */
 void reply_list_errors(struct strv *codes, struct buffer *numbers);
+
+/* Server-sent events, 0 or -ENOMEM. The data is one line of JSON, so output cannot forge one. */
+int sse_append(struct buffer *out, const char *name, const char *json);
+
+/*
+ * Appends an event {"text": ...} for a piece of a stream, if it completes any character. @held
+ * keeps the start of a character that the piece cuts. An empty piece ends the stream.
+ */
+int sse_append_text(struct buffer *out, const char *name, struct buffer *held, const void *data,
+		    size_t size);

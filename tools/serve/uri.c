@@ -34,8 +34,7 @@ bool uri_match(const char *pattern, const char *path, struct uri_captures *ret)
 	return true;
 }
 
-static int decode(const char *text, size_t size, bool plus_is_space, char **ret,
-		  struct sbx_error *err)
+int uri_decode(const char *text, size_t size, bool plus_is_space, char **ret, struct sbx_error *err)
 {
 	_cleanup_free_ char *decoded = strndup(text, size);
 
@@ -49,11 +48,6 @@ static int decode(const char *text, size_t size, bool plus_is_space, char **ret,
 		return error_set(err, -EINVAL, "the URL holds %%00, which no name can");
 	*ret = TAKE_PTR(decoded);
 	return 0;
-}
-
-int uri_decode(const char *text, size_t size, char **ret, struct sbx_error *err)
-{
-	return decode(text, size, false, ret, err);
 }
 
 static enum field_type type_of(const struct field *fields, const char *name)
@@ -85,9 +79,9 @@ static int add_parameter(const char *pair, const struct field *fields, json_t *o
 	size_t name_size = strcspn(pair, "=");
 	const char *rest = pair + name_size + (pair[name_size] == '=');
 
-	int r = decode(pair, name_size, true, &name, err);
+	int r = uri_decode(pair, name_size, true, &name, err);
 	if (r >= 0)
-		r = decode(rest, strlen(rest), true, &text, err);
+		r = uri_decode(rest, strlen(rest), true, &text, err);
 	if (r < 0)
 		return r;
 	if (!utf8_is_valid(name, strlen(name)) || !utf8_is_valid(text, strlen(text)))

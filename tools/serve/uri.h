@@ -14,7 +14,8 @@ struct uri_captures {
 bool uri_match(const char *pattern, const char *path, struct uri_captures *ret);
 
 /* Undoes percent-encoding. -EINVAL if that gives a NUL. */
-int uri_decode(const char *text, size_t size, char **ret, struct sbx_error *err);
+int uri_decode(const char *text, size_t size, bool plus_is_space, char **ret,
+	       struct sbx_error *err);
 
 /*
  * The query as the object that a JSON body would give: a list's name repeats, and a switch is its

@@ -34,7 +34,7 @@ static bool is_text_map(json_t *value)
 /* Every double from here on is a whole number. */
 #define WHOLE_FROM 0x1p53
 
-/* Some languages cannot help writing 1000 as 1000.0. */
+/* Some languages can only write 1000 as 1000.0. */
 static bool is_number(json_t *value)
 {
 	double number = json_number_value(value);

@@ -1,3 +1,1 @@
-service_sources += files(
-  'cancellation.c', 'denylist.c', 'fields.c', 'service.c', 'shell.c', 'words.c',
-)
+service_sources += files('denylist.c', 'fields.c', 'service.c', 'shell.c', 'words.c')

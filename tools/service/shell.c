@@ -9,7 +9,6 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "tools/cli/handles.h"
-#include "tools/service/words.h"
 
 static int list_inherited(const json_t *section, struct strv *out, struct sbx_error *err)
 {

@@ -64,3 +64,9 @@ int shell_check_request(const struct shell *shell, json_t *request, struct strv 
 int shell_make_command(const struct shell *shell, struct sbx_sandbox *sandbox, json_t *request,
 		       enum shell_mode mode, struct strv *argv, struct sbx_command **ret,
 		       struct sbx_error *err);
+
+/*
+ * Splits @text by quotes and backslashes alone, and appends its words to @out. -EINVAL for an open
+ * quote or a backslash at the end, and -E2BIG for more arguments than a list may have.
+ */
+int words_split(const char *text, struct strv *out, struct sbx_error *err);

@@ -1,10 +1,8 @@
-/* Quoting is the POSIX shell's, so a line that was quoted for a shell gives the same words. */
-#include "tools/service/words.h"
-
+/* Splitting a command line into words. Quoting is the POSIX shell's, and nothing is expanded. */
 #include <string.h>
 
 #include "common/buffer.h"
-#include "tools/service/fields.h"
+#include "tools/service/shell.h"
 
 static bool is_one_of(char c, const char *set)
 {

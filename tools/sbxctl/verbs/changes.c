@@ -1,7 +1,5 @@
 /* The verbs that show a sandbox's changes, deliver them or drop them. */
-#include "tools/sbxctl/changes.h"
 #include "common/text.h"
-#include "tools/sbxctl/patch_display.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 

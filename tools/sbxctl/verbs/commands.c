@@ -156,9 +156,9 @@ const struct verb command_verbs[] = {
 		.description =
 			"The sandbox is removed when the command ends, unless it holds work: "
 			"unapplied changes or unfetched commits. Then run asks what to do if it is "
-			"on a terminal, and otherwise keeps the sandbox for a day. --keep, --apply, "
-			"--patch and --discard answer in advance; give at most one. What --apply "
-			"or --patch did not deliver is still work.",
+			"on a terminal, and otherwise keeps the sandbox for a day. --keep, "
+			"--apply, --patch and --discard answer in advance; give at most one. What "
+			"--apply or --patch did not deliver is still work.",
 		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) | TAKES(NAME) |
 			 TAKES(TTL) | TAKES(JSON),
 		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),

@@ -1,5 +1,4 @@
 /* Help, from the tables, in 80 columns. */
-#include "tools/sbxctl/verbs/help.h"
 
 #include "common/text.h"
 #include "tools/sbxctl/verbs/table.h"

@@ -1,10 +1,9 @@
 /* The verbs that follow and end jobs. */
 #include "tools/sbxctl/foreground.h"
-#include "tools/sbxctl/format.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
-static int print_jobs(struct invocation *call, json_t *report)
+static int verb_jobs(struct invocation *call, struct sbx_error *err)
 {
 	static const struct column columns[] = {
 		{ "JOB", "id" },
@@ -15,16 +14,10 @@ static int print_jobs(struct invocation *call, json_t *report)
 		{ "COMMAND", "argv" },
 		{ 0 },
 	};
-
-	return format_table(&call->out, columns, report);
-}
-
-static int verb_jobs(struct invocation *call, struct sbx_error *err)
-{
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = sbx_jobs(call->sbx, operand(call, 0), &json, err);
-	return r < 0 ? r : report_print(call, json, print_jobs, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
 }
 
 struct streams {
@@ -92,7 +85,7 @@ static int print_outcome(struct invocation *call, json_t *report)
 
 static int verb_kill(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = sbx_job_kill(call->sbx, operand(call, 0), &json, err);
 	return r < 0 ? r : report_print(call, json, print_outcome, err);
@@ -113,8 +106,8 @@ const struct verb job_verbs[] = {
 		.name = "output",
 		.summary = "print what a job has written",
 		.description =
-			"Its stdout goes to stdout and its stderr to stderr. On a terminal, control "
-			"characters are escaped.",
+			"Its stdout goes to stdout and its stderr to stderr. On a terminal, "
+			"control characters are escaped.",
 		.operands = { ONE("JOB") },
 		.flags = TAKES(FOLLOW) | TAKES(JSON),
 		.run = verb_output, .needs = NEEDS_STATE,

@@ -2,8 +2,6 @@
 #include <signal.h>
 
 #include "common/text.h"
-#include "tools/sbxctl/invocation.h"
-#include "tools/sbxctl/verbs/help.h"
 #include "tools/sbxctl/verbs/table.h"
 
 static bool is_either(const char *word, const char *one, const char *other)

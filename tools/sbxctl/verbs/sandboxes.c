@@ -1,12 +1,10 @@
 /* The verbs that describe, stop and remove sandboxes. */
 #include <poll.h>
 
-#include "tools/sbxctl/changes.h"
-#include "tools/sbxctl/format.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
-static int print_sandboxes(struct invocation *call, json_t *report)
+static int verb_list(struct invocation *call, struct sbx_error *err)
 {
 	static const struct column columns[] = {
 		{ "ID", "id" },
@@ -18,17 +16,11 @@ static int print_sandboxes(struct invocation *call, json_t *report)
 		{ "BASE", "base" },
 		{ 0 },
 	};
-
-	return format_table(&call->out, columns, report);
-}
-
-static int verb_list(struct invocation *call, struct sbx_error *err)
-{
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = sbx_list(call->sbx, flag_value(call, FLAG_PLUGIN), flag_value(call, FLAG_STATE),
 			 &json, err);
-	return r < 0 ? r : report_print(call, json, print_sandboxes, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
 }
 
 static int print_details(struct invocation *call, json_t *report)
@@ -38,7 +30,7 @@ static int print_details(struct invocation *call, json_t *report)
 
 static int verb_inspect(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = sbx_inspect(call->sandbox, &json, err);
 	return r < 0 ? r : report_print(call, json, print_details, err);
@@ -75,12 +67,12 @@ static int print_denial(struct invocation *call, const json_t *denial, struct sb
 
 static int print_new_denials(struct invocation *call, uint64_t *cursor, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
 	_cleanup_json_ json_t *denials = NULL;
+	char *json;
 
 	int r = sbx_log(call->sandbox, cursor, &json, err);
-	if (r >= 0)
-		r = report_parse(json, &denials, err);
+	if (r >= 0 && !(denials = json_from_report(json)))
+		return error_oom(err);
 	for (size_t i = 0; r >= 0 && i < json_array_size(denials); i++)
 		r = print_denial(call, json_array_get(denials, i), err);
 	return r < 0 ? r : output_flush(&call->out, err);
@@ -105,7 +97,7 @@ static int verb_log(struct invocation *call, struct sbx_error *err)
 	return r;
 }
 
-static int print_homes(struct invocation *call, json_t *report)
+static int verb_homes(struct invocation *call, struct sbx_error *err)
 {
 	static const struct column columns[] = {
 		{ "NAME", "name" },
@@ -114,13 +106,7 @@ static int print_homes(struct invocation *call, json_t *report)
 		{ "PATH", "path" },
 		{ 0 },
 	};
-
-	return format_table(&call->out, columns, report);
-}
-
-static int verb_homes(struct invocation *call, struct sbx_error *err)
-{
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 	const char *plugin = flag_value(call, FLAG_PLUGIN);
 	const char *unwanted = flag_value(call, FLAG_REMOVE);
 
@@ -131,7 +117,7 @@ static int verb_homes(struct invocation *call, struct sbx_error *err)
 		return 0;
 
 	r = sbx_homes(call->sbx, plugin, &json, err);
-	return r < 0 ? r : report_print(call, json, print_homes, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
 }
 
 static int verb_stop(struct invocation *call, struct sbx_error *err)
@@ -204,7 +190,7 @@ static int print_sweep(struct invocation *call, json_t *report)
 
 static int verb_sweep(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 	unsigned flags = flag_bits(call, FLAG_DRY_RUN, SBX_SWEEP_DRY_RUN) |
 			 flag_bits(call, FLAG_FORCE, SBX_SWEEP_FORCE) |
 			 flag_bits(call, FLAG_OLDER_THAN, SBX_SWEEP_OLDER_THAN);

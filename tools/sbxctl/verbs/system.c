@@ -2,9 +2,7 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "tools/sbxctl/foreground.h"
-#include "tools/sbxctl/format.h"
 #include "tools/sbxctl/report.h"
-#include "tools/sbxctl/verbs/help.h"
 #include "tools/sbxctl/verbs/table.h"
 
 /* The long parts get a section each, and the rest is an outline. */
@@ -41,7 +39,7 @@ static int print_plan(struct invocation *call, json_t *report)
 
 static int verb_plan(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = foreground_inherit_cwd(call, err);
 	if (r >= 0)
@@ -83,7 +81,7 @@ static int print_checks(struct invocation *call, json_t *report)
 
 static int verb_doctor(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int run_would_fail = sbx_doctor(NULL, &json, err);
 	if (run_would_fail < 0)
@@ -153,7 +151,8 @@ const struct verb system_verbs[] = {
 	{
 		.name = "doctor",
 		.summary = "try each thing that sbx needs of this machine",
-		.description = "It prints the cure for each failure, and exits with 1 if run would fail.",
+		.description = "It prints the cure for each failure, and exits with 1 if run would "
+			       "fail.",
 		.flags = TAKES(JSON),
 		.run = verb_doctor,
 	},

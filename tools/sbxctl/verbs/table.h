@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/cli/verbs.h"
+#include "tools/sbxctl/invocation.h"
 
 extern const struct verb command_verbs[], change_verbs[], workspace_verbs[], job_verbs[],
 	sandbox_verbs[], system_verbs[];
@@ -14,6 +14,9 @@ const struct verb *verb_next(const struct verb *verb);
 
 /* @name may be NULL, which is a failure too. */
 int verb_find(const char *name, const struct verb **ret, struct sbx_error *err);
+
+void help_print_overview(struct output *out);
+void help_print_verb(struct output *out, const struct verb *verb);
 
 /* The operands of a row. */
 /* clang-format off */

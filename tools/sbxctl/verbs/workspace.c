@@ -1,6 +1,5 @@
 /* The verbs that move files and commits into and out of a workspace. */
 #include "common/file.h"
-#include "tools/sbxctl/changes.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
@@ -79,7 +78,7 @@ static int print_branch(struct invocation *call, json_t *report)
 
 static int verb_fetch(struct invocation *call, struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
+	char *json = NULL;
 
 	int r = sbx_fetch(call->sandbox, flag_value(call, FLAG_BRANCH), &json, err);
 	return r < 0 ? r : report_print(call, json, print_branch, err);
@@ -127,8 +126,8 @@ const struct verb workspace_verbs[] = {
 		.name = "fetch",
 		.summary = "bring the sandbox's commits to a new branch of the base",
 		.description =
-			"It is for sandboxes with --git private, and prints the name of the branch. "
-			"Commits that touch a protected or hidden path are refused.",
+			"It is for sandboxes with --git private, and prints the name of the "
+			"branch. Commits that touch a protected or hidden path are refused.",
 		.operands = { ONE("ID") },
 		.flags = TAKES(BRANCH) | TAKES(JSON),
 		.run = verb_fetch, .needs = NEEDS_SANDBOX,

@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "tools/serve/access.h"
 #include "tools/serve/listener.h"
-#include "tools/serve/sse.h"
+#include "tools/serve/reply.h"
 #include "tools/serve/uri.h"
 
 static void test_an_id_is_one_segment_and_a_path_is_the_rest(void **state)

@@ -3,7 +3,6 @@
 
 #include "common/text.h"
 #include "tools/service/shell.h"
-#include "tools/service/words.h"
 
 static void assert_words(const char *line, const char *wanted)
 {
