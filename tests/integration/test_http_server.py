@@ -250,6 +250,18 @@ def test_sigterm_ends_commands_and_leaves_nothing(sbx, serve, nap):
     assert not Path(server.address.removeprefix("unix:")).exists()
 
 
+@pytest.mark.parametrize("size", [260_000, 9_000_000])  # one fills the socket, one every buffer
+def test_sigterm_does_not_wait_for_a_client_that_does_not_read(sbx, serve, nap, size):
+    sbx.config({"shell": {"max_timeout_ms": 300_000}})
+    script = f"yes $(seq 99) | head -c {size} & sleep 1; {nap}"
+    server, body = serve(), {"command": "sh", "args": ["-c", script], "timeout_ms": 300_000}
+    with closing(server.begin("POST", "shell/exec_stream", body)):
+        eventually(nap.running)
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+    assert nap.gone()
+
+
 def test_a_signal_that_was_ignored_at_the_start_stays_ignored(serve):
     server = serve(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
     server.process.send_signal(signal.SIGINT)

@@ -21,9 +21,9 @@ const struct operation *operation_at(size_t index)
 	return NULL;
 }
 
-static json_t *capitalized(const char *help, const char *ending)
+static json_t *capitalized(const char *help, const char *suffix)
 {
-	return json_sprintf("%c%s%s", toupper((unsigned char)help[0]), help + 1, ending);
+	return json_sprintf("%c%s%s", toupper((unsigned char)help[0]), help + 1, suffix);
 }
 
 json_t *operation_summary(const struct operation *operation)

@@ -39,6 +39,7 @@ struct http_server {
 	void *userdata;
 	atomic_uint worker_count;
 	atomic_uint request_count;
+	atomic_uint waiting_count; /* of the requests that wait for their worker */
 };
 
 /* A request, with what only this file needs. */
@@ -172,7 +173,6 @@ static int start_worker(struct request_state *state, struct sbx_error *err)
 	if (fcntl(state->to_connection, F_SETFL, O_NONBLOCK) < 0)
 		return error_errno(err, negative_errno(), "cannot open a pipe");
 
-	/* Counted first: a shutdown then either waits for this worker or is seen here. */
 	if (state->server->worker_count++ >= MAX_WORKERS)
 		r = error_set(err, -EAGAIN, "%d requests are under way; try again shortly",
 			      MAX_WORKERS);
@@ -233,7 +233,9 @@ static ssize_t read_from_worker(struct request_state *state, char *data, size_t 
 {
 	/* The time that the worker takes must not count as the client's. */
 	MHD_set_connection_option(state->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+	state->server->waiting_count++;
 	wait_for_worker(state);
+	state->server->waiting_count--;
 	MHD_set_connection_option(state->connection, MHD_CONNECTION_OPTION_TIMEOUT,
 				  (unsigned)CLIENT_TIMEOUT_S);
 	return read(state->from_worker, data, size);
@@ -455,15 +457,16 @@ static void accept_until_shutdown(struct http_server *server, struct MHD_Daemon 
 	}
 }
 
-/* Stopping the daemon cuts every connection, so replies go out first. */
+/* Stopping the daemon cuts every connection. Workers may take their time first, but clients not. */
 static void wait_for_last_replies(const struct http_server *server)
 {
-	while (server->worker_count > 0)
-		sleep_ms(SHUTDOWN_INTERVAL_MS);
-
 	uint64_t deadline_ms = monotonic_ms() + LAST_REPLIES_MS;
-	while (server->request_count > 0 && monotonic_ms() < deadline_ms)
+
+	while (server->request_count > 0 && monotonic_ms() < deadline_ms) {
 		sleep_ms(SHUTDOWN_INTERVAL_MS);
+		if (server->waiting_count > 0)
+			deadline_ms = monotonic_ms() + LAST_REPLIES_MS;
+	}
 }
 
 int http_serve(struct service *service, struct listener *listener, http_admit_fn *admit,
