@@ -38,14 +38,15 @@ struct option_row {
 	size_t count_offset;		/* of an array's length */
 	const char *stored_key;		/* if it is not the key */
 	const char *initial; /* the default, as it would be typed; NULL: a zeroed field */
-	bool not_inherited;  /* a fork starts from the default, not from its origin's */
 
 	const char *const *choices; /* the names of an enum's values */
-	int first_choice;	    /* those before it cannot be typed */
 	const int *freedom;	    /* how much each allows; NULL: later ones allow more */
+	int first_choice;	    /* those before it cannot be typed */
 
-	/* The value is only checked at first. resolve.c acts on it, since it needs other options.
-	 */
+	/* A fork starts from the default, not from its origin's value. */
+	bool not_inherited;
+	/* The value is only checked at first. resolve.c acts on it later, as it needs other
+	 * options. */
 	bool deferred;
 	/* Only where the field's type does not say how a value goes in. */
 	int (*set)(const struct option_use *use, struct sbx_error *err);
