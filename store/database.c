@@ -14,8 +14,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
-#include "common/clock.h"
 #include "common/path.h"
 #include "store/database.h"
 

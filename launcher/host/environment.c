@@ -4,6 +4,7 @@
 #include <pwd.h>
 
 #include "common/platform.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "launcher/host/masks.h"
 
@@ -64,4 +65,27 @@ int environment_for_engine(struct strv *env, struct sbx_error *err)
 	int r = environment_for_helper(env, err);
 
 	return r < 0 ? r : keep(env, for_engine, err);
+}
+
+int helper_spawn(const char *name, const char *argument, const int *fds, size_t fd_count,
+		 pid_t *ret_pid, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv env = { 0 };
+	_cleanup_free_ char *program = NULL;
+
+	int r = find_helper(name, &program, err);
+	if (r >= 0)
+		r = environment_for_helper(&env, err);
+	if (r < 0)
+		return r;
+
+	const struct spawn spawn = {
+		.argv = (const char *[]){ program, argument, NULL },
+		.envp = strv_items(&env),
+		.fds = fds,
+		.fd_count = fd_count,
+		.cwd = "/",
+		.new_session = true,
+	};
+	return spawn_program(&spawn, ret_pid, err);
 }

@@ -1,6 +1,8 @@
 /* What is left of the caller's environment, for a command and for our own helper programs. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "common/error.h"
 #include "common/strv.h"
 
@@ -12,3 +14,7 @@ int environment_for_helper(struct strv *env, struct sbx_error *err);
 
 /* The same, and what a container engine needs to find its daemon and its settings. */
 int environment_for_engine(struct strv *env, struct sbx_error *err);
+
+/* Starts the helper program @name with its environment, in a new session. @argument may be NULL. */
+int helper_spawn(const char *name, const char *argument, const int *fds, size_t fd_count,
+		 pid_t *ret_pid, struct sbx_error *err);

@@ -9,7 +9,6 @@
 #include "common/message.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/spawn.h"
 #include "common/text.h"
 #include "launcher/host/environment.h"
 #include "launcher/state/host_mount.h"
@@ -73,9 +72,6 @@ int keeper_read_setup(struct sandbox_spec *out, char **ret_host_mount, int *ret_
 int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
 		 int linger_ms, pid_t *ret_pid, struct sbx_error *err)
 {
-	_cleanup_strv_ struct strv env = { 0 };
-	_cleanup_free_ char *program = NULL;
-
 	unlinkat(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
 	_cleanup_close_ int listener = socket_listen_at(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET);
 	_cleanup_close_ int connection = listener < 0 ? listener : keeper_connect(sandbox->dir_fd);
@@ -84,21 +80,10 @@ int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char 
 				   sandbox->spec.dir);
 
 	_cleanup_close_ int setup = write_setup(&sandbox->spec, host_mount, linger_ms, err);
-	int r = setup < 0 ? setup : find_helper("sbx-keeper", &program, err);
-	if (r >= 0)
-		r = environment_for_helper(&env, err);
-	if (r < 0)
-		return r;
+	const int fds[KEEPER_FD_COUNT] = { -1, -1, -1, setup, listener, writer_lock };
 
-	const struct spawn spawn = {
-		.argv = (const char *[]){ program, NULL },
-		.envp = strv_items(&env),
-		.fds = (const int[]){ -1, -1, -1, setup, listener, writer_lock },
-		.fd_count = KEEPER_FD_COUNT,
-		.cwd = "/",
-		.new_session = true,
-	};
-	r = spawn_program(&spawn, ret_pid, err);
+	int r = setup < 0 ? setup
+			  : helper_spawn("sbx-keeper", NULL, fds, KEEPER_FD_COUNT, ret_pid, err);
 	return r < 0 ? r : take_fd(&connection);
 }
 

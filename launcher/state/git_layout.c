@@ -55,7 +55,7 @@ int staging_open(const struct sandbox_spec *spec, struct staging *out, struct sb
 	return 0;
 }
 
-int staging_write(const struct staging *staging, const char *name, const void *data, size_t size)
+int staging_create(const struct staging *staging, const char *name)
 {
 	_cleanup_free_ char *path = path_join(staging->path, name);
 	_cleanup_free_ char *parent = path ? path_dirname(path) : NULL;
@@ -64,8 +64,15 @@ int staging_write(const struct staging *staging, const char *name, const void *d
 	if (r < 0)
 		return r;
 
-	_cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	return fd < 0 ? negative_errno() : write_all(fd, data, size);
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int staging_write(const struct staging *staging, const char *name, const void *data, size_t size)
+{
+	_cleanup_close_ int fd = staging_create(staging, name);
+
+	return fd < 0 ? fd : write_all(fd, data, size);
 }
 
 void staging_clear(struct staging *staging)

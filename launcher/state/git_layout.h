@@ -38,7 +38,9 @@ struct staging {
 };
 
 int staging_open(const struct sandbox_spec *spec, struct staging *out, struct sbx_error *err);
-/* Writes the file @name in it, with its parents. 0 or a negative errno. */
+/* Creates the file @name in it, with its parents. A descriptor or a negative errno. */
+int staging_create(const struct staging *staging, const char *name);
+/* The same with contents. 0 or a negative errno. */
 int staging_write(const struct staging *staging, const char *name, const void *data, size_t size);
 /* Removes it with all that it holds. */
 void staging_clear(struct staging *staging);

@@ -209,6 +209,8 @@ static int mark_unfetched(const struct repository *repository, struct private_re
 		const char *answer = strsep(&rest, "\n");
 
 		refs->items[i].unfetched = !answer || !streq(answer, "found");
+		if (refs->items[i].unfetched && !refs->first_unfetched)
+			refs->first_unfetched = refs->items[i].name;
 	}
 	return 0;
 }
@@ -281,10 +283,5 @@ int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err)
 		return 0;
 
 	int r = private_refs_read(&sandbox->spec, &refs, err);
-	if (r < 0)
-		return r;
-	for (size_t i = 0; i < refs.count; i++)
-		if (refs.items[i].unfetched)
-			return 1;
-	return 0;
+	return r < 0 ? r : refs.first_unfetched != NULL;
 }

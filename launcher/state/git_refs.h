@@ -21,6 +21,7 @@ struct private_ref {
 struct private_refs {
 	struct private_ref *items;
 	size_t count;
+	const char *first_unfetched; /* its name, or NULL */
 };
 
 /*

@@ -1,12 +1,16 @@
-/*
- * Locks on things that may have no directory yet, or no longer. They are bytes of the state
- * directory's lock file, numbered by a hash of the key; keys that collide only wait for each other.
- */
+/* Opening a state directory, and the locks that belong to it as a whole. */
 #pragma once
 
 #include "launcher/state/sandbox.h"
 
-/* Whoever takes several, takes them in this order. */
+/* Opens @path (NULL: the default) and its store into @sbx, and creates it if it is missing. */
+int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err);
+
+/*
+ * Locks on things that may have no directory yet, or no longer. They are bytes of STATE_LOCK_FILE,
+ * numbered by a hash of the key; keys that collide only wait for each other. Whoever takes several,
+ * takes them in this order.
+ */
 enum state_lock_kind {
 	STATE_LOCK_SWEEP,   /* key "": a sweep is under way */
 	STATE_LOCK_NAME,    /* a name is being given to a sandbox */

@@ -1,13 +1,19 @@
-/* Finding the state directory, and checking that it is ours alone. */
-#include "launcher/state/state_dir.h"
+/* Finding the state directory, checking that it is ours alone, and taking its locks. */
+#include "launcher/state/guard.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "common/file.h"
+#include "common/lock.h"
 #include "common/text.h"
 #include "launcher/host/path.h"
 #include "launcher/state/catalog.h"
+#include "launcher/state/ids.h"
+
+enum {
+	KEY_BITS = 28,
+};
 
 #define CHOOSE_ANOTHER "set SBX_STATE_DIR to a directory of your own"
 
@@ -103,4 +109,48 @@ int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err)
 		return error_errno(err, sbx->sandboxes_fd, "cannot open '%s/" STATE_SANDBOXES "'",
 				   sbx->state_dir);
 	return 0;
+}
+
+static unsigned lock_number(enum state_lock_kind kind, const char *key)
+{
+	unsigned hash = (unsigned)hash_bytes(key, strlen(key));
+
+	return (unsigned)kind << KEY_BITS | (hash & ((1U << KEY_BITS) - 1));
+}
+
+static int open_lock_file(const struct sbx *sbx)
+{
+	int fd = openat(sbx->state_fd, STATE_LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
+			0600);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+static int take(const struct sbx *sbx, unsigned number, unsigned flags, struct sbx_error *err)
+{
+	_cleanup_close_ int fd = open_lock_file(sbx);
+
+	int r = fd < 0 ? fd : lock_take(fd, number, flags);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock '%s/" STATE_LOCK_FILE "'", sbx->state_dir);
+	return take_fd(&fd);
+}
+
+int guard_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+	       struct sbx_error *err)
+{
+	return take(sbx, lock_number(kind, key), LOCK_FLAG_WAIT, err);
+}
+
+int state_lock_try(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+		   struct sbx_error *err)
+{
+	return take(sbx, lock_number(kind, key), 0, err);
+}
+
+bool state_lock_is_held(const struct sbx *sbx, enum state_lock_kind kind, const char *key)
+{
+	_cleanup_close_ int fd = open_lock_file(sbx);
+
+	return fd < 0 || lock_is_held(fd, lock_number(kind, key)) != 0;
 }

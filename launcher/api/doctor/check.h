@@ -17,7 +17,8 @@ struct doctor {
 
 struct finding {
 	struct buffer detail;
-	const char *cure; /* static; NULL while all is well */
+	const char *cure;     /* static; NULL while all is well */
+	struct sbx_error err; /* for the calls that the check makes */
 };
 
 struct check {

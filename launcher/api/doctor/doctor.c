@@ -18,18 +18,22 @@
 
 DEFINE_CLEANUP(struct sbx_options *, sbx_options_free)
 
+static void fail_with_error(struct finding *finding, const char *cure)
+{
+	finding_fail(finding, cure, "%s", sbx_error_message(&finding->err));
+}
+
 static void check_helpers(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	size_t count = 0;
 
 	(void)doctor;
 	for (; system_helpers[count]; count++) {
 		_cleanup_free_ char *path = NULL;
 
-		if (find_helper(system_helpers[count], &path, &err) < 0) {
-			finding_fail(finding, "run 'meson install' or install the package again",
-				     "%s", sbx_error_message(&err));
+		if (find_helper(system_helpers[count], &path, &finding->err) < 0) {
+			fail_with_error(finding,
+					"run 'meson install' or install the package again");
 			return;
 		}
 	}
@@ -45,24 +49,21 @@ static void check_git(struct doctor *doctor, struct finding *finding)
 
 static void check_libgit2(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	const struct git_module *module;
 
 	(void)doctor;
-	if (git_module_load(&module, &err) < 0)
-		finding_fail(finding, "install libgit2, which diff, apply and --rev need", "%s",
-			     sbx_error_message(&err));
+	if (git_module_load(&module, &finding->err) < 0)
+		fail_with_error(finding, "install libgit2, which diff, apply and --rev need");
 	else
 		buffer_append_string(&finding->detail, "loads");
 }
 
 static void check_state_dir(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct statvfs disk;
 
-	if (sbx_open(doctor->state_dir, &doctor->sbx, &err) < 0) {
-		finding_fail(finding, CURE_STATE_DIR, "%s", sbx_error_message(&err));
+	if (sbx_open(doctor->state_dir, &doctor->sbx, &finding->err) < 0) {
+		fail_with_error(finding, CURE_STATE_DIR);
 		return;
 	}
 
@@ -89,29 +90,25 @@ static bool has_state_dir(const struct doctor *doctor, struct finding *finding)
 
 static void check_database(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_free_ char *sandboxes = NULL, *jobs = NULL;
 
 	if (!has_state_dir(doctor, finding))
 		return;
-	if (sbx_list(doctor->sbx, NULL, NULL, &sandboxes, &err) < 0 ||
-	    sbx_jobs(doctor->sbx, NULL, &jobs, &err) < 0)
-		finding_fail(finding,
-			     "move sbx.db away: it is rebuilt from the sandboxes' directories",
-			     "%s", sbx_error_message(&err));
+	if (sbx_list(doctor->sbx, NULL, NULL, &sandboxes, &finding->err) < 0 ||
+	    sbx_jobs(doctor->sbx, NULL, &jobs, &finding->err) < 0)
+		fail_with_error(finding,
+				"move sbx.db away: it is rebuilt from the sandboxes' directories");
 	else
 		buffer_append_string(&finding->detail, "every sandbox and job can be read");
 }
 
 static void check_config(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct config *config = &doctor->config;
 
-	if (config_load(NULL, config, &err) < 0) {
+	if (config_load(NULL, config, &finding->err) < 0) {
 		config_clear(config);
-		finding_fail(finding, "correct the config file, or move it away", "%s",
-			     sbx_error_message(&err));
+		fail_with_error(finding, "correct the config file, or move it away");
 	} else if (config->path && access(config->path, F_OK) == 0) {
 		buffer_append_string(&finding->detail, config->path);
 	} else {
@@ -123,14 +120,13 @@ void check_container_engine(struct doctor *doctor, struct finding *finding)
 {
 	static const char cure[] = "for --provider container, install podman or docker, or set "
 				   "container_engine in the config";
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
 	_cleanup_buffer_ struct buffer line = { 0 };
 
 	json_read_bytes_list(json_object_get(doctor->config.root, "container_engine"), &configured);
-	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv, &err) <
-	    0)
-		finding_fail(finding, cure, "%s", sbx_error_message(&err));
+	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv,
+				  &finding->err) < 0)
+		fail_with_error(finding, cure);
 	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
 		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");
 	else
@@ -157,7 +153,7 @@ static int run_true_in(struct sbx_sandbox *sandbox, struct sbx_error *err)
 static int run_true(struct sbx *sbx, struct sbx_error *err)
 {
 	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
-	_cleanup_(sandbox_freep) struct sbx_sandbox *sandbox = NULL;
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 	int r = sbx_options_new(&options, err);
 
 	if (r >= 0)
@@ -175,13 +171,10 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 
 static void check_run(struct doctor *doctor, struct finding *finding)
 {
-	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-
 	if (!has_state_dir(doctor, finding))
 		return;
-	if (run_true(doctor->sbx, &err) < 0)
-		finding_fail(finding, "mend what failed above, or what this message names", "%s",
-			     sbx_error_message(&err));
+	if (run_true(doctor->sbx, &finding->err) < 0)
+		fail_with_error(finding, "mend what failed above, or what this message names");
 	else
 		buffer_append_string(&finding->detail, "'true' ran in a sandbox");
 }
@@ -204,13 +197,14 @@ static const struct check last_checks[] = {
 /* Appends to @reports. Returns whether the check passed, or -ENOMEM. */
 static int run_check(const struct check *check, struct doctor *doctor, json_t *reports)
 {
-	struct finding finding = { 0 };
+	struct finding finding = { .err = SBX_ERROR_INIT };
 	_cleanup_buffer_ struct buffer detail = { 0 };
 
 	check->run(doctor, &finding);
 	if (finding.detail.data)
 		text_append_printable(&detail, finding.detail.data, finding.detail.size);
 	buffer_clear(&finding.detail);
+	sbx_error_clear(&finding.err);
 
 	const char *status = !finding.cure ? "ok" : check->optional ? "warning" : "failed";
 	json_t *report = json_pack("{s:s, s:s, s:o, s:o}", "name", check->name, "status", status,

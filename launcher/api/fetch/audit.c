@@ -1,10 +1,12 @@
 /*
+ * Checking a sandbox's commits against the rules of its workspace.
+ *
  * Each commit is compared with each of its parents, since a merge can take an old version from
  * either. An ordinary merge differs from one parent too, wherever only the other side has changed a
  * file. So a merge passes if it holds just what git would have chosen at each path
  * that the sandbox may not change.
  */
-#include "launcher/api/fetch/audit.h"
+#include "launcher/api/fetch/quarantine.h"
 
 #include "common/dot_git.h"
 #include "common/path.h"

@@ -194,16 +194,10 @@ static void warn_of_unfetched_refs(struct sbx_sandbox *sandbox)
 {
 	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
 
-	if (private_refs_read(&sandbox->spec, &refs, NULL) < 0)
-		return;
-	for (size_t i = 0; i < refs.count; i++) {
-		if (!refs.items[i].unfetched)
-			continue;
+	if (private_refs_read(&sandbox->spec, &refs, NULL) >= 0 && refs.first_unfetched)
 		report_notice(&sandbox->sbx->reporter,
 			      "'%s' in %s was not fetched; fetch takes the commits of HEAD alone",
-			      refs.items[i].name, sandbox->spec.id);
-		return;
-	}
+			      refs.first_unfetched, sandbox->spec.id);
 }
 
 int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,

@@ -1,11 +1,8 @@
 /* Checking a sandbox's commits with the host's git, before the real repository has them. */
 #include "launcher/api/fetch/quarantine.h"
 
-#include <fcntl.h>
-
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/api/fetch/audit.h"
 
 int quarantine_git(const struct quarantine *quarantine, struct host_git call, struct buffer *out,
 		   struct sbx_error *err)
@@ -37,13 +34,11 @@ int quarantine_open(const struct sandbox_spec *spec, struct quarantine *out, str
 int quarantine_create_file(const struct quarantine *quarantine, const char *name,
 			   struct sbx_error *err)
 {
-	_cleanup_free_ char *path = path_join(quarantine->directory.path, name);
+	int fd = staging_create(&quarantine->directory, name);
 
-	if (!path)
-		return error_oom(err);
-
-	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd < 0 ? error_errno(err, negative_errno(), "cannot create '%s'", path) : fd;
+	return fd < 0 ? error_errno(err, fd, "cannot create '%s/%s'", quarantine->directory.path,
+				    name)
+		      : fd;
 }
 
 static int rewind_pack(int fd, struct sbx_error *err)

@@ -38,3 +38,7 @@ int quarantine_check(struct quarantine *quarantine, const char *commit,
 int quarantine_import(const struct quarantine *quarantine, struct sbx_error *err);
 
 void quarantine_clear(struct quarantine *quarantine);
+
+/* -EPERM if one of @commits, an id a line, touches a path that the sandbox may not change. */
+int audit_commits(const struct quarantine *quarantine, const struct buffer *commits,
+		  struct sbx_error *err);

@@ -16,7 +16,6 @@
 #include "common/subtree.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
-#include "launcher/api/sandbox/sweep.h"
 #include "launcher/state/catalog.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/guard.h"
@@ -63,14 +62,12 @@ static int prepare(struct sbx_sandbox *sandbox, const struct create_request *req
 	return 0;
 }
 
-static int make_directory(const char *path, mode_t mode)
+/* Makes the directory @path: a copy of @from, or empty if that is NULL. */
+static int make_directory(const char *path, mode_t mode, const char *from)
 {
+	if (from)
+		return subtree_copy(AT_FDCWD, from, AT_FDCWD, path);
 	return mkdir(path, mode) < 0 ? negative_errno() : 0;
-}
-
-static int copy_directory(const char *from, const char *to)
-{
-	return subtree_copy(AT_FDCWD, from, AT_FDCWD, to);
 }
 
 /* @source, if not NULL, is the sandbox whose contents are copied. */
@@ -78,22 +75,18 @@ static int make_home(const struct sandbox_spec *spec, const struct sandbox_spec 
 {
 	if (spec->policy->home)
 		return make_directories(spec->home_dir, 0700);
-	if (source && !source->policy->home)
-		return copy_directory(source->home_dir, spec->home_dir);
-	return make_directory(spec->home_dir, 0700);
+	return make_directory(spec->home_dir, 0700,
+			      source && !source->policy->home ? source->home_dir : NULL);
 }
 
 static int make_native(const struct sandbox_spec *spec, const struct sandbox_spec *source,
 		       const char *path)
 {
+	bool copies = source && strv_contains(&source->policy->natives, path);
+	_cleanup_free_ char *from = copies ? sandbox_native_dir(source, path) : NULL;
 	_cleanup_free_ char *dir = sandbox_native_dir(spec, path);
-	if (!dir)
-		return -ENOMEM;
-	if (!source || !strv_contains(&source->policy->natives, path))
-		return make_directory(dir, 0755);
 
-	_cleanup_free_ char *source_dir = sandbox_native_dir(source, path);
-	return source_dir ? copy_directory(source_dir, dir) : -ENOMEM;
+	return !dir || (copies && !from) ? -ENOMEM : make_directory(dir, 0755, from);
 }
 
 static int make_lock_file(struct sbx_sandbox *sandbox)

@@ -4,7 +4,7 @@
 #include "common/name.h"
 #include "common/text.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/state_dir.h"
+#include "launcher/state/guard.h"
 #include "store/store.h"
 
 DEFINE_CLEANUP(struct sbx *, sbx_close)

@@ -1,4 +1,4 @@
-/* Removing a sandbox. */
+/* Removing a sandbox: on request (remove.c), or once nobody wants it (sweep.c). */
 #pragma once
 
 #include "launcher/api/workspace/halt.h"
@@ -15,3 +15,9 @@ int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /* As sbx_has_work(), but a failure counts as work, and is reported as a notice. */
 bool sandbox_may_have_work(struct sbx_sandbox *sandbox);
+
+/* Removes the sandbox @id if a plain sweep would, once nobody is making it. 1 if it is gone. */
+int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err);
+
+/* Starts a sweep that nobody waits for, if a few system calls find a reason for one. */
+void sweep_in_background(struct sbx *sbx);

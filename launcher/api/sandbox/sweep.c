@@ -3,8 +3,6 @@
  * locks alone, under STATE_LOCK_SANDBOX. The store only lists the sandboxes, and when to look
  * again.
  */
-#include "launcher/api/sandbox/sweep.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 

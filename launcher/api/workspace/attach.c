@@ -16,10 +16,21 @@ enum {
 	ATTACH_TRIES = 5,
 };
 
-/* The caller holds SANDBOX_LOCK_START, and has found no keeper. */
-static int start(struct sbx_sandbox *sandbox, const char *host_mount, int linger_ms,
-		 struct keeper_request *request, struct sbx_error *err)
+/*
+ * The caller holds SANDBOX_LOCK_START, and has found no keeper. With @mount_dir, the host sees the
+ * workspace there, and the keeper stays until it is stopped.
+ */
+static int start(struct sbx_sandbox *sandbox, const char *mount_dir, struct keeper_request *request,
+		 struct sbx_error *err)
 {
+	int linger_ms = mount_dir ? KEEPER_LINGER_FOREVER : sandbox->owned ? 0 : KEEPER_LINGER_MS;
+	_cleanup_free_ char *own_dir = NULL;
+
+	if (!mount_dir && provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
+	    !(own_dir = path_join(sandbox->spec.dir, SANDBOX_MOUNT_POINT)))
+		return error_oom(err);
+
+	const char *host_mount = mount_dir ? mount_dir : own_dir;
 	_cleanup_close_ int lock = sandbox_lock(sandbox, SANDBOX_LOCK_WRITER, 0, err);
 
 	int r = lock < 0 ? lock : host_mount_remove(sandbox->dir_fd, err);
@@ -31,17 +42,6 @@ static int start(struct sbx_sandbox *sandbox, const char *host_mount, int linger
 	request->socket =
 		keeper_spawn(sandbox, lock, host_mount, linger_ms, &request->starter, err);
 	return request->socket < 0 ? request->socket : 0;
-}
-
-static int start_as_policy_says(struct sbx_sandbox *sandbox, struct keeper_request *request,
-				struct sbx_error *err)
-{
-	_cleanup_free_ char *host_mount = NULL;
-
-	if (provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
-	    !(host_mount = path_join(sandbox->spec.dir, SANDBOX_MOUNT_POINT)))
-		return error_oom(err);
-	return start(sandbox, host_mount, sandbox->owned ? 0 : KEEPER_LINGER_MS, request, err);
 }
 
 int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
@@ -57,7 +57,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
 	if (out->socket >= 0)
 		closep(&out->start_lock);
 	else if (out->socket == -ENOENT || out->socket == -ECONNREFUSED)
-		r = start_as_policy_says(sandbox, out, err);
+		r = start(sandbox, NULL, out, err);
 	else
 		r = error_errno(err, out->socket, "cannot reach the keeper of %s",
 				sandbox->spec.id);
@@ -135,7 +135,7 @@ int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sb
 	request.start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
 	int r = request.start_lock < 0 ? request.start_lock : keeper_stop(sandbox->dir_fd, err);
 	if (r >= 0)
-		r = start(sandbox, dir, KEEPER_LINGER_FOREVER, &request, err);
+		r = start(sandbox, dir, &request, err);
 	if (r < 0)
 		return r;
 

@@ -7,10 +7,8 @@
 #include <sys/prctl.h>
 
 #include "common/cure_linux.h"
-#include "common/file.h"
 #include "common/lock.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "launcher/helpers/keeper/keeper.h"
 #include "launcher/host/confine/filter.h"
 #include "launcher/host/confine/id_map.h"

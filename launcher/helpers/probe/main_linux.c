@@ -47,17 +47,15 @@ static enum probe_outcome enter_namespaces(bool with_user)
 	return PROBE_WORKS;
 }
 
-static enum probe_outcome probe_namespaces(char **arguments)
+static enum probe_outcome probe_namespaces(void)
 {
 	enum probe_outcome outcome = enter_namespaces(true);
 
-	(void)arguments;
 	return outcome != PROBE_WORKS ? outcome : works("user, mount and network namespaces work");
 }
 
-static enum probe_outcome probe_fuse(char **arguments)
+static enum probe_outcome probe_fuse(void)
 {
-	(void)arguments;
 	/* A fault of the device is worth knowing even where there are no namespaces. */
 	_cleanup_close_ int outside = open("/dev/fuse", O_RDWR | O_CLOEXEC);
 	if (outside < 0)
@@ -79,7 +77,7 @@ static enum probe_outcome probe_fuse(char **arguments)
 	return works("mounts in a private namespace");
 }
 
-static enum probe_outcome probe_seccomp(char **arguments)
+static enum probe_outcome probe_seccomp(void)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -89,7 +87,6 @@ static enum probe_outcome probe_seccomp(char **arguments)
 	};
 	const struct sock_fprog program = { ARRAY_SIZE(code), code };
 
-	(void)arguments;
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
 	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) < 0)
 		return failed(PROBE_FAILED, "install a seccomp filter");
@@ -100,12 +97,11 @@ static enum probe_outcome probe_seccomp(char **arguments)
 	return works("a filter refuses what it names");
 }
 
-static enum probe_outcome probe_landlock(char **arguments)
+static enum probe_outcome probe_landlock(void)
 {
 	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
 	int version = landlock_abi();
 
-	(void)arguments;
 	if (version == 0)
 		return failed(PROBE_FAILED, "apply Landlock rules");
 
@@ -138,17 +134,21 @@ static enum probe_outcome probe_exec(char **arguments)
 
 static const struct {
 	const char *name;
-	enum probe_outcome (*run)(char **arguments);
+	enum probe_outcome (*run)(void);
 } probes[] = {
-	{ "namespaces", probe_namespaces }, { "fuse", probe_fuse }, { "seccomp", probe_seccomp },
-	{ "landlock", probe_landlock },	    { "exec", probe_exec },
+	{ "namespaces", probe_namespaces },
+	{ "fuse", probe_fuse },
+	{ "seccomp", probe_seccomp },
+	{ "landlock", probe_landlock },
 };
 
 int main(int argc, char **argv)
 {
+	if (argc > 1 && streq(argv[1], "exec"))
+		return probe_exec(argv + 2);
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(probes); i++)
 		if (streq(argv[1], probes[i].name))
-			return probes[i].run(argv + 2);
+			return probes[i].run();
 	fputs("sbx-probe is a part of 'sbxctl doctor'\n", stderr);
 	return PROBE_FAILED;
 }

@@ -6,19 +6,6 @@
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/repository.h"
 
-/* The directory that holds the objects and refs of @git_dir, or NULL with errno set. */
-static char *common_dir_of(const char *git_dir)
-{
-	_cleanup_free_ char *line = NULL;
-
-	int r = git_file_read_line(git_dir, "commondir", &line);
-	if (r < 0) {
-		errno = -r;
-		return NULL;
-	}
-	return line ? git_real_path_from(git_dir, line) : strdup(git_dir);
-}
-
 static bool has_head(const char *git_dir)
 {
 	mode_t type = git_file_type(git_dir, "HEAD", GIT_FILE_NO_LINKS);
@@ -47,7 +34,12 @@ static int try_git_dir(const char *git_dir, const char *work_tree, struct reposi
 	if (!repository)
 		return -ENOMEM;
 
-	repository->common_dir = common_dir_of(git_dir);
+	_cleanup_free_ char *line = NULL;
+	int r = git_file_read_line(git_dir, "commondir", &line);
+	if (r < 0)
+		return r == -ENOMEM ? r : 0;
+
+	repository->common_dir = line ? git_real_path_from(git_dir, line) : strdup(git_dir);
 	if (!repository->common_dir)
 		return errno == ENOMEM ? -ENOMEM : 0;
 	if (!has_objects_and_refs(repository->common_dir))

@@ -139,7 +139,8 @@ void revision_clear(struct revision *revision)
 {
 	strv_clear(&revision->object_dirs);
 	free(revision->lfs_dir);
-	checkout_settings_clear(&revision->checkout);
+	free(revision->checkout.global_attributes);
+	free(revision->checkout.local_attributes);
 	*revision = (struct revision){ 0 };
 }
 

@@ -108,13 +108,6 @@ int repository_checkout_settings(const struct repository *repository, struct che
 	return 0;
 }
 
-void checkout_settings_clear(struct checkout_settings *checkout)
-{
-	free(checkout->global_attributes);
-	free(checkout->local_attributes);
-	*checkout = (struct checkout_settings){ 0 };
-}
-
 int repository_resolve(const struct repository *repository, const char *rev, char **ret_commit,
 		       struct sbx_error *err)
 {

@@ -26,10 +26,9 @@ int repository_exclude_files(const struct repository *repository, struct strv *o
 /* core.hooksPath as an absolute, normalized path, or NULL if it is not set. */
 int repository_hooks_path(const struct repository *repository, char **ret, struct sbx_error *err);
 
-/* Fills the zeroed @out from the settings as they are now. */
+/* Fills the zeroed @out from the settings as they are now. The caller frees its two texts. */
 int repository_checkout_settings(const struct repository *repository, struct checkout_settings *out,
 				 struct sbx_error *err);
-void checkout_settings_clear(struct checkout_settings *checkout);
 
 /*
  * Adds the directory of the repository's objects, then its alternates, with symlinks resolved.

@@ -121,19 +121,17 @@ static int pin_head(struct repository *repository, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer answer = { 0 };
 	_cleanup_strv_ struct strv lines = { 0 };
-	_cleanup_error_ struct sbx_error unborn = SBX_ERROR_INIT;
 
 	if (!repository->work_tree)
 		return error_set(err, -EINVAL, "'%s' is bare, so --git private needs --rev",
 				 repository->git_dir);
 
-	int r = host_git_ask(repository, &answer, &unborn, "rev-parse", "HEAD",
-			     "--symbolic-full-name", "HEAD", "--");
-	if (r < 0) {
+	int r = host_git_ask(repository, &answer, err, "rev-parse", "HEAD", "--symbolic-full-name",
+			     "HEAD", "--");
+	if (r == HOST_GIT_FAILED) {
+		sbx_error_clear(err);
 		buffer_clear(&answer);
-		r = r == HOST_GIT_FAILED
-			    ? host_git_ask(repository, &answer, err, "symbolic-ref", "HEAD")
-			    : error_set(err, r, "%s", sbx_error_message(&unborn));
+		r = host_git_ask(repository, &answer, err, "symbolic-ref", "HEAD");
 	}
 	if (r < 0)
 		return r;
