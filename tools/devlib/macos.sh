@@ -14,6 +14,20 @@ declare -A macos_libraries=(
 	[libpcre2-8]="pcre2.h"
 )
 
+# write_tbd SYSROOT LIBRARY SYMBOL...
+write_tbd() {
+	cat >"$1/lib/lib$2.tbd" <<END
+--- !tapi-tbd
+tbd-version: 4
+targets: [ arm64-macos ]
+install-name: '/usr/local/lib/$2.dylib'
+exports:
+  - targets: [ arm64-macos ]
+    symbols: [ $(printf '_%s, ' "${@:3}" | sed 's/, $//') ]
+...
+END
+}
+
 # write_stub SYSROOT NAME
 write_stub() {
 	local sysroot=$1 name=$2 flag symbols=()
@@ -22,16 +36,7 @@ write_stub() {
 			--without-symbol-versions "$(cc "-print-file-name=lib${flag#-l}.so")" 2>/dev/null |
 			grep -v -F .)
 	done
-	cat >"$sysroot/lib/libstub-$name.tbd" <<END
---- !tapi-tbd
-tbd-version: 4
-targets: [ arm64-macos ]
-install-name: '/usr/local/lib/$name.dylib'
-exports:
-  - targets: [ arm64-macos ]
-    symbols: [ $(printf '_%s, ' "${symbols[@]}" | sed 's/, $//') ]
-...
-END
+	write_tbd "$sysroot" "stub-$name" "${symbols[@]}"
 	cat >"$sysroot/lib/$name.pc" <<END
 Name: $name
 Description: A stub
@@ -49,6 +54,8 @@ write_sysroot() {
 #define PT_DENY_ATTACH 31
 int ptrace(int request, pid_t pid, caddr_t address, int data);
 END
+	# Part of macOS, of which zig has only the header.
+	write_tbd "$sysroot" iconv iconv iconv_open iconv_close
 	for name in "${!macos_libraries[@]}"; do
 		write_stub "$sysroot" "$name"
 		for dir in /usr/include "/usr/include/$(cc -print-multiarch)"; do
@@ -86,6 +93,7 @@ pkgconfig = 'pkg-config'
 [built-in options]
 # libgit2's initializer macros leave fields out.
 c_args = ['-isystem', '$dir/sysroot/include', '-Wno-missing-field-initializers']
+c_link_args = ['-L$dir/sysroot/lib']
 [properties]
 pkg_config_libdir = '$dir/sysroot/lib'
 [host_machine]
