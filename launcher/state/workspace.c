@@ -130,18 +130,41 @@ static int find_creation_time(const struct sandbox_spec *spec, struct timespec *
 	return 0;
 }
 
-int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
-		      struct sbx_error *err)
+/* A NULL @options.upper_path stands for the sandbox's own. */
+static int open_tree(const struct sandbox_spec *spec, struct tree_options options, bool with_base,
+		     struct tree **ret, struct sbx_error *err)
 {
-	_cleanup_free_ char *upper_path = path_join(spec->dir, SANDBOX_UPPER);
+	_cleanup_free_ char *own_upper = path_join(spec->dir, SANDBOX_UPPER);
 	_cleanup_(rules_freep) struct rules *rules = NULL;
-	struct tree_options options = { .upper_path = upper_path, .writable = writable };
 	struct base *base;
 
-	int r = upper_path ? find_creation_time(spec, &options.born, err) : error_oom(err);
+	if (!options.upper_path)
+		options.upper_path = own_upper;
+
+	int r = own_upper ? find_creation_time(spec, &options.born, err) : error_oom(err);
 	if (r == 0)
 		r = make_rules(spec, &rules, err);
 	if (r == 0)
-		r = open_base(spec, &base, err);
+		r = with_base ? open_base(spec, &base, err) : base_open_empty(&base, err);
 	return r < 0 ? r : tree_open(base, TAKE_PTR(rules), &options, ret, err);
+}
+
+int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
+		      struct sbx_error *err)
+{
+	return open_tree(spec, (struct tree_options){ .writable = writable }, true, ret, err);
+}
+
+int sandbox_open_tree_without_base(const struct sandbox_spec *spec, struct tree **ret,
+				   struct sbx_error *err)
+{
+	return open_tree(spec, (struct tree_options){ .writable = false }, false, ret, err);
+}
+
+int sandbox_open_tree_copy(const struct sandbox_spec *spec, const char *upper_path,
+			   struct tree **ret, struct sbx_error *err)
+{
+	const struct tree_options options = { .upper_path = upper_path, .writable = true };
+
+	return open_tree(spec, options, true, ret, err);
 }

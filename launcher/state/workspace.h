@@ -10,3 +10,11 @@ struct tree;
 /* A writer must hold SANDBOX_LOCK_WRITER. A reader sees the changes made so far, at any time. */
 int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
 		      struct sbx_error *err);
+
+/* For reading, over an empty base: what is left of a workspace whose revision git has pruned. */
+int sandbox_open_tree_without_base(const struct sandbox_spec *spec, struct tree **ret,
+				   struct sbx_error *err);
+
+/* For writing: the copy of its upper layer at @upper_path, under @spec's own base and rules. */
+int sandbox_open_tree_copy(const struct sandbox_spec *spec, const char *upper_path,
+			   struct tree **ret, struct sbx_error *err);

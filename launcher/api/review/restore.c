@@ -52,20 +52,17 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 }
 
 /*
- * Drops from @fork all that status does not list. Its copy of the upper layer is opened under the
- * origin's rules, since its own may hide paths that have to go.
+ * Drops from the fork's upper layer @upper all that status does not list. It is opened under the
+ * origin's rules, since the fork's may hide paths that have to go.
  */
-static int clean_fork(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
-		      struct sbx_error *err)
+static int clean_fork(const struct sandbox_spec *origin, const char *upper, struct sbx_error *err)
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 	_cleanup_(tree_freep) struct tree *copy = NULL;
-	struct sandbox_spec hybrid = *origin;
 
-	hybrid.dir = fork->dir;
 	int r = workspace_read_changes(origin, NULL, 0, &workspace, err);
 	if (r >= 0)
-		r = sandbox_open_tree(&hybrid, true, &copy, err);
+		r = sandbox_open_tree_copy(origin, upper, &copy, err);
 	return r < 0 ? r : restore_all_but(copy, &workspace.changes, err);
 }
 
@@ -89,5 +86,5 @@ int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbo
 		return 0;
 
 	int r = copy_whole(origin, to, err);
-	return r >= 0 && clean ? clean_fork(origin, fork, err) : r;
+	return r >= 0 && clean ? clean_fork(origin, to, err) : r;
 }

@@ -42,14 +42,9 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 static int write_own_files(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, const struct patch_output *output, struct sbx_error *err)
 {
-	struct policy policy = *spec->policy;
-	struct sandbox_spec baseless = *spec;
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
-	policy.base_kind = BASE_EMPTY;
-	baseless.policy = &policy;
-	baseless.repository = NULL;
-	int r = workspace_read_changes(&baseless, pathspecs, flags, &workspace, err);
+	int r = workspace_read_changes_without_base(spec, pathspecs, flags, &workspace, err);
 	if (r < 0)
 		return r;
 

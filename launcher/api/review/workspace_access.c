@@ -52,8 +52,9 @@ static int open_ignore_context(const struct sandbox_spec *spec, const struct rep
 	return base_open_directory(repository->work_tree, &out->repository, err);
 }
 
-static int select_paths(const struct sandbox_spec *spec, const char *const *pathspecs,
-			unsigned flags, struct workspace_access *out, struct sbx_error *err)
+static int select_paths(const struct sandbox_spec *spec, const struct repository *repository,
+			const char *const *pathspecs, unsigned flags, struct workspace_access *out,
+			struct sbx_error *err)
 {
 	out->spec = spec;
 
@@ -62,14 +63,14 @@ static int select_paths(const struct sandbox_spec *spec, const char *const *path
 	if (r < 0 || (flags & SBX_CHANGE_IGNORED))
 		return r;
 	out->selection.ignore = &out->ignore;
-	return open_ignore_context(spec, spec->repository, &out->ignore, err);
+	return open_ignore_context(spec, repository, &out->ignore, err);
 }
 
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 			     const char *const *pathspecs, unsigned flags,
 			     struct workspace_access *out, struct sbx_error *err)
 {
-	int r = select_paths(&sandbox->spec, pathspecs, flags, out, err);
+	int r = select_paths(&sandbox->spec, sandbox->spec.repository, pathspecs, flags, out, err);
 	if (r >= 0)
 		r = sandbox_take_exclusive(sandbox, verb, &out->exclusive, err);
 	return r < 0 ? r : sandbox_open_tree(&sandbox->spec, true, &out->tree, err);
@@ -78,9 +79,19 @@ int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err)
 {
-	int r = select_paths(spec, pathspecs, flags, out, err);
+	int r = select_paths(spec, spec->repository, pathspecs, flags, out, err);
 	if (r >= 0)
 		r = sandbox_open_tree(spec, false, &out->tree, err);
+	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
+}
+
+int workspace_read_changes_without_base(const struct sandbox_spec *spec,
+					const char *const *pathspecs, unsigned flags,
+					struct workspace_access *out, struct sbx_error *err)
+{
+	int r = select_paths(spec, NULL, pathspecs, flags, out, err);
+	if (r >= 0)
+		r = sandbox_open_tree_without_base(spec, &out->tree, err);
 	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
 }
 

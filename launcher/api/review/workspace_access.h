@@ -16,11 +16,16 @@ struct workspace_access {
 	struct exclusive exclusive;
 };
 
-/* Both take sbx_change_flags, and fill a zeroed @out, which needs clearing even on failure. */
+/* These take sbx_change_flags, and fill a zeroed @out, which needs clearing even on failure. */
 
 /* Opens it for reading, which works at any time, and collects the changes. */
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err);
+
+/* The same, reading nothing from the base or its repository. */
+int workspace_read_changes_without_base(const struct sandbox_spec *spec,
+					const char *const *pathspecs, unsigned flags,
+					struct workspace_access *out, struct sbx_error *err);
 
 /* Opens it for writing. Stops the keeper, or refuses in the name of @verb if a command runs. */
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
