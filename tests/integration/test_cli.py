@@ -123,7 +123,7 @@ def test_log_follows_until_the_sandbox_is_gone(sbx: Sbx) -> None:
     follower = sbx.start("log", box, "--follow", stdout=subprocess.PIPE, text=True)
     assert follower.stdout
     for name in ["first", "second"]:
-        box.refused(f"touch .git/{name}")
+        box.refused(f"touch .git/{name}", ".git")
         assert any(f".git/{name}" in line for line in follower.stdout)
     sbx("destroy", box)
     assert follower.wait(30) == 0

@@ -2,12 +2,13 @@
 
 import json
 import re
+from errno import ENOENT
 from pathlib import Path
 from typing import Any
 
 import jsonschema
 import pytest
-from harness import SOURCE, Sbx, run
+from harness import SOURCE, Sbx, on_host, run
 from harness.files import BUILD
 
 GRANTS = {"plugins": {"pdf": {"grants": {"env": {"KEY": "PDF_KEY"}}}}}
@@ -69,7 +70,7 @@ def test_manifests_variables_show_nothing_more(sbx: Sbx, home: Path, tmp_path: P
     path = f"{home}/private:/usr/bin:/bin"
     manifest = write_json(tmp_path / "m.json", {"env": {"PATH": path, "HOME": f"{home}/private"}})
 
-    sbx.create("--manifest", manifest).refused(f"cat {home}/private/note")
+    sbx.create("--manifest", manifest).refused(f"cat {home}/private/note", ENOENT, on_host)
     assert sbx.run(f"cat {home}/private/note", env={"PATH": path}).out == "mine"
 
 
@@ -77,7 +78,7 @@ def test_manifest_cannot_cancel_the_owners_rule(sbx: Sbx, tmp_path: Path) -> Non
     manifest = write_json(tmp_path / "m.json", {"protect": ["src/", "!README", "!src/"]})
     box = sbx.create("--protect", "README", "--manifest", manifest)
 
-    box.refused("echo x > README")
+    box.refused("echo x > README", "README")
     box.sh("echo x > src/numbers.txt")
 
 
@@ -86,11 +87,11 @@ def test_sandbox_cannot_plant_a_config_through_its_base(sbx: Sbx, home: Path) ->
     box = sbx.create("--base", home)
     box.sh("mkdir -p mine/sbx .config/other; echo {} > mine/sbx/config.json")
 
-    box.refused("mkdir -p .config/sbx && cp mine/sbx/config.json .config/sbx")
+    box.refused("mkdir -p .config/sbx && cp mine/sbx/config.json .config/sbx", "/.config/sbx/config.json")
     box.sh("rm -rf .config/sbx")
-    box.refused("mv mine/sbx .config/")
-    box.refused("ln -s ../mine/sbx .config/sbx")
-    box.refused("rm -r .config && ln -s mine .config")
+    box.refused("mv mine/sbx .config/", "/.config/sbx/config.json")
+    box.refused("ln -s ../mine/sbx .config/sbx", "/.config/sbx")
+    box.refused("rm -r .config && ln -s mine .config", "/.config")
     sbx("apply", box)
     assert (home / "mine/sbx/config.json").exists() and not sbx.config_file.exists()
 
@@ -98,8 +99,8 @@ def test_sandbox_cannot_plant_a_config_through_its_base(sbx: Sbx, home: Path) ->
 def test_config_in_the_project_cannot_be_changed(sbx: Sbx, project: Path) -> None:
     box = sbx.create("--config", write_json(project / "sbx.json", {}))
 
-    box.refused("echo '{}' > sbx.json")
-    box.refused("rm sbx.json")
+    box.refused("echo '{}' > sbx.json", "/sbx.json")
+    box.refused("rm sbx.json", "/sbx.json")
     sbx.create().sh("rm sbx.json")
 
 
@@ -151,7 +152,7 @@ def test_read_of_a_part_of_the_base_uncovers_nothing(sbx: Sbx, project: Path) ->
     box = sbx.create("--read", "src", "--hide", "key")
 
     assert box.sh("ls src").out == "numbers.txt"
-    box.refused("echo x > src/numbers.txt")
+    box.refused("echo x > src/numbers.txt", "/src")
 
 
 def test_profile_keeps_its_cache_between_sandboxes(sbx: Sbx) -> None:

@@ -170,7 +170,7 @@ class Sandbox:
     def refused(
         self,
         script: str,
-        cause: int | str | None = None,
+        cause: int | str,
         allowed: Callable[[str], Result] | None = None,
         **how: Any,
     ) -> str:
@@ -192,8 +192,6 @@ class Sandbox:
 
         failed = 0 < result.status < 124 or result.status == 128  # 128 is how git fails
         shown = result.reports(cause) if isinstance(cause, int) else cause in rules
-        if cause is None:
-            shown = bool(rules) or result.reports(errno.ENOENT) or result.reports(errno.EROFS)
         if not (failed and shown):
             name = errno.errorcode[cause] if isinstance(cause, int) else f"the rule {cause!r}"
             raise AssertionError(
