@@ -84,7 +84,7 @@ endforeach
 
 # One archive: the linker takes from it only what a program calls, and --as-needed drops the rest.
 core_dependencies = [
-  jansson, sqlite, threads, dl, declare_dependency(link_args: instrument_link_args),
+  jansson, sqlite, threads, dl, iconv, declare_dependency(link_args: instrument_link_args),
 ]
 core_library = static_library('sbx-core',
   common_sources, store_sources, fs_sources, launcher_sources, instrument_sources,

@@ -197,8 +197,8 @@ static const struct glob_rule *last_match(const struct glob_rules *rules, const 
 	return NULL;
 }
 
-enum glob_verdict glob_rules_judge(const struct glob_rules *rules, const char *path,
-				   bool is_directory, const char **ret_rule)
+enum glob_verdict glob_rules_match_last(const struct glob_rules *rules, const char *path,
+					bool is_directory, const char **ret_rule)
 {
 	const struct glob_rule *rule = last_match(rules, path, strlen(path), is_directory);
 

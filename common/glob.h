@@ -37,8 +37,8 @@ enum glob_verdict {
  * What the last rule that matches @path itself says, for a caller that has already checked its
  * parents. With GLOB_MATCHED, @ret_rule (which may be NULL) gets that rule as it was written.
  */
-enum glob_verdict glob_rules_judge(const struct glob_rules *rules, const char *path,
-				   bool is_directory, const char **ret_rule);
+enum glob_verdict glob_rules_match_last(const struct glob_rules *rules, const char *path,
+					bool is_directory, const char **ret_rule);
 
 /* The rule that covers @path or one of its parents, or NULL. The root, "", is never covered. */
 const char *glob_rules_match(const struct glob_rules *rules, const char *path, bool is_directory);

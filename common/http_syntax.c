@@ -27,7 +27,7 @@ bool http_is_target(const char *text)
 	return *text && http_is_field_value(text) && !strpbrk(text, " \t");
 }
 
-bool http_field_is_the_proxys(const char *name)
+bool http_field_is_set_by_proxy(const char *name)
 {
 	static const char *const names[] = {
 		"Connection",

@@ -10,4 +10,4 @@ bool http_is_target(const char *text);
 bool http_is_field_value(const char *text);
 
 /* Whether the field @name routes or frames a message, so that a proxy writes it by itself. */
-bool http_field_is_the_proxys(const char *name);
+bool http_field_is_set_by_proxy(const char *name);

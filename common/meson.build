@@ -1,9 +1,8 @@
 common_sources += files(
-  'address.c', 'buffer.c', 'document.c', 'dot_git.c', 'endpoint.c', 'error.c', 'file.c',
-  'frame.c', 'glob.c',
-  'http_syntax.c', 'json.c', 'lock.c', 'message.c', 'name.c', 'numbers.c', 'path.c', 'pathspec.c',
-  'platform_' + system + '.c', 'spawn.c', 'strv.c', 'subtree.c', 'text.c', 'units.c', 'walk.c',
-  'wildcard.c',
+  'address.c', 'buffer.c', 'document.c', 'dot_git.c', 'endpoint.c', 'error.c', 'file.c', 'frame.c',
+  'glob.c', 'http_syntax.c', 'json.c', 'lock.c', 'message.c', 'name.c', 'numbers.c', 'path.c',
+  'pathspec.c', 'platform_' + system + '.c', 'spawn.c', 'strv.c', 'subtree.c', 'text.c', 'units.c',
+  'walk.c', 'wildcard.c',
 )
 if system == 'linux'
   common_sources += files('cure_linux.c')

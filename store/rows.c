@@ -177,7 +177,7 @@ int store_match_jobs(struct store *store, const struct job_filter *filter, struc
 		       "AND (?3 = 0 OR expires_at_ms <= ?3 OR expires_at_ms = ?4) "
 		       "ORDER BY started_at_ms, id",
 		.values = { TEXT(filter->id_prefix), TEXT(filter->sandbox_prefix),
-			    NUMBER(filter->unsettled_at_ms), NUMBER(STORE_NEVER) },
+			    NUMBER(filter->running_or_expired_at_ms), NUMBER(STORE_NEVER) },
 		.take_row = take_job,
 	};
 

@@ -76,7 +76,8 @@ int store_delete_job(struct store *store, const char *id, struct sbx_error *err)
 struct job_filter {
 	const char *id_prefix;
 	const char *sandbox_prefix;
-	uint64_t unsettled_at_ms; /* only jobs that were not seen to end, or have expired by then */
+	uint64_t running_or_expired_at_ms; /* only jobs that were not seen to end, or have expired
+					      by then */
 };
 
 /* Oldest first. */

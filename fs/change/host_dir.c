@@ -52,18 +52,19 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 
 struct host_dir host_dir_init(int root_fd)
 {
-	return (struct host_dir){ .root_fd = root_fd, .folds_names = spelling_is_loose(root_fd) };
+	return (struct host_dir){ .root_fd = root_fd,
+				  .folds_names = directory_may_ignore_case(root_fd) };
 }
 
 void host_dir_clear(struct host_dir *host)
 {
-	spelling_clear(&host->spelling);
+	exact_names_clear(&host->name_cache);
 }
 
 /* 1 if whatever @path leads to has that very name, 0 if nothing has, or a negative errno. */
 static int has_exact_name(struct host_dir *host, const char *path)
 {
-	int r = host->folds_names ? spelling_check(&host->spelling, host->root_fd, path) : 0;
+	int r = host->folds_names ? exact_names_check(&host->name_cache, host->root_fd, path) : 0;
 
 	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP)
 		return 0;

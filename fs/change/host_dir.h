@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/change/content.h"
-#include "fs/layer/spelling.h"
+#include "fs/layer/exact_names.h"
 
 /* These return a descriptor or 0, or a negative errno. */
 
@@ -21,7 +21,7 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 struct host_dir {
 	int root_fd; /* borrowed */
 	bool folds_names;
-	struct spelling spelling;
+	struct name_cache name_cache;
 };
 
 struct host_dir host_dir_init(int root_fd);

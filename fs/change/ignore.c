@@ -76,14 +76,14 @@ static bool is_ignored(const struct ignore_matcher *matcher, const char *path, b
 		return true;
 	for (size_t i = depth; i-- > top->root;) {
 		const struct ignore_level *level = &matcher->levels[i];
-		enum glob_verdict verdict =
-			glob_rules_judge(level->rules, path + level->start, is_directory, NULL);
+		enum glob_verdict verdict = glob_rules_match_last(level->rules, path + level->start,
+								  is_directory, NULL);
 
 		if (verdict != GLOB_UNDECIDED)
 			return verdict == GLOB_MATCHED;
 	}
-	return glob_rules_judge(matcher->excludes, path + matcher->levels[top->root].start,
-				is_directory, NULL) == GLOB_MATCHED;
+	return glob_rules_match_last(matcher->excludes, path + matcher->levels[top->root].start,
+				     is_directory, NULL) == GLOB_MATCHED;
 }
 
 static int open_ignore_file(const struct ignore_matcher *matcher, const char *path, size_t start,

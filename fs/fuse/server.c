@@ -196,7 +196,7 @@ struct server_usage server_usage(struct server *server)
 	return usage;
 }
 
-void server_charge(struct server *server, uint64_t outside_bytes)
+void server_set_outside_usage(struct server *server, uint64_t outside_bytes)
 {
 	pthread_mutex_lock(&server->lock);
 	tree_quota(server->tree)->outside = outside_bytes;

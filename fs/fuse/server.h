@@ -69,7 +69,7 @@ struct server_usage {
 /* These three are for any thread. */
 struct server_usage server_usage(struct server *server);
 /* Sets how much of the disk limit is in use outside the workspace. */
-void server_charge(struct server *server, uint64_t outside_bytes);
+void server_set_outside_usage(struct server *server, uint64_t outside_bytes);
 /* The requests so far, as {"lookup": 12, "read": 3, ...}. NULL if memory runs out. */
 json_t *server_request_counts(struct server *server);
 

@@ -209,7 +209,7 @@ void attribute_file_apply(const struct attribute_file *file, const char *path,
 		const struct attribute_line *line = &file->lines[i];
 		unsigned expansions = 0;
 
-		if (glob_rules_judge(line->pattern, path, false, NULL) == GLOB_MATCHED)
+		if (glob_rules_match_last(line->pattern, path, false, NULL) == GLOB_MATCHED)
 			apply_words(&line->words, macros, &expansions, attributes);
 	}
 }

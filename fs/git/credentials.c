@@ -18,7 +18,7 @@ static const char *const secret_suffixes[] = {
 };
 
 /* A config, its lock file or a backup; or a credential store, which is stripped to nothing. */
-bool credentials_in_name(const char *name)
+bool credentials_may_be_in_name(const char *name)
 {
 	const char *rest = text_after(name, "config");
 
@@ -29,7 +29,7 @@ bool credentials_in_git_path(const char *path)
 {
 	const char *name = path_basename(path);
 
-	if (!credentials_in_name(name))
+	if (!credentials_may_be_in_name(name))
 		return false;
 	/* A branch may be called "config". */
 	return name == path || ((text_after(path, "modules/") || text_after(path, "worktrees/")) &&

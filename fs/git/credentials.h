@@ -4,7 +4,7 @@
 #include "common/buffer.h"
 
 /* A quick first check: false if no path that ends in @name passes credentials_in_git_path(). */
-bool credentials_in_name(const char *name);
+bool credentials_may_be_in_name(const char *name);
 /*
  * Whether @path, counted from a git directory, names a config, a copy of one or a credential store:
  * its own, or that of a submodule or a linked work tree.

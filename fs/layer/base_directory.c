@@ -9,7 +9,7 @@
 #include "common/platform.h"
 #include "common/walk.h"
 #include "fs/layer/base.h"
-#include "fs/layer/spelling.h"
+#include "fs/layer/exact_names.h"
 #include "fs/layer/table.h"
 
 struct directory {
@@ -19,7 +19,7 @@ struct directory {
 	char *last_path; /* the directory last used, or NULL */
 	int last_fd;	 /* its descriptor, or the error from opening it */
 	bool may_ignore_case;
-	struct spelling spelling;
+	struct name_cache name_cache;
 };
 
 static int as_missing(int r)
@@ -39,7 +39,7 @@ static int check_exact_names(struct directory *directory, const char *path)
 {
 	if (!directory->may_ignore_case)
 		return 0;
-	return as_missing(spelling_check(&directory->spelling, directory->root_fd, path));
+	return as_missing(exact_names_check(&directory->name_cache, directory->root_fd, path));
 }
 
 /* A borrowed descriptor of the directory that holds @path. */
@@ -132,7 +132,7 @@ static void directory_free(struct base *base)
 	struct directory *directory = (struct directory *)base;
 
 	directory_refresh(base);
-	spelling_clear(&directory->spelling);
+	exact_names_clear(&directory->name_cache);
 	close(directory->root_fd);
 	free(directory);
 }
@@ -166,7 +166,7 @@ int base_open_directory(const char *path, struct base **ret, struct sbx_error *e
 	*directory = (struct directory){
 		{ &directory_ops }, take_fd(&fd), status.st_dev, .last_fd = -1
 	};
-	directory->may_ignore_case = spelling_is_loose(directory->root_fd);
+	directory->may_ignore_case = directory_may_ignore_case(directory->root_fd);
 	*ret = &directory->base;
 	return 0;
 }

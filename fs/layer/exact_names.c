@@ -1,5 +1,5 @@
 /* Checking the names in a path against the listings of their directories. */
-#include "fs/layer/spelling.h"
+#include "fs/layer/exact_names.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ static bool flip_case(char *name)
 	return flipped;
 }
 
-bool spelling_is_loose(int dir_fd)
+bool directory_may_ignore_case(int dir_fd)
 {
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
@@ -76,7 +76,7 @@ static int check_name(struct listed_names *listed, int dir_fd, const char *name)
 	return is_listed(listed, name) ? 0 : -ENOENT;
 }
 
-int spelling_check(struct spelling *spelling, int root_fd, const char *path)
+int exact_names_check(struct name_cache *name_cache, int root_fd, const char *path)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 	_cleanup_close_ int fd = -1;
@@ -85,7 +85,7 @@ int spelling_check(struct spelling *spelling, int root_fd, const char *path)
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
 		int dir_fd = i == 0 ? root_fd : fd;
 
-		r = check_name(&spelling->depths[i % ARRAY_SIZE(spelling->depths)], dir_fd,
+		r = check_name(&name_cache->depths[i % ARRAY_SIZE(name_cache->depths)], dir_fd,
 			       names.items[i]);
 		if (r == 0 && i + 1 < names.count) {
 			int next = open_directory_at(dir_fd, names.items[i]);
@@ -98,9 +98,9 @@ int spelling_check(struct spelling *spelling, int root_fd, const char *path)
 	return r;
 }
 
-void spelling_clear(struct spelling *spelling)
+void exact_names_clear(struct name_cache *name_cache)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(spelling->depths); i++)
-		strv_clear(&spelling->depths[i].names);
-	*spelling = (struct spelling){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(name_cache->depths); i++)
+		strv_clear(&name_cache->depths[i].names);
+	*name_cache = (struct name_cache){ 0 };
 }

@@ -9,7 +9,7 @@ enum {
 
 static bool is_git_config(const struct tree *tree, const char *path)
 {
-	if (!credentials_in_name(path_basename(path)))
+	if (!credentials_may_be_in_name(path_basename(path)))
 		return false;
 
 	const char *inner = rules_in_git_dir(tree->rules, path);

@@ -90,7 +90,7 @@ int tree_copy_moved_directory(struct tree *tree, const char *directory)
 	return r < 0 ? r : upper_commit(tree->upper);
 }
 
-int tree_detach(struct tree *tree, struct sbx_error *err)
+int tree_copy_moved(struct tree *tree, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv paths = { 0 };
 

@@ -86,7 +86,7 @@ static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err
 		return error_oom(err);
 	if (r < 0 || !*path || *path == '/' || !streq(path, normal))
 		return error_set(err, -EINVAL, "'%s' is not a path in the workspace", path);
-	return tree_detach(tree, err);
+	return tree_copy_moved(tree, err);
 }
 
 static int remove_one(struct tree *tree, const char *path)

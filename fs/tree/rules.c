@@ -226,7 +226,8 @@ struct verdict rules_check(const struct rules *rules, const char *path, bool is_
 struct verdict rules_check_symlink(const struct rules *rules, const char *path)
 {
 	for (size_t i = 0; i < rules->parents.count; i++)
-		if (glob_rules_judge(rules->parents.items[i], path, true, NULL) == GLOB_MATCHED)
+		if (glob_rules_match_last(rules->parents.items[i], path, true, NULL) ==
+		    GLOB_MATCHED)
 			return (struct verdict){ PATH_READ_ONLY, rules->parent_rules.items[i] };
 	return (struct verdict){ 0 };
 }

@@ -251,7 +251,7 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
 {
 	/* Otherwise an apply of the origin would remove what the fork's renamed files borrow. */
-	int r = base_is_live(tree->base) ? tree_detach(tree, err) : 0;
+	int r = base_is_live(tree->base) ? tree_copy_moved(tree, err) : 0;
 
 	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);
 }

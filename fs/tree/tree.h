@@ -111,7 +111,7 @@ void candidates_clear(struct candidates *candidates);
  * Copies what renamed files and directories still borrow from the base. Call it before writing to
  * the base, and before tree_candidates() if the versions are to be read after that.
  */
-int tree_detach(struct tree *tree, struct sbx_error *err);
+int tree_copy_moved(struct tree *tree, struct sbx_error *err);
 
 enum tree_drop_flags {
 	/* The base's version was applied from this sandbox, so it is not an unread host edit. */

@@ -278,8 +278,8 @@ int keeper_answer_disk(int connection, struct keeper_disk_usage usage)
 	return message_send(connection, reply, NULL, 0);
 }
 
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
-			    struct keeper_disk_usage *ret)
+int keeper_exchange_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
+			       struct keeper_disk_usage *ret)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 	json_int_t bytes, refusals;

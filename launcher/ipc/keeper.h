@@ -71,8 +71,8 @@ struct keeper_disk_usage {
  * Tells the keeper how many bytes the sandbox uses outside the workspace, and learns how many in
  * it. After @timeout_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
  */
-int keeper_trade_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
-			    struct keeper_disk_usage *ret);
+int keeper_exchange_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
+			       struct keeper_disk_usage *ret);
 
 /*
  * The process that closes a mount namespace last waits while the kernel takes it down. This passes

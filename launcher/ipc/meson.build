@@ -1,3 +1,3 @@
 launcher_sources += files(
-  'egress.c', 'keeper.c', 'ports.c', 'proxy.c', 'supervisor.c', 'sweeper.c',
+  'keeper.c', 'proxy_egress.c', 'proxy_ports.c', 'proxy_protocol.c', 'supervisor.c', 'sweeper.c',
 )

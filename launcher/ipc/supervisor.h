@@ -11,12 +11,12 @@
  * "failed", and "failure" says why it failed.
  *
  * The library hangs up on a job's supervisor after "started". That one takes its bytes from
- * DETACHED_CONTROL, and leaves its outcome in DETACHED_OUTCOME.
+ * JOB_RUN_CONTROL, and leaves its outcome in JOB_RUN_OUTCOME.
  */
 #pragma once
 
 #include "launcher/plan/launch.h"
-#include "launcher/state/detached.h"
+#include "launcher/state/job_run.h"
 
 enum {
 	/* 0, 1 and 2 are the command's streams, or their other ends. */

@@ -84,7 +84,7 @@ bool has_private_loopback(const struct policy *policy, enum host_os os)
 	return os == OS_LINUX && policy->provider != PROVIDER_NONE && policy->net == NET_NONE;
 }
 
-bool provider_disguises_root(const struct policy *policy)
+bool provider_remaps_root(const struct policy *policy)
 {
 	return policy->nested && policy->provider == PROVIDER_PROCESS && geteuid() == 0;
 }

@@ -27,4 +27,4 @@ enum {
 };
 
 /* Whether the caller is root, and so appears as NESTED_ROOT_ID. */
-bool provider_disguises_root(const struct policy *policy);
+bool provider_remaps_root(const struct policy *policy);

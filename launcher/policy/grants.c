@@ -56,7 +56,7 @@ static int check_secret_grant(const char *name, const json_t *value, void *unuse
 		return r;
 	if (streq(secret.url_env, name))
 		return error_set(err, -EINVAL, "url_env must differ from the secret's own name");
-	if (!http_is_token(secret.header) || http_field_is_the_proxys(secret.header))
+	if (!http_is_token(secret.header) || http_field_is_set_by_proxy(secret.header))
 		return error_set(err, -EINVAL, "'%s' is not a header that can carry a secret",
 				 secret.header);
 	if (!http_is_field_value(secret.prefix))

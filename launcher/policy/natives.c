@@ -46,7 +46,7 @@ static int search_directory(int base_fd, const char *directory, const struct glo
 		if (entry->d_type == DT_UNKNOWN)
 			is_directory = fstatat(base_fd, path, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
 				       S_ISDIR(st.st_mode);
-		if (glob_rules_judge(rules, path, is_directory, &rule) == GLOB_MATCHED)
+		if (glob_rules_match_last(rules, path, is_directory, &rule) == GLOB_MATCHED)
 			return refuse_rule("protect", rule, path, err);
 		if (is_directory)
 			r = strv_add_owned(pending, TAKE_PTR(path));

@@ -1,5 +1,5 @@
 /* The JSON of a sandbox's description. */
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 
 #include <string.h>
 

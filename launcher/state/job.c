@@ -8,8 +8,8 @@
 #include "common/subtree.h"
 #include "common/text.h"
 #include "launcher/state/activity.h"
-#include "launcher/state/guard.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/state_dir.h"
 
 enum {
 	JOB_VERSION = 1,
@@ -113,7 +113,7 @@ static int load(struct sbx *sbx, const struct job_row *row, struct job *job, str
 	job->sandbox = strdup(row->sandbox);
 	if (!job->id || !job->sandbox)
 		return error_oom(err);
-	return detached_status(job->run_fd, &job->status, err);
+	return job_run_status(job->run_fd, &job->status, err);
 }
 
 /* When its retention ends. */
@@ -121,7 +121,7 @@ static uint64_t expiry(const struct job *job)
 {
 	uint64_t end_ms = job->status.finished_at_ms;
 
-	if (job->status.state == DETACHED_RUNNING)
+	if (job->status.state == JOB_RUN_RUNNING)
 		return STORE_NEVER;
 	return time_after(end_ms > job->started_at_ms ? end_ms : job->started_at_ms,
 			  job->retention_ms);
@@ -133,7 +133,7 @@ int job_open(struct sbx *sbx, const struct job_row *row, bool tidy, struct job *
 	_cleanup_job_ struct job job = JOB_INIT;
 	struct job_row current = *row;
 
-	if (row->expires_at_ms == STORE_NEVER && state_lock_is_held(sbx, GUARD_JOB, row->id))
+	if (row->expires_at_ms == STORE_NEVER && state_lock_is_held(sbx, STATE_LOCK_JOB, row->id))
 		return JOB_STARTING;
 
 	int r = load(sbx, row, &job, err);
@@ -196,8 +196,8 @@ int jobs_expire(struct sbx *sbx, bool dry_run, struct sbx_error *err)
 	_cleanup_rows_ struct store_rows rows = { 0 };
 	int count = 0;
 
-	int r = job_rows_match(sbx, (struct job_filter){ .unsettled_at_ms = wall_ms() }, &rows,
-			       err);
+	int r = job_rows_match(sbx, (struct job_filter){ .running_or_expired_at_ms = wall_ms() },
+			       &rows, err);
 	if (r < 0)
 		return r;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "launcher/state/detached.h"
+#include "launcher/state/job_run.h"
 #include "launcher/state/sandbox.h"
 #include "store/store.h"
 
@@ -18,7 +18,7 @@ struct job {
 	uint64_t started_at_ms;
 	uint64_t retention_ms;
 	int run_fd; /* its JOB_RUN directory */
-	struct detached_status status;
+	struct job_run_status status;
 };
 
 /* clang-format off */

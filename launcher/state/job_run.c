@@ -1,5 +1,5 @@
 /* Reading the state and the output of a job from its files. */
-#include "launcher/state/detached.h"
+#include "launcher/state/job_run.h"
 
 #include "common/clock.h"
 #include "common/file.h"
@@ -22,20 +22,20 @@ static int cannot_read(int code, struct sbx_error *err)
 
 static int is_running(int dir_fd)
 {
-	_cleanup_close_ int lock = openat(dir_fd, DETACHED_LOCK, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int lock = openat(dir_fd, JOB_RUN_LOCK, O_RDONLY | O_CLOEXEC);
 
 	if (lock < 0)
 		return errno == ENOENT ? 0 : negative_errno();
-	return lock_is_held(lock, DETACHED_LOCK_ALIVE);
+	return lock_is_held(lock, JOB_RUN_LOCK_ALIVE);
 }
 
-int detached_read_outcome(int dir_fd, json_t **ret, struct sbx_error *err)
+int job_run_read_outcome(int dir_fd, json_t **ret, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
 	int running = is_running(dir_fd);
 	int r = running < 0 ? running
-			    : read_file_at(dir_fd, DETACHED_OUTCOME, LARGEST_OUTCOME, &text);
+			    : read_file_at(dir_fd, JOB_RUN_OUTCOME, LARGEST_OUTCOME, &text);
 	if (r < 0 && r != -ENOENT)
 		return cannot_read(r, err);
 
@@ -45,7 +45,7 @@ int detached_read_outcome(int dir_fd, json_t **ret, struct sbx_error *err)
 
 static uint64_t last_write_ms(int dir_fd)
 {
-	static const char *const names[] = { ".", DETACHED_STDOUT, DETACHED_STDERR };
+	static const char *const names[] = { ".", JOB_RUN_STDOUT, JOB_RUN_STDERR };
 	uint64_t latest = 1;
 	struct stat status;
 
@@ -56,22 +56,22 @@ static uint64_t last_write_ms(int dir_fd)
 	return latest;
 }
 
-int detached_status(int dir_fd, struct detached_status *ret, struct sbx_error *err)
+int job_run_status(int dir_fd, struct job_run_status *ret, struct sbx_error *err)
 {
-	struct detached_status status = { .state = DETACHED_RUNNING, .exit_code = -1 };
+	struct job_run_status status = { .state = JOB_RUN_RUNNING, .exit_code = -1 };
 	_cleanup_json_ json_t *outcome = NULL;
 
-	int running = detached_read_outcome(dir_fd, &outcome, err);
+	int running = job_run_read_outcome(dir_fd, &outcome, err);
 	if (running < 0)
 		return running;
 
 	const char *end = json_string_value(json_object_get(outcome, "end"));
 	const json_t *code = json_object_get(outcome, "exit_code");
 	if (end) {
-		status = (struct detached_status){
-			.state = streq(end, "finished") ? DETACHED_FINISHED
-				 : streq(end, "killed") ? DETACHED_KILLED
-							: DETACHED_FAILED,
+		status = (struct job_run_status){
+			.state = streq(end, "finished") ? JOB_RUN_FINISHED
+				 : streq(end, "killed") ? JOB_RUN_KILLED
+							: JOB_RUN_FAILED,
 			.finished_at_ms = (uint64_t)json_integer_value(
 				json_object_get(outcome, "finished_at_ms")),
 			.exit_code = json_is_integer(code) ? (int)json_integer_value(code) : -1,
@@ -79,19 +79,19 @@ int detached_status(int dir_fd, struct detached_status *ret, struct sbx_error *e
 			.timed_out = json_is_true(json_object_get(outcome, "timed_out")),
 		};
 	} else if (!running) {
-		status.state = DETACHED_FAILED;
+		status.state = JOB_RUN_FAILED;
 		status.finished_at_ms = last_write_ms(dir_fd);
 	}
 	*ret = status;
 	return 0;
 }
 
-int detached_wait(int dir_fd, struct sbx_error *err)
+int job_run_wait(int dir_fd, struct sbx_error *err)
 {
-	_cleanup_close_ int lock = openat(dir_fd, DETACHED_LOCK, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int lock = openat(dir_fd, JOB_RUN_LOCK, O_RDONLY | O_CLOEXEC);
 
 	int r = lock < 0 ? negative_errno()
-			 : lock_take(lock, DETACHED_LOCK_QUEUE, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
+			 : lock_take(lock, JOB_RUN_LOCK_QUEUE, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
 	return r < 0 && r != -ENOENT ? cannot_read(r, err) : 0;
 }
 
@@ -108,11 +108,11 @@ static int forward_output(int fd, uint64_t *offset, enum sbx_stream stream, sbx_
 	return r < 0 ? error_errno(err, r, "cannot pass the job's output on") : 0;
 }
 
-int detached_output(int dir_fd, bool follow, sbx_output_fn *output, void *userdata,
-		    struct sbx_error *err)
+int job_run_output(int dir_fd, bool follow, sbx_output_fn *output, void *userdata,
+		   struct sbx_error *err)
 {
-	_cleanup_close_ int out = openat(dir_fd, DETACHED_STDOUT, O_RDONLY | O_CLOEXEC);
-	_cleanup_close_ int errors = openat(dir_fd, DETACHED_STDERR, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int out = openat(dir_fd, JOB_RUN_STDOUT, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int errors = openat(dir_fd, JOB_RUN_STDERR, O_RDONLY | O_CLOEXEC);
 	uint64_t offsets[2] = { 0 };
 
 	for (;; sleep_ms(FOLLOW_PAUSE_MS)) {

@@ -1,5 +1,5 @@
 /* Making the store's rows from the directories, and resolving an id, name or prefix. */
-#include "launcher/state/catalog.h"
+#include "launcher/state/sandbox_rows.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -7,10 +7,10 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "launcher/state/activity.h"
-#include "launcher/state/guard.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
+#include "launcher/state/state_dir.h"
 
 struct sandbox_row sandbox_row_of(const struct sbx_sandbox *sandbox,
 				  const struct lifetime *lifetime, uint64_t used_ms)
@@ -187,7 +187,7 @@ static int match(struct sbx *sbx, const char *ref, struct strv *out, struct sbx_
 	return out->failed ? error_oom(err) : 0;
 }
 
-int catalog_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct sbx_error *err)
+int sandbox_id_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
 

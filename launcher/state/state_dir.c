@@ -1,5 +1,5 @@
 /* Finding the state directory, checking that it is ours alone, and taking its locks. */
-#include "launcher/state/guard.h"
+#include "launcher/state/state_dir.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,8 +8,8 @@
 #include "common/lock.h"
 #include "common/text.h"
 #include "launcher/host/path.h"
-#include "launcher/state/catalog.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/sandbox_rows.h"
 
 enum {
 	KEY_BITS = 28,
@@ -136,8 +136,8 @@ static int take(const struct sbx *sbx, unsigned number, unsigned flags, struct s
 	return take_fd(&fd);
 }
 
-int guard_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
-	       struct sbx_error *err)
+int state_lock_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+		    struct sbx_error *err)
 {
 	return take(sbx, lock_number(kind, key), LOCK_FLAG_WAIT, err);
 }

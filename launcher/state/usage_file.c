@@ -1,5 +1,5 @@
 /* Each command's slot in the usage file. */
-#include "launcher/state/ledger.h"
+#include "launcher/state/usage_file.h"
 
 #include "common/file.h"
 #include "common/lock.h"
@@ -12,12 +12,12 @@ enum {
 	LOCK_FIRST_SLOT,
 };
 
-static int write_entry(const struct ledger *ledger, struct ledger_entry entry)
+static int write_entry(const struct usage_file *usage_file, struct command_usage entry)
 {
-	return pwrite_all(ledger->fd, &entry, sizeof(entry), ledger->slot * sizeof(entry));
+	return pwrite_all(usage_file->fd, &entry, sizeof(entry), usage_file->slot * sizeof(entry));
 }
 
-int ledger_open(int sandbox_dir_fd, struct ledger *out)
+int usage_file_open(int sandbox_dir_fd, struct usage_file *out)
 {
 	out->fd = openat(sandbox_dir_fd, USAGE_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (out->fd < 0)
@@ -30,21 +30,22 @@ int ledger_open(int sandbox_dir_fd, struct ledger *out)
 			break;
 	}
 	if (r == 0)
-		r = write_entry(out, (struct ledger_entry){ 0 });
+		r = write_entry(out, (struct command_usage){ 0 });
 	lock_release(out->fd, LOCK_WHOLE_FILE);
 	return r;
 }
 
-struct ledger_others ledger_begin(const struct ledger *ledger)
+struct others_usage usage_file_lock(const struct usage_file *usage_file)
 {
-	struct ledger_others others = { 0 };
-	struct ledger_entry entry;
+	struct others_usage others = { 0 };
+	struct command_usage entry;
 
-	lock_take(ledger->fd, LOCK_WHOLE_FILE, LOCK_FLAG_WAIT);
-	for (unsigned slot = 0;
-	     pread_full(ledger->fd, &entry, sizeof(entry), slot * sizeof(entry)) == sizeof(entry);
+	lock_take(usage_file->fd, LOCK_WHOLE_FILE, LOCK_FLAG_WAIT);
+	for (unsigned slot = 0; pread_full(usage_file->fd, &entry, sizeof(entry),
+					   slot * sizeof(entry)) == sizeof(entry);
 	     slot++) {
-		if (slot == ledger->slot || lock_is_held(ledger->fd, LOCK_FIRST_SLOT + slot) == 0)
+		if (slot == usage_file->slot ||
+		    lock_is_held(usage_file->fd, LOCK_FIRST_SLOT + slot) == 0)
 			continue;
 		others.sum.memory_bytes += entry.memory_bytes;
 		others.sum.tasks += entry.tasks;
@@ -54,8 +55,8 @@ struct ledger_others ledger_begin(const struct ledger *ledger)
 	return others;
 }
 
-void ledger_end(const struct ledger *ledger, struct ledger_entry own)
+void usage_file_unlock(const struct usage_file *usage_file, struct command_usage own)
 {
-	write_entry(ledger, own);
-	lock_release(ledger->fd, LOCK_WHOLE_FILE);
+	write_entry(usage_file, own);
+	lock_release(usage_file->fd, LOCK_WHOLE_FILE);
 }

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	glob_check(text, NULL);
 
-	if (glob_rules_judge(rules, path, false, NULL) != GLOB_MATCHED)
+	if (glob_rules_match_last(rules, path, false, NULL) != GLOB_MATCHED)
 		return 0;
 	fuzz_check(glob_rules_match(rules, path, false));
 	fuzz_check(glob_rules_reach_below(rules, "", GLOB_REACH_ANY));

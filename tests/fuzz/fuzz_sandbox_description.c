@@ -1,7 +1,7 @@
 /* sandbox.json: whatever is accepted keeps the sandbox's paths inside the state directory. */
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 fuzz_extras = {
   'fuzz_http_request': {'sources': serve_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
-  'fuzz_proxy': {'sources': gate_sources, 'dependencies': [libevent, openssl]},
+  'fuzz_proxy': {'sources': router_sources, 'dependencies': [libevent, openssl]},
   'fuzz_words': {'dependencies': service},
 }
 

@@ -48,7 +48,7 @@ static int build_for_revision(struct index_builder *builder, struct sbx_error *e
 {
 	_cleanup_(revision_clear) struct revision revision = { 0 };
 	const struct git_module *module = NULL;
-	bool remapped = provider_disguises_root(builder->spec->policy);
+	bool remapped = provider_remaps_root(builder->spec->policy);
 	const struct index_reader reader = {
 		.uid = remapped ? NESTED_ROOT_ID : getuid(),
 		.gid = remapped ? NESTED_ROOT_ID : getgid(),

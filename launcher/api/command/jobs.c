@@ -7,20 +7,20 @@
 #include "common/text.h"
 #include "launcher/api/command/child.h"
 #include "launcher/policy/config.h"
-#include "launcher/state/catalog.h"
-#include "launcher/state/guard.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
+#include "launcher/state/sandbox_rows.h"
+#include "launcher/state/state_dir.h"
 
 enum {
 	JOB_DEFAULT_TIMEOUT_MS = 3600000,
 };
 
 static const char *const state_names[] = {
-	[DETACHED_RUNNING] = "running",
-	[DETACHED_FINISHED] = "finished",
-	[DETACHED_KILLED] = "killed",
-	[DETACHED_FAILED] = "failed",
+	[JOB_RUN_RUNNING] = "running",
+	[JOB_RUN_FINISHED] = "finished",
+	[JOB_RUN_KILLED] = "killed",
+	[JOB_RUN_FAILED] = "failed",
 };
 
 static int create(int dir_fd, const char *name)
@@ -34,9 +34,9 @@ static int create(int dir_fd, const char *name)
 static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *command, int dir_fd,
 		     struct sbx_error *err)
 {
-	_cleanup_close_ int lock = create(dir_fd, DETACHED_LOCK), input = -1;
-	_cleanup_close_ int out = create(dir_fd, DETACHED_STDOUT);
-	_cleanup_close_ int errors = create(dir_fd, DETACHED_STDERR);
+	_cleanup_close_ int lock = create(dir_fd, JOB_RUN_LOCK), input = -1;
+	_cleanup_close_ int out = create(dir_fd, JOB_RUN_STDOUT);
+	_cleanup_close_ int errors = create(dir_fd, JOB_RUN_STDERR);
 	pid_t pid;
 
 	if (sandbox->sbx->spawner)
@@ -44,10 +44,10 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 
 	int r = lock < 0 ? lock : out < 0 ? out : errors;
 	if (r >= 0)
-		r = lock_take(lock, DETACHED_LOCK_QUEUE, LOCK_FLAG_WAIT);
+		r = lock_take(lock, JOB_RUN_LOCK_QUEUE, LOCK_FLAG_WAIT);
 	if (r >= 0)
-		r = lock_take(lock, DETACHED_LOCK_ALIVE, 0);
-	if (r >= 0 && mkfifoat(dir_fd, DETACHED_CONTROL, 0600) < 0)
+		r = lock_take(lock, JOB_RUN_LOCK_ALIVE, 0);
+	if (r >= 0 && mkfifoat(dir_fd, JOB_RUN_CONTROL, 0600) < 0)
 		r = negative_errno();
 	if (r < 0)
 		return error_errno(err, r, "cannot create the job's files");
@@ -79,33 +79,33 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 static int kill_job(int dir_fd, struct sbx_error *err)
 {
 	const uint8_t request = SUPERVISOR_KILL;
-	struct detached_status status;
+	struct job_run_status status;
 
-	int r = detached_status(dir_fd, &status, err);
-	if (r < 0 || status.state != DETACHED_RUNNING)
+	int r = job_run_status(dir_fd, &status, err);
+	if (r < 0 || status.state != JOB_RUN_RUNNING)
 		return r;
 
 	/* Open for reading too, so that there is no SIGPIPE if it has just ended. */
 	_cleanup_close_ int control =
-		openat(dir_fd, DETACHED_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+		openat(dir_fd, JOB_RUN_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	r = control < 0 ? negative_errno() : write_all(control, &request, sizeof(request));
 	if (r < 0)
 		return error_errno(err, r, "cannot reach the job's supervisor");
 
-	r = detached_wait(dir_fd, err);
+	r = job_run_wait(dir_fd, err);
 	if (r >= 0)
-		r = detached_status(dir_fd, &status, err);
-	return r < 0 ? r : status.state == DETACHED_KILLED;
+		r = job_run_status(dir_fd, &status, err);
+	return r < 0 ? r : status.state == JOB_RUN_KILLED;
 }
 
 /* While the job runs, or after it failed, the result holds just the output so far. */
 static int read_result(int dir_fd, struct sbx_result **ret, struct sbx_error *err)
 {
-	_cleanup_close_ int out = openat(dir_fd, DETACHED_STDOUT, O_RDONLY | O_CLOEXEC);
-	_cleanup_close_ int errors = openat(dir_fd, DETACHED_STDERR, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int out = openat(dir_fd, JOB_RUN_STDOUT, O_RDONLY | O_CLOEXEC);
+	_cleanup_close_ int errors = openat(dir_fd, JOB_RUN_STDERR, O_RDONLY | O_CLOEXEC);
 	_cleanup_json_ json_t *outcome = NULL;
 
-	int r = detached_read_outcome(dir_fd, &outcome, err);
+	int r = job_run_read_outcome(dir_fd, &outcome, err);
 	return r < 0 ? r : result_new(outcome, (const int[]){ out, errors }, ret, err);
 }
 
@@ -114,7 +114,8 @@ static int count_running(struct sbx *sbx, const char *plugin, struct sbx_error *
 {
 	_cleanup_rows_ struct store_rows rows = { 0 };
 	_cleanup_free_ char *prefix = text_format("%s_", plugin);
-	const struct job_filter filter = { .sandbox_prefix = prefix, .unsettled_at_ms = wall_ms() };
+	const struct job_filter filter = { .sandbox_prefix = prefix,
+					   .running_or_expired_at_ms = wall_ms() };
 	int count = 0;
 
 	int r = prefix ? job_rows_match(sbx, filter, &rows, err) : error_oom(err);
@@ -123,19 +124,20 @@ static int count_running(struct sbx *sbx, const char *plugin, struct sbx_error *
 
 		r = job_open(sbx, &rows.jobs[i], true, &job, err);
 		count += r == JOB_STARTING ||
-			 (r == JOB_PRESENT && job.status.state == DETACHED_RUNNING);
+			 (r == JOB_PRESENT && job.status.state == JOB_RUN_RUNNING);
 	}
 	return r < 0 ? r : count;
 }
 
-/* Stores the job's row if there is room. Returns its GUARD_JOB, by which it counts as running. */
+/* Stores the job's row if there is room. Returns its STATE_LOCK_JOB, by which it counts as running.
+ */
 static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsigned max_running,
 		   struct sbx_error *err)
 {
 	const char *plugin = sandbox->spec.policy->plugin;
 	struct sbx *sbx = sandbox->sbx;
 
-	_cleanup_close_ int count_lock = guard_take(sbx, GUARD_JOB_COUNT, plugin, err);
+	_cleanup_close_ int count_lock = state_lock_take(sbx, STATE_LOCK_JOB_COUNT, plugin, err);
 	int running = count_lock < 0 ? count_lock : count_running(sbx, plugin, err);
 	if (running < 0)
 		return running;
@@ -145,7 +147,7 @@ static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsig
 				 "wait for one, or kill one",
 				 plugin, running, max_running);
 
-	_cleanup_close_ int job_lock = guard_take(sbx, GUARD_JOB, row->id, err);
+	_cleanup_close_ int job_lock = state_lock_take(sbx, STATE_LOCK_JOB, row->id, err);
 	int r = job_lock < 0 ? job_lock : store_put_job(sbx->store, row, err);
 	return r < 0 ? r : take_fd(&job_lock);
 }
@@ -208,7 +210,7 @@ static int find_job(struct sbx *sbx, const char *ref, struct job *out, struct sb
 
 static json_t *describe_job(const struct job *job)
 {
-	const struct detached_status *status = &job->status;
+	const struct job_run_status *status = &job->status;
 
 	return json_pack("{ss ss sO ss sI so so so sb}", "id", job->id, "sandbox", job->sandbox,
 			 "argv", job->argv, "status", state_names[status->state], "started_at_ms",
@@ -225,7 +227,7 @@ int sbx_jobs(struct sbx *sbx, const char *sandbox_ref, char **ret_json, struct s
 	_cleanup_json_ json_t *list = json_array();
 	_cleanup_free_ char *sandbox_id = NULL;
 
-	int r = sandbox_ref ? catalog_resolve(sbx, sandbox_ref, &sandbox_id, err) : 0;
+	int r = sandbox_ref ? sandbox_id_resolve(sbx, sandbox_ref, &sandbox_id, err) : 0;
 	if (r >= 0)
 		r = job_rows_match(sbx, (struct job_filter){ .sandbox_prefix = sandbox_id }, &rows,
 				   err);
@@ -264,7 +266,7 @@ int sbx_job_output(struct sbx *sbx, const char *job_id, bool follow, sbx_output_
 	_cleanup_job_ struct job job = JOB_INIT;
 
 	int r = find_job(sbx, job_id, &job, err);
-	return r < 0 ? r : detached_output(job.run_fd, follow, output, userdata, err);
+	return r < 0 ? r : job_run_output(job.run_fd, follow, output, userdata, err);
 }
 
 int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
@@ -274,13 +276,13 @@ int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 
 	int r = find_job(sbx, job_id, &job, err);
 	if (r >= 0)
-		r = detached_wait(job.run_fd, err);
+		r = job_run_wait(job.run_fd, err);
 	if (r >= 0)
-		r = detached_status(job.run_fd, &job.status, err);
+		r = job_run_status(job.run_fd, &job.status, err);
 	if (r < 0)
 		return r;
 
-	if (job.status.state == DETACHED_FAILED)
+	if (job.status.state == JOB_RUN_FAILED)
 		return error_set(err, -EIO,
 				 "%s has no result: its supervisor or its sandbox went away; "
 				 "`sbxctl output` shows how far it came",
@@ -294,12 +296,12 @@ int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sb
 
 	int r = find_job(sbx, job_id, &job, err);
 	int signalled = r < 0 ? r : kill_job(job.run_fd, err);
-	r = signalled < 0 ? signalled : detached_status(job.run_fd, &job.status, err);
+	r = signalled < 0 ? signalled : job_run_status(job.run_fd, &job.status, err);
 	if (r < 0)
 		return r;
 
 	/* It may have ended by itself in the same moment. */
-	bool killed = signalled && job.status.state == DETACHED_KILLED;
+	bool killed = signalled && job.status.state == JOB_RUN_KILLED;
 	_cleanup_json_ json_t *report =
 		json_pack("{ss sb ss ss*}", "job_id", job.id, "killed", killed, "status",
 			  state_names[job.status.state], "reason",

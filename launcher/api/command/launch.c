@@ -11,13 +11,13 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/api/command/git_prepare.h"
-#include "launcher/api/workspace/keeper_start.h"
-#include "launcher/ipc/net.h"
+#include "launcher/api/workspace/attach.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 
 /* Returns the supervisor's socket. */
 static int spawn_helpers(struct sbx_sandbox *sandbox, const struct launch *launch,
-			 struct keeper_request *request, pid_t *ret_pid, struct sbx_error *err)
+			 struct keeper_attachment *request, pid_t *ret_pid, struct sbx_error *err)
 {
 	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
 	if (lock < 0)
@@ -100,7 +100,8 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		 struct launch *launch, pid_t *ret_pid, struct sbx_error *err)
 {
-	_cleanup_(keeper_request_clear) struct keeper_request request = KEEPER_REQUEST_INIT;
+	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
+		KEEPER_ATTACHMENT_INIT;
 	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
 	pid_t pid = 0;
 

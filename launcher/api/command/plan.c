@@ -2,7 +2,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/api/command/launch.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/policy/boundary.h"
 

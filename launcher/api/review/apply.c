@@ -136,7 +136,7 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "nothing was applied: cannot write the undo record");
 
-	r = tree_detach(apply->workspace.tree, err);
+	r = tree_copy_moved(apply->workspace.tree, err);
 	if (r >= 0)
 		r = tree_sync(apply->workspace.tree, err);
 	if (r < 0)

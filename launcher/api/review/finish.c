@@ -7,7 +7,7 @@
 
 #include "common/text.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 
 int open_base_update(const struct undo_record *record, struct host_update *out,
 		     struct sbx_error *err)
@@ -136,7 +136,7 @@ int finish_pending(const struct undo_dir *dir, const char *id, struct sbx_error 
 	return undo_dir_for_each(dir, false, finish_one, &id, err);
 }
 
-void review_recover(struct sbx *sbx)
+void finish_crashed_applies(struct sbx *sbx)
 {
 	_cleanup_undo_dir_ struct undo_dir dir = UNDO_DIR_INIT;
 

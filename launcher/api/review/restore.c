@@ -74,8 +74,8 @@ static int copy_whole(const struct sandbox_spec *origin, const char *upper, stru
 	return r < 0 ? r : tree_fork(tree, upper, err);
 }
 
-int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
-			  bool clean, struct sbx_error *err)
+int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+			   bool clean, struct sbx_error *err)
 {
 	_cleanup_free_ char *from = path_join(origin->dir, SANDBOX_UPPER);
 	_cleanup_free_ char *to = path_join(fork->dir, SANDBOX_UPPER);

@@ -5,24 +5,24 @@
 #include "launcher/state/sandbox.h"
 
 /* 1 if `status` would list anything, else 0. For an untouched workspace it is one stat(). */
-int review_has_changes(const struct sandbox_spec *spec, struct sbx_error *err);
+int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err);
 
 /* {"added", "modified", "deleted", "type_changed", "ignored"}: how many paths of each kind. */
-int review_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err);
+int sandbox_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err);
 
 /*
  * Gives the new sandbox @fork, whose directory exists, the workspace of @origin: all of it, or with
  * @clean only what `status` lists. The caller holds sandbox_take_exclusive() of @origin.
  */
-int review_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
-			  bool clean, struct sbx_error *err);
+int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+			   bool clean, struct sbx_error *err);
 
 /*
  * Finishes or reverts each apply or undo whose process died; with none, it is one system call. It
  * may call sbx_find(), so @sbx must be ready for use. What it did, or could not do, goes to the
  * reporter.
  */
-void review_recover(struct sbx *sbx);
+void finish_crashed_applies(struct sbx *sbx);
 
 /* Removes the undo records that are over a day old, and returns how many there were. */
-int review_expire_undo(struct sbx *sbx, bool dry_run, struct sbx_error *err);
+int remove_expired_undo_records(struct sbx *sbx, bool dry_run, struct sbx_error *err);

@@ -101,7 +101,7 @@ static int collect_all(const struct sandbox_spec *spec, struct workspace_access 
 						 : workspace_read_changes(spec, NULL, 0, out, err);
 }
 
-int review_has_changes(const struct sandbox_spec *spec, struct sbx_error *err)
+int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err)
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
@@ -118,7 +118,7 @@ static json_int_t count_kind(const struct changes *changes, enum sbx_change_kind
 	return count;
 }
 
-int review_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err)
+int sandbox_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err)
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 

@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 
 /* How well a record matches a reference. As for sandboxes, an id beats a name, then a prefix. */
 enum ref_match {
@@ -128,7 +128,7 @@ static int undo(struct undo_record *record, const struct workspace_access *works
 		r = conflicts_to_error(&update.conflicts,
 				       "undo never overwrites a later edit; revert it first", err);
 	if (r >= 0 && workspace->tree)
-		r = tree_detach(workspace->tree, err);
+		r = tree_copy_moved(workspace->tree, err);
 	if (r < 0)
 		return r;
 
@@ -178,7 +178,7 @@ static int expire(struct undo_record *record, void *data, struct sbx_error *err)
 	return expiry->dry_run ? 0 : undo_record_remove(record, err);
 }
 
-int review_expire_undo(struct sbx *sbx, bool dry_run, struct sbx_error *err)
+int remove_expired_undo_records(struct sbx *sbx, bool dry_run, struct sbx_error *err)
 {
 	_cleanup_undo_dir_ struct undo_dir dir = UNDO_DIR_INIT;
 	struct undo_expiry expiry = { .dry_run = dry_run };

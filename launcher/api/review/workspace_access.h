@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/change/changes.h"
-#include "launcher/api/workspace/halt.h"
+#include "launcher/api/workspace/exclusive.h"
 #include "launcher/state/sandbox.h"
 
 /* It points into itself, so it cannot be moved. */

@@ -16,11 +16,11 @@
 #include "common/subtree.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
-#include "launcher/state/catalog.h"
+#include "launcher/state/description.h"
 #include "launcher/state/git_layout.h"
-#include "launcher/state/guard.h"
-#include "launcher/state/handle.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/sandbox_rows.h"
+#include "launcher/state/state_dir.h"
 
 struct create_request {
 	const struct sbx_options *options;
@@ -137,7 +137,7 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
-		r = review_fork_workspace(origin, spec, clean, err);
+		r = sandbox_fork_workspace(origin, spec, clean, err);
 	return r < 0 ? r : sandbox_write_description(sandbox, &sandbox->lifetime, 0, err);
 }
 
@@ -147,7 +147,7 @@ static int make(struct sbx_sandbox *sandbox, const struct create_request *reques
 	struct sbx *sbx = sandbox->sbx;
 	const char *id = sandbox->spec.id;
 
-	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, id, err);
 	if (lock < 0)
 		return lock;
 	if (faccessat(sbx->sandboxes_fd, id, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
@@ -241,7 +241,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 		return r;
 
 	if (request->name) {
-		name_lock = guard_take(sbx, STATE_LOCK_NAME, request->name, err);
+		name_lock = state_lock_take(sbx, STATE_LOCK_NAME, request->name, err);
 		r = name_lock < 0 ? name_lock : check_name(sandbox, request, ret, err);
 		if (r != 0)
 			return r < 0 ? r : 0;

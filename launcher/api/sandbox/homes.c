@@ -7,8 +7,8 @@
 #include "common/subtree.h"
 #include "common/text.h"
 #include "launcher/state/activity.h"
-#include "launcher/state/catalog.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
+#include "launcher/state/sandbox_rows.h"
 
 /* Sorted. A directory that is not there has none. */
 static int list_sorted(const struct sbx *sbx, const char *path, struct strv *out,

@@ -4,7 +4,7 @@
 #include "common/name.h"
 #include "common/text.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/guard.h"
+#include "launcher/state/state_dir.h"
 #include "store/store.h"
 
 DEFINE_CLEANUP(struct sbx *, sbx_close)
@@ -32,7 +32,7 @@ int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err)
 
 	sbx->reporter.notice = keep_early_notice;
 	sbx->reporter.notice_data = &sbx->early_notices;
-	review_recover(sbx);
+	finish_crashed_applies(sbx);
 	sbx->reporter = (struct reporter){ 0 };
 
 	*ret = TAKE_PTR(sbx);

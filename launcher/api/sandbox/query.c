@@ -9,10 +9,10 @@
 #include "launcher/host/cgroup.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/activity.h"
-#include "launcher/state/catalog.h"
 #include "launcher/state/denials.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/sandbox_rows.h"
 
 static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
 
@@ -20,7 +20,7 @@ int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct 
 {
 	_cleanup_free_ char *id = NULL;
 
-	int r = catalog_resolve(sbx, ref, &id, err);
+	int r = sandbox_id_resolve(sbx, ref, &id, err);
 	if (r < 0)
 		return r;
 	return sandbox_load(sbx, id, ret, err);
@@ -141,7 +141,7 @@ static json_t *describe_changes(const struct sbx_sandbox *sandbox)
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 	json_t *changes = NULL;
 
-	if (review_count_changes(&sandbox->spec, &changes, &problem) < 0)
+	if (sandbox_count_changes(&sandbox->spec, &changes, &problem) < 0)
 		report_notice(&sandbox->sbx->reporter, "cannot count the changes: %s",
 			      sbx_error_message(&problem));
 	return changes ? changes : json_null();

@@ -9,19 +9,19 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/catalog.h"
 #include "launcher/state/containers.h"
+#include "launcher/state/description.h"
 #include "launcher/state/git_refs.h"
-#include "launcher/state/guard.h"
-#include "launcher/state/handle.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/sandbox_rows.h"
+#include "launcher/state/state_dir.h"
 
 int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
 	if (sandbox->lifetime.discard || sandbox->spec.policy->base_kind == BASE_EMPTY)
 		return 0;
 
-	int changes = review_has_changes(&sandbox->spec, err);
+	int changes = sandbox_has_changes(&sandbox->spec, err);
 	int commits = changes < 0 ? changes : sandbox_git_has_commits(sandbox, err);
 	if (commits < 0)
 		return commits;
@@ -90,11 +90,11 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 	_cleanup_free_ char *id = NULL;
 
-	int r = catalog_resolve(sbx, ref, &id, err);
+	int r = sandbox_id_resolve(sbx, ref, &id, err);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, id, err);
 	if (lock < 0)
 		return lock;
 
@@ -178,7 +178,7 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 		return r;
 
 	_cleanup_close_ int lock =
-		guard_take(sandbox->sbx, STATE_LOCK_SANDBOX, sandbox->spec.id, err);
+		state_lock_take(sandbox->sbx, STATE_LOCK_SANDBOX, sandbox->spec.id, err);
 	r = lock < 0 ? lock : dispose(sandbox, flags, err);
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	sandbox_replace_fd(sandbox, &sandbox->owner_lock, -1);

@@ -1,7 +1,7 @@
 /* Removing a sandbox: on request (remove.c), or once nobody wants it (sweep.c). */
 #pragma once
 
-#include "launcher/api/workspace/halt.h"
+#include "launcher/api/workspace/exclusive.h"
 #include "launcher/state/activity.h"
 
 /*

@@ -14,11 +14,11 @@
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/sweeper.h"
-#include "launcher/state/catalog.h"
-#include "launcher/state/guard.h"
-#include "launcher/state/handle.h"
+#include "launcher/state/description.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
+#include "launcher/state/sandbox_rows.h"
+#include "launcher/state/state_dir.h"
 
 enum {
 	/* How soon a background sweep comes back to what was busy or could not be removed. */
@@ -200,7 +200,7 @@ int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err)
 {
 	struct sweep_decision decision;
 
-	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SANDBOX, id, err);
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, id, err);
 	if (lock < 0)
 		return lock;
 
@@ -285,7 +285,7 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 		return r;
 
 	/* One at a time, so that when this one returns, no other is still half way. */
-	_cleanup_close_ int lock = guard_take(sbx, STATE_LOCK_SWEEP, "", err);
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SWEEP, "", err);
 	if (lock < 0)
 		return lock;
 	if (!dry_run && !sbx->plugin)
@@ -293,7 +293,7 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 
 	r = sweep_sandboxes(&sweep, report, err);
 	int jobs = r < 0 ? r : jobs_expire(sbx, dry_run, err);
-	int undo_records = jobs < 0 ? jobs : review_expire_undo(sbx, dry_run, err);
+	int undo_records = jobs < 0 ? jobs : remove_expired_undo_records(sbx, dry_run, err);
 	if (undo_records < 0)
 		return undo_records;
 

@@ -2,12 +2,12 @@
  * Attaching to a sandbox's keeper, and starting one if there is none. SANDBOX_LOCK_START makes sure
  * that only one caller starts it; that caller holds the lock until the keeper and the ports are up.
  */
-#include "launcher/api/workspace/keeper_start.h"
+#include "launcher/api/workspace/attach.h"
 
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/spawn.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/state/host_mount.h"
 
@@ -20,8 +20,8 @@ enum {
  * The caller holds SANDBOX_LOCK_START, and has found no keeper. With @mount_dir, the host sees the
  * workspace there, and the keeper stays until it is stopped.
  */
-static int start(struct sbx_sandbox *sandbox, const char *mount_dir, struct keeper_request *request,
-		 struct sbx_error *err)
+static int start(struct sbx_sandbox *sandbox, const char *mount_dir,
+		 struct keeper_attachment *request, struct sbx_error *err)
 {
 	int linger_ms = mount_dir ? KEEPER_LINGER_FOREVER : sandbox->owned ? 0 : KEEPER_LINGER_MS;
 	_cleanup_free_ char *own_dir = NULL;
@@ -44,7 +44,7 @@ static int start(struct sbx_sandbox *sandbox, const char *mount_dir, struct keep
 	return request->socket < 0 ? request->socket : 0;
 }
 
-int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
+int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *out,
 			struct sbx_error *err)
 {
 	int r = 0;
@@ -67,7 +67,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
 	return r;
 }
 
-static int receive_link(struct sbx_sandbox *sandbox, struct keeper_request *request,
+static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 			struct keeper_link *out, struct sbx_error *err)
 {
 	int r = keeper_receive_link(request->socket, out, err);
@@ -92,14 +92,14 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_request *requ
 	return 0;
 }
 
-int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *request,
+int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 			 struct keeper_link *out, struct sbx_error *err)
 {
 	for (int tries = 1;; tries++) {
 		bool ours = request->starter != 0;
 
 		int r = receive_link(sandbox, request, out, err);
-		keeper_request_clear(request);
+		keeper_attachment_clear(request);
 		if (r != -EPIPE || ours || tries == ATTACH_TRIES)
 			return r;
 
@@ -110,7 +110,7 @@ int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *req
 	}
 }
 
-void keeper_request_clear(struct keeper_request *request)
+void keeper_attachment_clear(struct keeper_attachment *request)
 {
 	closep(&request->socket);
 	closep(&request->start_lock);
@@ -121,7 +121,8 @@ void keeper_request_clear(struct keeper_request *request)
 
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err)
 {
-	_cleanup_(keeper_request_clear) struct keeper_request request = KEEPER_REQUEST_INIT;
+	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
+		KEEPER_ATTACHMENT_INIT;
 
 	int r = keeper_attach_begin(sandbox, &request, err);
 	return r < 0 ? r : keeper_attach_finish(sandbox, &request, out, err);
@@ -129,7 +130,8 @@ int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct s
 
 int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
 {
-	_cleanup_(keeper_request_clear) struct keeper_request request = KEEPER_REQUEST_INIT;
+	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
+		KEEPER_ATTACHMENT_INIT;
 	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
 
 	request.start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);

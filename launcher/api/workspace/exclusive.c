@@ -2,12 +2,12 @@
  * `stop`, and getting a sandbox to oneself. The locks are taken in one order: queue, command,
  * start, writer.
  */
-#include "launcher/api/workspace/halt.h"
+#include "launcher/api/workspace/exclusive.h"
 
 #include "common/clock.h"
 #include "common/lock.h"
+#include "launcher/api/workspace/attach.h"
 #include "launcher/api/workspace/files.h"
-#include "launcher/api/workspace/keeper_start.h"
 
 enum {
 	MAX_END_WAIT_MS = 60000,

@@ -17,7 +17,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "common/walk.h"
-#include "launcher/api/workspace/keeper_start.h"
+#include "launcher/api/workspace/attach.h"
 #include "launcher/state/denials.h"
 
 enum {

@@ -3,9 +3,9 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/api/workspace/attach.h"
+#include "launcher/api/workspace/exclusive.h"
 #include "launcher/api/workspace/files.h"
-#include "launcher/api/workspace/halt.h"
-#include "launcher/api/workspace/keeper_start.h"
 
 static int check_mount_point(const struct sandbox_spec *spec, const char *dir,
 			     struct sbx_error *err)

@@ -81,7 +81,7 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
 		return error_errno(err, r, "cannot confine the command");
 
 	r = filter_load((start->flags & INIT_NESTED ? FILTER_ALLOW_NESTING : 0) |
-				(start->flags & INIT_COUNT_FORKS ? FILTER_GATE_FORKS : 0) |
+				(start->flags & INIT_COUNT_FORKS ? FILTER_NOTIFY_FORKS : 0) |
 				(start->file_size_limit > 0 ? FILTER_NO_FALLOCATE : 0),
 			ret_listener);
 	if (r == -EBUSY)

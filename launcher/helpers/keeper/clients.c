@@ -98,7 +98,7 @@ static int answer_socket(const struct keeper_client *client, int family)
 static int answer_disk(struct keeper *keeper, const struct keeper_client *client,
 		       uint64_t outside_bytes)
 {
-	server_charge(keeper->server, outside_bytes);
+	server_set_outside_usage(keeper->server, outside_bytes);
 
 	struct server_usage usage = server_usage(keeper->server);
 	return keeper_answer_disk(client->fd,

@@ -6,7 +6,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/helpers/proxy/connection.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/state/denials.h"
 
 /* Sends the proxy's own response, and then closes the connection. */

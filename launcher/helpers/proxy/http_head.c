@@ -183,7 +183,7 @@ void http_append_fields(struct buffer *out, const struct http_head *head, const 
 	for (size_t i = 0; i < head->field_count; i++) {
 		const struct http_field *field = &head->fields[i];
 
-		if (!http_field_is_the_proxys(field->name) &&
+		if (!http_field_is_set_by_proxy(field->name) &&
 		    !http_connection_has(head, field->name) &&
 		    !(except && strcasecmp(field->name, except) == 0))
 			buffer_printf(out, "%s: %s\r\n", field->name, field->value);

@@ -1,7 +1,7 @@
 # What the proxy decides, apart from how it moves bytes. Tests link these by themselves.
-gate_sources = files('router.c', 'http_body.c', 'http_head.c', 'upstream.c')
+router_sources = files('router.c', 'http_body.c', 'http_head.c', 'upstream.c')
 
-proxy_sources = gate_sources + files(
+proxy_sources = router_sources + files(
   'async_socket.c', 'connect.c', 'connection.c', 'copier.c', 'egress.c', 'main.c',
   'system_' + system + '.c',
 )

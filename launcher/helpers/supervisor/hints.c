@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 
 enum {
 	MAX_HINTS = 3,

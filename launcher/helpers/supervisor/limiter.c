@@ -57,7 +57,7 @@ static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_
 	if (limiter->keeper < 0)
 		limiter->keeper = keeper_connect(limiter->launch->dir_fd);
 	if (limiter->keeper >= 0 &&
-	    keeper_trade_disk_usage(limiter->keeper, outside, KEEPER_TIMEOUT_MS, usage) < 0)
+	    keeper_exchange_disk_usage(limiter->keeper, outside, KEEPER_TIMEOUT_MS, usage) < 0)
 		closep(&limiter->keeper);
 }
 
@@ -93,7 +93,7 @@ static int start_disk(struct limiter *limiter)
 		return limiter->keeper;
 
 	limiter->disk_low_mark = disk_outside_workspace(limiter);
-	int r = keeper_trade_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
+	int r = keeper_exchange_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
 	if (r == 0)
 		limiter->refusals_before = workspace.refusals;
 	return r;
@@ -131,7 +131,7 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 	if (limiter->cgroup)
 		limiter->events_before = cgroup_events(limiter->cgroup);
 
-	int r = measures_usage(limiter) ? ledger_open(launch->dir_fd, &limiter->usage_file) : 0;
+	int r = measures_usage(limiter) ? usage_file_open(launch->dir_fd, &limiter->usage_file) : 0;
 	if (r == 0)
 		r = start_disk(limiter);
 	if (r < 0)
@@ -152,14 +152,14 @@ bool limiter_may_fork(struct limiter *limiter)
 		return true;
 
 	/* We hear of forks but not of exits, so our count only grows. Recount at the limit. */
-	uint64_t others = ledger_begin(&limiter->usage_file).sum.tasks;
+	uint64_t others = usage_file_lock(&limiter->usage_file).sum.tasks;
 	if (limiter->own.tasks + others >= limit)
 		limiter->own.tasks = meter_tasks(limiter->proc_fd);
 
 	bool allowed = limiter->own.tasks + others < limit;
 	limiter->own.tasks += allowed;
 	limiter->forked = true;
-	ledger_end(&limiter->usage_file, limiter->own);
+	usage_file_unlock(&limiter->usage_file, limiter->own);
 
 	if (!allowed)
 		note_limit(limiter, "pids", false);
@@ -183,10 +183,10 @@ bool limiter_may_make_namespace(const struct limiter *limiter, const char *call)
 static bool check_memory_and_pids(struct limiter *limiter)
 {
 	const struct limits *limits = limiter->limits;
-	struct ledger_entry *own = &limiter->own;
+	struct command_usage *own = &limiter->own;
 
-	struct ledger_others others = ledger_begin(&limiter->usage_file);
-	ledger_end(&limiter->usage_file, *own);
+	struct others_usage others = usage_file_lock(&limiter->usage_file);
+	usage_file_unlock(&limiter->usage_file, *own);
 
 	uint64_t taken = others.sum.memory_bytes;
 	uint64_t room = taken < limits->memory_bytes ? limits->memory_bytes - taken : 0;
@@ -198,8 +198,8 @@ static bool check_memory_and_pids(struct limiter *limiter)
 		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;
 	limiter->forked = false;
 
-	others = ledger_begin(&limiter->usage_file);
-	ledger_end(&limiter->usage_file, *own);
+	others = usage_file_lock(&limiter->usage_file);
+	usage_file_unlock(&limiter->usage_file, *own);
 	return limits->memory_bytes &&
 	       own->memory_bytes + others.sum.memory_bytes > limits->memory_bytes &&
 	       own->memory_bytes >= others.largest_memory && note_limit(limiter, "memory", true);

@@ -9,7 +9,7 @@
 #include "launcher/helpers/supervisor/meter.h"
 #include "launcher/helpers/supervisor/runner.h"
 #include "launcher/host/cgroup.h"
-#include "launcher/state/ledger.h"
+#include "launcher/state/usage_file.h"
 
 /* Starts zeroed. */
 struct limiter {
@@ -23,9 +23,9 @@ struct limiter {
 
 	char *cgroup; /* NULL: memory and pids are measured */
 	struct cgroup_events events_before;
-	struct ledger usage_file;
-	struct ledger_entry own; /* its tasks are an upper bound */
-	bool forked;		 /* since the last check */
+	struct usage_file usage_file;
+	struct command_usage own; /* its tasks are an upper bound */
+	bool forked;		  /* since the last check */
 	struct unlinked_files unlinked;
 
 	int keeper; /* a connection of its own, for the disk limit */

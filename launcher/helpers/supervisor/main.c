@@ -47,7 +47,7 @@ static int set_up_signals(void)
 
 static int detach(struct supervisor *supervisor, struct sbx_error *err)
 {
-	supervisor->requests = openat(supervisor->launch.job_dir_fd, DETACHED_CONTROL,
+	supervisor->requests = openat(supervisor->launch.job_dir_fd, JOB_RUN_CONTROL,
 				      O_RDWR | O_NONBLOCK | O_CLOEXEC);
 
 	pid_t pid = supervisor->requests < 0 ? -1 : fork();
@@ -142,7 +142,7 @@ static int report(const struct supervisor *supervisor, json_t *outcome)
 		return message_send(SUPERVISOR_FD_LIBRARY, outcome, NULL, 0);
 
 	int r = json_to_text(outcome, &text, NULL);
-	return r < 0 ? r : write_file_at(job_dir, DETACHED_OUTCOME, text, strlen(text), 0600, 0);
+	return r < 0 ? r : write_file_at(job_dir, JOB_RUN_OUTCOME, text, strlen(text), 0600, 0);
 }
 
 static int supervise(struct supervisor *supervisor)

@@ -13,12 +13,12 @@
 #include "launcher/helpers/supervisor/limiter.h"
 #include "launcher/host/confine/filter.h"
 
-static enum referred_call identify(const struct seccomp_data *data)
+static enum notified_call identify(const struct seccomp_data *data)
 {
-	for (const struct referral *row = filter_referrals; row->arch; row++)
+	for (const struct notified_syscall *row = filter_notified_syscalls; row->arch; row++)
 		if (row->arch == data->arch && row->number == data->nr)
 			return row->call;
-	return REFERRED_UNKNOWN;
+	return NOTIFIED_UNKNOWN;
 }
 
 /*
@@ -51,19 +51,19 @@ static void restart_after_sigchld(int listener, const struct seccomp_notif *call
 static int decide(int listener, const struct seccomp_notif *call, struct limiter *limiter)
 {
 	switch (identify(&call->data)) {
-	case REFERRED_SIGACTION:
+	case NOTIFIED_SIGACTION:
 		restart_after_sigchld(listener, call);
 		return 0;
-	case REFERRED_UNSHARE:
+	case NOTIFIED_UNSHARE:
 		return limiter_may_make_namespace(limiter, "unshare") ? 0 : -EPERM;
-	case REFERRED_CLONE:
+	case NOTIFIED_CLONE:
 		if ((call->data.args[CLONE_FLAGS_ARGUMENT] & NAMESPACE_FLAGS) &&
 		    !limiter_may_make_namespace(limiter, "clone"))
 			return -EPERM;
 		return limiter_may_fork(limiter) ? 0 : -EAGAIN;
-	case REFERRED_FORK:
+	case NOTIFIED_FORK:
 		return limiter_may_fork(limiter) ? 0 : -EAGAIN;
-	case REFERRED_UNKNOWN:
+	case NOTIFIED_UNKNOWN:
 		break;
 	}
 	return -EPERM;

@@ -47,7 +47,7 @@ int filter_load(unsigned id, int *ret_listener)
 	 * A process has one listener at most, and a container manager (or WSL) may have taken it.
 	 * Calls that would notify then fail by themselves, which is all that a refusal needs.
 	 */
-	if (fd == -EBUSY && !(id & FILTER_GATE_FORKS))
+	if (fd == -EBUSY && !(id & FILTER_NOTIFY_FORKS))
 		return load(program, 0);
 	if (fd < 0)
 		return fd;

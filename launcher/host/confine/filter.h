@@ -19,7 +19,7 @@
 enum filter_id {
 	FILTER_COMMAND = 0,
 	FILTER_ALLOW_NESTING = 1 << 0,
-	FILTER_GATE_FORKS = 1 << 1,
+	FILTER_NOTIFY_FORKS = 1 << 1,
 	FILTER_NO_FALLOCATE = 1 << 2,
 
 	FILTER_KEEPER = 1 << 3,
@@ -29,22 +29,22 @@ enum filter_id {
 
 extern const struct sock_fprog filter_programs[FILTER_COUNT];
 
-enum referred_call {
-	REFERRED_UNKNOWN,
-	REFERRED_CLONE,
-	REFERRED_FORK,
-	REFERRED_UNSHARE,
-	REFERRED_SIGACTION,
+enum notified_call {
+	NOTIFIED_UNKNOWN,
+	NOTIFIED_CLONE,
+	NOTIFIED_FORK,
+	NOTIFIED_UNSHARE,
+	NOTIFIED_SIGACTION,
 };
 
 /* The calls that may notify, by each entry point's numbers. An arch of 0 ends the list. */
-struct referral {
+struct notified_syscall {
 	uint32_t arch;
 	int number;
-	enum referred_call call;
+	enum notified_call call;
 };
 
-extern const struct referral filter_referrals[];
+extern const struct notified_syscall filter_notified_syscalls[];
 
 /*
  * Sets no_new_privs and loads a filter. If it notifies a supervisor of calls, *@ret_listener is the

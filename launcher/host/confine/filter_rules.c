@@ -139,7 +139,7 @@ static void add_command_rules(scmp_filter_ctx filter, unsigned traits)
 	refuse_socket_families(filter, "socket");
 	refuse_socket_families(filter, "socketpair");
 
-	if (traits & FILTER_GATE_FORKS) {
+	if (traits & FILTER_NOTIFY_FORKS) {
 		add_each(filter, SCMP_ACT_NOTIFY, "clone fork vfork");
 		add_when(filter, SCMP_ACT_NOTIFY, "rt_sigaction", INT_IS(0, SIGCHLD));
 	}
@@ -242,16 +242,16 @@ static void print_notified_calls(void)
 						  SCMP_ARCH_ARM };
 	static const struct {
 		const char *name;
-		enum referred_call call;
+		enum notified_call call;
 	} calls[] = {
-		{ "clone", REFERRED_CLONE },
-		{ "fork", REFERRED_FORK },
-		{ "vfork", REFERRED_FORK },
-		{ "unshare", REFERRED_UNSHARE },
-		{ "rt_sigaction", REFERRED_SIGACTION },
+		{ "clone", NOTIFIED_CLONE },
+		{ "fork", NOTIFIED_FORK },
+		{ "vfork", NOTIFIED_FORK },
+		{ "unshare", NOTIFIED_UNSHARE },
+		{ "rt_sigaction", NOTIFIED_SIGACTION },
 	};
 
-	printf("const struct referral filter_referrals[] = {\n");
+	printf("const struct notified_syscall filter_notified_syscalls[] = {\n");
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(calls); j++) {
 			uint32_t arch = architectures[i] ?: seccomp_arch_native();

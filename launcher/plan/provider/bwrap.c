@@ -33,7 +33,7 @@ static int fill_runner(struct launch *launch, struct sbx_error *err)
 		     "--unshare-cgroup-try", "--die-with-parent", "--as-pid-1", "--cap-drop",
 		     "ALL");
 
-	if (provider_disguises_root(launch->spec->policy)) {
+	if (provider_remaps_root(launch->spec->policy)) {
 		strv_add_all(argv, "--unshare-user", "--uid");
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
 		strv_add(argv, "--gid");

@@ -55,7 +55,7 @@ static void ensure_line(struct mount_planner *planner, const char *path,
 
 void show_identity(struct mount_planner *planner, const char *user, const char *home)
 {
-	bool remapped = provider_disguises_root(planner->spec->policy);
+	bool remapped = provider_remaps_root(planner->spec->policy);
 	unsigned uid = remapped ? NESTED_ROOT_ID : geteuid();
 	unsigned gid = remapped ? NESTED_ROOT_ID : getegid();
 

@@ -129,7 +129,7 @@ static void test_jobs_are_filtered_and_go_with_their_sandbox_alone(void **state)
 	assert_jobs(store, (struct job_filter){ 0 }, "job-c job-b job-a ");
 	assert_jobs(store, (struct job_filter){ .id_prefix = "job-b" }, "job-b ");
 	assert_jobs(store, (struct job_filter){ .sandbox_prefix = "b_" }, "job-a ");
-	assert_jobs(store, (struct job_filter){ .unsettled_at_ms = 100 }, "job-c job-a ");
+	assert_jobs(store, (struct job_filter){ .running_or_expired_at_ms = 100 }, "job-c job-a ");
 
 	assert_int_equal(store_delete_sandbox(store, "a_1", NULL), 0);
 	assert_jobs(store, (struct job_filter){ 0 }, "job-a ");

@@ -5,7 +5,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "fs/layer/spelling.h"
+#include "fs/layer/exact_names.h"
 #include "fs/tree/node.h"
 
 /* Runs @setup in a new base, and opens a tree over it. */
@@ -215,7 +215,7 @@ static void test_copied_renames_outlive_what_they_borrowed(void **state)
 
 	move(tree, "d", "e");
 	move(tree, "big", "large");
-	assert_int_equal(tree_detach(tree, NULL), 0);
+	assert_int_equal(tree_copy_moved(tree, NULL), 0);
 	on_host(*state, tree, "rm -r d big");
 	assert_candidates(tree, "big:400000>- d:/>- d/a:1>- e:->/ e/a:->1 large:->400000");
 }
@@ -268,17 +268,17 @@ static void test_limit_refuses_growth_until_room_is_made(void **state)
 static void test_base_that_may_ignore_case_is_served_by_its_listings(void **state)
 {
 	struct scratch *scratch = *state;
-	_cleanup_(spelling_clear) struct spelling spelling = { 0 };
+	_cleanup_(exact_names_clear) struct name_cache name_cache = { 0 };
 	_cleanup_(tree_freep) struct tree *tree =
 		open_tree(scratch, "mkdir d D; printf 1 > d/a; mkdir d/exact; touch d/exact/f");
 	_cleanup_close_ int base_fd = open_directory_at(scratch->fd, "base");
 	_cleanup_close_ int exact_fd = open_directory_at(scratch->fd, "base/d/exact");
 
-	assert_true(spelling_is_loose(base_fd));
-	assert_false(spelling_is_loose(exact_fd));
-	assert_int_equal(spelling_check(&spelling, base_fd, "d/exact/f"), 0);
+	assert_true(directory_may_ignore_case(base_fd));
+	assert_false(directory_may_ignore_case(exact_fd));
+	assert_int_equal(exact_names_check(&name_cache, base_fd, "d/exact/f"), 0);
 	/* The one name here that the system resolves and no listing has. */
-	assert_int_equal(spelling_check(&spelling, base_fd, "d/./a"), -ENOENT);
+	assert_int_equal(exact_names_check(&name_cache, base_fd, "d/./a"), -ENOENT);
 
 	append(tree, "d/a", "2");
 	on_host(scratch, tree, "printf 3 > d/b");

@@ -7,10 +7,10 @@
 #include "common/clock.h"
 #include "common/lock.h"
 #include "common/text.h"
-#include "launcher/api/workspace/halt.h"
-#include "launcher/state/guard.h"
-#include "launcher/state/handle.h"
+#include "launcher/api/workspace/exclusive.h"
+#include "launcher/state/description.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/state_dir.h"
 #include "store/store.h"
 #include "tests/unit/testing.h"
 
@@ -264,7 +264,7 @@ static void test_remains_are_swept_but_not_while_they_are_made(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		assert_int_equal(store_put_sandbox(sbx->store, &rows[i], NULL), 0);
 
-	_cleanup_close_ int making = guard_take(sbx, STATE_LOCK_SANDBOX, "p_halfmade", NULL);
+	_cleanup_close_ int making = state_lock_take(sbx, STATE_LOCK_SANDBOX, "p_halfmade", NULL);
 	assert_int_equal(count_listed(sbx, NULL), 0);
 	assert_int_equal(sweep(sbx, 0, 0), 3);
 	closep(&making);

@@ -1,4 +1,4 @@
 unit_tests += {
-  'proxy_router': {'sources': files('test_router.c') + gate_sources, 'dependencies': [libevent, openssl]},
-  'proxy_http': {'sources': files('test_http.c') + gate_sources, 'dependencies': [libevent, openssl]},
+  'proxy_router': {'sources': files('test_router.c') + router_sources, 'dependencies': [libevent, openssl]},
+  'proxy_http': {'sources': files('test_http.c') + router_sources, 'dependencies': [libevent, openssl]},
 }

@@ -3,22 +3,22 @@
 
 #include "launcher/ipc/keeper.h"
 
-struct keeper_request {
+struct keeper_attachment {
 	int socket;
 	pid_t starter; /* if we started the keeper: its first process, to be reaped */
 	int start_lock;
 };
 
 /* clang-format off */
-#define KEEPER_REQUEST_INIT { .socket = -1, .starter = 0, .start_lock = -1 }
+#define KEEPER_ATTACHMENT_INIT { .socket = -1, .starter = 0, .start_lock = -1 }
 /* clang-format on */
 
 /* keeper_attach() in two halves, so that a launch can do other work while a keeper starts. */
-int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_request *out,
+int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *out,
 			struct sbx_error *err);
-int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_request *request,
+int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 			 struct keeper_link *out, struct sbx_error *err);
-void keeper_request_clear(struct keeper_request *request);
+void keeper_attachment_clear(struct keeper_attachment *request);
 
 /* Starts the keeper if need be. Host edits made before the call show through the link. */
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);

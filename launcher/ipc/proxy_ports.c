@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/platform.h"
 #include "launcher/ipc/keeper.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/ipc/proxy_protocol.h"
 #include "launcher/policy/boundary.h"
 

@@ -7,7 +7,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
-#include "launcher/ipc/net.h"
+#include "launcher/ipc/proxy.h"
 #include "launcher/ipc/proxy_protocol.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"

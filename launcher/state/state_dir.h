@@ -12,16 +12,16 @@ int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err);
  * takes them in this order.
  */
 enum state_lock_kind {
-	STATE_LOCK_SWEEP,   /* key "": a sweep is under way */
-	STATE_LOCK_NAME,    /* a name is being given to a sandbox */
-	STATE_LOCK_SANDBOX, /* key id: it is being made, removed or given another lifetime */
-	GUARD_JOB_COUNT,    /* key plugin: its running jobs are being counted */
-	GUARD_JOB,	    /* key id: it is being started */
+	STATE_LOCK_SWEEP,     /* key "": a sweep is under way */
+	STATE_LOCK_NAME,      /* a name is being given to a sandbox */
+	STATE_LOCK_SANDBOX,   /* key id: it is being made, removed or given another lifetime */
+	STATE_LOCK_JOB_COUNT, /* key plugin: its running jobs are being counted */
+	STATE_LOCK_JOB,	      /* key id: it is being started */
 };
 
 /* These return a descriptor that holds the lock until it is closed. The second may be -EBUSY. */
-int guard_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
-	       struct sbx_error *err);
+int state_lock_take(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
+		    struct sbx_error *err);
 int state_lock_try(const struct sbx *sbx, enum state_lock_kind kind, const char *key,
 		   struct sbx_error *err);
 

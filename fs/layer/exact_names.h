@@ -10,7 +10,7 @@
 #include "common/strv.h"
 
 /* Starts zeroed. It keeps the names of the directory last asked about at each depth. */
-struct spelling {
+struct name_cache {
 	struct listed_names {
 		struct strv names; /* sorted */
 		struct stat directory;
@@ -18,7 +18,7 @@ struct spelling {
 };
 
 /* Whether the directory may ignore case. True when that cannot be found out. */
-bool spelling_is_loose(int dir_fd);
+bool directory_may_ignore_case(int dir_fd);
 /* 0 if each name in @path is listed by its directory, -ENOENT if not, or another negative errno. */
-int spelling_check(struct spelling *spelling, int root_fd, const char *path);
-void spelling_clear(struct spelling *spelling);
+int exact_names_check(struct name_cache *name_cache, int root_fd, const char *path);
+void exact_names_clear(struct name_cache *name_cache);

@@ -18,4 +18,4 @@ int sandbox_rows_all(struct sbx *sbx, struct store_rows *out, struct sbx_error *
 int sandbox_ids_named(struct sbx *sbx, const char *name, struct strv *out, struct sbx_error *err);
 
 /* The id that @ref stands for: itself, else a name, else a prefix. It may be half made. */
-int catalog_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct sbx_error *err);
+int sandbox_id_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct sbx_error *err);
