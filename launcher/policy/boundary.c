@@ -1,7 +1,6 @@
 /* The network boundary of each provider on each system. Nothing else may call a boundary hard. */
 #include "launcher/policy/boundary.h"
 
-#include "common/platform.h"
 #include "launcher/policy/engine.h"
 
 /* A provider or a system that is left out does not compile. */

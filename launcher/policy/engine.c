@@ -2,7 +2,6 @@
 #include "launcher/policy/engine.h"
 
 #include "common/path.h"
-#include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
 

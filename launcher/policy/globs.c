@@ -4,7 +4,6 @@
  */
 #include <sys/stat.h>
 
-#include "common/path.h"
 #include "common/text.h"
 #include "launcher/host/masks.h"
 #include "launcher/policy/paths.h"

@@ -10,7 +10,6 @@
 #include "common/file.h"
 #include "common/glob.h"
 #include "common/path.h"
-#include "common/text.h"
 #include "fs/tree/rules.h"
 #include "launcher/policy/paths.h"
 

@@ -130,6 +130,7 @@ static const int git_freedom[] = { [GIT_NONE] = 0, [GIT_READONLY] = 1, [GIT_PRIV
 #define REPEATS_IN_BOTH SBX_OPTION_POLICY | SBX_OPTION_COMMAND, true
 #define FIELD(type, member) .field = &field_##type, .offset = offsetof(struct policy, member)
 #define COUNT(member) .count_offset = offsetof(struct policy, member)
+#define MUST_BE_STORED .must_be_stored = true
 #define IN_COMMAND(member) .offset = offsetof(struct sbx_command, member)
 
 /* Help and the stored policy list the rows in this order. */
@@ -146,11 +147,11 @@ const struct option_row option_table[] = {
 	  "plugin", TRUST_CONFIG, &value_plugin, FIELD(string, plugin), .initial = "default" },
 	{ { "git", "readonly|private|none", "what git can do inside (default: readonly)", ONCE },
 	  "git", TRUST_MANIFEST, &value_choice, FIELD(choice, git), .choices = git_mode_names,
-	  .freedom = git_freedom },
+	  .freedom = git_freedom, MUST_BE_STORED },
 	{ { "protect", "GLOB", "paths that can be read but never changed", REPEATS },
-	  "protect", TRUST_MANIFEST, &value_glob, FIELD(globs, protect) },
+	  "protect", TRUST_MANIFEST, &value_glob, FIELD(globs, protect), MUST_BE_STORED },
 	{ { "hide", "GLOB", "paths that are not there at all", REPEATS },
-	  "hide", TRUST_MANIFEST, &value_glob, FIELD(globs, hide) },
+	  "hide", TRUST_MANIFEST, &value_glob, FIELD(globs, hide), MUST_BE_STORED },
 	{ { "read", "PATH[:DEST]", "show a host path, read-only", REPEATS },
 	  "read", TRUST_CONFIG, &value_text, FIELD(reads, reads), COUNT(read_count),
 	  .deferred = true },
@@ -170,7 +171,7 @@ const struct option_row option_table[] = {
 	{ { "allow-host", "HOST[:PORT]", "reach a host through the proxy (default ports: 80, 443)",
 	    REPEATS },
 	  "allow_host", TRUST_MANIFEST, &value_host, FIELD(set, allow_hosts), .set = add_host },
-	{ .key = "granted_hosts", FIELD(set, granted_hosts) },
+	{ .key = "granted_hosts", FIELD(set, granted_hosts), MUST_BE_STORED },
 	{ { "publish", "HOSTPORT:PORT", "let the host's loopback reach a port of the sandbox",
 	    REPEATS },
 	  "publish", TRUST_CONFIG, &value_ports, FIELD(ports, publishes), COUNT(publish_count),
@@ -181,7 +182,7 @@ const struct option_row option_table[] = {
 	  .set = add_ports },
 	{ { "enforce", "fs|fs+net", "refuse to start unless these boundaries are hard", ONCE },
 	  "enforce", TRUST_CONFIG, &value_choice, FIELD(choice, enforce),
-	  .choices = enforcement_names, .first_choice = ENFORCE_FS, .set = set_enforce },
+	  .choices = enforcement_names, .first_choice = ENFORCE_FS, .set = set_enforce, MUST_BE_STORED },
 	{ .key = "enforce_given", FIELD(flag, enforce_given) },
 
 	{ { "env", "K=V", "set a variable", REPEATS_IN_BOTH },
@@ -194,14 +195,14 @@ const struct option_row option_table[] = {
 	  "secret", TRUST_MANIFEST, &value_secret, FIELD(set, secrets) },
 
 	{ { "memory", "SIZE", "limit the memory that the sandbox uses", ONCE },
-	  "memory", TRUST_MANIFEST, &value_size, FIELD(limit, limits.memory_bytes) },
+	  "memory", TRUST_MANIFEST, &value_size, FIELD(limit, limits.memory_bytes), MUST_BE_STORED },
 	{ { "pids", "N", "limit the sandbox's processes and threads", ONCE },
-	  "pids", TRUST_MANIFEST, &value_pids, FIELD(limit, limits.pids) },
+	  "pids", TRUST_MANIFEST, &value_pids, FIELD(limit, limits.pids), MUST_BE_STORED },
 	{ { "cpu-time", "DUR", "limit the processor time of each command", ONCE },
 	  "cpu_time", TRUST_MANIFEST, &value_duration, FIELD(limit, limits.cpu_ms),
-	  .stored_key = "cpu_time_ms" },
+	  .stored_key = "cpu_time_ms", MUST_BE_STORED },
 	{ { "disk", "SIZE", "limit the disk space that the sandbox uses", ONCE },
-	  "disk", TRUST_MANIFEST, &value_size, FIELD(limit, limits.disk_bytes) },
+	  "disk", TRUST_MANIFEST, &value_size, FIELD(limit, limits.disk_bytes), MUST_BE_STORED },
 
 	{ { "provider", "process|container|none", "how to isolate the command (default: process)",
 	    ONCE },

@@ -43,10 +43,11 @@ struct option_row {
 	const int *freedom;	    /* how much each allows; NULL: later ones allow more */
 	int first_choice;	    /* those before it cannot be typed */
 
+	/* Its default would loosen the sandbox, so a stored policy that lacks it is damaged. */
+	bool must_be_stored;
 	/* A fork starts from the default, not from its origin's value. */
 	bool not_inherited;
-	/* The value is only checked at first. resolve.c acts on it later, as it needs other
-	 * options. */
+	/* It needs other options, so it is only checked at first. resolve.c acts on it later. */
 	bool deferred;
 	/* Only where the field's type does not say how a value goes in. */
 	int (*set)(const struct option_use *use, struct sbx_error *err);

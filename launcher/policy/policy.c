@@ -159,7 +159,9 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 			continue;
 
 		const json_t *value = json_object_get(json, key);
-		int r = value ? read_field(row, value, policy) : set_default(policy, row);
+		int r = value		      ? read_field(row, value, policy)
+			: row->must_be_stored ? -EBADMSG
+					      : set_default(policy, row);
 		if (r == -ENOMEM)
 			return error_oom(err);
 		if (r < 0)

@@ -16,8 +16,10 @@ static const struct policy *full_policy(void **state)
 
 static void test_missing_key_takes_its_default(void **state)
 {
-	/* These have no default that is the same for every sandbox. */
-	static const char *const required[] = { "base", "config", NULL };
+	/* The first two have no fixed default. Without one of the others, a rule would be lost. */
+	static const char *const required[] = { "base", "config",	 "git",	    "protect",
+						"hide", "granted_hosts", "enforce", "memory",
+						"pids", "cpu_time_ms",	 "disk",    NULL };
 	_cleanup_json_ json_t *plain = policy_to_json(accepted("base ."));
 	_cleanup_json_ json_t *whole = policy_to_json(full_policy(state));
 	const char *key;
