@@ -8,7 +8,6 @@
 #include "common/frame.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "install_paths.h"
 
 /* A source below @count is copied above it first, or an earlier dup2() could overwrite it. */

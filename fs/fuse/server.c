@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/fuse/internal.h"

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "common/platform.h"
 #include "common/walk.h"
 
 enum {

@@ -14,7 +14,6 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/lock.h"
-#include "common/text.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/sandbox.h"
 

@@ -5,7 +5,6 @@
 
 #include "common/file.h"
 #include "common/name.h"
-#include "common/text.h"
 #include "launcher/state/ids.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include "common/dot_git.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "fs/tree/tree.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/masks.h"

@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/api/review/review.h"
-#include "launcher/state/description.h"
 
 /* How well a record matches a reference. As for sandboxes, an id beats a name, then a prefix. */
 enum ref_match {

@@ -2,7 +2,6 @@
  * The private home has no ~/.gitconfig, so the user's preferences come in as git's system config.
  * That is the weakest level: a repository's config and `git config --global` inside still win.
  */
-#include "common/platform.h"
 #include "common/text.h"
 #include "fs/git/credentials.h"
 #include "launcher/plan/git/git_mounts.h"

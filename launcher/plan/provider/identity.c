@@ -2,7 +2,6 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 #include "launcher/policy/boundary.h"
 
