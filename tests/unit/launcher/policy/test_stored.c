@@ -17,9 +17,11 @@ static const struct policy *full_policy(void **state)
 static void test_missing_key_takes_its_default(void **state)
 {
 	/* The first two have no fixed default. Without one of the others, a rule would be lost. */
-	static const char *const required[] = { "base", "config",	 "git",	    "protect",
-						"hide", "granted_hosts", "enforce", "memory",
-						"pids", "cpu_time_ms",	 "disk",    NULL };
+	static const char *const required[] = {
+		"base",		 "config",  "git",	     "protect", "hide",	  "read",
+		"granted_hosts", "enforce", "enforce_given", "secret",	"memory", "pids",
+		"cpu_time_ms",	 "disk",    "provider",	     NULL
+	};
 	_cleanup_json_ json_t *plain = policy_to_json(accepted("base ."));
 	_cleanup_json_ json_t *whole = policy_to_json(full_policy(state));
 	const char *key;
