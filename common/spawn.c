@@ -1,6 +1,7 @@
 /* Starting programs with posix_spawn(), and finding them. */
 #include "common/spawn.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -90,49 +91,40 @@ int spawn_wait(pid_t pid)
 	return status;
 }
 
-/* Files in place of pipes: the child never waits for us, and we never get SIGPIPE. */
-static int open_stream(const struct buffer *content)
+/* As spawn_wait(), but after @timeout_ms it kills the process group, and gives -ETIMEDOUT. */
+static int wait_or_kill(pid_t pid, int timeout_ms)
 {
-	return content ? open_file_holding(content->data, content->size) : open_anonymous_file();
-}
+	_cleanup_close_ int watch = timeout_ms < 0 ? -1 : open_process_watch(pid);
+	struct pollfd ended = { .fd = watch, .events = POLLIN };
+	int ready = 1;
 
-static int collect_stream(int fd, struct buffer *out)
-{
-	if (!out)
-		return 0;
-	return lseek(fd, 0, SEEK_SET) < 0 ? negative_errno() : read_all(fd, SIZE_MAX, out);
-}
-
-int spawn_capture(const struct spawn *spawn, const struct buffer *input, struct buffer *out,
-		  struct buffer *errors, struct sbx_error *err)
-{
-	_cleanup_close_ int in_fd = open_stream(input), out_fd = open_stream(NULL),
-			    errors_fd = open_stream(NULL);
-	const int fds[] = { in_fd, out_fd, errors_fd };
-	struct spawn capturing = *spawn;
-	pid_t pid;
-
-	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
-		if (fds[i] < 0)
-			return error_errno(err, fds[i], "cannot start '%s'", spawn->argv[0]);
-
-	capturing.fds = fds;
-	capturing.fd_count = ARRAY_SIZE(fds);
-	int r = spawn_program(&capturing, &pid, err);
-	if (r < 0)
-		return r;
+	while (watch >= 0 && (ready = poll(&ended, 1, timeout_ms)) < 0 && errno == EINTR)
+		continue;
+	if (ready == 0)
+		kill(-pid, SIGKILL);
 
 	int status = spawn_wait(pid);
-	if (status == -ECHILD)
-		return error_set(err, status,
-				 "cannot learn how '%s' ended; the host must not ignore SIGCHLD",
-				 spawn->argv[0]);
+	return ready == 0 ? -ETIMEDOUT : status;
+}
 
-	r = status < 0 ? status : collect_stream(out_fd, out);
-	if (r >= 0)
-		r = collect_stream(errors_fd, errors);
-	if (r < 0)
-		return error_errno(err, r, "cannot read from '%s'", spawn->argv[0]);
+int spawn_capture(struct spawn spawn, int timeout_ms, struct buffer *out)
+{
+	/* A file in place of a pipe, so that the child never waits for us. */
+	_cleanup_close_ int fd = open_anonymous_file();
+	pid_t pid;
+
+	spawn.fds = (const int[]){ -1, fd, fd };
+	spawn.fd_count = 3;
+	spawn.new_session |= timeout_ms >= 0;
+	int r = fd < 0 ? fd : spawn_program(&spawn, &pid, NULL);
+	int status = r < 0 ? r : wait_or_kill(pid, timeout_ms);
+	if (status < 0)
+		return status;
+
+	if (out)
+		r = lseek(fd, 0, SEEK_SET) < 0 ? negative_errno() : read_all(fd, 1 << 20, out);
+	if (r < 0 && r != -E2BIG)
+		return r;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 

@@ -24,11 +24,10 @@ int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *e
 int spawn_wait(pid_t pid);
 
 /*
- * Runs a program to its end with @input (may be NULL) and returns its exit code, or 128 + a signal.
- * What it writes is appended to @out and @errors; either may be NULL. spawn->fds is not used.
+ * Runs a program without input, for at most @timeout_ms (-1: no limit). Returns its exit code, 128
+ * + a signal, or a negative errno. About a MiB of its output and errors goes to @out (may be NULL).
  */
-int spawn_capture(const struct spawn *spawn, const struct buffer *input, struct buffer *out,
-		  struct buffer *errors, struct sbx_error *err);
+int spawn_capture(struct spawn spawn, int timeout_ms, struct buffer *out);
 
 /* Looks @name up in the absolute directories of $PATH, then in the system's. -ENOENT if absent. */
 int find_program(const char *name, char **ret_path);

@@ -20,9 +20,9 @@ int host_unmount(const char *dir, struct sbx_error *err)
 		return error_set(err, -ENOEXEC, "cannot unmount '%s'; install fuse3", dir);
 
 	const struct spawn spawn = { .argv = (const char *[]){ program, "-uz", "--", dir, NULL } };
-	int r = spawn_capture(&spawn, NULL, NULL, &errors, err);
+	int r = spawn_capture(spawn, -1, &errors);
 	if (r > 0)
 		return error_set(err, -EIO, "cannot unmount '%s': %.*s", dir,
 				 (int)strcspn(errors.data, "\n"), errors.data);
-	return r;
+	return r < 0 ? error_errno(err, r, "cannot run %s", program) : 0;
 }

@@ -25,9 +25,8 @@ static int find_configured(const struct strv *engine, char **ret, struct sbx_err
 	return r < 0 ? error_oom(err) : 0;
 }
 
-int container_find_engine(const struct policy *policy, struct strv *out, struct sbx_error *err)
+int container_resolve_engine(const struct strv *configured, struct strv *out, struct sbx_error *err)
 {
-	const struct strv *configured = &policy->container_engine;
 	char *program = NULL;
 
 	if (configured->count > 0) {

@@ -4,7 +4,10 @@
 #include "launcher/policy/policy.h"
 
 /* The engine's argv prefix, with its program as an absolute path. -ENOEXEC if there is none. */
-int container_find_engine(const struct policy *policy, struct strv *out, struct sbx_error *err);
+int container_resolve_engine(const struct strv *configured, struct strv *out,
+			     struct sbx_error *err);
+#define container_find_engine(policy, ...)                                                         \
+	container_resolve_engine(&(policy)->container_engine, __VA_ARGS__)
 
 bool container_is_docker(const struct policy *policy);
 

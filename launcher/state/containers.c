@@ -23,8 +23,7 @@ static void run_clean_up(int sandbox_dir_fd, const char *name)
 		return;
 
 	/* It fails if the container has removed itself, as it mostly has. */
-	spawn_capture(&(struct spawn){ strv_items(&argv), strv_items(&env), .cwd = "/" }, NULL,
-		      NULL, NULL, NULL);
+	spawn_capture((struct spawn){ strv_items(&argv), strv_items(&env), .cwd = "/" }, -1, NULL);
 }
 
 void container_remove_launch(int sandbox_dir_fd, const char *name, bool force)

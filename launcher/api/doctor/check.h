@@ -1,9 +1,6 @@
 /* One check of the doctor, and what the checks share. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "common/buffer.h"
 #include "common/error.h"
 #include "launcher/policy/config.h"
@@ -16,6 +13,8 @@ struct doctor {
 };
 
 struct finding {
+	struct doctor *doctor;
+	const struct check *check;
 	struct buffer detail;
 	const char *cure;     /* static; NULL while all is well */
 	struct sbx_error err; /* for the calls that the check makes */
@@ -23,8 +22,9 @@ struct finding {
 
 struct check {
 	const char *name;
-	void (*run)(struct doctor *doctor, struct finding *finding);
-	bool optional; /* a plain run does without it */
+	void (*run)(struct finding *finding);
+	bool optional;	  /* a plain run does without it */
+	const char *cure; /* for a check that sbx-probe makes; NULL: that of namespaces */
 };
 
 /* The checks of the kernel and the launcher's tools, ended by one without a name. */
@@ -42,4 +42,4 @@ _printf_(3, 4) void finding_fail(struct finding *finding, const char *cure, cons
  */
 int try_program(const char *const *argv, struct buffer *line);
 
-void check_container_engine(struct doctor *doctor, struct finding *finding);
+void check_container_engine(struct finding *finding);

@@ -13,21 +13,55 @@
 #include "launcher/policy/engine.h"
 #include "launcher/state/sandbox.h"
 
+#define TIMEOUT_MS 20000
 #define LOW_SPACE_BYTES (UINT64_C(64) << 20)
 #define CURE_STATE_DIR "mend that directory, or set SBX_STATE_DIR to another"
 
 DEFINE_CLEANUP(struct sbx_options *, sbx_options_free)
+
+void finding_fail(struct finding *finding, const char *cure, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&finding->detail, format, arguments);
+	va_end(arguments);
+	finding->cure = cure;
+}
+
+int try_program(const char *const *argv, struct buffer *line)
+{
+	_cleanup_strv_ struct strv resolved = { 0 }, lines = { 0 };
+	_cleanup_buffer_ struct buffer output = { 0 };
+	_cleanup_free_ char *path = NULL;
+
+	int r = strchr(argv[0], '/') ? 0 : find_program(argv[0], &path);
+	strv_add(&resolved, path ? path : argv[0]);
+	if (r >= 0)
+		r = strv_extend(&resolved, argv + 1);
+	if (r >= 0)
+		r = spawn_capture((struct spawn){ strv_items(&resolved),
+						  .envp = (const char *const *)environ },
+				  TIMEOUT_MS, &output);
+
+	if (r < 0)
+		buffer_printf(line, "cannot run %s: %s", argv[0], errno_text(-r));
+	else if (strv_split(&lines, output.data, '\n') == 0 && lines.count > 0)
+		buffer_append_string(line, lines.items[r == 0 ? 0 : lines.count - 1]);
+	else if (r > 0)
+		buffer_printf(line, "%s ended with status %d", argv[0], r);
+	return r;
+}
 
 static void fail_with_error(struct finding *finding, const char *cure)
 {
 	finding_fail(finding, cure, "%s", sbx_error_message(&finding->err));
 }
 
-static void check_helpers(struct doctor *doctor, struct finding *finding)
+static void check_helpers(struct finding *finding)
 {
 	size_t count = 0;
 
-	(void)doctor;
 	for (; system_helpers[count]; count++) {
 		_cleanup_free_ char *path = NULL;
 
@@ -40,34 +74,32 @@ static void check_helpers(struct doctor *doctor, struct finding *finding)
 	buffer_printf(&finding->detail, "all %zu are there", count);
 }
 
-static void check_git(struct doctor *doctor, struct finding *finding)
+static void check_git(struct finding *finding)
 {
-	(void)doctor;
 	if (try_program((const char *const[]){ "git", "--version", NULL }, &finding->detail) != 0)
 		finding->cure = "install git, which --rev, --git private and fetch need";
 }
 
-static void check_libgit2(struct doctor *doctor, struct finding *finding)
+static void check_libgit2(struct finding *finding)
 {
 	const struct git_module *module;
 
-	(void)doctor;
 	if (git_module_load(&module, &finding->err) < 0)
 		fail_with_error(finding, "install libgit2, which diff, apply and --rev need");
 	else
 		buffer_append_string(&finding->detail, "loads");
 }
 
-static void check_state_dir(struct doctor *doctor, struct finding *finding)
+static void check_state_dir(struct finding *finding)
 {
 	struct statvfs disk;
 
-	if (sbx_open(doctor->state_dir, &doctor->sbx, &finding->err) < 0) {
+	if (sbx_open(finding->doctor->state_dir, &finding->doctor->sbx, &finding->err) < 0) {
 		fail_with_error(finding, CURE_STATE_DIR);
 		return;
 	}
 
-	const struct sbx *sbx = doctor->sbx;
+	const struct sbx *sbx = finding->doctor->sbx;
 	if (access(sbx->state_dir, W_OK) < 0 || fstatvfs(sbx->state_fd, &disk) < 0) {
 		finding_fail(finding, CURE_STATE_DIR, "cannot write '%s': %s", sbx->state_dir,
 			     errno_text(errno));
@@ -81,30 +113,30 @@ static void check_state_dir(struct doctor *doctor, struct finding *finding)
 		finding->cure = "free some space there; 'sbxctl list' shows each sandbox's size";
 }
 
-static bool has_state_dir(const struct doctor *doctor, struct finding *finding)
+static bool has_state_dir(struct finding *finding)
 {
-	if (!doctor->sbx)
+	if (!finding->doctor->sbx)
 		finding_fail(finding, CURE_STATE_DIR, "not tried without a state directory");
-	return doctor->sbx;
+	return finding->doctor->sbx;
 }
 
-static void check_database(struct doctor *doctor, struct finding *finding)
+static void check_database(struct finding *finding)
 {
 	_cleanup_free_ char *sandboxes = NULL, *jobs = NULL;
 
-	if (!has_state_dir(doctor, finding))
+	if (!has_state_dir(finding))
 		return;
-	if (sbx_list(doctor->sbx, NULL, NULL, &sandboxes, &finding->err) < 0 ||
-	    sbx_jobs(doctor->sbx, NULL, &jobs, &finding->err) < 0)
+	if (sbx_list(finding->doctor->sbx, NULL, NULL, &sandboxes, &finding->err) < 0 ||
+	    sbx_jobs(finding->doctor->sbx, NULL, &jobs, &finding->err) < 0)
 		fail_with_error(finding,
 				"move sbx.db away: it is rebuilt from the sandboxes' directories");
 	else
 		buffer_append_string(&finding->detail, "every sandbox and job can be read");
 }
 
-static void check_config(struct doctor *doctor, struct finding *finding)
+static void check_config(struct finding *finding)
 {
-	struct config *config = &doctor->config;
+	struct config *config = &finding->doctor->config;
 
 	if (config_load(NULL, config, &finding->err) < 0) {
 		config_clear(config);
@@ -116,16 +148,16 @@ static void check_config(struct doctor *doctor, struct finding *finding)
 	}
 }
 
-void check_container_engine(struct doctor *doctor, struct finding *finding)
+void check_container_engine(struct finding *finding)
 {
 	static const char cure[] = "for --provider container, install podman or docker, or set "
 				   "container_engine in the config";
 	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
 	_cleanup_buffer_ struct buffer line = { 0 };
 
-	json_read_bytes_list(json_object_get(doctor->config.root, "container_engine"), &configured);
-	if (container_find_engine(&(struct policy){ .container_engine = configured }, &argv,
-				  &finding->err) < 0)
+	json_read_bytes_list(json_object_get(finding->doctor->config.root, "container_engine"),
+			     &configured);
+	if (container_resolve_engine(&configured, &argv, &finding->err) < 0)
 		fail_with_error(finding, cure);
 	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
 		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");
@@ -133,29 +165,14 @@ void check_container_engine(struct doctor *doctor, struct finding *finding)
 		buffer_printf(&finding->detail, "%s answers", argv.items[0]);
 }
 
-static int run_true_in(struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	struct sbx_command *command = NULL;
-	struct sbx_result *result = NULL;
-	int r = sbx_command_new((const char *const[]){ "true", NULL }, &command, err);
-
-	if (r >= 0)
-		r = sbx_command_set(command, "timeout", "60s", err);
-	if (r >= 0)
-		r = sbx_exec(sandbox, command, &result, err);
-	if (r >= 0 && sbx_result_status(result) != 0)
-		r = error_set(err, -EIO, "'true' ended with status %d", sbx_result_status(result));
-	sbx_result_free(result);
-	sbx_command_free(command);
-	return r;
-}
-
 static int run_true(struct sbx *sbx, struct sbx_error *err)
 {
 	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
-	int r = sbx_options_new(&options, err);
+	struct sbx_command *command = NULL;
+	struct sbx_result *result = NULL;
 
+	int r = sbx_options_new(&options, err);
 	if (r >= 0)
 		r = sbx_options_set(options, "empty", NULL, err);
 	if (r >= 0)
@@ -164,43 +181,49 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	r = run_true_in(sandbox, err);
+	r = sbx_command_new((const char *const[]){ "true", NULL }, &command, err);
+	if (r >= 0)
+		r = sbx_command_set(command, "timeout", "60s", err);
+	if (r >= 0)
+		r = sbx_exec(sandbox, command, &result, err);
+	if (r >= 0 && sbx_result_status(result) != 0)
+		r = error_set(err, -EIO, "'true' ended with status %d", sbx_result_status(result));
+	sbx_result_free(result);
+	sbx_command_free(command);
+
 	int removed = sbx_dispose(sandbox, 0, r < 0 ? NULL : err);
 	return r < 0 ? r : removed;
 }
 
-static void check_run(struct doctor *doctor, struct finding *finding)
+static void check_run(struct finding *finding)
 {
-	if (!has_state_dir(doctor, finding))
+	if (!has_state_dir(finding))
 		return;
-	if (run_true(doctor->sbx, &finding->err) < 0)
+	if (run_true(finding->doctor->sbx, &finding->err) < 0)
 		fail_with_error(finding, "mend what failed above, or what this message names");
 	else
 		buffer_append_string(&finding->detail, "'true' ran in a sandbox");
 }
 
 static const struct check own_checks[] = {
-	{ "helpers", check_helpers, false },
-	{ "state-directory", check_state_dir, false },
-	{ "database", check_database, false },
-	{ "config", check_config, false },
-	{ "git", check_git, true },
-	{ "libgit2", check_libgit2, true },
+	{ "helpers", .run = check_helpers },
+	{ "state-directory", .run = check_state_dir },
+	{ "database", .run = check_database },
+	{ "config", .run = check_config },
+	{ "git", check_git, .optional = true },
+	{ "libgit2", check_libgit2, .optional = true },
 	{ 0 },
 };
 
-static const struct check last_checks[] = {
-	{ "run", check_run, false },
-	{ 0 },
-};
+static const struct check last_check = { "run", .run = check_run };
 
 /* Appends to @reports. Returns whether the check passed, or -ENOMEM. */
 static int run_check(const struct check *check, struct doctor *doctor, json_t *reports)
 {
-	struct finding finding = { .err = SBX_ERROR_INIT };
+	struct finding finding = { doctor, check, .err = SBX_ERROR_INIT };
 	_cleanup_buffer_ struct buffer detail = { 0 };
 
-	check->run(doctor, &finding);
+	check->run(&finding);
 	if (finding.detail.data)
 		text_append_printable(&detail, finding.detail.data, finding.detail.size);
 	buffer_clear(&finding.detail);
@@ -216,13 +239,13 @@ static int run_check(const struct check *check, struct doctor *doctor, json_t *r
 /* Returns whether the last check passed, or -ENOMEM. */
 static int run_checks(struct doctor *doctor, json_t *reports)
 {
-	const struct check *const lists[] = { own_checks, system_checks, last_checks };
+	const struct check *const lists[] = { own_checks, system_checks };
 	int r = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (const struct check *check = lists[i]; check->name && r >= 0; check++)
 			r = run_check(check, doctor, reports);
-	return r;
+	return r < 0 ? r : run_check(&last_check, doctor, reports);
 }
 
 static int downgrade_failures(json_t *reports)

@@ -1,3 +1,3 @@
 launcher_sources += files(
-  'check.c', 'doctor.c', 'system_' + system + '.c',
+  'doctor.c', 'system_' + system + '.c',
 )

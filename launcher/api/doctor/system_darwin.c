@@ -9,9 +9,8 @@ const char *const system_helpers[] = {
 };
 
 /* Only a mount shows whether the system allows its extension, and the last check makes one. */
-static void check_macfuse(struct doctor *doctor, struct finding *finding)
+static void check_macfuse(struct finding *finding)
 {
-	(void)doctor;
 	if (access(MACFUSE_BUNDLE, F_OK) < 0)
 		finding_fail(finding,
 			     "install macFUSE with libfuse3, and allow its system extension",
@@ -20,14 +19,13 @@ static void check_macfuse(struct doctor *doctor, struct finding *finding)
 		buffer_append_string(&finding->detail, MACFUSE_BUNDLE);
 }
 
-static void check_seatbelt(struct doctor *doctor, struct finding *finding)
+static void check_seatbelt(struct finding *finding)
 {
 	static const char *const argv[] = {
 		"/usr/bin/sandbox-exec", "-p", "(version 1) (allow default) (deny network*)",
 		"/usr/bin/true",	 NULL,
 	};
 
-	(void)doctor;
 	if (try_program(argv, &finding->detail) != 0)
 		finding->cure = "run sbx outside any other Seatbelt sandbox";
 	else
@@ -35,7 +33,7 @@ static void check_seatbelt(struct doctor *doctor, struct finding *finding)
 }
 
 const struct check system_checks[] = {
-	{ "fuse", check_macfuse, false },
-	{ "seatbelt", check_seatbelt, false },
+	{ "fuse", .run = check_macfuse },
+	{ "seatbelt", .run = check_seatbelt },
 	{ 0 },
 };

@@ -16,8 +16,8 @@ const char *const system_helpers[] = {
 	"sbx-serve",  "sbx-mcp",	"sbx-probe", NULL,
 };
 
-/* @cure is for a failure that the probe does not name more exactly. */
-static void probe(const char *const *arguments, const char *cure, struct finding *finding)
+/* The check's own cure is for a failure that the probe does not name more exactly. */
+static void probe(const char *const *arguments, struct finding *finding)
 {
 	_cleanup_strv_ struct strv argv = { 0 };
 	char *path;
@@ -41,39 +41,14 @@ static void probe(const char *const *arguments, const char *cure, struct finding
 		finding->cure = cure_fuse_device(-EACCES);
 		break;
 	default:
-		finding->cure = cure;
+		finding->cure = finding->check->cure ? finding->check->cure : cure_namespaces();
 	}
 }
 
-static void check_namespaces(struct doctor *doctor, struct finding *finding)
+/* The probe's argument is the check's name. */
+static void check_by_probe(struct finding *finding)
 {
-	(void)doctor;
-	probe((const char *const[]){ "namespaces", NULL }, cure_namespaces(), finding);
-}
-
-static void check_fuse(struct doctor *doctor, struct finding *finding)
-{
-	(void)doctor;
-	probe((const char *const[]){ "fuse", NULL },
-	      "check that /dev/fuse is the device 10:229, and that no security module forbids "
-	      "mounts",
-	      finding);
-}
-
-static void check_seccomp(struct doctor *doctor, struct finding *finding)
-{
-	(void)doctor;
-	probe((const char *const[]){ "seccomp", NULL }, "use a kernel with CONFIG_SECCOMP_FILTER",
-	      finding);
-}
-
-static void check_landlock(struct doctor *doctor, struct finding *finding)
-{
-	(void)doctor;
-	probe((const char *const[]){ "landlock", NULL },
-	      "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, sbx's "
-	      "own file server is less confined",
-	      finding);
+	probe((const char *const[]){ finding->check->name, NULL }, finding);
 }
 
 /* Starts `true` with the options that a launch cannot do without. */
@@ -87,7 +62,7 @@ static void try_bwrap(const char *bwrap, struct finding *finding)
 	if (arguments.failed)
 		finding_fail(finding, "free some memory", "out of memory");
 	else
-		probe(strv_items(&arguments), cure_namespaces(), finding);
+		probe(strv_items(&arguments), finding);
 	if (!finding->cure || !finding->detail.data)
 		return;
 	if (strstr(finding->detail.data, "Unknown option"))
@@ -96,12 +71,11 @@ static void try_bwrap(const char *bwrap, struct finding *finding)
 		finding->cure = cure_proc();
 }
 
-static void check_bwrap(struct doctor *doctor, struct finding *finding)
+static void check_bwrap(struct finding *finding)
 {
 	_cleanup_buffer_ struct buffer version = { 0 };
 	_cleanup_free_ char *bwrap = NULL;
 
-	(void)doctor;
 	if (find_program("bwrap", &bwrap) < 0) {
 		finding_fail(finding, CURE_BWRAP, "there is no bwrap on PATH");
 		return;
@@ -116,14 +90,13 @@ static void check_bwrap(struct doctor *doctor, struct finding *finding)
 		buffer_printf(&finding->detail, "%s at %s", version.data, bwrap);
 }
 
-static void check_cgroups(struct doctor *doctor, struct finding *finding)
+static void check_cgroups(struct finding *finding)
 {
 	static const char cure[] = "--memory and --pids hold without one, less exactly; run sbx as "
 				   "an ordinary user in a systemd user session to have one";
 	_cleanup_free_ char *parent = cgroup_find_delegated();
 	_cleanup_free_ char *child = parent ? text_format("%s/sbx-doctor.XXXXXX", parent) : NULL;
 
-	(void)doctor;
 	if (!child)
 		finding_fail(finding, cure,
 			     "no cgroup with the memory and pids controllers is delegated");
@@ -134,14 +107,13 @@ static void check_cgroups(struct doctor *doctor, struct finding *finding)
 		buffer_printf(&finding->detail, "%s is delegated", parent);
 }
 
-static void check_fusermount(struct doctor *doctor, struct finding *finding)
+static void check_fusermount(struct finding *finding)
 {
 	static const char cure[] =
 		"for 'mount' and the container and none providers, install fuse3";
 	_cleanup_free_ char *path = NULL;
 	struct stat status;
 
-	(void)doctor;
 	if (find_program("fusermount3", &path) < 0 || stat(path, &status) < 0)
 		finding_fail(finding, cure, "there is no fusermount3 on PATH");
 	else if (geteuid() != 0 && (status.st_uid != 0 || !(status.st_mode & S_ISUID)))
@@ -151,13 +123,17 @@ static void check_fusermount(struct doctor *doctor, struct finding *finding)
 }
 
 const struct check system_checks[] = {
-	{ "namespaces", check_namespaces, false },
-	{ "fuse", check_fuse, false },
-	{ "bwrap", check_bwrap, false },
-	{ "seccomp", check_seccomp, false },
-	{ "landlock", check_landlock, true },
-	{ "cgroups", check_cgroups, true },
-	{ "fusermount", check_fusermount, true },
-	{ "container-engine", check_container_engine, true },
+	{ "namespaces", .run = check_by_probe },
+	{ "fuse", check_by_probe,
+	  .cure = "check that /dev/fuse is the device 10:229, and that no security module forbids "
+		  "mounts" },
+	{ "bwrap", .run = check_bwrap },
+	{ "seccomp", check_by_probe, .cure = "use a kernel with CONFIG_SECCOMP_FILTER" },
+	{ "landlock", check_by_probe, .optional = true,
+	  .cure = "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, "
+		  "sbx's own file server is less confined" },
+	{ "cgroups", check_cgroups, .optional = true },
+	{ "fusermount", check_fusermount, .optional = true },
+	{ "container-engine", check_container_engine, .optional = true },
 	{ 0 },
 };
