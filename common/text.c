@@ -69,7 +69,8 @@ static size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
 	return length;
 }
 
-size_t utf8_character_size(const char *data, size_t size)
+/* The length of the well-formed UTF-8 character at @data, or 0 if there is none. */
+static size_t utf8_character_size(const char *data, size_t size)
 {
 	uint32_t point;
 

@@ -37,8 +37,6 @@ int text_replace(char **field, const char *text);
 /* NULL if memory runs out. */
 _printf_(1, 2) char *text_format(const char *format, ...);
 
-/* The length of the well-formed UTF-8 character at @data, or 0 if there is none. */
-size_t utf8_character_size(const char *data, size_t size);
 bool utf8_is_valid(const char *data, size_t size);
 /* How many bytes at the end of @data are the start of a character that was cut: 0 to 3. */
 size_t utf8_unfinished_tail(const char *data, size_t size);

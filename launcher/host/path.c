@@ -69,6 +69,16 @@ int host_path_absolute(const char *path, char **ret, struct sbx_error *err)
 	return 0;
 }
 
+int host_xdg_path(const char *variable, const char *fallback, const char *name, char **ret,
+		  struct sbx_error *err)
+{
+	const char *value = getenv(variable);
+	/* The XDG specification has a relative path ignored. */
+	_cleanup_free_ char *path = path_join(value && value[0] == '/' ? value : fallback, name);
+
+	return path ? host_path_absolute(path, ret, err) : error_oom(err);
+}
+
 /* Moves route->end on by @name. If that is a symlink the end stays, and *@ret_target is set. */
 static int route_step(struct route *route, const char *name, char **ret_target)
 {

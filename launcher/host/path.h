@@ -11,6 +11,9 @@ int host_account_home(char **ret, struct sbx_error *err);
 
 /* Starts @path at the current directory, or a leading "~" at the home. Leaves the rest alone. */
 int host_path_absolute(const char *path, char **ret, struct sbx_error *err);
+/* The absolute path of @name in the directory that @variable names, or else in @fallback. */
+int host_xdg_path(const char *variable, const char *fallback, const char *name, char **ret,
+		  struct sbx_error *err);
 
 /* Where a path leads, and by which way. */
 struct route {

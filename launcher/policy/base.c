@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "launcher/host/git/repository.h"
 #include "launcher/host/path.h"
-#include "launcher/policy/paths.h"
+#include "launcher/policy/resolve.h"
 
 static int resolve_directory(const char *typed, char **ret, struct sbx_error *err)
 {

@@ -11,11 +11,7 @@
 
 int config_default_path(char **ret, struct sbx_error *err)
 {
-	const char *xdg = getenv("XDG_CONFIG_HOME");
-	_cleanup_free_ char *path =
-		path_join(xdg && xdg[0] == '/' ? xdg : "~/.config", "sbx/config.json");
-
-	return path ? host_path_absolute(path, ret, err) : error_oom(err);
+	return host_xdg_path("XDG_CONFIG_HOME", "~/.config", "sbx/config.json", ret, err);
 }
 
 /* A dangling symlink is a config that cannot be read, and so is one that we may not look at. */

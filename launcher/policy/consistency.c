@@ -1,9 +1,8 @@
 /* Refusing settings that contradict each other, and filling in those that follow from the rest. */
-#include "launcher/policy/consistency.h"
-
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"
+#include "launcher/policy/resolve.h"
 
 void policy_drop_network_rules(struct policy *policy)
 {

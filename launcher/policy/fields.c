@@ -12,14 +12,6 @@ static void put(json_t **container, const char *key, json_t *value)
 		json_decref(TAKE_PTR(*container));
 }
 
-/* Adds a zeroed item to an array. NULL without memory. */
-static void *append(struct field_ref array, size_t item_size)
-{
-	if (array_grow(array.at, *array.count, item_size) < 0)
-		return NULL;
-	return memset(*(char **)array.at + item_size * (*array.count)++, 0, item_size);
-}
-
 static json_t *write_flag(struct field_ref field)
 {
 	return json_boolean(*(bool *)field.at);
@@ -84,12 +76,12 @@ static int copy_string(struct field_ref field, struct field_ref from)
 	return text ? text_replace(field.at, text) : 0;
 }
 
-static void clear_string(struct field_ref field)
+static void clear_pointer(struct field_ref field)
 {
 	freep(field.at);
 }
 
-const struct field_type field_string = { write_string, read_string, copy_string, clear_string, 0 };
+const struct field_type field_string = { write_string, read_string, copy_string, clear_pointer, 0 };
 
 static json_t *write_list(struct field_ref field)
 {
@@ -216,15 +208,14 @@ static int read_reads(struct field_ref field, const json_t *json)
 
 	for (size_t i = 0; r >= 0 && i < json_array_size(json); i++) {
 		const json_t *entry = json_array_get(json, i);
-		struct read_path *path = append(field, sizeof(*path));
+		_cleanup_free_ char *source = NULL, *dest = NULL;
 
-		if (!path)
-			return -ENOMEM;
-		r = json_read_bytes(json_object_get(entry, "source"), &path->source);
+		r = json_read_bytes(json_object_get(entry, "source"), &source);
 		if (r >= 0)
-			r = json_read_bytes(json_object_get(entry, "dest"), &path->dest);
-		if (r >= 0 && (!path->source || !path->dest))
-			r = -EBADMSG;
+			r = json_read_bytes(json_object_get(entry, "dest"), &dest);
+		if (r >= 0)
+			r = source && dest ? read_paths_put(field.at, field.count, source, dest)
+					   : -EBADMSG;
 	}
 	return r;
 }
@@ -232,15 +223,11 @@ static int read_reads(struct field_ref field, const json_t *json)
 static int copy_reads(struct field_ref field, struct field_ref from)
 {
 	const struct read_path *reads = *(struct read_path **)from.at;
+	int r = 0;
 
-	for (size_t i = 0; i < *from.count; i++) {
-		struct read_path *path = append(field, sizeof(*path));
-
-		if (!path || text_replace(&path->source, reads[i].source) < 0 ||
-		    text_replace(&path->dest, reads[i].dest) < 0)
-			return -ENOMEM;
-	}
-	return 0;
+	for (size_t i = 0; r >= 0 && i < *from.count; i++)
+		r = read_paths_put(field.at, field.count, reads[i].source, reads[i].dest);
+	return r;
 }
 
 static void clear_reads(struct field_ref field)
@@ -293,12 +280,7 @@ static int copy_ports(struct field_ref field, struct field_ref from)
 	return r;
 }
 
-static void clear_ports(struct field_ref field)
-{
-	freep(field.at);
-}
-
-const struct field_type field_ports = { write_ports, read_ports, copy_ports, clear_ports, 0 };
+const struct field_type field_ports = { write_ports, read_ports, copy_ports, clear_pointer, 0 };
 
 static json_t *write_references(struct field_ref field)
 {

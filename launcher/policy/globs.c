@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "launcher/host/masks.h"
-#include "launcher/policy/paths.h"
+#include "launcher/policy/resolve.h"
 
 static bool exists_in_base(const char *base, const char *directory)
 {

@@ -16,8 +16,7 @@
 #include "launcher/host/git/repository.h"
 #include "launcher/host/masks.h"
 #include "launcher/host/path.h"
-#include "launcher/policy/config.h"
-#include "launcher/policy/paths.h"
+#include "launcher/policy/resolve.h"
 
 /* What --read must not show, or --write must not reach. */
 struct sensitive_paths {
@@ -152,25 +151,6 @@ static int check_dest(const struct policy *policy, const char *source, const cha
 	return 0;
 }
 
-/* Takes both strings. A later --read with the same DEST replaces the earlier one. */
-static int record_read(struct policy *policy, char **source, char **dest, struct sbx_error *err)
-{
-	size_t i = 0;
-
-	while (i < policy->read_count && !streq(policy->reads[i].dest, *dest))
-		i++;
-	if (i < policy->read_count) {
-		free(policy->reads[i].source);
-		free(policy->reads[i].dest);
-	} else if (array_grow(&policy->reads, policy->read_count, sizeof(*policy->reads)) < 0) {
-		return error_oom(err);
-	} else {
-		policy->read_count++;
-	}
-	policy->reads[i] = (struct read_path){ TAKE_PTR(*source), TAKE_PTR(*dest) };
-	return 0;
-}
-
 /* Adds a glob that matches @path, from the workspace's root, and nothing else. */
 static void add_exact_glob(struct strv *globs, const char *before, const char *path,
 			   const char *after)
@@ -221,7 +201,9 @@ static int add_read(struct policy *policy, const struct sensitive_paths *sensiti
 		policy->base_kind == BASE_DIRECTORY ? path_below(dest, policy->base) : NULL;
 	if (inside && streq(route.end, dest))
 		return protect_part_of_base(policy, inside, err);
-	return record_read(policy, &route.end, &dest, err);
+	return read_paths_put(&policy->reads, &policy->read_count, route.end, dest) < 0
+		       ? error_oom(err)
+		       : 0;
 }
 
 /* What writing in @path would put at risk, or NULL. */

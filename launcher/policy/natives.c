@@ -11,7 +11,7 @@
 #include "common/glob.h"
 #include "common/path.h"
 #include "fs/tree/rules.h"
-#include "launcher/policy/paths.h"
+#include "launcher/policy/resolve.h"
 
 static int refuse_rule(const char *option, const char *rule, const char *path,
 		       struct sbx_error *err)
@@ -69,8 +69,8 @@ static int search_base(const char *base, const char *native, const struct glob_r
 	return r;
 }
 
-static int check_protected(const struct policy *policy, const struct strv *globs,
-			   const char *native, struct sbx_error *err)
+static int check_globs(const struct policy *policy, const struct strv *globs, bool hide,
+		       const char *native, struct sbx_error *err)
 {
 	_cleanup_(glob_rules_freep) struct glob_rules *rules = NULL;
 
@@ -79,6 +79,9 @@ static int check_protected(const struct policy *policy, const struct strv *globs
 		return r;
 
 	const char *rule = glob_rules_match(rules, native, true);
+	/* A native directory starts empty, so what is hidden below it stays unseen. */
+	if (hide)
+		return rule ? refuse_rule("hide", rule, native, err) : 0;
 	if (!rule)
 		rule = glob_rules_reach_below(rules, native, GLOB_REACH_ANCHORED);
 	if (rule)
@@ -86,19 +89,6 @@ static int check_protected(const struct policy *policy, const struct strv *globs
 	if (policy->base && glob_rules_reach_below(rules, native, GLOB_REACH_ANY))
 		return search_base(policy->base, native, rules, err);
 	return 0;
-}
-
-/* A native directory starts empty, so what is hidden below it stays unseen. */
-static int check_hidden(const struct strv *globs, const char *native, struct sbx_error *err)
-{
-	_cleanup_(glob_rules_freep) struct glob_rules *rules = NULL;
-
-	int r = glob_rules_new(strv_items(globs), 0, &rules, err);
-	if (r < 0)
-		return r;
-
-	const char *rule = glob_rules_match(rules, native, true);
-	return rule ? refuse_rule("hide", rule, native, err) : 0;
 }
 
 static int check_native(const struct policy *policy, const char *native, struct sbx_error *err)
@@ -120,9 +110,9 @@ static int check_native(const struct policy *policy, const char *native, struct 
 	}
 
 	for (size_t i = 0; r >= 0 && i < policy->protect.count; i++)
-		r = check_protected(policy, &policy->protect.lists[i], native, err);
+		r = check_globs(policy, &policy->protect.lists[i], false, native, err);
 	for (size_t i = 0; r >= 0 && i < policy->hide.count; i++)
-		r = check_hidden(&policy->hide.lists[i], native, err);
+		r = check_globs(policy, &policy->hide.lists[i], true, native, err);
 	return r;
 }
 

@@ -270,17 +270,6 @@ int option_apply(const struct option_use *use, struct sbx_error *err)
 	return r < 0 ? error_oom(err) : 0;
 }
 
-static int check_argument(const struct sbx_option_info *info, const char *value,
-			  struct sbx_error *err)
-{
-	if (info->argument && !value)
-		return error_set(err, -EINVAL, "--%s needs a value: %s", info->name,
-				 info->argument);
-	if (!info->argument && value)
-		return error_set(err, -EINVAL, "--%s takes no value", info->name);
-	return 0;
-}
-
 int option_by_name(const char *name, const char *value, enum sbx_option_scope scope,
 		   const struct option_row **ret, struct sbx_error *err)
 {
@@ -294,9 +283,11 @@ int option_by_name(const char *name, const char *value, enum sbx_option_scope sc
 		if (!streq(row->info.name, name))
 			continue;
 
-		int r = check_argument(&row->info, value, err);
-		if (r < 0)
-			return r;
+		if (row->info.argument && !value)
+			return error_set(err, -EINVAL, "--%s needs a value: %s", name,
+					 row->info.argument);
+		if (!row->info.argument && value)
+			return error_set(err, -EINVAL, "--%s takes no value", name);
 		*ret = row;
 		return 0;
 	}

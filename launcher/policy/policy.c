@@ -40,6 +40,19 @@ int glob_sources_add(struct glob_sources *sources, struct strv *list)
 	return 0;
 }
 
+int read_paths_put(struct read_path **paths, size_t *count, const char *source, const char *dest)
+{
+	for (size_t i = 0; i < *count; i++)
+		if (streq((*paths)[i].dest, dest))
+			return text_replace(&(*paths)[i].source, source);
+
+	_cleanup_free_ char *source_copy = strdup(source), *dest_copy = strdup(dest);
+	if (!source_copy || !dest_copy || array_grow(paths, *count, sizeof(**paths)) < 0)
+		return -ENOMEM;
+	(*paths)[(*count)++] = (struct read_path){ TAKE_PTR(source_copy), TAKE_PTR(dest_copy) };
+	return 0;
+}
+
 int port_pairs_add(struct port_pair **pairs, size_t *count, struct port_pair pair)
 {
 	for (size_t i = 0; i < *count; i++)

@@ -69,6 +69,9 @@ struct read_path {
 	char *dest;   /* absolute and normalized, as the sandbox sees it */
 };
 
+/* Adds copies to an array, in place of an entry with the same @dest. 0 or -ENOMEM. */
+int read_paths_put(struct read_path **paths, size_t *count, const char *source, const char *dest);
+
 struct port_pair {
 	uint16_t host;
 	uint16_t sandbox;

@@ -16,8 +16,7 @@
 #include "launcher/host/path.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/config_keys.h"
-#include "launcher/policy/consistency.h"
-#include "launcher/policy/paths.h"
+#include "launcher/policy/resolve.h"
 
 enum {
 	PROFILE_DEPTH_LIMIT = 8,

@@ -11,12 +11,8 @@ int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, e
 		.os = os,
 		.origin = origin ? origin->policy : NULL,
 	};
-	struct sbx_options *defaults = NULL;
 
-	int r = options ? 0 : sbx_options_new(&defaults, err);
-	if (r >= 0)
-		r = policy_resolve(options ? options : defaults, &context, &out->policy, err);
-	sbx_options_free(defaults);
+	int r = policy_resolve(options, &context, &out->policy, err);
 	if (r < 0)
 		return r;
 

@@ -17,30 +17,6 @@ enum {
 
 #define CHOOSE_ANOTHER "set SBX_STATE_DIR to a directory of your own"
 
-static int state_dir_default(char **ret, struct sbx_error *err)
-{
-	const char *own = getenv("SBX_STATE_DIR");
-	const char *xdg = getenv("XDG_STATE_HOME");
-	_cleanup_free_ char *home = NULL;
-	char *path;
-
-	if (own && own[0]) {
-		path = strdup(own);
-	} else if (xdg && xdg[0] == '/') {
-		/* The XDG specification has a relative path ignored. */
-		path = text_format("%s/sbx", xdg);
-	} else {
-		int r = host_home(&home, err);
-		if (r < 0)
-			return r;
-		path = text_format("%s/.local/state/sbx", home);
-	}
-	if (!path)
-		return error_oom(err);
-	*ret = path;
-	return 0;
-}
-
 static int open_or_create(struct sbx *sbx, const char *path, struct sbx_error *err)
 {
 	const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
@@ -87,8 +63,12 @@ static int check_ownership(const struct sbx *sbx, struct sbx_error *err)
 int state_dir_open(struct sbx *sbx, const char *path, struct sbx_error *err)
 {
 	_cleanup_free_ char *default_path = NULL;
+	const char *named = getenv("SBX_STATE_DIR");
 
-	int r = path ? 0 : state_dir_default(&default_path, err);
+	if (!path && named && named[0])
+		path = named;
+	int r = path ? 0
+		     : host_xdg_path("XDG_STATE_HOME", "~/.local/state", "sbx", &default_path, err);
 	if (r >= 0)
 		r = open_or_create(sbx, path ? path : default_path, err);
 

@@ -1,11 +1,8 @@
 /* Running `git bundle` in a sandbox, and keeping the pack that it writes. */
-#include "launcher/api/fetch/bundle.h"
-
 #include "common/file.h"
 #include "common/text.h"
-#include "launcher/host/git/run.h"
+#include "launcher/api/fetch/quarantine.h"
 #include "launcher/policy/command.h"
-#include "launcher/state/git_layout.h"
 
 #define BUNDLE_TIMEOUT "10m"
 #define MAX_BUNDLE_GIB 2
@@ -41,7 +38,6 @@ static int start_git(struct sbx_sandbox *sandbox, const char *name, const struct
 		return r;
 
 	command->is_internal = true;
-	sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_CAPTURE);
 	sbx_command_set_stdio(command, SBX_STDERR, SBX_STDIO_CAPTURE);
 	return sbx_spawn(sandbox, command, ret, err);
 }

@@ -3,9 +3,7 @@
 
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/api/fetch/bundle.h"
 #include "launcher/api/fetch/quarantine.h"
-#include "launcher/host/git/run.h"
 #include "launcher/state/git_refs.h"
 
 #define HEADS "refs/heads/"

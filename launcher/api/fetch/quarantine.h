@@ -24,6 +24,13 @@ int quarantine_git(const struct quarantine *quarantine, struct host_git call, st
 int quarantine_create_file(const struct quarantine *quarantine, const char *name,
 			   struct sbx_error *err);
 
+/*
+ * Writes to @pack_fd the thin pack of a bundle of the ref @name, less what the lines "^ID" of
+ * @exclusions reach. Nothing about those bytes has been checked. git makes the bundle
+ * in the sandbox, where its config can do no harm.
+ */
+int bundle_receive(struct sbx_sandbox *sandbox, const char *name, const struct buffer *exclusions,
+		   int pack_fd, struct sbx_error *err);
 /* Takes in the thin pack in the file @pack_fd, if all of its objects pass fsck. */
 int quarantine_add_pack(const struct quarantine *quarantine, int pack_fd, struct sbx_error *err);
 

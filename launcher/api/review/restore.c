@@ -66,25 +66,21 @@ static int clean_fork(const struct sandbox_spec *origin, const char *upper, stru
 	return r < 0 ? r : restore_all_but(copy, &workspace.changes, err);
 }
 
-static int copy_whole(const struct sandbox_spec *origin, const char *upper, struct sbx_error *err)
-{
-	_cleanup_(tree_freep) struct tree *tree = NULL;
-
-	int r = sandbox_open_tree(origin, true, &tree, err);
-	return r < 0 ? r : tree_fork(tree, upper, err);
-}
-
 int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
 			   bool clean, struct sbx_error *err)
 {
 	_cleanup_free_ char *from = path_join(origin->dir, SANDBOX_UPPER);
 	_cleanup_free_ char *to = path_join(fork->dir, SANDBOX_UPPER);
+	struct tree *tree = NULL;
 
 	if (!from || !to)
 		return error_oom(err);
 	if (tree_is_pristine(AT_FDCWD, from))
 		return 0;
 
-	int r = copy_whole(origin, to, err);
+	int r = sandbox_open_tree(origin, true, &tree, err);
+	if (r >= 0)
+		r = tree_fork(tree, to, err);
+	tree_freep(&tree);
 	return r >= 0 && clean ? clean_fork(origin, to, err) : r;
 }

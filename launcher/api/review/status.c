@@ -44,7 +44,7 @@ static int write_own_files(const struct sandbox_spec *spec, const char *const *p
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
-	int r = workspace_read_changes_without_base(spec, pathspecs, flags, &workspace, err);
+	int r = workspace_read_changes(spec, pathspecs, flags | READ_WITHOUT_BASE, &workspace, err);
 	if (r < 0)
 		return r;
 

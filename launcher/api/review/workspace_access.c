@@ -79,19 +79,12 @@ int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err)
 {
-	int r = select_paths(spec, spec->repository, pathspecs, flags, out, err);
-	if (r >= 0)
-		r = sandbox_open_tree(spec, false, &out->tree, err);
-	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
-}
+	bool with_base = !(flags & READ_WITHOUT_BASE);
 
-int workspace_read_changes_without_base(const struct sandbox_spec *spec,
-					const char *const *pathspecs, unsigned flags,
-					struct workspace_access *out, struct sbx_error *err)
-{
-	int r = select_paths(spec, NULL, pathspecs, flags, out, err);
+	int r = select_paths(spec, with_base ? spec->repository : NULL, pathspecs, flags, out, err);
 	if (r >= 0)
-		r = sandbox_open_tree_without_base(spec, &out->tree, err);
+		r = with_base ? sandbox_open_tree(spec, false, &out->tree, err)
+			      : sandbox_open_tree_without_base(spec, &out->tree, err);
 	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
 }
 

@@ -22,10 +22,8 @@ struct workspace_access {
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err);
 
-/* The same, reading nothing from the base or its repository. */
-int workspace_read_changes_without_base(const struct sandbox_spec *spec,
-					const char *const *pathspecs, unsigned flags,
-					struct workspace_access *out, struct sbx_error *err);
+/* One more flag for that: it reads nothing from the base or its repository. */
+#define READ_WITHOUT_BASE (1U << 31)
 
 /* Opens it for writing. Stops the keeper, or refuses in the name of @verb if a command runs. */
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,

@@ -1,4 +1,4 @@
-/* Attaching to a sandbox's keeper, which is started on demand. */
+/* Attaching to a sandbox's keeper, which is started on demand, and reaching files through it. */
 #pragma once
 
 #include "launcher/ipc/keeper.h"
@@ -25,3 +25,12 @@ int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct s
 
 /* Starts a keeper whose mount the host sees at @dir, and which stays until it is stopped. */
 int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
+
+/*
+ * Returns once every file from sbx_open_write() is closed, or -EBUSY, naming @verb, after a few
+ * seconds. @locks holds SANDBOX_LOCK_QUEUE, so no other write begins.
+ */
+int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struct sbx_error *err);
+
+/* Follows no symlink. A descriptor, -EISDIR, -ENXIO for any other type, or another -errno. */
+int open_regular(int dir_fd, const char *name, int flags);

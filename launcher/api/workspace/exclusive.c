@@ -7,7 +7,6 @@
 #include "common/clock.h"
 #include "common/lock.h"
 #include "launcher/api/workspace/attach.h"
-#include "launcher/api/workspace/files.h"
 
 enum {
 	MAX_END_WAIT_MS = 60000,

@@ -7,8 +7,6 @@
  * byte is random, so that writers can overlap. A note of the write is a symlink in SANDBOX_WRITES,
  * named by the byte, that holds the file's path; it stays until somebody finds the lock free.
  */
-#include "launcher/api/workspace/files.h"
-
 #include "common/clock.h"
 #include "common/dot_git.h"
 #include "common/file.h"

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "launcher/api/workspace/attach.h"
 #include "launcher/api/workspace/exclusive.h"
-#include "launcher/api/workspace/files.h"
 
 static int check_mount_point(const struct sandbox_spec *spec, const char *dir,
 			     struct sbx_error *err)

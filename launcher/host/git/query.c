@@ -153,27 +153,10 @@ static int compare_strings(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Lists, from the repository's root, at least those of @paths that are tracked. */
-static int list_tracked(const struct repository *repository, const struct strv *paths,
-			struct buffer *out, struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv arguments = { 0 };
-
-	strv_add_all(&arguments, "ls-files", "-z", "--recurse-submodules", "--");
-	if (paths->count <= MAX_PATHSPECS)
-		strv_extend(&arguments, strv_items(paths));
-	if (arguments.failed)
-		return error_oom(err);
-
-	const struct host_git call = { .repository = repository,
-				       .arguments = strv_items(&arguments) };
-	return host_git(&call, out, err);
-}
-
 int repository_tracked(const struct repository *repository, const char *base,
 		       const struct strv *paths, bool *tracked, struct sbx_error *err)
 {
-	_cleanup_strv_ struct strv full_paths = { 0 };
+	_cleanup_strv_ struct strv full_paths = { 0 }, arguments = { 0 };
 	_cleanup_buffer_ struct buffer listing = { 0 };
 	_cleanup_free_ const char **names = NULL;
 	size_t count = 0;
@@ -185,10 +168,14 @@ int repository_tracked(const struct repository *repository, const char *base,
 
 	STRV_FOREACH(path, paths)
 		strv_add_owned(&full_paths, path_join(repository_prefix(repository, base), path));
-	if (full_paths.failed)
+	strv_add_all(&arguments, "ls-files", "-z", "--recurse-submodules", "--");
+	if (paths->count <= MAX_PATHSPECS)
+		strv_extend(&arguments, strv_items(&full_paths));
+	if (full_paths.failed || arguments.failed)
 		return error_oom(err);
 
-	int r = list_tracked(repository, &full_paths, &listing, err);
+	int r = host_git(&(struct host_git){ repository, .arguments = strv_items(&arguments) },
+			 &listing, err);
 	if (r < 0)
 		return r;
 

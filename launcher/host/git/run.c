@@ -124,28 +124,6 @@ static int build_env(const struct host_git *call, struct strv *env, struct sbx_e
 	return env->failed ? error_oom(err) : 0;
 }
 
-static int start(const struct host_git *call, const int fds[STREAM_COUNT], pid_t *ret_pid,
-		 struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv argv = { 0 };
-	_cleanup_strv_ struct strv env = { 0 };
-
-	int r = build_argv(call, &argv, err);
-	if (r >= 0)
-		r = build_env(call, &env, err);
-	if (r < 0)
-		return r;
-
-	const struct spawn spawn = {
-		.argv = strv_items(&argv),
-		.envp = strv_items(&env),
-		.fds = fds,
-		.fd_count = STREAM_COUNT,
-		.cwd = work_tree_of(call) ? work_tree_of(call) : call->repository->git_dir,
-	};
-	return spawn_program(&spawn, ret_pid, err);
-}
-
 static int check_status(const struct host_git *call, int status_fd, int errors_fd,
 			struct sbx_error *err)
 {
@@ -187,9 +165,16 @@ int host_git(const struct host_git *call, struct buffer *out, struct sbx_error *
 			    : open_anonymous_file();
 	_cleanup_close_ int errors_fd = input_fd < 0 ? input_fd : open_anonymous_file();
 	_cleanup_close_ int status_fd = errors_fd < 0 ? errors_fd : open_anonymous_file();
+	_cleanup_strv_ struct strv argv = { 0 }, env = { 0 };
 	int ends[2];
 
-	int r = status_fd < 0 ? status_fd : open_pipe(ends);
+	int r = build_argv(call, &argv, err);
+	if (r >= 0)
+		r = build_env(call, &env, err);
+	if (r < 0)
+		return r;
+
+	r = status_fd < 0 ? status_fd : open_pipe(ends);
 	if (r < 0)
 		return error_errno(err, r, "cannot start git");
 
@@ -200,9 +185,12 @@ int host_git(const struct host_git *call, struct buffer *out, struct sbx_error *
 		errors_fd,
 		status_fd,
 	};
+	const char *cwd = work_tree_of(call) ? work_tree_of(call) : call->repository->git_dir;
 	pid_t pid = 0;
 
-	r = start(call, fds, &pid, err);
+	r = spawn_program(&(struct spawn){ strv_items(&argv), strv_items(&env), fds, STREAM_COUNT,
+					   .cwd = cwd },
+			  &pid, err);
 	close(ends[1]);
 	if (r >= 0)
 		r = collect(call, pid, take_fd(&read_end), out ? out : &unwanted, err);

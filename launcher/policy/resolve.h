@@ -1,11 +1,18 @@
 /*
- * The options that name paths, resolved on the disk and checked against each other. Call these in
- * the order given here. @given holds the settings of all sources, in the order that they applied.
+ * The steps of policy_resolve() after all sources are merged. Call them in the order given here.
+ * @given holds the settings of all sources, in the order that they applied.
  */
 #pragma once
 
+#include "launcher/policy/config.h"
 #include "launcher/policy/source.h"
 
+/* Not a step: forgets allowed hosts, and published and forwarded ports. */
+void policy_drop_network_rules(struct policy *policy);
+
+/* Refuses what is not granted or contradictory, and derives `enforce` and the container engine. */
+int policy_make_consistent(struct policy *policy, const struct config *config,
+			   const struct policy_context *context, struct sbx_error *err);
 /* Sets the base from --base, --rev and --empty. A fork's must stay its origin's. */
 int policy_resolve_base(struct policy *policy, const struct source *given,
 			const struct policy_context *context, struct sbx_error *err);
