@@ -209,12 +209,14 @@ int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_erro
 	return 0;
 }
 
-json_t *outcome_of_status(int wait_status, bool timed_out, uint64_t duration_ms)
+json_t *outcome_new(const char *sandbox_id, const char *step, int wait_status, bool timed_out,
+		    uint64_t duration_ms)
 {
 	bool exited = !timed_out && WIFEXITED(wait_status);
 	bool signalled = !timed_out && WIFSIGNALED(wait_status);
 
-	return json_pack("{s:o,s:o,s:b,s:s?,s:I,s:I}", "exit_code",
+	return json_pack("{s:s,s:o,s:o,s:o,s:b,s:s?,s:I,s:I}", "sandbox", sandbox_id, "step_id",
+			 json_text(step), "exit_code",
 			 exited ? json_integer(WEXITSTATUS(wait_status)) : json_null(), "signal",
 			 signalled ? json_integer(WTERMSIG(wait_status)) : json_null(), "timed_out",
 			 timed_out, "limit", timed_out ? "time" : NULL, "duration_ms",

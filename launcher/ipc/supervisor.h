@@ -47,5 +47,6 @@ void supervisor_abandon(int socket, pid_t pid);
 int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out,
 		   struct sbx_error *err);
 
-/* The fields of an outcome that follow from how a process ended. NULL if memory runs out. */
-json_t *outcome_of_status(int wait_status, bool timed_out, uint64_t duration_ms);
+/* The fields of an outcome that say which command ended, and how. NULL if memory runs out. */
+json_t *outcome_new(const char *sandbox_id, const char *step, int wait_status, bool timed_out,
+		    uint64_t duration_ms);

@@ -14,8 +14,8 @@ struct injected {
 	uint64_t started_ms;
 	uint64_t timeout_ms;
 	uint64_t max_output;
-	json_t *identity; /* the outcome's "sandbox" and "step_id" */
-	int output[2];	  /* plain files, which become captures at the end */
+	char *step;
+	int output[2]; /* plain files, which become captures at the end */
 	bool ended;
 };
 
@@ -69,11 +69,7 @@ int injected_start(struct sbx_child *child, const struct sbx_command *command,
 	if (r < 0)
 		return r;
 
-	injected->identity = json_pack("{s:s,s:o}", "sandbox", launch->spec->id, "step_id",
-				       json_text(launch->step));
-	if (!injected->identity)
-		return error_oom(err);
-
+	injected->step = TAKE_PTR(launch->step);
 	const struct sbx_spawn_request request = {
 		.sandbox_id = launch->spec->id,
 		.argv = strv_items(&launch->argv),
@@ -154,20 +150,16 @@ int injected_wait(struct sbx_child *child, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot learn how the command ended");
 
-	_cleanup_json_ json_t *outcome =
-		outcome_of_status(status, timed_out, monotonic_ms() - injected->started_ms);
-	if (json_object_update(outcome, injected->identity) < 0)
-		return error_oom(err);
-
-	child->outcome = TAKE_PTR(outcome);
-	return 0;
+	child->outcome = outcome_new(child->sandbox->spec.id, injected->step, status, timed_out,
+				     monotonic_ms() - injected->started_ms);
+	return child->outcome ? 0 : error_oom(err);
 }
 
 void injected_free(struct injected *injected)
 {
 	if (!injected)
 		return;
-	json_decref(injected->identity);
+	free(injected->step);
 	closep(&injected->output[0]);
 	closep(&injected->output[1]);
 	free(injected);

@@ -109,8 +109,9 @@ static json_t *describe_end(struct supervisor *supervisor)
 	int status = supervisor->end.value;
 	json_t *denials = NULL;
 
-	_cleanup_json_ json_t *outcome = outcome_of_status(status, supervisor->timed_out,
-							   monotonic_ms() - supervisor->started_ms);
+	_cleanup_json_ json_t *outcome =
+		outcome_new(launch->spec->id, launch->step, status, supervisor->timed_out,
+			    monotonic_ms() - supervisor->started_ms);
 	const char *limit = limiter_finish(&supervisor->limiter, &supervisor->end);
 	if (limit && !supervisor->timed_out)
 		json_object_set_new(outcome, "limit", json_string(limit));
@@ -119,8 +120,6 @@ static json_t *describe_end(struct supervisor *supervisor)
 		denials = json_array();
 	json_object_set_new(outcome, "hints", hints_for(launch, status, denials));
 	json_object_set_new(outcome, "denials", denials);
-	json_object_set_new(outcome, "sandbox", json_string(launch->spec->id));
-	json_object_set_new(outcome, "step_id", json_string(launch->step));
 	return TAKE_PTR(outcome);
 }
 
