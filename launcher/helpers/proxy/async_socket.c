@@ -1,13 +1,11 @@
 /* Sockets and TLS behind one-shot events. */
-#include "launcher/helpers/proxy/async_socket.h"
-
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
 #include "common/address.h"
-#include "launcher/helpers/proxy/system.h"
+#include "launcher/helpers/proxy/proxy.h"
 
 int async_socket_open(struct async_socket *sock, int fd, const struct event *like)
 {

@@ -15,7 +15,7 @@
 #include "common/address.h"
 #include "common/file.h"
 #include "common/platform.h"
-#include "launcher/helpers/proxy/connection.h"
+#include "launcher/helpers/proxy/proxy.h"
 #include "launcher/ipc/keeper.h"
 
 enum {

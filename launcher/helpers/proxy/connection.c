@@ -1,5 +1,5 @@
 /* Running a connection's steps, and the two steps that know nothing of HTTP. */
-#include "launcher/helpers/proxy/connection.h"
+#include "launcher/helpers/proxy/proxy.h"
 
 enum {
 	/* After this many steps in a row, the other connections get to run. */

@@ -1,9 +1,7 @@
 /* Copying bytes with back-pressure. After a large read, it goes through a kernel pipe. */
-#include "launcher/helpers/proxy/copier.h"
-
 #include <string.h>
 
-#include "launcher/helpers/proxy/system.h"
+#include "launcher/helpers/proxy/proxy.h"
 
 enum {
 	READ_SIZE = 64 << 10,

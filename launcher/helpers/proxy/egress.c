@@ -5,7 +5,7 @@
  */
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/helpers/proxy/connection.h"
+#include "launcher/helpers/proxy/proxy.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/state/denials.h"
 

@@ -15,8 +15,7 @@
 
 #include "common/message.h"
 #include "common/platform.h"
-#include "launcher/helpers/proxy/connection.h"
-#include "launcher/helpers/proxy/system.h"
+#include "launcher/helpers/proxy/proxy.h"
 
 enum {
 	/* More connections wait in the listener's queue. */

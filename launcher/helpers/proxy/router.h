@@ -1,9 +1,25 @@
 /* Decides where a request may go, and writes the head that is sent on. It does no I/O. */
 #pragma once
 
+#include "common/endpoint.h"
 #include "launcher/helpers/proxy/http.h"
-#include "launcher/helpers/proxy/upstream.h"
 #include "launcher/ipc/proxy_protocol.h"
+
+/* The host's own proxies, as its environment names them. */
+
+struct upstream {
+	bool is_set;
+	bool is_usable; /* if not, connections fail: they must not bypass it */
+	struct endpoint endpoint;
+	char *authorization; /* "Basic ...", or NULL */
+};
+
+/* Fills the zeroed @out from a proxy variable's value, which may be NULL. 0 or -ENOMEM. */
+int upstream_parse(const char *text, struct upstream *out);
+void upstream_clear(struct upstream *upstream);
+
+/* Whether @target is reached directly, given the value of NO_PROXY (may be NULL). */
+bool upstream_is_bypassed(const char *no_proxy, const struct endpoint *target);
 
 /* Starts zeroed. */
 struct router {

@@ -1,7 +1,7 @@
 /* macOS has no splice(), so every byte is copied. */
-#include "launcher/helpers/proxy/system.h"
-
 #include <sys/ptrace.h>
+
+#include "launcher/helpers/proxy/proxy.h"
 
 int bulk_pipe_open(int ret_fds[2])
 {

@@ -1,11 +1,10 @@
 /* splice(), and the proxy's confinement. */
-#include "launcher/helpers/proxy/system.h"
-
 #include <sys/prctl.h>
 
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/strv.h"
+#include "launcher/helpers/proxy/proxy.h"
 #include "launcher/host/confine/filter.h"
 #include "launcher/host/confine/landlock.h"
 

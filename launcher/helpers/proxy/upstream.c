@@ -1,12 +1,11 @@
 /* Reading http_proxy and no_proxy, in the forms that curl and Go both accept. */
-#include "launcher/helpers/proxy/upstream.h"
-
 #include <event2/http.h>
 #include <openssl/evp.h>
 
 #include "common/address.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "launcher/helpers/proxy/router.h"
 
 #define SEPARATORS ", \t"
 

@@ -1,5 +1,4 @@
-#include "launcher/helpers/supervisor/limiter.h"
-
+/* Keeping a command within the limits. */
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -7,6 +6,7 @@
 #include "common/lock.h"
 #include "common/platform.h"
 #include "common/subtree.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/denials.h"
 

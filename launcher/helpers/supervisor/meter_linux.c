@@ -1,5 +1,4 @@
-#include "launcher/helpers/supervisor/meter.h"
-
+/* Measuring a command through its /proc. */
 #include <ctype.h>
 #include <linux/kcmp.h>
 #include <sys/statfs.h>
@@ -8,6 +7,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 
 #define OUR_PROC "/proc/"
 

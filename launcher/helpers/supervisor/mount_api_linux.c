@@ -1,4 +1,4 @@
-#include "launcher/helpers/supervisor/mount_api_linux.h"
+#include "launcher/helpers/supervisor/mount_linux.h"
 
 #include <sys/syscall.h>
 

@@ -1,10 +1,10 @@
-#include "launcher/helpers/supervisor/relay.h"
-
+/* The threads that copy a command's input and output. */
 #include <poll.h>
 #include <sys/ioctl.h>
 
 #include "common/file.h"
 #include "common/platform.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 
 enum {
 	PIECE = 64 << 10,

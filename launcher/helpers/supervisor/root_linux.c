@@ -11,8 +11,8 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "common/walk.h"
-#include "launcher/helpers/supervisor/mount_api_linux.h"
-#include "launcher/helpers/supervisor/superuser_linux.h"
+#include "launcher/helpers/supervisor/mount_linux.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/plan/provider/show.h"
 
 #define WRITABLE (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)

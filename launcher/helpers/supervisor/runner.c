@@ -1,5 +1,4 @@
-#include "launcher/helpers/supervisor/runner.h"
-
+/* Starting the runner, talking to init, and ending both. */
 #include <poll.h>
 #include <signal.h>
 
@@ -8,6 +7,7 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/containers.h"
 

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 
 #include "common/platform.h"
-#include "launcher/helpers/supervisor/runner.h"
-#include "launcher/helpers/supervisor/superuser_linux.h"
+#include "launcher/helpers/supervisor/mount_linux.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 
 static int join(int fd, int type, struct sbx_error *err)
 {

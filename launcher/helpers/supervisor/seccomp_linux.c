@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "launcher/helpers/supervisor/limiter.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/host/confine/filter.h"
 
 static enum notified_call identify(const struct seccomp_data *data)

@@ -1,8 +1,8 @@
-#include "launcher/helpers/supervisor/streams.h"
-
+/* Choosing and starting what carries each stream. */
 #include <signal.h>
 
 #include "common/platform.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 
 enum {
 	RELAY_STACK = 256 << 10,

@@ -8,8 +8,7 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/helpers/supervisor/mount_api_linux.h"
-#include "launcher/helpers/supervisor/superuser_linux.h"
+#include "launcher/helpers/supervisor/mount_linux.h"
 
 static int end_at_once(void *unused)
 {

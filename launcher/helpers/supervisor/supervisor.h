@@ -1,8 +1,212 @@
-/* The state of the supervisor program. */
+/* The parts of sbx-supervisor, each after those that it uses. */
 #pragma once
 
-#include "launcher/helpers/supervisor/limiter.h"
-#include "launcher/helpers/supervisor/streams.h"
+#include <poll.h>
+#include <pthread.h>
+
+#include "launcher/host/cgroup.h"
+#include "launcher/ipc/init_protocol.h"
+#include "launcher/ipc/supervisor.h"
+#include "launcher/state/capture.h"
+#include "launcher/state/usage_file.h"
+
+/* The program that isolates (bwrap, an engine, sandbox-exec, or none), and init inside it. */
+
+struct runner {
+	pid_t pid;
+	int output_fd;			   /* a file with all that it has printed */
+	int listener;			   /* what init connects to, if it inherits no socket */
+	int control;			   /* to init */
+	int init_fd;			   /* a pidfd of init; -1 where the system has none */
+	int proc_fd;			   /* the command's /proc; -1 without a pid namespace */
+	struct frame_fds mount_namespaces; /* ours, and then the command's */
+};
+
+/* clang-format off */
+#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 } }
+/* clang-format on */
+
+/* For this and the next two, the process must have one thread. */
+int runner_start(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Returns when init is ready for the command, or the library has hung up. */
+int runner_await_init(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Starts the command. @fds gets what INIT_CONFINED carries, and the result says what that is. */
+int runner_send_command(struct runner *runner, const struct launch *launch,
+			struct init_start *start, const struct frame_fds *streams,
+			struct frame_fds *fds, struct sbx_error *err);
+/* Reads one note. INIT_FAILED comes back as its error. */
+int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
+		   struct sbx_error *err);
+/* Returns when no process of it is left. Without @force, init has reported the end already. */
+void runner_finish(struct runner *runner, const struct launch *launch, bool force);
+
+/* The platform's part. */
+
+/* Joins the keeper's namespaces, and makes one for the command's root if it has one. */
+int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Builds the launch's mounts at SANDBOX_MOUNT_POINT in that namespace, while the runner loads. */
+int root_build(const struct launch *launch, struct sbx_error *err);
+/* Once init runs: protects its /proc from root, which no runner can do. */
+int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Kills init, and waits for that. */
+void runner_kill_init(const struct runner *runner);
+
+/*
+ * A command never holds a descriptor of its caller's: through /proc/self/fd it could open the same
+ * file or pipe with more rights, change its mode, or start from it if it is a directory. It gets
+ * pipes, and a thread for each carries the bytes, so a slow reader never holds up the supervisor.
+ */
+
+struct relay {
+	int from;
+	int to;
+	int unread;		   /* for input: our copy of the command's end of the pipe */
+	struct capture capture;	   /* in place of @to, if its fd is not -1 */
+	int stop;		   /* becomes readable when the command has ended */
+	int done;		   /* we hold it open until we have finished */
+	int error;		   /* why output was lost, if not because its reader left */
+	void *(*run)(void *relay); /* relay_input() or relay_output() */
+	pthread_t thread;
+};
+
+/* Takes from the caller's input only what the command reads, where the input allows that. */
+void *relay_input(void *argument);
+void *relay_output(void *argument);
+
+/* The platform's part. */
+
+/* Copies from one pipe to another without taking it out. -EINVAL if that cannot be done. */
+ssize_t pipe_peek(int from, int to, size_t size);
+/* A pipe of one page has room only when it is empty. */
+int pipe_resize(int fd, size_t size);
+
+/* The caller's terminal, and the pseudo-terminal that the command gets in its stead. */
+
+struct terminal {
+	unsigned streams; /* bit N: the caller's descriptor N is a terminal; 0 if none is */
+	int keyboard;
+	int screen;
+	int master;
+	/*
+	 * In a pipeline, another program may want the terminal. Then it is left in line mode until
+	 * the command asks for single keys.
+	 */
+	bool shared;
+	bool raw;
+	bool write_only;	  /* the keyboard was not opened for reading */
+	uint64_t suspended_at_ms; /* 0 unless we have stopped our process group for the command */
+	struct termios saved;
+	char typed[1024]; /* what the command has had no room for yet */
+	size_t typed_size;
+};
+
+/* Fills in the terminal's part of @start. */
+void terminal_prepare(struct terminal *terminal, unsigned streams, struct init_start *start);
+/* Brings mode and size up to date. Returns true if a suspended command should go on. */
+bool terminal_refresh(struct terminal *terminal);
+/* What to wait for before terminal_pump(). */
+struct pollfd terminal_wanted(const struct terminal *terminal);
+void terminal_pump(struct terminal *terminal);
+/* The command has stopped. This stops the rest of our process group, so its shell notices. */
+void terminal_suspend(struct terminal *terminal);
+void terminal_restore(struct terminal *terminal);
+
+/* The three streams of a command: what it is given, and what carries each to the caller. */
+
+struct command_streams {
+	struct terminal terminal;
+	struct frame_fds theirs; /* for init */
+	struct relay relays[4];
+	size_t relay_count;
+	size_t started;
+	int stop[2];
+	int done[2]; /* done[0] hangs up when every relay has finished */
+};
+
+/* Makes the pipes, and fills in the streams' part of @start. */
+int streams_prepare(struct command_streams *streams, const struct launch *launch,
+		    struct init_start *start);
+/* Takes @master, which is -1 without a terminal. */
+int streams_start(struct command_streams *streams, int master);
+/* Tells the relays that the command has ended. */
+void streams_stop(struct command_streams *streams);
+/* Once done[0] has hung up: 0, or why output was lost. */
+int streams_finish(struct command_streams *streams);
+
+/* What the processes of one command use, read from the /proc of its pid namespace. */
+
+/* All are 0 for what vanishes meanwhile. init itself is left out. */
+
+/* Processes and threads. */
+uint64_t meter_tasks(int proc_fd);
+/* Of the living, and of those that were waited for. */
+uint64_t meter_cpu_ms(int proc_fd);
+
+/*
+ * Memory in use, with /dev/shm and @unlinked_bytes of files, and without the page cache. A page
+ * that processes share counts for each of them, unless that takes the sum over @threshold: only
+ * then is the slow count worth it. @init is as we see it, or 0.
+ */
+uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold);
+
+/* Files that are open and have no name, which no walk of a directory finds. */
+struct unlinked_files {
+	uint64_t in_memory;
+	uint64_t on_disk; /* on @device */
+};
+
+struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device);
+
+/* The pid, as we see it, of the process that open_process_watch() gave @fd for; 0 if unknown. */
+pid_t meter_pid_of(int fd);
+
+/*
+ * Keeping a command within the sandbox's limits. A delegated cgroup enforces memory and pids.
+ * Without one, each supervisor measures its command at intervals, shares the figures with the
+ * others through a file, and has seccomp ask it about each fork. CPU time and disk use are always
+ * measured.
+ */
+
+/* Starts zeroed. */
+struct limiter {
+	const struct launch *launch;
+	const struct limits *limits;
+	int proc_fd;
+	pid_t init;	      /* as we see it, or 0 */
+	const char *reached;  /* the name of a limit, or NULL */
+	uint64_t due_ms;      /* of the next check, on the monotonic clock; 0 for never */
+	uint64_t slow_due_ms; /* of the next look at what takes long to measure */
+
+	char *cgroup; /* NULL: memory and pids are measured */
+	struct cgroup_events events_before;
+	struct usage_file usage_file;
+	struct command_usage own; /* its tasks are an upper bound */
+	bool forked;		  /* since the last check */
+	struct unlinked_files unlinked;
+
+	int keeper; /* a connection of its own, for the disk limit */
+	dev_t device;
+	uint64_t disk_low_mark; /* the least that was in use outside the workspace */
+	uint64_t refusals_before;
+};
+
+/* Once init is ready: puts it in the cgroup, and fills in the limits' part of @start. */
+int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
+		  struct init_start *start, struct sbx_error *err);
+
+/* Answers one call that is waiting on the filter's @listener. */
+void limiter_answer(struct limiter *limiter, int listener);
+/* What limiter_answer() asks. @call is "clone" or "unshare". */
+bool limiter_may_fork(struct limiter *limiter);
+bool limiter_may_make_namespace(const struct limiter *limiter, const char *call);
+
+/* For when due_ms has come. Returns true if the command must be killed. */
+bool limiter_check(struct limiter *limiter);
+
+/* Once the command has ended: the limit that it reached, or NULL. */
+const char *limiter_finish(struct limiter *limiter, const struct init_note *end);
+
+/* The program as a whole. */
 
 enum {
 	/* Signal handlers write the number here. Fixed, so that they need no variable. */

@@ -1,11 +1,11 @@
-#include "launcher/helpers/supervisor/terminal.h"
-
+/* The caller's terminal: its mode, its size and its keys. */
 #include <signal.h>
 #include <string.h>
 
 #include "common/cleanup.h"
 #include "common/clock.h"
 #include "common/platform.h"
+#include "launcher/helpers/supervisor/supervisor.h"
 
 enum {
 	/* Only a shell's process groups can be stopped. If ours still runs after this, go on. */

@@ -4,6 +4,9 @@
 #include <linux/mount.h>
 #include <stdint.h>
 
+#include "common/error.h"
+#include "common/strv.h"
+
 /* A detached copy of the tree at @path in @dir_fd ("" for itself), with @attributes set. */
 int mount_clone(int dir_fd, const char *path, uint64_t attributes);
 /* A new, detached file system. @options are keys and values in turn, and end with NULL. */
@@ -11,3 +14,12 @@ int mount_new(const char *type, uint64_t attributes, const char *const *options)
 /* Puts the detached @tree over @name in @dir_fd. A symlink there is never followed. */
 int mount_attach(int tree, int dir_fd, const char *name);
 int mount_change(int tree, unsigned flags, struct mount_attr change);
+
+/* What a command that runs as uid 0 needs besides having no capabilities: it owns root's files. */
+
+/* Makes the detached @tree belong to nobody, so that only what anyone may read can be read. */
+int root_map_to_nobody(int tree);
+/* For where that cannot be done: adds each path below @directory that not everyone may read. */
+int root_list_private(const char *directory, struct strv *out);
+/* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
+int root_seal_proc(int init_fd, struct sbx_error *err);

@@ -1,0 +1,186 @@
+/* The parts of sbx-proxy that do I/O, each after those that it uses. */
+#pragma once
+
+#include <event2/event.h>
+#include <openssl/ssl.h>
+#include <sys/queue.h>
+
+#include "launcher/helpers/proxy/router.h"
+
+/* What the proxy does differently on each system. */
+
+enum {
+	BULK_PIPE_SIZE = 1 << 20,
+};
+
+/* A pipe through which bytes go from socket to socket without a copy. -ENOSYS if there is none. */
+int bulk_pipe_open(int ret_fds[2]);
+/* As read(), between such a pipe and a socket. */
+ssize_t bulk_move(int from, int to, size_t size);
+
+/* Drops, for good, each right that the proxy does not need. Call it before any thread starts. */
+int proxy_confine(struct sbx_error *err);
+
+/*
+ * A non-blocking socket, plain or TLS. A call that would block returns -EAGAIN, after arranging
+ * for the socket's callback to run when the call is worth repeating.
+ */
+
+/* Starts zeroed, which is closed. */
+struct async_socket {
+	bool is_open;
+	int fd;
+	SSL *tls;
+	struct event *readable, *writable;
+};
+
+/* The callback is that of @like. Takes @fd, even on failure; a negative one is the error. */
+int async_socket_open(struct async_socket *sock, int fd, const struct event *like);
+void async_socket_close(struct async_socket *sock);
+/* Closes with a TCP reset, so that the peer does not take partial data for complete. */
+void async_socket_reset(struct async_socket *sock);
+
+/* Starts connecting; async_socket_connected() tells how that went. */
+int async_socket_connect(struct async_socket *sock, const struct ip_address *address,
+			 uint16_t port);
+int async_socket_connected(struct async_socket *sock);
+
+/* 0 at the end. */
+ssize_t async_socket_read(struct async_socket *sock, void *data, size_t size);
+ssize_t async_socket_write(struct async_socket *sock, const void *data, size_t size);
+/* The same, into and out of a kernel pipe. Not for TLS. */
+ssize_t async_socket_read_to_pipe(struct async_socket *sock, int pipe, size_t size);
+ssize_t async_socket_write_from_pipe(struct async_socket *sock, int pipe, size_t size);
+/* Tells the peer that nothing more will be written. */
+void async_socket_end_writing(struct async_socket *sock);
+
+/* Trusts the system's certificate authorities, or SSL_CERT_FILE's. NULL on failure. */
+SSL_CTX *tls_context_new(void);
+/* Starts TLS. Call it until it stops returning -EAGAIN; the peer must prove to be @host. */
+int async_socket_handshake(struct async_socket *sock, SSL_CTX *context, const struct endpoint *host,
+			   struct sbx_error *err);
+
+/* Copies one direction of a connection. It reads only once all that it read is written. */
+
+/* Starts zeroed, except for the first three fields. */
+struct copier {
+	struct async_socket *source, *sink;
+	unsigned *spare_pipes; /* how many more the proxy may open */
+
+	struct buffer in;  /* read, and not yet parsed */
+	struct buffer out; /* to be written; a caller may append a head */
+	size_t written;	   /* of @out */
+	struct http_body body;
+	bool sink_failed;
+
+	bool has_pipe;
+	int pipe[2];
+	size_t piped; /* bytes in the pipe, which go before @out */
+};
+
+/* Drops all buffered bytes. With @keep_input, @in is kept for the next request. */
+void copier_clear(struct copier *copier, bool keep_input);
+
+/* Writes all that is waiting. 0, -EAGAIN or a failure. */
+int copier_flush(struct copier *copier);
+
+/* Reads a head. 1 if there is one, 0 if the source ended before it began, -EAGAIN or a failure. */
+int copier_read_head(struct copier *copier, int parse(const char *, size_t, struct http_head *),
+		     struct http_head *out);
+
+/* Moves a piece of @body. 1 if there may be more, 0 once all is written, -EAGAIN or a failure. */
+int copier_copy_body(struct copier *copier);
+
+/*
+ * One accepted connection, as a state machine. Whenever a socket or a timer that it waits for is
+ * ready, its current step runs again and does all that it can without blocking.
+ */
+
+enum {
+	RESOLVER_ADDRESS_LIMIT = 16,
+};
+
+struct proxy_connection;
+
+/* 1 to be run again, -EAGAIN to wait, 0 to close both ends, or another errno to reset them. */
+typedef int step_fn(struct proxy_connection *conn);
+/* 1 to go on to the next stage, -EAGAIN to wait, 0 once connected, or a failure. */
+typedef int stage_fn(struct proxy_connection *conn, struct sbx_error *err);
+
+/* What all connections share. */
+struct proxy {
+	struct event_base *base;
+	struct proxy_setup setup;
+	struct router router;
+	SSL_CTX *tls; /* made when it is first needed */
+	unsigned spare_pipes;
+
+	LIST_HEAD(, proxy_connection) connections;
+	size_t connection_count;
+	bool made_progress; /* set whenever a step gets something done */
+
+	struct event **accepts; /* one for each of setup.listeners, while they are open */
+	size_t accept_count;
+	struct event *hangup, *drain;
+	bool paused, ending;
+};
+
+/* Stops or resumes accepting. Any connection that ends resumes it. */
+void proxy_set_paused(struct proxy *proxy, bool paused);
+
+struct resolver_answer {
+	int error; /* for gai_strerror(), if there is no address */
+	size_t count;
+	struct ip_address addresses[RESOLVER_ADDRESS_LIMIT];
+};
+
+/* The state of connecting to the server. */
+struct connector {
+	stage_fn *stage;
+	struct async_socket lookup; /* the pipe on which the resolver answers */
+	struct resolver_answer found;
+	size_t next; /* of found.addresses */
+	uint16_t port;
+	bool inward; /* into the sandbox's network */
+};
+
+struct proxy_connection {
+	LIST_ENTRY(proxy_connection) link;
+	struct proxy *proxy;
+	step_fn *step;
+	struct event *resume, *deadline;
+	bool expired;
+
+	struct async_socket client, server;
+	struct copier to_server, to_client;
+	struct connector connector;
+
+	/* The request that the egress proxy is serving. */
+	struct http_head request;
+	struct destination destination;
+	bool keep_alive;
+};
+
+/* Takes @client, even on failure. The first @step runs from the event loop. */
+struct proxy_connection *connection_new(struct proxy *proxy, int client, step_fn *step);
+void connection_free(struct proxy_connection *conn);
+
+/* Sets @expired and wakes the connection after @ms. 0 only cancels the deadline. */
+void connection_set_deadline(struct proxy_connection *conn, unsigned ms);
+
+/* Makes @step the current step, and returns 1. */
+int connection_next_step(struct proxy_connection *conn, step_fn *step);
+
+/* Carries bytes both ways, until both have ended. */
+step_fn connection_tunnel;
+/* Writes what is waiting for the client, and closes the connection. */
+step_fn connection_finish;
+
+/* Serves the next request of a client of the egress proxy. */
+step_fn egress_serve_request;
+
+/* These choose what connect_advance() connects to: the destination, or a loopback port. */
+void connect_to_destination(struct proxy_connection *conn);
+void connect_to_loopback(struct proxy_connection *conn, uint16_t port, bool inward);
+/* 0 once the server's socket is ready. An address that the router refuses is -EPERM. */
+int connect_advance(struct proxy_connection *conn, struct sbx_error *err);
