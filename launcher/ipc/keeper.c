@@ -1,5 +1,5 @@
-/* Both ends of each message of keeper_protocol.h, the sender next to the receiver. */
-#include "launcher/ipc/keeper_protocol.h"
+/* Both ends of each message of keeper.h, the sender next to the receiver. */
+#include "launcher/ipc/keeper.h"
 
 #include <inttypes.h>
 #include <poll.h>

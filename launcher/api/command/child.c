@@ -1,5 +1,5 @@
 /* Starting a command for a caller who waits for it, signalling it, and waiting. */
-#include "launcher/api/command/child.h"
+#include "launcher/api/command/command.h"
 
 #include <signal.h>
 

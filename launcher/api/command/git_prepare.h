@@ -6,8 +6,6 @@
 /* Call it before planning each command: it builds what is missing or out of date. */
 int git_prepare(const struct sandbox_spec *spec, struct sbx_error *err);
 
-/* Fills GIT_OWN_DIR if it is empty. */
-int own_dir_build(const struct sandbox_spec *spec, struct sbx_error *err);
 /* Makes "index" in @staging, with what the sandbox cannot see marked skip-worktree. */
 int index_build(const struct sandbox_spec *spec, const struct staging *staging,
 		struct sbx_error *err);

@@ -7,7 +7,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/spawn.h"
-#include "launcher/api/command/child.h"
+#include "launcher/api/command/command.h"
 #include "launcher/state/capture.h"
 
 struct injected {

@@ -5,7 +5,7 @@
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
-#include "launcher/api/command/child.h"
+#include "launcher/api/command/command.h"
 #include "launcher/policy/config.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"

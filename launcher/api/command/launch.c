@@ -2,7 +2,7 @@
  * Starting a command. The keeper and the supervisor are spawned first, and load while the mounts
  * are planned. The rest is planned when the keeper has answered, and the launch is then sent.
  */
-#include "launcher/api/command/launch.h"
+#include "launcher/api/command/command.h"
 
 #include <inttypes.h>
 

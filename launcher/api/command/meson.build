@@ -1,4 +1,4 @@
 launcher_sources += files(
-  'child.c', 'find_program.c', 'git_index.c', 'git_own_dir.c', 'git_prepare.c', 'injected.c',
+  'child.c', 'find_program.c', 'git_index.c', 'git_prepare.c', 'injected.c',
   'jobs.c', 'launch.c', 'plan.c', 'result.c',
 )

@@ -1,7 +1,7 @@
 /* `plan`: what would be launched. It names variables, and never shows a value. */
 #include "common/path.h"
 #include "common/text.h"
-#include "launcher/api/command/launch.h"
+#include "launcher/api/command/command.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/policy/boundary.h"

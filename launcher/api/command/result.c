@@ -1,5 +1,5 @@
 /* A result: how a command ended, and its captured output. */
-#include "launcher/api/command/child.h"
+#include "launcher/api/command/command.h"
 #include "launcher/state/capture.h"
 
 enum {

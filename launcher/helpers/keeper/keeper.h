@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/fuse/server.h"
-#include "launcher/ipc/keeper_protocol.h"
+#include "launcher/ipc/keeper.h"
 
 struct keeper {
 	struct sandbox_spec spec;

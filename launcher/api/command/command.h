@@ -1,7 +1,7 @@
 /* A command, as the library holds it: a child while it runs, and then a result. */
 #pragma once
 
-#include "launcher/api/command/launch.h"
+#include "launcher/ipc/supervisor.h"
 
 struct sbx_child {
 	struct sbx_sandbox *sandbox;
@@ -36,3 +36,16 @@ int injected_signal(struct sbx_child *child, int signo);
 /* Sets the child's outcome. */
 int injected_wait(struct sbx_child *child, struct sbx_error *err);
 void injected_free(struct injected *injected);
+
+/* The two things to do with a launch. Each plans the rest of it, for @command. */
+
+/*
+ * Starts the command. The caller has set the timeout, the streams and any job's descriptors.
+ * Returns the supervisor's socket once the command runs.
+ */
+int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+		 struct launch *launch, pid_t *ret_pid, struct sbx_error *err);
+
+/* Gives what `sbxctl plan` prints, with stand-ins for what a keeper and a proxy would supply. */
+int launch_preview(struct launch *launch, const struct sbx_command *command, char **ret_json,
+		   struct sbx_error *err);
