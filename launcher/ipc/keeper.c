@@ -242,9 +242,9 @@ int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct
 	return 0;
 }
 
-int keeper_answer_socket(int connection, int socket)
+int keeper_answer_done(int connection, int fd)
 {
-	return frame_send(connection, "{}", 2, &socket, 1);
+	return frame_send(connection, "{}", 2, &fd, fd >= 0);
 }
 
 int keeper_make_socket(int connection, int family, struct sbx_error *err)
@@ -308,11 +308,6 @@ int keeper_announce_stop(int connection)
 	static const char text[] = "{\"stopping\":true}";
 
 	return frame_send(connection, text, sizeof(text) - 1, NULL, 0);
-}
-
-int keeper_answer_stop(int connection)
-{
-	return frame_send(connection, "{}", 2, NULL, 0);
 }
 
 int keeper_stop(int sandbox_dir_fd, struct sbx_error *err)

@@ -21,20 +21,17 @@ bool egress_is_needed(const struct policy *policy)
 	return policy->allow_hosts.count > 0 || policy->secrets.count > 0;
 }
 
-static int set_proxy_variables(const char *origin, struct strv *env, struct sbx_error *err)
+static void set_proxy_variables(const char *origin, struct strv *env)
 {
 	static const char *const names[] = { "http_proxy",  "HTTP_PROXY", "https_proxy",
 					     "HTTPS_PROXY", "all_proxy",  "ALL_PROXY" };
 	static const char own_loopback[] = "localhost,127.0.0.1,::1";
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strv_env_set(env, names[i], origin) < 0)
-			return error_oom(err);
-	if (strv_env_set(env, "no_proxy", own_loopback) < 0 ||
-	    strv_env_set(env, "NO_PROXY", own_loopback) < 0 ||
-	    strv_env_set(env, "NODE_USE_ENV_PROXY", "1") < 0)
-		return error_oom(err);
-	return 0;
+		strv_env_set(env, names[i], origin);
+	strv_env_set(env, "no_proxy", own_loopback);
+	strv_env_set(env, "NO_PROXY", own_loopback);
+	strv_env_set(env, "NODE_USE_ENV_PROXY", "1");
 }
 
 static int set_secret_variables(const char *name, const struct secret_grant *grant,
@@ -96,12 +93,12 @@ static int set_variables(const struct policy *policy, struct proxy_setup *setup,
 	_cleanup_free_ char *origin = text_format("http://127.0.0.1:%u", setup ? setup->port : 0);
 	_cleanup_config_ struct config config = { 0 };
 
-	if (!origin)
+	if (origin && policy->net != NET_HOST)
+		set_proxy_variables(origin, env);
+	if (!origin || env->failed)
 		return error_oom(err);
-	int r = policy->net == NET_HOST ? 0 : set_proxy_variables(origin, env, err);
-	if (r >= 0 && policy->secrets.count > 0)
-		r = config_of_policy(policy, &config, err);
 
+	int r = policy->secrets.count > 0 ? config_of_policy(policy, &config, err) : 0;
 	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
 		const char *name = policy->secrets.items[i];
 		char token[SECRET_TOKEN_SIZE + 1] = "TOKEN";

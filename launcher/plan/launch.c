@@ -23,6 +23,8 @@ struct launch launch_new(const struct sandbox_spec *spec)
 
 void launch_clear(struct launch *launch)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(launch->streams); i++)
+		closep(&launch->streams[i]);
 	strv_clear(&launch->argv);
 	strv_clear(&launch->env);
 	free(launch->cwd);
@@ -31,7 +33,6 @@ void launch_clear(struct launch *launch)
 	mount_list_clear(&launch->mounts);
 	strv_clear(&launch->runner);
 	strv_clear(&launch->piped_options);
-	strv_clear(&launch->runner_operands);
 	strv_clear(&launch->runner_env);
 	free(launch->launch_dir);
 	mount_list_clear(&launch->staged);
@@ -85,7 +86,9 @@ char *launch_working_directory(const struct launch *launch)
 int launch_runner_argv(const struct launch *launch, const char *const *options, struct strv *out)
 {
 	strv_extend(out, strv_items(&launch->runner));
-	strv_extend(out, options);
-	strv_extend(out, strv_items(&launch->runner_operands));
+	if (launch->build_root) {
+		strv_extend(out, options);
+		strv_add_all(out, "--", INIT_INSIDE);
+	}
 	return out->failed ? -ENOMEM : 0;
 }

@@ -38,17 +38,16 @@ struct launch {
 	bool own_root;	 /* the command sees only @mounts, not the host's file system */
 	bool build_root; /* the supervisor builds that root, at SANDBOX_MOUNT_POINT */
 
-	/* These three in a row are the argv that starts init. See launch_runner_argv(). */
-	struct strv runner;
+	struct strv
+		runner; /* the argv that starts init, or its first word; see launch_runner_argv() */
 	struct strv piped_options; /* bwrap's, which it reads from a pipe once the root is built */
-	struct strv runner_operands;
 	struct strv runner_env;
 
 	/* For a container: a directory in the sandbox's, and what the supervisor makes in it. */
 	char *launch_dir;
 	struct mount_list staged;
 
-	/* Descriptors, or -1. launch_clear() closes none of them. */
+	/* Descriptors, or -1. launch_clear() closes only the streams. */
 	int streams[3]; /* they become the supervisor's 0, 1 and 2; -1 is /dev/null */
 	int dir_fd;	/* the sandbox's directory, which the supervisor opens for itself */
 	int user_ns_fd, mount_ns_fd, net_ns_fd;

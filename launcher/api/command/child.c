@@ -23,7 +23,6 @@ int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_
 	return 0;
 }
 
-/* Leaves in the launch a descriptor that is the caller's to close. */
 static int open_stream(struct sbx_child *child, const struct sbx_command *command,
 		       struct launch *launch, int stream, enum sbx_stdio how, struct sbx_error *err)
 {
@@ -51,17 +50,10 @@ static int open_stream(struct sbx_child *child, const struct sbx_command *comman
 	return r < 0 ? error_errno(err, r, "cannot set up the command's streams") : 0;
 }
 
-static void close_streams_and_clear(struct launch *launch)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(launch->streams); i++)
-		closep(&launch->streams[i]);
-	launch_clear(launch);
-}
-
 static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command, bool capture,
 		 struct sbx_child **ret, struct sbx_error *err)
 {
-	_cleanup_(close_streams_and_clear) struct launch launch = launch_new(&sandbox->spec);
+	_cleanup_(launch_clear) struct launch launch = launch_new(&sandbox->spec);
 	int r = 0;
 
 	_cleanup_(sbx_child_freep) struct sbx_child *child = malloc(sizeof(*child));

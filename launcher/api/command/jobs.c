@@ -34,9 +34,10 @@ static int create(int dir_fd, const char *name)
 static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *command, int dir_fd,
 		     struct sbx_error *err)
 {
-	_cleanup_close_ int lock = create(dir_fd, JOB_RUN_LOCK), input = -1;
-	_cleanup_close_ int out = create(dir_fd, JOB_RUN_STDOUT);
-	_cleanup_close_ int errors = create(dir_fd, JOB_RUN_STDERR);
+	_cleanup_(launch_clear) struct launch launch = launch_new(&sandbox->spec);
+	_cleanup_close_ int lock = create(dir_fd, JOB_RUN_LOCK);
+	int out = launch.streams[SBX_STDOUT] = create(dir_fd, JOB_RUN_STDOUT);
+	int errors = launch.streams[SBX_STDERR] = create(dir_fd, JOB_RUN_STDERR);
 	pid_t pid;
 
 	if (sandbox->sbx->spawner)
@@ -52,15 +53,11 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 	if (r < 0)
 		return error_errno(err, r, "cannot create the job's files");
 
-	r = child_open_input(command, &input, err);
+	r = child_open_input(command, &launch.streams[SBX_STDIN], err);
 	if (r < 0)
 		return r;
 
-	_cleanup_(launch_clear) struct launch launch = launch_new(&sandbox->spec);
 	launch.timeout_ms = command->timeout_ms ?: JOB_DEFAULT_TIMEOUT_MS;
-	launch.streams[SBX_STDIN] = input;
-	launch.streams[SBX_STDOUT] = out;
-	launch.streams[SBX_STDERR] = errors;
 	launch.modes[SBX_STDIN] = STREAM_RELAY;
 	launch.modes[SBX_STDOUT] = launch.modes[SBX_STDERR] = STREAM_CAPTURE;
 	launch.job_dir_fd = dir_fd;

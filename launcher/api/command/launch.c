@@ -15,22 +15,6 @@
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 
-/* Returns the supervisor's socket. */
-static int spawn_helpers(struct sbx_sandbox *sandbox, const struct launch *launch,
-			 struct keeper_attachment *request, pid_t *ret_pid, struct sbx_error *err)
-{
-	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
-	if (lock < 0)
-		return lock;
-
-	int r = lock_take(lock, SANDBOX_LOCK_COMMAND, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
-	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
-
-	r = keeper_attach_begin(sandbox, request, err);
-	return r < 0 ? r : supervisor_spawn(launch, lock, ret_pid, err);
-}
-
 /* The launch borrows the descriptors of @link. */
 static int use_keeper(struct launch *launch, const struct keeper_link *link, struct sbx_error *err)
 {
@@ -111,10 +95,13 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 			      "change all that you can");
 
 	int r = plan_command(launch, command, err);
-	_cleanup_close_ int socket =
-		r < 0 ? r : spawn_helpers(sandbox, launch, &request, &pid, err);
+	_cleanup_close_ int lock =
+		r < 0 ? r : sandbox_lock(sandbox, SANDBOX_LOCK_COMMAND, LOCK_FLAG_SHARED, err);
+	r = lock < 0 ? lock : keeper_attach_begin(sandbox, &request, err);
+	_cleanup_close_ int socket = r < 0 ? r : supervisor_spawn(launch, lock, &pid, err);
 	if (socket < 0)
 		return socket;
+	closep(&lock); /* the supervisor holds it now */
 
 	sandbox_touch(sandbox);
 	r = git_prepare(&sandbox->spec, err);

@@ -83,17 +83,10 @@ static int receive_note(int control, struct init_note *ret)
 	return 0;
 }
 
-static int await_go(int control)
-{
-	struct init_note note;
-
-	int r = receive_note(control, &note);
-	return r == 0 && note.type != INIT_GO ? -EBADMSG : r;
-}
-
 static pid_t start_command(int control, struct init_command *command, struct sbx_error *err)
 {
 	_cleanup_close_ int terminal = -1, listener = -1;
+	struct init_note note;
 	int fds[2], sent = 0;
 	size_t count = 0;
 
@@ -120,7 +113,9 @@ static pid_t start_command(int control, struct init_command *command, struct sbx
 
 	r = init_note_send(control, INIT_CONFINED, sent, fds, count);
 	if (r == 0)
-		r = await_go(control);
+		r = receive_note(control, &note);
+	if (r == 0 && note.type != INIT_GO)
+		r = -EBADMSG;
 	closep(&terminal);
 	closep(&listener);
 	pid_t pid = r < 0 ? -1 : fork();

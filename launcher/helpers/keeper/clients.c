@@ -92,7 +92,7 @@ static int answer_socket(const struct keeper_client *client, int family)
 
 	if (fd < 0)
 		return answer_error(client, fd, "cannot make a socket in the sandbox");
-	return keeper_answer_socket(client->fd, fd);
+	return keeper_answer_done(client->fd, fd);
 }
 
 static int answer_disk(struct keeper *keeper, const struct keeper_client *client,
@@ -233,7 +233,7 @@ void keeper_serve(struct keeper *keeper)
 	release_sandbox(keeper);
 	for (size_t i = 0; i < clients.count; i++) {
 		if (clients.items[i].wants_stop)
-			keeper_answer_stop(clients.items[i].fd);
+			keeper_answer_done(clients.items[i].fd, -1);
 		close(clients.items[i].fd);
 	}
 	free(clients.items);

@@ -63,7 +63,7 @@ static int spawn_runner(struct runner *runner, const struct launch *launch, int 
 	static const char *const read_options[] = { "--args", "4", NULL };
 	_cleanup_strv_ struct strv argv = { 0 };
 
-	if (launch_runner_argv(launch, options >= 0 ? read_options : NULL, &argv) < 0)
+	if (launch_runner_argv(launch, read_options, &argv) < 0)
 		return error_oom(err);
 
 	const struct spawn spawn = {

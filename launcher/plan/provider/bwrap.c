@@ -47,7 +47,6 @@ static int fill_runner(struct launch *launch, struct sbx_error *err)
 	strv_add(argv, "--dev-bind");
 	strv_add_owned(argv, path_join(launch->spec->dir, SANDBOX_MOUNT_POINT));
 	strv_add_all(argv, "/", "--proc", "/proc", "--chdir", "/");
-	strv_add_all(&launch->runner_operands, "--", INIT_INSIDE);
 	return 0;
 }
 

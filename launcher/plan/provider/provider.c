@@ -28,7 +28,7 @@ static int check_memory(const struct launch *launch, struct sbx_error *err)
 {
 	bool failed = launch->mounts.failed || launch->env.failed || launch->notes.failed ||
 		      launch->runner.failed || launch->piped_options.failed ||
-		      launch->runner_operands.failed || launch->staged.failed;
+		      launch->staged.failed;
 
 	return failed ? error_oom(err) : 0;
 }
