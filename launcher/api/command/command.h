@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/ipc/supervisor.h"
+#include "launcher/state/git_layout.h"
 
 struct sbx_child {
 	struct sbx_sandbox *sandbox;
@@ -49,3 +50,14 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 /* Gives what `sbxctl plan` prints, with stand-ins for what a keeper and a proxy would supply. */
 int launch_preview(struct launch *launch, const struct sbx_command *command, char **ret_json,
 		   struct sbx_error *err);
+
+/* Building the git state that plan/git then mounts. */
+
+/* Call it before planning each command: it builds what is missing or out of date. */
+int git_prepare(const struct sandbox_spec *spec, struct sbx_error *err);
+
+/* Makes "index" in @staging, with what the sandbox cannot see marked skip-worktree. */
+int index_build(const struct sandbox_spec *spec, const struct staging *staging,
+		struct sbx_error *err);
+/* Makes GIT_PARTIAL_INDEX anew if the real index has changed. */
+int index_refresh_partial(const struct sandbox_spec *spec, struct sbx_error *err);

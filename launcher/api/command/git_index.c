@@ -10,7 +10,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/tree/tree.h"
-#include "launcher/api/command/git_prepare.h"
+#include "launcher/api/command/command.h"
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/git/run.h"

@@ -1,6 +1,7 @@
 /*
- * The git directory of a --rev or --git private sandbox. It is built out of the sandbox's reach and
- * then renamed over the empty mount source, so the host never writes where a command could have.
+ * What is checked and built for git before each command. The git directory of a --rev or --git
+ * private sandbox is built out of the sandbox's reach and then renamed over the empty mount source,
+ * so the host never writes where a command could have.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,7 +11,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/api/command/git_prepare.h"
+#include "launcher/api/command/command.h"
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/git/run.h"
@@ -208,8 +209,6 @@ static int own_dir_build(const struct sandbox_spec *spec, struct sbx_error *err)
 		return error_errno(err, negative_errno(), "cannot create '%s'", own);
 	return 0;
 }
-
-/* What is checked and built for git before each command. */
 
 /* Returns 1 if @commit is a loose object. Else 0, with the pack directories' times in @out. */
 static int stamp_packs(const struct strv *object_dirs, const char *commit, struct buffer *out)

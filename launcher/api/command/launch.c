@@ -2,15 +2,13 @@
  * Starting a command. The keeper and the supervisor are spawned first, and load while the mounts
  * are planned. The rest is planned when the keeper has answered, and the launch is then sent.
  */
-#include "launcher/api/command/command.h"
-
 #include <inttypes.h>
 
 #include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "common/walk.h"
-#include "launcher/api/command/git_prepare.h"
+#include "launcher/api/command/command.h"
 #include "launcher/api/workspace/attach.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"

@@ -3,9 +3,6 @@ supervisor_sources = files(
   'terminal.c', 'watch.c',
 )
 if system == 'linux'
-  supervisor_sources += files(
-    'meter_linux.c', 'mount_api_linux.c', 'root_linux.c', 'runner_linux.c', 'seccomp_linux.c',
-    'superuser_linux.c',
-  )
+  supervisor_sources += files('meter_linux.c', 'mount_linux.c', 'root_linux.c', 'seccomp_linux.c')
 endif
 programs += {'sbx-supervisor': {'sources': supervisor_sources}}

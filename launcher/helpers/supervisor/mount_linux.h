@@ -4,7 +4,6 @@
 #include <linux/mount.h>
 #include <stdint.h>
 
-#include "common/error.h"
 #include "common/strv.h"
 
 /* A detached copy of the tree at @path in @dir_fd ("" for itself), with @attributes set. */
@@ -21,5 +20,3 @@ int mount_change(int tree, unsigned flags, struct mount_attr change);
 int root_map_to_nobody(int tree);
 /* For where that cannot be done: adds each path below @directory that not everyone may read. */
 int root_list_private(const char *directory, struct strv *out);
-/* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
-int root_seal_proc(int init_fd, struct sbx_error *err);

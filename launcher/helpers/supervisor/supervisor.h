@@ -48,6 +48,8 @@ int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_
 int root_build(const struct launch *launch, struct sbx_error *err);
 /* Once init runs: protects its /proc from root, which no runner can do. */
 int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
+/* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
+int root_seal_proc(int init_fd, struct sbx_error *err);
 /* Kills init, and waits for that. */
 void runner_kill_init(const struct runner *runner);
 
