@@ -259,17 +259,6 @@ int keeper_make_socket(int connection, int family, struct sbx_error *err)
 	return take_fd(&reply.fds.items[0]);
 }
 
-static int await_answer(int connection, int timeout_ms)
-{
-	struct pollfd answer = { connection, POLLIN, 0 };
-	int ready;
-
-	while ((ready = poll(&answer, 1, timeout_ms)) < 0)
-		if (errno != EINTR)
-			return negative_errno();
-	return ready > 0 ? 0 : -ETIMEDOUT;
-}
-
 int keeper_answer_disk(int connection, struct keeper_disk_usage usage)
 {
 	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)usage.bytes,
@@ -282,13 +271,15 @@ int keeper_exchange_disk_usage(int connection, uint64_t outside_bytes, int timeo
 			       struct keeper_disk_usage *ret)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
+	struct pollfd answer = { connection, POLLIN, 0 };
 	json_int_t bytes, refusals;
+	int ready = 0;
 
 	int r = send_request(connection, KEEPER_ASK_DISK, outside_bytes, NULL);
+	while (r >= 0 && (ready = poll(&answer, 1, timeout_ms)) < 0)
+		r = errno == EINTR ? 0 : negative_errno();
 	if (r >= 0)
-		r = await_answer(connection, timeout_ms);
-	if (r >= 0)
-		r = message_receive(connection, &reply, NULL);
+		r = ready > 0 ? message_receive(connection, &reply, NULL) : -ETIMEDOUT;
 	if (r < 0)
 		return r;
 	if (json_unpack(reply.body, "{s:I,s:I}", "bytes", &bytes, "refusals", &refusals) < 0)

@@ -1,7 +1,8 @@
 #include "launcher/plan/launch.h"
 
+#include <string.h>
+
 #include "common/path.h"
-#include "common/text.h"
 
 struct launch launch_new(const struct sandbox_spec *spec)
 {
@@ -64,16 +65,6 @@ int plan_command(struct launch *launch, const struct sbx_command *command, struc
 	launch->max_output = command->max_output;
 	r = strv_extend(&launch->argv, strv_items(&command->argv));
 	return r < 0 || !launch->cwd || !launch->step ? error_oom(err) : 0;
-}
-
-int plan_environment(struct launch *launch, const struct sbx_command *command,
-		     struct sbx_error *err)
-{
-	_cleanup_free_ char *directory = launch_working_directory(launch);
-
-	if (!directory || strv_env_set(&launch->env, "PWD", directory) < 0)
-		return error_oom(err);
-	return command_apply_env(command, launch->spec->policy, &launch->env, err);
 }
 
 char *launch_working_directory(const struct launch *launch)

@@ -2,8 +2,8 @@
  * A launch is everything needed to start one command. The API fills it in these steps, and then
  * either prints it (`sbxctl plan`) or sends it to a supervisor (ipc/supervisor.h):
  *
- *   plan_command, plan_mounts     need no keeper, so they run while that starts
- *   plan_runner, plan_environment need the fields that a keeper and a proxy supply
+ *   plan_command, plan_mounts  need no keeper, so they run while that starts
+ *   plan_finish                needs the fields that a keeper and a proxy supply
  *
  * Planning looks at the host, and changes nothing.
  */
@@ -72,9 +72,6 @@ void launch_clear(struct launch *launch);
 
 /* Copies in what @command says, except its timeout and its variables. */
 int plan_command(struct launch *launch, const struct sbx_command *command, struct sbx_error *err);
-/* Adds PWD, and the variables that the policy and @command name. */
-int plan_environment(struct launch *launch, const struct sbx_command *command,
-		     struct sbx_error *err);
 
 /* The directory that the command starts in, as it sees it. NULL without memory. */
 char *launch_working_directory(const struct launch *launch);

@@ -64,6 +64,8 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		.exit_fd = -1,
 		.pipes = { -1, -1, -1 },
 		.captures = { -1, -1 },
+		.is_injected = sandbox->sbx->spawner != NULL,
+		.injected.output = { -1, -1 },
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
 
@@ -74,7 +76,7 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		r = open_stream(child, command, &launch, i,
 				capture && how == SBX_STDIO_PIPE ? SBX_STDIO_CAPTURE : how, err);
 	}
-	if (r == 0 && sandbox->sbx->spawner)
+	if (r == 0 && child->is_injected)
 		r = injected_start(child, command, &launch, err);
 	else if (r == 0)
 		r = child->exit_fd = launch_start(sandbox, command, &launch, &child->pid, err);
@@ -145,8 +147,9 @@ int sbx_child_exit_fd(const struct sbx_child *child)
 static int send_signal(struct sbx_child *child, uint8_t signo)
 {
 	int saved = errno;
-	int r = child->injected ? injected_signal(child, signo == SUPERVISOR_KILL ? SIGKILL : signo)
-				: supervisor_signal(child->exit_fd, signo);
+	int r = child->is_injected
+			? injected_signal(child, signo == SUPERVISOR_KILL ? SIGKILL : signo)
+			: supervisor_signal(child->exit_fd, signo);
 
 	errno = saved;
 	return r;
@@ -160,7 +163,7 @@ int sbx_child_signal(struct sbx_child *child, int signo)
 static void finish(struct sbx_child *child)
 {
 	pthread_mutex_lock(&child->mutex);
-	if (!child->reaped && child->injected)
+	if (!child->reaped && child->is_injected)
 		injected_wait(child, &child->failure);
 	else if (!child->reaped)
 		supervisor_wait(child->exit_fd, child->pid, &child->outcome, &child->failure);
@@ -196,10 +199,12 @@ void sbx_child_free(struct sbx_child *child)
 	if (child->scratch)
 		sbx_sandbox_close(child->sandbox);
 
-	injected_free(child->injected);
+	for (size_t i = 0; i < ARRAY_SIZE(child->captures); i++) {
+		closep(&child->captures[i]);
+		closep(&child->injected.output[i]);
+	}
+	free(child->injected.step);
 	closep(&child->exit_fd);
-	closep(&child->captures[0]);
-	closep(&child->captures[1]);
 	json_decref(child->outcome);
 	sbx_error_clear(&child->failure);
 	pthread_mutex_destroy(&child->mutex);

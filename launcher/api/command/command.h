@@ -4,6 +4,16 @@
 #include "launcher/ipc/supervisor.h"
 #include "launcher/state/git_layout.h"
 
+/* What stands in for a supervisor, for a child of the host's own spawn step. */
+struct injected {
+	uint64_t started_ms;
+	uint64_t timeout_ms;
+	uint64_t max_output;
+	char *step;
+	int output[2]; /* plain files, which become captures at the end */
+	bool ended;
+};
+
 struct sbx_child {
 	struct sbx_sandbox *sandbox;
 	bool scratch; /* the sandbox was made for this child, and ends with it */
@@ -11,7 +21,8 @@ struct sbx_child {
 	int exit_fd;  /* the supervisor's socket, or a watch on that process */
 	int pipes[3];
 	int captures[2];
-	struct injected *injected; /* NULL under a supervisor */
+	bool is_injected;
+	struct injected injected;
 
 	pthread_mutex_t mutex; /* held while waiting */
 	bool reaped;
@@ -36,7 +47,6 @@ int injected_start(struct sbx_child *child, const struct sbx_command *command,
 int injected_signal(struct sbx_child *child, int signo);
 /* Sets the child's outcome. */
 int injected_wait(struct sbx_child *child, struct sbx_error *err);
-void injected_free(struct injected *injected);
 
 /* The two things to do with a launch. Each plans the rest of it, for @command. */
 

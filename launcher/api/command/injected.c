@@ -10,15 +10,6 @@
 #include "launcher/api/command/command.h"
 #include "launcher/state/capture.h"
 
-struct injected {
-	uint64_t started_ms;
-	uint64_t timeout_ms;
-	uint64_t max_output;
-	char *step;
-	int output[2]; /* plain files, which become captures at the end */
-	bool ended;
-};
-
 static int replace_stream(int *stream, int fd)
 {
 	closep(stream);
@@ -50,16 +41,10 @@ int injected_start(struct sbx_child *child, const struct sbx_command *command,
 	const struct sbx *sbx = child->sandbox->sbx;
 	_cleanup_free_ char *report = NULL;
 
-	struct injected *injected = child->injected = malloc(sizeof(*injected));
-	if (!injected)
-		return error_oom(err);
-
-	*injected = (struct injected){
-		.started_ms = monotonic_ms(),
-		.timeout_ms = launch->timeout_ms,
-		.max_output = command->max_output,
-		.output = { -1, -1 },
-	};
+	struct injected *injected = &child->injected;
+	injected->started_ms = monotonic_ms();
+	injected->timeout_ms = launch->timeout_ms;
+	injected->max_output = command->max_output;
 
 	int r = open_streams(injected, launch);
 	if (r < 0)
@@ -92,7 +77,7 @@ int injected_start(struct sbx_child *child, const struct sbx_command *command,
 
 int injected_signal(struct sbx_child *child, int signo)
 {
-	if (__atomic_load_n(&child->injected->ended, __ATOMIC_SEQ_CST))
+	if (__atomic_load_n(&child->injected.ended, __ATOMIC_SEQ_CST))
 		return -ESRCH;
 	return kill(child->pid, signo) < 0 ? negative_errno() : 0;
 }
@@ -100,7 +85,7 @@ int injected_signal(struct sbx_child *child, int signo)
 /* Returns false if the time ran out first. */
 static bool await_exit(const struct sbx_child *child)
 {
-	const struct injected *injected = child->injected;
+	const struct injected *injected = &child->injected;
 	struct pollfd watch = { child->exit_fd, POLLIN, 0 };
 
 	while (child->exit_fd >= 0) {
@@ -133,7 +118,7 @@ static int move_to_capture(int from, struct capture *capture)
 
 int injected_wait(struct sbx_child *child, struct sbx_error *err)
 {
-	struct injected *injected = child->injected;
+	struct injected *injected = &child->injected;
 	bool timed_out = !await_exit(child);
 
 	if (timed_out)
@@ -153,14 +138,4 @@ int injected_wait(struct sbx_child *child, struct sbx_error *err)
 	child->outcome = outcome_new(child->sandbox->spec.id, injected->step, status, timed_out,
 				     monotonic_ms() - injected->started_ms);
 	return child->outcome ? 0 : error_oom(err);
-}
-
-void injected_free(struct injected *injected)
-{
-	if (!injected)
-		return;
-	free(injected->step);
-	closep(&injected->output[0]);
-	closep(&injected->output[1]);
-	free(injected);
 }

@@ -72,27 +72,24 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 	return 0;
 }
 
-/* Returns once all of its processes are gone: 1 if this killed it, 0 if it had already ended. */
-static int kill_job(int dir_fd, struct sbx_error *err)
+/* Returns once all of its processes are gone, with its status up to date. */
+static int await_job(struct job *job, struct sbx_error *err)
+{
+	int r = job_run_wait(job->run_fd, err);
+
+	return r < 0 ? r : job_run_status(job->run_fd, &job->status, err);
+}
+
+static int kill_job(struct job *job, struct sbx_error *err)
 {
 	const uint8_t request = SUPERVISOR_KILL;
-	struct job_run_status status;
-
-	int r = job_run_status(dir_fd, &status, err);
-	if (r < 0 || status.state != JOB_RUN_RUNNING)
-		return r;
 
 	/* Open for reading too, so that there is no SIGPIPE if it has just ended. */
 	_cleanup_close_ int control =
-		openat(dir_fd, JOB_RUN_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	r = control < 0 ? negative_errno() : write_all(control, &request, sizeof(request));
-	if (r < 0)
-		return error_errno(err, r, "cannot reach the job's supervisor");
-
-	r = job_run_wait(dir_fd, err);
-	if (r >= 0)
-		r = job_run_status(dir_fd, &status, err);
-	return r < 0 ? r : status.state == JOB_RUN_KILLED;
+		openat(job->run_fd, JOB_RUN_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	int r = control < 0 ? negative_errno() : write_all(control, &request, sizeof(request));
+	return r < 0 ? error_errno(err, r, "cannot reach the job's supervisor")
+		     : await_job(job, err);
 }
 
 /* While the job runs, or after it failed, the result holds just the output so far. */
@@ -126,8 +123,7 @@ static int count_running(struct sbx *sbx, const char *plugin, struct sbx_error *
 	return r < 0 ? r : count;
 }
 
-/* Stores the job's row if there is room. Returns its STATE_LOCK_JOB, by which it counts as running.
- */
+/* Stores the job's row if there is room. Returns STATE_LOCK_JOB, by which it counts as running. */
 static int reserve(struct sbx_sandbox *sandbox, const struct job_row *row, unsigned max_running,
 		   struct sbx_error *err)
 {
@@ -178,11 +174,6 @@ int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command
 	return 0;
 }
 
-static int error_no_job(const char *ref, struct sbx_error *err)
-{
-	return error_set(err, -ENOENT, "no job '%.100s'; `sbxctl jobs` shows them", ref);
-}
-
 /* @ref is an id or a unique prefix of one. */
 static int find_job(struct sbx *sbx, const char *ref, struct job *out, struct sbx_error *err)
 {
@@ -202,7 +193,9 @@ static int find_job(struct sbx *sbx, const char *ref, struct job *out, struct sb
 	r = rows.job_count == 1 ? job_open(sbx, &rows.jobs[0], true, out, err) : JOB_GONE;
 	if (r < 0)
 		return r;
-	return r == JOB_PRESENT ? 0 : error_no_job(ref, err);
+	return r == JOB_PRESENT
+		       ? 0
+		       : error_set(err, -ENOENT, "no job '%.100s'; `sbxctl jobs` shows them", ref);
 }
 
 static json_t *describe_job(const struct job *job)
@@ -273,9 +266,7 @@ int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 
 	int r = find_job(sbx, job_id, &job, err);
 	if (r >= 0)
-		r = job_run_wait(job.run_fd, err);
-	if (r >= 0)
-		r = job_run_status(job.run_fd, &job.status, err);
+		r = await_job(&job, err);
 	if (r < 0)
 		return r;
 
@@ -292,13 +283,14 @@ int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sb
 	_cleanup_job_ struct job job = JOB_INIT;
 
 	int r = find_job(sbx, job_id, &job, err);
-	int signalled = r < 0 ? r : kill_job(job.run_fd, err);
-	r = signalled < 0 ? signalled : job_run_status(job.run_fd, &job.status, err);
+	bool running = r >= 0 && job.status.state == JOB_RUN_RUNNING;
+	if (running)
+		r = kill_job(&job, err);
 	if (r < 0)
 		return r;
 
 	/* It may have ended by itself in the same moment. */
-	bool killed = signalled && job.status.state == JOB_RUN_KILLED;
+	bool killed = running && job.status.state == JOB_RUN_KILLED;
 	_cleanup_json_ json_t *report =
 		json_pack("{ss sb ss ss*}", "job_id", job.id, "killed", killed, "status",
 			  state_names[job.status.state], "reason",

@@ -68,9 +68,7 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 		launch->proxy_fd = proxy;
 	}
 
-	r = plan_runner(launch, err);
-	if (r >= 0)
-		r = plan_environment(launch, command, err);
+	r = plan_finish(launch, command, err);
 	if (r < 0)
 		return r;
 

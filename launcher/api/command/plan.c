@@ -84,9 +84,7 @@ int launch_preview(struct launch *launch, const struct sbx_command *command, cha
 	if (r >= 0)
 		r = plan_mounts(launch, err);
 	if (r >= 0)
-		r = plan_runner(launch, err);
-	if (r >= 0)
-		r = plan_environment(launch, command, err);
+		r = plan_finish(launch, command, err);
 	if (r >= 0)
 		r = egress_preview(policy, &launch->env, err);
 	return r < 0 ? r : report(launch, ret_json, err);

@@ -25,12 +25,6 @@ static const struct {
 	[KEEPER_NET_NS] = { CLONE_NEWNET, "/proc/self/ns/net" },
 };
 
-/* Root needs no user namespace, and in one could not read other users' files. */
-static bool has_own_users(const struct policy *policy)
-{
-	return geteuid() != 0 && policy->provider == PROVIDER_PROCESS;
-}
-
 static int raise_loopback(void)
 {
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
@@ -90,7 +84,9 @@ static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
 
 int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 {
-	int flags = (has_own_users(keeper->spec.policy) ? CLONE_NEWUSER : 0) |
+	/* Root needs no user namespace, and in one could not read other users' files. */
+	bool own_users = geteuid() != 0 && keeper->spec.policy->provider == PROVIDER_PROCESS;
+	int flags = (own_users ? CLONE_NEWUSER : 0) |
 		    (has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
 
 	if (keeper->link.host_visible) {

@@ -50,11 +50,17 @@ int plan_mounts(struct launch *launch, struct sbx_error *err)
 	return r < 0 ? r : check_memory(launch, err);
 }
 
-int plan_runner(struct launch *launch, struct sbx_error *err)
+int plan_finish(struct launch *launch, const struct sbx_command *command, struct sbx_error *err)
 {
-	int r = provider_for(launch)->runner(launch, err);
+	_cleanup_free_ char *directory = launch_working_directory(launch);
 
-	return r < 0 ? r : check_memory(launch, err);
+	if (!directory || strv_env_set(&launch->env, "PWD", directory) < 0)
+		return error_oom(err);
+
+	int r = provider_for(launch)->runner(launch, err);
+	if (r >= 0)
+		r = check_memory(launch, err);
+	return r < 0 ? r : command_apply_env(command, launch->spec->policy, &launch->env, err);
 }
 
 int plan_find_init(const struct launch *launch, char **ret, struct sbx_error *err)

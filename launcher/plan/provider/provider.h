@@ -5,8 +5,11 @@
 
 /* Fills in the mounts, and the variables that follow from them. */
 int plan_mounts(struct launch *launch, struct sbx_error *err);
-/* Fills in the runner. Needs the launch's mount_point, network_pid, proxy_port and token. */
-int plan_runner(struct launch *launch, struct sbx_error *err);
+/*
+ * Fills in the runner, PWD, and the variables that the policy and @command name. Needs the launch's
+ * mount_point, network_pid, proxy_port and token.
+ */
+int plan_finish(struct launch *launch, const struct sbx_command *command, struct sbx_error *err);
 
 /* Whether the keeper must mount the workspace where the host's processes can see it. */
 bool provider_needs_host_mount(const struct policy *policy, enum host_os os);

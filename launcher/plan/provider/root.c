@@ -242,9 +242,12 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 	return plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
 }
 
-/* Inside, a repository may look like another user's, and git would refuse to work in it. */
-static void trust_repositories(struct strv *env)
+static void set_variables(struct strv *env, const char *home, const char *tmp)
 {
+	strv_env_set(env, "HOME", home);
+	strv_env_set(env, "TMPDIR", tmp);
+
+	/* Inside, a repository may look like another user's, which git would refuse. */
 	if (strv_env_get(env, "GIT_CONFIG_COUNT"))
 		return;
 	strv_env_put(env, "GIT_CONFIG_COUNT=1");
@@ -279,9 +282,7 @@ int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err
 	strv_clear(&planner.reserved);
 
 	mount_list_add(&launch->mounts, MOUNT_READ, init, INIT_INSIDE);
-	strv_env_set(&launch->env, "HOME", planner.named_home);
-	strv_env_set(&launch->env, "TMPDIR", "/tmp");
-	trust_repositories(&launch->env);
+	set_variables(&launch->env, planner.named_home, "/tmp");
 	launch->own_root = true;
 	return r;
 }
@@ -311,9 +312,7 @@ int plan_shared_root(struct launch *launch, struct sbx_error *err)
 	if (!tmp)
 		return error_oom(err);
 
-	strv_env_set(&launch->env, "HOME", launch->spec->home_dir);
-	strv_env_set(&launch->env, "TMPDIR", tmp);
-	trust_repositories(&launch->env);
+	set_variables(&launch->env, launch->spec->home_dir, tmp);
 	strv_add(&launch->notes, "The workspace stands at its mount point, not at the base's path; "
 				 "HOME and TMPDIR are in the sandbox's directory.");
 	return 0;
