@@ -131,18 +131,21 @@ static int call(int connection, enum keeper_ask ask, uint64_t argument, struct m
 	return message_receive(connection, reply, err);
 }
 
-/* Leaves @reply empty if there is no keeper. */
-static int call_if_running(int sandbox_dir_fd, enum keeper_ask ask, struct message *reply,
+/* *@ret, unless that is NULL, is the answer: NULL if there is no keeper. */
+static int call_if_running(int sandbox_dir_fd, enum keeper_ask ask, json_t **ret,
 			   struct sbx_error *err)
 {
+	_cleanup_(message_clear) struct message reply = { 0 };
 	_cleanup_close_ int connection = keeper_connect(sandbox_dir_fd);
-	if (connection == -ENOENT || connection == -ECONNREFUSED)
-		return 0;
+	bool absent = connection == -ENOENT || connection == -ECONNREFUSED;
 
-	int r = call(connection, ask, 0, reply, err);
-	if (r != -EPIPE)
+	int r = absent ? 0 : call(connection, ask, 0, &reply, err);
+	if (r == -EPIPE)
+		sbx_error_clear(err);
+	else if (r < 0)
 		return r;
-	sbx_error_clear(err);
+	if (ret)
+		*ret = TAKE_PTR(reply.body);
 	return 0;
 }
 
@@ -215,13 +218,7 @@ int keeper_answer_describe(int connection, const struct keeper_link *link, json_
 
 int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err)
 {
-	_cleanup_(message_clear) struct message reply = { 0 };
-
-	int r = call_if_running(sandbox_dir_fd, KEEPER_ASK_DESCRIBE, &reply, err);
-	if (r < 0)
-		return r;
-	*ret = TAKE_PTR(reply.body);
-	return 0;
+	return call_if_running(sandbox_dir_fd, KEEPER_ASK_DESCRIBE, ret, err);
 }
 
 int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
@@ -259,10 +256,10 @@ int keeper_make_socket(int connection, int family, struct sbx_error *err)
 	return take_fd(&reply.fds.items[0]);
 }
 
-int keeper_answer_disk(int connection, struct keeper_disk_usage usage)
+int keeper_answer_disk(int connection, uint64_t bytes, uint64_t refusals)
 {
-	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)usage.bytes,
-						 "refusals", (json_int_t)usage.refusals);
+	_cleanup_json_ json_t *reply = json_pack("{s:I,s:I}", "bytes", (json_int_t)bytes,
+						 "refusals", (json_int_t)refusals);
 
 	return message_send(connection, reply, NULL, 0);
 }
@@ -303,8 +300,6 @@ int keeper_announce_stop(int connection)
 
 int keeper_stop(int sandbox_dir_fd, struct sbx_error *err)
 {
-	_cleanup_(message_clear) struct message reply = { 0 };
-
-	int r = call_if_running(sandbox_dir_fd, KEEPER_ASK_STOP, &reply, err);
+	int r = call_if_running(sandbox_dir_fd, KEEPER_ASK_STOP, NULL, err);
 	return r < 0 ? r : host_mount_remove(sandbox_dir_fd, err);
 }

@@ -133,7 +133,7 @@ int keeper_receive_request(int connection, struct keeper_client_request *out);
 int keeper_answer_attach(int connection, const struct keeper_link *link);
 /* Takes @request_counts. */
 int keeper_answer_describe(int connection, const struct keeper_link *link, json_t *request_counts);
-int keeper_answer_disk(int connection, struct keeper_disk_usage usage);
+int keeper_answer_disk(int connection, uint64_t bytes, uint64_t refusals);
 /* The answer to "socket", with the new @fd, and to "stop", with -1. */
 int keeper_answer_done(int connection, int fd);
 int keeper_announce_stop(int connection);

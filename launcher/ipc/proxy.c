@@ -10,7 +10,6 @@
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/proxy.h"
-#include "launcher/ipc/proxy_protocol.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"

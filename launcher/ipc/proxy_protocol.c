@@ -1,5 +1,5 @@
 /* Starting sbx-proxy, and both ends of the setup message. */
-#include "launcher/ipc/proxy_protocol.h"
+#include "launcher/ipc/proxy.h"
 
 #include <netinet/in.h>
 #include <string.h>

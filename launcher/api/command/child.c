@@ -12,14 +12,15 @@ enum {
 
 DEFINE_CLEANUP(struct sbx_child *, sbx_child_free)
 
-int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err)
+int child_open_input(const struct sbx_command *command, struct launch *launch,
+		     struct sbx_error *err)
 {
 	const struct buffer *input = &command->input;
-	int fd = -1;
+	int *fd = &launch->streams[SBX_STDIN];
 
-	if (input->size > 0 && (fd = open_file_holding(input->data, input->size)) < 0)
-		return error_errno(err, fd, "cannot hold the command's input");
-	*ret_fd = fd;
+	launch->modes[SBX_STDIN] = STREAM_RELAY;
+	if (input->size > 0 && (*fd = open_file_holding(input->data, input->size)) < 0)
+		return error_errno(err, *fd, "cannot hold the command's input");
 	return 0;
 }
 
@@ -40,7 +41,7 @@ static int open_stream(struct sbx_child *child, const struct sbx_command *comman
 			child->pipes[stream] = ends[stream == SBX_STDIN];
 		}
 	} else if (stream == SBX_STDIN) {
-		return child_open_input(command, theirs, err);
+		return child_open_input(command, launch, err);
 	} else {
 		launch->modes[stream] = STREAM_CAPTURE;
 		r = child->captures[stream - 1] = open_anonymous_file();

@@ -37,8 +37,9 @@ DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
 /* The fields that a result and a job's status share: the limit reached, and the output. */
 json_t *result_describe_output(const struct sbx_result *result);
 
-/* A file that holds the input of @command, or -1 if it has none. */
-int child_open_input(const struct sbx_command *command, int *ret_fd, struct sbx_error *err);
+/* Gives @launch the input of @command, if it has any, as a file. */
+int child_open_input(const struct sbx_command *command, struct launch *launch,
+		     struct sbx_error *err);
 
 /* A child of the host's own spawn step has no supervisor. These stand in for one. */
 

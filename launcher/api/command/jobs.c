@@ -53,12 +53,11 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 	if (r < 0)
 		return error_errno(err, r, "cannot create the job's files");
 
-	r = child_open_input(command, &launch.streams[SBX_STDIN], err);
+	r = child_open_input(command, &launch, err);
 	if (r < 0)
 		return r;
 
 	launch.timeout_ms = command->timeout_ms ?: JOB_DEFAULT_TIMEOUT_MS;
-	launch.modes[SBX_STDIN] = STREAM_RELAY;
 	launch.modes[SBX_STDOUT] = launch.modes[SBX_STDERR] = STREAM_CAPTURE;
 	launch.job_dir_fd = dir_fd;
 	launch.job_lock_fd = lock;

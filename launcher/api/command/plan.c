@@ -12,9 +12,7 @@ enum {
 };
 
 static const char *const os_names[] = {
-	[OS_LINUX] = "linux",
-	[OS_MACOS] = "macos",
-	[OS_WINDOWS] = "windows",
+	[OS_LINUX] = "linux", [OS_MACOS] = "macos", [OS_WINDOWS] = "windows", NULL
 };
 
 static json_t *variable_names(const struct strv *env)
@@ -90,24 +88,17 @@ int launch_preview(struct launch *launch, const struct sbx_command *command, cha
 	return r < 0 ? r : report(launch, ret_json, err);
 }
 
-static int parse_os(const char *name, enum host_os *ret, struct sbx_error *err)
-{
-	for (size_t os = 0; os < ARRAY_SIZE(os_names); os++)
-		if (name ? streq(name, os_names[os]) : os == OS_NATIVE) {
-			*ret = (enum host_os)os;
-			return 0;
-		}
-	return error_set(err, -EINVAL, "--os '%s' is not linux, macos or windows", name);
-}
-
 int sbx_plan(struct sbx *sbx, const struct sbx_options *options, const struct sbx_command *command,
 	     const char *os, char **ret_json, struct sbx_error *err)
 {
 	_cleanup_(sandbox_spec_clear) struct sandbox_spec spec = { 0 };
 	_cleanup_(launch_clear) struct launch launch = launch_new(&spec);
 
-	int r = parse_os(os, &launch.os, err);
-	if (r >= 0)
-		r = sandbox_spec_preview(sbx, options, launch.os, &spec, err);
+	int index = os ? text_index(os, os_names) : OS_NATIVE;
+	if (index < 0)
+		return error_set(err, -EINVAL, "--os '%s' is not linux, macos or windows", os);
+	launch.os = (enum host_os)index;
+
+	int r = sandbox_spec_preview(sbx, options, launch.os, &spec, err);
 	return r < 0 ? r : launch_preview(&launch, command, ret_json, err);
 }

@@ -95,16 +95,6 @@ static int answer_socket(const struct keeper_client *client, int family)
 	return keeper_answer_done(client->fd, fd);
 }
 
-static int answer_disk(struct keeper *keeper, const struct keeper_client *client,
-		       uint64_t outside_bytes)
-{
-	server_set_outside_usage(keeper->server, outside_bytes);
-
-	struct server_usage usage = server_usage(keeper->server);
-	return keeper_answer_disk(client->fd,
-				  (struct keeper_disk_usage){ usage.bytes, usage.refusals });
-}
-
 static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		  struct keeper_client *client)
 {
@@ -125,7 +115,9 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 	case KEEPER_ASK_SOCKET:
 		return answer_socket(client, (int)request.argument);
 	case KEEPER_ASK_DISK:
-		return answer_disk(keeper, client, request.argument);
+		server_set_outside_usage(keeper->server, request.argument);
+		struct server_usage usage = server_usage(keeper->server);
+		return keeper_answer_disk(client->fd, usage.bytes, usage.refusals);
 	case KEEPER_ASK_RELEASE:
 		frame_fds_clear(&client->handed_over);
 		client->handed_over = request.fds;

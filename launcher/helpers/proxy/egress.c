@@ -6,7 +6,6 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/helpers/proxy/proxy.h"
-#include "launcher/ipc/proxy.h"
 #include "launcher/state/denials.h"
 
 /* Sends the proxy's own response, and then closes the connection. */

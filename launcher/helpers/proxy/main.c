@@ -1,6 +1,6 @@
 /*
  * sbx-proxy: carries connections into and out of a sandbox's network namespace. It runs on the
- * host's network, and is handed sockets that were made inside; see ipc/proxy_protocol.h.
+ * host's network, and is handed sockets that were made inside; see ipc/proxy.h.
  *
  * One thread runs an event loop. This file accepts connections, and connection.c runs each as a
  * series of steps: those of egress.c for HTTP, or a plain tunnel for a port. router.c decides what

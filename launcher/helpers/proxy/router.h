@@ -3,7 +3,7 @@
 
 #include "common/endpoint.h"
 #include "launcher/helpers/proxy/http.h"
-#include "launcher/ipc/proxy_protocol.h"
+#include "launcher/ipc/proxy.h"
 
 /* The host's own proxies, as its environment names them. */
 

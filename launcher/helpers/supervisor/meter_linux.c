@@ -171,25 +171,14 @@ static void list_vfork_children(pid_t init, struct strv *out)
 	}
 }
 
-struct memory_count {
-	struct strv processes;
-	struct strv vfork_children;
-	uint64_t file_bytes; /* of files that live in memory */
-};
-
-static void memory_count_clear(struct memory_count *count)
-{
-	strv_clear(&count->processes);
-	strv_clear(&count->vfork_children);
-}
-
-static uint64_t sum_memory(int proc_fd, const struct memory_count *count,
-			   const struct memory_report *kind)
+/* @file_bytes is of the files that live in memory. */
+static uint64_t sum_memory(int proc_fd, const struct strv *processes, const struct strv *except,
+			   uint64_t file_bytes, const struct memory_report *kind)
 {
 	uint64_t private = 0, shared = 0;
 
-	STRV_FOREACH(process, &count->processes) {
-		if (strv_contains(&count->vfork_children, process))
+	STRV_FOREACH(process, processes) {
+		if (strv_contains(except, process))
 			continue;
 
 		const struct memory_report *used = kind;
@@ -204,25 +193,26 @@ static uint64_t sum_memory(int proc_fd, const struct memory_count *count,
 	}
 
 	/* What is mapped of those files is in both figures. */
-	return private + (shared > count->file_bytes ? shared : count->file_bytes);
+	return private + (shared > file_bytes ? shared : file_bytes);
 }
 
 uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold)
 {
-	_cleanup_(memory_count_clear) struct memory_count count = { .file_bytes = unlinked_bytes };
+	_cleanup_strv_ struct strv processes = { 0 }, vfork_children = { 0 };
+	uint64_t file_bytes = unlinked_bytes;
 	struct statfs shm;
 
 	_cleanup_close_ int shm_fd = openat(proc_fd, "1/root/dev/shm", O_LOOKUP | O_CLOEXEC);
 	if (shm_fd >= 0 && fstatfs(shm_fd, &shm) == 0)
-		count.file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
+		file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
 
-	list_processes(proc_fd, &count.processes);
-	uint64_t bytes = sum_memory(proc_fd, &count, &resident);
+	list_processes(proc_fd, &processes);
+	uint64_t bytes = sum_memory(proc_fd, &processes, &vfork_children, file_bytes, &resident);
 	if (bytes <= threshold)
 		return bytes;
 
-	list_vfork_children(init, &count.vfork_children);
-	return sum_memory(proc_fd, &count, &proportional);
+	list_vfork_children(init, &vfork_children);
+	return sum_memory(proc_fd, &processes, &vfork_children, file_bytes, &proportional);
 }
 
 struct unlinked_count {

@@ -41,21 +41,6 @@ static int stage_launch(const struct launch *launch)
 	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
 }
 
-static int open_control(struct runner *runner, const struct launch *launch, int *ret_theirs)
-{
-	int pair[2];
-
-	if (launch->launch_dir)
-		return runner->listener = stage_launch(launch);
-
-	int r = open_socket_pair(pair);
-	if (r == 0) {
-		runner->control = pair[0];
-		*ret_theirs = pair[1];
-	}
-	return r;
-}
-
 /* @control and @options become the runner's descriptors 3 and 4. Either may be -1. */
 static int spawn_runner(struct runner *runner, const struct launch *launch, int control,
 			int options, struct sbx_error *err)
@@ -111,18 +96,22 @@ static int start_bwrap(struct runner *runner, const struct launch *launch, int c
 
 int runner_start(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
-	_cleanup_close_ int theirs = -1;
+	int pair[2] = { -1, -1 };
 
 	int r = runner_enter(runner, launch, err);
 	if (r < 0)
 		return r;
 
 	r = runner->output_fd = open_anonymous_file();
-	if (r >= 0)
-		r = open_control(runner, launch, &theirs);
+	if (r >= 0 && launch->launch_dir)
+		r = runner->listener = stage_launch(launch);
+	else if (r >= 0)
+		r = open_socket_pair(pair);
 	if (r < 0)
 		return error_errno(err, r, "cannot start the sandbox");
 
+	_cleanup_close_ int theirs = pair[1];
+	runner->control = pair[0];
 	if (launch->build_root)
 		return start_bwrap(runner, launch, theirs, err);
 	return spawn_runner(runner, launch, theirs, -1, err);

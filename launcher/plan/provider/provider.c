@@ -6,6 +6,28 @@
 #include "launcher/host/environment.h"
 #include "launcher/policy/boundary.h"
 
+/* The provider that isolates nothing: a direct spawn in the mounted workspace. */
+static int none_mounts(struct launch *launch, struct sbx_error *err)
+{
+	strv_add(&launch->notes, "Nothing is isolated: the command can reach all that you can.");
+	if (launch->os == OS_WINDOWS)
+		strv_add(&launch->notes,
+			 "sbx does not run on Windows; use WSL2 for real isolation.");
+	return plan_shared_root(launch, err);
+}
+
+static int none_runner(struct launch *launch, struct sbx_error *err)
+{
+	char *init;
+
+	int r = plan_find_init(launch, &init, err);
+	if (r >= 0)
+		strv_add_owned(&launch->runner, init);
+	return r;
+}
+
+static const struct provider provider_none = { none_mounts, none_runner };
+
 static const struct provider *provider_for(const struct launch *launch)
 {
 	switch (launch->spec->policy->provider) {

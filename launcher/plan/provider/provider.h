@@ -21,7 +21,7 @@ struct provider {
 	int (*runner)(struct launch *launch, struct sbx_error *err);
 };
 
-extern const struct provider provider_bwrap, provider_seatbelt, provider_container, provider_none;
+extern const struct provider provider_bwrap, provider_seatbelt, provider_container;
 
 /*
  * Plans a root that is made for the command. With @host_system it holds the host's system
