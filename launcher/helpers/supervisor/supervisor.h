@@ -10,7 +10,7 @@
 #include "launcher/state/capture.h"
 #include "launcher/state/usage_file.h"
 
-/* The program that isolates (bwrap, an engine, sandbox-exec, or none), and init inside it. */
+/* Runner: the program that isolates (bwrap, an engine, sandbox-exec, none), and init inside it. */
 
 struct runner {
 	pid_t pid;
@@ -40,7 +40,7 @@ int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fd
 /* Returns when no process of it is left. Without @force, init has reported the end already. */
 void runner_finish(struct runner *runner, const struct launch *launch, bool force);
 
-/* The platform's part. */
+/* Of that, the platform's part. */
 
 /* Joins the keeper's namespaces, and makes one for the command's root if it has one. */
 int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err);
@@ -75,7 +75,7 @@ struct relay {
 void *relay_input(void *argument);
 void *relay_output(void *argument);
 
-/* The platform's part. */
+/* Of that, the platform's part. */
 
 /* Copies from one pipe to another without taking it out. -EINVAL if that cannot be done. */
 ssize_t pipe_peek(int from, int to, size_t size);
