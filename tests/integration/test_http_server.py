@@ -153,6 +153,13 @@ def test_unknown_routes_and_methods_are_errors_like_any_other(serve):
     assert exchange(server, b"HEAD /api HTTP/1.1\r\n\r\n").endswith(b"\r\n\r\n")
 
 
+def test_a_refusal_ends_while_its_body_is_still_taken(serve):
+    with closing(serve().connect()) as connection:
+        connection.sock.sendall(b"POST /api/nowhere HTTP/1.1\r\nContent-Length: 4\r\n\r\n")
+        assert b'"not_found"' in b"".join(iter(lambda: connection.sock.recv(65536), b""))
+        connection.sock.sendall(b"late")
+
+
 def test_an_oversized_body_is_refused_at_once(serve):
     server, limit = serve(), 8 << 20
     assert server.exec("wc -c", stdin="x" * (limit - 99))["stdout"] == f"{limit - 99}\n"

@@ -404,6 +404,9 @@ static void discard_input(const struct request_state *state)
 	int fd = client_fd(state);
 	uint64_t now;
 
+	/* A client that reads up to the connection's end must not wait for this. */
+	if (state->discard_until_ms)
+		shutdown(fd, SHUT_WR);
 	while ((now = monotonic_ms()) < state->discard_until_ms &&
 	       wait_until_ready(state->server, fd, POLLIN, (int)(state->discard_until_ms - now)) &&
 	       read(fd, discarded, sizeof(discarded)) > 0)
