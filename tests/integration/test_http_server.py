@@ -111,6 +111,7 @@ def test_a_body_is_never_taken_for_something_else(serve):
         ("PUT", f"Content-Range: bytes 5-30/99\r\n{length}", b"400"),
         ("PUT", length.replace(" ", "\r\n "), b"400"),
         ("PUT", "Transfer-Encoding:\r\n chunked", b"400"),
+        ("PUT", f"Content-Encoding:\r\n gzip\r\n{length}", b"400"),
         ("HEAD", length, b"405"),
     ]:
         request = f"{method} /api/{path} HTTP/1.1\r\n{headers}\r\n\r\n{inner}"
@@ -142,6 +143,21 @@ def test_what_a_web_page_could_send_is_refused(serve, token):
         assert server("GET", "shell/list", status=403, headers=GOOD | headers).message
     server("GET", "shell/list", headers=GOOD | {"Origin": f"http://{server.address}"})
     server("GET", "shell/list", headers=GOOD | {"Host": "localhost"})
+
+
+@pytest.mark.parametrize("header", ["Origin", "Host"])
+def test_folding_a_header_does_not_hide_it(serve, token, header):
+    server = serve("--token-file", token, listen="127.0.0.1:0")
+    head = f"GET /api/shell/list HTTP/1.0\r\nAuthorization: {GOOD['Authorization']}\r\n{header}"
+    assert re.match(rb"\S+ 40[03] ", exchange(server, f"{head}:\r\n other.test\r\n\r\n".encode()))
+    assert b'"count":0' in exchange(server, f"{head}-Other:\r\n\r\n".encode())
+
+
+def test_a_target_may_be_a_whole_url(serve):
+    server = serve()
+    for scheme in [b"http", b"HTTPS"]:
+        request = b"GET %s://localhost/api/shell/list HTTP/1.1\r\n\r\n" % scheme
+        assert b'"count":0' in exchange(server, request)
 
 
 def test_unknown_routes_and_methods_are_errors_like_any_other(serve):

@@ -21,10 +21,13 @@ struct header_check {
 	int result;
 };
 
-/* libmicrohttpd 0.9 joins the second line of a folded header to the header's name. */
-static bool is_folded(const char *name, const char *header)
+/*
+ * libmicrohttpd 0.9 joins the second line of a folded header to the header's name, which hides the
+ * header from every check. The only trace is that the longer name has moved behind its value.
+ */
+static bool is_folded(const char *name, const char *value)
 {
-	return strncasecmp(name, header, strlen(header)) == 0 && strlen(name) > strlen(header);
+	return (uintptr_t)name > (uintptr_t)value;
 }
 
 static enum MHD_Result check_header(void *userdata, enum MHD_ValueKind kind, const char *name,
@@ -38,10 +41,9 @@ static enum MHD_Result check_header(void *userdata, enum MHD_ValueKind kind, con
 	if (strpbrk(name, " \t"))
 		check->result = error_set(check->err, -EINVAL,
 					  "the header name '%.64s' holds white space", name);
-	else if (is_folded(name, "Content-Length") || is_folded(name, "Transfer-Encoding"))
-		check->result = error_set(
-			check->err, -EINVAL,
-			"the header that gives the body's length is folded; send it on one line");
+	else if (is_folded(name, value))
+		check->result =
+			error_set(check->err, -EINVAL, "a header is folded; send each on one line");
 	else if ((is_transfer && strcasecmp(value, "chunked") != 0) ||
 		 (strcasecmp(name, "Content-Encoding") == 0 &&
 		  strcasecmp(value, "identity") != 0) ||

@@ -338,7 +338,8 @@ static enum MHD_Result on_head(struct request_state *state, const char *method)
 	if (mark)
 		*mark = '\0';
 
-	const char *authority = text_after(state->target, "http://");
+	const char *scheme_end = state->target[0] == '/' ? NULL : strstr(state->target, "://");
+	const char *authority = text_after(scheme_end ? scheme_end : "", "://");
 	request->method = method;
 	request->path = authority ? authority + strcspn(authority, "/") : state->target;
 	request->query = mark ? mark + 1 : "";
