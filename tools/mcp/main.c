@@ -26,13 +26,6 @@ struct mcp_connection {
 	bool over;
 };
 
-static void mcp_connection_clear(struct mcp_connection *connection)
-{
-	queue_close(&connection->queue);
-	lines_clear(&connection->lines);
-	buffer_clear(&connection->output);
-}
-
 static int send_message(struct mcp_connection *connection, const json_t *json,
 			struct sbx_error *err)
 {
@@ -186,14 +179,15 @@ static int step(struct mcp_connection *connection, int signal_fd, struct sbx_err
 /* Returns once the input has ended and is answered, the client has left, or a signal came. */
 static int mcp_connection_run(struct service *service, struct sbx_error *err)
 {
-	_cleanup_(mcp_connection_clear) struct mcp_connection connection = {
-		.lines.limit = REQUEST_MAX_BYTES
-	};
+	struct mcp_connection connection = { .lines.limit = REQUEST_MAX_BYTES };
 	int r = queue_open(&connection.queue, service, err);
 
 	signals_take_over(service->signal_fd);
 	while (r >= 0 && !connection.over)
 		r = step(&connection, service->signal_fd, err);
+	queue_close(&connection.queue);
+	lines_clear(&connection.lines);
+	buffer_clear(&connection.output);
 	return r;
 }
 

@@ -28,7 +28,7 @@ static void *run_call(void *userdata)
 {
 	struct queued_call *call = userdata;
 
-	if (!cancellation_is_requested(&call->cancellation))
+	if (!call->cancellation.requested)
 		call->result = tool_run(call->message.tool, call->queue->service,
 					call->message.arguments, &call->cancellation);
 	(void)write_all(call->queue->done_fds[1], "", 1);
@@ -61,7 +61,6 @@ static void drop(struct queue *queue, struct queued_call *call)
 	TAILQ_REMOVE(&queue->calls, call, link);
 	queue->memory -= call->memory;
 	rpc_message_clear(&call->message);
-	cancellation_clear(&call->cancellation);
 	json_decref(call->batch);
 	json_decref(call->result);
 	free(call);
@@ -100,9 +99,9 @@ int queue_add(struct queue *queue, struct rpc_message *message, size_t size, jso
 		.message = *message,
 		.batch = json_incref(batch),
 		.memory = size + CALL_OVERHEAD_BYTES,
+		.cancellation.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
 	*message = (struct rpc_message){ 0 };
-	cancellation_init(&call->cancellation);
 	TAILQ_INSERT_TAIL(&queue->calls, call, link);
 	queue->memory += call->memory;
 	return start_first(queue, err);
@@ -130,7 +129,7 @@ void queue_cancel(struct queue *queue, const json_t *id)
 
 static json_t *take_reply(struct queued_call *call)
 {
-	if (cancellation_is_requested(&call->cancellation))
+	if (call->cancellation.requested)
 		return NULL;
 
 	json_t *reply = call->result ? rpc_result(&call->message, TAKE_PTR(call->result)) : NULL;

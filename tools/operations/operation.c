@@ -106,9 +106,9 @@ int operation_run(const struct operation *operation, struct call *call, struct s
 
 	if (operation->output == OUTPUT_NONE)
 		call->sink = (struct output_sink){ 0 };
-	service_collect_notices(call->service, &call->notices);
+	pthread_setspecific(call->service->notices, &call->notices);
 	r = open_and_run(operation, call, err);
-	service_collect_notices(call->service, NULL);
+	pthread_setspecific(call->service->notices, NULL);
 	return r;
 }
 

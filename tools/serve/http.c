@@ -83,9 +83,7 @@ static bool wait_until_ready(const struct http_server *server, int fd, short eve
 
 static bool is_shutting_down(const struct http_server *server)
 {
-	struct pollfd signal = shutdown_poll(server);
-
-	return poll(&signal, 1, 0) > 0;
+	return wait_until_ready(server, server->service->signal_fd, POLLIN, 0);
 }
 
 /* Takes @response. NULL without memory. */
@@ -386,14 +384,15 @@ static void *on_request_line(void *userdata, const char *target, struct MHD_Conn
 		return NULL;
 	}
 	*state = (struct request_state){
-		.request = { .service = server->service, .reply.status = HTTP_STATUS_OK },
+		.request = { .service = server->service,
+			     .reply.status = HTTP_STATUS_OK,
+			     .cancellation.mutex = PTHREAD_MUTEX_INITIALIZER },
 		.server = server,
 		.connection = connection,
 		.target = TAKE_PTR(copy),
 		.from_worker = -1,
 		.to_connection = -1,
 	};
-	cancellation_init(&state->request.cancellation);
 	server->request_count++;
 	return state;
 }
@@ -432,7 +431,6 @@ static void on_request_end(void *userdata, struct MHD_Connection *connection, vo
 
 	if (state->stream)
 		MHD_destroy_response(state->stream);
-	cancellation_clear(&state->request.cancellation);
 	buffer_clear(&state->request.body);
 	buffer_clear(&state->request.reply.body);
 	strv_clear(&state->request.reply.headers);

@@ -17,11 +17,6 @@ static void on_notice(void *userdata, const char *line)
 		console_note(service->console, "%s", line);
 }
 
-void service_collect_notices(struct service *service, struct strv *notices)
-{
-	pthread_setspecific(service->notices, notices);
-}
-
 /* Takes @sandbox, even on failure. */
 static int shared_sandbox_new(struct sbx_sandbox *sandbox, struct shared_sandbox **ret,
 			      struct sbx_error *err)
@@ -159,7 +154,9 @@ static int run_service(const struct arguments *arguments, struct console *consol
 		       service_fn *serve)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	struct service service = { .arguments = arguments, .console = console };
+	struct service service = { .arguments = arguments,
+				   .console = console,
+				   .mutex = PTHREAD_MUTEX_INITIALIZER };
 	int status = 0;
 
 	int r = -pthread_key_create(&service.notices, NULL);
@@ -168,7 +165,6 @@ static int run_service(const struct arguments *arguments, struct console *consol
 		console_error(console, &err);
 		return STATUS_FAILURE;
 	}
-	pthread_mutex_init(&service.mutex, NULL);
 
 	if (service_start(&service, &err) < 0 || serve(&service, &err) < 0) {
 		console_error(console, &err);
@@ -183,7 +179,6 @@ static int run_service(const struct arguments *arguments, struct console *consol
 	shell_clear(&service.shell);
 	free(service.plugin);
 	sbx_close(service.sbx);
-	pthread_mutex_destroy(&service.mutex);
 	pthread_key_delete(service.notices);
 	return status;
 }
@@ -211,17 +206,6 @@ int service_main(const char *verb_name, char *const *words,
 	return run_service(&arguments, &console, serve);
 }
 
-void cancellation_init(struct cancellation *cancellation)
-{
-	*cancellation = (struct cancellation){ 0 };
-	pthread_mutex_init(&cancellation->mutex, NULL);
-}
-
-void cancellation_clear(struct cancellation *cancellation)
-{
-	pthread_mutex_destroy(&cancellation->mutex);
-}
-
 void cancellation_request(struct cancellation *cancellation)
 {
 	pthread_mutex_lock(&cancellation->mutex);
@@ -229,14 +213,6 @@ void cancellation_request(struct cancellation *cancellation)
 	if (cancellation->child)
 		sbx_child_signal(cancellation->child, SIGKILL);
 	pthread_mutex_unlock(&cancellation->mutex);
-}
-
-bool cancellation_is_requested(struct cancellation *cancellation)
-{
-	pthread_mutex_lock(&cancellation->mutex);
-	bool requested = cancellation->requested;
-	pthread_mutex_unlock(&cancellation->mutex);
-	return requested;
 }
 
 bool cancellation_set_child(struct cancellation *cancellation, struct sbx_child *child)

@@ -24,7 +24,7 @@ struct service {
 	struct shell shell;
 	int signal_fd; /* from signals_watch(); the front end takes it over when it is ready */
 	atomic_uint command_count; /* of those that calls are waiting for */
-	pthread_key_t notices;
+	pthread_key_t notices; /* a struct strv for the library's; without one they are printed */
 	pthread_mutex_t mutex; /* locks @served */
 	struct shared_sandbox *served;
 };
@@ -44,20 +44,14 @@ int service_main(const char *verb_name, char *const *words,
 int service_open_sandbox(struct service *service, const char *ref, struct shared_sandbox **ret,
 			 struct sbx_error *err);
 
-/* The library's notices in this thread go to @notices, or for NULL to the console. */
-void service_collect_notices(struct service *service, struct strv *notices);
-
 /* Lets one thread kill the command that another thread waits for. */
 struct cancellation {
-	pthread_mutex_t mutex;
-	bool requested;
+	pthread_mutex_t mutex; /* the one field that does not start zeroed */
+	atomic_bool requested;
 	struct sbx_child *child;
 };
 
-void cancellation_init(struct cancellation *cancellation);
-void cancellation_clear(struct cancellation *cancellation);
 /* Kills the command that runs under @cancellation, now or later. Does not wait. */
 void cancellation_request(struct cancellation *cancellation);
-bool cancellation_is_requested(struct cancellation *cancellation);
 /* Names the child that a request kills, or none for NULL. Returns whether a request has come. */
 bool cancellation_set_child(struct cancellation *cancellation, struct sbx_child *child);
