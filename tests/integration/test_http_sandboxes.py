@@ -65,6 +65,8 @@ def test_files_go_in_and_out_byte_for_byte(serve):
         server("PUT", f"{files}/new%20dir/a+b%FF", data)
         assert server("GET", f"{files}/new%20dir%2Fa+b%FF").body == data
     server("GET", f"{files}/missing", status=404)
+    assert "'path'" in server("GET", f"{files}/missing?path=README", status=400).message
+    assert "'content'" in server("PUT", f"{files}/new?content=x", b"y", status=400).message
     server("GET", f"{files}/src", status=400)
     server("GET", f"{files}/README%00x", status=400)
 

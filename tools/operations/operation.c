@@ -74,14 +74,6 @@ int operation_check_allowed(const struct operation *operation, const struct serv
 	return 0;
 }
 
-int operation_check_arguments(const struct operation *operation, const struct field *fields,
-			      json_t *arguments, struct sbx_error *err)
-{
-	if (operation->flags & OPERATION_TAKES_OPTIONS)
-		return fields_check_known(fields, arguments, err);
-	return fields_check(fields, arguments, err);
-}
-
 static int open_and_run(const struct operation *operation, struct call *call, struct sbx_error *err)
 {
 	if (operation->flags & OPERATION_OPENS_SANDBOX) {
@@ -97,10 +89,13 @@ static int open_and_run(const struct operation *operation, struct call *call, st
 
 int operation_run(const struct operation *operation, struct call *call, struct sbx_error *err)
 {
+	const struct field *fields = operation_fields(operation);
+
 	int r = operation_check_allowed(operation, call->service, err);
 	if (r >= 0)
-		r = operation_check_arguments(operation, operation_fields(operation),
-					      call->arguments, err);
+		r = operation->flags & OPERATION_TAKES_OPTIONS
+			    ? fields_check_known(fields, call->arguments, err)
+			    : fields_check(fields, call->arguments, err);
 	if (r < 0)
 		return r;
 

@@ -93,11 +93,9 @@ json_t *operation_arguments_schema(const struct operation *operation, const stru
 /* -EPERM if @service may not run @operation, whatever the arguments. */
 int operation_check_allowed(const struct operation *operation, const struct service *service,
 			    struct sbx_error *err);
-/* Checks @arguments against @fields, which are some or all of its parameters. */
-int operation_check_arguments(const struct operation *operation, const struct field *fields,
-			      json_t *arguments, struct sbx_error *err);
-/* Makes both checks, and runs it. It may block. Afterwards @call needs call_clear(). */
+/* Makes that check and that of the arguments, and runs it. It may block. */
 int operation_run(const struct operation *operation, struct call *call, struct sbx_error *err);
+/* Needed after operation_run(), even if that failed. */
 void call_clear(struct call *call);
 
 /* For operations */

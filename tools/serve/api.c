@@ -34,29 +34,28 @@ static void api_call_clear(struct api_call *api)
 static int read_fields(const struct http_request *request, json_t **ret, struct sbx_error *err)
 {
 	const struct operation *operation = request->route;
-	_cleanup_free_ struct field *fields = route_fields(operation);
 	bool is_post = route_has_method(operation, "POST");
 	const struct buffer *body = &request->body;
 
-	if (!fields)
-		return error_oom(err);
 	if (is_post && request->query[0] != '\0')
 		return error_set(err, -EINVAL,
 				 "a POST takes its fields as a JSON body, not a query");
 	if (!is_post && body->size > 0 && !route_has_method(operation, "PUT"))
 		return error_set(err, -EINVAL, "a %s takes a query, not a body", request->method);
 
-	int r = is_post && body->size > 0 ? fields_parse(body->data, body->size, ret, err)
-					  : uri_read_query(request->query, fields, ret, err);
-	return r < 0 ? r : operation_check_arguments(operation, fields, *ret, err);
+	if (is_post && body->size > 0)
+		return fields_parse(body->data, body->size, ret, err);
+	return uri_read_query(request->query, operation_fields(operation), ret, err);
 }
 
-/* Neither a path nor a file's content need be UTF-8. */
+/* Adds what the URL's path or the body gives. It need not be UTF-8, and a query may not name it. */
 static int add_bytes(json_t *arguments, const char *name, const char *data, size_t size,
 		     struct sbx_error *err)
 {
-	json_t *value = json_stringn_nocheck(data ? data : "", size);
+	if (json_object_get(arguments, name))
+		return error_set(err, -EINVAL, "unknown field '%s'; leave it out", name);
 
+	json_t *value = json_stringn_nocheck(data ? data : "", size);
 	return json_object_set_new(arguments, name, value) < 0 ? error_oom(err) : 0;
 }
 

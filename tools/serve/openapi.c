@@ -35,12 +35,10 @@ static const struct {
 	  "From the workspace's root. Its slashes may be percent-encoded or not." },
 };
 
-/* The schema of what travels in the query or the JSON body. */
 static json_t *arguments_schema(const struct operation *operation)
 {
-	_cleanup_free_ struct field *fields = route_fields(operation);
 	_cleanup_json_ json_t *schema =
-		fields ? operation_arguments_schema(operation, fields) : NULL;
+		operation_arguments_schema(operation, operation_fields(operation));
 
 	if (operation->flags & OPERATION_TAKES_OPTIONS) {
 		_cleanup_json_ json_t *options =
@@ -71,8 +69,10 @@ static json_t *describe_parameters(const struct operation *operation, json_t *ar
 
 	for (const struct field *field = operation_fields(operation); field->name; field++) {
 		json_t *schema = json_object_get(query, field->name);
+		bool in_url = streq(field->name, "path") && strstr(operation->route, "{path}");
+		bool is_body = streq(field->name, "content") && route_has_method(operation, "PUT");
 
-		if (schema)
+		if (schema && !in_url && !is_body)
 			r |= json_array_append_new(list,
 						   json_pack("{s:s, s:s, s:b, s:O}", "name",
 							     field->name, "in", "query", "required",

@@ -65,25 +65,6 @@ const char *route_pattern(const struct operation *operation)
 	return strchr(operation->route, '/');
 }
 
-struct field *route_fields(const struct operation *operation)
-{
-	const struct field *all = operation_fields(operation);
-	size_t count = 0;
-
-	while (all[count].name)
-		count++;
-
-	struct field *fields = calloc(count + 1, sizeof(*fields));
-	for (struct field *next = fields; fields && all->name; all++) {
-		bool in_url = streq(all->name, "path") && strstr(operation->route, "{path}");
-		bool is_body = streq(all->name, "content") && route_has_method(operation, "PUT");
-
-		if (!in_url && !is_body)
-			*next++ = *all;
-	}
-	return fields;
-}
-
 enum http_status route_status(const struct operation *operation)
 {
 	return operation->flags & OPERATION_CREATES ? HTTP_STATUS_CREATED : HTTP_STATUS_OK;

@@ -13,8 +13,6 @@ const struct operation *route_at(size_t index);
 bool route_has_method(const struct operation *operation, const char *method);
 /* The route's path, as uri_match() takes it. */
 const char *route_pattern(const struct operation *operation);
-/* The parameters that travel in the query or the JSON body. Free it. NULL without memory. */
-struct field *route_fields(const struct operation *operation);
 
 /* Of a success. */
 enum http_status route_status(const struct operation *operation);
