@@ -108,10 +108,7 @@ static int diff(struct call *call, struct sbx_error *err)
 
 static int fetch(struct call *call, struct sbx_error *err)
 {
-	char *report;
-	int r = sbx_fetch(call->sandbox, field_text(call->arguments, "branch"), &report, err);
-
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_fetch(call->sandbox, field_text(call->arguments, "branch"), &call->report, err);
 }
 
 /* clang-format off */

@@ -80,7 +80,6 @@ static int run_to_end(struct call *call, struct sbx_error *err)
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
 	_cleanup_strv_ struct strv argv = { 0 };
 	struct service *service = call->service;
-	char *report;
 
 	int r = shell_make_command(&service->shell, call->sandbox, call->arguments,
 				   SHELL_FOREGROUND, &argv, &command, err);
@@ -99,8 +98,7 @@ static int run_to_end(struct call *call, struct sbx_error *err)
 	call->command_failed = sbx_result_status(result) != 0;
 	for (size_t i = 0; sbx_result_hint(result, i); i++)
 		strv_add(&call->notices, sbx_result_hint(result, i));
-	r = sbx_result_json(result, &report, err);
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_result_json(result, &call->report, err);
 }
 
 static int start_job(struct call *call, struct sbx_error *err)
@@ -136,11 +134,8 @@ static int show_job(struct call *call, struct sbx_error *err)
 
 static int kill_job(struct call *call, struct sbx_error *err)
 {
-	char *report;
-	int r = sbx_job_kill(call->service->sbx, field_text(call->arguments, "job_id"), &report,
-			     err);
-
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_job_kill(call->service->sbx, field_text(call->arguments, "job_id"),
+			    &call->report, err);
 }
 
 static int list_jobs(struct call *call, struct sbx_error *err)

@@ -84,7 +84,11 @@ static int open_and_run(const struct operation *operation, struct call *call, st
 			return r;
 		call->sandbox = call->shared->sandbox;
 	}
-	return operation->run(call, err);
+
+	int r = operation->run(call, err);
+	if (r < 0 || !call->report)
+		return r;
+	return call_return(call, json_from_report(TAKE_PTR(call->report)), err);
 }
 
 int operation_run(const struct operation *operation, struct call *call, struct sbx_error *err)
@@ -111,6 +115,7 @@ void call_clear(struct call *call)
 {
 	shared_sandbox_unref(call->shared);
 	json_decref(call->result);
+	free(call->report);
 	sbx_changes_free(call->changes);
 	strv_clear(&call->notices);
 }

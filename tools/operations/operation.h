@@ -30,6 +30,7 @@ struct call {
 
 	/* The operation sets these, and call_clear() frees them. */
 	json_t *result;
+	char *report; /* the library's JSON text, which operation_run() then makes the result */
 	struct sbx_changes *changes; /* what @result lists, with each path's exact bytes */
 	struct strv notices;	     /* for a person or a model; the library's go here too */
 	bool command_failed;

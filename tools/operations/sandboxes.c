@@ -7,11 +7,8 @@
 
 static int list(struct call *call, struct sbx_error *err)
 {
-	char *report;
-	int r = sbx_list(call->service->sbx, NULL, field_text(call->arguments, "state"), &report,
-			 err);
-
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_list(call->service->sbx, NULL, field_text(call->arguments, "state"),
+			&call->report, err);
 }
 
 /* The arguments other than the operation's @own are options, which may say what a manifest may. */
@@ -81,10 +78,7 @@ static int fork_sandbox(struct call *call, struct sbx_error *err)
 
 static int inspect(struct call *call, struct sbx_error *err)
 {
-	char *report;
-	int r = sbx_inspect(call->sandbox, &report, err);
-
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_inspect(call->sandbox, &call->report, err);
 }
 
 /* The cursor travels as text, since a JavaScript number would round it. */
@@ -127,14 +121,12 @@ static int destroy(struct call *call, struct sbx_error *err)
 static int sweep(struct call *call, struct sbx_error *err)
 {
 	unsigned flags = field_switch(call->arguments, "dry_run") ? SBX_SWEEP_DRY_RUN : 0;
-	char *report;
 
 	if (json_is_number(json_object_get(call->arguments, "older_than_ms")))
 		flags |= SBX_SWEEP_OLDER_THAN;
 
-	int r = sbx_sweep(call->service->sbx, flags, field_number(call->arguments, "older_than_ms"),
-			  &report, err);
-	return r < 0 ? r : call_return(call, json_from_report(report), err);
+	return sbx_sweep(call->service->sbx, flags, field_number(call->arguments, "older_than_ms"),
+			 &call->report, err);
 }
 
 /* clang-format off */
