@@ -28,13 +28,6 @@ static sigset_t watched_signals(void)
 	return signals;
 }
 
-static bool wait_for_take_over(int fd)
-{
-	struct pollfd peer = { .fd = fd, .events = POLLIN };
-
-	return poll(&peer, 1, GRACE_MS) != 0;
-}
-
 static void *report_signals(void *socket)
 {
 	const sigset_t signals = watched_signals();
@@ -43,7 +36,9 @@ static void *report_signals(void *socket)
 
 	free(socket);
 	while (sigwait(&signals, &signo) == 0 && write_all(fd, &signo, sizeof(signo)) >= 0) {
-		if (!wait_for_take_over(fd)) {
+		struct pollfd take_over = { .fd = fd, .events = POLLIN };
+
+		if (poll(&take_over, 1, GRACE_MS) == 0) {
 			pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 			(void)raise(signo);
 		}

@@ -36,17 +36,6 @@ static int choose_pager(struct strv *argv)
 	return find_program("less", &less) < 0 ? 0 : strv_add(argv, less);
 }
 
-/* Ctrl-C is for the pager. If it ended sbxctl, the shell and the pager would share the terminal. */
-static void block_interrupts(sigset_t *ret_saved)
-{
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGQUIT);
-	pthread_sigmask(SIG_BLOCK, &signals, ret_saved);
-}
-
 /* Starts a pager that draws on @terminal, if there is one to start. */
 static int pager_start(struct pager *pager, int terminal, struct sbx_error *err)
 {
@@ -80,7 +69,14 @@ static int pager_start(struct pager *pager, int terminal, struct sbx_error *err)
 	if (r < 0)
 		return r;
 	pager->input = take_fd(&write_end);
-	block_interrupts(&pager->saved_mask);
+
+	/* Ctrl-C is for the pager. If it ended us, the shell and the pager would share the
+	 * terminal. */
+	sigset_t interrupts;
+	sigemptyset(&interrupts);
+	sigaddset(&interrupts, SIGINT);
+	sigaddset(&interrupts, SIGQUIT);
+	pthread_sigmask(SIG_BLOCK, &interrupts, &pager->saved_mask);
 	return 0;
 }
 

@@ -1,6 +1,228 @@
-/* sbx-serve: the program behind `sbxctl serve`. */
+/*
+ * sbx-serve: the program behind `sbxctl serve`. It turns a request into an operation's arguments,
+ * and the operation's output and result into a reply.
+ */
+#include <inttypes.h>
+
+#include "common/text.h"
 #include "tools/cli/signals.h"
-#include "tools/serve/api.h"
+#include "tools/serve/access.h"
+#include "tools/serve/http.h"
+#include "tools/serve/routes.h"
+#include "tools/serve/uri.h"
+
+enum {
+	MAX_DIFF_MIB = 256,
+	FILE_FLUSH_BYTES = 256 << 10,
+};
+
+/* One request on its way through an operation. */
+struct api_call {
+	struct call call;
+	struct http_request *request;
+	char *ref;
+	bool streams_events;
+	struct buffer held[SBX_STDERR + 1]; /* for sse_append_text() */
+};
+
+static void api_call_clear(struct api_call *api)
+{
+	call_clear(&api->call);
+	json_decref(api->call.arguments);
+	free(api->ref);
+	for (size_t i = 0; i < ARRAY_SIZE(api->held); i++)
+		buffer_clear(&api->held[i]);
+}
+
+/* Reads the JSON body of a POST, or the query of any other request. */
+static int read_fields(const struct http_request *request, json_t **ret, struct sbx_error *err)
+{
+	const struct operation *operation = request->route;
+	bool is_post = route_has_method(operation, "POST");
+	const struct buffer *body = &request->body;
+
+	if (is_post && request->query[0] != '\0')
+		return error_set(err, -EINVAL,
+				 "a POST takes its fields as a JSON body, not a query");
+	if (!is_post && body->size > 0 && !route_has_method(operation, "PUT"))
+		return error_set(err, -EINVAL, "a %s takes a query, not a body", request->method);
+
+	if (is_post && body->size > 0)
+		return fields_parse(body->data, body->size, ret, err);
+	return uri_read_query(request->query, operation_fields(operation), ret, err);
+}
+
+/* Adds what the URL's path or the body gives. It need not be UTF-8, and a query may not name it. */
+static int add_bytes(json_t *arguments, const char *name, const char *data, size_t size,
+		     struct sbx_error *err)
+{
+	if (json_object_get(arguments, name))
+		return error_set(err, -EINVAL, "unknown field '%s'; leave it out", name);
+
+	json_t *value = json_stringn_nocheck(data ? data : "", size);
+	return json_object_set_new(arguments, name, value) < 0 ? error_oom(err) : 0;
+}
+
+static int read_arguments(struct api_call *api, struct sbx_error *err)
+{
+	const struct http_request *request = api->request;
+	struct call *call = &api->call;
+	struct uri_captures captures = { 0 };
+	_cleanup_free_ char *path = NULL;
+
+	uri_match(route_pattern(request->route), request->path, &captures);
+
+	int r = read_fields(request, &call->arguments, err);
+	if (r >= 0 && captures.id)
+		r = uri_decode(captures.id, captures.id_size, false, &api->ref, err);
+	if (r >= 0 && captures.path)
+		r = uri_decode(captures.path, strlen(captures.path), false, &path, err);
+	if (r >= 0 && path)
+		r = add_bytes(call->arguments, "path", path, strlen(path), err);
+	if (r >= 0 && route_has_method(request->route, "PUT"))
+		r = add_bytes(call->arguments, "content", request->body.data, request->body.size,
+			      err);
+	call->ref = api->ref;
+	return r;
+}
+
+static int start_events(void *userdata)
+{
+	struct api_call *api = userdata;
+
+	api->streams_events = true;
+	return http_flush(api->request);
+}
+
+static int append_event(struct api_call *api, enum sbx_stream stream, const void *data, size_t size)
+{
+	return sse_append_text(&api->request->reply.body,
+			       stream == SBX_STDOUT ? "stdout" : "stderr", &api->held[stream], data,
+			       size);
+}
+
+static int on_output(void *userdata, enum sbx_stream stream, const void *data, size_t size)
+{
+	struct api_call *api = userdata;
+	const struct operation *operation = api->request->route;
+	struct buffer *body = &api->request->reply.body;
+
+	if (operation->output == OUTPUT_COMMAND) {
+		int r = append_event(api, stream, data, size);
+		return r < 0 ? r : http_flush(api->request);
+	}
+	/* A patch is whole before it is sent, so a failure is a status and never half a patch. */
+	if (operation->output == OUTPUT_PATCH)
+		return body->size + size > (size_t)MAX_DIFF_MIB << 20
+			       ? -EFBIG
+			       : buffer_append(body, data, size);
+
+	/* A short file goes out with its length, and a longer one in chunks. */
+	int r = buffer_append(body, data, size);
+	return r < 0 || body->size < FILE_FLUSH_BYTES ? r : http_flush(api->request);
+}
+
+/* The status has gone out, so a failure too can only be an event. */
+static int end_events(struct api_call *api, bool failed, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *json = failed ? failure_to_json(err) : json_incref(api->call.result);
+	_cleanup_free_ char *text = NULL;
+
+	if (append_event(api, SBX_STDOUT, NULL, 0) < 0 ||
+	    append_event(api, SBX_STDERR, NULL, 0) < 0 || json_to_text(json, &text, NULL) < 0 ||
+	    sse_append(&api->request->reply.body, failed ? "error" : "exit", text) < 0)
+		return error_oom(err);
+	return 0;
+}
+
+static int end_patch(struct reply *reply, const json_t *result, struct sbx_error *err)
+{
+	uint64_t left_out = field_number(result, "left_out");
+
+	if (left_out > 0 && (strv_add(&reply->headers, HEADER_LEFT_OUT) < 0 ||
+			     strv_addf(&reply->headers, "%" PRIu64, left_out) < 0))
+		return error_oom(err);
+	return 0;
+}
+
+static int answer(struct http_request *request, struct sbx_error *err)
+{
+	const struct operation *operation = request->route;
+	struct reply *reply = &request->reply;
+	_cleanup_(api_call_clear) struct api_call api = {
+		.request = request,
+		.call.service = request->service,
+		.call.cancellation = &request->cancellation,
+		.call.sink = { on_output, start_events, &api },
+	};
+
+	reply->status = route_status(operation);
+	reply->media_type = route_media_type(operation);
+
+	int r = read_arguments(&api, err);
+	if (r >= 0)
+		r = operation_run(operation, &api.call, err);
+	if (api.streams_events)
+		return end_events(&api, r < 0, err);
+	if (r == -EFBIG && operation->output == OUTPUT_PATCH)
+		return error_set(err, r, "the patch is over %d MiB; narrow it with 'pathspec'",
+				 MAX_DIFF_MIB);
+	if (r < 0 || operation->output == OUTPUT_FILE)
+		return r;
+	if (operation->output == OUTPUT_PATCH)
+		return end_patch(reply, api.call.result, err);
+	return reply_json(reply, api.call.result, err);
+}
+
+/* Returns NULL after putting the refusal in the reply. */
+static const struct operation *find_route(struct http_request *request)
+{
+	_cleanup_buffer_ struct buffer allowed = { 0 };
+	const struct operation *operation;
+	struct uri_captures captures;
+
+	for (size_t i = 0; (operation = route_at(i)); i++) {
+		if (!uri_match(route_pattern(operation), request->path, &captures))
+			continue;
+		if (route_has_method(operation, request->method))
+			return operation;
+		buffer_printf(&allowed, "%s%.*s", allowed.size > 0 ? ", " : "",
+			      (int)strcspn(operation->route, " "), operation->route);
+	}
+
+	if (allowed.size == 0) {
+		reply_error(&request->reply, HTTP_STATUS_NOT_FOUND,
+			    "no such route; GET /api lists them");
+		return NULL;
+	}
+	strv_add_all(&request->reply.headers, "Allow", allowed.data);
+	reply_error(&request->reply, HTTP_STATUS_BAD_METHOD,
+		    "this path does not take that method; the Allow header lists its own");
+	return NULL;
+}
+
+static void admit(struct http_request *request, void *access)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	const struct access_headers headers = {
+		.host = http_header(request, "Host"),
+		.origin = http_header(request, "Origin"),
+		.authorization = http_header(request, "Authorization"),
+	};
+
+	int r = access_check(access, &headers, &err);
+	if (r == -EACCES) {
+		strv_add_all(&request->reply.headers, "WWW-Authenticate", "Bearer");
+		reply_error(&request->reply, HTTP_STATUS_UNAUTHORIZED, sbx_error_message(&err));
+		return;
+	}
+	if (r >= 0 && !(request->route = find_route(request)))
+		return;
+	if (r < 0 || operation_check_allowed(request->route, request->service, &err) < 0)
+		reply_failure(&request->reply, &err);
+	else
+		request->answer = answer;
+}
 
 static int check_usage(const struct arguments *arguments, struct sbx_error *err)
 {
@@ -35,7 +257,7 @@ static int serve(struct service *service, struct sbx_error *err)
 
 	signals_take_over(service->signal_fd);
 	console_note(service->console, "listening on %s", listener.name);
-	return http_serve(service, &listener, api_admit, &access, err);
+	return http_serve(service, &listener, admit, &access, err);
 }
 
 int main(int argc, char **argv)

@@ -86,15 +86,17 @@ static int check_deadline(pcre2_callout_block *block, void *userdata)
 	return monotonic_ms() < budget->deadline_ms ? 0 : PCRE2_ERROR_MATCHLIMIT;
 }
 
-static int match_all(const struct denylist *denylist, const struct buffer *line,
-		     struct sbx_error *err)
+int denylist_check(const struct denylist *denylist, const struct strv *argv, struct sbx_error *err)
 {
+	_cleanup_buffer_ struct buffer line = { 0 };
 	_cleanup_(pcre2_match_data_freep) pcre2_match_data *data = pcre2_match_data_create(1, NULL);
 	_cleanup_(pcre2_match_context_freep) pcre2_match_context *context =
 		pcre2_match_context_create(NULL);
 	struct budget budget = { .deadline_ms = monotonic_ms() + DEADLINE_MS };
 
-	if (!data || !context)
+	for (size_t i = 0; i < argv->count; i++)
+		buffer_printf(&line, "%s%s", i > 0 ? " " : "", argv->items[i]);
+	if (!data || !context || line.failed)
 		return error_oom(err);
 	pcre2_set_match_limit(context, MATCH_LIMIT);
 	pcre2_set_heap_limit(context, HEAP_LIMIT_KIB);
@@ -102,7 +104,7 @@ static int match_all(const struct denylist *denylist, const struct buffer *line,
 
 	for (size_t i = 0; i < denylist->patterns.count; i++) {
 		const char *pattern = denylist->patterns.items[i];
-		int r = pcre2_match(denylist->compiled[i], (PCRE2_SPTR)line->data, line->size, 0, 0,
+		int r = pcre2_match(denylist->compiled[i], (PCRE2_SPTR)line.data, line.size, 0, 0,
 				    data, context);
 
 		if (r >= 0)
@@ -117,15 +119,4 @@ static int match_all(const struct denylist *denylist, const struct buffer *line,
 					 pattern);
 	}
 	return 0;
-}
-
-int denylist_check(const struct denylist *denylist, const struct strv *argv, struct sbx_error *err)
-{
-	_cleanup_buffer_ struct buffer line = { 0 };
-
-	if (denylist->patterns.count == 0)
-		return 0;
-	for (size_t i = 0; i < argv->count; i++)
-		buffer_printf(&line, "%s%s", i > 0 ? " " : "", argv->items[i]);
-	return line.failed ? error_oom(err) : match_all(denylist, &line, err);
 }

@@ -78,18 +78,14 @@ static int print_new_denials(struct invocation *call, uint64_t *cursor, struct s
 	return r < 0 ? r : output_flush(&call->out, err);
 }
 
-/* Pauses. Returns false if the reader of @fd has gone. */
-static bool pause_while_read(int fd)
-{
-	return poll(&(struct pollfd){ .fd = fd }, 1, FOLLOW_INTERVAL_MS) <= 0;
-}
-
 static int verb_log(struct invocation *call, struct sbx_error *err)
 {
+	struct pollfd hang_up = { .fd = call->out.fd }; /* ready once our reader has gone */
 	uint64_t cursor = 0;
 
 	int r = print_new_denials(call, &cursor, err);
-	while (r >= 0 && has_flag(call, FLAG_FOLLOW) && pause_while_read(call->out.fd)) {
+	while (r >= 0 && has_flag(call, FLAG_FOLLOW) &&
+	       poll(&hang_up, 1, FOLLOW_INTERVAL_MS) <= 0) {
 		r = print_new_denials(call, &cursor, err);
 		if (r == -ENOENT)
 			return 0;
@@ -122,9 +118,7 @@ static int verb_homes(struct invocation *call, struct sbx_error *err)
 
 static int verb_stop(struct invocation *call, struct sbx_error *err)
 {
-	int r = sbx_stop(call->sandbox, err);
-
-	return r < 0 ? r : 0;
+	return sbx_stop(call->sandbox, err);
 }
 
 /* If one sandbox cannot be removed, the others still are. */
