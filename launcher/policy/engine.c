@@ -25,7 +25,7 @@ static int find_configured(const struct strv *engine, char **ret, struct sbx_err
 	return r < 0 ? error_oom(err) : 0;
 }
 
-int container_resolve_engine(const struct strv *configured, struct strv *out, struct sbx_error *err)
+int container_find_engine(const struct strv *configured, struct strv *out, struct sbx_error *err)
 {
 	char *program = NULL;
 

@@ -4,10 +4,7 @@
 #include "launcher/policy/policy.h"
 
 /* The engine's argv prefix, with its program as an absolute path. -ENOEXEC if there is none. */
-int container_resolve_engine(const struct strv *configured, struct strv *out,
-			     struct sbx_error *err);
-#define container_find_engine(policy, ...)                                                         \
-	container_resolve_engine(&(policy)->container_engine, __VA_ARGS__)
+int container_find_engine(const struct strv *configured, struct strv *out, struct sbx_error *err);
 
 bool container_is_docker(const struct policy *policy);
 

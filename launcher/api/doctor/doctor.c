@@ -157,7 +157,7 @@ void check_container_engine(struct finding *finding)
 
 	json_read_bytes_list(json_object_get(finding->doctor->config.root, "container_engine"),
 			     &configured);
-	if (container_resolve_engine(&configured, &argv, &finding->err) < 0)
+	if (container_find_engine(&configured, &argv, &finding->err) < 0)
 		fail_with_error(finding, cure);
 	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
 		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");

@@ -36,7 +36,8 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 		return error_set(err, -ENOTSUP,
 				 "%s does not work in a container; use --provider process", option);
 
-	int r = container_find_engine(policy, &launch->runner, launch->preview ? NULL : err);
+	int r = container_find_engine(&policy->container_engine, &launch->runner,
+				      launch->preview ? NULL : err);
 	if (r < 0 && !launch->preview)
 		return r;
 	if (r < 0 && policy->container_engine.count > 0)
