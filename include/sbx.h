@@ -194,11 +194,13 @@ void sbx_sandbox_close(struct sbx_sandbox *sandbox);
 enum sbx_dispose_flags {
 	SBX_DISPOSE_SPARE_WORK = 1 << 0, /* keep it for a day if sbx_has_work() */
 	SBX_DISPOSE_KEEP = 1 << 1,	 /* keep it until it is destroyed or its ttl passes */
+	SBX_DISPOSE_TRASH = 1 << 2,	 /* move it to the trash rather than delete it */
 };
 
 /*
  * Ends ownership. Removes the sandbox and returns 0, or keeps it as @flags ask and returns 1.
- * The handle still needs sbx_sandbox_close().
+ * With SBX_DISPOSE_SPARE_WORK or SBX_DISPOSE_TRASH, a removed sandbox that holds work or ignored
+ * output goes to the trash, and a notice says so. The handle still needs sbx_sandbox_close().
  */
 int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err);
 
@@ -226,6 +228,15 @@ int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /* Returns 1 if it removed the sandbox, and 0 if there was none. */
 int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err);
+
+/* Reports the sandboxes in the trash. @plugin may be NULL. */
+int sbx_list_trash(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err);
+/*
+ * Brings the sandbox @ref back from the trash, to stay until it is destroyed. A @base that is not
+ * NULL is where its base has moved to, and then the sandbox need not be in the trash.
+ */
+int sbx_recover(struct sbx *sbx, const char *ref, const char *base, struct sbx_sandbox **ret,
+		struct sbx_error *err);
 
 enum sbx_sweep_flags {
 	SBX_SWEEP_DRY_RUN = 1 << 0,
@@ -268,6 +279,11 @@ enum sbx_change_flags {
 	SBX_DIFF_STAT = 1 << 1,
 	SBX_APPLY_DRY_RUN = 1 << 2,
 	SBX_APPLY_MARKERS = 1 << 3,
+	/*
+	 * Leave the base as the command would have: with its modes and empty directories. Ignored
+	 * files that a host tool runs unasked stay behind, even with SBX_CHANGE_IGNORED.
+	 */
+	SBX_APPLY_AS_RUN = 1 << 4,
 };
 
 enum sbx_change_kind {
@@ -285,9 +301,19 @@ enum sbx_change_kind sbx_changes_kind(const struct sbx_changes *changes, size_t 
 const char *sbx_changes_path(const struct sbx_changes *changes, size_t index);
 /* How many ignored files were left out. */
 size_t sbx_changes_ignored(const struct sbx_changes *changes);
+/* The topmost paths of those, less Python's caches. A directory ends in "/". NULL past the last. */
+const char *sbx_changes_ignored_path(const struct sbx_changes *changes, size_t index);
 /* An array of {"status": "M", "path": "README"}. */
 int sbx_changes_json(const struct sbx_changes *changes, char **ret_json, struct sbx_error *err);
 void sbx_changes_free(struct sbx_changes *changes);
+
+/*
+ * Pathspecs count from the workspace's root. This rewrites those that a person typed in the host's
+ * directory @cwd, as git reads them. One that could mean two paths is -EINVAL, and one that names
+ * nothing gets a notice. Release each string of *@ret, and then the list, with free().
+ */
+int sbx_pathspecs_resolve(struct sbx_sandbox *sandbox, const char *cwd,
+			  const char *const *pathspecs, char ***ret, struct sbx_error *err);
 
 int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	       struct sbx_changes **ret, struct sbx_error *err);
