@@ -8,7 +8,7 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace
-		fish less man-db zsh"
+		faketime fish less man-db zsh"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
