@@ -2,8 +2,13 @@
 
 #include <string.h>
 
+#include "common/text.h"
 #include "fs/change/content.h"
-#include "fs/change/sorted.h"
+#include "fs/change/ignored_output.h"
+
+enum {
+	SUMMARY_PATHS = 20,
+};
 
 enum sbx_change_kind change_kind_of(mode_t before, mode_t after)
 {
@@ -36,13 +41,26 @@ static int is_changed(struct tree *tree, const struct candidate *candidate)
 	return !r;
 }
 
-static int add_changed(struct tree *tree, const struct pathspec *pathspec, struct changes *changes,
-		       struct sbx_error *err)
+/*
+ * Which changes are ignored output must not depend on the pathspec. So additions and removals,
+ * which cost no comparison, are collected even if they are not selected.
+ */
+static bool is_wanted(const struct change_selection *selection, const struct candidate *candidate)
+{
+	if (candidate->in_git)
+		return false;
+	return pathspec_match(selection->pathspec, candidate->path) ||
+	       (selection->ignore &&
+		mode_is_file(candidate->original.mode) != mode_is_file(candidate->present.mode));
+}
+
+static int add_changed(struct tree *tree, const struct change_selection *selection,
+		       struct changes *changes, struct sbx_error *err)
 {
 	for (size_t i = 0; i < changes->candidates.count; i++) {
 		const struct candidate *candidate = &changes->candidates.items[i];
 
-		if (candidate->in_git || !pathspec_match(pathspec, candidate->path))
+		if (!is_wanted(selection, candidate))
 			continue;
 
 		int r = is_changed(tree, candidate);
@@ -62,48 +80,23 @@ static int add_changed(struct tree *tree, const struct pathspec *pathspec, struc
 	return 0;
 }
 
-/*
- * A new file can only be applied along with the removal of what was in its way: a file where it
- * needs a parent, or the files of a directory at its own path. Those are never ignored.
- */
-static void keep_removals_in_the_way(const struct changes *changes, const char *path,
-				     struct ignore_query *queries)
+static int keep_selected(const struct change_selection *selection, struct changes *changes)
 {
-	struct sorted_range below = sorted_below(SORTED(changes), path);
-
-	for (size_t i = below.first; i < below.end; i++)
-		queries[i].ignored = false;
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-		const struct change *above =
-			sorted_find_prefix(SORTED(changes), path, (size_t)(slash - path));
-
-		if (above)
-			queries[above - changes->items].ignored = false;
-	}
-}
-
-static int leave_out_ignored(struct tree *tree, const struct ignore_context *context,
-			     struct changes *changes, struct sbx_error *err)
-{
-	_cleanup_free_ struct ignore_query *queries = calloc(changes->count, sizeof(*queries));
-	if (!queries)
-		return error_oom(err);
-
-	for (size_t i = 0; i < changes->count; i++)
-		queries[i].path = changes->items[i].path;
-	int r = ignore_match(tree, TREE_MERGED, context, queries, changes->count, err);
-	if (r < 0)
-		return r;
-
-	for (size_t i = 0; i < changes->count; i++)
-		if (!queries[i].ignored && changes->items[i].kind == SBX_ADDED)
-			keep_removals_in_the_way(changes, changes->items[i].path, queries);
-
 	size_t kept = 0;
-	for (size_t i = 0; i < changes->count; i++)
-		if (!queries[i].ignored)
-			changes->items[kept++] = changes->items[i];
-	changes->ignored = changes->count - kept;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		if (!pathspec_match(selection->pathspec, change->path))
+			continue;
+		if (!change->ignored_output || selection->with_ignored) {
+			changes->items[kept++] = *change;
+			continue;
+		}
+		if (array_grow(&changes->left_out, changes->ignored, sizeof(*change)) < 0)
+			return -ENOMEM;
+		changes->left_out[changes->ignored++] = *change;
+	}
 	changes->count = kept;
 	return 0;
 }
@@ -113,17 +106,60 @@ int changes_collect(struct tree *tree, const struct change_selection *selection,
 {
 	int r = tree_candidates(tree, &out->candidates, err);
 	if (r >= 0)
-		r = add_changed(tree, selection->pathspec, out, err);
-	if (r >= 0 && selection->ignore && out->count > 0)
-		r = leave_out_ignored(tree, selection->ignore, out, err);
-	return r;
+		r = add_changed(tree, selection, out, err);
+	if (r < 0 || !selection->ignore || out->count == 0)
+		return r;
+
+	r = ignored_output_mark(tree, selection, out, err);
+	if (r < 0)
+		return r;
+	return keep_selected(selection, out) < 0 ? error_oom(err) : 0;
 }
 
 void changes_clear(struct changes *changes)
 {
 	free(changes->items);
+	free(changes->left_out);
 	candidates_clear(&changes->candidates);
 	*changes = (struct changes){ 0 };
+}
+
+int changes_topmost(const struct change *items, size_t count, struct strv *out)
+{
+	const struct change *last = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct change *change = &items[i];
+
+		if (!change->ignored_output || change->python_cache)
+			continue;
+		if (last && last->top_size == change->top_size &&
+		    memcmp(last->path, change->path, change->top_size) == 0)
+			continue;
+		last = change;
+		strv_add_owned(out, strndup(change->path, change->top_size));
+	}
+	return out->failed ? -ENOMEM : 0;
+}
+
+char *paths_summary(const struct strv *paths)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	buffer_append_string(&text, "");
+	for (size_t i = 0; i < paths->count && i < SUMMARY_PATHS; i++) {
+		buffer_append_string(&text, i > 0 ? ", " : "");
+		text_append_quoted(&text, paths->items[i]);
+	}
+	if (paths->count > SUMMARY_PATHS)
+		buffer_printf(&text, " and %zu more", paths->count - SUMMARY_PATHS);
+	return buffer_take(&text);
+}
+
+int change_list_add_ignored(struct sbx_changes *list, const struct change *items, size_t count)
+{
+	list->ignored += count;
+	return changes_topmost(items, count, &list->ignored_paths);
 }
 
 int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path)

@@ -4,7 +4,7 @@
  * The tree gives the candidates: each path that the sandbox touched, with its original and its
  * present version. A candidate is a change if it is selected, lies in no git directory, and its two
  * versions differ in type, executable bit or bytes. Only regular files and symlinks are changes.
- * Last, the changes that git would ignore are left out, and counted.
+ * Last, ignored output (ignored_output.c) is marked, and normally left out.
  */
 #pragma once
 
@@ -14,19 +14,24 @@
 /* Which of a tree's paths a verb is about. */
 struct change_selection {
 	struct pathspec *pathspec;	     /* NULL: all */
-	const struct ignore_context *ignore; /* NULL: ignored files too */
+	const struct ignore_context *ignore; /* NULL: nothing is ignored output */
+	bool with_ignored;		     /* ignored output is marked, but not left out */
 };
 
 struct change {
 	const char *path;
 	enum sbx_change_kind kind;
 	const struct candidate *candidate;
+	bool ignored_output;
+	bool python_cache; /* ignored output that is not worth naming */
+	size_t top_size;   /* of ignored output: how much of @path is its topmost ignored path */
 };
 
 struct changes {
 	struct change *items; /* sorted by the bytes of their paths */
 	size_t count;
-	size_t ignored; /* how many more were left out as ignored */
+	struct change *left_out; /* the selected ignored output, sorted likewise */
+	size_t ignored;		 /* how many those are */
 	struct candidates candidates;
 };
 
@@ -34,6 +39,15 @@ struct changes {
 int changes_collect(struct tree *tree, const struct change_selection *selection,
 		    struct changes *out, struct sbx_error *err);
 void changes_clear(struct changes *changes);
+
+/*
+ * Adds to @out the topmost paths of the ignored output among the sorted @items, less Python's
+ * caches. A directory ends in "/". 0 or -ENOMEM.
+ */
+int changes_topmost(const struct change *items, size_t count, struct strv *out);
+
+/* For a message: the first few of @paths, quoted, and how many more there are. NULL: no memory. */
+char *paths_summary(const struct strv *paths);
 
 /* How @after differs from @before, if it does. At least one of them is a file. */
 enum sbx_change_kind change_kind_of(mode_t before, mode_t after);
@@ -46,9 +60,12 @@ struct sbx_changes {
 	} * items;
 	size_t count;
 	size_t ignored;
+	struct strv ignored_paths; /* the topmost */
 };
 
 DEFINE_CLEANUP(struct sbx_changes *, sbx_changes_free)
 
-/* 0 or -ENOMEM. */
+/* These return 0 or -ENOMEM. */
 int change_list_add(struct sbx_changes *list, enum sbx_change_kind kind, const char *path);
+/* Counts and names the sorted @items as ignored output that the verb left out. */
+int change_list_add_ignored(struct sbx_changes *list, const struct change *items, size_t count);

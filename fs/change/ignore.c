@@ -25,9 +25,9 @@ enum {
 struct ignore_level {
 	size_t start; /* where the names below this directory start in a path */
 	struct glob_rules *rules;
-	size_t rules_size; /* of this level and those above */
-	size_t root;	   /* the level of the repository that it belongs to */
-	bool ignored;
+	size_t rules_size;    /* of this level and those above */
+	size_t root;	      /* the level of the repository that it belongs to */
+	size_t ignored_start; /* the start of the topmost ignored level down to here, or 0 */
 };
 
 /* A file that a rule matches. It is ignored unless git tracks it. */
@@ -66,13 +66,18 @@ static void matcher_clear(struct ignore_matcher *matcher)
 	glob_rules_free(matcher->caches);
 }
 
+static unsigned glob_flags_of(const struct ignore_matcher *matcher)
+{
+	return matcher->context->fold_case ? GLOB_FOLD_CASE : 0;
+}
+
 /* Matches @path, which lies in the top level's directory, against the first @depth levels. */
 static bool is_ignored(const struct ignore_matcher *matcher, const char *path, bool is_directory,
 		       size_t depth)
 {
 	const struct ignore_level *top = &matcher->levels[matcher->depth - 1];
 
-	if (top->ignored)
+	if (top->ignored_start)
 		return true;
 	for (size_t i = depth; i-- > top->root;) {
 		const struct ignore_level *level = &matcher->levels[i];
@@ -118,7 +123,7 @@ static int read_rules(const struct ignore_matcher *matcher, const char *director
 	if (r < 0)
 		return r;
 	level->rules_size += text.size;
-	return glob_rules_parse(text.data, text.size, 0, &level->rules);
+	return glob_rules_parse(text.data, text.size, glob_flags_of(matcher), &level->rules);
 }
 
 /* Whether the host has a repository of its own in @directory, such as a submodule. */
@@ -146,21 +151,23 @@ static int push_level(struct ignore_matcher *matcher, const char *directory)
 
 		level.rules_size = parent->rules_size;
 		level.root = parent->root;
-		level.ignored = is_ignored(matcher, directory, true, matcher->depth);
+		level.ignored_start = parent->ignored_start;
+		if (!level.ignored_start && is_ignored(matcher, directory, true, matcher->depth))
+			level.ignored_start = level.start;
 	}
 	/*
 	 * If the repository ignores the base itself, the base counts as a repository of its own.
 	 * Otherwise every change would be ignored.
 	 */
-	if (level.ignored && level.start == matcher->tree_start)
+	if (level.ignored_start && level.start == matcher->tree_start)
 		level = (struct ignore_level){ .start = level.start, .root = matcher->depth };
 
-	int r = level.ignored ? 0 : is_repository(matcher, directory);
+	int r = level.ignored_start ? 0 : is_repository(matcher, directory);
 	if (r > 0)
 		level.root = matcher->depth;
 	if (r >= 0)
 		r = array_grow(&matcher->levels, matcher->depth, sizeof(level));
-	if (r >= 0 && !level.ignored)
+	if (r >= 0 && !level.ignored_start)
 		r = read_rules(matcher, directory, &level);
 	if (r >= 0)
 		matcher->levels[matcher->depth++] = level;
@@ -210,7 +217,9 @@ static int read_excludes(struct ignore_matcher *matcher)
 		buffer_append(&all, one.data + mark, one.size - mark);
 		buffer_append_string(&all, "\n");
 	}
-	return all.failed ? -ENOMEM : glob_rules_parse(all.data, all.size, 0, &matcher->excludes);
+	return all.failed ? -ENOMEM
+			  : glob_rules_parse(all.data, all.size, glob_flags_of(matcher),
+					     &matcher->excludes);
 }
 
 static int matcher_start(struct ignore_matcher *matcher)
@@ -243,6 +252,13 @@ static int match_one(struct ignore_matcher *matcher, struct ignore_query *query)
 	bool cache = glob_rules_match(matcher->caches, query->path, query->is_directory);
 	query->ignored = cache || is_ignored(matcher, matcher->last_path, query->is_directory,
 					     matcher->depth - exempt);
+	query->ignores_itself = exempt && !query->ignored &&
+				is_ignored(matcher, matcher->last_path, false, matcher->depth);
+	query->python_cache = cache;
+
+	size_t top = matcher->levels[matcher->depth - 1].ignored_start;
+	query->top_size =
+		top > matcher->tree_start ? top - matcher->tree_start : strlen(query->path);
 	if (!query->ignored || query->is_directory)
 		return 0;
 

@@ -1,5 +1,6 @@
 fs_sources += files(
   'changes.c', 'conflicts.c', 'content.c', 'host_dir.c', 'host_update.c', 'host_update_prepare.c',
-  'ignore.c', 'journal.c', 'journal_build.c', 'journal_build_directories.c', 'patch.c',
+  'ignore.c', 'ignored_output.c',
+  'journal.c', 'journal_build.c', 'journal_build_directories.c', 'patch.c',
   'restore.c', 'restore_targets.c', 'safety.c', 'sorted.c', 'workspace_update.c',
 )

@@ -22,6 +22,11 @@ size_t sbx_changes_ignored(const struct sbx_changes *changes)
 	return changes->ignored;
 }
 
+const char *sbx_changes_ignored_path(const struct sbx_changes *changes, size_t index)
+{
+	return index < changes->ignored_paths.count ? changes->ignored_paths.items[index] : NULL;
+}
+
 int sbx_changes_json(const struct sbx_changes *changes, char **ret_json, struct sbx_error *err)
 {
 	_cleanup_json_ json_t *array = json_array();
@@ -44,5 +49,6 @@ void sbx_changes_free(struct sbx_changes *changes)
 	for (size_t i = 0; i < changes->count; i++)
 		free(changes->items[i].path);
 	free(changes->items);
+	strv_clear(&changes->ignored_paths);
 	free(changes);
 }

@@ -7,6 +7,10 @@
 /* 1 if `status` would list anything, else 0. For an untouched workspace it is one stat(). */
 int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err);
 
+/* What `status` gives, at the same cost. Release it with sbx_changes_free(). */
+int sandbox_list_changes(const struct sandbox_spec *spec, struct sbx_changes **ret,
+			 struct sbx_error *err);
+
 /* {"added", "modified", "deleted", "type_changed", "ignored"}: how many paths of each kind. */
 int sandbox_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err);
 

@@ -10,6 +10,20 @@
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/workspace_access.h"
 
+static int list_changes(const struct changes *changes, struct sbx_changes **ret,
+			struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
+
+	if (!list || change_list_add_ignored(list, changes->left_out, changes->ignored) < 0)
+		return error_oom(err);
+	for (size_t i = 0; i < changes->count; i++)
+		if (change_list_add(list, changes->items[i].kind, changes->items[i].path) < 0)
+			return error_oom(err);
+	*ret = TAKE_PTR(list);
+	return 0;
+}
+
 int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	       struct sbx_changes **ret, struct sbx_error *err)
 {
@@ -21,18 +35,8 @@ int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsign
 	if (r < 0)
 		return r;
 
-	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
-	if (!list)
-		return error_oom(err);
-	const struct changes *changes = &workspace.changes;
-	list->ignored = changes->ignored;
-	for (size_t i = 0; i < changes->count; i++)
-		if (change_list_add(list, changes->items[i].kind, changes->items[i].path) < 0)
-			return error_oom(err);
-
 	sandbox_touch(sandbox);
-	*ret = TAKE_PTR(list);
-	return 0;
+	return list_changes(&workspace.changes, ret, err);
 }
 
 /*
@@ -59,6 +63,25 @@ static int write_own_files(const struct sandbox_spec *spec, const char *const *p
 	return patch_write(workspace.tree, &workspace.changes, output, err);
 }
 
+static int name_left_out(const struct changes *changes, const struct reporter *reporter)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+	size_t count = changes->ignored;
+
+	if (count == 0)
+		return 0;
+	if (changes_topmost(changes->left_out, count, &paths) < 0)
+		return -ENOMEM;
+
+	_cleanup_free_ char *names = paths_summary(&paths);
+	if (!names)
+		return -ENOMEM;
+	report_notice(reporter, "left out %zu ignored file%s (%s); --ignored takes %s in", count,
+		      count == 1 ? "" : "s", *names ? names : "Python's caches",
+		      count == 1 ? "it" : "them");
+	return 0;
+}
+
 int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
 {
@@ -83,10 +106,8 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 	else
 		r = patch_write(workspace.tree, &workspace.changes, &output, err);
 
-	size_t ignored = workspace.changes.ignored;
-	if (r >= 0 && ignored > 0)
-		report_notice(output.reporter, "left out %zu ignored file%s; --ignored takes %s in",
-			      ignored, ignored == 1 ? "" : "s", ignored == 1 ? "it" : "them");
+	if (r >= 0 && name_left_out(&workspace.changes, output.reporter) < 0)
+		return error_oom(err);
 	return r;
 }
 
@@ -107,6 +128,15 @@ int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err)
 
 	int r = collect_all(spec, &workspace, err);
 	return r < 0 ? r : workspace.changes.count > 0;
+}
+
+int sandbox_list_changes(const struct sandbox_spec *spec, struct sbx_changes **ret,
+			 struct sbx_error *err)
+{
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
+
+	int r = collect_all(spec, &workspace, err);
+	return r < 0 ? r : list_changes(&workspace.changes, ret, err);
 }
 
 static json_int_t count_kind(const struct changes *changes, enum sbx_change_kind kind)

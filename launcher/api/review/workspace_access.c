@@ -42,6 +42,8 @@ static int open_ignore_context(const struct sandbox_spec *spec, const struct rep
 	out->data = spec;
 
 	int r = repository_exclude_files(repository, &out->exclude_files, err);
+	if (r >= 0 && repository)
+		r = repository_ignores_case(repository, &out->fold_case, err);
 	if (r < 0 || !repository || !*out->prefix)
 		return r;
 
@@ -60,7 +62,8 @@ static int select_paths(const struct sandbox_spec *spec, const struct repository
 
 	int r = pathspec_new(pathspecs, policy_workspace_path(spec->policy),
 			     &out->selection.pathspec, err);
-	if (r < 0 || (flags & SBX_CHANGE_IGNORED))
+	out->selection.with_ignored = flags & SBX_CHANGE_IGNORED;
+	if (r < 0 || (out->selection.with_ignored && !(flags & MARK_IGNORED)))
 		return r;
 	out->selection.ignore = &out->ignore;
 	return open_ignore_context(spec, repository, &out->ignore, err);

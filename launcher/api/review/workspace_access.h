@@ -25,6 +25,9 @@ int workspace_read_changes(const struct sandbox_spec *spec, const char *const *p
 /* One more flag for that: it reads nothing from the base or its repository. */
 #define READ_WITHOUT_BASE (1U << 31)
 
+/* With SBX_CHANGE_IGNORED, for either: still find out which changes are ignored output. */
+#define MARK_IGNORED (1U << 30)
+
 /* Opens it for writing. Stops the keeper, or refuses in the name of @verb if a command runs. */
 int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
 			     const char *const *pathspecs, unsigned flags,

@@ -75,6 +75,26 @@ static bool setting_is(const struct settings *settings, const char *key, const c
 	return value && strcasecmp(value, word) == 0;
 }
 
+int repository_ignores_case(const struct repository *repository, bool *ret, struct sbx_error *err)
+{
+	_cleanup_settings_ struct settings settings = { 0 };
+
+	int r = settings_load(repository, SETTINGS_ALL, &settings, err);
+	if (r >= 0)
+		*ret = settings_is_true(&settings, "core.ignoreCase");
+	return r;
+}
+
+int repository_is_sha256(const struct repository *repository, bool *ret, struct sbx_error *err)
+{
+	_cleanup_settings_ struct settings settings = { 0 };
+
+	int r = repository ? settings_load(repository, SETTINGS_REPOSITORY, &settings, err) : 0;
+	if (r >= 0)
+		*ret = setting_is(&settings, "extensions.objectFormat", "sha256");
+	return r;
+}
+
 int repository_checkout_settings(const struct repository *repository, struct checkout_settings *out,
 				 struct sbx_error *err)
 {
@@ -153,12 +173,18 @@ static int compare_strings(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static int compare_folded(const void *a, const void *b)
+{
+	return strcasecmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 int repository_tracked(const struct repository *repository, const char *base,
 		       const struct strv *paths, bool *tracked, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv full_paths = { 0 }, arguments = { 0 };
 	_cleanup_buffer_ struct buffer listing = { 0 };
 	_cleanup_free_ const char **names = NULL;
+	bool fold_case;
 	size_t count = 0;
 
 	for (size_t i = 0; i < paths->count; i++)
@@ -166,16 +192,20 @@ int repository_tracked(const struct repository *repository, const char *base,
 	if (!repository || paths->count == 0 || !repository->work_tree)
 		return 0;
 
+	int r = repository_ignores_case(repository, &fold_case, err);
+	if (r < 0)
+		return r;
+
 	STRV_FOREACH(path, paths)
 		strv_add_owned(&full_paths, path_join(repository_prefix(repository, base), path));
 	strv_add_all(&arguments, "ls-files", "-z", "--recurse-submodules", "--");
-	if (paths->count <= MAX_PATHSPECS)
+	if (paths->count <= MAX_PATHSPECS && !fold_case)
 		strv_extend(&arguments, strv_items(&full_paths));
 	if (full_paths.failed || arguments.failed)
 		return error_oom(err);
 
-	int r = host_git(&(struct host_git){ repository, .arguments = strv_items(&arguments) },
-			 &listing, err);
+	r = host_git(&(struct host_git){ repository, .arguments = strv_items(&arguments) },
+		     &listing, err);
 	if (r < 0)
 		return r;
 
@@ -187,9 +217,9 @@ int repository_tracked(const struct repository *repository, const char *base,
 	if (count == 0)
 		return 0;
 
-	qsort(names, count, sizeof(*names), compare_strings);
+	int (*compare)(const void *, const void *) = fold_case ? compare_folded : compare_strings;
+	qsort(names, count, sizeof(*names), compare);
 	for (size_t i = 0; i < full_paths.count; i++)
-		tracked[i] = bsearch(&full_paths.items[i], names, count, sizeof(*names),
-				     compare_strings);
+		tracked[i] = bsearch(&full_paths.items[i], names, count, sizeof(*names), compare);
 	return 0;
 }

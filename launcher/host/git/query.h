@@ -23,6 +23,12 @@ const char *repository_prefix(const struct repository *repository, const char *b
 int repository_exclude_files(const struct repository *repository, struct strv *out,
 			     struct sbx_error *err);
 
+/* core.ignoreCase */
+int repository_ignores_case(const struct repository *repository, bool *ret, struct sbx_error *err);
+
+/* Whether its objects are named by SHA-256. @repository may be NULL. */
+int repository_is_sha256(const struct repository *repository, bool *ret, struct sbx_error *err);
+
 /* core.hooksPath as an absolute, normalized path, or NULL if it is not set. */
 int repository_hooks_path(const struct repository *repository, char **ret, struct sbx_error *err);
 
