@@ -70,5 +70,5 @@ int git_prepare(const struct sandbox_spec *spec, struct sbx_error *err);
 /* Makes "index" in @staging, with what the sandbox cannot see marked skip-worktree. */
 int index_build(const struct sandbox_spec *spec, const struct staging *staging,
 		struct sbx_error *err);
-/* Makes GIT_PARTIAL_INDEX anew if the real index has changed. */
-int index_refresh_partial(const struct sandbox_spec *spec, struct sbx_error *err);
+/* If the command needs a copy of the real index, makes that anew where it is out of date. */
+int index_refresh_copy(const struct sandbox_spec *spec, struct sbx_error *err);

@@ -14,6 +14,7 @@
 #include "launcher/host/git/files.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/git/run.h"
+#include "launcher/plan/git/git_mounts.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/state/workspace.h"
 
@@ -77,12 +78,17 @@ static int run_git(const struct index_builder *builder, const char *const *argum
 	return host_git(&call, out, err);
 }
 
-/* 1 with the real index's status in *@ret, or 0 if there is none. */
+/* In a git hook, copies the one being committed. 1 with its status in *@ret, or 0 for none. */
 static int copy_real_index(const struct index_builder *builder, struct stat *ret)
 {
-	_cleanup_close_ int from =
-		git_file_open(builder->spec->repository->git_dir, "index", GIT_FILE_NO_LINKS);
+	const struct repository *repository = builder->spec->repository;
+	_cleanup_free_ char *pending = NULL;
 
+	if (git_pending_index(repository, &pending) < 0)
+		return -ENOMEM;
+
+	_cleanup_close_ int from =
+		git_file_open(repository->git_dir, pending ? pending : "index", GIT_FILE_NO_LINKS);
 	if (from < 0)
 		return from == -ENOENT ? 0 : from;
 
@@ -177,23 +183,37 @@ int index_build(const struct sandbox_spec *spec, const struct staging *staging,
 	return build_for_directory(&builder, err);
 }
 
-int index_refresh_partial(const struct sandbox_spec *spec, struct sbx_error *err)
+/* A copy has the time of the index that it was made from. */
+static bool needs_copying(const char *real_path, const char *copy_path)
 {
-	_cleanup_(staging_clear) struct staging staging = { 0 };
-	_cleanup_free_ char *real_path = path_join(spec->repository->git_dir, "index");
-	_cleanup_free_ char *path = git_state_path(spec, GIT_PARTIAL_INDEX);
 	struct stat real;
 	struct stat copy;
 
-	if (!real_path || !path)
-		return error_oom(err);
 	if (lstat(real_path, &real) < 0 || !S_ISREG(real.st_mode))
-		return 0;
-	if (lstat(path, &copy) == 0 && copy.st_mtim.tv_sec == real.st_mtim.tv_sec &&
-	    copy.st_mtim.tv_nsec == real.st_mtim.tv_nsec)
-		return 0;
+		return false;
+	return lstat(copy_path, &copy) < 0 || copy.st_mtim.tv_sec != real.st_mtim.tv_sec ||
+	       copy.st_mtim.tv_nsec != real.st_mtim.tv_nsec;
+}
 
-	int r = staging_open(spec, &staging, err);
+int index_refresh_copy(const struct sandbox_spec *spec, struct sbx_error *err)
+{
+	_cleanup_(staging_clear) struct staging staging = { 0 };
+	_cleanup_free_ char *path = NULL, *pending = NULL;
+
+	int r = git_index_copy_path(spec, &path);
+	if (r <= 0)
+		return r < 0 ? error_oom(err) : 0;
+
+	_cleanup_free_ char *real_path = path_join(spec->repository->git_dir, "index");
+	_cleanup_free_ char *directory = path_dirname(path);
+	if (!real_path || !directory || git_pending_index(spec->repository, &pending) < 0)
+		return error_oom(err);
+	if (!pending && !needs_copying(real_path, path))
+		return 0;
+	if (mkdir(directory, 0700) < 0 && errno != EEXIST)
+		return error_errno(err, negative_errno(), "cannot create '%s'", directory);
+
+	r = staging_open(spec, &staging, err);
 	if (r >= 0)
 		r = index_build(spec, &staging, err);
 	if (r < 0)

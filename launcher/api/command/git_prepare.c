@@ -263,9 +263,6 @@ static int check_not_pruned(const struct sandbox_spec *spec, struct sbx_error *e
 
 int git_prepare(const struct sandbox_spec *spec, struct sbx_error *err)
 {
-	if (!git_needs_state(spec))
-		return 0;
-
 	int r = spec->policy->base_kind == BASE_REVISION ? check_not_pruned(spec, err) : 0;
 	if (r < 0)
 		return r;
@@ -273,5 +270,5 @@ int git_prepare(const struct sandbox_spec *spec, struct sbx_error *err)
 		return own_dir_build(spec, err);
 
 	r = git_shows_real_dir(spec, err);
-	return r > 0 ? index_refresh_partial(spec, err) : r;
+	return r > 0 ? index_refresh_copy(spec, err) : r;
 }

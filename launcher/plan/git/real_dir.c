@@ -158,17 +158,12 @@ static int show_dot_git(const struct repository *repository, struct mount_list *
 						: mount_list_add(mounts, MOUNT_TEXT, text, path);
 }
 
-static int show_repository(const struct sandbox_spec *spec, struct mount_list *mounts)
+static int show_repository(const struct sandbox_spec *spec, const char *index,
+			   struct mount_list *mounts)
 {
 	const struct repository *repository = spec->repository;
 	bool linked = !streq(repository->git_dir, repository->common_dir);
-	_cleanup_free_ char *index = NULL;
-	int r = 0;
-
-	if (git_base_is_partial(spec)) {
-		index = git_state_path(spec, GIT_PARTIAL_INDEX);
-		r = index ? show_dot_git(repository, mounts) : -ENOMEM;
-	}
+	int r = git_base_is_partial(spec) ? show_dot_git(repository, mounts) : 0;
 
 	mount_list_add(mounts, MOUNT_EMPTY, NULL, repository->common_dir);
 	if (r >= 0 && linked)
@@ -195,8 +190,13 @@ int real_dir_plan(const struct sandbox_spec *spec, struct mount_list *mounts, st
 	const char *common_dir = spec->repository->common_dir;
 	_cleanup_strv_ struct strv objects = { 0 };
 	_cleanup_strv_ struct strv spellings = { 0 };
+	_cleanup_free_ char *index = NULL;
 
-	int r = path_below(common_dir, workspace) ? 0 : show_repository(spec, mounts);
+	int r = git_index_copy_path(spec, &index);
+	if (r >= 0 && !path_below(common_dir, workspace))
+		r = show_repository(spec, index, mounts);
+	else if (r > 0)
+		r = show_entry(spec->repository->git_dir, "index", index, mounts);
 	if (r < 0)
 		return error_errno(err, r, "cannot read '%s'", common_dir);
 

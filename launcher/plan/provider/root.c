@@ -309,7 +309,7 @@ int plan_shared_root(struct launch *launch, struct sbx_error *err)
 				 option);
 
 	_cleanup_free_ char *tmp = path_join(launch->spec->dir, SANDBOX_TMP);
-	if (!tmp)
+	if (!tmp || git_pass_pending_index(launch->spec, &launch->env) < 0)
 		return error_oom(err);
 
 	set_variables(&launch->env, launch->spec->home_dir, tmp);
