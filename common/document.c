@@ -88,12 +88,16 @@ int document_parse(const char *data, size_t size, json_t **ret, struct sbx_error
 			"it holds zero bytes, as UTF-16 without a byte order mark and UTF-32 "
 			"do; save it as UTF-8");
 
+	int r = json_check_value_count(data, size, "it", err);
+	if (r < 0)
+		return r;
+
 	size_t mark = utf8_mark_size(data, size);
 	_cleanup_json_ json_t *value = json_loadb(data + mark, size - mark,
 						  JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
 	if (!value)
 		return syntax_error(&error, err);
-	int r = document_check_object(value, NULL, err);
+	r = document_check_object(value, NULL, err);
 	if (r < 0)
 		return r;
 	*ret = TAKE_PTR(value);

@@ -9,7 +9,9 @@ json_t *json_text_sized(const char *data, size_t size)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	if (text_append_utf8(&text, size > 0 ? data : "", size) < 0)
+	if (size == 0 || utf8_is_valid(data, size))
+		return json_stringn_nocheck(size > 0 ? data : "", size);
+	if (text_append_utf8(&text, data, size) < 0)
 		return NULL;
 	return json_stringn_nocheck(text.data, text.size);
 }
@@ -110,21 +112,58 @@ int json_read_bytes_list(const json_t *value, struct strv *out)
 	return 0;
 }
 
+/* Every value but the first follows a comma or opens a list or an object. */
+size_t json_count_values(const char *text, size_t size)
+{
+	size_t count = 1;
+	bool in_string = false;
+
+	for (size_t i = 0; i < size; i++) {
+		if (text[i] == '"')
+			in_string = !in_string;
+		else if (in_string)
+			i += text[i] == '\\';
+		else
+			count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+	}
+	return count;
+}
+
+int json_check_value_count(const char *text, size_t size, const char *what, struct sbx_error *err)
+{
+	if (json_count_values(text, size) > JSON_MAX_VALUES)
+		return error_set(err, -E2BIG, "%s holds more than the limit of %d JSON values",
+				 what, JSON_MAX_VALUES);
+	return 0;
+}
+
 static int append_piece(const char *data, size_t size, void *text)
 {
 	return buffer_append(text, data, size) < 0 ? -1 : 0;
 }
 
+/* Not json_dumps(): a host may give jansson an allocator that free() does not match. */
+static int append_json(struct buffer *to, const json_t *value, struct sbx_error *err)
+{
+	if (!value ||
+	    json_dump_callback(value, append_piece, to, JSON_COMPACT | JSON_ENCODE_ANY) < 0)
+		to->failed = true;
+	return to->failed ? error_oom(err) : 0;
+}
+
 int json_to_text(const json_t *value, char **ret, struct sbx_error *err)
 {
-	/* Not json_dumps(): a host may give jansson an allocator that free() does not match. */
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	if (!value ||
-	    json_dump_callback(value, append_piece, &text, JSON_COMPACT | JSON_ENCODE_ANY) < 0 ||
-	    text.failed)
-		return error_oom(err);
+	int r = append_json(&text, value, err);
+	if (r >= 0)
+		*ret = buffer_take(&text);
+	return r;
+}
 
-	*ret = buffer_take(&text);
-	return 0;
+int json_append_line(struct buffer *to, const json_t *value, struct sbx_error *err)
+{
+	int r = append_json(to, value, err);
+
+	return r >= 0 && buffer_append(to, "\n", 1) < 0 ? error_oom(err) : r;
 }

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 #include "common/strv.h"
 
@@ -29,5 +30,21 @@ json_t *json_bytes_list(const struct strv *list);
 int json_read_bytes(const json_t *value, char **ret);
 int json_read_bytes_list(const json_t *value, struct strv *out);
 
+/*
+ * jansson takes up to JSON_VALUE_BYTES for a value that is two bytes of text. So the values of a
+ * text that is not ours are counted before it is parsed, and bounded.
+ */
+enum {
+	JSON_MAX_VALUES = 100000,
+	JSON_VALUE_BYTES = 256,
+};
+
+/* At least as many as the values that parsing @text would make, even if it is not JSON. */
+size_t json_count_values(const char *text, size_t size);
+/* -E2BIG past JSON_MAX_VALUES. @what names the text in the message. */
+int json_check_value_count(const char *text, size_t size, const char *what, struct sbx_error *err);
+
 /* Compact text. @value NULL is a failed allocation, so the result of json_pack() can go in. */
 int json_to_text(const json_t *value, char **ret, struct sbx_error *err);
+/* Appends that text and a newline. On failure @to has failed. */
+int json_append_line(struct buffer *to, const json_t *value, struct sbx_error *err);

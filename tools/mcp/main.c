@@ -26,17 +26,6 @@ struct mcp_connection {
 	bool over;
 };
 
-static int send_message(struct mcp_connection *connection, const json_t *json,
-			struct sbx_error *err)
-{
-	_cleanup_free_ char *text = NULL;
-	int r = json_to_text(json, &text, err);
-
-	if (r >= 0 && buffer_printf(&connection->output, "%s\n", text) < 0)
-		return error_oom(err);
-	return r;
-}
-
 /* @batch collects the reply if @message is an entry of one, and is NULL otherwise. */
 static int take_message(struct mcp_connection *connection, struct rpc_message *message, size_t size,
 			json_t *batch, struct sbx_error *err)
@@ -48,7 +37,7 @@ static int take_message(struct mcp_connection *connection, struct rpc_message *m
 	if (message->kind != MESSAGE_ANSWERED)
 		return 0;
 	if (!batch)
-		return send_message(connection, message->reply, err);
+		return json_append_line(&connection->output, message->reply, err);
 	return json_array_append(batch, message->reply) < 0 ? error_oom(err) : 0;
 }
 
@@ -69,7 +58,7 @@ static int take_batch(struct mcp_connection *connection, const json_t *entries, 
 	}
 	if (r < 0 || json_array_size(batch) == 0 || queue_has_call_of(&connection->queue, batch))
 		return r;
-	return send_message(connection, batch, err);
+	return json_append_line(&connection->output, batch, err);
 }
 
 static int take_line(struct mcp_connection *connection, struct sbx_error *err)
@@ -82,9 +71,11 @@ static int take_line(struct mcp_connection *connection, struct sbx_error *err)
 	else
 		rpc_message_read(line->data, line->size, &message);
 
+	size_t size = fields_parsed_bytes(line->data, line->size);
+	lines_clear(&connection->lines);
 	if (message.kind == MESSAGE_BATCH)
-		return take_batch(connection, message.entries, line->size, err);
-	return take_message(connection, &message, line->size, NULL, err);
+		return take_batch(connection, message.entries, size, err);
+	return take_message(connection, &message, size, NULL, err);
 }
 
 static int on_input(struct mcp_connection *connection, struct sbx_error *err)
@@ -144,7 +135,7 @@ static int on_call_done(struct mcp_connection *connection, struct sbx_error *err
 	_cleanup_json_ json_t *reply = NULL;
 	int r = queue_collect(&connection->queue, &reply, err);
 
-	return r >= 0 && reply ? send_message(connection, reply, err) : r;
+	return r >= 0 && reply ? json_append_line(&connection->output, reply, err) : r;
 }
 
 static int step(struct mcp_connection *connection, int signal_fd, struct sbx_error *err)

@@ -299,8 +299,10 @@ void rpc_message_read(const char *line, size_t size, struct rpc_message *out)
 	if (blanks == size)
 		return;
 
-	if (fields_parse(line, size, &json, &err) < 0)
-		refuse(out, RPC_PARSE_ERROR, sbx_error_message(&err));
+	int r = fields_parse(line, size, &json, &err);
+	if (r < 0)
+		refuse(out, r == -E2BIG ? RPC_INVALID_REQUEST : RPC_PARSE_ERROR,
+		       sbx_error_message(&err));
 	else if (json_is_array(json))
 		read_batch(json, out);
 	else

@@ -10,6 +10,8 @@
 
 enum {
 	CALL_OVERHEAD_BYTES = 2048,
+	/* A batch's replies are held until the last. Past this, its other calls are not run. */
+	BATCH_REPLY_MIB = 16,
 };
 
 struct queued_call {
@@ -18,6 +20,7 @@ struct queued_call {
 	json_t *batch; /* or NULL */
 	size_t memory;
 	bool running;
+	bool refused; /* the replies to its batch are too large already */
 	pthread_t thread;
 	struct cancellation cancellation;
 	json_t *result;
@@ -28,7 +31,7 @@ static void *run_call(void *userdata)
 {
 	struct queued_call *call = userdata;
 
-	if (!call->cancellation.requested)
+	if (!call->cancellation.requested && !call->refused)
 		call->result = tool_run(call->message.tool, call->queue->service,
 					call->message.arguments, &call->cancellation);
 	(void)write_all(call->queue->done_fds[1], "", 1);
@@ -41,6 +44,8 @@ static int start_first(struct queue *queue, struct sbx_error *err)
 
 	if (!call || call->running)
 		return 0;
+
+	call->refused = queue->batch_bytes > (size_t)BATCH_REPLY_MIB << 20;
 
 	int r = -pthread_create(&call->thread, NULL, run_call, call);
 	if (r < 0)
@@ -131,6 +136,14 @@ static json_t *take_reply(struct queued_call *call)
 {
 	if (call->cancellation.requested)
 		return NULL;
+	if (call->refused) {
+		_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+
+		error_set(&err, -E2BIG,
+			  "not run: the replies to this batch are over %d MiB; send the call again",
+			  BATCH_REPLY_MIB);
+		return rpc_error(call->message.id, RPC_INVALID_REQUEST, sbx_error_message(&err));
+	}
 
 	json_t *reply = call->result ? rpc_result(&call->message, TAKE_PTR(call->result)) : NULL;
 	return reply ? reply : rpc_error(call->message.id, RPC_INTERNAL_ERROR, "out of memory");
@@ -148,6 +161,10 @@ int queue_collect(struct queue *queue, json_t **ret_reply, struct sbx_error *err
 	_cleanup_json_ json_t *reply = take_reply(call);
 	_cleanup_json_ json_t *batch = TAKE_PTR(call->batch);
 	drop(queue, call);
+	if (batch && queue_has_call_of(queue, batch))
+		queue->batch_bytes += json_dumpb(reply, NULL, 0, JSON_COMPACT);
+	else
+		queue->batch_bytes = 0;
 	if (batch && reply && json_array_append_new(batch, TAKE_PTR(reply)) < 0)
 		return error_oom(err);
 	if (json_array_size(batch) > 0 && !queue_has_call_of(queue, batch))

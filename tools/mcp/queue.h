@@ -9,8 +9,9 @@
 struct queue {
 	struct service *service;
 	TAILQ_HEAD(, queued_call) calls;
-	size_t memory;	 /* about how many bytes the calls hold */
-	int done_fds[2]; /* the first is readable when queue_collect() has something */
+	size_t memory;	    /* about how many bytes the calls hold */
+	size_t batch_bytes; /* of the replies so far to the batch whose calls are running */
+	int done_fds[2];    /* the first is readable when queue_collect() has something */
 };
 
 int queue_open(struct queue *queue, struct service *service, struct sbx_error *err);

@@ -84,8 +84,6 @@ static void finish_file(struct call *call, struct capped_text *out)
 static int run_to_text(const struct operation *tool, struct call *call, struct capped_text *out,
 		       struct sbx_error *err)
 {
-	_cleanup_free_ char *json = NULL;
-
 	int r = operation_run(tool, call, err);
 	if (r < 0 && !out->cut)
 		return r;
@@ -93,10 +91,10 @@ static int run_to_text(const struct operation *tool, struct call *call, struct c
 	if (tool->to_text) {
 		tool->to_text(call, out->limit, &out->text);
 	} else if (gives_json(tool)) {
-		r = json_to_text(call->result, &json, err);
+		r = json_append_line(&out->text, call->result, err);
 		if (r < 0)
 			return r;
-		buffer_append_string(&out->text, json);
+		buffer_truncate(&out->text, out->text.size - 1);
 	} else if (tool->output == OUTPUT_FILE) {
 		finish_file(call, out);
 	} else if (out->cut) {

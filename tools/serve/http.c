@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <microhttpd.h>
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "common/clock.h"
 #include "common/platform.h"
@@ -22,6 +23,9 @@
 enum {
 	MAX_CONNECTIONS = 512,
 	MAX_WORKERS = 256,
+	MAX_RESERVED_BYTES = 32 * REQUEST_MAX_BYTES,
+	/* Each worker has a pipe, a sandbox and perhaps a command's streams. */
+	WANTED_DESCRIPTORS = MAX_CONNECTIONS + 14 * MAX_WORKERS,
 	/* libmicrohttpd needs room for an entry for each header and each parameter of the query. */
 	CONNECTION_MEMORY_BYTES = 16 * HEAD_MAX_BYTES,
 	PIECE_BYTES = 64 << 10,
@@ -37,6 +41,7 @@ struct http_server {
 	struct service *service;
 	http_admit_fn *admit;
 	void *userdata;
+	atomic_size_t reserved_bytes;
 	atomic_uint worker_count;
 	atomic_uint request_count;
 	atomic_uint waiting_count; /* of the requests that wait for their worker */
@@ -48,6 +53,8 @@ struct request_state {
 	struct http_server *server;
 	struct MHD_Connection *connection;
 	char *target;
+	uintptr_t target_end; /* where its first NUL is, in libmicrohttpd's own copy */
+	size_t reserved_bytes;
 	uint64_t discard_until_ms; /* not 0: the request was refused before its body's end */
 
 	pthread_t worker;
@@ -101,6 +108,27 @@ static struct MHD_Response *add_headers(struct MHD_Response *response, const str
 	if (response && !added)
 		MHD_destroy_response(response);
 	return added ? response : NULL;
+}
+
+int http_reserve(struct http_request *request, size_t bytes, struct sbx_error *err)
+{
+	struct request_state *state = (struct request_state *)request;
+
+	if ((state->server->reserved_bytes += bytes) > MAX_RESERVED_BYTES) {
+		state->server->reserved_bytes -= bytes;
+		return error_set(err, -EAGAIN,
+				 "the requests under way hold %d MiB; try again shortly",
+				 MAX_RESERVED_BYTES >> 20);
+	}
+	state->reserved_bytes += bytes;
+	return 0;
+}
+
+static void release_body(struct request_state *state)
+{
+	buffer_clear(&state->request.body);
+	state->server->reserved_bytes -= state->reserved_bytes;
+	state->reserved_bytes = 0;
 }
 
 /* In the worker */
@@ -307,13 +335,14 @@ static enum MHD_Result on_body(struct request_state *state, const char *data, si
 	if (state->discard_until_ms)
 		return monotonic_ms() < state->discard_until_ms ? MHD_YES : MHD_NO;
 
-	if (size > REQUEST_MAX_BYTES - body->size)
-		refuse_large_body(&err);
-	else if (buffer_append(body, data, size) < 0)
-		error_oom(&err);
-	else
+	int r = size > REQUEST_MAX_BYTES - body->size ? refuse_large_body(&err)
+						      : http_reserve(&state->request, size, &err);
+	if (r >= 0 && buffer_append(body, data, size) < 0)
+		r = error_oom(&err);
+	if (r >= 0)
 		return MHD_YES;
 
+	release_body(state);
 	reply_failure(&state->request.reply, &err);
 	state->discard_until_ms = monotonic_ms() + DISCARD_MS;
 	return MHD_YES;
@@ -326,8 +355,19 @@ const char *http_header(const struct http_request *request, const char *name)
 	return MHD_lookup_connection_value(state->connection, MHD_HEADER_KIND, name);
 }
 
+/*
+ * libmicrohttpd 0.9 ends the target at a raw NUL, so that it would name another file. The only
+ * trace is that the @version, which it leaves in the same line, does not follow at once.
+ */
+static int check_head(const struct request_state *state, const char *version, struct sbx_error *err)
+{
+	if (state->target_end + 1 != (uintptr_t)version)
+		return error_set(err, -EINVAL, "the URL holds a NUL byte, which no name can");
+	return head_check(state->connection, err);
+}
+
 /* A reply that is queued now also closes the connection, with the body unread. */
-static enum MHD_Result on_head(struct request_state *state, const char *method)
+static enum MHD_Result on_head(struct request_state *state, const char *method, const char *version)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct http_request *request = &state->request;
@@ -343,7 +383,7 @@ static enum MHD_Result on_head(struct request_state *state, const char *method)
 	request->query = mark ? mark + 1 : "";
 
 	state->server->admit(request, state->server->userdata);
-	if (request->answer && head_check(state->connection, &err) >= 0)
+	if (request->answer && check_head(state, version, &err) >= 0)
 		return MHD_YES;
 	if (request->answer)
 		reply_failure(&request->reply, &err);
@@ -358,12 +398,12 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 	struct request_state *state = *context;
 	size_t piece_size = *size;
 
-	(void)server, (void)connection, (void)url, (void)version;
+	(void)server, (void)connection, (void)url;
 	*size = 0;
 	if (!state)
 		return MHD_NO;
 	if (!state->request.method)
-		return on_head(state, method);
+		return on_head(state, method, version);
 	if (piece_size > 0)
 		return on_body(state, data, piece_size);
 	if (!state->discard_until_ms)
@@ -390,6 +430,7 @@ static void *on_request_line(void *userdata, const char *target, struct MHD_Conn
 		.server = server,
 		.connection = connection,
 		.target = TAKE_PTR(copy),
+		.target_end = target ? (uintptr_t)(target + strlen(target)) : 0,
 		.from_worker = -1,
 		.to_connection = -1,
 	};
@@ -431,7 +472,7 @@ static void on_request_end(void *userdata, struct MHD_Connection *connection, vo
 
 	if (state->stream)
 		MHD_destroy_response(state->stream);
-	buffer_clear(&state->request.body);
+	release_body(state);
 	buffer_clear(&state->request.reply.body);
 	strv_clear(&state->request.reply.headers);
 	free(state->target);
@@ -471,6 +512,17 @@ static void wait_for_last_replies(const struct http_server *server)
 	}
 }
 
+/* Commands inherit the limit, so it goes no higher than the stated number of requests needs. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+		return;
+	limit.rlim_cur = limit.rlim_max < WANTED_DESCRIPTORS ? limit.rlim_max : WANTED_DESCRIPTORS;
+	(void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int http_serve(struct service *service, struct listener *listener, http_admit_fn *admit,
 	       void *userdata, struct sbx_error *err)
 {
@@ -490,6 +542,7 @@ int http_serve(struct service *service, struct listener *listener, http_admit_fn
 
 	if (!daemon)
 		return error_errno(err, negative_errno(), "cannot start the HTTP server");
+	raise_descriptor_limit();
 	accept_until_shutdown(&server, daemon, listener->fd);
 	listener_stop(listener);
 	wait_for_last_replies(&server);

@@ -32,6 +32,12 @@ typedef void http_admit_fn(struct http_request *request, void *userdata);
 const char *http_header(const struct http_request *request, const char *name);
 
 /*
+ * Counts @bytes more of memory against all requests under way, until this one ends. -EAGAIN if they
+ * would hold too much.
+ */
+int http_reserve(struct http_request *request, size_t bytes, struct sbx_error *err);
+
+/*
  * For request->answer: sends the reply's head if that is still to do, then sends its body and
  * empties it. Blocks while the client does not read. -EPIPE once the client is gone.
  */

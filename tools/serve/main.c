@@ -34,8 +34,31 @@ static void api_call_clear(struct api_call *api)
 		buffer_clear(&api->held[i]);
 }
 
+/* Frees the body once it is parsed, since a command may run for long. */
+static int read_body(struct http_request *request, json_t **ret, struct sbx_error *err)
+{
+	struct buffer *body = &request->body;
+
+	int r = http_reserve(request, fields_parsed_bytes(body->data, body->size) - body->size,
+			     err);
+	if (r >= 0)
+		r = fields_parse(body->data, body->size, ret, err);
+	buffer_clear(body);
+	return r;
+}
+
+static int check_query(const struct operation *operation, json_t *query, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	for (const struct field *field = operation_fields(operation); field->name; field++)
+		if (!route_supplies(operation, field->name))
+			strv_add(&names, field->name);
+	return fields_check_names(&names, query, err);
+}
+
 /* Reads the JSON body of a POST, or the query of any other request. */
-static int read_fields(const struct http_request *request, json_t **ret, struct sbx_error *err)
+static int read_fields(struct http_request *request, json_t **ret, struct sbx_error *err)
 {
 	const struct operation *operation = request->route;
 	bool is_post = route_has_method(operation, "POST");
@@ -48,24 +71,24 @@ static int read_fields(const struct http_request *request, json_t **ret, struct 
 		return error_set(err, -EINVAL, "a %s takes a query, not a body", request->method);
 
 	if (is_post && body->size > 0)
-		return fields_parse(body->data, body->size, ret, err);
-	return uri_read_query(request->query, operation_fields(operation), ret, err);
+		return read_body(request, ret, err);
+
+	int r = uri_read_query(request->query, operation_fields(operation), ret, err);
+	return r < 0 ? r : check_query(operation, *ret, err);
 }
 
-/* Adds what the URL's path or the body gives. It need not be UTF-8, and a query may not name it. */
+/* Adds what the URL's path or the body gives. It need not be UTF-8. */
 static int add_bytes(json_t *arguments, const char *name, const char *data, size_t size,
 		     struct sbx_error *err)
 {
-	if (json_object_get(arguments, name))
-		return error_set(err, -EINVAL, "unknown field '%s'; leave it out", name);
-
 	json_t *value = json_stringn_nocheck(data ? data : "", size);
+
 	return json_object_set_new(arguments, name, value) < 0 ? error_oom(err) : 0;
 }
 
 static int read_arguments(struct api_call *api, struct sbx_error *err)
 {
-	const struct http_request *request = api->request;
+	struct http_request *request = api->request;
 	struct call *call = &api->call;
 	struct uri_captures captures = { 0 };
 	_cleanup_free_ char *path = NULL;
@@ -82,6 +105,7 @@ static int read_arguments(struct api_call *api, struct sbx_error *err)
 	if (r >= 0 && route_has_method(request->route, "PUT"))
 		r = add_bytes(call->arguments, "content", request->body.data, request->body.size,
 			      err);
+	buffer_clear(&request->body);
 	call->ref = api->ref;
 	return r;
 }

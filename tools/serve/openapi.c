@@ -69,10 +69,8 @@ static json_t *describe_parameters(const struct operation *operation, json_t *ar
 
 	for (const struct field *field = operation_fields(operation); field->name; field++) {
 		json_t *schema = json_object_get(query, field->name);
-		bool in_url = streq(field->name, "path") && strstr(operation->route, "{path}");
-		bool is_body = streq(field->name, "content") && route_has_method(operation, "PUT");
 
-		if (schema && !in_url && !is_body)
+		if (schema && !route_supplies(operation, field->name))
 			r |= json_array_append_new(list,
 						   json_pack("{s:s, s:s, s:b, s:O}", "name",
 							     field->name, "in", "query", "required",

@@ -43,13 +43,8 @@ void reply_list_errors(struct strv *codes, struct buffer *numbers)
 
 int reply_json(struct reply *reply, const json_t *json, struct sbx_error *err)
 {
-	_cleanup_free_ char *text = NULL;
-
-	int r = json_to_text(json, &text, err);
-	if (r < 0)
-		return r;
 	reply->media_type = MEDIA_JSON;
-	return buffer_printf(&reply->body, "%s\n", text) < 0 ? error_oom(err) : 0;
+	return json_append_line(&reply->body, json, err);
 }
 
 static json_t *error_to_json(enum http_status status, const char *message)

@@ -65,6 +65,12 @@ const char *route_pattern(const struct operation *operation)
 	return strchr(operation->route, '/');
 }
 
+bool route_supplies(const struct operation *operation, const char *name)
+{
+	return (streq(name, "path") && strstr(operation->route, "{path}")) ||
+	       (streq(name, "content") && route_has_method(operation, "PUT"));
+}
+
 enum http_status route_status(const struct operation *operation)
 {
 	return operation->flags & OPERATION_CREATES ? HTTP_STATUS_CREATED : HTTP_STATUS_OK;

@@ -13,6 +13,8 @@ const struct operation *route_at(size_t index);
 bool route_has_method(const struct operation *operation, const char *method);
 /* The route's path, as uri_match() takes it. */
 const char *route_pattern(const struct operation *operation);
+/* Whether the URL's path or the body of a PUT gives the argument @name, and not the query. */
+bool route_supplies(const struct operation *operation, const char *name);
 
 /* Of a success. */
 enum http_status route_status(const struct operation *operation);

@@ -94,6 +94,8 @@ int denylist_check(const struct denylist *denylist, const struct strv *argv, str
 		pcre2_match_context_create(NULL);
 	struct budget budget = { .deadline_ms = monotonic_ms() + DEADLINE_MS };
 
+	if (denylist->patterns.count == 0)
+		return 0;
 	for (size_t i = 0; i < argv->count; i++)
 		buffer_printf(&line, "%s%s", i > 0 ? " " : "", argv->items[i]);
 	if (!data || !context || line.failed)

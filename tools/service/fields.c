@@ -1,6 +1,8 @@
 /* One table of types serves the checks, their messages and the schemas. */
 #include "tools/service/fields.h"
 
+#include <sys/param.h>
+
 #include "common/text.h"
 #include "tools/cli/arguments.h"
 
@@ -73,6 +75,11 @@ static const struct {
 int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *err)
 {
 	json_error_t error;
+
+	int r = json_check_value_count(text, size, "the request", err);
+	if (r < 0)
+		return r;
+
 	json_t *json = json_loadb(
 		text, size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
 
@@ -83,6 +90,25 @@ int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *
 				 error.text, error.line, error.column);
 	*ret = json;
 	return 0;
+}
+
+size_t fields_parsed_bytes(const char *text, size_t size)
+{
+	size_t count = json_count_values(text, size);
+
+	return size + (count > JSON_MAX_VALUES ? 0 : count * JSON_VALUE_BYTES);
+}
+
+/* Of a string, the strings of a list, or the keys of an object. */
+static size_t longest_name(json_t *value)
+{
+	size_t longest = json_string_length(value);
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		longest = MAX(longest, json_string_length(json_array_get(value, i)));
+	for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+		longest = MAX(longest, strlen(json_object_iter_key(at)));
+	return longest;
 }
 
 int fields_check_known(const struct field *fields, const json_t *object, struct sbx_error *err)
@@ -100,6 +126,10 @@ int fields_check_known(const struct field *fields, const json_t *object, struct 
 		if (!absent && !types[field->type].accepts(value))
 			return error_set(err, -EINVAL, "'%s' must be %s", field->name,
 					 types[field->type].wanted);
+		if (field->type != FIELD_DATA && !field->is_long &&
+		    longest_name(value) > TEXT_MAX_BYTES)
+			return error_set(err, -E2BIG, "a name in '%s' is over %d KiB; shorten it",
+					 field->name, TEXT_MAX_BYTES >> 10);
 		if (!absent && field->choices &&
 		    !is_choice(json_string_value(value), field->choices))
 			return error_set(err, -EINVAL, "'%s' takes %s, not '%.64s'", field->name,
@@ -138,17 +168,25 @@ static int refuse_unknown(const struct strv *names, const char *key, struct sbx_
 	return error_set(err, -EINVAL, "unknown field '%.64s'; leave it out", key);
 }
 
+int fields_check_names(const struct strv *names, json_t *object, struct sbx_error *err)
+{
+	if (names->failed)
+		return error_oom(err);
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+		if (!strv_contains(names, json_object_iter_key(at)))
+			return refuse_unknown(names, json_object_iter_key(at), err);
+	return 0;
+}
+
 int fields_check(const struct field *fields, json_t *object, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
 	for (const struct field *field = fields; field->name; field++)
-		if (strv_add(&names, field->name) < 0)
-			return error_oom(err);
-	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-		if (!strv_contains(&names, json_object_iter_key(at)))
-			return refuse_unknown(&names, json_object_iter_key(at), err);
-	return fields_check_known(fields, object, err);
+		strv_add(&names, field->name);
+
+	int r = fields_check_names(&names, object, err);
+	return r < 0 ? r : fields_check_known(fields, object, err);
 }
 
 json_t *schema_add_component(json_t *components, const char *name, json_t *schema)

@@ -8,6 +8,7 @@
 enum {
 	REQUEST_MAX_BYTES = 8 << 20,
 	LIST_MAX_ENTRIES = 65536,
+	TEXT_MAX_BYTES = 64 << 10, /* of a name or a path, which messages repeat */
 };
 
 enum field_type {
@@ -27,6 +28,7 @@ struct field {
 	enum field_type type;
 	bool required;
 	bool nullable; /* in a result; in a request null counts as absent */
+	bool is_long;  /* its strings are not names, so TEXT_MAX_BYTES does not bound them */
 	/* The rest may be NULL. */
 	const char *help;
 	const char *choices;	     /* all that a FIELD_TEXT can be: "a|b|c" */
@@ -48,12 +50,19 @@ struct schema {
 #define AN_OBJECT(of, ...) { .type = FIELD_OBJECT, .schema = of, __VA_ARGS__ }
 /* clang-format on */
 
-/* Reads any JSON value. Duplicate keys are -EINVAL, since two readers may differ on them. */
+/*
+ * Reads any JSON value. Duplicate keys are -EINVAL, since two readers may differ on them. Too many
+ * values are -E2BIG.
+ */
 int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *err);
+/* About how much memory its result would take. */
+size_t fields_parsed_bytes(const char *text, size_t size);
 
+/* Refuses a key that is not among @names: -EPERM if it is a policy option, else -EINVAL. */
+int fields_check_names(const struct strv *names, json_t *object, struct sbx_error *err);
 /* Checks the fields that the table names, and ignores others. null counts as absent. */
 int fields_check_known(const struct field *fields, const json_t *object, struct sbx_error *err);
-/* The same, and refuses any other by name: -EPERM if it is a policy option, else -EINVAL. */
+/* Both checks. */
 int fields_check(const struct field *fields, json_t *object, struct sbx_error *err);
 
 /* Whether the JSON key @key, "dry_run", stands for the option @name, "dry-run". */

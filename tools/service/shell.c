@@ -105,11 +105,31 @@ static int read_argv(const json_t *request, struct strv *argv, struct sbx_error 
 	return 0;
 }
 
+/* No such command could start, and the launch would copy it many times to find that out. */
+static int check_size(const struct strv *argv, json_t *env, struct sbx_error *err)
+{
+	size_t size = 0, limit = (size_t)sysconf(_SC_ARG_MAX);
+
+	STRV_FOREACH(word, argv)
+		size += strlen(word);
+	for (void *at = json_object_iter(env); at; at = json_object_iter_next(env, at))
+		size += strlen(json_object_iter_key(at)) +
+			json_string_length(json_object_iter_value(at));
+	if (size > limit)
+		return error_set(err, -E2BIG,
+				 "the words and variables are over the system's limit of %zu KiB; "
+				 "pass data in 'stdin' or a file",
+				 limit >> 10);
+	return 0;
+}
+
 int shell_check_request(const struct shell *shell, json_t *request, struct strv *argv,
 			struct sbx_error *err)
 {
 	int r = read_argv(request, argv, err);
 
+	if (r >= 0)
+		r = check_size(argv, json_object_get(request, "env"), err);
 	if (r >= 0)
 		r = shell_check_env(shell, json_object_get(request, "env"), err);
 	return r < 0 ? r : denylist_check(shell->denylist, argv, err);

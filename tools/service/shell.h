@@ -32,11 +32,12 @@ enum shell_mode {
 /* The fields of a request to run something. Each @request below was checked against them. */
 /* clang-format off */
 #define SHELL_REQUEST_FIELDS \
-	REQUIRED("command", TEXT, .keywords = "{\"minLength\": 1}", \
+	REQUIRED("command", TEXT, .is_long = true, .keywords = "{\"minLength\": 1}", \
 		 .help = "The program. Without args, a line that is split into words by quotes " \
 			 "and backslashes; no shell runs it, so use sh -c for pipes, globs and " \
 			 "variables."), \
-	OPTIONAL("args", TEXT_LIST, .help = "The arguments, each passed as it is."), \
+	OPTIONAL("args", TEXT_LIST, .is_long = true, \
+		 .help = "The arguments, each passed as it is."), \
 	OPTIONAL("timeout_ms", NUMBER, \
 		 .help = "0 is the default. The shell section of the server's config caps it."), \
 	OPTIONAL("cwd", TEXT, .help = "A directory of the workspace to start in."), \
