@@ -303,10 +303,13 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
 			    : node_read(tree_of(request), node_of(request, number), &blob);
 	if (n == 0)
 		n = blob_read(blob, reply, size, (uint64_t)offset);
-	if (n < 0)
+	if (n < 0) {
 		reply_result(request, (int)n);
-	else
-		fuse_reply_buf(request, reply, (size_t)n);
+		return;
+	}
+
+	node_note_served(tree_of(request), node_of(request, number), (size_t)n);
+	fuse_reply_buf(request, reply, (size_t)n);
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t size,

@@ -1,6 +1,7 @@
 /* A server's life: its options, its mount, its start and its end. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "common/platform.h"
 #include "common/text.h"
@@ -8,6 +9,10 @@
 
 enum {
 	STACK_SIZE = 1 << 20,
+	DESCRIPTORS_MAX = 1 << 17,
+	/* For clients, handles and the like. The rest hold base files open. */
+	DESCRIPTORS_RESERVED = 1024,
+	DESCRIPTORS_AT_FIRST = 1 << 14,
 };
 
 static const char *const opcode_names[OPCODE_COUNT] = {
@@ -62,6 +67,26 @@ static bool is_root_on_foreign_base(const struct server *server)
 	       node_stat(server->tree, tree_root(server->tree), &status) == 0 && status.st_uid != 0;
 }
 
+/* Raises the limit on descriptors, and returns how many base files may be held open. */
+static size_t make_room_for_holds(int any_fd)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return 0;
+
+	struct rlimit raised = { limit.rlim_max < DESCRIPTORS_MAX ? limit.rlim_max
+								  : DESCRIPTORS_MAX,
+				 limit.rlim_max };
+	size_t count = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+
+	/* Grow the table now: once there are threads, the kernel stalls at each doubling. */
+	int last = (int)(count < DESCRIPTORS_AT_FIRST ? count : DESCRIPTORS_AT_FIRST) - 1;
+	int fd = fcntl(any_fd, F_DUPFD_CLOEXEC, last);
+	closep(&fd);
+	return count / 2 > DESCRIPTORS_RESERVED ? count - DESCRIPTORS_RESERVED : count / 2;
+}
+
 /* Only for a server that was never started. */
 static void server_free(struct server *server)
 {
@@ -102,6 +127,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		return error_errno(err, r, "cannot set up the workspace's server");
 
 	tree_renumber(tree);
+	tree_set_hold_limit(tree, make_room_for_holds(server->ended[0]));
 	server->checks_modes = !is_root_on_foreign_base(server);
 	if (!server->checks_modes || rules_protect_any(tree_rules(tree)))
 		server->options.open_requests = true;

@@ -14,6 +14,12 @@ struct base;
 /* A base that invents inode numbers keeps them below this. New files are numbered above it. */
 #define BASE_INO_LIMIT (UINT64_C(1) << 48)
 
+/* Whether a live base's stat() gives @ino for the file that fstat() gave @status for. */
+static inline bool base_ino_is_of(uint64_t ino, const struct stat *status)
+{
+	return (uint32_t)ino == (uint32_t)status->st_ino;
+}
+
 /*
  * A path is normalized and relative, "" for the root, and of any length. No symlink is followed: a
  * path that is missing, or leads through anything but directories, is -ENOENT. All return 0 or a
@@ -28,7 +34,7 @@ struct base_ops {
 	int (*stat)(struct base *base, const char *path, struct stat *ret);
 	/* Adds every name but "." and ".." to @out, in any order. */
 	int (*list)(struct base *base, const char *path, struct strv *out);
-	/* A regular file's bytes, as many as stat() gave. A few dozen are open at most. */
+	/* A regular file's bytes, as many as stat() gave. A live base gives a descriptor. */
 	int (*open)(struct base *base, const char *path, struct blob *ret);
 	int (*read_link)(struct base *base, const char *path, char **ret);
 	void (*free)(struct base *base);

@@ -2,6 +2,7 @@
  * A host directory as a base. Every access starts at the root and follows no symlink, and nothing
  * is ever opened for writing.
  */
+#include <limits.h>
 #include <string.h>
 
 #include "common/file.h"
@@ -10,7 +11,11 @@
 #include "common/walk.h"
 #include "fs/layer/base.h"
 #include "fs/layer/exact_names.h"
-#include "fs/layer/table.h"
+
+enum {
+	/* A prime, and small enough to keep numbers below BASE_INO_LIMIT. */
+	DEVICE_TAG_COUNT = 65521,
+};
 
 struct directory {
 	struct base base;
@@ -18,7 +23,9 @@ struct directory {
 	dev_t device;	 /* the root's */
 	char *last_path; /* the directory last used, or NULL */
 	int last_fd;	 /* its descriptor, or the error from opening it */
-	bool may_ignore_case;
+	bool last_minds_case;
+	enum name_probe last_probe; /* of the last name in it */
+	bool root_may_ignore_case;
 	struct name_cache name_cache;
 };
 
@@ -33,27 +40,41 @@ static void directory_refresh(struct base *base)
 
 	closep(&directory->last_fd);
 	free(TAKE_PTR(directory->last_path));
+	directory->last_minds_case = false;
 }
 
-static int check_exact_names(struct directory *directory, const char *path)
+/* Opens a long path in pieces that the kernel can take, and not name by name. */
+static int open_deep_directory(int root_fd, char *path)
 {
-	if (!directory->may_ignore_case)
-		return 0;
-	return as_missing(exact_names_check(&directory->name_cache, directory->root_fd, path));
+	_cleanup_close_ int fd = -1;
+
+	for (;;) {
+		char *cut = strnlen(path, PATH_MAX) < PATH_MAX ? NULL
+							       : strchr(path + PATH_MAX / 2, '/');
+		if (cut)
+			*cut = '\0';
+		int next = open_beneath(fd < 0 ? root_fd : fd, path, O_LOOKUP);
+		if (cut)
+			*cut = '/';
+		if (next < 0 || !cut)
+			return next;
+		closep(&fd);
+		fd = next;
+		path = cut + 1;
+	}
 }
 
-/* A borrowed descriptor of the directory that holds @path. */
-static int parent_of(struct base *base, const char *path, const char **ret_name)
+static int open_parent(struct base *base, const char *path, const char **ret_name)
 {
 	struct directory *directory = (struct directory *)base;
 	const char *name = path_basename(path);
 
 	*ret_name = *name ? name : ".";
-	int r = check_exact_names(directory, path);
-	if (r < 0)
-		return r;
-	if (name == path)
+	if (name == path) {
+		if (directory->last_path)
+			directory_refresh(base);
 		return directory->root_fd;
+	}
 
 	size_t size = (size_t)(name - path) - 1;
 	const char *last = directory->last_path;
@@ -65,12 +86,36 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	if (!directory->last_path)
 		return -ENOMEM;
 	directory->last_fd =
-		as_missing(open_beneath(directory->root_fd, directory->last_path, O_LOOKUP));
+		as_missing(open_deep_directory(directory->root_fd, directory->last_path));
 	return directory->last_fd;
+}
+
+/*
+ * A borrowed descriptor of the directory that holds @path. Any directory may ignore case. The mount
+ * looks up one name after the other, so each parent is checked in its turn.
+ */
+static int parent_of(struct base *base, const char *path, const char **ret_name)
+{
+	struct directory *directory = (struct directory *)base;
+
+	int fd = open_parent(base, path, ret_name);
+	directory->last_probe = NAME_MAY_FOLD;
+	if (fd < 0 || !*path || directory->last_minds_case)
+		return fd;
+	if (!directory->root_may_ignore_case)
+		directory->last_probe = name_probe_case(fd, *ret_name);
+	if (directory->last_probe != NAME_MAY_FOLD)
+		return fd;
+
+	int r = directory->root_may_ignore_case
+			? exact_names_check(&directory->name_cache, directory->root_fd, path)
+			: exact_names_check(&directory->name_cache, fd, *ret_name);
+	return r < 0 ? as_missing(r) : fd;
 }
 
 static int directory_stat(struct base *base, const char *path, struct stat *ret)
 {
+	struct directory *directory = (struct directory *)base;
 	const char *name;
 
 	int dir_fd = parent_of(base, path, &name);
@@ -78,14 +123,15 @@ static int directory_stat(struct base *base, const char *path, struct stat *ret)
 		return dir_fd;
 	if (fstatat(dir_fd, name, ret, AT_SYMLINK_NOFOLLOW) < 0)
 		return negative_errno();
+	if (directory->last_probe == NAME_OTHER_CASE_MISSING)
+		directory->last_minds_case = true;
 
 	/*
-	 * The workspace is one device, so find(1) would report a loop if a mount or subvolume had a
-	 * parent's inode number. Files keep theirs: on overlayfs none has the root's device.
+	 * The workspace is one device, so the number must tell a mount or subvolume from the
+	 * others. The low 32 bits stay, since git's index has them.
 	 */
-	if (S_ISDIR(ret->st_mode) && ret->st_dev != ((struct directory *)base)->device)
-		ret->st_ino = hash_seeded(ret->st_dev, &ret->st_ino, sizeof(ret->st_ino)) %
-			      BASE_INO_LIMIT;
+	if (ret->st_dev != directory->device)
+		ret->st_ino ^= (1 + (uint64_t)ret->st_dev % DEVICE_TAG_COUNT) << 32;
 	return 0;
 }
 
@@ -111,11 +157,10 @@ static int directory_list(struct base *base, const char *path, struct strv *out)
 
 static int directory_open(struct base *base, const char *path, struct blob *ret)
 {
-	struct directory *directory = (struct directory *)base;
+	const char *name;
 
-	int r = check_exact_names(directory, path);
-	if (r >= 0)
-		r = blob_open_beneath(directory->root_fd, path, ret);
+	int dir_fd = parent_of(base, path, &name);
+	int r = dir_fd < 0 ? dir_fd : blob_open(dir_fd, name, O_RDONLY, ret, NULL);
 	return r == -EINVAL ? -ENOENT : as_missing(r);
 }
 
@@ -166,7 +211,7 @@ int base_open_directory(const char *path, struct base **ret, struct sbx_error *e
 	*directory = (struct directory){
 		{ &directory_ops }, take_fd(&fd), status.st_dev, .last_fd = -1
 	};
-	directory->may_ignore_case = directory_may_ignore_case(directory->root_fd);
+	directory->root_may_ignore_case = directory_may_ignore_case(directory->root_fd);
 	*ret = &directory->base;
 	return 0;
 }

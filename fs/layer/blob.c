@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/file.h"
-#include "common/walk.h"
 
 enum {
 	STEP = 64 << 10,
@@ -37,12 +36,6 @@ int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct 
 	int fd = openat(dir_fd, name, flags | WITHOUT_SIDE_EFFECTS);
 
 	return take_regular_file(fd < 0 ? negative_errno() : fd, ret, ret_status);
-}
-
-int blob_open_beneath(int dir_fd, const char *path, struct blob *ret)
-{
-	return take_regular_file(open_beneath(dir_fd, path, O_RDONLY | WITHOUT_SIDE_EFFECTS), ret,
-				 NULL);
 }
 
 /* As pread_full(), but a short read that ends at the file's known size saves the second call. */

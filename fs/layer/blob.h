@@ -23,8 +23,6 @@ struct blob {
  * blocking (-EINVAL). @ret_status may be NULL.
  */
 int blob_open(int dir_fd, const char *name, int flags, struct blob *ret, struct stat *ret_status);
-/* The same, read-only, for a @path that has no symlink in it and stays below @dir_fd. */
-int blob_open_beneath(int dir_fd, const char *path, struct blob *ret);
 /* Less than @size only at the end. */
 ssize_t blob_read(const struct blob *blob, void *data, size_t size, uint64_t offset);
 /* Appends all of it to @out. -E2BIG past @limit bytes. */

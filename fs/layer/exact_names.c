@@ -20,6 +20,25 @@ static bool flip_case(char *name)
 	return flipped;
 }
 
+static bool is_ascii(const char *name)
+{
+	while (*name && !(*name & 0x80))
+		name++;
+	return !*name;
+}
+
+enum name_probe name_probe_case(int dir_fd, const char *name)
+{
+	_cleanup_free_ char *other = strdup(name);
+	struct stat status;
+
+	if (!other || !flip_case(other))
+		return other && is_ascii(name) ? NAME_HAS_NO_CASE : NAME_MAY_FOLD;
+	return fstatat(dir_fd, other, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT
+		       ? NAME_OTHER_CASE_MISSING
+		       : NAME_MAY_FOLD;
+}
+
 bool directory_may_ignore_case(int dir_fd)
 {
 	_cleanup_closedir_ DIR *listing = NULL;

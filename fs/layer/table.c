@@ -17,18 +17,27 @@ uint64_t hash_number(uint64_t number)
 	return number ^ (number >> 31);
 }
 
+void prefix_hash_extend(struct prefix_hash *hash, const void *data, size_t size)
+{
+	for (uint64_t word; size - hash->done >= sizeof(word); hash->done += sizeof(word)) {
+		memcpy(&word, (const char *)data + hash->done, sizeof(word));
+		hash->state = hash_number(hash->state ^ word);
+	}
+}
+
+uint64_t prefix_hash_finish(struct prefix_hash hash, const void *data, size_t size)
+{
+	uint64_t rest = 0;
+
+	prefix_hash_extend(&hash, data, size);
+	if (size > hash.done)
+		memcpy(&rest, (const char *)data + hash.done, size - hash.done);
+	return hash_number(hash_number(hash.state ^ rest) + size);
+}
+
 uint64_t hash_seeded(uint64_t seed, const void *data, size_t size)
 {
-	uint64_t hash = hash_number(seed + size);
-
-	for (size_t done = 0; done < size; done += sizeof(hash)) {
-		uint64_t word = 0;
-
-		memcpy(&word, (const char *)data + done,
-		       size - done < sizeof(word) ? size - done : sizeof(word));
-		hash = hash_number(hash ^ word);
-	}
-	return hash;
+	return prefix_hash_finish((struct prefix_hash){ hash_number(seed), 0 }, data, size);
 }
 
 static struct table_link **bucket_of(const struct hash_table *table, uint64_t hash)

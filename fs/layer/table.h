@@ -20,6 +20,16 @@ struct hash_table {
 uint64_t hash_number(uint64_t number);
 uint64_t hash_seeded(uint64_t seed, const void *data, size_t size);
 
+/* hash_seeded() with a seed of 0, for data that grows at its end. Starts zeroed. */
+struct prefix_hash {
+	uint64_t state;
+	size_t done;
+};
+
+/* Both take all the data, and read only what prefix_hash_extend() has not. */
+void prefix_hash_extend(struct prefix_hash *hash, const void *data, size_t size);
+uint64_t prefix_hash_finish(struct prefix_hash hash, const void *data, size_t size);
+
 /* Only the first item can fail (-ENOMEM). A table that cannot grow later just gets slower. */
 int table_add(struct hash_table *table, struct table_link *link, uint64_t hash);
 void table_remove(struct hash_table *table, struct table_link *link);

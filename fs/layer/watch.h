@@ -21,8 +21,8 @@ typedef void watch_event_fn(void *data, const struct watch_event *event);
 /* A descriptor that is readable while reports wait. */
 int watch_open(void);
 /*
- * A number above 0 for the directory @dir_fd, the same as before if it is being watched. Refuses a
- * file system that can change without a report, such as one on a network.
+ * A number above 0 for the directory or file @dir_fd, the same as before if it is being watched.
+ * Refuses a file system that can change without a report, such as one on a network.
  */
 int watch_add(int fd, int dir_fd);
 void watch_remove(int fd, int watch);

@@ -32,6 +32,11 @@ static int strip_config(struct blob *blob)
 	return 0;
 }
 
+int tree_base_filter(struct tree *tree, const char *path, struct blob *blob)
+{
+	return is_git_config(tree, path) ? strip_config(blob) : 0;
+}
+
 int tree_base_open(struct tree *tree, const char *path, struct blob *ret)
 {
 	struct blob blob;
@@ -39,7 +44,8 @@ int tree_base_open(struct tree *tree, const char *path, struct blob *ret)
 	int r = tree->base->ops->open(tree->base, path, &blob);
 	if (r < 0)
 		return r;
-	if (is_git_config(tree, path) && (r = strip_config(&blob)) < 0) {
+	r = tree_base_filter(tree, path, &blob);
+	if (r < 0) {
 		blob_clear(&blob);
 		return r;
 	}

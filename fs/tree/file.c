@@ -43,14 +43,14 @@ static struct handle *handle_keep(struct tree *tree, struct node *node, struct b
 	return handle;
 }
 
-static int open_borrowed(struct tree *tree, const struct node *node, struct blob *ret)
+static int open_borrowed(struct tree *tree, struct node *node, struct blob *ret)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 	struct stat status;
 
 	int r = info_of_node(tree, node, &info);
 	if (r < 0)
-		return r;
+		return r == -ESTALE ? hold_open(tree, node, NULL, ret) : r;
 
 	const char *base_path = info_base_path(&info);
 	if (!base_path || (info_verdict(tree, &info, false).traits & PATH_MOUNT_POINT)) {
@@ -58,10 +58,10 @@ static int open_borrowed(struct tree *tree, const struct node *node, struct blob
 		return 0;
 	}
 
-	r = tree_base_open(tree, base_path, ret);
-	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0)
+	r = hold_open(tree, node, base_path, ret);
+	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0 && status.st_nlink > 0)
 		original_note_read(tree, base_path, &status);
-	return r == -ENOENT ? -ESTALE : r;
+	return r;
 }
 
 static int update_flags(struct tree *tree, const struct inode *inode, unsigned set, unsigned clear)
@@ -99,6 +99,9 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 				? content_open_blob(tree->upper, node->inode->record.content,
 						    O_RDONLY, &blob, NULL)
 				: open_borrowed(tree, node, &blob);
+		/* No report may come of it, and the next open by name must find the new file. */
+		if (r == -ESTALE && tree->watcher.active)
+			node_recheck(tree, node, RECHECK_POLLED);
 		if (r < 0)
 			return r == -ENOENT ? -EIO : r;
 		handle = handle_keep(tree, node, &blob, false);

@@ -41,6 +41,8 @@ enum node_flag {
 	NODE_UNWATCHED = 1 << 4, /* a base directory without a watch */
 	NODE_GIT = 1 << 5,	 /* it lies in a git directory */
 	NODE_BASE_GONE = 1 << 6, /* the host removed the base file that its inode needs */
+	/* On a network, where a file that is held open keeps the host from removing its parent. */
+	NODE_REMOTE = 1 << 7,
 };
 
 /* There is one node for each file that the kernel knows of, so keep it small. */
@@ -51,6 +53,10 @@ struct node {
 	struct node *parent;
 	uint64_t references; /* the client's, and one for each child without an inode */
 	uint64_t base_ino;   /* 0 if the base has nothing there */
+	struct hold *hold;   /* its base file, kept open; may be NULL */
+	struct table_link number_link;
+	uint64_t own_number; /* the inode number that the base or the upper layer gives it */
+	uint64_t number;     /* the one that the client has; 0 for none */
 	uint32_t stamp;	     /* a hash of the base's size and times, as the client has them */
 	int watch;	     /* 0 for none */
 	uint16_t type;	     /* the S_IFMT bits */
@@ -64,6 +70,21 @@ struct handle {
 	struct blob blob;
 	bool writable;
 	uint64_t last_use;
+};
+
+/* How much a node needs its base file kept open, least first. */
+enum hold_need {
+	HOLD_CACHED, /* the client has read all of it */
+	HOLD_UNREAD,
+	HOLD_PARTLY_READ,
+	HOLD_NEED_COUNT,
+};
+
+struct holds {
+	struct hold *oldest[HOLD_NEED_COUNT];
+	struct hold *newest[HOLD_NEED_COUNT];
+	size_t count;
+	size_t limit;
 };
 
 /* A large copy that was made with the tree unlocked, for the restarted operation to use. */
@@ -99,7 +120,9 @@ struct tree {
 	bool moved_are_copied; /* tree_copy_moved() has run */
 
 	struct hash_table nodes;
+	struct hash_table numbers; /* the nodes again, by @number */
 	struct node *root;
+	struct holds holds;
 	struct handle handles[HANDLE_COUNT];
 	uint64_t handle_uses;
 	struct listing *listings[LISTING_COUNT]; /* the latest first */
@@ -154,6 +177,8 @@ static inline void tree_refresh_base(struct tree *tree)
 
 int tree_base_stat(struct tree *tree, const char *path, struct stat *ret);
 int tree_base_open(struct tree *tree, const char *path, struct blob *ret);
+/* Turns the base's own bytes of @path into those that tree_base_open() gives. */
+int tree_base_filter(struct tree *tree, const char *path, struct blob *blob);
 /* Adds the names in the directory to @out. A missing one has none. */
 int tree_base_list(struct tree *tree, const char *path, struct strv *out);
 
@@ -169,6 +194,7 @@ struct path_info {
 	struct inode *inode; /* NULL if the upper layer has no entry here */
 	struct buffer path;
 	struct buffer implied; /* valid if @has_implied */
+	struct prefix_hash implied_hash;
 	bool has_implied;
 	bool removed; /* an open file that has no name, and so no @path */
 	enum base_path_kind kind;
@@ -252,9 +278,9 @@ struct node *node_find(const struct tree *tree, const struct node *directory, co
 /* Finds or makes the node for @info, which info_stat() has filled. Adds a reference. */
 int node_get(struct tree *tree, struct node *directory, const char *name, struct path_info *info,
 	     struct found *ret);
-/* The same for a @name in the directory that @info describes. */
+/* The same for a @name in the directory that @info describes. @displaces is for hold_take(). */
 int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
-		   const char *name, struct found *ret);
+		   const char *name, enum hold_need displaces, struct found *ret);
 /* The node of the directory that holds @node, and its name there. NULL if there is none. */
 struct node *node_parent(const struct node *node, const char **ret_name);
 void node_attach(struct tree *tree, struct node *node, struct inode *inode);
@@ -309,6 +335,25 @@ int commit_with_content(struct tree *tree, uint64_t content);
 /* Closes the node's open file, or with NULL all of them. */
 void handles_drop(struct tree *tree, const struct node *node);
 
+/* hold.c */
+
+/* Holds the node's base file, if there is room or a hold no more needed than @displaces. */
+int hold_take(struct tree *tree, struct node *node, const struct path_info *info,
+	      enum hold_need displaces);
+void hold_release(struct tree *tree, struct node *node);
+/* The bytes of the held file, or else of @base_path (or NULL) if that is still the node's file. */
+int hold_open(struct tree *tree, struct node *node, const char *base_path, struct blob *ret);
+/* The attributes of the held file. -ESTALE if there is none. */
+int hold_stat(struct tree *tree, struct node *node, struct stat *ret);
+/* A borrowed descriptor, or -1. */
+int hold_fd(const struct node *node);
+
+/* number.c */
+
+/* Replaces the node's own inode number in @status by one that no other file has. */
+int number_assign(struct tree *tree, struct node *node, struct stat *status);
+void number_release(struct tree *tree, struct node *node);
+
 /* names.c */
 
 /* A name in a directory, which an operation is about to add, remove or replace. */
@@ -340,6 +385,8 @@ bool watcher_add_node(struct tree *tree, struct node *node, const struct node *d
 		      const struct path_info *info);
 /* Watches the node if it is a base directory. True if it got a watch. */
 bool watcher_add_directory(struct tree *tree, struct node *node, const struct path_info *info);
+/* Watches the held file of a stale node, which the host may still write under another name. */
+void watcher_add_held(struct tree *tree, struct node *node);
 void watcher_poll_node(struct tree *tree, struct node *node);
 void watcher_remove_node(struct tree *tree, struct node *node);
 void watcher_rescan(struct tree *tree, enum rescan rescan);
@@ -361,4 +408,9 @@ enum recheck_reason {
 
 /* Remembers the base's state when the client is told of the node, for node_recheck(). */
 void node_stamp(struct node *node, const struct path_info *info);
+/* Whether @info, from the node's place, is of another file that the host has put there. */
+bool node_is_replaced(const struct tree *tree, const struct node *node,
+		      const struct path_info *info);
+/* For a node whose base file the host has removed or replaced: it keeps the old file. */
+void node_retire(struct tree *tree, struct node *node);
 void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reason);

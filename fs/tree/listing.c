@@ -137,8 +137,7 @@ static size_t first_after(const struct listing *listing, uint64_t cookie)
 static bool list_dot(const struct node *node, const char *name, uint64_t cookie,
 		     node_entry_fn *each, void *data)
 {
-	uint64_t ino =
-		node->inode && node->inode->record.ino ? node->inode->record.ino : node->base_ino;
+	uint64_t ino = node->number ? node->number : node->base_ino;
 
 	/* The C library skips an entry whose number is 0. */
 	return each(data, name, cookie,
@@ -173,7 +172,7 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 		const struct listed *item = &listing->items[i];
 		struct found found;
 
-		r = node_get_child(tree, directory, &info, item->name, &found);
+		r = node_get_child(tree, directory, &info, item->name, HOLD_CACHED, &found);
 		if (r == -ENOENT)
 			continue;
 		if (r < 0)

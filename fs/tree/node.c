@@ -2,6 +2,10 @@
 #include "common/text.h"
 #include "fs/tree/internal.h"
 
+enum {
+	LOOKUP_TRIES = 8,
+};
+
 static uint64_t name_hash(const struct node *directory, const char *name)
 {
 	return hash_seeded((uintptr_t)directory, name, strlen(name));
@@ -82,6 +86,8 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 
 		tree_drop_caches(tree, node);
 		watcher_remove_node(tree, node);
+		hold_release(tree, node);
+		number_release(tree, node);
 		if (node->inode)
 			index_clear_node(&tree->upper->index, node->inode);
 		table_remove(&tree->nodes, &node->link);
@@ -114,8 +120,11 @@ struct node *node_parent(const struct node *node, const char **ret_name)
 static struct node *find_for_info(struct tree *tree, const struct node *directory, const char *name,
 				  const struct path_info *info)
 {
-	if (info->inode)
+	if (info->inode) {
+		if (info->inode->node && node_is_replaced(tree, info->inode->node, info))
+			node_retire(tree, info->inode->node);
 		return info->inode->node;
+	}
 
 	struct node *node = find_by_name(tree, directory, name);
 	if (!node || (info->verdict.traits & PATH_PINNED) ||
@@ -123,6 +132,7 @@ static struct node *find_for_info(struct tree *tree, const struct node *director
 		return node;
 
 	node_make_stale(tree, node);
+	watcher_add_held(tree, node);
 	return NULL;
 }
 
@@ -154,23 +164,35 @@ int node_get(struct tree *tree, struct node *directory, const char *name, struct
 
 	node->references++;
 	*ret = (struct found){ node, info->status };
-	return 0;
+
+	int r = number_assign(tree, node, &ret->status);
+	if (r < 0)
+		node_put(tree, node, 1);
+	return r;
 }
 
 int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
-		   const char *name, struct found *ret)
+		   const char *name, enum hold_need displaces, struct found *ret)
 {
-	_cleanup_info_ struct path_info child = { 0 }, uncovered = { 0 };
+	for (unsigned tries = 1;; tries++) {
+		_cleanup_info_ struct path_info child = { 0 };
 
-	int r = info_stat_child(tree, info, name, &child);
-	if (r < 0)
-		return r;
-	if (!child.inode || child.inode->node || !tree->watcher.active ||
-	    !original_drop_unchanged_copy(tree, &child))
-		return node_get(tree, directory, name, &child, ret);
+		int r = info_stat_child(tree, info, name, &child);
+		if (r < 0)
+			return r;
+		if (child.inode && !child.inode->node && tree->watcher.active &&
+		    original_drop_unchanged_copy(tree, &child))
+			continue;
 
-	r = info_stat_child(tree, info, name, &uncovered);
-	return r < 0 ? r : node_get(tree, directory, name, &uncovered, ret);
+		/* Look again if the host has just replaced it. Other failures are a read's to
+		 * report. */
+		r = node_get(tree, directory, name, &child, ret);
+		if (r < 0 || hold_take(tree, ret->node, &child, displaces) != -ESTALE ||
+		    tries >= LOOKUP_TRIES)
+			return r;
+		node_put(tree, ret->node, 1);
+		tree_refresh_base(tree);
+	}
 }
 
 int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret)
@@ -185,7 +207,7 @@ int node_lookup(struct tree *tree, struct node *directory, const char *name, str
 		return -EINVAL;
 
 	int r = info_of_node(tree, directory, &info);
-	return r < 0 ? r : node_get_child(tree, directory, &info, name, ret);
+	return r < 0 ? r : node_get_child(tree, directory, &info, name, HOLD_UNREAD, ret);
 }
 
 int node_stat(struct tree *tree, struct node *node, struct stat *ret)
@@ -194,13 +216,15 @@ int node_stat(struct tree *tree, struct node *node, struct stat *ret)
 
 	if (node_is_self_contained(node)) {
 		inode_stat(tree, node->inode, ret);
-		return 0;
+		return number_assign(tree, node, ret);
 	}
 
 	int r = info_stat_node(tree, node, &info);
 	if (r == 0)
 		*ret = info.status;
-	return r;
+	else if (r == -ESTALE)
+		r = hold_stat(tree, node, ret);
+	return r < 0 ? r : number_assign(tree, node, ret);
 }
 
 int node_path(struct tree *tree, const struct node *node, char **ret)

@@ -3,8 +3,9 @@
  * someone holds it, through renames and after its last name has gone.
  *
  * Functions return 0 or the negative errno that a plain directory would give. What the rules forbid
- * is -EACCES, and a node whose base file the host has replaced is -ESTALE. Modes and owners are the
- * caller's to check. One thread at a time, and tree_end_operation() after each call.
+ * is -EACCES. A node whose base file the host has replaced can be read while that file is held, and
+ * is otherwise -ESTALE. Modes and owners are the caller's to check. One thread at a time, and
+ * tree_end_operation() after each call.
  */
 #pragma once
 
@@ -34,6 +35,8 @@ struct tree_quota {
 };
 
 void tree_set_hooks(struct tree *tree, const struct tree_hooks *hooks);
+/* How many files of a live base may be kept open for their nodes. At first none. */
+void tree_set_hold_limit(struct tree *tree, size_t limit);
 struct tree_quota *tree_quota(struct tree *tree);
 uint64_t tree_usage(const struct tree *tree);
 int tree_statfs(struct tree *tree, struct statvfs *ret);
@@ -77,6 +80,8 @@ void node_hold(struct node *node);
 int node_read_link(struct tree *tree, struct node *node, char **ret);
 /* Lends the bytes of a regular file until the next call, and notes that they were read. */
 int node_read(struct tree *tree, struct node *node, const struct blob **ret);
+/* Notes that the client has cached @size more of those bytes. */
+void node_note_served(struct tree *tree, struct node *node, size_t size);
 
 /* 0 if the rules let @node be modified. @op names the act in a denial. */
 int node_check_writable(struct tree *tree, struct node *node, const char *op);

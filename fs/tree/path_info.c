@@ -57,9 +57,17 @@ static int start_at_root(struct tree *tree, struct path_info *info)
 
 static bool implied_has_flag(const struct tree *tree, const struct path_info *info, unsigned flag)
 {
-	const struct original_record *original =
-		index_original(&tree->upper->index, info->implied.data, info->implied.size);
+	const struct index *index = &tree->upper->index;
 
+	/* Hashing the whole path at each level would cost the square of the depth. */
+	if (!table_find(
+		    &index->originals,
+		    prefix_hash_finish(info->implied_hash, info->implied.data, info->implied.size),
+		    NULL))
+		return false;
+
+	const struct original_record *original =
+		index_original(index, info->implied.data, info->implied.size);
 	return original && (original->flags & flag);
 }
 
@@ -85,6 +93,7 @@ static int descend(const struct tree *tree, struct path_info *info, const char *
 	info->has_implied = is_directory && info->kind != BASE_PATH_NONE;
 	if (info->has_implied && info->kind == BASE_PATH_RECORDED) {
 		buffer_truncate(&info->implied, 0);
+		info->implied_hash = (struct prefix_hash){ 0 };
 		buffer_append_string(&info->implied, info->inode->record.base_path);
 	}
 	if (info->has_implied)
@@ -92,9 +101,11 @@ static int descend(const struct tree *tree, struct path_info *info, const char *
 	path_append(&info->path, name);
 
 	int r = result_of(info);
-	if (r == 0)
-		set_inode(tree, info, inode);
-	return r;
+	if (r < 0)
+		return r;
+	prefix_hash_extend(&info->implied_hash, info->implied.data, info->implied.size);
+	set_inode(tree, info, inode);
+	return 0;
 }
 
 static int descend_by_name(const struct tree *tree, struct path_info *info, const char *name)
@@ -131,6 +142,7 @@ int info_of_child(struct tree *tree, const struct path_info *directory, const ch
 
 	out->inode = directory->inode;
 	out->kind = directory->kind;
+	out->implied_hash = directory->implied_hash;
 	buffer_append(&out->path, directory->path.data, directory->path.size);
 	buffer_append(&out->implied, directory->implied.data, directory->implied.size);
 	return descend_by_name(tree, out, name);
@@ -275,7 +287,10 @@ static void merge_base(const struct tree *tree, struct path_info *info)
 	struct stat *status = &info->status;
 
 	if (inode_has(inode, INODE_BORROWED) || inode_has(inode, INODE_INHERITED)) {
-		status->st_ino = base->st_ino;
+		/* What was done to this name was not done to the base's other hard links. */
+		bool is_linked = !S_ISDIR(base->st_mode) && base->st_nlink > 1;
+
+		status->st_ino = is_linked ? BASE_INO_LIMIT + inode->record.id : base->st_ino;
 		status->st_size = base->st_size;
 		status->st_blocks = base->st_blocks;
 	}
@@ -421,7 +436,8 @@ int info_stat_node(struct tree *tree, const struct node *node, struct path_info 
 	int r = info_of_node(tree, node, out);
 	if (r == 0)
 		r = info_stat(tree, out);
-	if (r == 0 && (out->inode != node->inode || (out->status.st_mode & S_IFMT) != node->type))
+	if (r == 0 && (out->inode != node->inode || (out->status.st_mode & S_IFMT) != node->type ||
+		       node_is_replaced(tree, node, out)))
 		return -ESTALE;
 	return r == -ENOENT ? -ESTALE : r;
 }

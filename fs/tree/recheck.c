@@ -42,20 +42,51 @@ static void invalidate_names_of(struct tree *tree, const struct inode *inode)
 			invalidate_name(tree, entry->directory->node, entry->name);
 }
 
-/* For a node whose base file the host has removed or replaced. */
-static void invalidate_node_names(struct tree *tree, struct node *node)
+bool node_is_replaced(const struct tree *tree, const struct node *node,
+		      const struct path_info *info)
 {
-	if (!node->inode) {
+	return tree->watcher.active && S_ISREG(node->type) && info->in_base && node->base_ino &&
+	       node->base_ino != info->base.st_ino;
+}
+
+void node_retire(struct tree *tree, struct node *node)
+{
+	if (node->inode)
+		invalidate_names_of(tree, node->inode);
+	else
 		invalidate_name(tree, node->parent, node->name);
-		node_make_stale(tree, node);
+
+	if (node->inode && S_ISDIR(node->type)) {
+		watcher_remove_node(tree, node);
+		node->base_ino = 0;
+		node->stamp = STAMP_UNKNOWN;
+		node->flags |= NODE_BASE_GONE;
 		return;
 	}
 
-	watcher_remove_node(tree, node);
-	node->base_ino = 0;
-	node->stamp = STAMP_UNKNOWN;
-	node->flags |= NODE_BASE_GONE;
-	invalidate_names_of(tree, node->inode);
+	/* The inode borrows from a path, so it goes on with the new file, under a new node. */
+	if (node->inode) {
+		index_clear_node(&tree->upper->index, TAKE_PTR(node->inode));
+		node->parent = tree->root;
+	}
+	node_make_stale(tree, node);
+	watcher_add_held(tree, node);
+}
+
+/* For a file that the sandbox no longer has by name, and that the host may still write. */
+static void recheck_held(struct tree *tree, struct node *node, enum recheck_reason reason)
+{
+	struct path_info info = { .in_base = true };
+
+	if (hold_stat(tree, node, &info.base) < 0)
+		return;
+
+	uint32_t stamp = stamp_of(&info);
+	if (reason == RECHECK_REPORTED || stamp != node->stamp) {
+		node->stamp = stamp;
+		tree_drop_caches(tree, node);
+		invalidate(tree, node, NULL, "");
+	}
 }
 
 /* The client may have cached any name as missing, so invalidate each that has no node. */
@@ -96,9 +127,14 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 	_cleanup_info_ struct path_info info = { 0 };
 
 	bool is_removed = node->inode && !node->inode->names && node != tree->root;
-	if ((node->flags & NODE_STALE) || (S_ISDIR(node->type) && is_removed))
+	if (node->flags & NODE_STALE) {
+		recheck_held(tree, node, reason);
+		return;
+	}
+	if (S_ISDIR(node->type) && is_removed)
 		return;
 	if (node_is_self_contained(node)) {
+		hold_release(tree, node);
 		drop_unchanged_copy(tree, node);
 		return;
 	}
@@ -115,7 +151,7 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 			 !(node->flags & NODE_UNWATCHED));
 	bool pinned = info.verdict.traits & PATH_PINNED;
 	if (!pinned && (r < 0 || (replaced && !node->inode))) {
-		invalidate_node_names(tree, node);
+		node_retire(tree, node);
 		return;
 	}
 

@@ -40,8 +40,11 @@ void tree_free(struct tree *tree)
 		return;
 	tree_drop_caches(tree, NULL);
 	watcher_clear(&tree->watcher);
-	TABLE_FOREACH(struct node, node, &tree->nodes)
+	TABLE_FOREACH(struct node, node, &tree->nodes) {
+		hold_release(tree, node);
 		free(node);
+	}
+	table_clear(&tree->numbers);
 	table_clear(&tree->nodes);
 	upper_free(tree->upper);
 	rules_free(tree->rules);

@@ -115,15 +115,14 @@ static void leave_unwatched(struct tree *tree, struct node *node)
 	watcher_poll_node(tree, node);
 }
 
-static int add_watch(struct tree *tree, struct node *node, const char *base_path)
+static int add_watch(struct tree *tree, struct node *node, int fd)
 {
 	struct watcher *watcher = &tree->watcher;
 
 	if (watcher->fd < 0 || watcher->watches.count >= WATCH_COUNT_MAX)
 		return -ENOSPC;
 
-	_cleanup_close_ int dir_fd = tree->base->ops->open_directory(tree->base, base_path);
-	int watch = dir_fd < 0 ? dir_fd : watch_add(watcher->fd, dir_fd);
+	int watch = watch_add(watcher->fd, fd);
 	if (watch < 0)
 		return watch;
 
@@ -149,10 +148,20 @@ bool watcher_add_directory(struct tree *tree, struct node *node, const struct pa
 {
 	if (!S_ISDIR(node->type) || !info->in_base)
 		return false;
-	if (add_watch(tree, node, info_base_path(info)) == 0)
-		return true;
-	leave_unwatched(tree, node);
-	return false;
+
+	_cleanup_close_ int fd = tree->base->ops->open_directory(tree->base, info_base_path(info));
+	int r = fd < 0 ? fd : add_watch(tree, node, fd);
+	if (r == -EOPNOTSUPP)
+		node->flags |= NODE_REMOTE;
+	if (r < 0)
+		leave_unwatched(tree, node);
+	return r == 0;
+}
+
+void watcher_add_held(struct tree *tree, struct node *node)
+{
+	if (node->hold && add_watch(tree, node, hold_fd(node)) < 0)
+		watcher_poll_node(tree, node);
 }
 
 bool watcher_add_node(struct tree *tree, struct node *node, const struct node *directory,
@@ -160,6 +169,9 @@ bool watcher_add_node(struct tree *tree, struct node *node, const struct node *d
 {
 	if (!tree->watcher.active)
 		return false;
+
+	if (directory && S_ISREG(node->type))
+		node->flags |= directory->flags & NODE_REMOTE;
 
 	bool moved = inode_has(info->inode, INODE_BORROWED) && info_is_moved(info);
 	if (info_is_hard_linked(info) || moved ||
