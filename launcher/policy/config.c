@@ -112,6 +112,34 @@ int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error
 	return 0;
 }
 
+static int read_amount(const json_t *section, const char *key, const struct value_type *type,
+		       uint64_t *ret, struct sbx_error *err)
+{
+	_cleanup_free_ char *text = NULL;
+
+	int r = value_from_json(type, key, json_object_get(section, key), &text, err);
+	return r < 0 ? r : type->parse(text, ret, err);
+}
+
+int config_trash_limits(const char *path, struct trash_limits *ret, struct sbx_error *err)
+{
+	_cleanup_config_ struct config config = { 0 };
+
+	int r = path ? config_reload(path, &config, err) : 0;
+	if (r >= 0 && !json_object_get(config.root, "trash")) {
+		config_clear(&config);
+		r = config_load(NULL, &config, err);
+	}
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *trash = config_section(config.root, "trash");
+	if (!trash)
+		return error_oom(err);
+	r = read_amount(trash, "keep", &value_duration, &ret->keep_ms, err);
+	return r < 0 ? r : read_amount(trash, "size", &value_size, &ret->size_bytes, err);
+}
+
 static const char shipped_profiles[] =
 	"{"
 	"\"node\": {\"home\": \"node\", \"allow_host\": [\"registry.npmjs.org:443\","

@@ -31,3 +31,11 @@ int config_load_profile(const struct config *config, const char *name, struct so
 
 /* shell.job_retention_secs of the config at @path, or for NULL of the default one. */
 int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error *err);
+
+struct trash_limits {
+	uint64_t keep_ms;
+	uint64_t size_bytes;
+};
+
+/* The "trash" of the config at @path; if that is NULL or has none, of the default config. */
+int config_trash_limits(const char *path, struct trash_limits *ret, struct sbx_error *err);

@@ -21,6 +21,12 @@ static const struct config_key shell_keys[] = {
 	{ 0 },
 };
 
+static const struct config_key trash_keys[] = {
+	{ "keep", "\"7d\"", .value = &value_duration },
+	{ "size", "\"10G\"", .value = &value_size },
+	{ 0 },
+};
+
 static int check_value(const struct config_key *key, const json_t *value, struct sbx_error *err)
 {
 	_cleanup_free_ char *text = NULL;
@@ -113,6 +119,7 @@ const struct config_section config_sections[] = {
 	{ "profiles", .check = check_profiles },
 	{ "plugins", .check = check_plugins },
 	{ "shell", .keys = shell_keys },
+	{ "trash", .keys = trash_keys },
 	{ "container_engine", .check = check_engine },
 	{ 0 },
 };

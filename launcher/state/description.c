@@ -5,6 +5,7 @@
 
 #include "common/file.h"
 #include "common/name.h"
+#include "launcher/state/activity.h"
 #include "launcher/state/ids.h"
 
 enum {
@@ -12,20 +13,33 @@ enum {
 	DESCRIPTION_MAX_SIZE = 16 << 20,
 };
 
+static int describe(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime, char **ret,
+		    struct sbx_error *err)
+{
+	const struct sandbox_spec *spec = &sandbox->spec;
+	_cleanup_json_ json_t *json = json_pack(
+		"{si ss? sI sI sb sI si sb so so}", "version", DESCRIPTION_VERSION, "name",
+		sandbox->name, "created_at_ms", (json_int_t)lifetime->created_at_ms, "ttl_ms",
+		(json_int_t)lifetime->ttl_ms, "ttl_is_grace", lifetime->ttl_is_grace,
+		"orphaned_at_ms", (json_int_t)lifetime->orphaned_at_ms, "owner_pid",
+		(int)lifetime->owner_pid, "discard", lifetime->discard, "policy",
+		policy_to_json(spec->policy), "repository", repository_to_json(spec->repository));
+
+	return json_to_text(json, ret, err);
+}
+
+int sandbox_description_text(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
+{
+	return describe(sandbox, &sandbox->lifetime, ret, err);
+}
+
 int sandbox_write_description(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
 			      unsigned flags, struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
 	_cleanup_free_ char *text = NULL;
-	_cleanup_json_ json_t *json = json_pack(
-		"{si ss? sI sI sI si sb so so}", "version", DESCRIPTION_VERSION, "name",
-		sandbox->name, "created_at_ms", (json_int_t)lifetime->created_at_ms, "ttl_ms",
-		(json_int_t)lifetime->ttl_ms, "orphaned_at_ms",
-		(json_int_t)lifetime->orphaned_at_ms, "owner_pid", (int)lifetime->owner_pid,
-		"discard", lifetime->discard, "policy", policy_to_json(spec->policy), "repository",
-		repository_to_json(spec->repository));
 
-	int r = json_to_text(json, &text, err);
+	int r = describe(sandbox, lifetime, &text, err);
 	if (r < 0)
 		return r;
 	if (strlen(text) > DESCRIPTION_MAX_SIZE)
@@ -51,9 +65,12 @@ static int read_lifetime(json_t *json, struct lifetime *ret, struct sbx_error *e
 	if (created < 0 || ttl < 0 || orphaned < 0 || owner < 0)
 		return error_set(err, -EBADMSG, "a number is negative");
 
+	/* Without the key, a ttl of a day may be the grace, and is taken for it. */
+	const json_t *grace = json_object_get(json, "ttl_is_grace");
 	*ret = (struct lifetime){
 		.created_at_ms = (uint64_t)created,
 		.ttl_ms = (uint64_t)ttl,
+		.ttl_is_grace = grace ? !json_is_false(grace) : (uint64_t)ttl == WORK_GRACE_MS,
 		.orphaned_at_ms = (uint64_t)orphaned,
 		.owner_pid = owner,
 		.discard = discard,
@@ -109,14 +126,15 @@ int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text,
 	return 0;
 }
 
-int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, struct sbx_error *err)
+static int load(struct sbx *sbx, int parent_fd, const char *id, struct sbx_sandbox **ret,
+		struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
 	if (!sandbox)
 		return error_oom(err);
 
-	int r = sandbox_id_is_valid(id) ? open_directory_at(sbx->sandboxes_fd, id) : -ENOENT;
+	int r = sandbox_id_is_valid(id) ? open_directory_at(parent_fd, id) : -ENOENT;
 	if (r >= 0) {
 		sandbox->dir_fd = r;
 		r = read_file_at(sandbox->dir_fd, SANDBOX_DESCRIPTION, DESCRIPTION_MAX_SIZE, &text);
@@ -130,6 +148,31 @@ int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, stru
 	if (r < 0)
 		return r;
 
+	*ret = TAKE_PTR(sandbox);
+	return 0;
+}
+
+int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	return load(sbx, sbx->sandboxes_fd, id, ret, err);
+}
+
+int sandbox_load_trashed(struct sbx *sbx, const char *id, struct sbx_sandbox **ret,
+			 struct sbx_error *err)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+
+	_cleanup_close_ int trash_fd = open_directory_at(sbx->state_fd, STATE_TRASH);
+	if (trash_fd < 0)
+		return error_errno(err, trash_fd, "cannot open sandbox %s in the trash", id);
+
+	int r = load(sbx, trash_fd, id, &sandbox, err);
+	if (r >= 0)
+		r = sandbox_spec_locate_in_trash(&sandbox->spec, err);
+	if (r < 0)
+		return r;
+
+	sandbox->in_trash = true;
 	*ret = TAKE_PTR(sandbox);
 	return 0;
 }

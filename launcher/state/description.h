@@ -8,6 +8,12 @@
  * not whole; -EBADMSG if that is damaged; -EPROTONOSUPPORT if it is from a newer version.
  */
 int sandbox_load(struct sbx *sbx, const char *id, struct sbx_sandbox **ret, struct sbx_error *err);
+/* The same for one in the trash. */
+int sandbox_load_trashed(struct sbx *sbx, const char *id, struct sbx_sandbox **ret,
+			 struct sbx_error *err);
+
+/* The text that sandbox_parse() reads. */
+int sandbox_description_text(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err);
 
 /* Fills the new handle @sandbox from the text of a description, and fails as sandbox_load(). */
 int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text, size_t size,

@@ -89,8 +89,9 @@ static int add_loose(struct ref_reader *reader, const char *name)
 static int list_names(struct ref_reader *reader, const char *directory, struct strv *out)
 {
 	_cleanup_close_ int root_fd = open_directory_at(AT_FDCWD, reader->git_dir);
-	_cleanup_close_ int fd =
-		root_fd < 0 ? root_fd : open_beneath(root_fd, directory, O_RDONLY | O_DIRECTORY);
+	_cleanup_close_ int fd = root_fd < 0 ? root_fd
+					     : open_beneath(root_fd, *directory ? directory : ".",
+							    O_RDONLY | O_DIRECTORY);
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry = NULL;
 
@@ -128,8 +129,11 @@ static int add_work_tree_heads(struct ref_reader *reader)
 	int r = list_names(reader, "worktrees", &work_trees);
 	for (size_t i = 0; r >= 0 && i < work_trees.count; i++) {
 		_cleanup_free_ char *head = path_join(work_trees.items[i], "HEAD");
+		_cleanup_free_ char *refs = path_join(work_trees.items[i], "refs");
 
-		r = head ? add_loose(reader, head) : -ENOMEM;
+		r = head && refs ? add_loose(reader, head) : -ENOMEM;
+		if (r >= 0)
+			r = add_loose_below(reader, refs, 0);
 	}
 	return r;
 }
@@ -254,34 +258,7 @@ void private_refs_clear(struct private_refs *refs)
 	*refs = (struct private_refs){ 0 };
 }
 
-/* Most sandboxes never store an object, and then git need not be run. */
-static bool may_hold_objects(const char *git_dir)
+int private_git_list(const char *git_dir, const char *directory, struct strv *out)
 {
-	struct ref_reader reader = { .git_dir = git_dir };
-	_cleanup_strv_ struct strv names = { 0 };
-
-	if (list_names(&reader, "objects", &names) < 0 ||
-	    list_names(&reader, "objects/pack", &names) < 0)
-		return true;
-	STRV_FOREACH(name, &names)
-		if (!streq(name, "objects/info") && !streq(name, "objects/pack"))
-			return true;
-	return false;
-}
-
-int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
-
-	if (!git_is_private(&sandbox->spec))
-		return 0;
-
-	_cleanup_free_ char *git_dir = git_state_path(&sandbox->spec, GIT_OWN_DIR);
-	if (!git_dir)
-		return error_oom(err);
-	if (!may_hold_objects(git_dir))
-		return 0;
-
-	int r = private_refs_read(&sandbox->spec, &refs, err);
-	return r < 0 ? r : refs.first_unfetched != NULL;
+	return list_names(&(struct ref_reader){ .git_dir = git_dir }, directory, out);
 }

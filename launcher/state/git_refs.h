@@ -39,5 +39,9 @@ const struct private_ref *private_refs_find(const struct private_refs *refs, con
 
 void private_refs_clear(struct private_refs *refs);
 
-/* 1 if the sandbox holds commits that were not fetched, 0 if not. */
-int sandbox_git_has_commits(struct sbx_sandbox *sandbox, struct sbx_error *err);
+/* Adds the paths in @directory of @git_dir. 1, 0 if it is no directory, or a negative errno. */
+int private_git_list(const char *git_dir, const char *directory, struct strv *out);
+
+/* 1 if a private git may hold commits, stashes or staged content that the real one lacks, else 0.
+ */
+int sandbox_git_has_work(const struct sandbox_spec *spec, struct sbx_error *err);

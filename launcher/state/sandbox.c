@@ -13,6 +13,7 @@ struct sbx_sandbox *sandbox_new(struct sbx *sbx)
 			.sbx = sbx,
 			.dir_fd = -1,
 			.mutex = PTHREAD_MUTEX_INITIALIZER,
+			.state_lock = -1,
 			.keeper_fd = -1,
 			.owner_lock = -1,
 		};
@@ -25,6 +26,7 @@ void sandbox_free(struct sbx_sandbox *sandbox)
 		return;
 	closep(&sandbox->keeper_fd);
 	closep(&sandbox->owner_lock);
+	closep(&sandbox->state_lock);
 	closep(&sandbox->dir_fd);
 	sandbox_spec_clear(&sandbox->spec);
 	pthread_mutex_destroy(&sandbox->mutex);
@@ -45,6 +47,13 @@ bool sandbox_is_gone(int dir_fd)
 	return faccessat(dir_fd, SANDBOX_DESCRIPTION, F_OK, 0) < 0 && errno == ENOENT;
 }
 
+bool sandbox_has_left(const struct sbx_sandbox *sandbox)
+{
+	return !sandbox->in_trash &&
+	       faccessat(sandbox->sbx->sandboxes_fd, sandbox->spec.id, F_OK, 0) < 0 &&
+	       errno == ENOENT;
+}
+
 int sandbox_open_locks_at(int dir_fd)
 {
 	const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
@@ -62,7 +71,7 @@ int error_sandbox_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 
 int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	int fd = sandbox_open_locks_at(sandbox->dir_fd);
+	int fd = sandbox_has_left(sandbox) ? -ENOENT : sandbox_open_locks_at(sandbox->dir_fd);
 
 	if (fd == -ENOENT)
 		return error_sandbox_gone(sandbox, err);

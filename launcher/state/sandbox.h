@@ -25,6 +25,7 @@ struct sbx {
 
 /* Entries of the state directory. */
 #define STATE_SANDBOXES "sandboxes"
+#define STATE_TRASH "trash"
 #define STATE_HOMES "homes"
 #define STATE_LOCK_FILE "lock"
 
@@ -41,6 +42,7 @@ struct sbx {
 #define SANDBOX_GIT "git"
 #define SANDBOX_JOBS "jobs"
 #define SANDBOX_WRITES "writes"
+#define SANDBOX_TRASH_NOTE "trash.json"
 #define SANDBOX_HOST_MOUNT "mounted-at" /* a symlink to where the host sees the workspace */
 
 /* The locks in SANDBOX_LOCK_FILE. */
@@ -76,6 +78,8 @@ void sandbox_spec_clear(struct sandbox_spec *spec);
 /* Sets the id and the paths of a @spec that has its policy. */
 int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const char *id,
 			struct sbx_error *err);
+/* Points the paths of a located @spec into the trash. */
+int sandbox_spec_locate_in_trash(struct sandbox_spec *spec, struct sbx_error *err);
 /* Fills the zeroed @out from the "policy" and "repository" of @json, and locates it. */
 int sandbox_spec_read(const json_t *json, const char *state_dir, const char *id,
 		      struct sandbox_spec *out, struct sbx_error *err);
@@ -93,6 +97,12 @@ int sandbox_spec_find_repository(struct sandbox_spec *spec, const struct sandbox
 int sandbox_spec_preview(struct sbx *sbx, const struct sbx_options *options, enum host_os os,
 			 struct sandbox_spec *out, struct sbx_error *err);
 
+/*
+ * Points @spec at @base, as it was typed, where its base has moved to. After a failure the spec is
+ * good only for clearing.
+ */
+int sandbox_spec_move(struct sandbox_spec *spec, const char *base, struct sbx_error *err);
+
 /* The host directory behind the native directory @path, one of policy->natives. */
 char *sandbox_native_dir(const struct sandbox_spec *spec, const char *path);
 
@@ -102,6 +112,7 @@ struct lifetime {
 	uint64_t ttl_ms;	 /* from the last use; 0: none */
 	uint64_t orphaned_at_ms; /* when a sweep first found its owner dead; else 0 */
 	pid_t owner_pid;	 /* for people: the lock tells if the owner lives. 0: no owner */
+	bool ttl_is_grace;	 /* the owner did not set the ttl, so it ends in the trash */
 	bool discard;		 /* its changes never count as work */
 };
 
@@ -111,6 +122,8 @@ struct sbx_sandbox {
 	char *name;		  /* NULL if it has none */
 	struct lifetime lifetime; /* as it was when the handle was made */
 	int dir_fd;
+	bool in_trash;
+	int state_lock;	       /* holds STATE_LOCK_SANDBOX for trash_open_for_work(), or -1 */
 	bool owned;	       /* the handle was made with SBX_CREATE_OWNED */
 	pthread_mutex_t mutex; /* protects what follows */
 	int keeper_fd;	       /* a connection that keeps the keeper up for this handle, or -1 */
@@ -129,6 +142,8 @@ void sandbox_replace_fd(struct sbx_sandbox *sandbox, int *field, int fd);
 
 /* Whether the sandbox in @dir_fd has no description: it is being made, or being removed. */
 bool sandbox_is_gone(int dir_fd);
+/* Whether its directory has left sandboxes/ since the handle was made. */
+bool sandbox_has_left(const struct sbx_sandbox *sandbox);
 /* Fails with -ENOENT, saying that @sandbox has been removed. */
 int error_sandbox_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
@@ -139,6 +154,12 @@ int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 /* Waits for @lock, and returns a descriptor that holds it. @flags: 0 or LOCK_FLAG_SHARED. */
 int sandbox_lock(const struct sbx_sandbox *sandbox, enum sandbox_lock lock, unsigned flags,
 		 struct sbx_error *err);
+
+/*
+ * Makes what is missing of the lock file and the directories in the sandbox's own. Its home and
+ * native directories start as copies of those of @source, which may be NULL. 0 or a negative errno.
+ */
+int sandbox_make_entries(struct sbx_sandbox *sandbox, const struct sandbox_spec *source);
 
 /* Notes a use, from which the ttl counts. */
 void sandbox_touch(struct sbx_sandbox *sandbox);

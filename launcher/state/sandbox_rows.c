@@ -11,6 +11,7 @@
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
 #include "launcher/state/state_dir.h"
+#include "launcher/state/trash.h"
 
 struct sandbox_row sandbox_row_of(const struct sbx_sandbox *sandbox,
 				  const struct lifetime *lifetime, uint64_t used_ms)
@@ -183,6 +184,14 @@ static int match(struct sbx *sbx, const char *ref, struct strv *out, struct sbx_
 	}
 	if (out->count == 0)
 		select_ids(sbx, &rows, ref, has_name, out);
+	/* A name in the trash must not be taken for the start of another sandbox's id. */
+	if (out->count == 0 && !out->failed) {
+		_cleanup_(trash_entry_clear) struct trash_entry entry = { 0 };
+
+		int r = trash_find(sbx, ref, TRASH_EXACT, &entry, err);
+		if (r != 0)
+			return r < 0 ? r : 0;
+	}
 	select_ids(sbx, &rows, ref, out->count == 0 ? has_prefix : is_shadowed_by_name, out);
 	return out->failed ? error_oom(err) : 0;
 }

@@ -44,21 +44,33 @@ void sandbox_spec_clear(struct sandbox_spec *spec)
 	*spec = (struct sandbox_spec){ 0 };
 }
 
-int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const char *id,
-			struct sbx_error *err)
+static int set_paths(struct sandbox_spec *spec, const char *parent, struct sbx_error *err)
 {
 	const struct policy *policy = spec->policy;
 
-	spec->id = strdup(id);
-	spec->state_dir = strdup(state_dir);
-	spec->dir = text_format("%s/" STATE_SANDBOXES "/%s", state_dir, id);
-	if (!spec->id || !spec->state_dir || !spec->dir)
+	free(TAKE_PTR(spec->home_dir));
+	free(spec->dir);
+	spec->dir = text_format("%s/%s/%s", spec->state_dir, parent, spec->id);
+	if (!spec->dir)
 		return error_oom(err);
 
-	spec->home_dir = policy->home ? text_format("%s/" STATE_HOMES "/%s/%s", state_dir,
+	spec->home_dir = policy->home ? text_format("%s/" STATE_HOMES "/%s/%s", spec->state_dir,
 						    policy->plugin, policy->home)
 				      : text_format("%s/" SANDBOX_HOME, spec->dir);
 	return spec->home_dir ? 0 : error_oom(err);
+}
+
+int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const char *id,
+			struct sbx_error *err)
+{
+	spec->id = strdup(id);
+	spec->state_dir = strdup(state_dir);
+	return spec->id && spec->state_dir ? set_paths(spec, STATE_SANDBOXES, err) : error_oom(err);
+}
+
+int sandbox_spec_locate_in_trash(struct sandbox_spec *spec, struct sbx_error *err)
+{
+	return set_paths(spec, STATE_TRASH, err);
 }
 
 /* Named by its index, since a path may be too long for a file name, or lie in another. */

@@ -11,11 +11,11 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/lock.h"
 #include "common/name.h"
-#include "common/subtree.h"
+#include "common/text.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
+#include "launcher/host/git/query.h"
 #include "launcher/state/description.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/ids.h"
@@ -62,68 +62,6 @@ static int prepare(struct sbx_sandbox *sandbox, const struct create_request *req
 	return 0;
 }
 
-/* Makes the directory @path: a copy of @from, or empty if that is NULL. */
-static int make_directory(const char *path, mode_t mode, const char *from)
-{
-	if (from)
-		return subtree_copy(AT_FDCWD, from, AT_FDCWD, path);
-	return mkdir(path, mode) < 0 ? negative_errno() : 0;
-}
-
-/* @source, if not NULL, is the sandbox whose contents are copied. */
-static int make_home(const struct sandbox_spec *spec, const struct sandbox_spec *source)
-{
-	if (spec->policy->home)
-		return make_directories(spec->home_dir, 0700);
-	return make_directory(spec->home_dir, 0700,
-			      source && !source->policy->home ? source->home_dir : NULL);
-}
-
-static int make_native(const struct sandbox_spec *spec, const struct sandbox_spec *source,
-		       const char *path)
-{
-	bool copies = source && strv_contains(&source->policy->natives, path);
-	_cleanup_free_ char *from = copies ? sandbox_native_dir(source, path) : NULL;
-	_cleanup_free_ char *dir = sandbox_native_dir(spec, path);
-
-	return !dir || (copies && !from) ? -ENOMEM : make_directory(dir, 0755, from);
-}
-
-static int make_lock_file(struct sbx_sandbox *sandbox)
-{
-	_cleanup_close_ int fd = openat(sandbox->dir_fd, SANDBOX_LOCK_FILE,
-					O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return negative_errno();
-	if (!sandbox->owned)
-		return 0;
-
-	sandbox->owner_lock = take_fd(&fd);
-	return lock_take(sandbox->owner_lock, SANDBOX_LOCK_OWNER, 0);
-}
-
-static int make_entries(struct sbx_sandbox *sandbox, const struct sandbox_spec *source)
-{
-	const struct sandbox_spec *spec = &sandbox->spec;
-	const struct strv *natives = &spec->policy->natives;
-
-	sandbox->dir_fd = open_directory_at(sandbox->sbx->sandboxes_fd, spec->id);
-	if (sandbox->dir_fd < 0)
-		return sandbox->dir_fd;
-
-	int r = make_lock_file(sandbox);
-	if (r < 0)
-		return r;
-	if (mkdirat(sandbox->dir_fd, SANDBOX_MOUNT_POINT, 0700) < 0 ||
-	    mkdirat(sandbox->dir_fd, SANDBOX_TMP, 0777 | S_ISVTX) < 0 ||
-	    (natives->count > 0 && mkdirat(sandbox->dir_fd, SANDBOX_NATIVE, 0700) < 0))
-		return negative_errno();
-
-	for (size_t i = 0; r >= 0 && i < natives->count; i++)
-		r = make_native(spec, source, natives->items[i]);
-	return r < 0 ? r : make_home(spec, source);
-}
-
 static int fill(struct sbx_sandbox *sandbox, const struct create_request *request,
 		struct sbx_error *err)
 {
@@ -131,7 +69,9 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 	const struct sandbox_spec *spec = &sandbox->spec;
 	bool clean = request->flags & SBX_CREATE_CLEAN;
 
-	int r = make_entries(sandbox, clean ? NULL : origin);
+	sandbox->dir_fd = open_directory_at(sandbox->sbx->sandboxes_fd, spec->id);
+	int r = sandbox->dir_fd < 0 ? sandbox->dir_fd
+				    : sandbox_make_entries(sandbox, clean ? NULL : origin);
 	if (r < 0)
 		return error_errno(err, r, "cannot create '%s'", spec->dir);
 
@@ -180,6 +120,25 @@ static int is_same(const struct sbx_sandbox *existing, const struct sbx_sandbox 
 	       json_equal(existing_policy, wanted_policy);
 }
 
+/* A branch or a tag may have moved since @existing was made from it. */
+static int check_same_commit(const struct sbx_sandbox *existing, struct sbx_error *err)
+{
+	const struct sandbox_spec *spec = &existing->spec;
+	_cleanup_free_ char *commit = NULL;
+
+	if (spec->policy->base_kind != BASE_REVISION)
+		return 0;
+
+	int r = repository_resolve(spec->repository, spec->policy->rev, &commit, err);
+	if (r < 0 || streq(commit, spec->repository->commit))
+		return r;
+	return error_set(err, -EEXIST,
+			 "the name '%s' belongs to sandbox %s, at commit %.12s, but '%s' is now "
+			 "%.12s; choose another name, or run `sbxctl destroy %s`",
+			 existing->name, spec->id, spec->repository->commit, spec->policy->rev,
+			 commit, spec->id);
+}
+
 /* Returns 0 if the name is free, or 1 with the sandbox that has it and answers the request. */
 static int check_name(const struct sbx_sandbox *wanted, const struct create_request *request,
 		      struct sbx_sandbox **ret, struct sbx_error *err)
@@ -209,6 +168,9 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 		if (r < 0)
 			return error_oom(err);
 		if (r > 0) {
+			r = check_same_commit(existing, err);
+			if (r < 0)
+				return r;
 			sandbox_touch(existing);
 			*ret = TAKE_PTR(existing);
 			return 1;

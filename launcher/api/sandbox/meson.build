@@ -1,3 +1,4 @@
 launcher_sources += files(
-  'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c', 'remove.c', 'sweep.c',
+  'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c', 'recover.c',
+  'remove.c', 'survey.c', 'sweep.c', 'sweep_trash.c',
 )

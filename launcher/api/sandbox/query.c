@@ -1,4 +1,5 @@
 /* Finding a sandbox, and what `list`, `inspect` and `log` say of it. */
+#include <fcntl.h>
 #include <string.h>
 
 #include "common/name.h"
@@ -8,22 +9,43 @@
 #include "launcher/api/sandbox/processes.h"
 #include "launcher/host/cgroup.h"
 #include "launcher/ipc/keeper.h"
+#include "launcher/policy/config.h"
 #include "launcher/state/activity.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/description.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/sandbox_rows.h"
+#include "launcher/state/trash.h"
 
 static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
 
+static void warn_of_missing_base(const struct sbx_sandbox *sandbox)
+{
+	const char *base = sandbox->spec.policy->base;
+
+	if (base && access(base, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR))
+		report_notice(
+			&sandbox->sbx->reporter,
+			"warning: the base '%s' is gone; if it has moved, run `sbxctl recover "
+			"%s --base DIR`",
+			base, sandbox->spec.id);
+}
+
 int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err)
 {
+	_cleanup_(trash_entry_clear) struct trash_entry entry = { 0 };
 	_cleanup_free_ char *id = NULL;
 
 	int r = sandbox_id_resolve(sbx, ref, &id, err);
-	if (r < 0)
+	if (r >= 0)
+		r = sandbox_load(sbx, id, ret, err);
+	if (r >= 0)
+		warn_of_missing_base(*ret);
+	if (r != -ENOENT)
 		return r;
-	return sandbox_load(sbx, id, ret, err);
+
+	r = trash_find(sbx, ref, TRASH_PREFIX, &entry, err);
+	return r > 0 ? error_in_trash(&entry, err) : r < 0 ? r : -ENOENT;
 }
 
 const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox)
@@ -54,7 +76,7 @@ static json_t *summarize(const struct sbx_sandbox *sandbox, const struct activit
 	const struct policy *policy = sandbox->spec.policy;
 	uint64_t bytes = 0;
 
-	if (subtree_size(sandbox->sbx->sandboxes_fd, sandbox->spec.id, &bytes) < 0)
+	if (subtree_size(AT_FDCWD, sandbox->spec.dir, &bytes) < 0)
 		return NULL;
 	return json_pack("{ss ss? ss ss so so so sI sI so sI}", "id", sandbox->spec.id, "name",
 			 sandbox->name, "plugin", policy->plugin, "state", state_of(activity),
@@ -121,6 +143,55 @@ int sbx_list(struct sbx *sbx, const char *plugin, const char *state, char **ret_
 		if (sandbox_id_has_plugin(id, sbx->plugin) && sandbox_id_has_plugin(id, plugin))
 			r = list_one(sbx, id, state, list, err);
 	}
+	return r < 0 ? r : json_to_text(list, ret_json, err);
+}
+
+/* NULL if memory runs out. */
+static json_t *summarize_trashed(const struct sbx_sandbox *sandbox, const struct trash_entry *entry)
+{
+	const struct trash_note *note = &entry->note;
+	struct activity activity = { .last_used_ms = entry->last_used_ms };
+	struct trash_limits limits;
+
+	if (!note->work && config_trash_limits(note->config_path, &limits, NULL) >= 0)
+		activity.expires_at_ms = time_after(note->trashed_at_ms, limits.keep_ms);
+
+	_cleanup_json_ json_t *report = summarize(sandbox, &activity);
+	json_t *more = json_pack("{ss sn sI sb so so}", "state", "trashed", "owner_pid",
+				 "trashed_at_ms", (json_int_t)note->trashed_at_ms, "work",
+				 note->work != 0, "changes", json_text_list(&note->changes),
+				 "ignored", json_text_list(&note->ignored));
+	return json_object_update_new(report, more) < 0 ? NULL : TAKE_PTR(report);
+}
+
+static int list_trashed(struct sbx *sbx, const struct trash_entry *entry, json_t *list,
+			struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+
+	int r = sandbox_load_trashed(sbx, entry->id, &sandbox, &problem);
+	if (r == -ENOMEM ||
+	    (r >= 0 && json_array_append_new(list, summarize_trashed(sandbox, entry)) < 0))
+		return error_oom(err);
+	if (r < 0 && r != -ENOENT)
+		report_notice(&sbx->reporter, "%s", sbx_error_message(&problem));
+	return 0;
+}
+
+int sbx_list_trash(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_(trash_entries_clear) struct trash_entries entries = { 0 };
+	_cleanup_json_ json_t *list = json_array();
+	if (!list)
+		return error_oom(err);
+
+	int r = plugin ? plugin_name_check(plugin, err) : 0;
+	if (r >= 0)
+		r = trash_list(sbx, &entries, err);
+	for (size_t i = 0; r >= 0 && i < entries.count; i++)
+		if (sandbox_id_has_plugin(entries.items[i].id, plugin))
+			r = list_trashed(sbx, &entries.items[i], list, err);
 	return r < 0 ? r : json_to_text(list, ret_json, err);
 }
 

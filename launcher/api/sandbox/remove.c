@@ -8,37 +8,12 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/subtree.h"
-#include "launcher/api/review/review.h"
+#include "launcher/ipc/sweeper.h"
 #include "launcher/state/containers.h"
 #include "launcher/state/description.h"
-#include "launcher/state/git_refs.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
-
-int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	if (sandbox->lifetime.discard || sandbox->spec.policy->base_kind == BASE_EMPTY)
-		return 0;
-
-	int changes = sandbox_has_changes(&sandbox->spec, err);
-	int commits = changes < 0 ? changes : sandbox_git_has_commits(sandbox, err);
-	if (commits < 0)
-		return commits;
-	return (changes ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
-}
-
-bool sandbox_may_have_work(struct sbx_sandbox *sandbox)
-{
-	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
-
-	int work = sbx_has_work(sandbox, &problem);
-	if (work < 0)
-		report_notice(&sandbox->sbx->reporter,
-			      "cannot tell whether sandbox %s holds work, so it stays: %s",
-			      sandbox->spec.id, sbx_error_message(&problem));
-	return work != 0;
-}
 
 /* @dir_fd is negative if there is no directory. */
 static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *err)
@@ -63,6 +38,25 @@ int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, err);
 }
 
+int sandbox_discard(const struct sbx_sandbox *sandbox, struct trash_note *contents,
+		    struct sbx_error *err)
+{
+	if (!contents->work && contents->ignored.count == 0)
+		return sandbox_erase(sandbox, err);
+
+	container_remove_leftovers(sandbox->dir_fd);
+	int r = trash_note_start(sandbox, contents, err);
+	if (r >= 0)
+		r = trash_put(sandbox, contents, err);
+	if (r < 0)
+		return r;
+
+	/* If this fails, the next sweep removes the row. */
+	store_delete_sandbox(sandbox->sbx->store, sandbox->spec.id, NULL);
+	trash_notice(sandbox, contents);
+	return 1;
+}
+
 static int open_remains(const struct sbx *sbx, const char *id)
 {
 	int fd = sandbox_id_is_valid(id) ? open_directory_at(sbx->sandboxes_fd, id) : -ENOENT;
@@ -85,14 +79,9 @@ int sandbox_remove(struct sbx *sbx, const char *id, enum busy_mode mode, struct 
 	return erase(sbx, id, dir_fd, err);
 }
 
-int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
+static int destroy_live(struct sbx *sbx, const char *id, struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
-	_cleanup_free_ char *id = NULL;
-
-	int r = sandbox_id_resolve(sbx, ref, &id, err);
-	if (r < 0)
-		return r == -ENOENT ? 0 : r;
 
 	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, id, err);
 	if (lock < 0)
@@ -103,12 +92,46 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
 	if (loaded == -EPROTONOSUPPORT)
 		return loaded;
 
-	r = sandbox_remove(sbx, id, BUSY_END_COMMANDS, err);
+	int r = sandbox_remove(sbx, id, BUSY_END_COMMANDS, err);
 	return r < 0 ? r : loaded != -ENOENT;
 }
 
-/* @owned_ttl_ms replaces the ttl, unless the sandbox already was a kept one. Returns 1. */
-static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_error *err)
+static int destroy_trashed(struct sbx *sbx, const char *ref, struct sbx_error *err)
+{
+	_cleanup_(trash_entry_clear) struct trash_entry entry = { 0 };
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+
+	int r = trash_find(sbx, ref, TRASH_PREFIX, &entry, err);
+	if (r <= 0)
+		return r;
+
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, entry.id, err);
+	if (lock < 0)
+		return lock;
+
+	int loaded = sandbox_load_trashed(sbx, entry.id, &sandbox, err);
+	if (loaded == -EPROTONOSUPPORT)
+		return loaded;
+
+	r = trash_erase(sbx, entry.id, err);
+	return r < 0 ? r : loaded != -ENOENT;
+}
+
+int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
+{
+	_cleanup_free_ char *id = NULL;
+
+	int r = sandbox_id_resolve(sbx, ref, &id, err);
+	if (r < 0)
+		return r == -ENOENT ? destroy_trashed(sbx, ref, err) : r;
+
+	/* It may have gone to the trash meanwhile. An older one of its name is not meant. */
+	r = destroy_live(sbx, id, err);
+	return r != 0 ? r : destroy_trashed(sbx, id, err);
+}
+
+/* With @grace the day's grace replaces the ttl, unless it already was a kept one. Returns 1. */
+static int keep(struct sbx_sandbox *sandbox, bool grace, struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *current = NULL;
 
@@ -123,7 +146,9 @@ static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_e
 	struct lifetime lifetime = current->lifetime;
 	lifetime.owner_pid = 0;
 	lifetime.orphaned_at_ms = 0;
-	lifetime.ttl_ms = owned_ttl_ms;
+	lifetime.ttl_is_grace = grace;
+	if (grace)
+		lifetime.ttl_ms = WORK_GRACE_MS;
 	r = sandbox_write_description(sandbox, &lifetime, WRITE_FILE_SYNC, err);
 	if (r < 0)
 		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
@@ -134,15 +159,17 @@ static int keep(struct sbx_sandbox *sandbox, uint64_t owned_ttl_ms, struct sbx_e
 	return 1;
 }
 
-/* Returns 1 if it found work and removed nothing. */
-static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
+/* Returns 1 if it found work to spare, and removed nothing. */
+static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_error *err)
 {
+	_cleanup_trash_note_ struct trash_note contents = { 0 };
 	struct activity before, after;
 
 	int r = sandbox_observe(sandbox, &before, err);
 	if (r < 0)
 		return r;
-	if (sandbox_may_have_work(sandbox))
+	sandbox_survey(sandbox, &contents);
+	if (spare_work && contents.work)
 		return 1;
 
 	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_END_COMMANDS, err);
@@ -151,29 +178,34 @@ static int remove_unless_work(struct sbx_sandbox *sandbox, struct sbx_error *err
 		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
 
 	/* A job, or a command or write that came meanwhile, may have made work since. */
-	if ((before.command_running || after.last_used_ms != before.last_used_ms) &&
-	    sandbox_may_have_work(sandbox))
+	if (before.command_running || after.last_used_ms != before.last_used_ms)
+		sandbox_survey(sandbox, &contents);
+	if (spare_work && contents.work)
 		return 1;
-	return sandbox_erase(sandbox, err);
+
+	r = sandbox_discard(sandbox, &contents, err);
+	/* Measuring the trash, and keeping it within its bound, is left to a sweep. */
+	if (r > 0)
+		sweeper_start(sandbox->sbx->state_dir);
+	return r < 0 ? r : 0;
 }
 
 static int dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
 {
-	/* Another process may have destroyed it. */
-	bool gone = sandbox_is_gone(sandbox->dir_fd);
-
-	if (gone || !(flags & (SBX_DISPOSE_KEEP | SBX_DISPOSE_SPARE_WORK)))
+	/* Another process may have destroyed it, or moved it to the trash. */
+	if (!flags || sandbox_is_gone(sandbox->dir_fd) || sandbox_has_left(sandbox))
 		return sandbox_remove(sandbox->sbx, sandbox->spec.id, BUSY_END_COMMANDS, err);
 	if (flags & SBX_DISPOSE_KEEP)
-		return keep(sandbox, sandbox->lifetime.ttl_ms, err);
+		return keep(sandbox, false, err);
 
-	int r = remove_unless_work(sandbox, err);
-	return r == 1 ? keep(sandbox, WORK_GRACE_MS, err) : r;
+	int r = discard(sandbox, flags & SBX_DISPOSE_SPARE_WORK, err);
+	return r == 1 ? keep(sandbox, true, err) : r;
 }
 
 int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *err)
 {
-	int r = flags_check(flags, SBX_DISPOSE_SPARE_WORK | SBX_DISPOSE_KEEP, err);
+	int r = flags_check(flags, SBX_DISPOSE_SPARE_WORK | SBX_DISPOSE_KEEP | SBX_DISPOSE_TRASH,
+			    err);
 	if (r < 0)
 		return r;
 

@@ -12,6 +12,7 @@
 #include "common/path.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
+#include "launcher/api/sandbox/sweep.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/sweeper.h"
 #include "launcher/state/description.h"
@@ -27,19 +28,6 @@ enum {
 	SWEEP_INTERVAL_S = 3600,
 	/* With more owners than this, each start looks at a random few. */
 	MAX_OWNERS_CHECKED = 16,
-};
-
-struct sweep {
-	struct sbx *sbx;
-	unsigned flags;
-	uint64_t older_than_ms;
-};
-
-enum sweep_outcome {
-	OUTCOME_NOT_DUE,
-	OUTCOME_REMOVED,
-	OUTCOME_KEPT,
-	OUTCOME_FAILED,
 };
 
 struct sweep_decision {
@@ -105,50 +93,87 @@ static int spare_work(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 	return decide(ret, OUTCOME_KEPT, holds_work, due_ms);
 }
 
+/* What becomes of a sandbox that is due. */
+enum fate {
+	FATE_SPARE_WORK, /* it stays if it holds work, and is otherwise as FATE_TRASH */
+	FATE_TRASH,	 /* to the trash, if it holds work or ignored output */
+	FATE_ERASE,
+};
+
 /* Why the sandbox should go, or NULL. */
-static const char *find_reason(const struct sweep *sweep, const struct activity *activity,
-			       bool *ret_spares_work)
+static const char *find_reason(const struct sweep *sweep, const struct lifetime *lifetime,
+			       const struct activity *activity, enum fate *ret_fate)
 {
 	uint64_t now = wall_ms();
 	bool expired = activity->expires_at_ms && activity->expires_at_ms <= now;
+	bool own_ttl = !activity->orphaned && !lifetime->ttl_is_grace;
 
-	*ret_spares_work = !expired && !(sweep->flags & SBX_SWEEP_FORCE);
+	if ((sweep->flags & SBX_SWEEP_FORCE) || (expired && own_ttl))
+		*ret_fate = FATE_ERASE;
+	else
+		*ret_fate = expired ? FATE_TRASH : FATE_SPARE_WORK;
 	if (activity->orphaned)
 		return "orphaned";
 	if (expired)
 		return "expired";
-	if ((sweep->flags & SBX_SWEEP_OLDER_THAN) &&
-	    time_after(activity->last_used_ms, sweep->older_than_ms) <= now)
-		return "unused";
-	return NULL;
+	return sweep_finds_unused(sweep, activity->last_used_ms) ? "unused" : NULL;
 }
 
 /* An editor that writes through `mount` calls no verb, so the use has to be noted here. */
 static bool is_being_edited(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 			    const struct activity *activity)
 {
+	_cleanup_trash_note_ struct trash_note contents = { 0 };
 	_cleanup_free_ char *mounted_at = NULL;
 
 	if (!activity->keeper_up || (sweep->flags & SBX_SWEEP_FORCE) ||
-	    keeper_find_host_mount(sandbox, &mounted_at, NULL) < 0 || !mounted_at ||
-	    !sandbox_may_have_work(sandbox))
+	    keeper_find_host_mount(sandbox, &mounted_at, NULL) < 0 || !mounted_at)
+		return false;
+	sandbox_survey(sandbox, &contents);
+	if (!contents.work)
 		return false;
 	if (!(sweep->flags & SBX_SWEEP_DRY_RUN))
 		sandbox_touch(sandbox);
 	return true;
 }
 
+/* Looks again with commands kept out, since somebody may have used it after @before. */
+static int stop_and_remove(const struct sweep *sweep, struct sbx_sandbox *sandbox,
+			   const struct activity *before, enum fate fate,
+			   struct sweep_decision *decision, struct sbx_error *err)
+{
+	_cleanup_trash_note_ struct trash_note contents = { 0 };
+	struct activity after;
+
+	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_FAIL, err);
+	int r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
+	if (r == -EBUSY || (r >= 0 && after.last_used_ms != before->last_used_ms))
+		return decide(decision, OUTCOME_KEPT, in_use, 0);
+	if (r < 0)
+		return r;
+	if (fate != FATE_ERASE)
+		sandbox_survey(sandbox, &contents);
+	if (fate == FATE_SPARE_WORK && contents.work)
+		return spare_work(sweep, sandbox, before, decision, err);
+
+	r = sandbox_discard(sandbox, &contents, err);
+	if (r > 0)
+		decision->outcome = OUTCOME_TRASHED;
+	return r < 0 ? r : 0;
+}
+
 static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 		       struct sweep_decision *ret, struct sbx_error *err)
 {
-	struct activity before, after;
-	bool spares_work;
+	_cleanup_trash_note_ struct trash_note contents = { 0 };
+	struct activity before;
+	enum fate fate;
 
 	int r = sandbox_observe(sandbox, &before, err);
 	if (r < 0)
 		return r;
 
-	const char *reason = find_reason(sweep, &before, &spares_work);
+	const char *reason = find_reason(sweep, &sandbox->lifetime, &before, &fate);
 	if (before.owner_alive)
 		return decide(ret, reason ? OUTCOME_KEPT : OUTCOME_NOT_DUE, "its owner is running",
 			      0);
@@ -158,26 +183,23 @@ static int sweep_whole(const struct sweep *sweep, struct sbx_sandbox *sandbox,
 	if (before.command_running)
 		return decide(ret, OUTCOME_KEPT, in_use,
 			      before.orphaned ? 0 : wall_ms() + RETRY_MS);
-	if (spares_work && sandbox_may_have_work(sandbox))
+
+	bool dry_run = sweep->flags & SBX_SWEEP_DRY_RUN;
+	if (fate == FATE_SPARE_WORK || (fate == FATE_TRASH && dry_run))
+		sandbox_survey(sandbox, &contents);
+	if (fate == FATE_SPARE_WORK && contents.work)
 		return spare_work(sweep, sandbox, &before, ret, err);
 	if (is_being_edited(sweep, sandbox, &before))
 		return decide(ret, OUTCOME_KEPT, "it is mounted, and holds work",
 			      wall_ms() + RETRY_MS);
-	if (sweep->flags & SBX_SWEEP_DRY_RUN)
-		return decide(ret, OUTCOME_REMOVED, reason, 0);
+	if (dry_run)
+		return decide(ret,
+			      contents.work || contents.ignored.count > 0 ? OUTCOME_TRASHED
+									  : OUTCOME_REMOVED,
+			      reason, 0);
 
-	/* Look again with commands kept out, since somebody may have used it meanwhile. */
-	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_FAIL, err);
-	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
-	if (r == -EBUSY || (r >= 0 && after.last_used_ms != before.last_used_ms))
-		return decide(ret, OUTCOME_KEPT, in_use, 0);
-	if (r < 0)
-		return r;
-	if (spares_work && sandbox_may_have_work(sandbox))
-		return spare_work(sweep, sandbox, &before, ret, err);
-
-	r = sandbox_erase(sandbox, err);
-	return r < 0 ? r : decide(ret, OUTCOME_REMOVED, reason, 0);
+	decide(ret, OUTCOME_REMOVED, reason, 0);
+	return stop_and_remove(sweep, sandbox, &before, fate, ret, err);
 }
 
 /* The caller holds STATE_LOCK_SANDBOX. */
@@ -205,7 +227,8 @@ int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err)
 		return lock;
 
 	int r = sweep_locked(&(struct sweep){ .sbx = sbx }, id, &decision, err);
-	return r < 0 ? r : decision.outcome == OUTCOME_REMOVED;
+	return r < 0 ? r
+		     : decision.outcome == OUTCOME_REMOVED || decision.outcome == OUTCOME_TRASHED;
 }
 
 /* Another process may have removed it since the rows were read. */
@@ -217,14 +240,32 @@ static bool has_gone_meanwhile(struct sbx *sbx, const char *id)
 	       store_match_sandboxes(sbx->store, id, &rows, NULL) >= 0 && rows.sandbox_count == 0;
 }
 
+bool sweep_finds_unused(const struct sweep *sweep, uint64_t last_used_ms)
+{
+	return (sweep->flags & SBX_SWEEP_OLDER_THAN) &&
+	       time_after(last_used_ms, sweep->older_than_ms) <= wall_ms();
+}
+
+int sweep_report_add(json_t *report, enum sweep_outcome outcome, const char *id, const char *name,
+		     const char *reason)
+{
+	static const char *const lists[] = {
+		[OUTCOME_REMOVED] = "removed", [OUTCOME_TRASHED] = "trashed",
+		[OUTCOME_TRIMMED] = "trimmed", [OUTCOME_KEPT] = "kept",
+		[OUTCOME_FAILED] = "failed",
+	};
+
+	if (outcome == OUTCOME_NOT_DUE)
+		return 0;
+	json_t *entry = json_pack("{so so so}", "id", json_text(id), "name", json_text(name),
+				  "reason", json_text(reason));
+	return json_array_append_new(json_object_get(report, lists[outcome]), entry) < 0 ? -ENOMEM
+											 : 0;
+}
+
 /* Adds what came of it to @report. Fails only if it cannot do that. */
 static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, json_t *report)
 {
-	static const char *const lists[] = {
-		[OUTCOME_REMOVED] = "removed",
-		[OUTCOME_KEPT] = "kept",
-		[OUTCOME_FAILED] = "failed",
-	};
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 	struct sweep_decision decision;
 
@@ -243,13 +284,7 @@ static int sweep_row(const struct sweep *sweep, const struct sandbox_row *row, j
 	    !(sweep->flags & SBX_SWEEP_DRY_RUN))
 		store_put_sandbox(sweep->sbx->store, &next, NULL);
 
-	if (decision.outcome == OUTCOME_NOT_DUE)
-		return 0;
-	json_t *entry = json_pack("{so so so}", "id", json_text(row->id), "name",
-				  json_text(row->name), "reason", json_text(decision.reason));
-	return json_array_append_new(json_object_get(report, lists[decision.outcome]), entry) < 0
-		       ? -ENOMEM
-		       : 0;
+	return sweep_report_add(report, decision.outcome, row->id, row->name, decision.reason);
 }
 
 static int sweep_sandboxes(const struct sweep *sweep, json_t *report, struct sbx_error *err)
@@ -276,7 +311,8 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 	const struct sweep sweep = { sbx, flags, older_than_ms };
 	bool dry_run = flags & SBX_SWEEP_DRY_RUN;
 	_cleanup_json_ json_t *report =
-		json_pack("{sb s[] s[] s[]}", "dry_run", dry_run, "removed", "kept", "failed");
+		json_pack("{sb s[] s[] s[] s[] s[]}", "dry_run", dry_run, "removed", "trashed",
+			  "trimmed", "kept", "failed");
 	if (!report)
 		return error_oom(err);
 
@@ -292,6 +328,8 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 		futimens(lock, NULL); /* the time of the last sweep */
 
 	r = sweep_sandboxes(&sweep, report, err);
+	if (r >= 0)
+		r = sweep_trash(&sweep, report, err);
 	int jobs = r < 0 ? r : jobs_expire(sbx, dry_run, err);
 	int undo_records = jobs < 0 ? jobs : remove_expired_undo_records(sbx, dry_run, err);
 	if (undo_records < 0)
