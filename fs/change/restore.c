@@ -62,6 +62,28 @@ static int list_differing(const struct restore *restore, struct sbx_changes *res
 	return 0;
 }
 
+/* Names the files that the sandbox touched, and that only the ignore rules keep from a restore. */
+static int list_spared(const struct restore *restore, struct sbx_changes *restored,
+		       struct sbx_error *err)
+{
+	_cleanup_free_ struct change *spared = calloc(restore->count + 1, sizeof(*spared));
+	size_t count = 0;
+
+	if (!spared)
+		return error_oom(err);
+	for (size_t i = 0; i < restore->count; i++) {
+		const struct restore_target *target = &restore->items[i];
+
+		if (!target->selected && target->ignored_top_size > 0 &&
+		    (mode_is_file(target->present) || target->was_file) &&
+		    !path_has_dot_git(target->path))
+			spared[count++] = (struct change){ .path = target->path,
+							   .ignored_output = true,
+							   .top_size = target->ignored_top_size };
+	}
+	return change_list_add_ignored(restored, spared, count) < 0 ? error_oom(err) : 0;
+}
+
 /* Directories are dropped again in a second pass, children first, once they are empty. */
 static int drop_selected(const struct restore *restore, struct sbx_error *err)
 {
@@ -125,6 +147,8 @@ int restore_paths(struct tree *tree, const struct change_selection *selection, s
 		r = restore_refine_selection(&restore, err);
 	if (r >= 0)
 		r = list_differing(&restore, restored, err);
+	if (r >= 0)
+		r = list_spared(&restore, restored, err);
 	if (r >= 0)
 		r = drop_selected(&restore, err);
 	if (r >= 0 && source)

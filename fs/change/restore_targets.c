@@ -56,16 +56,10 @@ static int bytecode_is_selected(const struct pathspec *pathspec, const char *pat
 	return source_is_selected(pathspec, path, directory_size, name);
 }
 
-/* A directory is also selected by the pathspec "DIRECTORY/". */
 static int is_selected(const struct pathspec *pathspec, const char *path, bool is_directory)
 {
-	if (pathspec_match(pathspec, path))
-		return 1;
-	if (!is_directory)
-		return 0;
-
-	_cleanup_free_ char *with_slash = text_format("%s/", path);
-	return with_slash ? pathspec_match(pathspec, with_slash) : -ENOMEM;
+	return is_directory ? pathspec_match_directory(pathspec, path)
+			    : pathspec_match(pathspec, path);
 }
 
 static int add_target(struct restore *restore, const char *path, bool is_directory,
@@ -229,9 +223,15 @@ static int deselect_ignored(struct restore *restore, struct sbx_error *err)
 
 	int r = ignore_match(restore->tree, TREE_BASE, restore->selection->ignore, queries, count,
 			     err);
-	for (size_t i = 0, k = 0; r >= 0 && i < restore->count; i++)
-		if (ignore_rules_apply(&restore->items[i]))
-			restore->items[i].selected = !queries[k++].ignored;
+	for (size_t i = 0, k = 0; r >= 0 && i < restore->count; i++) {
+		struct restore_target *target = &restore->items[i];
+
+		if (!ignore_rules_apply(target))
+			continue;
+		target->selected = !queries[k].ignored;
+		target->ignored_top_size = queries[k].ignored ? queries[k].top_size : 0;
+		k++;
+	}
 	return r;
 }
 

@@ -10,6 +10,7 @@ struct restore_target {
 	bool was_file;	/* before the sandbox touched it */
 	bool selected;
 	bool even_if_ignored;
+	size_t ignored_top_size; /* if the ignore rules spared it: as in struct ignore_query */
 };
 
 struct restore {

@@ -1,3 +1,4 @@
 launcher_sources += files(
-  'apply.c', 'change_list.c', 'finish.c', 'restore.c', 'status.c', 'undo.c', 'workspace_access.c',
+  'apply.c', 'change_list.c', 'finish.c', 'pathspecs.c', 'restore.c',
+  'status.c', 'undo.c', 'workspace_access.c',
 )
