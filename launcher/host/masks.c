@@ -1,145 +1,295 @@
-/* The table of masks, and turning it into paths on this host. */
+/*
+ * Turning the tables of masks into paths on this host. It runs at each start and most rows name
+ * nothing that exists, so a directory is listed once, and only what it holds is looked at.
+ */
 #include "launcher/host/masks.h"
+
+#include <glob.h>
 
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/host/mask_table.h"
 
-/* Each row is a directory of the home, and the names that are masked in it. */
-static const struct masked_directory {
-	const char *directory;
-	const char *moved_by; /* "VARIABLE[/PATH]": where it is if that variable is set */
-	const char *names;
-} masked_directories[] = {
-	{ "", NULL,
-	  ".ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc .git-credentials "
-	  ".vault-token .password-store .pgpass .my.cnf .s3cfg .boto .terraformrc .pki .mozilla "
-	  ".Xauthority .claude.json .history .bash_history .zsh_history .zhistory .sh_history "
-	  ".ash_history .python_history .node_repl_history .psql_history .mysql_history "
-	  ".sqlite_history .irb_history .rediscli_history .lesshst .viminfo" },
-	{ ".cargo", "CARGO_HOME", "credentials*" },
-	{ ".config", "XDG_CONFIG_HOME",
-	  "gcloud gh op hub glab-cli rclone sops github-copilot google-chrome chromium" },
-	{ ".config/git", "XDG_CONFIG_HOME/git", "credentials" },
-	{ ".config/containers", "XDG_CONFIG_HOME/containers", "auth.json" },
-	{ ".local/share", "XDG_DATA_HOME", "keyrings kwalletd atuin" },
-	{ ".local/share/fish", "XDG_DATA_HOME/fish", "fish_history" },
-	{ ".local/state", "XDG_STATE_HOME", "sbx" },
-	{ ".gem", NULL, "credentials" },
-	{ ".terraform.d", NULL, "credentials.tfrc.json" },
-	{ ".claude", "CLAUDE_CONFIG_DIR", ".credentials.json" },
-	{ ".codex", "CODEX_HOME", "auth.json" },
-#ifdef __APPLE__
-	{ "Library", NULL, "Keychains Cookies" },
-#endif
+enum {
+	/* How many levels of a masked directory are searched for symlinks. */
+	LINK_SEARCH_DEPTH = 4,
 };
 
-/* Each names a masked file or directory itself, or several with colons between them. */
-static const char *const masking_variables[] = {
-	"AWS_CONFIG_FILE",
-	"AWS_SHARED_CREDENTIALS_FILE",
-	"AZURE_CONFIG_DIR",
-	"CLOUDSDK_CONFIG",
-	"DOCKER_CONFIG",
-	"GH_CONFIG_DIR",
-	"GNUPGHOME",
-	"GOOGLE_APPLICATION_CREDENTIALS",
-	"HISTFILE",
-	"KUBECONFIG",
-	"NETRC",
-	"NPM_CONFIG_USERCONFIG",
-	"PASSWORD_STORE_DIR",
-	"PGPASSFILE",
-	"RCLONE_CONFIG",
-	"REGISTRY_AUTH_FILE",
-	"XAUTHORITY",
+/* In a masked directory, these hold a tool's programs and caches, and nothing of the user's. */
+static const char *const unsearched_names[] = {
+	".git",	      "bin",  "cache",	 "cli-plugins", "cliextensions",
+	"http-cache", "logs", "virtenv", NULL,
 };
 
-/* A manager of dotfiles keeps the real file elsewhere, and a symlink to it. */
-static void add_link_target(struct strv *out, const char *path)
+/* A symlink to these leads to no secret, and masking its target would take a program away. */
+static const char *const system_directories[] = {
+	"/dev", "/proc", "/sys", "/usr", "/snap", "/nix/store", "/gnu/store",
+};
+
+/* A directory and its names, so that asking for one costs no system call. */
+struct known_directory {
+	char *path; /* with symlinks resolved, as far as it exists */
+	struct strv names;
+	bool is_complete;
+	char *name;			  /* in its parent */
+	struct known_directory *children; /* those that were asked for */
+	size_t child_count;
+};
+
+struct collector {
+	struct strv *out;
+	const char *home; /* with symlinks resolved */
+};
+
+static void known_directory_clear(struct known_directory *known)
 {
-	struct stat status;
-
-	if (lstat(path, &status) < 0 || !S_ISLNK(status.st_mode))
-		return;
-
-	_cleanup_free_ char *target = realpath(path, NULL);
-	if (!target && errno == ENOMEM)
-		out->failed = true;
-	if (target && !text_after(target, "/dev/"))
-		strv_add(out, target);
+	for (size_t i = 0; i < known->child_count; i++)
+		known_directory_clear(&known->children[i]);
+	free(known->children);
+	free(known->name);
+	free(known->path);
+	strv_clear(&known->names);
 }
 
-static void add_prefix_targets(struct strv *out, const char *directory, const char *pattern)
+/* Whether the first component of @path may be there. */
+static bool may_exist(const struct known_directory *known, const char *path)
 {
-	_cleanup_strv_ struct strv names = { 0 };
+	size_t size = strcspn(path, "/");
 
-	out->failed |= list_names_at(AT_FDCWD, directory, &names) == -ENOMEM;
-	STRV_FOREACH(name, &names) {
-		if (strncmp(name, pattern, strlen(pattern) - 1) != 0)
+	STRV_FOREACH(name, &known->names)
+		if (strncmp(name, path, size) == 0 && !name[size])
+			return true;
+	return !known->is_complete;
+}
+
+static char *resolve(const char *path, struct strv *out)
+{
+	char *resolved = path ? realpath(path, NULL) : NULL;
+
+	out->failed |= !path || (!resolved && errno == ENOMEM);
+	return resolved;
+}
+
+/* Lists @known->path, whose parents are no symlinks. */
+static void known_directory_load(struct known_directory *known, struct strv *out)
+{
+	int r = list_names_at(AT_FDCWD, known->path, &known->names);
+	char *resolved = r < 0 ? resolve(known->path, out) : NULL;
+
+	if (resolved) {
+		free(known->path);
+		known->path = resolved;
+		r = list_names_at(AT_FDCWD, resolved, &known->names);
+	}
+	out->failed |= r == -ENOMEM;
+	known->is_complete = r >= 0 || r == -ENOENT || r == -ENOTDIR;
+}
+
+/* Fills the zeroed @known for the absolute @path. False without memory. */
+static bool known_directory_open(struct known_directory *known, const char *path, struct strv *out)
+{
+	known->path = resolve(path, out);
+	if (!known->path)
+		known->path = strdup(path);
+	if (known->path)
+		known_directory_load(known, out);
+	out->failed |= !known->path;
+	return known->path;
+}
+
+/* The directory at @below in @parent, whether or not it exists. NULL without memory. */
+static struct known_directory *known_directory_find(struct known_directory *parent,
+						    const char *below, struct strv *out)
+{
+	size_t size = strcspn(below, "/");
+	const char *rest = below + size + (below[size] == '/');
+
+	if (size == 0)
+		return parent;
+	for (size_t i = 0; i < parent->child_count; i++) {
+		struct known_directory *child = &parent->children[i];
+
+		if (strncmp(child->name, below, size) == 0 && !child->name[size])
+			return known_directory_find(child, rest, out);
+	}
+
+	_cleanup_free_ char *name = strndup(below, size);
+	_cleanup_free_ char *path = name ? path_join(parent->path, name) : NULL;
+	if (!path || array_grow(&parent->children, parent->child_count, sizeof(*parent)) < 0)
+		return NULL;
+
+	struct known_directory *child = &parent->children[parent->child_count++];
+	*child = (struct known_directory){ .path = TAKE_PTR(path),
+					   .is_complete = true,
+					   .name = TAKE_PTR(name) };
+	if (may_exist(parent, below))
+		known_directory_load(child, out);
+	return known_directory_find(child, rest, out);
+}
+
+static bool is_system_path(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(system_directories); i++)
+		if (path_below(path, system_directories[i]))
+			return true;
+	return false;
+}
+
+static void add_targets(struct collector *collector, const char *path, bool is_inner,
+			unsigned depth);
+
+static void search_directory(struct collector *collector, const char *directory, unsigned depth)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+
+	collector->out->failed |= open_listing_at(AT_FDCWD, directory, &listing) == -ENOMEM;
+	while (listing && listing_next(listing, &entry) > 0) {
+		if (entry->d_type == DT_REG || text_index(entry->d_name, unsearched_names) >= 0)
 			continue;
 
-		_cleanup_free_ char *path = path_join(directory, name);
+		_cleanup_free_ char *path = path_join(directory, entry->d_name);
 		if (path)
-			add_link_target(out, path);
+			add_targets(collector, path, true, depth - 1);
 		else
-			out->failed = true;
+			collector->out->failed = true;
 	}
 }
 
-static void add_names_in(struct strv *out, const char *parent, const char *below, const char *list)
+/*
+ * A manager of dotfiles keeps the real files elsewhere, and symlinks to them. Masks what the masked
+ * @path leads to, and what the symlinks down to @depth levels below it do.
+ */
+static void add_targets(struct collector *collector, const char *path, bool is_inner,
+			unsigned depth)
 {
-	_cleanup_strv_ struct strv names = { 0 };
-	_cleanup_free_ char *directory = path_join(parent, below);
-	bool exists = directory && access(directory, F_OK) == 0;
-	_cleanup_free_ char *resolved = exists ? realpath(directory, NULL) : NULL;
+	_cleanup_free_ char *target = NULL;
+	struct stat status;
 
-	if (!directory || (exists && !resolved) || strv_split(&names, list, ' ') < 0) {
-		out->failed = true;
+	if (lstat(path, &status) < 0)
+		return;
+	if (S_ISLNK(status.st_mode)) {
+		target = resolve(path, collector->out);
+		if (!target || path_below(target, "/dev") || masks_cover(collector->out, target))
+			return;
+		if (is_inner && (is_system_path(target) || path_below(collector->home, target)))
+			return;
+		strv_add(collector->out, target);
+	}
+	if (depth > 0 && (target || S_ISDIR(status.st_mode)))
+		search_directory(collector, target ? target : path, depth);
+}
+
+static void add_targets_in(struct collector *collector, const char *directory, const char *name,
+			   const struct masked_directory *row)
+{
+	_cleanup_free_ char *path = path_join(directory, name);
+
+	if (path)
+		add_targets(collector, path, false,
+			    row->size == MASK_LARGE ? 0 : LINK_SEARCH_DEPTH);
+	else
+		collector->out->failed = true;
+}
+
+/* Adds the names of @row in the directory at @below in @parent. */
+static void add_row(struct collector *collector, struct known_directory *parent, const char *below,
+		    const struct masked_directory *row)
+{
+	const struct known_directory *known = known_directory_find(parent, below, collector->out);
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (!known || strv_split(&names, row->names, ' ') < 0) {
+		collector->out->failed = true;
 		return;
 	}
-
 	STRV_FOREACH(name, &names) {
-		if (strv_add_owned(out, path_join(exists ? resolved : directory, name)) < 0)
-			return;
-		if (exists && text_ends_with(name, "*"))
-			add_prefix_targets(out, resolved, name);
-		else if (exists)
-			add_link_target(out, out->items[out->count - 1]);
+		strv_add_owned(collector->out, path_join(known->path, name));
+		if (text_ends_with(name, "*")) {
+			STRV_FOREACH(present, &known->names)
+				if (strncmp(present, name, strlen(name) - 1) == 0)
+					add_targets_in(collector, known->path, present, row);
+		} else if (may_exist(known, name)) {
+			add_targets_in(collector, known->path, name, row);
+		}
 	}
 }
 
-static void add_home(struct strv *out, const char *home)
+/* Masks @path only if it exists: otherwise each toolchain would be rebuilt around it. */
+static void add_existing(struct strv *out, const char *path)
 {
-	_cleanup_free_ char *resolved = realpath(home, NULL);
+	if (path && access(path, F_OK) < 0)
+		return;
 
-	out->failed |= !resolved && errno == ENOMEM;
-	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
-		add_names_in(out, resolved ? resolved : home, masked_directories[i].directory,
-			     masked_directories[i].names);
+	_cleanup_free_ char *resolved = resolve(path, out);
+	if (resolved && !path_below(resolved, "/dev"))
+		strv_add_unique(out, resolved);
 }
 
-static void add_moved(struct strv *out, const struct masked_directory *row)
+void masks_add_installation(const char *prefix, struct strv *out)
 {
+	for (const char *const *name = installation_settings; *name; name++) {
+		_cleanup_free_ char *path = path_join(prefix, *name);
+
+		add_existing(out, path);
+	}
+}
+
+/* @pattern counts from @home, whose own name is no pattern. */
+static void add_matches(struct strv *out, const char *home, const char *pattern)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	glob_t matches = { 0 };
+
+	for (const char *at = home; *at; at++)
+		buffer_printf(&text, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+	buffer_printf(&text, "/%s", pattern);
+
+	out->failed |= text.failed || glob(text.data, GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE;
+	for (size_t i = 0; i < matches.gl_pathc; i++)
+		add_existing(out, matches.gl_pathv[i]);
+	globfree(&matches);
+}
+
+static void add_home(struct strv *out, struct known_directory *home)
+{
+	struct collector collector = { out, home->path };
+
+	for (const struct masked_directory *row = masked_directories; row->names; row++)
+		add_row(&collector, home, row->directory, row);
+	for (const char *const *pattern = versioned_settings; *pattern; pattern++)
+		if (may_exist(home, *pattern))
+			add_matches(out, home->path, *pattern);
+}
+
+static void add_moved(struct collector *collector, const struct masked_directory *row)
+{
+	_cleanup_(known_directory_clear) struct known_directory known = { 0 };
 	size_t size = strcspn(row->moved_by, "/");
+	const char *below = row->moved_by + size + (row->moved_by[size] == '/');
 	_cleanup_free_ char *variable = strndup(row->moved_by, size);
 	const char *value = variable ? getenv(variable) : NULL;
 
-	out->failed |= !variable;
+	collector->out->failed |= !variable;
 	if (!value || value[0] != '/')
 		return;
 
-	_cleanup_free_ char *resolved = realpath(value, NULL);
-	out->failed |= !resolved && errno == ENOMEM;
-	if (resolved)
-		add_names_in(out, resolved, row->moved_by + size + (row->moved_by[size] == '/'),
-			     row->names);
+	/* Desktops often set a variable to its default, which add_home() has been through. */
+	_cleanup_free_ char *moved = path_join(value, below);
+	const char *in_home = moved ? path_below(moved, collector->home) : NULL;
+	if (in_home && streq(in_home, row->directory))
+		return;
+
+	if (known_directory_open(&known, value, collector->out))
+		add_row(collector, &known, below, row);
 }
 
 /* HISTFILE=/dev/null names no secret, and DOCKER_CONFIG=$HOME must not take the home away. */
-static void add_named(struct strv *out, const char *path, const char *home)
+static void add_named(struct collector *collector, const char *path, const char *home)
 {
+	struct strv *out = collector->out;
 	_cleanup_free_ char *normalized = NULL;
 
 	if (path[0] != '/')
@@ -149,22 +299,39 @@ static void add_named(struct strv *out, const char *path, const char *home)
 		return;
 
 	_cleanup_free_ char *directory = path_dirname(normalized);
-	_cleanup_free_ char *resolved = directory ? realpath(directory, NULL) : NULL;
-	out->failed |= !directory || (!resolved && errno == ENOMEM);
+	_cleanup_free_ char *resolved = resolve(directory, out);
 	if (out->failed || strv_add_owned(out, path_join(resolved ? resolved : directory,
 							 path_basename(normalized))) < 0)
 		return;
-	add_link_target(out, out->items[out->count - 1]);
+	add_targets(collector, out->items[out->count - 1], false, LINK_SEARCH_DEPTH);
 }
 
-static void add_variable(struct strv *out, const char *variable, const char *home)
+static void add_variable(struct collector *collector, const char *variable, const char *home)
 {
 	_cleanup_strv_ struct strv paths = { 0 };
 	const char *value = getenv(variable);
 
-	out->failed |= value && strv_split(&paths, value, ':') < 0;
+	collector->out->failed |= value && strv_split(&paths, value, ':') < 0;
 	STRV_FOREACH(path, &paths)
-		add_named(out, path, home);
+		add_named(collector, path, home);
+}
+
+static void add_installations_on_path(struct strv *out)
+{
+	_cleanup_strv_ struct strv entries = { 0 };
+	const char *search = getenv("PATH");
+
+	out->failed |= search && strv_split(&entries, search, ':') < 0;
+	STRV_FOREACH(entry, &entries) {
+		if (entry[0] != '/' || streq(entry, "/bin") || !text_ends_with(entry, "/bin"))
+			continue;
+
+		_cleanup_free_ char *prefix = path_dirname(entry);
+		if (prefix)
+			masks_add_installation(prefix, out);
+		else
+			out->failed = true;
+	}
 }
 
 static bool names_variable(const char *text, const char *assignment)
@@ -176,17 +343,18 @@ static bool names_variable(const char *text, const char *assignment)
 
 bool masks_depend_on(const char *assignment)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
-		if (names_variable(masked_directories[i].moved_by, assignment))
+	for (const struct masked_directory *row = masked_directories; row->names; row++)
+		if (names_variable(row->moved_by, assignment))
 			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
-		if (names_variable(masking_variables[i], assignment))
+	for (const char *const *variable = masking_variables; *variable; variable++)
+		if (names_variable(*variable, assignment))
 			return true;
 	return false;
 }
 
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err)
 {
+	_cleanup_(known_directory_clear) struct known_directory in_home = { 0 }, in_own = { 0 };
 	_cleanup_free_ char *home = NULL, *own = NULL;
 
 	int r = host_home(&home, err);
@@ -194,19 +362,35 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 		return r;
 
 	strv_add(out, state_dir);
-	add_home(out, home);
+	if (!known_directory_open(&in_home, home, out))
+		return error_oom(err);
+	add_home(out, &in_home);
 
 	/* A CI job or `sudo -E` has another HOME, and the account's keys are no less secret. */
 	r = host_account_home(&own, err);
 	if (r < 0)
 		return r;
-	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0)
-		add_home(out, own);
+	if (own && !streq(own, home) && !streq(own, "/") && access(own, F_OK) == 0 &&
+	    known_directory_open(&in_own, own, out))
+		add_home(out, &in_own);
 
-	for (size_t i = 0; i < ARRAY_SIZE(masked_directories); i++)
-		if (masked_directories[i].moved_by)
-			add_moved(out, &masked_directories[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(masking_variables); i++)
-		add_variable(out, masking_variables[i], home);
+	struct collector collector = { out, in_home.path };
+	for (const struct masked_directory *row = masked_directories; row->names; row++)
+		if (row->moved_by)
+			add_moved(&collector, row);
+	for (const char *const *variable = masking_variables; *variable; variable++)
+		add_variable(&collector, *variable, home);
+	add_installations_on_path(out);
 	return out->failed ? error_oom(err) : 0;
+}
+
+int masks_check_base(const struct strv *masks, const char *base, struct sbx_error *err)
+{
+	if (!base || !masks_cover(masks, base))
+		return 0;
+	return error_set(
+		err, -EPERM,
+		"the base '%s' is masked, as a place for credentials or history; copy what "
+		"the command needs to another directory, or use --empty",
+		base);
 }

@@ -31,13 +31,12 @@ int git_shows_real_dir(const struct sandbox_spec *spec, struct sbx_error *err)
 	       !path_below(spec->policy->base, repository->common_dir);
 }
 
-/* If the user named a base below a mask, its repository is below a mask too, and is allowed. */
 static bool is_off_limits(const struct sandbox_spec *spec, const struct strv *masks,
 			  const char *source)
 {
 	if (path_overlaps(source, spec->state_dir))
 		return !path_below(source, spec->dir);
-	return masks_cover(masks, source) && !masks_cover(masks, spec->policy->base);
+	return masks_cover(masks, source);
 }
 
 /* The repository chose most of these sources, and could have named a password store's objects. */

@@ -276,6 +276,8 @@ int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err
 
 	r = masks_collect(launch->spec->state_dir, &planner.masks, err);
 	if (r >= 0)
+		r = masks_check_base(&planner.masks, launch->spec->policy->base, err);
+	if (r >= 0)
 		r = show_all(&planner, launch, err);
 	strv_clear(&planner.masks);
 	strv_clear(&planner.sockets);

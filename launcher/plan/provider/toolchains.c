@@ -3,6 +3,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/host/masks.h"
 #include "launcher/plan/provider/show.h"
 
 static const char *const home_toolchains[] = {
@@ -39,6 +40,12 @@ CONSTANT_STRV(distribution_dirs, "/bin", "/sbin", "/usr/bin", "/usr/sbin");
 /* A directory that holds bin/ and one of these is an installation. */
 static const char *const installation_marks[] = { "lib", "lib64", "libexec", "pkg" };
 
+/* What runs a tool that keeps its programs, its settings and its logins in one directory. */
+CONSTANT_STRV(running_parts, "bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share",
+	      "pkg", "pkgs", "packages", "src", "plugins", "shims", "versions", "toolchains",
+	      "envs", "opt", "ssl", "conda-meta", "Cellar", "Homebrew", "jre", "jmods", "conf",
+	      "release", "pyvenv.cfg", "go.env", "VERSION");
+
 static bool is_shared(const struct mount_planner *planner, const char *directory)
 {
 	const char *in_home = path_below(directory, planner->home);
@@ -55,6 +62,43 @@ static bool holds(const char *directory, const char *name)
 	return path && access(path, F_OK) == 0;
 }
 
+/* Whether @prefix is a tool's own directory, such as ~/.wasmer or ~/.local/share/wasmer. */
+static bool keeps_settings(const struct mount_planner *planner, const char *prefix)
+{
+	const char *in_home = path_below(prefix, planner->home);
+
+	if (!in_home || in_home[0] != '.')
+		return false;
+
+	const char *name = path_basename(in_home);
+	return name == in_home || name == text_after(in_home, ".config/") ||
+	       name == text_after(in_home, ".local/share/");
+}
+
+/* Shows what runs the installation at @prefix, the directory that holds its bin/. */
+static void show_installation(struct mount_planner *planner, const char *prefix)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	masks_add_installation(prefix, &planner->masks);
+	if (!keeps_settings(planner, prefix))
+		show_read_only(planner, prefix);
+	else
+		planner->mounts->failed |= list_names_at(AT_FDCWD, prefix, &names) == -ENOMEM;
+	planner->mounts->failed |= planner->masks.failed;
+
+	STRV_FOREACH(name, &names) {
+		if (!strv_contains(&running_parts, name))
+			continue;
+
+		_cleanup_free_ char *path = path_join(prefix, name);
+		_cleanup_free_ char *resolved = path ? resolve_and_show_links(planner, path) : NULL;
+		planner->mounts->failed |= !path;
+		if (resolved && !is_shared(planner, resolved))
+			show_read_only(planner, resolved);
+	}
+}
+
 /* Shows a directory of programs, with the installation around it if there is one. */
 static void show_programs(struct mount_planner *planner, const char *directory)
 {
@@ -68,7 +112,7 @@ static void show_programs(struct mount_planner *planner, const char *directory)
 	    !holds(prefix, ".git"))
 		for (size_t i = 0; i < ARRAY_SIZE(installation_marks); i++)
 			if (holds(prefix, installation_marks[i])) {
-				show_read_only(planner, prefix);
+				show_installation(planner, prefix);
 				return;
 			}
 	show_read_only(planner, directory);
@@ -94,7 +138,7 @@ static char *show_package(struct mount_planner *planner, const char *file)
 		streq(prefix, planner->home) && !modules && path_basename(directory)[0] != '.';
 
 	if (in_bin && !is_shared(planner, prefix))
-		show_read_only(planner, prefix);
+		show_installation(planner, prefix);
 	else
 		show_read_only(planner,
 			       personal || is_shared(planner, directory) ? file : directory);

@@ -1,0 +1,121 @@
+/* Where tools keep credentials and histories. Data only: masks.c turns it into paths. */
+#include "launcher/host/mask_table.h"
+
+#include <stddef.h>
+
+#define CONFIG(below) ".config" below, "XDG_CONFIG_HOME" below
+#define DATA(below) ".local/share" below, "XDG_DATA_HOME" below
+#define CACHE(below) ".cache" below, "XDG_CACHE_HOME" below
+
+/* clang-format off */
+const struct masked_directory masked_directories[] = {
+	/* Keys, keyrings and password managers. */
+	{ "", NULL, ".ssh .gnupg .netrc .authinfo* .git-credentials .gitcookies .password-store "
+		    ".pki .Xauthority .vault-token .op .lpass .pgpass .my.cnf .mylogin.cnf",
+	  MASK_SMALL },
+	{ CONFIG(""), "op sops age gopass gh hub glab-cli", MASK_SMALL },
+	{ CONFIG("/git"), "credentials", MASK_SMALL },
+	{ DATA(""), "keyrings kwalletd pki gopass python_keyring", MASK_SMALL },
+
+	/* Clouds. */
+	{ "", NULL, ".aws .azure .kube .docker .oci .aliyun .s3cfg .boto .gsutil .terraformrc "
+		    ".databrickscfg .modal.toml .cloudflared .sentryclirc .kaggle", MASK_SMALL },
+	{ CONFIG(""), "gcloud doctl hcloud scw linode-cli rclone netlify stripe ngrok argocd",
+	  MASK_SMALL },
+	{ CONFIG("/.wrangler"), "config", MASK_SMALL },
+	{ CONFIG("/configstore"), "firebase-tools.json snyk.json", MASK_SMALL },
+	{ CONFIG("/containers"), "auth.json", MASK_SMALL },
+	{ CONFIG("/helm"), "registry repositories.yaml", MASK_SMALL },
+	{ CONFIG("/openstack"), "clouds.yaml secure.yaml", MASK_SMALL },
+	{ DATA(""), "com.vercel.cli", MASK_SMALL },
+	{ ".fly", "FLY_CONFIG_DIR", "config.yml", MASK_SMALL },
+	{ ".pulumi", "PULUMI_HOME", "credentials.json", MASK_SMALL },
+	{ ".terraform.d", NULL, "credentials.tfrc.json", MASK_SMALL },
+	{ ".wrangler", NULL, "config", MASK_SMALL },
+
+	/* Build tools and registries. */
+	{ "", NULL, ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .condarc", MASK_SMALL },
+	{ CONFIG(""), ".bunfig.toml", MASK_SMALL },
+	{ CONFIG("/composer"), "auth.json", MASK_SMALL },
+	{ CONFIG("/dart"), "pub-credentials.json pub-tokens.json", MASK_SMALL },
+	{ CONFIG("/NuGet"), "NuGet.Config", MASK_SMALL },
+	{ CONFIG("/pip"), "pip.conf", MASK_SMALL },
+	{ CONFIG("/pnpm"), "rc auth.ini", MASK_SMALL },
+	{ CONFIG("/pypoetry"), "auth.toml", MASK_SMALL },
+	{ DATA("/gem"), "credentials", MASK_SMALL },
+	{ DATA("/uv"), "credentials", MASK_SMALL },
+	{ ".bundle", "BUNDLE_USER_HOME", "config", MASK_SMALL },
+	{ ".cargo", "CARGO_HOME", "credentials*", MASK_SMALL },
+	{ ".composer", "COMPOSER_HOME", "auth.json", MASK_SMALL },
+	{ ".gem", NULL, "credentials", MASK_SMALL },
+	{ ".gradle", "GRADLE_USER_HOME", "gradle.properties", MASK_SMALL },
+	{ ".hex", "HEX_HOME", "hex.config", MASK_SMALL },
+	{ ".ivy2", NULL, ".credentials", MASK_SMALL },
+	{ ".m2", NULL, "settings.xml settings-security.xml", MASK_SMALL },
+	{ ".nuget/NuGet", NULL, "NuGet.Config", MASK_SMALL },
+	{ ".pip", NULL, "pip.conf", MASK_SMALL },
+	{ ".sbt", NULL, ".credentials", MASK_SMALL },
+	{ ".wasmer", "WASMER_DIR", "wasmer.toml", MASK_SMALL },
+
+	/* Agents and model hubs. */
+	{ "", NULL, ".claude.json* .aider.conf.yml .mcp-auth", MASK_SMALL },
+	{ CONFIG(""), "github-copilot", MASK_SMALL },
+	{ CONFIG("/cursor"), "auth.json", MASK_SMALL },
+	{ CONFIG("/goose"), "secrets.yaml", MASK_SMALL },
+	{ CONFIG("/io.datasette.llm"), "keys.json", MASK_SMALL },
+	{ DATA("/amp"), "secrets.json", MASK_SMALL },
+	{ DATA("/opencode"), "auth.json mcp-auth.json", MASK_SMALL },
+	{ CACHE("/huggingface"), "token stored_tokens", MASK_SMALL },
+	{ ".huggingface", "HF_HOME", "token stored_tokens", MASK_SMALL },
+	{ ".claude", "CLAUDE_CONFIG_DIR", ".credentials.json .claude.json*", MASK_SMALL },
+	{ ".codex", "CODEX_HOME", "auth.json .credentials.json", MASK_SMALL },
+	{ ".copilot", "COPILOT_HOME", "config.json", MASK_SMALL },
+	{ ".gemini", "GEMINI_CLI_HOME/.gemini",
+	  "oauth_creds.json mcp-oauth-tokens* .env", MASK_SMALL },
+	{ ".ollama", NULL, "id_ed25519", MASK_SMALL },
+	{ ".qwen", NULL, "oauth_creds.json .env", MASK_SMALL },
+
+	/* Browsers and mail. A snap or a flatpak keeps a home of its own. */
+	{ "", NULL, ".mozilla .librewolf .zen .thunderbird snap .snap", MASK_LARGE },
+	{ CONFIG(""), "mozilla google-chrome* chromium BraveSoftware microsoft-edge* vivaldi* "
+		      "opera", MASK_LARGE },
+	{ ".var", NULL, "app", MASK_LARGE },
+#ifdef __APPLE__
+	{ "Library", NULL, "Keychains Cookies", MASK_LARGE },
+#endif
+
+	/* Histories, and sbx's own state. */
+	{ "", NULL, ".history .bash_history .zsh_history .zhistory .sh_history .ash_history "
+		    ".python_history .node_repl_history .psql_history .mysql_history "
+		    ".sqlite_history .irb_history .rediscli_history .lesshst .viminfo",
+	  MASK_SMALL },
+	{ DATA(""), "atuin", MASK_SMALL },
+	{ DATA("/fish"), "fish_history", MASK_SMALL },
+	{ ".local/state", "XDG_STATE_HOME", "sbx", MASK_LARGE },
+	{ 0 },
+};
+
+const char *const masking_variables[] = {
+	"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+	"AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "DOCKER_CONFIG", "GH_CONFIG_DIR", "GNUPGHOME",
+	"GOOGLE_APPLICATION_CREDENTIALS", "HF_TOKEN_PATH", "HISTFILE", "KUBECONFIG", "NETRC",
+	"NPM_CONFIG_GLOBALCONFIG", "NPM_CONFIG_USERCONFIG", "OCI_CLI_CONFIG_FILE",
+	"PASSWORD_STORE_DIR", "PGPASSFILE", "RCLONE_CONFIG", "REGISTRY_AUTH_FILE",
+	"SOPS_AGE_KEY_FILE", "TF_CLI_CONFIG_FILE", "UV_CREDENTIALS_DIR", "XAUTHORITY", NULL,
+};
+
+const char *const installation_settings[] = { "etc/npmrc", "pip.conf", ".condarc", NULL };
+
+const char *const versioned_settings[] = {
+	".asdf/installs/nodejs/*/etc/npmrc",
+	".asdf/installs/python/*/pip.conf",
+	".local/share/fnm/node-versions/*/installation/etc/npmrc",
+	".local/share/mise/installs/node/*/etc/npmrc",
+	".local/share/mise/installs/python/*/pip.conf",
+	".nodenv/versions/*/etc/npmrc",
+	".nvm/versions/node/*/etc/npmrc",
+	".pyenv/versions/*/pip.conf",
+	".volta/tools/image/node/*/etc/npmrc",
+	NULL,
+};
+/* clang-format on */

@@ -1,0 +1,69 @@
+"""No credential of the host shows inside: not in a masked place, a toolchain or a profile's home."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, Sbx, on_host, write_files
+
+TOKEN = "made-up-token"
+SEARCH = f"grep -rlsF {TOKEN} ~ || true"
+PREFIXES = {"CONFIG": ".config", "DATA": ".local/share", "CACHE": ".cache"}
+
+
+def masked_places() -> list[str]:
+    """Every path that the tables name, from the home."""
+    table = (SOURCE / "launcher/host/mask_table.c").read_text()
+    table = re.sub(r"#ifdef __APPLE__.*?#endif", "", table, flags=re.S)
+    table = re.sub(r'"\s+"', "", table)
+    table = re.sub(r'(CONFIG|DATA|CACHE)\("(.*?)"\)', lambda m: f'"{PREFIXES[m[1]]}{m[2]}", NULL', table)
+    rows = re.findall(r'\t\{ "([^"]*)", (?:NULL|"[^"]*"),\s+"([^"]*)"', table)
+    assert len(rows) == table.count("\t{ \"")
+    places = [os.path.join(directory, name) for directory, names in rows for name in names.split()]
+    places += re.findall(r'\t"(\.[^"]*/\*/[^"]*)",', table)
+    return [place.replace("*", "-1") for place in places]
+
+
+@pytest.mark.parametrize("profile", [None, "node", "python", "rust", "go", "agent"])
+def test_a_token_in_every_masked_place_is_found_in_none(sbx: Sbx, home: Path, profile: str | None):
+    places = masked_places()
+    write_files(home, dict.fromkeys(places, TOKEN))
+    assert len(on_host(SEARCH).out.splitlines()) == len(set(places)) > 150
+    write_files(home, {"notes": TOKEN})
+    options = ["--profile", profile] if profile else []
+    assert sbx.run(SEARCH, *options).out == ""
+    assert sbx.run(SEARCH, *options, "--read", "/").out == f"{home}/notes"
+    if not profile:
+        assert sbx.run(SEARCH, "--base", home).out == f"{home}/notes"
+
+
+def test_what_a_symlink_in_a_masked_directory_leads_to_is_masked(sbx: Sbx, home: Path):
+    write_files(home, dict.fromkeys(["dots/id", "dots/deep", "dots/aws/key", "dots/last", "dots/notes"], TOKEN))
+    links = {".ssh/id": "dots/id", ".ssh/keys/work/id": "dots/deep", ".aws": "dots/aws", "dots/aws/more": "dots/last",
+             ".ssh/home": "", ".ssh/loop": ".ssh", ".ssh/tool": "/usr/bin/grep", ".ssh/gone": "nothing"}
+    for link, target in links.items():
+        (home / link).parent.mkdir(parents=True, exist_ok=True)
+        (home / link).symlink_to(home / target)
+    for option in ["--read", "--base"]:
+        assert sbx.run(SEARCH, option, home).out == f"{home}/dots/notes"
+
+
+@pytest.mark.parametrize("base", [".aws", ".aws/sso", "link"])
+def test_a_base_at_or_below_a_mask_is_refused(sbx: Sbx, home: Path, base: str):
+    write_files(home, {".aws/sso/key": TOKEN})
+    (home / "link").symlink_to(".aws/sso")
+    assert "masked" in sbx.run("true", cwd=home / base, status=125).err
+    assert "masked" in sbx("create", "--base", home / base, status=1).err
+
+
+def test_a_toolchain_runs_without_its_settings(sbx: Sbx, home: Path):
+    prefixes = [".tool", ".local/share/other", "sdk/node", "linked"]
+    for index, prefix in enumerate(prefixes):
+        write_files(home / prefix, {f"bin/tool{index}": f"#!/bin/sh\ncat {home}/{prefix}/lib/data\n",
+                                    "lib/data": str(index), "etc/npmrc": TOKEN, "pip.conf": TOKEN})
+        (home / prefix / f"bin/tool{index}").chmod(0o755)
+    write_files(home, dict.fromkeys([".tool/login.toml", ".tool/auth/key", ".local/share/other/login"], TOKEN))
+    (home / ".tool/bin/tool3").symlink_to(home / "linked/bin/tool3")
+    path = ":".join([*(f"{home}/{prefix}/bin" for prefix in prefixes[:3]), os.environ["PATH"]])
+    assert sbx.run(f"tool0; tool1; tool2; tool3; {SEARCH}", env={"PATH": path}).out == "0123"
