@@ -8,11 +8,13 @@
  * A trusted source's profiles go just before it. Options that name paths wait until all sources
  * are in, since they depend on the base. Then the whole is checked.
  */
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "fs/layer/table.h"
 #include "launcher/host/path.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/config_keys.h"
@@ -20,6 +22,8 @@
 
 enum {
 	PROFILE_DEPTH_LIMIT = 8,
+	/* How much of the base's name goes into the name of its home. */
+	PROJECT_NAME_SIZE = 24,
 };
 
 struct resolution {
@@ -29,6 +33,7 @@ struct resolution {
 	struct config config;
 	struct source given; /* every setting that has been applied */
 	struct policy *policy;
+	bool home_is_shipped; /* a shipped profile was the last to name the home */
 };
 
 static void resolution_clear(struct resolution *resolution)
@@ -59,6 +64,8 @@ static int apply_source(struct resolution *resolution, const struct source *sour
 {
 	int r = source_extend(&resolution->given, source, err);
 
+	if (source_value(source, "home"))
+		resolution->home_is_shipped = false;
 	for (size_t i = 0; r >= 0 && i < source->count; i++)
 		r = apply_setting(resolution->policy, &source->settings[i], untrusted, err);
 
@@ -94,6 +101,9 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 			r = apply_trusted(resolution, &profile, depth + 1, err);
 		if (r < 0)
 			return r;
+		if (source_value(&profile, "home") &&
+		    !json_object_get(json_object_get(resolution->config.root, "profiles"), name))
+			resolution->home_is_shipped = true;
 	}
 
 	if (source_says(source, "empty", "true") &&
@@ -217,6 +227,25 @@ static int apply_sources(struct resolution *resolution, struct sbx_error *err)
 	return 0;
 }
 
+/*
+ * Makes the home HOME-PROJECT-HASH, so that one project's install script cannot set the registry of
+ * another. An empty workspace is no project, and gets a fresh home.
+ */
+static int give_home_to_project(struct policy *policy, struct sbx_error *err)
+{
+	_cleanup_free_ char *shared = TAKE_PTR(policy->home);
+
+	if (!policy->base)
+		return 0;
+
+	const char *name = path_basename(policy->base);
+	size_t size = strspn(name, ALPHANUMERIC "._-");
+	policy->home = text_format("%s-%.*s-%016" PRIx64, shared,
+				   size < PROJECT_NAME_SIZE ? (int)size : PROJECT_NAME_SIZE, name,
+				   hash_seeded(0, policy->base, strlen(policy->base)));
+	return policy->home ? 0 : error_oom(err);
+}
+
 static int resolve(struct resolution *resolution, struct sbx_error *err)
 {
 	const struct policy_context *context = resolution->context;
@@ -236,6 +265,8 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 		r = config_keep_piped_grants(&resolution->config, policy, err);
 	if (r >= 0)
 		r = policy_resolve_base(policy, given, context, err);
+	if (r >= 0 && resolution->home_is_shipped)
+		r = give_home_to_project(policy, err);
 	if (r >= 0)
 		r = policy_check_globs(policy, given, err);
 	if (r >= 0)

@@ -20,7 +20,7 @@ static void test_later_sources_replace_values_and_add_to_lists(void **state)
 	assert_int_equal(policy->limits.memory_bytes, 8ULL << 30);
 	assert_int_equal(policy->limits.pids, 8);
 	assert_false(policy->nested);
-	assert_string_equal(policy->home, "go");
+	assert_non_null(text_after(policy->home, "go-project-"));
 	assert_int_equal(policy->hide.count, 2);
 	assert_int_equal(policy->hide.lists[0].count, 1);
 	assert_string_equal(policy->hide.lists[1].items[1], "!a");
