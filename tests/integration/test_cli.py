@@ -91,6 +91,7 @@ def test_reports_as_json(sbx: Sbx) -> None:
         "patch": sbx("diff", box).stdout.decode(),
         "exact": True,
         "left_out": 0,
+        "ignored_paths": [],
     }
     added = [{"status": "A", "path": "f"}]
     assert sbx.json("status", box) == sbx.json("apply", box, "--dry-run") == added

@@ -99,6 +99,36 @@ def test_completion_at_a_prompt(sbx: Sbx, installed: Installed, job: str, shell:
         terminal.expect(f"<{word}")
 
 
+PATH_COMPLETIONS = {
+    "apply work fre": "fresh",
+    "diff work numb": "numbers.txt",
+    "restore work ../to": "../top",
+    "read work READ": "README",
+    "read work src/fre": "src/fresh",
+    "recover tras": "trashed",
+}
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_completed_paths_count_as_the_verb_reads_them(
+    sbx: Sbx, installed: Installed, shell: str
+) -> None:
+    sbx.run("mkdir build; touch build/o", "--name", "trashed")
+    sbx.run("touch top src/fresh", "--name", "work")
+    if shell == "fish":
+        script = installed.prefix / "share/fish/vendor_completions.d/sbxctl.fish"
+        env = {"PATH": f"{installed.prefix}/bin:/usr/bin:/bin"}
+        for typed, word in PATH_COMPLETIONS.items():
+            ask = f"cd src; source {script}; complete -C {shlex.quote('sbxctl ' + typed)}"
+            assert run("fish", "--no-config", "-c", ask, env=env).out.split()[:1] == [word], typed
+        return
+    terminal = interactive(sbx, installed, shell)
+    terminal.type("cd src\n")
+    for typed, word in PATH_COMPLETIONS.items():
+        terminal.type(f"sbxctl {typed}\t\1printf '<%s>' \n")
+        terminal.expect(f"<{word}>")
+
+
 def test_completion_in_fish(sbx: Sbx, installed: Installed, job: str) -> None:
     script = installed.prefix / "share/fish/vendor_completions.d/sbxctl.fish"
     env = {"PATH": f"{installed.prefix}/bin:/usr/bin:/bin"}

@@ -36,6 +36,8 @@ RELEASED = [
     (f"POST {BOX}/undo", None),
     (f"POST {BOX}/restore", {"pathspec": ["."]}),
     (f"POST {BOX}/stop", None),
+    ("GET /api/trash", None),
+    (f"POST {BOX}/recover", None),
     ("POST /api/sweep", {"dry_run": True, "older_than_ms": 0}),
     (f"DELETE {BOX}", None),
 ]
@@ -71,7 +73,8 @@ class Spec:
     def call(self, route, body=None, query=""):
         """Makes the request, and holds its reply to the file."""
         method, pattern = route.split()
-        path = pattern.format(id="box", path="README").removeprefix("/api").lstrip("/")
+        box = "trashed" if pattern.endswith("recover") else "box"
+        path = pattern.format(id=box, path="README").removeprefix("/api").lstrip("/")
         reply = self.server(method, path + query, body, None)
         responses = self.operations[route]["responses"]
         key = "default" if reply.status >= 400 else str(reply.status)
@@ -98,7 +101,8 @@ def test_a_new_sandbox_takes_what_a_manifest_may_say(serve, installed):
     assert described - {"name", "ttl_ms"} == options
 
 
-def test_every_route_answers_as_the_file_says(serve):
+def test_every_route_answers_as_the_file_says(sbx, serve):
+    sbx.run("mkdir build; touch build/o", "--name", "trashed")
     spec, job = Spec(serve("--allow-apply", "--git", "private")), None
     for route, example in RELEASED:
         body = {"job_id": job} if example == {"job_id": "JOB"} else example

@@ -151,6 +151,17 @@ static int check_operands(const struct verb *verb, const struct strv *operands,
 	return 0;
 }
 
+/* In a verb that takes both, one flag means nothing without the other. */
+static const struct dependent_flag {
+	enum flag_id flag;
+	enum flag_id needs;
+	const char *purpose;
+} dependent_flags[] = {
+	{ FLAG_TTL, FLAG_KEEP, "a sandbox that stays" },
+	{ FLAG_NO_IGNORED, FLAG_APPLY, "a run that applies" },
+	{ FLAG_IGNORED, FLAG_PATCH, "a patch, since --apply takes ignored files anyway" },
+};
+
 static int check_flags(const struct verb *verb, const char *const *flags, struct sbx_error *err)
 {
 	const char *first = NULL;
@@ -163,8 +174,16 @@ static int check_flags(const struct verb *verb, const char *const *flags, struct
 					 first, flag_name(flag));
 		first = flag_name(flag);
 	}
-	if ((verb->flags & TAKES(KEEP)) && flags[FLAG_TTL] && !flags[FLAG_KEEP])
-		return error_set(err, -EINVAL, "--ttl is for a sandbox that stays; add --keep");
+	for (size_t i = 0; i < ARRAY_SIZE(dependent_flags); i++) {
+		const struct dependent_flag *row = &dependent_flags[i];
+
+		if ((verb->flags & FLAG_BIT(row->needs)) && flags[row->flag] && !flags[row->needs])
+			return error_set(err, -EINVAL, "--%s is for %s; add --%s",
+					 flag_name(row->flag), row->purpose, flag_name(row->needs));
+	}
+	if (flags[FLAG_RELATIVE] && flags[FLAG_JSON])
+		return error_set(err, -EINVAL,
+				 "paths in JSON count from the root; leave out --relative");
 	return 0;
 }
 

@@ -83,17 +83,32 @@ static void print_line(struct console *console, const char *text)
 	emit(line.failed ? PREFIX "out of memory\n" : line.data);
 }
 
-void console_note(struct console *console, const char *format, ...)
+static _printf_(2, 0) void print_formatted(struct console *console, const char *format,
+					   va_list arguments)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
+
+	buffer_vprintf(&text, format, arguments);
+	print_line(console, text.failed || !text.data ? "out of memory" : text.data);
+}
+
+void console_note(struct console *console, const char *format, ...)
+{
 	va_list arguments;
 
-	if (console->quiet)
-		return;
 	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
+	if (!console->quiet)
+		print_formatted(console, format, arguments);
 	va_end(arguments);
-	print_line(console, text.failed || !text.data ? "out of memory" : text.data);
+}
+
+void console_loss(struct console *console, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_formatted(console, format, arguments);
+	va_end(arguments);
 }
 
 void console_error(struct console *console, const struct sbx_error *err)
@@ -136,4 +151,26 @@ void console_attach(struct console *console, struct sbx *sbx)
 	sbx_set_notice(sbx, on_notice, console);
 	if (!console->quiet && terminal_takes_escapes(STDERR_FILENO))
 		sbx_set_progress(sbx, on_progress, console);
+}
+
+static void hold_notice(void *held, const char *line)
+{
+	strv_add(held, line);
+}
+
+void console_hold_notices(struct sbx *sbx, struct strv *held)
+{
+	sbx_set_notice(sbx, hold_notice, held);
+	sbx_set_progress(sbx, NULL, NULL);
+}
+
+int console_dispose(struct console *console, struct sbx_sandbox *sandbox, unsigned flags,
+		    struct sbx_error *err)
+{
+	bool quiet = console->quiet;
+
+	console->quiet = false;
+	int r = sbx_dispose(sandbox, flags, err);
+	console->quiet = quiet;
+	return r;
 }

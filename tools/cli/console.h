@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/strv.h"
 
 enum exit_status {
 	STATUS_FAILURE = 1,
@@ -18,7 +19,7 @@ enum exit_status {
 
 /* Starts zeroed. */
 struct console {
-	bool quiet; /* drop all but errors */
+	bool quiet; /* drop all but errors and warnings of loss */
 	_Atomic uint64_t next_progress_ms;
 	atomic_bool progress_shown;
 };
@@ -32,11 +33,18 @@ int console_reserve_stdio(void);
 
 /* Prints the library's notices; and its progress, if stderr is a terminal. */
 void console_attach(struct console *console, struct sbx *sbx);
+/* Adds the notices to @held instead, and shows no progress, until console_attach(). */
+void console_hold_notices(struct sbx *sbx, struct strv *held);
+/* sbx_dispose(). Its notice of what went to the trash is printed even with -q. */
+int console_dispose(struct console *console, struct sbx_sandbox *sandbox, unsigned flags,
+		    struct sbx_error *err);
 
 /* Takes the progress line off the screen. */
 void console_end_progress(struct console *console);
 
 _printf_(2, 3) void console_note(struct console *console, const char *format, ...);
+/* Says that something the user may want was left behind, even with -q. */
+_printf_(2, 3) void console_loss(struct console *console, const char *format, ...);
 void console_error(struct console *console, const struct sbx_error *err);
 
 /* A terminal that understands cursor and colour sequences. */

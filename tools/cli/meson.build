@@ -1,1 +1,1 @@
-cli_sources += files('arguments.c', 'console.c', 'signals.c', 'verbs.c')
+cli_sources += files('arguments.c', 'console.c', 'ignored.c', 'signals.c', 'verbs.c')

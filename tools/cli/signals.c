@@ -1,6 +1,7 @@
 /*
  * A thread waits for the blocked signals, and writes each one's number to a socket. So there is no
- * handler, and no library call is ever interrupted. signals_take_over() sends a byte the other way.
+ * handler, and no system call is ever interrupted. It also makes the signal pending again until it
+ * is taken, which is how an apply, in any thread, knows to roll back. Replies go the other way.
  */
 #include "tools/cli/signals.h"
 
@@ -14,6 +15,16 @@
 enum {
 	GRACE_MS = 2000,
 };
+
+enum watch_reply {
+	REPLY_TAKEN = 1 << 0,	    /* to each signal */
+	REPLY_TAKING_OVER = 1 << 1, /* once */
+};
+
+static void send_reply(int watch, enum watch_reply reply)
+{
+	(void)write_all(watch, &(uint8_t){ reply }, 1);
+}
 
 static sigset_t watched_signals(void)
 {
@@ -32,15 +43,22 @@ static void *report_signals(void *socket)
 {
 	const sigset_t signals = watched_signals();
 	int fd = *(int *)socket;
+	uint8_t replies = 0, reply;
 	int signo;
 
 	free(socket);
-	while (sigwait(&signals, &signo) == 0 && write_all(fd, &signo, sizeof(signo)) >= 0) {
-		struct pollfd take_over = { .fd = fd, .events = POLLIN };
+	while (sigwait(&signals, &signo) == 0 && kill(getpid(), signo) == 0 &&
+	       write_all(fd, &signo, sizeof(signo)) >= 0) {
+		for (replies &= REPLY_TAKING_OVER; replies != (REPLY_TAKEN | REPLY_TAKING_OVER);) {
+			struct pollfd watch = { .fd = fd, .events = POLLIN };
 
-		if (poll(&take_over, 1, GRACE_MS) == 0) {
-			pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-			(void)raise(signo);
+			if (!(replies & REPLY_TAKING_OVER) && poll(&watch, 1, GRACE_MS) == 0) {
+				pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+				(void)raise(signo);
+			}
+			if (read_full(fd, &reply, 1) != 1)
+				return NULL;
+			replies |= reply;
 		}
 	}
 	return NULL;
@@ -75,7 +93,7 @@ int signals_watch(struct sbx_error *err)
 
 void signals_take_over(int watch)
 {
-	(void)write_all(watch, "", 1);
+	send_reply(watch, REPLY_TAKING_OVER);
 }
 
 static int next_signal(int watch, int fd, int timeout_ms)
@@ -87,6 +105,12 @@ static int next_signal(int watch, int fd, int timeout_ms)
 		continue;
 	if (!fds[0].revents || read_full(watch, &signo, sizeof(signo)) != sizeof(signo))
 		return 0;
+
+	sigset_t pending;
+	sigemptyset(&pending);
+	sigaddset(&pending, signo);
+	sigwait(&pending, &signo);
+	send_reply(watch, REPLY_TAKEN);
 	return signo;
 }
 

@@ -6,7 +6,7 @@
 /*
  * Takes over TERM, INT, HUP and QUIT for the rest of the process, except those that were ignored
  * when it started. Call it before any other thread starts. Returns a descriptor, never to be
- * closed, that is readable while a signal waits.
+ * closed, that is readable while a signal waits. Until it is taken, the signal is also pending.
  *
  * Setting up can block on a lock or a pipe, and has no work to lose. So a signal still ends the
  * process if signals_take_over() has not been called within two seconds of it.

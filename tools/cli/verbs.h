@@ -10,12 +10,14 @@
 	X(KEEP, "keep", 0, NULL, "keep the sandbox until it is destroyed") \
 	X(APPLY, "apply", 0, NULL, "apply the changes if the command exits with 0") \
 	X(PATCH, "patch", 0, "FILE", "write the changes to FILE as a git patch") \
-	X(DISCARD, "discard", 0, NULL, "throw the changes away") \
+	X(DISCARD, "discard", 0, NULL, "throw the changes away for good") \
+	X(NO_IGNORED, "no-ignored", 0, NULL, "with --apply, take only what status lists") \
 	X(CLEAN, "clean", 0, NULL, "take only what status lists; all else is fresh") \
 	X(NAME, "name", 0, "NAME", "a name for the sandbox, usable in place of its id") \
 	X(TTL, "ttl", 0, "DUR", "let the sandbox expire this long after its last use") \
 	X(DETACH, "detach", 0, NULL, "start the command as a job, and print the job's id") \
 	X(NUL, "null", 'z', NULL, "end each entry with a NUL, and quote no path") \
+	X(RELATIVE, "relative", 0, NULL, "print paths from the current directory") \
 	X(STAT, "stat", 0, NULL, "count the changed lines of each file instead") \
 	X(DRY_RUN, "dry-run", 'n', NULL, "report what would happen, and change nothing") \
 	X(MARKERS, "markers", 0, NULL, "write conflict markers instead of refusing") \
@@ -23,6 +25,8 @@
 	X(IGNORED, "ignored", 0, NULL, "take in the files that git would ignore") \
 	X(BRANCH, "branch", 0, "BRANCH", "the name of the new branch") \
 	X(FOLLOW, "follow", 'f', NULL, "go on printing as more arrives") \
+	X(TRASH, "trash", 0, NULL, "list those in the trash instead") \
+	X(BASE, "base", 0, "DIR", "where the sandbox's base has moved to") \
 	X(PLUGIN, "plugin", 0, "NAME", "only those of this plugin") \
 	X(STATE, "state", 0, "running|stopped|orphaned", "only those in this state") \
 	X(REMOVE, "remove", 0, "NAME", "remove this home and all that it holds") \
@@ -35,7 +39,7 @@
 	X(ALLOW_APPLY, "allow-apply", 0, NULL, "let requests apply, undo and fetch") \
 	X(SANDBOX, "sandbox", 0, "ID", "work in this sandbox instead of a new one") \
 	X(JSON, "json", 0, NULL, "report as JSON") \
-	X(QUIET, "quiet", 'q', NULL, "write nothing but errors to stderr") \
+	X(QUIET, "quiet", 'q', NULL, "write only errors and losses to stderr") \
 	X(HELP, "help", 'h', NULL, "show the help of this verb")
 
 #define FLAG_ID(id, ...) FLAG_##id,

@@ -8,6 +8,9 @@ enum offer {
 	OFFER_CHOICES, /* the alternatives in "a|b|c" */
 	OFFER_FILES,
 	OFFER_DIRECTORIES,
+	OFFER_PATHSPECS,       /* files and a sandbox's changes, from the current directory */
+	OFFER_WORKSPACE_PATHS, /* the same, from the root of its base */
+	OFFER_TRASH,
 	OFFER_SANDBOXES,
 	OFFER_JOBS,
 	OFFER_VERBS,
@@ -21,7 +24,7 @@ static enum offer offer_for(const char *placeholder)
 		enum offer offer;
 	} offers[] = {
 		{ "FILE", OFFER_FILES },	{ "PATH", OFFER_FILES },
-		{ "PATH[:DEST]", OFFER_FILES }, { "PATHSPEC", OFFER_FILES },
+		{ "PATH[:DEST]", OFFER_FILES }, { "PATHSPEC", OFFER_PATHSPECS },
 		{ "GLOB", OFFER_FILES },	{ "DIR", OFFER_DIRECTORIES },
 		{ "ID", OFFER_SANDBOXES },	{ "JOB", OFFER_JOBS },
 		{ "VERB", OFFER_VERBS },
@@ -31,6 +34,13 @@ static enum offer offer_for(const char *placeholder)
 		if (streq(offers[i].placeholder, placeholder))
 			return offers[i].offer;
 	return strchr(placeholder, '|') ? OFFER_CHOICES : OFFER_NOTHING;
+}
+
+static enum offer offer_for_operand(const struct verb *verb, const struct operand *operand)
+{
+	if (streq(verb->name, "recover"))
+		return OFFER_TRASH;
+	return streq(operand->name, "PATH") ? OFFER_WORKSPACE_PATHS : offer_for(operand->name);
 }
 
 static enum offer offer_for_option(const struct verb_option *option)
@@ -57,10 +67,11 @@ void append_escaped(struct buffer *to, const char *text, const char *special)
 /* bash: the tables as the variables that the bash completion reads. */
 
 static const char *const bash_offer_names[OFFER_COUNT] = {
-	[OFFER_NOTHING] = "nothing",	 [OFFER_CHOICES] = "choices ",
-	[OFFER_FILES] = "files",	 [OFFER_DIRECTORIES] = "directories",
-	[OFFER_SANDBOXES] = "sandboxes", [OFFER_JOBS] = "jobs",
-	[OFFER_VERBS] = "verbs",
+	[OFFER_NOTHING] = "nothing",	   [OFFER_CHOICES] = "choices ",
+	[OFFER_FILES] = "files",	   [OFFER_DIRECTORIES] = "directories",
+	[OFFER_SANDBOXES] = "sandboxes",   [OFFER_JOBS] = "jobs",
+	[OFFER_VERBS] = "verbs",	   [OFFER_PATHSPECS] = "pathspecs",
+	[OFFER_WORKSPACE_PATHS] = "paths", [OFFER_TRASH] = "trash",
 };
 
 void bash_verb_names(struct buffer *to)
@@ -88,9 +99,10 @@ static void bash_append_verb(struct buffer *to, const struct verb *verb)
 	buffer_append_string(to, "\t\t)\n\t\toperands=(");
 	for (const struct operand *operand = verb->operands; operand->name; operand++) {
 		if (operand->repeats)
-			rest = bash_offer_names[offer_for(operand->name)];
+			rest = bash_offer_names[offer_for_operand(verb, operand)];
 		else
-			buffer_printf(to, "%s ", bash_offer_names[offer_for(operand->name)]);
+			buffer_printf(to, "%s ",
+				      bash_offer_names[offer_for_operand(verb, operand)]);
 	}
 	buffer_printf(to, "%s)\n\t\t;;\n", rest);
 }
@@ -110,7 +122,10 @@ static const char *const zsh_actions[OFFER_COUNT] = {
 	[OFFER_CHOICES] = "",
 	[OFFER_FILES] = "_files",
 	[OFFER_DIRECTORIES] = "_files -/",
-	[OFFER_SANDBOXES] = "_sbxctl_sandboxes",
+	[OFFER_PATHSPECS] = "_sbxctl_pathspecs",
+	[OFFER_WORKSPACE_PATHS] = "_sbxctl_paths",
+	[OFFER_TRASH] = "{_sbxctl_sandboxes --trash}",
+	[OFFER_SANDBOXES] = "{_sbxctl_sandboxes}",
 	[OFFER_JOBS] = "_sbxctl_jobs",
 	[OFFER_VERBS] = "_sbxctl_verbs",
 };
@@ -159,7 +174,7 @@ void zsh_verbs(struct buffer *to)
 			zsh_append_option(to, &option);
 		for (const struct operand *operand = verb->operands; operand->name; operand++)
 			buffer_printf(to, "\t\t\t\"%s:%s:%s\"\n", operand->repeats ? "*" : "",
-				      operand->name, zsh_actions[offer_for(operand->name)]);
+				      operand->name, zsh_actions[offer_for_operand(verb, operand)]);
 		buffer_printf(to, "\t\t)\n%s\t\t;;\n",
 			      verb->takes_command ? "\t\ttakes_command=1\n" : "");
 	}
@@ -172,6 +187,9 @@ static const char *const fish_candidates[OFFER_COUNT] = {
 	[OFFER_CHOICES] = "",
 	[OFFER_FILES] = "(__fish_complete_path (commandline -ct))",
 	[OFFER_DIRECTORIES] = "(__fish_complete_directories)",
+	[OFFER_PATHSPECS] = "(__sbxctl_pathspecs)",
+	[OFFER_WORKSPACE_PATHS] = "(__sbxctl_paths)",
+	[OFFER_TRASH] = "(__sbxctl_sandboxes --trash)",
 	[OFFER_SANDBOXES] = "(__sbxctl_sandboxes)",
 	[OFFER_JOBS] = "(__sbxctl_jobs)",
 	[OFFER_VERBS] = "(complete -C \"sbxctl \")",
@@ -217,7 +235,7 @@ void fish_verbs(struct buffer *to)
 		for (size_t i = 0; verb->operands[i].name; i++)
 			buffer_printf(to, "complete -c sbxctl -n '__sbxctl_at %s %s %zu' -a '%s'\n",
 				      verb->name, verb->operands[i].repeats ? "-ge" : "-eq", i,
-				      fish_candidates[offer_for(verb->operands[i].name)]);
+				      fish_candidates[offer_for_operand(verb, &verb->operands[i])]);
 		if (verb->takes_command)
 			buffer_printf(to,
 				      "complete -c sbxctl -n '__sbxctl_in_command %s' "

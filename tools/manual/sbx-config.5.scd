@@ -36,6 +36,10 @@ in snake case. An option that repeats is a list, and *env* is an object.
 	*max_bg_timeout_ms*, *max_output_bytes*, *inherit_env*, *allowed_env*,
 	*working_dir*, *max_concurrent_jobs* and *job_retention_secs*.
 
+*trash*
+	*keep* is how long the trash holds what is not work (7d). Past *size* (10G)
+	it drops ignored output, homes and /tmp, oldest first, and never work.
+
 *container_engine*
 	The start of the argument list that runs podman or docker.
 

@@ -11,7 +11,27 @@ _sbxctl_describe() {
 }
 
 _sbxctl_sandboxes() {
-	sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+	sbxctl list "$@" 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+}
+
+# Adds to `words` the changes of the sandbox `sandbox`, and the files below the directory $1 that
+# start with $2. Any other argument is for status.
+_sbxctl_add_paths() {
+	local path
+
+	compopt -o filenames 2>/dev/null
+	while IFS= read -rd '' path; do
+		words+=("${path#??}")
+	done < <(sbxctl status -z "${@:3}" -- "$sandbox" 2>/dev/null)
+	[[ $1 ]] || return 0
+	while IFS= read -r path; do
+		[[ -d $1/$path && ! -d $path ]] && path+=/ && compopt -o nospace 2>/dev/null
+		words+=("$path")
+	done < <(cd -- "$1" 2>/dev/null && compgen -f -- "$2")
+}
+
+_sbxctl_base() {
+	sbxctl inspect -- "$sandbox" 2>/dev/null | sed -n 's/^base: //p'
 }
 
 # Offers the words of the kind $1 that start with $2. No word is ever expanded.
@@ -25,6 +45,12 @@ _sbxctl_offer() {
 	directories) compopt -o dirnames 2>/dev/null ;;
 	command) mapfile -t words < <(compgen -c -- "$2") ;;
 	sandboxes) mapfile -t words < <(_sbxctl_sandboxes) ;;
+	trash) mapfile -t words < <(_sbxctl_sandboxes --trash) ;;
+	pathspecs)
+		compopt -o default 2>/dev/null
+		_sbxctl_add_paths . "$2" --relative
+		;;
+	paths) _sbxctl_add_paths "$(_sbxctl_base)" "$2" ;;
 	jobs) mapfile -t words < <(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
 	verbs)
 		words=(
@@ -41,6 +67,7 @@ _sbxctl() {
 	local -A options=()
 	local -a operands=()
 	local current=${COMP_WORDS[COMP_CWORD]} verb='' value='' option='' divided='' count=0 i word
+	local sandbox=''
 	COMPREPLY=()
 
 	for ((i = 1; i < COMP_CWORD; i++)); do
@@ -58,7 +85,7 @@ _sbxctl() {
 		elif [[ $word == -* && ! $divided ]]; then
 			value=${options[$word]-} option=$value
 		elif [[ $verb ]]; then
-			count=$((count + 1))
+			sandbox=${sandbox:-$word} count=$((count + 1))
 		else
 			verb=$word
 			_sbxctl_describe "$verb"

@@ -29,7 +29,24 @@ function __sbxctl_command
 end
 
 function __sbxctl_sandboxes
-    sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+    sbxctl list $argv 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'
+end
+
+# The changes of the sandbox that the first operand names. The arguments are for status.
+function __sbxctl_changes
+    sbxctl status -z $argv -- (__sbxctl_words)[2] 2>/dev/null | string split0 | string sub -s 3
+end
+
+function __sbxctl_pathspecs
+    __sbxctl_changes --relative
+    __fish_complete_path (commandline -ct)
+end
+
+function __sbxctl_paths
+    __sbxctl_changes
+    for base in (sbxctl inspect -- (__sbxctl_words)[2] 2>/dev/null | sed -n 's/^base: //p')
+        __fish_complete_path $base/(commandline -ct) | string replace -- $base/ ''
+    end
 end
 
 function __sbxctl_jobs

@@ -9,9 +9,27 @@ _sbxctl_verbs() {
 }
 
 _sbxctl_sandboxes() {
-	local -a found=($(sbxctl list 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'))
+	local -a found=($(sbxctl list "$@" 2>/dev/null | awk 'NR > 1 { print $1; if ($2 != "-") print $2 }'))
 	local expl
 	_wanted sandboxes expl sandbox compadd -a found
+}
+
+# The changes of the sandbox that the first operand names. The arguments are for status.
+_sbxctl_changes() {
+	local -a found=(${(0)"$(sbxctl status -z "$@" -- ${(Q)line[1]} 2>/dev/null)"})
+	local expl
+	_wanted changes expl change compadd -- ${found#??}
+}
+
+_sbxctl_pathspecs() {
+	_sbxctl_changes --relative
+	_files
+}
+
+_sbxctl_paths() {
+	local base=$(sbxctl inspect -- ${(Q)line[1]} 2>/dev/null | sed -n 's/^base: //p')
+	_sbxctl_changes
+	[[ -z $base ]] || _files -W base
 }
 
 _sbxctl_jobs() {

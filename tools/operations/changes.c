@@ -1,5 +1,6 @@
 /* The operations that show a sandbox's changes, drop them, or deliver them. */
 #include "common/text.h"
+#include "tools/cli/ignored.h"
 #include "tools/operations/operation.h"
 
 static unsigned change_flags(const json_t *arguments)
@@ -19,14 +20,17 @@ static int return_changes(struct call *call, struct sbx_error *err)
 	if (r < 0)
 		return r;
 	return call_return(call,
-			   json_pack("{s:o, s:I, s:o}", "changes", json_from_report(report),
-				     "ignored", ignored, "notices", json_text_list(&call->notices)),
+			   json_pack("{s:o, s:I, s:o, s:o}", "changes", json_from_report(report),
+				     "ignored", ignored, "ignored_paths",
+				     ignored_to_json(call->changes), "notices",
+				     json_text_list(&call->notices)),
 			   err);
 }
 
 static void changes_to_text(struct call *call, size_t limit, struct buffer *to)
 {
 	const struct sbx_changes *changes = call->changes;
+	_cleanup_free_ char *ignored = ignored_to_text(changes);
 	size_t count = sbx_changes_count(changes), shown = 0;
 
 	if (count == 0)
@@ -37,8 +41,8 @@ static void changes_to_text(struct call *call, size_t limit, struct buffer *to)
 		buffer_append_string(to, "\n");
 	}
 	if (sbx_changes_ignored(changes) > 0)
-		strv_addf(&call->notices, "Ignored files left out: %zu.",
-			  sbx_changes_ignored(changes));
+		strv_addf(&call->notices, "Ignored files left out: %zu. %s",
+			  sbx_changes_ignored(changes), ignored ? ignored : "");
 	if (shown < count)
 		strv_add(&call->notices, "There is more: narrow it with pathspec.");
 }
@@ -98,12 +102,27 @@ static int write_patch(void *userdata, const void *data, size_t size)
 static int diff(struct call *call, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv pathspecs = { 0 };
+	unsigned flags = change_flags(call->arguments);
 
 	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
-	if (r >= 0)
-		r = sbx_diff(call->sandbox, strv_items(&pathspecs), change_flags(call->arguments),
-			     write_patch, &call->sink, err);
-	return r < 0 ? r : call_return(call, json_pack("{s:i}", "left_out", r), err);
+	if (r < 0)
+		return r;
+
+	int left_out = sbx_diff(call->sandbox, strv_items(&pathspecs), flags, write_patch,
+				&call->sink, err);
+	if (left_out < 0)
+		return left_out;
+
+	/* A diff that gave no notice left nothing out. */
+	if (call->notices.count > 0)
+		r = sbx_status(call->sandbox, strv_items(&pathspecs), flags & SBX_CHANGE_IGNORED,
+			       &call->changes, err);
+	if (r < 0)
+		return r;
+	return call_return(call,
+			   json_pack("{s:i, s:o}", "left_out", left_out, "ignored_paths",
+				     call->changes ? ignored_to_json(call->changes) : json_array()),
+			   err);
 }
 
 static int fetch(struct call *call, struct sbx_error *err)
@@ -121,6 +140,7 @@ static int fetch(struct call *call, struct sbx_error *err)
 			 .help = "U: applied with conflict markers."), \
 		REQUIRED("path", TEXT))), \
 	REQUIRED("ignored", NUMBER, .help = "How many ignored files were left out."), \
+	REQUIRED("ignored_paths", TEXT_LIST, .help = "The first of their topmost paths."), \
 	REQUIRED("notices", TEXT_LIST, .help = "Warnings for a person.")))
 
 const struct operation change_operations[] = {

@@ -40,7 +40,7 @@ struct call {
 enum operation_output {
 	OUTPUT_NONE,
 	OUTPUT_FILE,	/* the bytes of a file, from the argument "offset"; there is no result */
-	OUTPUT_PATCH,	/* the result is {"left_out": how many changes the patch lacks} */
+	OUTPUT_PATCH,	/* the result has "left_out" and "ignored_paths", as diff --json */
 	OUTPUT_COMMAND, /* a command's stdout and stderr, which the result then lacks */
 };
 

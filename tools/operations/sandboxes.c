@@ -76,6 +76,20 @@ static int fork_sandbox(struct call *call, struct sbx_error *err)
 	return r < 0 ? r : return_id(call, copy, err);
 }
 
+static int list_trash(struct call *call, struct sbx_error *err)
+{
+	return sbx_list_trash(call->service->sbx, NULL, &call->report, err);
+}
+
+/* A client may not name a base, which would show it any directory of the host. */
+static int recover(struct call *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
+
+	int r = sbx_recover(call->service->sbx, call->ref, NULL, &sandbox, err);
+	return r < 0 ? r : return_id(call, sandbox, err);
+}
+
 static int inspect(struct call *call, struct sbx_error *err)
 {
 	return sbx_inspect(call->sandbox, &call->report, err);
@@ -132,9 +146,9 @@ static int sweep(struct call *call, struct sbx_error *err)
 /* clang-format off */
 #define STATES "running|stopped|orphaned"
 #define SANDBOX_ID AN_OBJECT(SCHEMA("SandboxId", REQUIRED("id", TEXT)))
-#define SANDBOX_FIELDS \
+#define SANDBOX_FIELDS(states) \
 	REQUIRED("id", TEXT), NULLABLE("name", TEXT), REQUIRED("plugin", TEXT), \
-	REQUIRED("state", TEXT, .choices = STATES), NULLABLE("base", TEXT), \
+	REQUIRED("state", TEXT, .choices = states), NULLABLE("base", TEXT), \
 	NULLABLE("owner_pid", NUMBER), REQUIRED("created_at_ms", NUMBER), \
 	NULLABLE("expires_at_ms", NUMBER), REQUIRED("bytes", NUMBER)
 #define SWEPT(key) REQUIRED(key, OBJECT_LIST, \
@@ -145,7 +159,8 @@ const struct operation sandbox_operations[] = {
 		.name = "listSandboxes", .verb = "list", .route = "GET /api/sandboxes",
 		.summary = "List the plugin's sandboxes",
 		.takes = SCHEMA(NULL, OPTIONAL("state", TEXT, .choices = STATES)),
-		.gives = { .type = FIELD_OBJECT_LIST, .schema = SCHEMA("Sandbox", SANDBOX_FIELDS) },
+		.gives = { .type = FIELD_OBJECT_LIST,
+			   .schema = SCHEMA("Sandbox", SANDBOX_FIELDS(STATES)) },
 		.run = list, .flags = OPERATION_READS_ONLY,
 	},
 	{
@@ -159,7 +174,7 @@ const struct operation sandbox_operations[] = {
 	},
 	{
 		.name = "inspect", .verb = "inspect", .route = "GET /api/sandboxes/{id}",
-		.gives = AN_OBJECT(SCHEMA("SandboxDetails", SANDBOX_FIELDS,
+		.gives = AN_OBJECT(SCHEMA("SandboxDetails", SANDBOX_FIELDS(STATES),
 			REQUIRED("policy", OBJECT), NULLABLE("changes", OBJECT))),
 		.run = inspect, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
@@ -197,12 +212,29 @@ const struct operation sandbox_operations[] = {
 		.run = stop, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
+		.name = "listTrash", .route = "GET /api/trash",
+		.summary = "List the plugin's sandboxes in the trash",
+		.gives = { .type = FIELD_OBJECT_LIST, .schema = SCHEMA("TrashedSandbox",
+			SANDBOX_FIELDS("trashed"), REQUIRED("trashed_at_ms", NUMBER),
+			REQUIRED("work", SWITCH),
+			REQUIRED("changes", TEXT_LIST, .help = "Their topmost paths."),
+			REQUIRED("ignored", TEXT_LIST, .help = "Its topmost paths.")) },
+		.run = list_trash, .flags = OPERATION_READS_ONLY,
+	},
+	{
+		.name = "recover", .route = "POST /api/sandboxes/{id}/recover",
+		.summary = "Bring a sandbox back from the trash, to stay until it is destroyed",
+		.gives = SANDBOX_ID,
+		.run = recover,
+	},
+	{
 		.name = "sweep", .verb = "sweep", .route = "POST /api/sweep",
 		.summary = "Remove the plugin's expired and orphaned sandboxes",
 		.takes = SCHEMA(NULL, OPTIONAL("dry_run", SWITCH), OPTIONAL("older_than_ms", NUMBER,
 			.help = "Also those without work that were unused this long.")),
 		.gives = AN_OBJECT(SCHEMA("Sweep", REQUIRED("dry_run", SWITCH), SWEPT("removed"),
-					  SWEPT("kept"), SWEPT("failed"))),
+					  SWEPT("trashed"), SWEPT("trimmed"), SWEPT("kept"),
+					  SWEPT("failed"))),
 		.run = sweep,
 	},
 	{ 0 },

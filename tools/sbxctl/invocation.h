@@ -14,6 +14,7 @@ struct invocation {
 	struct output out;	     /* stdout; main() flushes it, and reports a failure */
 	struct sbx *sbx;	     /* if the verb needs the state directory */
 	struct sbx_sandbox *sandbox; /* if its first operand is a sandbox */
+	struct strv pathspecs; /* if the other operands are those; from the workspace's root */
 };
 
 /* The value of a flag, "" for a switch, or NULL if it was not given. */
@@ -49,8 +50,7 @@ static inline const char *operand(const struct invocation *call, size_t index)
 	return strv_items(&call->arguments.operands)[index];
 }
 
-/* The operands after the sandbox. */
 static inline const char *const *pathspecs(const struct invocation *call)
 {
-	return strv_items(&call->arguments.operands) + 1;
+	return strv_items(&call->pathspecs);
 }

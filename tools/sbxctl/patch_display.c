@@ -206,11 +206,6 @@ static int on_patch(void *userdata, const void *data, size_t size)
 	return display->out.error;
 }
 
-static void defer_notice(void *userdata, const char *line)
-{
-	strv_add(userdata, line);
-}
-
 static int show(struct display *display, struct sbx_sandbox *sandbox, const char *const *paths,
 		unsigned flags, struct sbx_error *err)
 {
@@ -237,8 +232,7 @@ int patch_display(struct invocation *call, int fd, const char *const *paths, uns
 	};
 
 	output_open(&display.out, fd, "the terminal");
-	sbx_set_notice(call->sbx, defer_notice, &display.notices);
-	sbx_set_progress(call->sbx, NULL, NULL);
+	console_hold_notices(call->sbx, &display.notices);
 	int r = show(&display, call->sandbox, paths, flags, err);
 	console_attach(&call->console, call->sbx);
 

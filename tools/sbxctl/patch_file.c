@@ -79,7 +79,8 @@ static int make_empty(struct patch_file *file)
 	return file->fd < 0 ? file->fd : 0;
 }
 
-int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, struct sbx_error *err)
+int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, unsigned flags,
+		     struct sbx_error *err)
 {
 	_cleanup_output_ struct output out = { 0 };
 
@@ -88,7 +89,7 @@ int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, struc
 		return error_errno(err, r, "cannot write the patch to '%s'", file->path);
 
 	output_open(&out, file->fd, file->path);
-	int left_out = sbx_diff(sandbox, NULL, 0, output_untrusted, &out, err);
+	int left_out = sbx_diff(sandbox, NULL, flags, output_untrusted, &out, err);
 	r = output_flush(&out, NULL);
 	/* The sandbox is about to go, and this file will be the only copy of its work. */
 	if (r >= 0 && !file->stream && fsync(file->fd) < 0 && errno != EINVAL)

@@ -17,5 +17,6 @@ struct patch_file {
 /* Fails if @path cannot be written. It changes no file. "-" is standard output. */
 int patch_file_prepare(struct patch_file *file, const char *path, struct sbx_error *err);
 /* Returns, once the patch is on the disk, how many changes had to be left out of it. */
-int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, struct sbx_error *err);
+int patch_file_write(struct patch_file *file, struct sbx_sandbox *sandbox, unsigned flags,
+		     struct sbx_error *err);
 void patch_file_clear(struct patch_file *file);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "common/text.h"
+#include "tools/cli/ignored.h"
 
 const char *report_string(const json_t *object, const char *key)
 {
@@ -102,33 +103,56 @@ static const char *style_of(enum sbx_change_kind kind)
 	return kind == SBX_DELETED || kind == SBX_CONFLICTED ? STYLE_RED : STYLE_YELLOW;
 }
 
-void changes_print_entry(struct output *out, const struct sbx_changes *changes, size_t index)
+void changes_print_entry(struct output *out, enum sbx_change_kind kind, const char *path)
 {
-	enum sbx_change_kind kind = sbx_changes_kind(changes, index);
-
 	output_style(out, style_of(kind));
 	output_printf(out, "%c", kind);
 	output_style(out, STYLE_RESET);
 	output_write(out, "\t", 1);
-	output_quoted(out, sbx_changes_path(changes, index));
+	output_quoted(out, path);
 }
 
-static void print_lines(struct invocation *call, const struct sbx_changes *changes)
+/* @path as seen from @directory. Both count from the root, which is "". NULL without memory. */
+static char *path_from(const char *directory, const char *path)
 {
+	struct buffer text = { 0 };
+
+	while (*directory) {
+		size_t size = strcspn(directory, "/");
+
+		if (text.size == 0 && strncmp(path, directory, size) == 0 && path[size] == '/')
+			path += size + 1;
+		else
+			buffer_append_string(&text, "../");
+		directory += size + (directory[size] == '/');
+	}
+	buffer_append_string(&text, path);
+	return buffer_take(&text);
+}
+
+static int print_lines(struct invocation *call, const struct sbx_changes *changes)
+{
+	_cleanup_free_ char *here = has_flag(call, FLAG_RELATIVE) ? getcwd(NULL, 0) : NULL;
+	const char *below =
+		here ? text_after(here, sbx_sandbox_workspace_path(call->sandbox)) : NULL;
+	const char *directory = below && *below == '/' ? below + 1 : "";
 	struct output *out = &call->out;
 	bool nul = has_flag(call, FLAG_NUL);
 
 	for (size_t i = 0; i < sbx_changes_count(changes); i++) {
-		const char *path = sbx_changes_path(changes, i);
+		_cleanup_free_ char *path = path_from(directory, sbx_changes_path(changes, i));
 
+		if (!path)
+			return -ENOMEM;
 		if (nul && !out->terminal)
 			output_printf(out, "%c\t%s", sbx_changes_kind(changes, i), path);
 		else if (streq(call->verb->name, "restore"))
 			output_quoted(out, path);
 		else
-			changes_print_entry(out, changes, i);
+			changes_print_entry(out, sbx_changes_kind(changes, i), path);
 		output_printf(out, "%c", nul ? '\0' : '\n');
 	}
+	return 0;
 }
 
 int changes_print(struct invocation *call, const struct sbx_changes *changes, struct sbx_error *err)
@@ -142,13 +166,19 @@ int changes_print(struct invocation *call, const struct sbx_changes *changes, st
 		if (r < 0)
 			return r;
 		output_json(&call->out, json);
-	} else {
-		print_lines(call, changes);
+	} else if (print_lines(call, changes) < 0) {
+		return error_oom(err);
 	}
 
 	int r = output_flush(&call->out, err);
-	if (r >= 0 && ignored > 0)
-		console_note(&call->console, "left out %zu ignored file%s; --ignored takes %s in",
-			     ignored, plural(ignored), ignored == 1 ? "it" : "them");
-	return r;
+	if (r < 0 || ignored == 0)
+		return r;
+
+	_cleanup_free_ char *names = ignored_to_text(changes);
+	if (!names)
+		return error_oom(err);
+	console_note(&call->console, "left out %zu ignored file%s (%s); --ignored takes %s in",
+		     ignored, plural(ignored), *names ? names : "Python's caches",
+		     ignored == 1 ? "it" : "them");
+	return 0;
 }

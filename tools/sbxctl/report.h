@@ -33,7 +33,7 @@ struct time_text {
 struct time_text format_time(json_int_t epoch_ms);
 
 /* "M", a tab and the quoted path, without the end of the line. */
-void changes_print_entry(struct output *out, const struct sbx_changes *changes, size_t index);
+void changes_print_entry(struct output *out, enum sbx_change_kind kind, const char *path);
 
 /* The whole list on stdout, as --json or -z asks, and on stderr what was left out of it. */
 int changes_print(struct invocation *call, const struct sbx_changes *changes,

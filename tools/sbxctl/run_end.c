@@ -1,158 +1,54 @@
-/* The end of a `run`: the question about its work, and the answers. After any failure it stays. */
+/* The end of a `run`: delivering, keeping or removing its work. After any failure it stays. */
 #include "tools/sbxctl/run_end.h"
 
-#include <signal.h>
-#include <strings.h>
-#include <termios.h>
-
-#include "tools/cli/console.h"
-#include "tools/cli/signals.h"
+#include "tools/cli/ignored.h"
+#include "tools/sbxctl/question.h"
 #include "tools/sbxctl/report.h"
 
-enum {
-	MAX_LISTED = 20,
-	ANY_WORK = SBX_WORK_CHANGES | SBX_WORK_COMMITS,
+struct ending {
+	struct invocation *call;
+	enum delivery delivery;
+	bool asks_about_ignored;
+	struct strv warnings; /* those that came before the question */
 };
 
-enum answer {
-	ANSWER_NONE, /* a signal came, or the input ended */
-	ANSWER_APPLY,
-	ANSWER_FETCH,
-	ANSWER_KEEP,
-	ANSWER_DISCARD,
-	ANSWER_VIEW,
-};
-
-static const struct choice {
-	const char *word; /* or its first letter */
-	enum answer answer;
-	unsigned work; /* that it is offered for */
-} choices[] = {
-	{ "apply", ANSWER_APPLY, SBX_WORK_CHANGES }, { "fetch", ANSWER_FETCH, SBX_WORK_COMMITS },
-	{ "keep", ANSWER_KEEP, ANY_WORK },	     { "discard", ANSWER_DISCARD, ANY_WORK },
-	{ "view", ANSWER_VIEW, SBX_WORK_CHANGES },
-};
-
-static void question_list_work(struct invocation *call, unsigned work)
+static void ending_clear(struct ending *end)
 {
-	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
-	_cleanup_output_ struct output out;
-	const char *id = sbx_sandbox_id(call->sandbox);
-
-	output_open(&out, STDERR_FILENO, "the terminal");
-	/* The command may have left the text invisible. */
-	output_style(&out, STYLE_RESET);
-	if (work & SBX_WORK_CHANGES && sbx_status(call->sandbox, NULL, 0, &changes, NULL) >= 0) {
-		size_t count = sbx_changes_count(changes);
-
-		output_printf(&out, "sbxctl: %s changed %zu path%s:\n", id, count, plural(count));
-		for (size_t i = 0; i < count && i < MAX_LISTED; i++) {
-			output_printf(&out, "  ");
-			changes_print_entry(&out, changes, i);
-			output_printf(&out, "\n");
-		}
-		if (count > MAX_LISTED)
-			output_printf(&out, "  and %zu more\n", count - MAX_LISTED);
-	}
-	if (work & SBX_WORK_COMMITS)
-		output_printf(&out, "sbxctl: %s holds commits that were not fetched\n", id);
-	console_end_progress(&call->console);
-	output_flush(&out, NULL);
+	strv_clear(&end->warnings);
 }
 
-static int prompt(struct output *out, unsigned work)
+/* NULL if that cannot be found out. */
+static struct sbx_changes *list_changes(struct invocation *call)
 {
-	const char *separator = "sbxctl: ";
+	struct sbx_changes *changes;
 
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-		if (choices[i].work & work) {
-			output_printf(out, "%s%s", separator, choices[i].word);
-			separator = ", ";
-		}
-	}
-	separator = "? [";
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-		if (choices[i].work & work) {
-			output_printf(out, "%s%c", separator, choices[i].word[0]);
-			separator = "/";
-		}
-	}
-	output_printf(out, "] ");
-	return output_flush(out, NULL);
+	return sbx_status(call->sandbox, NULL, 0, &changes, NULL) < 0 ? NULL : changes;
 }
 
-/* False if a signal or the end of the input came first. */
-static bool read_line(int watch, struct buffer *line)
+static bool may_hold_ignored_output(struct invocation *call)
 {
-	char byte;
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = list_changes(call);
 
-	while (signals_wait(watch, STDIN_FILENO) == 0 && read(STDIN_FILENO, &byte, 1) == 1) {
-		if (byte == '\n' || byte == '\r')
-			return true;
-		if (buffer_append(line, &byte, 1) < 0)
-			break;
-	}
-	return false;
+	return !changes || sbx_changes_ignored_path(changes, 0);
 }
 
-static enum answer parse_answer(const struct buffer *line, unsigned work)
+static void print_new_notice(void *userdata, const char *line)
 {
-	for (size_t i = 0; line->size > 0 && i < ARRAY_SIZE(choices); i++) {
-		const char *word = choices[i].word;
+	struct ending *end = userdata;
 
-		if (choices[i].work & work &&
-		    (strcasecmp(line->data, word) == 0 ||
-		     (line->size == 1 && !strncasecmp(line->data, word, 1))))
-			return choices[i].answer;
-	}
-	return ANSWER_NONE;
+	if (!strv_contains(&end->warnings, line))
+		console_note(&end->call->console, "%s", line);
 }
 
-/* An earlier Ctrl-C was meant for the command or the pager. Any other signal is meant for us. */
-static bool was_asked_to_end(int watch)
+static int apply(struct ending *end, bool with_ignored, struct sbx_error *err)
 {
-	int signo;
-
-	while ((signo = signals_take(watch)) == SIGINT)
-		continue;
-	return signo != 0;
-}
-
-/*
- * Asks until it has an answer that fits @work.
- *
- * The command has just had the terminal. Keys meant for it may still be on their way, and it can
- * make a terminal type, by asking for a status report. So waiting input is dropped, no answer is
- * the default, and only a whole line that is exactly an answer counts.
- */
-static enum answer question_ask(unsigned work, int watch)
-{
-	_cleanup_output_ struct output out;
-	enum answer answer = ANSWER_NONE;
-
-	if (was_asked_to_end(watch))
-		return ANSWER_NONE;
-
-	output_open(&out, STDERR_FILENO, "the terminal");
-	while (answer == ANSWER_NONE) {
-		_cleanup_buffer_ struct buffer line = { 0 };
-
-		tcflush(STDIN_FILENO, TCIFLUSH);
-		if (prompt(&out, work) < 0 || !read_line(watch, &line)) {
-			output_printf(&out, "\n");
-			output_flush(&out, NULL);
-			break;
-		}
-		answer = parse_answer(&line, work);
-	}
-	return answer;
-}
-
-int run_end_apply(struct invocation *call, struct sbx_error *err)
-{
+	struct invocation *call = end->call;
 	_cleanup_(sbx_changes_freep) struct sbx_changes *applied = NULL;
 
-	int r = sbx_apply(call->sandbox, NULL, 0, &applied, err);
+	sbx_set_notice(call->sbx, print_new_notice, end);
+	int r = sbx_apply(call->sandbox, NULL, (with_ignored ? SBX_CHANGE_IGNORED : 0), &applied,
+			  err);
+	console_attach(&call->console, call->sbx);
 	if (r < 0)
 		return r;
 
@@ -162,12 +58,29 @@ int run_end_apply(struct invocation *call, struct sbx_error *err)
 			     "applied %zu change%s; to take %s back: sbxctl undo %s", count,
 			     plural(count), count == 1 ? "it" : "them",
 			     sbx_sandbox_id(call->sandbox));
-
-	size_t ignored = sbx_changes_ignored(applied);
-	if (ignored > 0)
-		console_note(&call->console, "left out %zu ignored file%s", ignored,
-			     plural(ignored));
+	end->asks_about_ignored = false;
 	return 0;
+}
+
+int run_end_apply(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(ending_clear) struct ending end = { .call = call };
+
+	return apply(&end, !has_flag(call, FLAG_NO_IGNORED), err);
+}
+
+/* A conflict is left for the answer "apply" to report. */
+static void print_warnings(struct ending *end, unsigned holds)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+	struct invocation *call = end->call;
+	unsigned ignored = holds & HOLDS_IGNORED_OUTPUT ? SBX_CHANGE_IGNORED : 0;
+
+	console_hold_notices(call->sbx, &end->warnings);
+	(void)sbx_apply(call->sandbox, NULL, SBX_APPLY_DRY_RUN | ignored, &changes, NULL);
+	console_attach(&call->console, call->sbx);
+	STRV_FOREACH(warning, &end->warnings)
+		console_note(&call->console, "%s", warning);
 }
 
 static int fetch(struct invocation *call, struct sbx_error *err)
@@ -193,13 +106,23 @@ static json_int_t expiry_of(struct sbx_sandbox *sandbox)
 	return report_integer(report, "expires_at_ms");
 }
 
+static void print_kept_output(struct invocation *call)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = list_changes(call);
+	_cleanup_free_ char *ignored = changes ? ignored_to_text(changes) : NULL;
+
+	if (ignored && *ignored)
+		console_note(&call->console, "  ignored output, which apply --ignored takes: %s",
+			     ignored);
+}
+
 static void print_kept(struct invocation *call, unsigned work)
 {
 	static const char *const contents[] = {
 		"",
 		[SBX_WORK_CHANGES] = ", with unapplied changes,",
-		[SBX_WORK_COMMITS] = ", with unfetched commits,",
-		[SBX_WORK_CHANGES | SBX_WORK_COMMITS] = ", with unapplied changes and commits,",
+		[SBX_WORK_COMMITS] = ", with unfetched commits, stashes or staged files,",
+		[SBX_WORK_CHANGES | SBX_WORK_COMMITS] = ", with unapplied changes and work in git,",
 	};
 	struct console *console = &call->console;
 	const char *id = sbx_sandbox_id(call->sandbox);
@@ -210,6 +133,8 @@ static void print_kept(struct invocation *call, unsigned work)
 	json_int_t deadline = expiry_of(call->sandbox);
 	console_note(console, "kept %s%s until %s", id, contents[work % ARRAY_SIZE(contents)],
 		     deadline ? format_time(deadline).text : "it is destroyed");
+	if (!(work & HOLDS_IGNORED_OUTPUT))
+		print_kept_output(call);
 	if (work & SBX_WORK_CHANGES) {
 		console_note(console, "  to review:  sbxctl diff %s", id);
 		console_note(console, "  to apply:   sbxctl apply %s", id);
@@ -221,7 +146,7 @@ static void print_kept(struct invocation *call, unsigned work)
 
 static int dispose(struct invocation *call, unsigned flags, unsigned work, struct sbx_error *err)
 {
-	int r = sbx_dispose(call->sandbox, flags, err);
+	int r = console_dispose(&call->console, call->sandbox, flags, err);
 	if (r > 0)
 		print_kept(call, work);
 	return r;
@@ -234,55 +159,81 @@ int run_end_keep(struct invocation *call, struct sbx_error *err)
 	return dispose(call, SBX_DISPOSE_KEEP, work > 0 ? (unsigned)work : 0, err);
 }
 
-static int work_left(struct invocation *call, unsigned delivered, struct sbx_error *err)
+/* What is still to be decided, as question.h has it. */
+static int undecided(struct ending *end, struct sbx_error *err)
 {
-	int work = sbx_has_work(call->sandbox, err);
+	int holds = sbx_has_work(end->call->sandbox, err);
+	if (holds < 0)
+		return holds;
 
-	return work < 0 ? work : (int)((unsigned)work & ~delivered);
+	if (end->delivery == DELIVERY_PATCH)
+		holds &= ~SBX_WORK_CHANGES;
+	if (end->asks_about_ignored && may_hold_ignored_output(end->call))
+		holds |= HOLDS_IGNORED_OUTPUT;
+	return holds;
 }
 
 /* After a failure the question is asked again. */
-static void act_on_answer(struct invocation *call, enum answer answer)
+static void act_on_answer(struct ending *end, enum answer answer, unsigned holds)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	struct invocation *call = end->call;
 	int r;
 
-	if (answer == ANSWER_APPLY)
-		r = run_end_apply(call, &err);
+	if (answer == ANSWER_APPLY || answer == ANSWER_CHANGES)
+		r = apply(end, answer == ANSWER_APPLY && (holds & HOLDS_IGNORED_OUTPUT), &err);
 	else if (answer == ANSWER_FETCH)
 		r = fetch(call, &err);
 	else
-		r = patch_display(call, STDERR_FILENO, NULL, 0, &err);
+		r = patch_display(call, STDERR_FILENO, NULL,
+				  holds & SBX_WORK_CHANGES ? 0 : SBX_CHANGE_IGNORED, &err);
 	if (r < 0)
 		console_error(&call->console, &err);
 }
 
-int run_end_keep_or_remove(struct invocation *call, unsigned delivered, int watch,
+/* For a sandbox about which nobody decided. */
+static unsigned default_disposal(const struct ending *end, unsigned holds)
+{
+	if (holds || end->delivery != DELIVERY_PATCH)
+		return SBX_DISPOSE_SPARE_WORK;
+	if (has_flag(end->call, FLAG_IGNORED) || !may_hold_ignored_output(end->call))
+		return 0;
+	return SBX_DISPOSE_TRASH;
+}
+
+int run_end_keep_or_remove(struct invocation *call, enum delivery delivery, int watch,
 			   struct sbx_error *err)
 {
-	int work = work_left(call, delivered, err);
-	bool ask = work > 0 && watch >= 0 && terminal_is_foreground(STDIN_FILENO) &&
-		   isatty(STDERR_FILENO);
+	bool can_ask = watch >= 0 && terminal_is_foreground(STDIN_FILENO) && isatty(STDERR_FILENO);
+	_cleanup_(ending_clear) struct ending end = {
+		.call = call,
+		.delivery = delivery,
+		.asks_about_ignored =
+			can_ask && delivery == DELIVERY_NONE && !has_flag(call, FLAG_NO_IGNORED),
+	};
 
-	if (ask)
-		question_list_work(call, (unsigned)work);
-	while (ask && work > 0) {
+	int holds = undecided(&end, err);
+	if (can_ask && holds > 0)
+		question_introduce(call, (unsigned)holds);
+	if (can_ask && holds > 0 && (holds & HOLDS_FILES))
+		print_warnings(&end, (unsigned)holds);
+	while (can_ask && holds > 0) {
 		console_end_progress(&call->console);
 
-		enum answer answer = question_ask((unsigned)work, watch);
+		enum answer answer = question_ask((unsigned)holds, watch);
 		if (answer == ANSWER_NONE)
 			break;
 		if (answer == ANSWER_KEEP)
-			return dispose(call, SBX_DISPOSE_KEEP, (unsigned)work, err);
+			return dispose(call, SBX_DISPOSE_KEEP, (unsigned)holds, err);
 		if (answer == ANSWER_DISCARD)
-			return dispose(call, 0, 0, err);
-		act_on_answer(call, answer);
-		work = work_left(call, delivered, err);
+			return dispose(call, SBX_DISPOSE_TRASH, 0, err);
+		act_on_answer(&end, answer, (unsigned)holds);
+		holds = undecided(&end, err);
 	}
 
-	if (work >= 0)
-		return dispose(call, work ? SBX_DISPOSE_SPARE_WORK : 0, (unsigned)work, err);
+	if (holds >= 0)
+		return dispose(call, default_disposal(&end, (unsigned)holds), (unsigned)holds, err);
 	dispose(call, SBX_DISPOSE_SPARE_WORK, 0, NULL);
-	return error_prefix(err, work, "cannot tell whether %s holds work",
+	return error_prefix(err, holds, "cannot tell whether %s holds work",
 			    sbx_sandbox_id(call->sandbox));
 }

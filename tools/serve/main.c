@@ -162,7 +162,16 @@ static int end_events(struct api_call *api, bool failed, struct sbx_error *err)
 static int end_patch(struct reply *reply, const json_t *result, struct sbx_error *err)
 {
 	uint64_t left_out = field_number(result, "left_out");
+	const json_t *paths = json_object_get(result, "ignored_paths");
+	_cleanup_buffer_ struct buffer ignored = { 0 };
 
+	for (size_t i = 0; i < json_array_size(paths); i++) {
+		buffer_append_string(&ignored, i > 0 ? "," : "");
+		uri_append_path(&ignored, json_string_value(json_array_get(paths, i)));
+	}
+	if (ignored.failed ||
+	    (ignored.size > 0 && strv_add_all(&reply->headers, HEADER_IGNORED, ignored.data) < 0))
+		return error_oom(err);
 	if (left_out > 0 && (strv_add(&reply->headers, HEADER_LEFT_OUT) < 0 ||
 			     strv_addf(&reply->headers, "%" PRIu64, left_out) < 0))
 		return error_oom(err);

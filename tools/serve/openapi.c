@@ -92,6 +92,18 @@ static json_t *describe_body(const struct operation *operation, json_t *argument
 			 MEDIA_JSON, "schema", schema);
 }
 
+static json_t *describe_patch_headers(void)
+{
+	return json_pack(
+		"{s:{s:s, s:{s:s}}, s:{s:s, s:{s:s}}}", HEADER_LEFT_OUT, "description",
+		"How many changes the patch lacks, if any: removed files that the host has "
+		"since edited.",
+		"schema", "type", "integer", HEADER_IGNORED, "description",
+		"The first topmost paths of the ignored output that it lacks, if any: "
+		"percent-encoded, between commas.",
+		"schema", "type", "string");
+}
+
 static json_t *describe_success(const struct operation *operation, json_t *schemas)
 {
 	const char *media_type = route_media_type(operation);
@@ -101,12 +113,9 @@ static json_t *describe_success(const struct operation *operation, json_t *schem
 	case OUTPUT_FILE:
 		return json_pack("{s:s, s:{s:{}}}", "description", help, "content", media_type);
 	case OUTPUT_PATCH:
-		return json_pack("{s:s, s:{s:{s:{s:s}}}, s:{s:{s:s, s:{s:s}}}}", "description",
-				 help, "content", media_type, "schema", "type", "string", "headers",
-				 HEADER_LEFT_OUT, "description",
-				 "How many changes the patch lacks, if any: removed files that the "
-				 "host has since edited.",
-				 "schema", "type", "integer");
+		return json_pack("{s:s, s:{s:{s:{s:s}}}, s:o}", "description", help, "content",
+				 media_type, "schema", "type", "string", "headers",
+				 describe_patch_headers());
 	case OUTPUT_COMMAND:
 		return json_pack("{s:s, s:{s:{s:{s:s}}}}", "description",
 				 "Events stdout and stderr, whose data is {\"text\": ...}. Last "

@@ -21,7 +21,7 @@ static const struct {
 	{ HTTP_STATUS_TOO_LARGE, "too_large", { E2BIG, EFBIG } },
 	{ HTTP_STATUS_TOO_MANY, "too_many", { EAGAIN } },
 	{ HTTP_STATUS_INTERNAL, "internal", { 0 } },
-	{ HTTP_STATUS_UNAVAILABLE, "unavailable", { ECANCELED, EMFILE, ENFILE } },
+	{ HTTP_STATUS_UNAVAILABLE, "unavailable", { ECANCELED, EINTR, EMFILE, ENFILE } },
 	{ HTTP_STATUS_NO_SPACE, "no_space", { ENOSPC, EDQUOT } },
 };
 

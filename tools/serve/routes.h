@@ -6,6 +6,8 @@
 
 /* How many changes a patch lacks. */
 #define HEADER_LEFT_OUT "Sbx-Left-Out"
+/* The ignored output that it lacks: topmost paths, percent-encoded, between commas. */
+#define HEADER_IGNORED "Sbx-Ignored"
 
 /* The operations that describe the server, and then those of the table. NULL past the last one. */
 const struct operation *route_at(size_t index);

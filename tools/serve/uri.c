@@ -1,6 +1,7 @@
 /* A path is matched before it is decoded, so an encoded slash never makes another route. */
 #include "tools/serve/uri.h"
 
+#include <ctype.h>
 #include <microhttpd.h>
 
 #include "common/text.h"
@@ -48,6 +49,12 @@ int uri_decode(const char *text, size_t size, bool plus_is_space, char **ret, st
 		return error_set(err, -EINVAL, "the URL holds %%00, which no name can");
 	*ret = TAKE_PTR(decoded);
 	return 0;
+}
+
+void uri_append_path(struct buffer *to, const char *text)
+{
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		buffer_printf(to, isalnum(*at) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
 }
 
 static enum field_type type_of(const struct field *fields, const char *name)

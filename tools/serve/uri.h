@@ -17,6 +17,9 @@ bool uri_match(const char *pattern, const char *path, struct uri_captures *ret);
 int uri_decode(const char *text, size_t size, bool plus_is_space, char **ret,
 	       struct sbx_error *err);
 
+/* Appends @text, percent-encoded but for its slashes. */
+void uri_append_path(struct buffer *to, const char *text);
+
 /*
  * The query as the object that a JSON body would give: a list's name repeats, and a switch is its
  * name alone, or true, false, 1 or 0. What does not fit is left as text for fields_check().

@@ -141,10 +141,12 @@ static int dispose_served(struct service *service, struct sbx_error *err)
 		return 0;
 
 	const char *id = sbx_sandbox_id(service->served->sandbox);
-	int r = sbx_dispose(service->served->sandbox, SBX_DISPOSE_SPARE_WORK, err);
+	int r = console_dispose(service->console, service->served->sandbox, SBX_DISPOSE_SPARE_WORK,
+				err);
 	if (r > 0)
 		console_note(service->console,
-			     "kept %s for a day, since it holds work; next: sbxctl diff %s, "
+			     "kept %s for a day, and then in the trash, since it holds work; "
+			     "next: sbxctl diff %s, "
 			     "then sbxctl apply or destroy",
 			     id, id);
 	return r == -ENOENT ? 0 : r;

@@ -1,5 +1,6 @@
 /* The verbs that show a sandbox's changes, deliver them or drop them. */
 #include "common/text.h"
+#include "tools/cli/ignored.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
@@ -19,16 +20,24 @@ static int collect_patch(void *buffer, const void *data, size_t size)
 
 static int print_diff_as_json(struct invocation *call, unsigned flags, struct sbx_error *err)
 {
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 	_cleanup_buffer_ struct buffer patch = { 0 };
 
 	int left_out = sbx_diff(call->sandbox, pathspecs(call), flags, collect_patch, &patch, err);
 	if (left_out < 0)
 		return left_out;
 
+	int r = sbx_status(call->sandbox, pathspecs(call), flags & SBX_CHANGE_IGNORED, &changes,
+			   err);
+	if (r < 0)
+		return r;
+
 	const char *text = patch.data ? patch.data : "";
 	_cleanup_json_ json_t *report =
-		json_pack("{s:o, s:b, s:i}", "patch", json_text_sized(text, patch.size), "exact",
-			  utf8_is_valid(text, patch.size), "left_out", left_out);
+		json_pack("{s:o, s:b, s:i, s:o}", "patch", json_text_sized(text, patch.size),
+			  "exact", utf8_is_valid(text, patch.size), "left_out", left_out,
+			  "ignored_paths", ignored_to_json(changes));
+	buffer_clear(&patch);
 	return report_value(call, report, err);
 }
 
@@ -45,6 +54,11 @@ static int verb_diff(struct invocation *call, struct sbx_error *err)
 	else
 		r = sbx_diff(call->sandbox, pathspecs(call), flags, output_untrusted, &call->out,
 			     err);
+	/* The notices that name them were dropped. */
+	if (r > 0 && call->console.quiet)
+		console_loss(&call->console,
+			     "the patch lacks %d change%s; without -q, diff says why", r,
+			     plural((size_t)r));
 	return r < 0 ? r : 0;
 }
 
@@ -109,7 +123,7 @@ const struct verb change_verbs[] = {
 			"Each line is A (added), M (modified), D (deleted) or T (another type), a "
 			"tab and the path. Edits made on the host are never listed.",
 		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(NUL) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(NUL) | TAKES(RELATIVE) | TAKES(IGNORED) | TAKES(JSON),
 		.exclusive = TAKES(NUL) | TAKES(JSON),
 		.run = verb_status, .needs = NEEDS_SANDBOX,
 	},
@@ -138,8 +152,9 @@ const struct verb change_verbs[] = {
 		.name = "undo",
 		.summary = "take the last apply back",
 		.description =
-			"It works for a day, even after the sandbox is gone, and refuses to "
-			"overwrite later edits.",
+			"Each further undo takes back the apply before. It works for a day, and "
+			"refuses to overwrite later edits. If the sandbox is gone, what it takes "
+			"back goes to the trash.",
 		.operands = { ONE("ID") },
 		.flags = TAKES(JSON),
 		.run = verb_undo, .needs = NEEDS_STATE,

@@ -16,7 +16,7 @@ struct run {
 	struct patch_file patch;
 	bool started;
 	bool asked_to_end;
-	unsigned delivered; /* of enum sbx_work */
+	enum delivery delivery;
 };
 
 /* A base that cannot be applied to is better found out before the command than after it. */
@@ -49,33 +49,53 @@ static int run_command(struct run *run, struct sbx_error *err)
 	return foreground_finish(call, child, run->watch, &run->asked_to_end, err);
 }
 
+static int write_patch(struct run *run, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv notices = { 0 };
+	struct invocation *call = run->call;
+
+	console_hold_notices(call->sbx, &notices);
+	int left_out = patch_file_write(&run->patch, call->sandbox,
+					flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), err);
+	console_attach(&call->console, call->sbx);
+
+	/* A whole patch has only a notice of ignored output, which the sandbox's end names. */
+	if (left_out == 0)
+		run->delivery = DELIVERY_PATCH;
+	else
+		STRV_FOREACH(notice, &notices)
+			console_loss(&call->console, "%s", notice);
+	return left_out;
+}
+
 static int deliver(struct run *run, int status, struct sbx_error *err)
 {
 	struct invocation *call = run->call;
 
-	if (has_flag(call, FLAG_PATCH)) {
-		int left_out = patch_file_write(&run->patch, call->sandbox, err);
-		if (left_out == 0)
-			run->delivered = SBX_WORK_CHANGES;
-		return left_out;
-	}
+	if (has_flag(call, FLAG_PATCH))
+		return write_patch(run, err);
 	if (!has_flag(call, FLAG_APPLY))
 		return 0;
-	if (status == 0)
-		return run_end_apply(call, err);
-	console_note(&call->console, "applied nothing, because the command failed");
-	return 0;
+	if (status != 0) {
+		console_note(&call->console, "applied nothing, because the command failed");
+		return 0;
+	}
+
+	int r = run_end_apply(call, err);
+	if (r >= 0)
+		run->delivery = DELIVERY_APPLY;
+	return r;
 }
 
 static int end_sandbox(struct run *run, struct sbx_error *err)
 {
 	struct invocation *call = run->call;
 
-	if (!run->started)
+	if (!run->started || has_flag(call, FLAG_DISCARD))
 		return sbx_dispose(call->sandbox, 0, err);
 	if (has_flag(call, FLAG_KEEP))
 		return run_end_keep(call, err);
-	return run_end_keep_or_remove(call, run->delivered, run->asked_to_end ? -1 : run->watch,
+	return run_end_keep_or_remove(call, run->delivery, run->asked_to_end ? -1 : run->watch,
 				      err);
 }
 
@@ -95,6 +115,12 @@ static int run_in_new_sandbox(struct run *run, struct sbx_error *err)
 	if (status < 0 || (run->started && deliver(run, status, &failure) < 0)) {
 		console_error(&call->console, &failure);
 		status = STATUS_REFUSED;
+	}
+	if (failure.code == -EINTR) {
+		int signo = signals_take(run->watch);
+
+		status = signo ? signal_status(signo) : status;
+		run->asked_to_end = true;
 	}
 	r = end_sandbox(run, err);
 	return r < 0 ? r : status;
@@ -157,10 +183,12 @@ const struct verb command_verbs[] = {
 			"The sandbox is removed when the command ends, unless it holds work: "
 			"unapplied changes or unfetched commits. Then run asks what to do if it is "
 			"on a terminal, and otherwise keeps the sandbox for a day. --keep, "
-			"--apply, --patch and --discard answer in advance; give at most one. What "
-			"--apply or --patch did not deliver is still work.",
-		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) | TAKES(NAME) |
-			 TAKES(TTL) | TAKES(JSON),
+			"--apply, --patch and --discard answer in advance; give at most one. "
+			"--apply also takes ignored output, and --patch does with --ignored. "
+			"Ignored output that is left goes to the trash, from which recover brings "
+			"it back.",
+		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) |
+			 TAKES(NO_IGNORED) | TAKES(IGNORED) | TAKES(NAME) | TAKES(TTL) | TAKES(JSON),
 		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),
 		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
 		.takes_command = true,

@@ -15,7 +15,7 @@ static const struct {
 	const char *meaning;
 } terms[] = {
 	{ "ID", "a sandbox's id, a unique prefix of it, or its name" },
-	{ "PATHSPEC", "git's, :(glob) and :(exclude) included, from the workspace's root" },
+	{ "PATHSPEC", "git's, :(glob) and :(exclude) included, from the current directory" },
 	{ "GLOB", "in gitignore syntax" },
 	{ "DUR", "30 (seconds), 500ms, 30s, 5m, 2h or 7d" },
 	{ "SIZE", "4096 (bytes), 64K, 512M or 2G" },

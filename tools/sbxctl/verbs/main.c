@@ -23,6 +23,27 @@ static int report_failure(struct invocation *call, const struct sbx_error *err,
 	return failure_status(call, status);
 }
 
+static int resolve_pathspecs(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_free_ char **resolved = NULL;
+
+	if (call->arguments.operands.count < 2 || !streq(call->verb->operands[1].name, "PATHSPEC"))
+		return 0;
+
+	_cleanup_free_ char *here = getcwd(NULL, 0);
+	if (!here)
+		return error_errno(err, negative_errno(),
+				   "cannot find the current directory, from which pathspecs count");
+
+	int r = sbx_pathspecs_resolve(call->sandbox, here,
+				      strv_items(&call->arguments.operands) + 1, &resolved, err);
+	if (r < 0)
+		return r;
+	for (char **pathspec = resolved; *pathspec; pathspec++)
+		strv_add_owned(&call->pathspecs, *pathspec);
+	return call->pathspecs.failed ? error_oom(err) : 0;
+}
+
 static int run_verb(struct invocation *call, struct sbx_error *err)
 {
 	if (call->verb->needs != NEEDS_NOTHING) {
@@ -33,6 +54,8 @@ static int run_verb(struct invocation *call, struct sbx_error *err)
 	}
 	if (call->verb->needs == NEEDS_SANDBOX) {
 		int r = sbx_find(call->sbx, operand(call, 0), &call->sandbox, err);
+		if (r >= 0)
+			r = resolve_pathspecs(call, err);
 		if (r < 0)
 			return r;
 	}
@@ -92,6 +115,7 @@ int main(int argc, char **argv)
 	output_clear(&call.out);
 	sbx_sandbox_close(call.sandbox);
 	sbx_close(call.sbx);
+	strv_clear(&call.pathspecs);
 	arguments_clear(&call.arguments);
 	return status;
 }

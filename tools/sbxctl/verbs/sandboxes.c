@@ -4,6 +4,25 @@
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
+static int list_trash(struct invocation *call, struct sbx_error *err)
+{
+	static const struct column columns[] = {
+		{ "ID", "id" },
+		{ "NAME", "name" },
+		{ "TRASHED", "trashed_at_ms" },
+		{ "EXPIRES", "expires_at_ms" },
+		{ "SIZE", "bytes" },
+		{ "BASE", "base" },
+		{ "CHANGES", "changes" },
+		{ "IGNORED", "ignored" },
+		{ 0 },
+	};
+	char *json = NULL;
+
+	int r = sbx_list_trash(call->sbx, flag_value(call, FLAG_PLUGIN), &json, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
+}
+
 static int verb_list(struct invocation *call, struct sbx_error *err)
 {
 	static const struct column columns[] = {
@@ -17,6 +36,9 @@ static int verb_list(struct invocation *call, struct sbx_error *err)
 		{ 0 },
 	};
 	char *json = NULL;
+
+	if (has_flag(call, FLAG_TRASH))
+		return list_trash(call, err);
 
 	int r = sbx_list(call->sbx, flag_value(call, FLAG_PLUGIN), flag_value(call, FLAG_STATE),
 			 &json, err);
@@ -146,6 +168,14 @@ static int verb_destroy(struct invocation *call, struct sbx_error *err)
 	return r < 0 ? r : status;
 }
 
+static int verb_recover(struct invocation *call, struct sbx_error *err)
+{
+	int r = sbx_recover(call->sbx, operand(call, 0), flag_value(call, FLAG_BASE),
+			    &call->sandbox, err);
+
+	return r < 0 ? r : report_id(call, "id", sbx_sandbox_id(call->sandbox), err);
+}
+
 static void print_group(struct output *out, const char *outcome, const json_t *sandboxes)
 {
 	const json_t *sandbox;
@@ -172,8 +202,13 @@ static void print_count(struct output *out, const char *outcome, json_int_t coun
 
 static int print_sweep(struct invocation *call, json_t *report)
 {
-	const char *removed = has_flag(call, FLAG_DRY_RUN) ? "would remove" : "removed";
+	bool dry_run = has_flag(call, FLAG_DRY_RUN);
+	const char *removed = dry_run ? "would remove" : "removed";
 
+	print_group(&call->out, dry_run ? "would trash" : "trashed",
+		    json_object_get(report, "trashed"));
+	print_group(&call->out, dry_run ? "would trim" : "trimmed",
+		    json_object_get(report, "trimmed"));
 	print_group(&call->out, removed, json_object_get(report, "removed"));
 	print_count(&call->out, removed, report_integer(report, "jobs"), "finished job");
 	print_count(&call->out, removed, report_integer(report, "undo_records"), "undo record");
@@ -209,7 +244,8 @@ const struct verb sandbox_verbs[] = {
 		.name = "list",
 		.summary = "list the sandboxes",
 		.description = "An orphaned sandbox is one whose owner died without removing it.",
-		.flags = TAKES(PLUGIN) | TAKES(STATE) | TAKES(JSON),
+		.flags = TAKES(TRASH) | TAKES(PLUGIN) | TAKES(STATE) | TAKES(JSON),
+		.exclusive = TAKES(TRASH) | TAKES(STATE),
 		.run = verb_list, .needs = NEEDS_STATE,
 	},
 	{
@@ -247,17 +283,30 @@ const struct verb sandbox_verbs[] = {
 	{
 		.name = "destroy",
 		.summary = "remove sandboxes, with any work in them",
-		.description = "A sandbox that is already gone is no failure.",
+		.description =
+			"They go for good, also from the trash. A sandbox that is already gone is "
+			"no failure.",
 		.operands = { AT_LEAST_ONE("ID") },
 		.flags = TAKES(JSON),
 		.run = verb_destroy, .needs = NEEDS_STATE,
 	},
 	{
+		.name = "recover",
+		.summary = "bring a sandbox back from the trash, and print its id",
+		.description =
+			"It then stays until it is destroyed. With --base, a sandbox in or out of "
+			"the trash follows a project that has moved.",
+		.operands = { ONE("ID") },
+		.flags = TAKES(BASE) | TAKES(JSON),
+		.run = verb_recover, .needs = NEEDS_STATE,
+	},
+	{
 		.name = "sweep",
 		.summary = "remove expired and orphaned sandboxes",
 		.description =
-			"An orphan with work in it is spared for a day. A sandbox in which a "
-			"command is running is never swept.",
+			"An orphan with work in it is spared for a day, and then goes to the "
+			"trash. --force also empties the trash. A sandbox in which a command is "
+			"running is never swept.",
 		.flags = TAKES(DRY_RUN) | TAKES(OLDER_THAN) | TAKES(FORCE) | TAKES(JSON),
 		.run = verb_sweep, .needs = NEEDS_STATE,
 	},
