@@ -117,6 +117,25 @@ def crash_removal(sbx: Sbx, chance: random.Random) -> bytes:
     return said if sbx.ids() else b""
 
 
+def crash_trash(sbx: Sbx, chance: random.Random) -> bytes:
+    """Kills the sweep that moves work to the trash or trims it there, and then its recovery."""
+    script = WRITER.replace("2000", "10") + "mkdir build; seq 9 > build/o"
+    said = sbx.run(script, "--name", NAME).stdout
+    (description,) = sbx.state.glob("sandboxes/*/sandbox.json")
+    os.utime(description, (0, 0))
+    sbx.config({"trash": {"keep": "1ms"}})
+    for verb in [["sweep"], ["sweep"], ["recover", NAME]]:
+        process = sbx.start(*verb, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        time.sleep(chance.random() * 0.015)
+        process.kill()
+        process.wait()
+    sbx("sweep")
+    if not sbx.ids():
+        sbx("recover", NAME)
+    assert len(sbx.ids()) == 1 and not any(sbx.state.glob("trash/*"))
+    return said
+
+
 CRASHES = {
     "keeper": crash_helper("sbx-keeper"),
     "supervisor": crash_helper("sbx-supervisor"),
@@ -124,6 +143,7 @@ CRASHES = {
     "job": crash_job,
     "server": crash_server,
     "removal": crash_removal,
+    "trash": crash_trash,
 }
 
 
@@ -143,7 +163,7 @@ def check_closed_files(sbx: Sbx, said: bytes) -> None:
 
 def check_nothing_is_left(sbx: Sbx) -> None:
     sbx("sweep", "--older-than", "0", "--force")
-    assert sbx.nothing_left()
+    assert sbx.nothing_left() and not any(sbx.state.glob("trash/*"))
     eventually(lambda: not processes_of(sbx.state), "every process ends")
     assert str(sbx.state) not in Path("/proc/self/mounts").read_text()
     with closing(sqlite3.connect(sbx.state / "sbx.db")) as database:

@@ -184,6 +184,40 @@ def test_apply_is_all_or_nothing(sbx: Sbx, faults: Faults, project: Path):
         shutil.rmtree(sbx.state / "undo", ignore_errors=True)
 
 
+def kept_for_a_day(sbx: Sbx) -> str:
+    """Leaves "n" with work and ignored output, and with its day over. Returns its patch."""
+    sbx.run(f"{CHANGES}; mkdir build; echo o > build/o", "--name", "n")
+    patch = sbx("diff", "n").out
+    (description,) = sbx.state.glob("sandboxes/*/sandbox.json")
+    os.utime(description, (0, 0))
+    return patch
+
+
+def check_recovered(sbx: Sbx, patch: str) -> None:
+    if not sbx.ids():
+        sbx("recover", "n")
+    assert sbx("diff", "n").out == patch
+    assert sbx("destroy", "n") and not any(sbx.state.glob("*/default_*"))
+
+
+@each_fault
+def test_moving_to_the_trash_and_trimming_lose_no_work(sbx: Sbx, faults: Faults):
+    sbx.config({"trash": {"keep": "0"}})
+    for _ in faults:
+        patch = kept_for_a_day(sbx)
+        faults.verb("sweep")
+        check_recovered(sbx, patch)
+
+
+@each_fault
+def test_recover_can_always_be_finished(sbx: Sbx, faults: Faults):
+    for _ in faults:
+        patch = kept_for_a_day(sbx)
+        sbx("sweep")
+        faults.verb("recover", "n", "--base", ".")
+        check_recovered(sbx, patch)
+
+
 @each_fault
 def test_destroy_can_always_be_finished(sbx: Sbx, faults: Faults):
     origin = changed(sbx)

@@ -76,11 +76,11 @@ static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx
 					   names[i]);
 	}
 
-	/* Where ignored files cannot be told from work, they stay with it. */
-	r = drop_ignored_files(&sandbox->spec, entry->note.ignored_hash, NULL);
-	if (r >= 0)
+	/* While ignored files cannot be told from work they stay, and later sweeps try again. */
+	entry->note.trimmed =
+		drop_ignored_files(&sandbox->spec, entry->note.ignored_hash, NULL) >= 0;
+	if (entry->note.trimmed)
 		strv_clear(&entry->note.ignored);
-	entry->note.trimmed = true;
 	return measure(sweep, entry, err);
 }
 
@@ -141,7 +141,10 @@ static int bound(struct trash_sweep *state, struct trash_entry *entry, bool is_n
 
 	state->bytes -= before < state->bytes ? before : state->bytes;
 	state->bytes += spares_work ? entry->note.bytes : 0;
-	return spares_work ? OUTCOME_TRIMMED : OUTCOME_REMOVED;
+	if (!spares_work)
+		return OUTCOME_REMOVED;
+	return dry_run || entry->note.trimmed || entry->note.bytes < before ? OUTCOME_TRIMMED
+									    : OUTCOME_NOT_DUE;
 }
 
 /* Reads the entry again under its lock. -EBUSY or -ENOENT if another process has it. */
