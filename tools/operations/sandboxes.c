@@ -148,7 +148,7 @@ static int sweep(struct call *call, struct sbx_error *err)
 #define SANDBOX_ID AN_OBJECT(SCHEMA("SandboxId", REQUIRED("id", TEXT)))
 #define SANDBOX_FIELDS(states) \
 	REQUIRED("id", TEXT), NULLABLE("name", TEXT), REQUIRED("plugin", TEXT), \
-	REQUIRED("state", TEXT, .choices = states), NULLABLE("base", TEXT), \
+	REQUIRED("state", TEXT, .choices = (states)), NULLABLE("base", TEXT), \
 	NULLABLE("owner_pid", NUMBER), REQUIRED("created_at_ms", NUMBER), \
 	NULLABLE("expires_at_ms", NUMBER), REQUIRED("bytes", NUMBER)
 #define SWEPT(key) REQUIRED(key, OBJECT_LIST, \

@@ -114,7 +114,7 @@ int http_reserve(struct http_request *request, size_t bytes, struct sbx_error *e
 {
 	struct request_state *state = (struct request_state *)request;
 
-	if ((state->server->reserved_bytes += bytes) > MAX_RESERVED_BYTES) {
+	if (atomic_fetch_add(&state->server->reserved_bytes, bytes) + bytes > MAX_RESERVED_BYTES) {
 		state->server->reserved_bytes -= bytes;
 		return error_set(err, -EAGAIN,
 				 "the requests under way hold %d MiB; try again shortly",
