@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "common/platform.h"
+#include "common/text.h"
 #include "fs/fuse/internal.h"
 
 #define FOR_EVER 1e9
@@ -226,12 +227,26 @@ static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t direct
 	make(request, directory, name, S_IFLNK | 0777, target, NULL);
 }
 
+static void make_nameless(fuse_req_t request, fuse_ino_t directory, mode_t mode,
+			  const struct fuse_file_info *file)
+{
+	const struct fuse_ctx *caller = fuse_req_ctx(request);
+	struct found found;
+
+	int r = node_create_nameless(tree_of(request), node_of(request, directory),
+				     &(struct new_file){ mode, caller->uid, caller->gid, NULL },
+				     &found);
+	reply_found(request, r, &found, file);
+}
+
 /* Without open requests, -ENOSYS makes the kernel use mknod, which needs no release. */
 static void on_create(fuse_req_t request, fuse_ino_t directory, const char *name, mode_t mode,
 		      struct fuse_file_info *file)
 {
 	file->keep_cache = true;
-	if (server_of(request)->options.open_requests)
+	if (streq(name, "/"))
+		make_nameless(request, directory, S_IFREG | (mode & 07777), file);
+	else if (server_of(request)->options.open_requests)
 		make(request, directory, name, S_IFREG | (mode & 07777), NULL, file);
 	else
 		reply_result(request, -ENOSYS);

@@ -23,7 +23,7 @@ static const char *const opcode_names[OPCODE_COUNT] = {
 	[18] = "release",     [20] = "fsync",	[22] = "getxattr",     [25] = "flush",
 	[26] = "init",	      [27] = "opendir", [28] = "readdir",      [30] = "fsyncdir",
 	[35] = "create",      [39] = "ioctl",	[42] = "batch_forget", [43] = "fallocate",
-	[44] = "readdirplus", [45] = "rename2",
+	[44] = "readdirplus", [45] = "rename2", [51] = "tmpfile",
 };
 
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data)

@@ -17,6 +17,11 @@ enum {
 	IDLE_MS = 1000,
 };
 
+enum {
+	OPCODE_CREATE = 35,
+	OPCODE_TMPFILE = 51,
+};
+
 /* The start of every request, as the protocol has it. */
 struct request_head {
 	uint32_t size;
@@ -137,6 +142,12 @@ static void serve(struct server *server, char *request, size_t size)
 
 	memcpy(&head, request, sizeof(head));
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
+
+	/* libfuse before 3.17 does not know this request. It is a create, with the name "/". */
+	if (head.opcode == OPCODE_TMPFILE) {
+		head.opcode = OPCODE_CREATE;
+		memcpy(request, &head, sizeof(head));
+	}
 	fuse_session_process_buf(server->session,
 				 &(struct fuse_buf){ .size = size, .mem = request });
 	tree_end_operation(server->tree);

@@ -166,6 +166,7 @@ void node_note_served(struct tree *tree, struct node *node, size_t size)
 	if (!hold)
 		return;
 
+	watcher_note_read(tree, node);
 	hold->served += size;
 	bool is_cached = hold->served >= hold->size;
 	if (is_cached)

@@ -28,6 +28,7 @@
 enum {
 	HANDLE_COUNT = 32,
 	LISTING_COUNT = 8,
+	RECENT_READ_COUNT = 4096,
 	NAME_SIZE_MAX = 255,
 	/* A file up to this size is copied when renamed or linked, to be safe from host edits. */
 	MOVE_COPY_MAX = 256 << 10,
@@ -43,6 +44,8 @@ enum node_flag {
 	NODE_BASE_GONE = 1 << 6, /* the host removed the base file that its inode needs */
 	/* On a network, where a file that is held open keeps the host from removing its parent. */
 	NODE_REMOTE = 1 << 7,
+	NODE_LINKABLE = 1 << 8,	  /* it was made without a name, and may get one */
+	NODE_UNREPORTED = 1 << 9, /* the host has edited it, and nothing reported that */
 };
 
 /* There is one node for each file that the kernel knows of, so keep it small. */
@@ -61,6 +64,7 @@ struct node {
 	int watch;	     /* 0 for none */
 	uint16_t type;	     /* the S_IFMT bits */
 	uint16_t flags;
+	uint16_t recent_slot; /* in the watcher's @recent_reads, if that still has it */
 	char name[];
 };
 
@@ -108,6 +112,8 @@ struct watcher {
 	enum rescan rescan;
 	struct hash_table watches;
 	struct invalidations invalidations;
+	struct node *recent_reads[RECENT_READ_COUNT]; /* a ring, with gaps */
+	size_t read_count;
 };
 
 struct tree {
@@ -387,6 +393,8 @@ bool watcher_add_node(struct tree *tree, struct node *node, const struct node *d
 bool watcher_add_directory(struct tree *tree, struct node *node, const struct path_info *info);
 /* Watches the held file of a stale node, which the host may still write under another name. */
 void watcher_add_held(struct tree *tree, struct node *node);
+/* Has polls check the node for edits without a report, until many others have been read. */
+void watcher_note_read(struct tree *tree, struct node *node);
 void watcher_poll_node(struct tree *tree, struct node *node);
 void watcher_remove_node(struct tree *tree, struct node *node);
 void watcher_rescan(struct tree *tree, enum rescan rescan);
@@ -413,4 +421,6 @@ bool node_is_replaced(const struct tree *tree, const struct node *node,
 		      const struct path_info *info);
 /* For a node whose base file the host has removed or replaced: it keeps the old file. */
 void node_retire(struct tree *tree, struct node *node);
+/* One system call: whether a held file's size or times differ from what the client has. */
+bool node_held_has_changed(const struct node *node);
 void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reason);

@@ -201,6 +201,32 @@ static int commit_new_name(struct tree *tree, struct slot *slot, uint64_t inode,
 	return r < 0 ? r : node_get(tree, slot->directory, slot->name, &info, ret);
 }
 
+/* Adds to the frame, and returns the id. */
+static uint64_t put_new_inode(struct tree *tree, const struct stat *parent,
+			      const struct new_file *file, struct timespec now)
+{
+	bool is_directory = S_ISDIR(file->mode);
+	uint64_t id = upper_new_id(tree->upper);
+	bool inherits_group = parent->st_mode & S_ISGID;
+	struct inode_record record = {
+		.id = id,
+		.ino = BASE_INO_LIMIT + id,
+		.size = is_directory   ? 4096
+			: file->target ? strlen(file->target)
+				       : 0,
+		.flags = INODE_OWN_MODE,
+		.mode = file->mode | (is_directory && inherits_group ? S_ISGID : 0),
+		.uid = file->uid,
+		.gid = inherits_group ? parent->st_gid : file->gid,
+		.atime = now,
+		.mtime = now,
+		.ctime = now,
+		.target = file->target,
+	};
+	upper_put_inode(tree->upper, &record);
+	return id;
+}
+
 static int try_create(struct tree *tree, struct node *directory, const char *name,
 		      const struct new_file *file, struct found *ret)
 {
@@ -220,25 +246,7 @@ static int try_create(struct tree *tree, struct node *directory, const char *nam
 		return r;
 
 	struct timespec now = time_now();
-	uint64_t id = upper_new_id(tree->upper);
-	bool inherits_group = parent.st_mode & S_ISGID;
-	struct inode_record record = {
-		.id = id,
-		.ino = BASE_INO_LIMIT + id,
-		.size = is_directory   ? 4096
-			: file->target ? strlen(file->target)
-				       : 0,
-		.flags = INODE_OWN_MODE,
-		.mode = file->mode | (is_directory && inherits_group ? S_ISGID : 0),
-		.uid = file->uid,
-		.gid = inherits_group ? parent.st_gid : file->gid,
-		.atime = now,
-		.mtime = now,
-		.ctime = now,
-		.target = file->target,
-	};
-	upper_put_inode(tree->upper, &record);
-	return commit_new_name(tree, &slot, id, now, ret);
+	return commit_new_name(tree, &slot, put_new_inode(tree, &parent, file, now), now, ret);
 }
 
 int node_create(struct tree *tree, struct node *directory, const char *name,
@@ -254,6 +262,30 @@ int node_create(struct tree *tree, struct node *directory, const char *name,
 	return UNTIL_DONE(try_create(tree, directory, name, file, ret));
 }
 
+int node_create_nameless(struct tree *tree, struct node *directory, const struct new_file *file,
+			 struct found *ret)
+{
+	struct stat parent;
+
+	int r = S_ISREG(file->mode) ? node_check_writable(tree, directory, "create") : -EINVAL;
+	if (r == 0)
+		r = node_stat(tree, directory, &parent);
+	if (r < 0)
+		return r;
+
+	uint64_t id = put_new_inode(tree, &parent, file, time_now());
+	r = upper_commit(tree->upper);
+	if (r < 0)
+		return r;
+
+	struct path_info info = { .inode = index_inode(&tree->upper->index, id) };
+	inode_stat(tree, info.inode, &info.status);
+	r = node_get(tree, directory, "", &info, ret);
+	if (r == 0)
+		ret->node->flags |= NODE_LINKABLE;
+	return r;
+}
+
 static int try_link(struct tree *tree, struct node *node, struct node *directory, const char *name,
 		    struct found *ret)
 {
@@ -261,7 +293,7 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 
 	if (S_ISDIR(node->type))
 		return -EPERM;
-	if (node->inode && node->inode->name_count == 0)
+	if (node->inode && node->inode->name_count == 0 && !(node->flags & NODE_LINKABLE))
 		return -ENOENT;
 	if (node->inode && node->inode->name_count >= NAME_COUNT_MAX)
 		return -EMLINK;
@@ -273,7 +305,13 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 		r = prepare_new_name(tree, &slot, node->type, "link");
 	if (r == 0)
 		r = node_prepare_move(tree, node);
-	return r != 0 ? r : commit_new_name(tree, &slot, node->inode->record.id, time_now(), ret);
+	if (r != 0)
+		return r;
+
+	/* A log that was rewritten meanwhile has no inode without a name. */
+	if (node->inode->name_count == 0)
+		upper_put_inode(tree->upper, &node->inode->record);
+	return commit_new_name(tree, &slot, node->inode->record.id, time_now(), ret);
 }
 
 int node_link(struct tree *tree, struct node *node, struct node *directory, const char *name,

@@ -120,6 +120,9 @@ struct new_file {
 
 int node_create(struct tree *tree, struct node *directory, const char *name,
 		const struct new_file *file, struct found *ret);
+/* A regular file with no name, until node_link() gives it one. */
+int node_create_nameless(struct tree *tree, struct node *directory, const struct new_file *file,
+			 struct found *ret);
 int node_link(struct tree *tree, struct node *node, struct node *directory, const char *name,
 	      struct found *ret);
 int node_remove(struct tree *tree, struct node *directory, const char *name, bool is_directory);

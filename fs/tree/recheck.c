@@ -113,11 +113,27 @@ static void drop_unchanged_copy(struct tree *tree, const struct node *node)
 		invalidate_name(tree, parent, path_basename(info.path.data));
 }
 
+static bool has_stamp_of(const struct node *node, const struct path_info *info)
+{
+	return (node->stamp | STAMP_CERTAIN) == (stamp_of(info) | STAMP_CERTAIN);
+}
+
+bool node_held_has_changed(const struct node *node)
+{
+	struct path_info info = { .in_base = true };
+
+	if (!node->hold || fstat(hold_fd(node), &info.base) < 0)
+		return false;
+	info.base.st_ino = node->base_ino;
+	return !has_stamp_of(node, &info);
+}
+
 static bool is_unchanged(const struct node *node, const struct path_info *info,
 			 enum recheck_reason reason)
 {
+	/* Only the first write to a page of a shared mapping changes the times. */
 	if (reason == RECHECK_WATCHED)
-		return (node->stamp | STAMP_CERTAIN) == (stamp_of(info) | STAMP_CERTAIN);
+		return !(node->flags & NODE_UNREPORTED) && has_stamp_of(node, info);
 	return reason == RECHECK_POLLED && (node->stamp & STAMP_CERTAIN) &&
 	       node->stamp == stamp_of(info);
 }
@@ -170,6 +186,10 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 		watcher_poll_node(tree, node);
 	if (is_unchanged(node, &info, reason))
 		return;
+	if (reason == RECHECK_WATCHED)
+		node->flags |= NODE_UNREPORTED;
+	else if (reason == RECHECK_REPORTED)
+		node->flags &= (uint16_t)~NODE_UNREPORTED;
 
 	/* A directory's stamp covers its entries, so renew it only along with a listing. */
 	bool lists = S_ISDIR(node->type) && info.in_base;

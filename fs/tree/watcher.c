@@ -91,6 +91,8 @@ void watcher_remove_node(struct tree *tree, struct node *node)
 {
 	struct watcher *watcher = &tree->watcher;
 
+	if (watcher->recent_reads[node->recent_slot] == node)
+		watcher->recent_reads[node->recent_slot] = NULL;
 	if (node->flags & NODE_UNWATCHED)
 		watcher->unwatched_count--;
 	node->flags &= (uint16_t)~NODE_UNWATCHED;
@@ -104,6 +106,16 @@ void watcher_poll_node(struct tree *tree, struct node *node)
 {
 	node->flags |= NODE_POLLED;
 	tree->watcher.has_polled = true;
+}
+
+void watcher_note_read(struct tree *tree, struct node *node)
+{
+	struct watcher *watcher = &tree->watcher;
+
+	if (watcher->recent_reads[node->recent_slot] == node || (node->flags & NODE_GIT))
+		return;
+	node->recent_slot = (uint16_t)(watcher->read_count++ % RECENT_READ_COUNT);
+	watcher->recent_reads[node->recent_slot] = node;
 }
 
 static void leave_unwatched(struct tree *tree, struct node *node)
@@ -230,12 +242,25 @@ static bool is_polled(const struct node *node)
 	return (node->flags & NODE_POLLED) || (parent && (parent->flags & NODE_UNWATCHED));
 }
 
+/* A write through a shared mapping, or through a new link outside the base, has no report. */
+static void poll_recent_reads(struct tree *tree)
+{
+	for (size_t i = 0; i < RECENT_READ_COUNT && i < tree->watcher.read_count; i++) {
+		struct node *node = tree->watcher.recent_reads[i];
+
+		if (node && ((node->flags & NODE_UNREPORTED) || node_held_has_changed(node)))
+			node_recheck(tree, node, RECHECK_WATCHED);
+	}
+}
+
 static void poll_nodes(struct tree *tree)
 {
 	struct watcher *watcher = &tree->watcher;
 	bool check_all = watcher->saw_link || tree->nodes.count <= CHECK_ALL_MAX;
 
 	watcher->saw_link = false;
+	if (!check_all)
+		poll_recent_reads(tree);
 	if (!check_all && !watcher->has_polled)
 		return;
 

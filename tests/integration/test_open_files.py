@@ -1,14 +1,17 @@
 """Open files and inode numbers while the host replaces, removes and mounts things."""
 
+import mmap
 import os
 import shutil
 import subprocess
 from collections.abc import Callable
+from errno import EACCES
 from pathlib import Path
 
 import pytest
-from harness import Sandbox, Sbx, git, run, write_files
+from harness import Sandbox, Sbx, eventually, git, run, write_files
 
+KERNEL = tuple(int(part) for part in os.uname().release.split(".")[:2])
 OLD = "".join(f"{n}\n" for n in range(300_000))
 REPLACEMENTS = {
     "save": "echo new > t; mv t d/f",
@@ -87,8 +90,7 @@ def test_git_reads_on_while_the_host_repacks(sbx: Sbx, base: list[str]) -> None:
 def test_a_file_being_read_outlasts_more_files_than_there_are_descriptors(sbx: Sbx) -> None:
     write_files(Path(), {"f": OLD} | {f"many/{n}": "x" for n in range(600)})
     box = sbx.create()
-    sbx.start_program("prlimit", "--nofile=256", sbx.program, "exec", box, "--", "sh", "-c", "echo; sleep 600",
-                      stdout=subprocess.PIPE).stdout.readline()  # type: ignore[union-attr]  # fmt: skip
+    run("prlimit", "--nofile=256", sbx.program, "exec", box, "--detach", "--", "sleep", "600")
     before = "exec 3<f; read -r _ <&3; test $(cat many/* | wc -c) = 600"
     assert across(box, before, "echo new > t; mv t f", "cat <&3") == OLD[2:]
 
@@ -140,3 +142,67 @@ def test_a_tree_of_two_thousand_levels(sbx: Sbx) -> None:
         assert sbx.create().sh("rm README; find level -name f -execdir cat {} +").out == "deep"
     finally:
         run("rm", "-rf", "level")
+
+
+def test_edits_that_nothing_reports_show_in_a_large_tree(sbx: Sbx, tmp_path: Path) -> None:
+    write_files(Path(), {"mapped": "000", "linked": "old"} | {f"many/{n}": "x" for n in range(600)})
+    box = sbx.create()
+    box.sh("ls -l many; cat mapped linked")
+    os.link("linked", tmp_path / "outside")
+    (tmp_path / "outside").write_text("longer")
+    with open("mapped", "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
+        for text in ("111", "222"):
+            memory[:] = text.encode()
+            assert box.sh("cat mapped linked").out == f"{text}longer"
+
+
+@pytest.mark.skipif(KERNEL < (6, 1), reason="FUSE has no O_TMPFILE")
+@pytest.mark.parametrize("options", [[], ["--protect", "other"]], ids=["no opens", "opens"])
+def test_a_nameless_file_can_get_a_name(sbx: Sbx, options: list[str]) -> None:
+    script = """if True:
+        import os
+        dropped, kept = (os.open("src", os.O_TMPFILE | os.O_RDWR, 0o600) for _ in range(2))
+        os.write(dropped, b"dropped")
+        os.write(kept, b"kept")
+        assert os.pread(dropped, 9, 0) == b"dropped" and os.fstat(kept).st_nlink == 0
+        os.link(str(kept), "named", src_dir_fd=os.open("/proc/self/fd", os.O_RDONLY))
+        os.write(kept, b" on")
+    """
+    box = sbx.create(*options)
+    sbx("exec", box, "--", "python3", "-c", script)
+    sbx("stop", box)
+    assert box.sh("cat named; ls src").out == "kept onnumbers.txt"
+    box.refused("""python3 -c 'import os; os.open(".git", os.O_TMPFILE | os.O_RDWR)'""", EACCES)
+
+
+def test_no_read_mixes_two_versions_while_the_host_saves(sbx: Sbx) -> None:
+    reader = """if True:
+        print(flush=True)
+        while (data := open("f", "rb").read()) != b"end":
+            assert data == data[:1] * (200_000 + 1000 * data[0]), (len(data), set(data))
+    """
+
+    def save(data: bytes) -> None:
+        Path("t").write_bytes(data)
+        os.rename("t", "f")
+
+    save(bytes(200_000))
+    command = sbx.start("exec", sbx.create(), "--", "python3", "-c", reader, stdout=subprocess.PIPE)
+    assert command.stdout and command.stdout.readline()
+    for n in range(2000):
+        save(bytes([n % 200]) * (200_000 + 1000 * (n % 200)))
+    save(b"end")
+    assert command.wait(120) == 0
+
+
+@pytest.mark.root
+def test_a_directory_that_ignores_case_does_not_show_a_hidden_file(sbx: Sbx, build: Path, tmp_path: Path) -> None:
+    write_files(tmp_path, {"secret": "x", "plain": "plain"})
+    os.mkdir("disk")
+    mounted = Path("disk").absolute()
+    sbx.start_program(build / "tests/faults/folding-disk", mounted, cwd=tmp_path)
+    try:
+        eventually((mounted / "SECRET").exists)
+        assert sbx.run("test ! -e disk/SECRET; cat disk/plain", "--hide", "secret").out == "plain"
+    finally:
+        run("umount", "--lazy", mounted, status=None)
