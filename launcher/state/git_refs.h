@@ -39,6 +39,13 @@ const struct private_ref *private_refs_find(const struct private_refs *refs, con
 
 void private_refs_clear(struct private_refs *refs);
 
+/*
+ * These append the ids, one a line, that an index or a log of stashes names. @id_size is in bytes.
+ * 0, -EBADMSG or -ENOMEM.
+ */
+int private_index_ids(const struct buffer *index, size_t id_size, struct buffer *ids);
+int private_log_ids(const struct buffer *log, size_t id_size, struct buffer *ids);
+
 /* Adds the paths in @directory of @git_dir. 1, 0 if it is no directory, or a negative errno. */
 int private_git_list(const char *git_dir, const char *directory, struct strv *out);
 

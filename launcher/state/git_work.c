@@ -79,7 +79,7 @@ static int add_index_entry(const struct buffer *index, uint32_t version, size_t 
 	return buffer_append_string(ids, "\n");
 }
 
-static int add_index(const struct buffer *index, size_t id_size, struct buffer *ids)
+int private_index_ids(const struct buffer *index, size_t id_size, struct buffer *ids)
 {
 	const uint8_t *header = (const uint8_t *)index->data;
 	size_t at = INDEX_HEADER_SIZE;
@@ -97,7 +97,7 @@ static int add_index(const struct buffer *index, size_t id_size, struct buffer *
 }
 
 /* Each line of a reflog starts with the old id and the new one. An autostash is one id. */
-static int add_log(const struct buffer *log, size_t id_size, struct buffer *ids)
+int private_log_ids(const struct buffer *log, size_t id_size, struct buffer *ids)
 {
 	size_t digits = 2 * id_size;
 
@@ -155,10 +155,10 @@ static int add_work_tree(struct object_scan *scan, const char *directory)
 		if (streq(name, "reftable") || (streq(name, "commondir") && !*directory))
 			r = -EBADMSG;
 		else if (streq(name, "index") || text_after(name, "sharedindex."))
-			r = add_file(scan, directory, name, add_index);
+			r = add_file(scan, directory, name, private_index_ids);
 	}
 	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(logs); i++)
-		r = add_file(scan, directory, logs[i], add_log);
+		r = add_file(scan, directory, logs[i], private_log_ids);
 	return r;
 }
 

@@ -256,6 +256,37 @@ def test_what_a_private_git_let_go_is_no_work(sbx: Sbx, script: str):
     assert sbx.nothing_left() and trash(sbx) == []
 
 
+def test_staged_content_is_told_in_a_sha256_repository(sbx: Sbx, tmp_path: Path):
+    base = tmp_path / "sha256"
+    write_files(base, {"README": "hello\n"})
+    git("init", "--quiet", "--object-format=sha256", cwd=base)
+    commit("first", cwd=base)
+    sbx.run(f"{STAGE}; git reset -q", "--git", "private", cwd=base)
+    assert sbx.nothing_left()
+    sbx.run(STAGE, "--git", "private", cwd=base)
+    assert len(sbx.ids()) == 1
+
+
+def test_a_part_of_a_repository_moves_with_it(sbx: Sbx, project: Path):
+    box = sbx.create("--base", "src", "--git", "private", "--read", "README:shown")
+    box.sh("git commit -q --allow-empty -m mine")
+    moved = project.rename(project.parent / "moved")
+    sbx("recover", box, "--base", moved, status=1)
+    assert recover(sbx, box.id, "--base", moved / "src").sh("cat shown").out == "hello"
+    sbx("fetch", box, "--branch", "got")
+    assert run("git", "log", "-1", "--format=%s", "got").out == "mine"
+
+
+def test_a_jobs_output_comes_back_with_its_sandbox(sbx: Sbx):
+    box = sbx.create()
+    job = box.sh(f"{OUTPUT}; echo done", "--detach").out
+    sbx("wait", job)
+    sbx("sweep", "--older-than", "0")
+    assert sbx.json("jobs") == []
+    recover(sbx, box.id)
+    assert sbx("output", job).out == "done"
+
+
 def test_a_name_is_not_reused_at_an_old_commit(sbx: Sbx, project: Path):
     options = ["--name", "ci", "--rev", "HEAD"]
     assert sbx.create(*options) == sbx.create(*options)
