@@ -46,6 +46,12 @@ struct server {
 	struct prefetch *prefetch; /* NULL on a host mount, which it would keep busy */
 	char *reply;		   /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
+	struct {
+		pthread_cond_t news; /* someone has begun to wait, or a catch-up has ended */
+		bool running;	     /* its thread */
+		uint64_t awaited;    /* the latest tree_backlog_mark() that someone waits for */
+		uint64_t turn_end;
+	} catch_up;
 };
 
 /* operations.c */
@@ -62,6 +68,11 @@ bool worker_resume(void *server);
 /* A buffer for one request or reply, which uses memory only once written. NULL on failure. */
 char *transfer_new(void);
 void transfer_free(char *transfer);
+
+/* catch_up.c */
+
+/* With @lock held. Starts the thread if there is work for it. */
+void catch_up_if_behind(struct server *server);
 
 /* invalidate.c */
 

@@ -115,6 +115,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		.watch_fd = -1,
 		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.catch_up.news = PTHREAD_COND_INITIALIZER,
 		.reply = transfer_new(),
 	};
 	if (!server->reply)

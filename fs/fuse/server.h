@@ -58,6 +58,13 @@ int server_start(struct server *server, struct sbx_error *err);
  */
 int server_sync(struct server *server);
 
+/*
+ * Hurries the copies that renames and removals before the first call have left. *@ticket is 0 at
+ * first. Waits only a moment, so call again until it returns true. From any thread but the
+ * server's.
+ */
+bool server_catch_up(struct server *server, uint64_t *ticket);
+
 /* Becomes readable when the connection has ended: an unmount, or an abort. */
 int server_ended_fd(const struct server *server);
 

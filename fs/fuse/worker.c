@@ -151,6 +151,7 @@ static void serve(struct server *server, char *request, size_t size)
 	fuse_session_process_buf(server->session,
 				 &(struct fuse_buf){ .size = size, .mem = request });
 	tree_end_operation(server->tree);
+	catch_up_if_behind(server);
 
 	if (!server->wake_sent && tree_has_invalidations(server->tree)) {
 		server->wake_sent = true;

@@ -33,7 +33,9 @@ static void advance_counter(uint64_t *next, uint64_t used)
 
 static uint64_t usage_of(const struct inode *inode)
 {
-	return inode->record.content ? content_usage(inode->record.size) : 0;
+	const struct inode_record *file = &inode->record;
+
+	return file->content && !(file->flags & INODE_UNCHARGED) ? content_usage(file->size) : 0;
 }
 
 struct inode *index_inode(const struct index *index, uint64_t id)

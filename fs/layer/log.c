@@ -76,7 +76,9 @@ int log_check_header(const char *data, size_t size)
 {
 	if (size < LOG_HEADER_SIZE || memcmp(data, MAGIC, MAGIC_SIZE) != 0)
 		return -EBADMSG;
-	return get_u32(data + MAGIC_SIZE) > LOG_VERSION ? -EPROTONOSUPPORT : 0;
+
+	uint32_t version = get_u32(data + MAGIC_SIZE);
+	return version > LOG_VERSION ? -EPROTONOSUPPORT : version < LOG_VERSION;
 }
 
 /* After a power cut a file may have its new size, and zeros for the data. */

@@ -6,7 +6,7 @@
 #include "common/buffer.h"
 
 enum {
-	LOG_VERSION = 1,
+	LOG_VERSION = 2,
 	LOG_HEADER_SIZE = 12,
 	LOG_FRAME_HEADER_SIZE = 12,
 };
@@ -17,7 +17,7 @@ void log_begin_frame(struct buffer *out);
 /* Completes the frame that was begun at @start. 0, -ENOMEM or -EFBIG. */
 int log_end_frame(struct buffer *out, size_t start);
 
-/* -EBADMSG if this is no log, and -EPROTONOSUPPORT if it is that of a later version. */
+/* 1 for an earlier version, 0 for this, -EPROTONOSUPPORT for a later, and -EBADMSG for no log. */
 int log_check_header(const char *data, size_t size);
 
 /*

@@ -14,7 +14,9 @@ enum inode_flag {
 	INODE_OWN_MODE = 1 << 2,  /* else the two kinds above take mode and owner from the base */
 	INODE_WRITING = 1 << 3,	  /* size and mtime are those of the content file */
 	INODE_UNREAD = 1 << 4,	  /* copied from a host edit that nothing has read */
-	INODE_FLAGS = (1 << 5) - 1,
+	INODE_UNCHARGED = 1 << 5, /* copied for a rename or link: not counted until written */
+	INODE_FOLLOWS = 1 << 6,	  /* renamed or linked, and too large to be copied for that */
+	INODE_FLAGS = (1 << 7) - 1,
 };
 
 /* In records a string is never NULL: "" stands for none. */
@@ -47,7 +49,9 @@ enum original_flag {
 	ORIGINAL_MOVED = 1 << 1,   /* a directory that shows elsewhere, since @ctime */
 	ORIGINAL_SAVED = 1 << 2,   /* @content or @target has its bytes */
 	ORIGINAL_UNREAD = 1 << 3,  /* a host edit that was destroyed unread */
-	ORIGINAL_FLAGS = (1 << 4) - 1,
+	ORIGINAL_REMOVED = 1 << 4, /* the file was deleted, and not just renamed */
+	ORIGINAL_SKIPPED = 1 << 5, /* part of a removal that was too large to be saved */
+	ORIGINAL_FLAGS = (1 << 6) - 1,
 };
 
 /* What the base had at @path when the sandbox first changed it. */

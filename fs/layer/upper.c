@@ -7,6 +7,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/subtree.h"
+#include "common/text.h"
 #include "fs/layer/log.h"
 
 enum {
@@ -28,6 +29,7 @@ static int replay(struct upper *upper, const char *path, const struct buffer *lo
 		return error_set(err, r, "'%s' was written by a newer sbx; use that version", path);
 	if (r < 0)
 		return error_set(err, r, "'%s/" UPPER_LOG "' is not the log of a workspace", path);
+	upper->log_is_old = r > 0;
 
 	size_t at = LOG_HEADER_SIZE, size;
 	while ((r = log_check_frame(log->data + at, log->size - at, &size)) > 0) {
@@ -132,7 +134,9 @@ int upper_open(const char *path, bool writable, struct timespec born, struct upp
 	*upper =
 		(struct upper){ .writable = writable, .parent_fd = -1, .dir_fd = -1, .log_fd = -1 };
 	upper->name = strdup(path_basename(path));
-	if (!upper->name || index_init(&upper->index) < 0)
+	upper->reads.fd = -1;
+	upper->reads.name = text_format("%s" READS_SUFFIX, path_basename(path));
+	if (!upper->name || !upper->reads.name || index_init(&upper->index) < 0)
 		return error_oom(err);
 	upper->index.counters.born = born;
 
@@ -146,6 +150,8 @@ int upper_open(const char *path, bool writable, struct timespec born, struct upp
 
 	upper->first_new_content = upper->index.counters.next_content;
 	if (writable) {
+		/* The last writer may have ended before it had caught up. */
+		upper->backlog.added = upper->log_count > 0;
 		upper->index.release = release_content;
 		upper->index.release_data = upper;
 	}
@@ -162,6 +168,11 @@ void upper_free(struct upper *upper)
 	closep(&upper->log_fd);
 	closep(&upper->dir_fd);
 	closep(&upper->parent_fd);
+	closep(&upper->reads.fd);
+	TABLE_FOREACH(struct table_link, link, &upper->reads.noted)
+		free(link);
+	table_clear(&upper->reads.noted);
+	free(upper->reads.name);
 	free(upper->name);
 	free(upper);
 }
@@ -218,6 +229,7 @@ static int start_new_log(struct upper *upper)
 	upper->log_size = log.size;
 	upper->log_count = log.record_count;
 	upper->log_reserved = 0;
+	upper->log_is_old = false;
 	upper->commits++;
 	return 0;
 }
@@ -249,7 +261,7 @@ static int commit(struct upper *upper)
 		return upper->failure;
 
 	int r = log_end_frame(frame, 0);
-	if (r == 0 && upper->log_fd < 0)
+	if (r == 0 && (upper->log_fd < 0 || upper->log_is_old))
 		r = start_new_log(upper);
 	start = upper->log_size;
 	if (r == 0)
@@ -348,6 +360,18 @@ uint64_t upper_usage(const struct upper *upper)
 	return upper->index.content_bytes + (uint64_t)NAME_USAGE * upper->index.entries.count;
 }
 
+static int fork_reads(const struct upper *upper, int parent_fd, const char *name)
+{
+	_cleanup_free_ char *copy = text_format("%s" READS_SUFFIX, name);
+	_cleanup_buffer_ struct buffer reads = { 0 };
+
+	int r = copy ? read_file_at(upper->parent_fd, upper->reads.name, SIZE_MAX, &reads)
+		     : -ENOMEM;
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	return write_file_at(parent_fd, copy, reads.data, reads.size, 0600, 0);
+}
+
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 {
 	_cleanup_(numbers_clear) struct numbers used = { 0 };
@@ -368,6 +392,8 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 		if (linkat(upper->dir_fd, file.text, fd, file.text, 0) < 0)
 			r = negative_errno();
 	}
+	if (r >= 0)
+		r = fork_reads(upper, parent_fd, name);
 	if (r >= 0)
 		r = log_rewrite(&upper->index, fd, false, &log);
 	if (r < 0) {

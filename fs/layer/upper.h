@@ -11,6 +11,22 @@
 #include "fs/layer/index.h"
 
 #define UPPER_LOG "log"
+#define READS_SUFFIX ".reads"
+
+/* The copies that renames and removals have left for later. */
+struct backlog {
+	uint64_t added;	      /* counts the operations that have left any */
+	uint64_t cleared;     /* what @added was when the last complete catch-up began */
+	unsigned quick_saves; /* removed files that were saved at once, since then */
+};
+
+/* The file beside the layer that lists what was read. fs/tree/reads.c writes it. */
+struct read_list {
+	char *name;
+	int fd; /* -1 until the first read */
+	uint64_t size;
+	struct hash_table noted; /* of bare links, one for each version in it */
+};
 
 struct upper {
 	struct index index; /* updated by upper_commit() */
@@ -26,7 +42,10 @@ struct upper {
 	uint64_t first_new_content;
 	uint64_t commits;
 	uint64_t synced_commits; /* @commits at the last node_sync(), plus 1; 0 before it */
+	bool log_is_old;	 /* of an earlier version: rewritten before the first new frame */
 	struct buffer frame;
+	struct backlog backlog;
+	struct read_list reads;
 };
 
 /* A missing layer is an empty one, born at @born. A writer also clears up after a crash. */

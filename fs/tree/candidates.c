@@ -1,7 +1,8 @@
 /* The paths that may have changed, each with its present version and its original. */
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
+#include "fs/tree/reads.h"
 
 /* Walks the upper layer's names depth first. Below a renamed directory tree_walk() takes over. */
 int tree_upper_paths(struct tree *tree, struct strv *out)
@@ -162,8 +163,47 @@ static int find_original(struct tree *tree, const struct path_info *info,
 static void candidate_clear(struct candidate *candidate)
 {
 	free(candidate->path);
+	free(candidate->moved_from);
 	version_clear(&candidate->present);
 	version_clear(&candidate->original);
+}
+
+/*
+ * The base path of what the sandbox renamed to @info's path, if the host removed it before it was
+ * copied. Otherwise NULL.
+ */
+static const char *find_lost_source(struct tree *tree, const struct path_info *info)
+{
+	const struct entry *entry;
+	const char *rest;
+
+	if (info->in_base || (info->inode && !S_ISDIR(info->status.st_mode)) ||
+	    tree_find_deepest(tree, info->path.data, &entry, &rest) < 0 || *rest || !entry)
+		return NULL;
+
+	const struct inode_record *record = &entry->inode->record;
+	bool is_lost = (record->flags & (INODE_BORROWED | INODE_INHERITED)) && *record->base_path &&
+		       !streq(record->base_path, info->path.data);
+	return is_lost ? record->base_path : NULL;
+}
+
+static int find_present(struct tree *tree, struct path_info *info, struct candidate *candidate)
+{
+	int r = info_stat_path(tree, candidate->path, info);
+	if (r < 0 && r != -ENOENT)
+		return r;
+
+	const char *lost = find_lost_source(tree, info);
+	if (lost)
+		return version_of_base(lost, &(struct stat){ .st_mode = S_IFREG | 0644 },
+				       &candidate->present);
+	if (r < 0)
+		return 0;
+
+	if (info_is_moved(info) && !S_ISDIR(info->status.st_mode) &&
+	    !(candidate->moved_from = strdup(info_base_path(info))))
+		return -ENOMEM;
+	return version_of_info(info, &candidate->present);
 }
 
 /* Fills in @candidate, which has only its path. Returns 1 to keep it, and 0 to leave it out. */
@@ -172,10 +212,8 @@ static int fill_candidate(struct tree *tree, struct candidate *candidate)
 	_cleanup_info_ struct path_info info = { 0 };
 	const struct version *present = &candidate->present, *original = &candidate->original;
 
-	int r = info_stat_path(tree, candidate->path, &info);
+	int r = find_present(tree, &info, candidate);
 	if (r == 0)
-		r = version_of_info(&info, &candidate->present);
-	if (r == 0 || r == -ENOENT)
 		r = find_original(tree, &info, candidate);
 	if (r < 0)
 		return r;
@@ -188,7 +226,8 @@ static int fill_candidate(struct tree *tree, struct candidate *candidate)
 		return 0;
 	candidate->in_git = traits & PATH_GIT;
 
-	if (!info.inode && present->mode && !info_is_moved(&info))
+	if (!info.inode && (info.in_base || (traits & PATH_PINNED)) && present->mode &&
+	    !info_is_moved(&info))
 		return 0;
 	if (S_ISDIR(present->mode) && (traits & PATH_PINNED) && !original->mode)
 		return 0;
@@ -225,6 +264,10 @@ int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error 
 		path = paths.items[i];
 		if (i == 0 || !streq(path, paths.items[i - 1]))
 			r = add_if_candidate(tree, path, &candidates);
+	}
+	if (r >= 0) {
+		path = ".";
+		r = candidates_check_host_edits(tree, &candidates);
 	}
 	if (r < 0) {
 		candidates_clear(&candidates);

@@ -3,7 +3,8 @@
  * path's contents. One path can then be edited without regard to the others, and a host edit under
  * an old name no longer shows under the new one.
  */
-#include "fs/tree/internal.h"
+#include "common/path.h"
+#include "fs/tree/catch_up.h"
 
 enum {
 	/* A renamed directory within these limits is copied before the rename returns. */
@@ -21,21 +22,97 @@ static int copy_if_moved(struct tree *tree, const char *path)
 	return r == -ENOENT ? 0 : r;
 }
 
+static void put_without_base_path(struct tree *tree, const struct path_info *info)
+{
+	struct inode_record record = inode_record_of(tree, info);
+	struct stat status;
+
+	record.flags = INODE_OWN_MODE;
+	record.base_path = "";
+	upper_put_inode(tree->upper, &record);
+	original_cover_directory(tree, info_base_path(info), info->base.st_mode, false);
+	/* It will show the base directory at its new name, which has no watch yet. */
+	if (tree_base_stat(tree, info->path.data, &status) == 0)
+		watcher_rescan(tree, RESCAN_CHANGED);
+}
+
+/* A directory whose base path the host has removed keeps it, so that the loss is reported. */
+static bool is_moved_directory(const struct path_info *info)
+{
+	return info->inode && info->in_base && S_ISDIR(info->status.st_mode) && info_is_moved(info);
+}
+
 static int clear_base_path(struct tree *tree, const char *path)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 
 	int r = info_stat_path(tree, path, &info);
-	if (r < 0 || !info.inode || !S_ISDIR(info.status.st_mode) || !info_is_moved(&info))
-		return r == -ENOENT ? 0 : r;
+	if (r == 0 && is_moved_directory(&info))
+		put_without_base_path(tree, &info);
+	return r == -ENOENT ? 0 : r;
+}
 
-	struct inode_record record = inode_record_of(tree, &info);
-	record.flags = INODE_OWN_MODE;
-	record.base_path = "";
-	upper_put_inode(tree->upper, &record);
-	if (info.in_base)
-		original_cover_directory(tree, info_base_path(&info), info.base.st_mode, false);
+static int give_inode(struct tree *tree, const struct path_info *info, void *directory)
+{
+	const char *name = path_basename(info->path.data);
+	struct found found;
+
+	if (info->inode || !info->in_base)
+		return 0;
+
+	int r = node_lookup(tree, directory, name, &found);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	r = node_ensure_inode(tree, found.node);
+	if (r == 0 && inode_has(found.node->inode, INODE_BORROWED))
+		watcher_poll_node(tree, found.node);
+	node_put(tree, found.node, 1);
+	return r;
+}
+
+/* Adds to the frame what a rename of the child alone would have recorded. */
+static int put_as_renamed(struct tree *tree, const struct path_info *info, void *data)
+{
+	(void)data;
+	if (!info->in_base)
+		return 0;
+	if (!info->inode)
+		return -ESTALE;
+
+	if (!S_ISDIR(info->status.st_mode)) {
+		original_cover(tree, info_base_path(info), &info->base, 0);
+	} else if (info->kind == BASE_PATH_IMPLIED) {
+		struct inode_record record = inode_record_of(tree, info);
+
+		record.base_path = info_base_path(info);
+		upper_put_inode(tree->upper, &record);
+		original_cover_directory(tree, record.base_path, info->base.st_mode, true);
+	}
 	return 0;
+}
+
+int tree_split_moved_directory(struct tree *tree, const char *path)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+	struct node *node;
+
+	int r = info_stat_path(tree, path, &info);
+	if (r < 0 || !is_moved_directory(&info))
+		return r;
+	r = tree_lookup_path(tree, path, &node);
+	if (r < 0)
+		return r;
+
+	r = tree_each_child(tree, &info, give_inode, node);
+	node_put(tree, node, 1);
+	if (r == 0)
+		r = tree_each_child(tree, &info, put_as_renamed, NULL);
+	if (r < 0) {
+		upper_discard_frame(tree->upper);
+		return r;
+	}
+	put_without_base_path(tree, &info);
+	return upper_commit(tree->upper);
 }
 
 /* Adds to one frame, because clearing a parent's base path alters those of its children. */

@@ -1,5 +1,5 @@
 /* How a base file becomes the sandbox's own: first it gets an inode, and later its bytes. */
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
 
 enum {
 	/* The tree is unlocked while more than this is copied. */
@@ -174,16 +174,13 @@ static int share_or_copy_bytes(struct tree *tree, const struct path_info *info,
 	return r < 0 ? r : content_from_blob(tree, &blob, &record->content, &record->size);
 }
 
-int node_copy_up(struct tree *tree, struct node *node, bool keep)
+/* For a borrowed file with an inode. @flags is 0 or INODE_UNCHARGED. */
+static int stop_borrowing(struct tree *tree, struct node *node, bool keep, unsigned flags)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 
-	int r = node_ensure_inode(tree, node);
-	if (r < 0 || !inode_has(node->inode, INODE_BORROWED))
-		return r;
-
-	r = info_stat_node(tree, node, &info);
-	if (r == 0 && keep)
+	int r = info_stat_node(tree, node, &info);
+	if (r == 0 && keep && !(flags & INODE_UNCHARGED))
 		r = tree_check_quota(tree, content_usage((uint64_t)info.status.st_size));
 	if (r == 0)
 		r = save_originals(tree, &info);
@@ -193,7 +190,7 @@ int node_copy_up(struct tree *tree, struct node *node, bool keep)
 	struct inode_record record = inode_record_of(tree, &info);
 	bool unread = original_is_unread(tree, record.base_path, &info.base);
 
-	record.flags = INODE_OWN_MODE | (unread && keep ? INODE_UNREAD : 0);
+	record.flags = flags | INODE_OWN_MODE | (unread && keep ? INODE_UNREAD : 0);
 	/* Its other hard links in the base do not get the write, so it needs a new number. */
 	if (info.base.st_nlink > 1)
 		record.ino = BASE_INO_LIMIT + record.id;
@@ -208,6 +205,38 @@ int node_copy_up(struct tree *tree, struct node *node, bool keep)
 	return commit_with_content(tree, record.content);
 }
 
+/* A copy that was made for a rename counts towards the disk limit from its first write. */
+static int charge(struct tree *tree, const struct inode *inode, bool keep)
+{
+	struct inode_record record = inode->record;
+
+	int r = keep ? tree_check_quota(tree, content_usage(record.size)) : 0;
+	if (r < 0)
+		return r;
+
+	record.flags &= ~(uint32_t)INODE_UNCHARGED;
+	upper_put_inode(tree->upper, &record);
+	return upper_commit(tree->upper);
+}
+
+int node_copy_up(struct tree *tree, struct node *node, bool keep)
+{
+	int r = node_ensure_inode(tree, node);
+	if (r < 0)
+		return r;
+	if (inode_has(node->inode, INODE_UNCHARGED))
+		return charge(tree, node->inode, keep);
+	return inode_has(node->inode, INODE_BORROWED) ? stop_borrowing(tree, node, keep, 0) : 0;
+}
+
+int node_make_own(struct tree *tree, struct node *node)
+{
+	int r = node_ensure_inode(tree, node);
+	if (r < 0 || !inode_has(node->inode, INODE_BORROWED))
+		return r;
+	return stop_borrowing(tree, node, true, INODE_UNCHARGED);
+}
+
 int node_prepare_move(struct tree *tree, struct node *node)
 {
 	struct stat status;
@@ -217,10 +246,12 @@ int node_prepare_move(struct tree *tree, struct node *node)
 		return r;
 
 	r = node_stat(tree, node, &status);
-	if (r == 0 && status.st_size <= MOVE_COPY_MAX && !tree->quota.limit)
-		r = node_copy_up(tree, node, true);
-	if (inode_has(node->inode, INODE_BORROWED))
+	if (r == 0 && status.st_size <= MOVE_COPY_MAX)
+		r = node_make_own(tree, node);
+	if (inode_has(node->inode, INODE_BORROWED)) {
 		watcher_poll_node(tree, node);
+		backlog_add(tree);
+	}
 	/* A rename must work on an unreadable file and on a full disk: go on borrowing. */
 	return r == -EACCES || r == -ENOSPC ? 0 : r;
 }

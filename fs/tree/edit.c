@@ -4,7 +4,8 @@
  */
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
+#include "fs/tree/reads.h"
 
 enum {
 	TARGET_SIZE_MAX = 4095,
@@ -70,9 +71,16 @@ int tree_copy_up_path(struct tree *tree, const char *path)
 	_cleanup_(ref_clear) struct node_ref ref = { tree, NULL };
 
 	int r = ref_path(&ref, path, strlen(path), false);
+	return r < 0 ? r : node_make_own(tree, ref.node);
+}
+
+int tree_lookup_path(struct tree *tree, const char *path, struct node **ret)
+{
+	_cleanup_(ref_clear) struct node_ref ref = { tree, NULL };
+
+	int r = ref_path(&ref, path, strlen(path), false);
 	if (r == 0)
-		r = S_ISREG(ref.node->type) ? node_copy_up(tree, ref.node, true)
-					    : node_ensure_inode(tree, ref.node);
+		*ret = TAKE_PTR(ref.node);
 	return r;
 }
 
@@ -170,6 +178,28 @@ static int put(struct tree *tree, const char *path, mode_t mode, const struct bl
 	return commit_with_content(tree, stored.content);
 }
 
+static int set_attributes(struct tree *tree, const char *path, unsigned which,
+			  const struct stat *to)
+{
+	_cleanup_(ref_clear) struct node_ref ref = { tree, NULL };
+
+	/* A mode is only ever set for a directory, which is made if it is missing. */
+	int r = ref_path(&ref, path, strlen(path), which & SET_MODE);
+	return r < 0 ? r : node_set_attributes(tree, ref.node, which, to);
+}
+
+int tree_set_mtime(struct tree *tree, const char *path, struct timespec mtime,
+		   struct sbx_error *err)
+{
+	int r = begin_edit(tree, path, err);
+	if (r < 0)
+		return r;
+
+	r = set_attributes(tree, path, SET_MTIME, &(struct stat){ .st_mtim = mtime });
+	tree_end_operation(tree);
+	return r < 0 ? error_errno(err, r, "cannot set the time of '%s' in the sandbox", path) : 0;
+}
+
 int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 	     struct sbx_error *err)
 {
@@ -177,7 +207,10 @@ int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob
 	if (r < 0)
 		return r;
 
-	r = mode ? put(tree, path, mode, bytes) : remove_all(tree, path);
+	if (S_ISDIR(mode))
+		r = set_attributes(tree, path, SET_MODE, &(struct stat){ .st_mode = mode });
+	else
+		r = mode ? put(tree, path, mode, bytes) : remove_all(tree, path);
 	tree_end_operation(tree);
 	return r < 0 ? error_errno(err, r, "cannot write '%s' in the sandbox", path) : 0;
 }
@@ -217,9 +250,8 @@ int tree_set_original(struct tree *tree, const char *path, mode_t mode, const st
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
 }
 
-/* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
-static int find_deepest(struct tree *tree, const char *path, struct entry **ret,
-			const char **ret_rest)
+int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
+		      const char **ret_rest)
 {
 	const struct inode *directory = tree->upper->index.root;
 
@@ -284,14 +316,14 @@ static int prune(struct tree *tree, const struct inode *directory)
 
 static int drop(struct tree *tree, const char *path, unsigned flags)
 {
-	struct entry *entry = NULL;
+	const struct entry *entry = NULL;
 	const char *rest = path;
 	struct stat base;
 
 	int r = tree_base_stat(tree, path, &base);
 	bool in_base = r == 0;
 	if (r == 0 || r == -ENOENT)
-		r = find_deepest(tree, path, &entry, &rest);
+		r = tree_find_deepest(tree, path, &entry, &rest);
 	if (r < 0)
 		return r;
 
@@ -300,6 +332,9 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 	if (is_blocked && in_base)
 		return -ENOTDIR;
 
+	/* If this fails, the next apply may report a needless conflict. */
+	if (in_base && (flags & TREE_DROP_APPLIED))
+		reads_note(tree, path, &base, READ_APPLIED);
 	if (is_own)
 		drop_entry(tree, entry, in_base ? &base : NULL);
 	if (original_at(tree, path))

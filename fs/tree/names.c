@@ -1,6 +1,6 @@
 /* Creating, linking and removing names, and the slots that rename.c uses too. */
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
 
 enum {
 	NAME_COUNT_MAX = 65000,
@@ -92,21 +92,24 @@ static bool shows_implied_path(const struct path_info *info)
 	return base_path && info->has_implied && streq(base_path, info->implied.data);
 }
 
+/* ORIGINAL_UNREAD if the file's bytes are a host edit that nothing has read. */
+static unsigned unread_flag(const struct tree *tree, const struct path_info *info)
+{
+	bool unread = info->in_base ? original_is_unread(tree, info_base_path(info), &info->base)
+				    : inode_has(info->inode, INODE_UNREAD);
+
+	return unread ? ORIGINAL_UNREAD : 0;
+}
+
 /* Covers the base's file if it shows here, and records when a host edit is destroyed unread. */
 static void cover_file(struct tree *tree, const struct path_info *info, bool destroy)
 {
-	const struct inode *inode = info->inode;
-	const char *base_path = info_base_path(info);
-	bool is_last = destroy && (!inode || inode->name_count == 1);
+	bool is_last = destroy && (!info->inode || info->inode->name_count == 1);
+	unsigned flags = is_last ? unread_flag(tree, info) : 0;
 
-	if (!info->in_base) {
-		if (is_last && inode_has(inode, INODE_UNREAD))
-			original_cover(tree, base_path, NULL, ORIGINAL_UNREAD);
-	} else if (is_last && original_is_unread(tree, base_path, &info->base)) {
-		original_cover(tree, base_path, &info->base, ORIGINAL_UNREAD);
-	} else if (shows_implied_path(info)) {
-		original_cover(tree, base_path, &info->base, 0);
-	}
+	if (flags || (info->in_base && shows_implied_path(info)))
+		original_cover(tree, info_base_path(info), info->in_base ? &info->base : NULL,
+			       flags);
 }
 
 static void cover_directory(struct tree *tree, const struct path_info *info)
@@ -320,6 +323,17 @@ int node_link(struct tree *tree, struct node *node, struct node *directory, cons
 	return UNTIL_DONE(try_link(tree, node, directory, name, ret));
 }
 
+/* Adds to the frame that a base file is gone for good, which a rename's record does not tell. */
+static void note_removal(struct tree *tree, const struct path_info *info)
+{
+	const char *base_path = info_base_path(info);
+
+	if (base_path && !S_ISDIR(info->status.st_mode) &&
+	    (!info->inode || info->inode->name_count == 1))
+		original_cover(tree, base_path, info->in_base ? &info->base : NULL,
+			       ORIGINAL_REMOVED | unread_flag(tree, info));
+}
+
 int node_remove(struct tree *tree, struct node *directory, const char *name, bool is_directory)
 {
 	_cleanup_(slot_clear) struct slot slot = { 0 };
@@ -336,7 +350,9 @@ int node_remove(struct tree *tree, struct node *directory, const char *name, boo
 	if (r != 0)
 		return r;
 
+	original_prepare_removal(tree, &slot.info);
 	slot_vacate(tree, &slot, true, time_now());
+	note_removal(tree, &slot.info);
 	r = upper_commit(tree->upper);
 	if (r == 0)
 		slot_update_nodes(tree, &slot);

@@ -1,16 +1,20 @@
 /*
  * Originals: what the base had at each path that the sandbox changed.
  *
- * For a file that is only removed or renamed, just the size and times are recorded. Its bytes are
- * saved when another version takes its path, since only then can there be anything to merge.
- * Nothing is saved from a frozen base, which cannot lose it.
+ * An original is known by its bytes, which are saved before another version takes its path. A large
+ * removal or rename records only sizes and times, and leaves the bytes to catch_up.c. Nothing is
+ * saved from a frozen base, which cannot lose it.
  */
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
+#include "fs/tree/reads.h"
 
 enum {
 	/* A larger original is not copied: it is good for as long as the host leaves it alone. */
-	SAVED_SIZE_MAX = 256 << 20,
+	SAVED_SIZE_MAX = 1 << 30,
+	/* This many small files are saved as they are removed, between one catch-up and the next.
+	 */
+	QUICK_SAVES_MAX = 32,
 	/* A larger copy is not compared with its original, and so is never dropped as unchanged. */
 	COMPARED_SIZE_MAX = 16 << 20,
 };
@@ -128,6 +132,21 @@ int original_save_if_removed(struct tree *tree, const char *path)
 		       : 0;
 }
 
+void original_prepare_removal(struct tree *tree, const struct path_info *info)
+{
+	struct backlog *backlog = &tree->upper->backlog;
+
+	if (!base_is_live(tree->base) || !info->in_base || S_ISDIR(info->status.st_mode))
+		return;
+
+	/* A removal must work on a full disk, so a failure to save is not reported. */
+	backlog_add(tree);
+	if (backlog->quick_saves < QUICK_SAVES_MAX && info->base.st_size <= MOVE_COPY_MAX) {
+		backlog->quick_saves++;
+		original_save(tree, info_base_path(info));
+	}
+}
+
 void original_note_mode(struct tree *tree, const struct path_info *info)
 {
 	if (!base_is_live(tree->base) || !info->in_base || info_is_moved(info))
@@ -173,8 +192,7 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 	const struct index *index = &tree->upper->index;
 
 	/* The kernel never sends a read for an empty file, so that cannot count as unread. */
-	if (!base_is_live(tree->base) || status->st_size == 0 ||
-	    time_compare(status->st_ctim, index->counters.born) <= 0)
+	if (status->st_size == 0 || !is_host_edit(tree, status->st_ctim))
 		return false;
 
 	const struct original_record *seen = index_seen(index, path);
@@ -183,6 +201,9 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 
 void original_note_read(struct tree *tree, const char *path, const struct stat *status)
 {
+	/* A full disk is no reason to fail a read. The host edit then stays unread. */
+	if (reads_note(tree, path, status, 0) < 0)
+		return;
 	if (!original_is_unread(tree, path, status) || rules_in_git_dir(tree->rules, path))
 		return;
 

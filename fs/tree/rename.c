@@ -1,11 +1,11 @@
 /*
  * Renaming. A directory moves as one name and keeps its base path, whatever it holds. It is walked
  * only if a rule could match something below it, or if it replaces a base directory. Afterwards a
- * small one is copied, as a small file is.
+ * small one is copied, as a small file is. The others are left to catch_up.c.
  */
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
 
 /* One file going from one slot to the other. A swap is two of these. */
 struct move {
@@ -231,8 +231,9 @@ static int try_rename(struct tree *tree, struct node *directory, const char *nam
 
 	/* The rename has happened, so a failure to copy is not reported. */
 	for (size_t i = 0; i < count && r == 0; i++)
-		if (moves_directory(&moves[i]) && base_is_live(tree->base) && !tree->quota.limit)
-			tree_copy_moved_directory(tree, moves[i].to->info.path.data);
+		if (moves_directory(&moves[i]) && base_is_live(tree->base) &&
+		    tree_copy_moved_directory(tree, moves[i].to->info.path.data) < 0)
+			backlog_add(tree);
 	return r;
 }
 

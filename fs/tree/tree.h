@@ -79,7 +79,9 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 
 /*
  * A path that the sandbox touched. Its two versions may be equal, and either may be absent, a
- * directory (one that was made, removed or given another mode), a FIFO or a socket.
+ * directory (one that was made, removed or given another mode), a FIFO or a socket. What the
+ * sandbox renamed, and the host removed before it was copied, is present as a file that cannot be
+ * opened.
  */
 struct candidate {
 	char *path;
@@ -87,10 +89,12 @@ struct candidate {
 	struct version original; /* for a live base, with the size and times that it had there */
 	/* The original was not copied, and the host has changed or removed it since. */
 	bool original_lost;
-	/* The original was a host edit, which the sandbox replaced or removed unread. */
+	/* The original was a host edit, which the sandbox removed or did not build on. */
 	bool original_unread;
 	/* Its path or its base path is in a git directory, so it is never a change. */
 	bool in_git;
+	/* The base path that the present file was renamed or linked from, or NULL. */
+	char *moved_from;
 };
 
 struct candidates {
@@ -104,6 +108,22 @@ struct candidates {
  */
 int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error *err);
 void candidates_clear(struct candidates *candidates);
+
+/* Catching up: the copies that a rename, link or removal leaves for later, to stay quick. */
+
+/* A number that grows with each operation that leaves any. */
+uint64_t tree_backlog_mark(const struct tree *tree);
+/* Whether all that was left up to @mark has been done. */
+bool tree_has_caught_up(const struct tree *tree, uint64_t mark);
+
+/* Called between files. It may let others use the tree, and returns false if that was closed. */
+typedef bool tree_yield_fn(void *data);
+/*
+ * Copies what was renamed or linked, up to 1 GiB, and then the originals of what was removed, up to
+ * 256 MiB in 10,000 files. What fails, as on a full disk, is tried again by the next call. @yield
+ * may be NULL.
+ */
+void tree_catch_up(struct tree *tree, tree_yield_fn *yield, void *data);
 
 /* Writing: for a writer that serves no mount. These do not ask the rules. */
 
@@ -128,10 +148,13 @@ int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_er
 
 /*
  * Makes @path a regular file or symlink with @bytes, or with @mode 0 removes it, as a command
- * would: its original is kept. Parents are made, and whatever is in the way is removed.
+ * would: its original is kept. Parents are made, and whatever is in the way is removed. A
+ * directory's @mode, without @bytes, makes that directory or sets its mode.
  */
 int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 	     struct sbx_error *err);
+int tree_set_mtime(struct tree *tree, const char *path, struct timespec mtime,
+		   struct sbx_error *err);
 
 /*
  * Replaces the original of a candidate; @mode 0 makes it absent. If that equals the present

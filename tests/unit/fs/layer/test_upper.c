@@ -138,7 +138,7 @@ static void test_newer_version_is_refused(void **state)
 	struct upper *upper;
 
 	scratch_write(*state, "upper/5", "content that nothing refers to");
-	write_log(*state, "sbxupper\2\0\0\0", LOG_HEADER_SIZE);
+	write_log(*state, "sbxupper\3\0\0\0", LOG_HEADER_SIZE);
 	assert_int_equal(upper_open(scratch_path(*state, "upper"), true, born, &upper, NULL),
 			 -EPROTONOSUPPORT);
 	assert_non_null(scratch_read(*state, "upper/5"));

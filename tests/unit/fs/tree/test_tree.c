@@ -149,15 +149,39 @@ static void test_original_outlasts_host_edits_however_the_file_was_replaced(void
 	assert_candidates(tree, "a:old>older b:old>B c:old>C d/e:old>E");
 }
 
-static void test_removal_copies_nothing_and_notices_a_host_edit(void **state)
+static void test_large_removal_is_saved_later_unless_the_host_edits_first(void **state)
 {
-	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "printf 1 > a; printf 2 > b");
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "truncate -s 1M a b");
 
 	remove_path(tree, "a", false);
 	remove_path(tree, "b", false);
 	assert_string_equal(scratch_shell(*state, "printf %%s $(ls upper)"), "log");
 	on_host(*state, tree, "printf 3 > b");
-	assert_candidates(tree, "a:1>- b:?>-");
+	assert_candidates(tree, "a:1048576>- b:?>-");
+	tree_catch_up(tree, NULL, NULL);
+	on_host(*state, tree, "rm a");
+	assert_candidates(tree, "a:1048576>- b:?>-");
+}
+
+static void test_renames_are_copied_up_to_a_limit_and_a_loss_is_listed(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir -p d/s gone; truncate -s 2G d/s/huge; printf 1 > d/s/b; "
+				  "truncate -s 1M d/a gone/a");
+
+	tree_quota(tree)->limit = 64 << 10;
+	move(tree, "d", "e");
+	move(tree, "gone", "lost");
+	on_host(*state, tree, "rm -r gone");
+	tree_catch_up(tree, NULL, NULL);
+	assert_true(tree_has_caught_up(tree, tree_backlog_mark(tree)));
+	on_host(*state, tree, "rm -r d");
+	assert_int_equal(tree_copy_moved(tree, NULL), 0);
+	assert_candidates(tree, "d:/>- d/a:1048576>- d/s:/>- d/s/b:1>- d/s/huge:?>- e:->/ "
+				"e/a:->1048576 e/s:->/ e/s/b:->1 e/s/huge:->? gone:/>- lost:->?");
+
+	append(tree, "e/s/b", "2");
+	assert_int_equal(node_write(tree, at(tree, "e/a"), "x", 1, 0), -ENOSPC);
 }
 
 static void test_large_renamed_directory_is_listed_until_it_moves_back(void **state)
@@ -173,7 +197,7 @@ static void test_large_renamed_directory_is_listed_until_it_moves_back(void **st
 	assert_candidates(tree, "");
 }
 
-static void test_host_edit_is_unread_only_if_it_was_destroyed_unseen(void **state)
+static void test_host_edit_is_an_ancestor_only_if_it_was_built_on(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree =
 		open_tree(*state, "for f in blind grown moved read still; do printf 1 > $f; done");
@@ -188,10 +212,10 @@ static void test_host_edit_is_unread_only_if_it_was_destroyed_unseen(void **stat
 	move(tree, "moved", "backup");
 	create(tree, "moved", "3");
 	remove_path(tree, "backup", false);
-	rewrite(tree, "read", "3");
+	rewrite(tree, "read", "3 2");
 	rewrite(tree, "still", "3");
 	assert_candidates(tree,
-			  "blind:2(unread)>3 grown:2>23 moved:2(unread)>3 read:2>3 still:1>3");
+			  "blind:2(unread)>3 grown:2>23 moved:2(unread)>3 read:2>3 2 still:1>3");
 }
 
 static void test_applied_file_is_no_unread_host_edit(void **state)
@@ -358,9 +382,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_original_outlasts_host_edits_however_the_file_was_replaced),
-		scratch_test(test_removal_copies_nothing_and_notices_a_host_edit),
+		scratch_test(test_large_removal_is_saved_later_unless_the_host_edits_first),
+		scratch_test(test_renames_are_copied_up_to_a_limit_and_a_loss_is_listed),
 		scratch_test(test_large_renamed_directory_is_listed_until_it_moves_back),
-		scratch_test(test_host_edit_is_unread_only_if_it_was_destroyed_unseen),
+		scratch_test(test_host_edit_is_an_ancestor_only_if_it_was_built_on),
 		scratch_test(test_applied_file_is_no_unread_host_edit),
 		scratch_test(test_copied_renames_outlive_what_they_borrowed),
 		scratch_test(test_drop_brings_removed_parents_back_and_takes_new_ones_away),
