@@ -20,16 +20,15 @@
 #include "common/walk.h"
 #include "fs/change/host_dir.h"
 
-static char *temporary_name(const struct host_update *update, size_t index)
+char *host_update_temporary_name(const struct host_update *update, size_t index)
 {
 	return text_format(".sbx-%08" PRIx32 "-%zu.tmp", update->journal->token, index);
 }
 
 static int remove_temporary(const struct host_update *update, size_t index)
 {
-	_cleanup_free_ char *name = temporary_name(update, index);
-	_cleanup_close_ int fd =
-		host_update_open_staging(update, update->journal->items[index].path);
+	_cleanup_free_ char *name = host_update_temporary_name(update, index);
+	_cleanup_close_ int fd = host_update_open_staging(update, index);
 	struct stat status;
 
 	if (!name)
@@ -49,7 +48,11 @@ static int remove_temporary(const struct host_update *update, size_t index)
 static int set_owner_and_mode(int fd, const struct journal_version *version)
 {
 	mode_t mode = version->mode & ALLPERMS;
+	struct stat status;
 
+	/* A new directory keeps the setgid bit that it inherited. */
+	if (version->uid == (uid_t)-1 && fstat(fd, &status) == 0)
+		mode |= status.st_mode & S_ISGID;
 	if (fchown(fd, version->uid, version->gid) < 0) {
 		mode &= S_ISDIR(version->mode) ? ALLPERMS : ACCESSPERMS;
 		if (fchown(fd, (uid_t)-1, version->gid) < 0 && version->gid != getegid())
@@ -77,8 +80,8 @@ static int write_temporary(const struct host_update *update, size_t index)
 	if (!update->steps[index].needed || !mode_is_file(to->mode))
 		return 0;
 
-	_cleanup_free_ char *name = temporary_name(update, index);
-	_cleanup_close_ int dir_fd = name ? host_update_open_staging(update, entry->path) : -ENOMEM;
+	_cleanup_free_ char *name = host_update_temporary_name(update, index);
+	_cleanup_close_ int dir_fd = name ? host_update_open_staging(update, index) : -ENOMEM;
 	int r = dir_fd < 0 ? dir_fd : journal_open(update->journal, to, &content);
 	if (r < 0 || S_ISLNK(to->mode))
 		return r < 0 ? r : write_symlink(dir_fd, name, &content);
@@ -139,9 +142,20 @@ static int make_directory(int dir_fd, const char *name, const struct journal_ver
 	_cleanup_close_ int fd = ensure_directory_at(
 		dir_fd, name, version->exact ? 0700 : version->mode & ACCESSPERMS);
 
-	if (fd < 0)
-		return fd;
-	return version->exact ? set_owner_and_mode(fd, version) : 0;
+	return fd < 0 ? fd : 0;
+}
+
+/* Last and children first, since the mode may close a directory to its owner. */
+static int set_directory_mode(const struct host_update *update, size_t index)
+{
+	const struct journal_entry *entry = &update->journal->items[index];
+	const struct journal_version *to = entry_on_host(entry, update->to);
+
+	if (!update->steps[index].needed || !S_ISDIR(to->mode) || !to->exact)
+		return 0;
+
+	_cleanup_close_ int fd = open_beneath(update->root_fd, entry->path, O_RDONLY | O_DIRECTORY);
+	return fd < 0 ? fd : set_owner_and_mode(fd, to);
 }
 
 static int move_new_in(const struct host_update *update, size_t index)
@@ -155,12 +169,14 @@ static int move_new_in(const struct host_update *update, size_t index)
 
 	_cleanup_close_ int dir_fd = host_open_parent(update->root_fd, entry->path);
 	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, &update->steps[index]);
+	/* It may be closed to its owner until now, and get files next. */
+	if (r >= 0 && S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode))
+		return update->to == AFTER_APPLY ? set_directory_mode(update, index) : 0;
 	if (r < 0 || S_ISDIR(to->mode))
 		return r < 0 ? r : make_directory(dir_fd, name, to);
 
-	_cleanup_free_ char *temporary = temporary_name(update, index);
-	_cleanup_close_ int from_fd =
-		temporary ? host_update_open_staging(update, entry->path) : -ENOMEM;
+	_cleanup_free_ char *temporary = host_update_temporary_name(update, index);
+	_cleanup_close_ int from_fd = temporary ? host_update_open_staging(update, index) : -ENOMEM;
 	if (from_fd < 0)
 		return from_fd;
 	return renameat(from_fd, temporary, dir_fd, name) < 0 ? negative_errno() : 0;
@@ -186,14 +202,45 @@ static const struct update_pass {
 	const char *activity; /* for progress reports */
 	bool only_on_resume;
 	bool backwards;
+	bool then_set_times;
 	bool then_flush;
 } passes[] = {
 	{ remove_temporary, "clean up after", "cleaning up", .only_on_resume = true },
-	{ write_temporary, "write", "writing files", .then_flush = true },
+	{ write_temporary, "write", "writing files", .then_set_times = true, .then_flush = true },
 	{ remove_old, "remove", "removing files", .backwards = true },
-	{ move_new_in, "write", "moving files into place", .then_flush = true },
+	{ move_new_in, "write", "moving files into place", .only_on_resume = false },
+	{ set_directory_mode, "set the mode of", "setting modes", .backwards = true,
+	  .then_flush = true },
 	{ flush_parent, "flush", "flushing", .only_on_resume = false },
 };
+
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+void stop_signals_block(sigset_t *ret)
+{
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	sigemptyset(ret);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		if (!sigismember(&blocked, stop_signals[i]))
+			sigaddset(ret, stop_signals[i]);
+	pthread_sigmask(SIG_BLOCK, ret, NULL);
+}
+
+bool stop_signal_is_pending(void)
+{
+	struct sigaction action;
+	sigset_t pending;
+
+	if (sigpending(&pending) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		if (sigismember(&pending, stop_signals[i]) &&
+		    sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			return true;
+	return false;
+}
 
 static int run_pass(const struct host_update *update, const struct update_pass *pass,
 		    struct sbx_error *err)
@@ -205,6 +252,8 @@ static int run_pass(const struct host_update *update, const struct update_pass *
 		size_t index = pass->backwards ? journal->count - 1 - done : done;
 		const char *path = journal->items[index].path;
 
+		if (update->interruptible && stop_signal_is_pending())
+			return error_set(err, -EINTR, "interrupted by a signal");
 		r = pass->run(update, index);
 		if (r == -ESTALE)
 			return error_set(
@@ -217,6 +266,8 @@ static int run_pass(const struct host_update *update, const struct update_pass *
 				journal->count);
 	}
 
+	if (pass->then_set_times && (r = host_update_set_times(update)) < 0)
+		return error_errno(err, r, "cannot set the times of the new files");
 	if (pass->then_flush && !journal_is_small(journal))
 		r = flush_file_system(update->root_fd);
 	return r < 0 ? error_errno(err, r, "cannot flush the base to its disk") : 0;

@@ -4,13 +4,16 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "fs/change/conflicts.h"
 #include "fs/change/journal.h"
 
 /* What host_update_prepare() found out about one entry of the journal. */
 struct update_step {
 	bool needed;
-	bool stays; /* the path will still exist, even if the journal says that it goes */
+	bool stays;	     /* the path will still exist, even if the journal says that it goes */
+	size_t staging_size; /* how much of the path names the directory for its temporary file */
 	/* What was there, by which a later edit is noticed. */
 	mode_t mode;
 	ino_t inode;
@@ -22,6 +25,7 @@ struct host_update {
 	const struct journal *journal;
 	int root_fd;
 	struct conflicts conflicts;
+	bool interruptible; /* it ends with -EINTR when stop_signal_is_pending() */
 
 	enum host_state from, to;
 	bool resume;
@@ -31,6 +35,11 @@ struct host_update {
 /* clang-format off */
 #define HOST_UPDATE_INIT { .root_fd = -1 }
 /* clang-format on */
+
+/* Blocks INT, TERM and HUP in this thread. @ret gets those that were not blocked before. */
+void stop_signals_block(sigset_t *ret);
+/* Whether one of them, blocked and not ignored, is waiting. */
+bool stop_signal_is_pending(void);
 
 /* Opens the directory at the absolute @path. @journal must outlast @out, and may still grow. */
 int host_update_open(const char *path, const struct journal *journal,
@@ -51,5 +60,11 @@ int host_update_prepare(struct host_update *update, enum host_state to, bool res
 /* Returns when the result is on the disk. */
 int host_update_run(const struct host_update *update, struct sbx_error *err);
 
-/* Opens the nearest directory above @path that the journal leaves alone, for temporary files. */
-int host_update_open_staging(const struct host_update *update, const char *path);
+/* The rest is for the update's own files. @index is that of an entry of the journal. */
+
+/* Opens the nearest directory above the entry that the journal leaves alone. */
+int host_update_open_staging(const struct host_update *update, size_t index);
+/* The name of the entry's temporary file there. */
+char *host_update_temporary_name(const struct host_update *update, size_t index);
+/* Sets the times of the temporary files, once they are all written. */
+int host_update_set_times(const struct host_update *update);

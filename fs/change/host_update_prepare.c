@@ -36,21 +36,27 @@ void host_update_clear(struct host_update *update)
 	closep(&update->root_fd);
 }
 
-static size_t parent_size(const char *path, size_t size)
+/* A parent comes before its children, so each entry takes its answer from that one's. */
+static void find_staging(const struct host_update *update)
 {
-	while (size > 0 && path[--size] != '/')
-		continue;
-	return size;
+	const struct journal *journal = update->journal;
+
+	for (size_t i = 0; i < journal->count; i++) {
+		const char *path = journal->items[i].path, *slash = strrchr(path, '/');
+		size_t size = slash ? (size_t)(slash - path) : 0;
+		const struct journal_entry *parent =
+			sorted_find_prefix(SORTED(journal), path, size);
+
+		update->steps[i].staging_size =
+			parent ? update->steps[parent - journal->items].staging_size : size;
+	}
 }
 
-int host_update_open_staging(const struct host_update *update, const char *path)
+int host_update_open_staging(const struct host_update *update, size_t index)
 {
-	size_t size = parent_size(path, strlen(path));
+	_cleanup_free_ char *parent =
+		strndup(update->journal->items[index].path, update->steps[index].staging_size);
 
-	while (sorted_find_prefix(SORTED(update->journal), path, size))
-		size = parent_size(path, size);
-
-	_cleanup_free_ char *parent = strndup(path, size);
 	return parent ? host_open_directory(update->root_fd, parent) : -ENOMEM;
 }
 
@@ -108,7 +114,8 @@ static int check_surroundings(const struct host_update *update, const struct jou
 		return r;
 	}
 	if (step->mode == 0 && wanted) {
-		_cleanup_close_ int fd = host_update_open_staging(update, entry->path);
+		_cleanup_close_ int fd =
+			host_update_open_staging(update, (size_t)(step - update->steps));
 		if (fd != -ENOENT)
 			return fd;
 		*ret_conflict = "its directory is gone from the host";
@@ -127,12 +134,22 @@ static int prepare_step(const struct host_update *update, struct host_dir *disk,
 	int r = host_dir_content(disk, entry->path, &host, &status);
 	if (r < 0)
 		return r;
-	*step = (struct update_step){ .mode = status.st_mode,
+	*step = (struct update_step){ .staging_size = step->staging_size,
+				      .mode = status.st_mode,
 				      .inode = status.st_ino,
 				      .size = status.st_size,
 				      .mtime = status.st_mtim };
 
-	r = journal_matches(update->journal, to, &host);
+	/* Only the mode of a directory changes. One that the host has set since stays. */
+	if (S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode)) {
+		step->needed = host.mode == entry_on_host(entry, update->from)->mode;
+		return 0;
+	}
+
+	bool mode_alone = S_ISREG(to->mode) && entry->before.copy == entry->after.copy;
+	r = mode_alone && (to->mode ^ host.mode) & ACCESSPERMS
+		    ? 0
+		    : journal_matches(update->journal, to, &host);
 	if (r != 0) {
 		/* A crash may have come between making a directory and setting its mode. */
 		step->needed =
@@ -162,6 +179,8 @@ int host_update_prepare(struct host_update *update, enum host_state to, bool res
 	update->steps = calloc(journal->count + 1, sizeof(*update->steps));
 	if (!update->steps)
 		return error_oom(err);
+
+	find_staging(update);
 
 	/* Backwards, so that what stays in a directory is known before the directory's own step. */
 	for (size_t i = journal->count; i-- > 0;) {

@@ -29,6 +29,9 @@ void journal_clear(struct journal *journal)
 	for (size_t i = 0; i < journal->count; i++)
 		free(journal->items[i].path);
 	free(journal->items);
+	for (size_t i = 0; i < journal->rewritten_count; i++)
+		free(journal->rewritten[i].path);
+	free(journal->rewritten);
 	closep(&journal->dir_fd);
 	*journal = (struct journal)JOURNAL_INIT;
 }
@@ -78,6 +81,22 @@ int journal_add(struct journal *journal, const char *path, struct journal_entry 
 	return 0;
 }
 
+int journal_add_rewritten(struct journal *journal, const char *path, struct timespec mtime)
+{
+	struct rewritten_file file = { .mtime = mtime };
+
+	if (array_grow(&journal->rewritten, journal->rewritten_count, sizeof(file)) < 0 ||
+	    !(file.path = strdup(path)))
+		return -ENOMEM;
+	journal->rewritten[journal->rewritten_count++] = file;
+	return 0;
+}
+
+static json_t *time_to_json(struct timespec time)
+{
+	return json_pack("[II]", (json_int_t)time.tv_sec, (json_int_t)time.tv_nsec);
+}
+
 static json_t *version_to_json(const struct journal_version *version)
 {
 	json_int_t mode = version->mode, copy = version->copy;
@@ -94,9 +113,10 @@ static json_t *entries_to_json(const struct journal *journal)
 	for (size_t i = 0; i < journal->count; i++) {
 		const struct journal_entry *entry = &journal->items[i];
 		json_t *json = json_pack(
-			"[ooooo]", json_bytes(entry->path), version_to_json(&entry->before),
+			"[ooooooob]", json_bytes(entry->path), version_to_json(&entry->before),
 			version_to_json(&entry->after), version_to_json(&entry->original),
-			version_to_json(&entry->sandbox));
+			version_to_json(&entry->sandbox), time_to_json(entry->host_mtime),
+			time_to_json(entry->sandbox_mtime), entry->ignored);
 
 		if (json_array_append_new(entries, json) < 0)
 			return NULL;
@@ -164,6 +184,16 @@ static bool read_version(const json_t *json, struct journal_version *ret)
 	return ret->copy == 0 && (ret->mode == 0 || S_ISDIR(ret->mode));
 }
 
+/* A missing time is zero. */
+static bool read_time(const json_t *json, struct timespec *ret)
+{
+	json_int_t nanoseconds = json_integer_value(json_array_get(json, 1));
+
+	*ret = (struct timespec){ (time_t)json_integer_value(json_array_get(json, 0)),
+				  (long)nanoseconds };
+	return nanoseconds >= 0 && nanoseconds < 1000000000;
+}
+
 /* Not even a damaged record may lead out of the base, or into a git directory. */
 static int check_path(const struct journal *journal, const char *path)
 {
@@ -181,13 +211,15 @@ static int check_path(const struct journal *journal, const char *path)
 
 static int read_entry(struct journal *journal, const json_t *json)
 {
-	struct journal_entry entry = { 0 };
+	struct journal_entry entry = { .ignored = json_is_true(json_array_get(json, 7)) };
 	_cleanup_free_ char *path = NULL;
 
 	if (!read_version(json_array_get(json, 1), &entry.before) ||
 	    !read_version(json_array_get(json, 2), &entry.after) ||
 	    !read_version(json_array_get(json, 3), &entry.original) ||
-	    !read_version(json_array_get(json, 4), &entry.sandbox))
+	    !read_version(json_array_get(json, 4), &entry.sandbox) ||
+	    !read_time(json_array_get(json, 5), &entry.host_mtime) ||
+	    !read_time(json_array_get(json, 6), &entry.sandbox_mtime))
 		return -EBADMSG;
 
 	int r = json_read_bytes(json_array_get(json, 0), &path);

@@ -18,14 +18,22 @@ struct journal_version {
 	mode_t mode;   /* 0 if nothing is there */
 	uint32_t copy; /* the number of the file that holds the bytes; 0 if there are none */
 	bool exact;    /* mode and owner are to be set; else the umask and the caller decide */
-	uid_t uid;
+	uid_t uid;     /* with a gid, -1 for those that a new file gets */
 	gid_t gid;
 };
 
 struct journal_entry {
 	char *path;
-	struct journal_version before, after;	  /* on the host */
-	struct journal_version original, sandbox; /* in the workspace */
+	struct journal_version before, after;	   /* on the host */
+	struct journal_version original, sandbox;  /* in the workspace */
+	struct timespec host_mtime, sandbox_mtime; /* of @before and @sandbox; zero if not known */
+	bool ignored;				   /* it is ignored output */
+};
+
+/* A file that the sandbox wrote at @mtime, and that the apply need not write. */
+struct rewritten_file {
+	char *path;
+	struct timespec mtime;
 };
 
 struct journal {
@@ -34,6 +42,9 @@ struct journal {
 	int dir_fd;
 	uint32_t copy_count;
 	uint32_t token; /* random; makes the names of its temporary files unique */
+
+	struct rewritten_file *rewritten; /* never saved: only their times change */
+	size_t rewritten_count;
 };
 
 /* clang-format off */
@@ -51,6 +62,7 @@ int journal_store(struct journal *journal, const struct content *content,
 		  struct journal_version *ret);
 /* Appends @entry, with a copy of @path as its path. */
 int journal_add(struct journal *journal, const char *path, struct journal_entry entry);
+int journal_add_rewritten(struct journal *journal, const char *path, struct timespec mtime);
 /* Writes the entries, and returns when all of the journal is on the disk. */
 int journal_save(struct journal *journal);
 

@@ -12,6 +12,7 @@ struct path_merge {
 	const struct change *change;
 	struct content original, sandbox, host;
 	struct journal_version before; /* the journal's copy of @host */
+	struct timespec host_mtime;
 	bool original_known;
 
 	/* The outcome: the reason for a conflict, or else what the host gets. */
@@ -62,6 +63,7 @@ static int open_host(struct path_merge *m)
 	if (r < 0)
 		return r;
 
+	m->host_mtime = status.st_mtim;
 	m->before.exact = live.mode != 0;
 	m->before.uid = status.st_uid;
 	m->before.gid = status.st_gid;
@@ -73,7 +75,8 @@ static int open_versions(struct path_merge *m)
 	int r = content_of_version(m->builder->tree, &m->change->candidate->present, &m->sandbox);
 
 	if (r == -ESTALE) {
-		m->conflict = "the sandbox moved a file here, which the host has changed since";
+		m->conflict = "the sandbox moved it here, and the host has since changed or "
+			      "removed the source";
 		return 0;
 	}
 	if (r >= 0)
@@ -146,7 +149,7 @@ static int merge_files(struct path_merge *m, struct sbx_error *err)
 	if (!m->original_known && (r != MERGE_MARKED || !m->builder->markers))
 		m->conflict =
 			m->change->candidate->original_unread
-				? "the sandbox replaced a host edit that it never read"
+				? "the sandbox's version does not build on a host edit"
 				: "the sandbox replaced it, and the host has changed it since";
 	else if (r == MERGE_IMPOSSIBLE)
 		m->conflict = "both sides changed it, and it is binary or too large to merge";
@@ -162,7 +165,7 @@ static const char *describe_conflict(const struct path_merge *m, const struct co
 	if (!mode_is_file(host->mode))
 		return "the host has a FIFO, socket or device there, which undo could not put back";
 	if (m->sandbox.mode == 0 && m->change->candidate->original_unread)
-		return "the sandbox removed a host edit that it never read";
+		return "the sandbox removed a file that the host had edited";
 	if (m->sandbox.mode == 0)
 		return "the sandbox removed it, and the host has changed it since";
 	return "both sides changed it, and not as regular files";
@@ -179,8 +182,11 @@ static int decide(struct path_merge *m, struct sbx_error *err)
 		m->result = &m->host;
 		return 0;
 	}
+	/* A chmod on the host is no conflict with a removal. */
 	if (r == 0 && m->original_known)
-		r = content_same(host, &m->original);
+		r = m->sandbox.mode == 0 && S_ISREG(host->mode) && S_ISREG(m->original.mode)
+			    ? blob_equal(&host->bytes, &m->original.bytes)
+			    : content_same(host, &m->original);
 	if (r < 0)
 		return error_errno(err, r, "cannot read '%s'", m->change->path);
 
@@ -193,7 +199,8 @@ static int decide(struct path_merge *m, struct sbx_error *err)
 	return 0;
 }
 
-mode_t mode_for_new_path(mode_t mode)
+/* What is closed to the group or to others stays closed, or moving a key would publish it. */
+static mode_t mode_for_new_path(mode_t mode)
 {
 	mode_t bits = S_ISREG(mode) && !(mode & S_IXUSR) ? DEFFILEMODE : ACCESSPERMS;
 
@@ -204,17 +211,27 @@ mode_t mode_for_new_path(mode_t mode)
 	return (mode & S_IFMT) | bits;
 }
 
+struct journal_version version_for_new_path(const struct journal_builder *builder, mode_t mode,
+					    uint32_t copy)
+{
+	if (!builder->as_run || S_ISLNK(mode))
+		return (struct journal_version){ .mode = mode_for_new_path(mode), .copy = copy };
+
+	/* What its owner cannot read, or empty, could not be undone. */
+	mode = (mode & (S_IFMT | ACCESSPERMS)) | (S_ISDIR(mode) ? S_IRWXU : S_IRUSR);
+	return (struct journal_version){ mode, copy, true, (uid_t)-1, (gid_t)-1 };
+}
+
 /*
- * Only the executable bit is taken from the sandbox's mode. A file that the host has keeps its
- * owner and its other permissions, but loses any setuid or setgid bit.
+ * Unless as_run, only the executable bit is taken from the sandbox's mode. A file that the host has
+ * keeps its owner and its other permissions, but loses any setuid or setgid bit.
  */
 static void set_result_mode(const struct path_merge *m, struct journal_version *after)
 {
 	bool executable = m->sandbox.mode & S_IXUSR;
 
 	if (!S_ISREG(after->mode) || !S_ISREG(m->host.mode)) {
-		after->exact = false;
-		after->mode = mode_for_new_path(m->sandbox.mode);
+		*after = version_for_new_path(m->builder, m->sandbox.mode, after->copy);
 		return;
 	}
 
@@ -222,6 +239,8 @@ static void set_result_mode(const struct path_merge *m, struct journal_version *
 	bool flipped = m->original.mode == 0 || executable != !!(m->original.mode & S_IXUSR);
 	if (flipped && executable != !!(bits & S_IXUSR))
 		bits = mode_with_executable(bits, executable);
+	if (m->builder->as_run && m->sandbox.mode != m->change->candidate->original.mode)
+		bits = (m->sandbox.mode & ACCESSPERMS) | S_IRUSR;
 
 	after->mode = S_IFREG | bits;
 	after->exact = true;
@@ -243,7 +262,12 @@ static int store_version(const struct path_merge *m, const struct content *conte
 
 static int add_entry(const struct path_merge *m)
 {
-	struct journal_entry entry = { .before = m->before };
+	struct journal_entry entry = {
+		.before = m->before,
+		.host_mtime = m->host_mtime,
+		.sandbox_mtime = m->change->candidate->present.mtime,
+		.ignored = m->change->ignored_output,
+	};
 	struct journal_version *after = &entry.after;
 
 	int r = store_version(m, &m->original, &entry.original);
@@ -259,8 +283,12 @@ static int add_entry(const struct path_merge *m)
 	if (mode_is_file(after->mode))
 		set_result_mode(m, after);
 	if (after->copy == m->before.copy &&
+	    (!S_ISREG(after->mode) || !((after->mode ^ m->before.mode) & ACCESSPERMS)) &&
 	    mode_tracked_bits(after->mode) == mode_tracked_bits(m->before.mode))
 		*after = m->before;
+	if (S_ISREG(after->mode) && !entry_changes_host(&entry) && !entry.ignored &&
+	    journal_add_rewritten(m->builder->journal, m->change->path, entry.sandbox_mtime) < 0)
+		return -ENOMEM;
 	return journal_add(m->builder->journal, m->change->path, entry);
 }
 

@@ -10,6 +10,8 @@ struct journal_builder {
 	struct tree *tree;
 	struct host_dir *host;
 	bool markers; /* lines that both sides changed get conflict markers, and stop nothing */
+	bool as_run;  /* permissions are carried exactly */
+	struct strv directories; /* sorted; to make, remove or give a mode for their own sake */
 
 	struct journal *journal; /* empty, with its directory open; gets the entries */
 	struct conflicts *conflicts;
@@ -24,8 +26,6 @@ int journal_build(const struct journal_builder *builder, const struct changes *c
 int journal_build_directories(const struct journal_builder *builder,
 			      const struct candidates *candidates, struct sbx_error *err);
 
-/*
- * The mode, before the umask, of a new file or directory that has @mode in the sandbox. What is
- * closed to the group or to others stays closed; otherwise moving a private key would publish it.
- */
-mode_t mode_for_new_path(mode_t mode);
+/* What the host gets for a new file or directory that has @mode in the sandbox. */
+struct journal_version version_for_new_path(const struct journal_builder *builder, mode_t mode,
+					    uint32_t copy);

@@ -1,10 +1,12 @@
 /*
  * A directory is never a change, but the journal needs entries for some: the missing parents of new
- * files, the directories that the sandbox removed, and those that a file replaces.
+ * files, the directories that the sandbox removed, those that a file replaces, and those that
+ * the builder asks for.
  */
 #include <string.h>
 
 #include "common/path.h"
+#include "common/text.h"
 #include "fs/change/journal_build.h"
 #include "fs/change/sorted.h"
 
@@ -31,6 +33,18 @@ static void list_new_parents(struct strv *parents, const char *path, const char 
 		strv_add_owned(parents, strndup(path, (size_t)(slash - path)));
 }
 
+static int add_new_mode(struct journal *journal, const char *path, const struct stat *host,
+			mode_t mode)
+{
+	struct journal_entry entry = {
+		.before = { host->st_mode, 0, true, host->st_uid, host->st_gid },
+	};
+
+	entry.after = entry.before;
+	entry.after.mode = (host->st_mode & ~(mode_t)ACCESSPERMS) | mode;
+	return journal_add(journal, path, entry);
+}
+
 /* Sees to it that the host will have a directory at @path, or adds a conflict. */
 static int add_parent(const struct directory_builder *dirs, const char *path)
 {
@@ -42,8 +56,8 @@ static int add_parent(const struct directory_builder *dirs, const char *path)
 	if (r < 0)
 		return r;
 
-	mode_t mode = mode_for_new_path(S_IFDIR | (present & ACCESSPERMS));
-	const struct journal_version directory = { .mode = mode };
+	const struct journal_version directory =
+		version_for_new_path(dirs->builder, S_IFDIR | (present & ACCESSPERMS), 0);
 	const struct journal_entry *entry = sorted_find(file_entries(dirs), path);
 	if (entry && entry->after.mode == 0) {
 		journal->items[entry - journal->items].after = directory;
@@ -51,6 +65,9 @@ static int add_parent(const struct directory_builder *dirs, const char *path)
 	}
 
 	r = host_dir_stat(dirs->builder->host, path, &host);
+	if (r >= 0 && S_ISDIR(host.st_mode) &&
+	    sorted_find(SORTED(&dirs->builder->directories), path))
+		return add_new_mode(journal, path, &host, directory.mode);
 	if (r < 0 || S_ISDIR(host.st_mode))
 		return r;
 	if (host.st_mode == 0)
@@ -63,7 +80,7 @@ static int add_parent(const struct directory_builder *dirs, const char *path)
 	return 0;
 }
 
-static int add_parents(const struct directory_builder *dirs)
+static int add_parents(const struct directory_builder *dirs, const struct candidates *candidates)
 {
 	const struct journal *journal = dirs->builder->journal;
 	_cleanup_strv_ struct strv parents = { 0 };
@@ -75,11 +92,25 @@ static int add_parents(const struct directory_builder *dirs)
 		list_new_parents(&parents, journal->items[i].path, previous);
 		previous = journal->items[i].path;
 	}
+	previous = "";
+	STRV_FOREACH(path, &dirs->builder->directories) {
+		const struct candidate *candidate = sorted_find(SORTED(candidates), path);
+
+		if (!S_ISDIR(candidate->present.mode))
+			continue;
+		list_new_parents(&parents, path, previous);
+		strv_add(&parents, path);
+		previous = path;
+	}
 	if (parents.failed)
 		return -ENOMEM;
 
-	STRV_FOREACH(parent, &parents) {
-		int r = add_parent(dirs, parent);
+	strv_sort(&parents);
+	for (size_t i = 0; i < parents.count; i++) {
+		if (i > 0 && streq(parents.items[i], parents.items[i - 1]))
+			continue;
+
+		int r = add_parent(dirs, parents.items[i]);
 		if (r < 0)
 			return r;
 	}
@@ -110,6 +141,7 @@ static bool removal_is_selected(const struct directory_builder *dirs, const stru
 	const char *slash = strrchr(path, '/');
 
 	return sorted_any_below(file_entries(dirs), path) ||
+	       sorted_find(SORTED(&dirs->builder->directories), path) ||
 	       (slash && sorted_find_prefix(SORTED(removed), path, (size_t)(slash - path)));
 }
 
@@ -168,7 +200,7 @@ int journal_build_directories(const struct journal_builder *builder,
 	const struct directory_builder dirs = { builder, journal->count };
 	_cleanup_strv_ struct strv removed = { 0 };
 
-	int r = add_parents(&dirs);
+	int r = add_parents(&dirs, candidates);
 	if (r >= 0)
 		r = add_removed(&dirs, candidates, &removed);
 	for (size_t i = 0; r >= 0 && i < dirs.file_count; i++) {

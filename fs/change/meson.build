@@ -4,3 +4,4 @@ fs_sources += files(
   'journal.c', 'journal_build.c', 'journal_build_directories.c', 'patch.c',
   'restore.c', 'restore_targets.c', 'safety.c', 'sorted.c', 'workspace_update.c',
 )
+fs_sources += files('delivery.c', 'host_update_times.c')

@@ -21,30 +21,41 @@ enum {
 /* Files that host tools run, in gitignore syntax. Case is folded, as the host's disk may do. */
 static const struct {
 	const char *who;
+	enum {
+		ANYWHERE,
+		AT_ROOT
+	} read; /* the root is the base's, or a repository's in it */
 	const char *rules;
 } host_tools[] = {
-	{ "a shell",
+	{ "a shell", ANYWHERE,
 	  ".envrc\n.mise.toml\nmise.toml\n.profile\n.bashrc\n.bash_profile\n.bash_login\n"
 	  ".bash_logout\n.zshenv\n.zshrc\n.zprofile\n**/.config/fish\n" },
-	{ "an editor", ".vscode\n*.code-workspace\n.idea\n.zed\n.devcontainer\n.devcontainer.json\n"
-		       ".exrc\n.vimrc\n.nvim.lua\n.nvimrc\n.dir-locals.el\n" },
-	{ "a coding agent",
+	{ "an editor", ANYWHERE,
+	  ".vscode\n*.code-workspace\n.idea\n.zed\n.devcontainer\n.devcontainer.json\n"
+	  ".exrc\n.vimrc\n.nvim.lua\n.nvimrc\n.dir-locals.el\n" },
+	{ "a coding agent", ANYWHERE,
 	  ".claude\n.codex\n.cursor\n.gemini\n.windsurf\n.mcp.json\n.cursorrules\n"
 	  ".aider.conf.yml\nopencode.json\nCLAUDE.md\nAGENTS.md\nGEMINI.md\n" },
-	{ "CI", "**/.github/workflows\n**/.github/actions\n.gitlab-ci.yml\n.circleci\n.buildkite\n"
-		".travis.yml\n.drone.yml\n.woodpecker*\n.gitea\n.forgejo\nJenkinsfile\n"
-		"azure-pipelines.yml\nbitbucket-pipelines.yml\n" },
-	{ "git",
-	  ".husky\n.githooks\n.pre-commit-config.yaml\nlefthook.yml\n.lefthook*\n.gitconfig\n"
-	  ".gitmodules\n.gitattributes\n**/.config/git\n" },
-	{ "sbx", "**/.config/sbx\n" },
-	{ "your desktop session",
+	{ "CI", AT_ROOT,
+	  "**/.github/workflows\n**/.github/actions\n.gitlab-ci.yml\n.circleci\n.buildkite\n"
+	  ".travis.yml\n.drone.yml\n.woodpecker*\n.gitea\n.forgejo\nJenkinsfile\n"
+	  "azure-pipelines.yml\nbitbucket-pipelines.yml\n" },
+	{ "git", AT_ROOT, ".pre-commit-config.yaml\nlefthook.yml\n.lefthook*\n.gitmodules\n" },
+	{ "git", ANYWHERE, ".husky\n.githooks\n.gitconfig\n.gitattributes\n**/.config/git\n" },
+	{ "sbx", ANYWHERE, "**/.config/sbx\n" },
+	{ "your desktop session", ANYWHERE,
 	  "**/.config/systemd\n**/.config/autostart\n**/Library/LaunchAgents\n" },
 	/* If one of these is a symlink, a harmless name elsewhere stands for a file above. */
-	{ "a host tool", ".config\n.cargo\n.github\n!*/\n" },
-	{ "a package manager", ".npmrc\n.yarnrc\n.yarnrc.yml\n.pnpmfile.cjs\n**/.cargo/config\n"
-			       "**/.cargo/config.toml\n" },
+	{ "a host tool", ANYWHERE, ".config\n.cargo\n.github\n!*/\n" },
+	{ "a package manager", ANYWHERE,
+	  ".npmrc\n.yarnrc\n.yarnrc.yml\n.pnpmfile.cjs\n**/.cargo/config\n"
+	  "**/.cargo/config.toml\n" },
 };
+
+/* Installed packages. No tool is started in one, so none reads the settings that it ships. */
+static const char packages[] = "**/node_modules/*/\n**/bower_components/*/\n**/site-packages/*/\n"
+			       "**/dist-packages/*/\n**/vendor/bundle/*/\n**/pkg/mod/*/\n"
+			       "**/registry/src/*/\n";
 
 static int open_in_state(const struct safety_check *check, enum host_state state, const char *path,
 			 struct content *out)
@@ -288,48 +299,105 @@ static int is_run_by_git(const struct safety_check *check, const char *path)
 
 struct host_tool_rules {
 	struct glob_rules *items[ARRAY_SIZE(host_tools)];
+	struct glob_rules *packages;
 };
 
-static void host_tool_rules_clear(struct host_tool_rules *rules)
+void host_tool_rules_free(struct host_tool_rules *rules)
 {
+	if (!rules)
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(host_tools); i++)
 		glob_rules_free(rules->items[i]);
+	glob_rules_free(rules->packages);
+	free(rules);
 }
 
-static int warn_of_host_tool(const struct safety_check *check, const struct host_tool_rules *rules,
-			     const char *path)
+struct host_tool_rules *host_tool_rules_new(void)
 {
-	int r = is_run_by_git(check, path);
-	const char *who = r > 0 ? "git (as a hook or its config)" : NULL;
+	struct host_tool_rules *rules = calloc(1, sizeof(*rules));
 
-	for (size_t i = 0; !who && i < ARRAY_SIZE(host_tools); i++)
-		if (glob_rules_match(rules->items[i], path, false))
-			who = host_tools[i].who;
-	if (who)
-		report_notice(
-			check->reporter,
-			"warning: %s may run what '%s' says, outside any sandbox; read it first",
-			who, path);
+	int r = rules ? glob_rules_parse(packages, strlen(packages), 0, &rules->packages) : -ENOMEM;
+	for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(host_tools); i++)
+		r = glob_rules_parse(host_tools[i].rules, strlen(host_tools[i].rules),
+				     GLOB_FOLD_CASE, &rules->items[i]);
+	if (r >= 0)
+		return rules;
+	host_tool_rules_free(rules);
+	return NULL;
+}
+
+/* The directory in which a tool would have to start to read @path, which @rules match. */
+static int find_tool_directory(const struct glob_rules *rules, const char *path, char **ret)
+{
+	char *top = *ret = strdup(path);
+	const char *rule = NULL;
+	if (!top)
+		return -ENOMEM;
+
+	for (char *slash = top; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		if (glob_rules_match_last(rules, top, true, &rule) == GLOB_MATCHED)
+			break;
+	}
+	if (!rule)
+		glob_rules_match_last(rules, top, false, &rule);
+
+	bool two_names = rule && text_after(rule, "**/");
+	for (int names = two_names ? 2 : 1; names > 0; names--) {
+		char *slash = strrchr(top, '/');
+
+		*(slash ? slash : top) = '\0';
+	}
+	return 0;
+}
+
+/* Whether the tool @index, whose rules match @path, would find it there. */
+static int is_read_there(const struct safety_check *check, size_t index, const char *path)
+{
+	_cleanup_content_ struct content git = CONTENT_INIT;
+	_cleanup_free_ char *directory = NULL;
+
+	int r = find_tool_directory(check->rules->items[index], path, &directory);
+	if (r < 0 || !*directory)
+		return r < 0 ? r : 1;
+	if (host_tools[index].read == ANYWHERE)
+		return !glob_rules_match(check->rules->packages, directory, true);
+
+	_cleanup_free_ char *dot_git = path_join(directory, ".git");
+	r = dot_git ? open_in_state(check, BEFORE_APPLY, dot_git, &git) : -ENOMEM;
+	return r < 0 ? r : git.mode != 0;
+}
+
+int safety_find_host_tool(const struct safety_check *check, const char *path, const char **ret)
+{
+	const char *who = "git (as a hook or its config)";
+
+	int r = is_run_by_git(check, path);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(host_tools); i++) {
+		who = host_tools[i].who;
+		if (glob_rules_match(check->rules->items[i], path, false))
+			r = is_read_there(check, i, path);
+	}
+	*ret = r > 0 ? who : NULL;
 	return r;
 }
 
 int safety_warn(const struct safety_check *check, struct sbx_error *err)
 {
-	_cleanup_(host_tool_rules_clear) struct host_tool_rules rules = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(host_tools); i++)
-		if (glob_rules_parse(host_tools[i].rules, strlen(host_tools[i].rules),
-				     GLOB_FOLD_CASE, &rules.items[i]) < 0)
-			return error_oom(err);
-
 	for (size_t i = 0; i < check->journal->count; i++) {
 		const struct journal_entry *entry = &check->journal->items[i];
 		mode_t mode = entry->after.mode;
+		const char *who;
 
 		if (!mode_is_file(mode) || !entry_changes_host(entry))
 			continue;
 
-		int r = warn_of_host_tool(check, &rules, entry->path);
+		int r = safety_find_host_tool(check, entry->path, &who);
+		if (who)
+			report_notice(check->reporter,
+				      "warning: %s may run what '%s' says, outside any sandbox; "
+				      "read it first",
+				      who, entry->path);
 		if (r >= 0 && S_ISLNK(mode))
 			r = warn_of_symlink(check, entry->path);
 		if (r < 0)

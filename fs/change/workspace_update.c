@@ -1,5 +1,6 @@
 #include "fs/change/workspace_update.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "fs/change/sorted.h"
 
@@ -87,6 +88,19 @@ static int drop_applied(const struct workspace_update *u)
 	return r;
 }
 
+/* For a path that the sandbox has left alone since the apply: writes its version again. */
+static int rewrite_change(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	mode_t present;
+
+	int r = find_mode(u, TREE_MERGED, entry->path, &present);
+	if (r >= 0 && (entry->sandbox.mode != 0 || mode_is_file(present)))
+		r = write_version(u, tree_put, entry, &entry->sandbox);
+	if (r >= 0 && entry->sandbox.mode != 0 && !time_is_zero(entry->sandbox_mtime))
+		r = tree_set_mtime(u->tree, entry->path, entry->sandbox_mtime, u->err);
+	return r < 0 ? r : write_version(u, tree_set_original, entry, &entry->original);
+}
+
 /*
  * Replaces the originals of the paths that the sandbox has touched with the journal's copies. After
  * APPLY_REVERTED it replaces only the lost ones: reverting gave the host's files new times, so an
@@ -101,6 +115,9 @@ static int replace_originals(const struct workspace_update *u, enum host_outcome
 		const struct journal_entry *entry = &u->journal->items[i];
 		const struct candidate *candidate = sorted_find(SORTED(&touched), entry->path);
 
+		/* The sandbox has restored the path, or was made anew for this undo. */
+		if (entry_is_change(entry) && !candidate && outcome == UNDO_DONE)
+			r = rewrite_change(u, entry);
 		if (entry_is_change(entry) && candidate &&
 		    (outcome != APPLY_REVERTED || candidate->original_lost))
 			r = write_version(u, tree_set_original, entry,
@@ -108,17 +125,6 @@ static int replace_originals(const struct workspace_update *u, enum host_outcome
 								: &entry->original);
 	}
 	return r;
-}
-
-/* For a path that the sandbox has left alone since the apply: writes its version again. */
-static int rewrite_change(const struct workspace_update *u, const struct journal_entry *entry)
-{
-	mode_t present;
-
-	int r = find_mode(u, TREE_MERGED, entry->path, &present);
-	if (r >= 0 && (entry->sandbox.mode != 0 || mode_is_file(present)))
-		r = write_version(u, tree_put, entry, &entry->sandbox);
-	return r < 0 ? r : write_version(u, tree_set_original, entry, &entry->original);
 }
 
 /*
@@ -183,6 +189,20 @@ static int remove_directory_again(const struct workspace_update *u,
 	return r == -ENOTEMPTY ? 0 : r;
 }
 
+/* If the apply made a directory or set its mode as a run does, does that in the workspace again. */
+static int make_directory_again(const struct workspace_update *u, const struct journal_entry *entry)
+{
+	mode_t present;
+
+	if (!S_ISDIR(entry->after.mode) || !entry->after.exact)
+		return 0;
+
+	int r = find_mode(u, TREE_MERGED, entry->path, &present);
+	if (r < 0 || present == entry->after.mode || (present != 0 && !S_ISDIR(present)))
+		return r;
+	return tree_put(u->tree, entry->path, entry->after.mode, NULL, u->err);
+}
+
 static int rewrite_changes(const struct workspace_update *u)
 {
 	_cleanup_buffer_ struct buffer touched = { 0 };
@@ -195,6 +215,8 @@ static int rewrite_changes(const struct workspace_update *u)
 						    : rewrite_change)(u, &journal->items[i]);
 	for (size_t i = journal->count; r >= 0 && i-- > 0;)
 		r = remove_directory_again(u, &journal->items[i]);
+	for (size_t i = 0; r >= 0 && i < journal->count; i++)
+		r = make_directory_again(u, &journal->items[i]);
 	return r;
 }
 

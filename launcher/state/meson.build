@@ -4,3 +4,4 @@ launcher_sources += files(
   'sandbox_entries.c', 'sandbox_rows.c', 'spec.c', 'spec_move.c', 'spec_new.c', 'state_dir.c',
   'trash.c', 'trash_note.c', 'trash_reopen.c', 'undo_record.c', 'usage_file.c', 'workspace.c',
 )
+launcher_sources += files('base_identity.c', 'base_identity_' + system + '.c')

@@ -85,23 +85,13 @@ def test_markers_show_both_sides_and_can_be_undone(sbx: Sbx, project: Path) -> N
     assert sbx("diff", box).out == patch
 
 
-def test_a_host_edit_must_be_read_before_it_is_replaced(sbx: Sbx, project: Path) -> None:
-    box = sbx.create()
-    box.sh("cat README src/numbers.txt")
-    write_files(project, {"README": "host\n", "src/numbers.txt": "host\n"})
-    box.sh("cat README; echo sandbox | tee README src/numbers.txt")
-    assert "never read" in sbx("apply", box, status=1).err
-    assert "never read" in sbx("apply", box.fork("--clean"), status=1).err
-    sbx("apply", box, "README")
-
-
 @pytest.mark.parametrize("lines", [1, 200_000], ids=["copied", "borrowed"])
 def test_a_backup_is_no_reading_of_a_host_edit(sbx: Sbx, project: Path, lines: int) -> None:
     box = sbx.create()
     write_files(project, dict.fromkeys(["README", "read", "moved"], "host\n" * lines))
     box.sh("mkdir build; mv README read build; echo x > README; sort -u build/read > read")
     box.sh("mv moved elsewhere")
-    assert "never read" in sbx("apply", box, "README", status=1).err
+    assert "host edit" in sbx("apply", box, "README", status=1).err
     sbx("apply", box, ":!README")
 
 
@@ -282,17 +272,6 @@ def test_a_base_without_a_work_tree_refuses(sbx: Sbx, tmp_path: Path) -> None:
 
 
 @pytest.mark.once
-def test_a_host_edit_must_be_read_before_it_is_removed(sbx: Sbx, project: Path) -> None:
-    box = sbx.create()
-    box.sh("cat README src/numbers.txt")
-    write_files(project, {"README": "host\n", "src/numbers.txt": "host\n"})
-    box.sh("cat README; rm README src/numbers.txt")
-    assert "removed a host edit that it never read" in sbx("apply", box, status=1).err
-    sbx("apply", box, "README")
-    assert not (project / "README").exists() and (project / "src/numbers.txt").exists()
-
-
-@pytest.mark.once
 def test_undo_keeps_what_the_sandbox_put_in_a_directory_it_had_removed(sbx: Sbx) -> None:
     box = sbx.create()
     box.sh("rm -r src")
@@ -333,8 +312,9 @@ def test_undo_refuses_a_damaged_record_and_an_unclear_id(sbx: Sbx, project: Path
     assert not (project / box.id).exists()
 
 
-def test_run_says_how_many_ignored_files_it_did_not_apply(sbx: Sbx, project: Path) -> None:
-    assert "2 ignored" in sbx.run("mkdir build; touch new build/a build/b", "--apply").err
+def test_run_names_the_ignored_output_that_it_did_not_apply(sbx: Sbx, project: Path) -> None:
+    script = "mkdir build; touch new build/a build/b"
+    assert "build/" in sbx.run(script, "--apply", "--no-ignored").err
     assert (project / "new").exists() and not (project / "build").exists()
 
 

@@ -1,34 +1,51 @@
 /*
  * apply writes a sandbox's changes to the base, all or none of them:
- * 1. Lock the undo records, stop the keeper, and collect the changes.
+ * 1. Stop the keeper, then lock the base, and collect the changes.
  * 2. Merge each change with what the host has now, into the journal of a draft undo record.
  * 3. Stop if there is a conflict or a safety check refuses. A dry run ends here too.
- * 4. Save the journal, and write the base from it. If that fails, put the base back.
+ * 4. Save the journal, and write the base from it. If that fails or a signal comes, put it back.
  * 5. Drop the applied changes from the workspace, and keep the record for undo.
  * The record's phase tells how far this got, so finish.c can take over after a crash.
  */
-#include "fs/change/journal_build.h"
-#include "fs/change/safety.h"
+#include "common/text.h"
+#include "fs/change/delivery.h"
+#include "fs/change/sorted.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/host/git/query.h"
+#include "launcher/state/base_identity.h"
 
 struct apply {
 	struct sbx_sandbox *sandbox;
 	unsigned flags;
 	struct undo_dir undo_dir;
 	struct workspace_access workspace;
+	int base_lock;
+	struct held_signals signals;
 	struct undo_record record;
 	struct host_update update;
 	struct sbx_changes *listed;
+
+	struct host_dir host;
+	char *hooks_path;
+	struct safety_check check;
+	struct journal_builder builder;
+	struct delivery delivery;
 };
 
 static void apply_clear(struct apply *apply)
 {
+	delivery_clear(&apply->delivery);
+	strv_clear(&apply->builder.directories);
+	host_tool_rules_free(apply->check.rules);
+	free(apply->hooks_path);
+	host_dir_clear(&apply->host);
 	sbx_changes_free(apply->listed);
 	host_update_clear(&apply->update);
 	undo_record_clear(&apply->record);
-	workspace_access_clear(&apply->workspace);
+	closep(&apply->base_lock);
 	undo_dir_close(&apply->undo_dir);
+	workspace_access_clear(&apply->workspace);
+	signals_release(&apply->signals);
 }
 
 static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
@@ -38,6 +55,11 @@ static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
 			err, -EINVAL,
 			"%s started empty, so there is no base to apply to: use diff or read",
 			spec->id);
+	if (access(spec->policy->base, F_OK) < 0 && errno == ENOENT)
+		return error_set(err, -ENOENT,
+				 "the base '%s' is gone: if it has moved, say where with `sbxctl "
+				 "recover %s --base DIR`",
+				 spec->policy->base, spec->id);
 	if (spec->repository && !spec->repository->work_tree)
 		return error_set(
 			err, -EINVAL,
@@ -52,35 +74,80 @@ static int collect(struct apply *apply, const char *const *pathspecs, struct sbx
 {
 	struct sbx_sandbox *sandbox = apply->sandbox;
 	struct workspace_access *workspace = &apply->workspace;
-	unsigned flags = apply->flags;
+	const struct sandbox_spec *spec = &sandbox->spec;
+	unsigned flags = apply->flags | MARK_IGNORED;
+	int r = 0;
 
-	if (flags & SBX_APPLY_DRY_RUN)
-		return workspace_read_changes(&sandbox->spec, pathspecs, flags, workspace, err);
-
-	int r = workspace_open_exclusive(sandbox, "apply", pathspecs, flags, workspace, err);
+	if (!(flags & SBX_APPLY_DRY_RUN))
+		r = workspace_open_exclusive(sandbox, "apply", pathspecs, flags, workspace, err);
+	if (r >= 0)
+		r = apply->base_lock =
+			lock_whole_base(&apply->undo_dir, spec->policy->base, spec->id, err);
 	if (r < 0)
 		return r;
+
+	if (flags & SBX_APPLY_DRY_RUN)
+		return workspace_read_changes(spec, pathspecs, flags, workspace, err);
 	return changes_collect(workspace->tree, &workspace->selection, &workspace->changes, err);
 }
 
-static int check_safety(const struct apply *apply, struct sbx_error *err)
+/* Opens the base and a draft record, and what works on those. */
+static int start_draft(struct apply *apply, struct sbx_error *err)
 {
 	const struct repository *repository = apply->sandbox->spec.repository;
-	_cleanup_free_ char *hooks_path = NULL;
 
-	int r = repository ? repository_hooks_path(repository, &hooks_path, err) : 0;
+	int r = undo_record_create(&apply->undo_dir, apply->sandbox, &apply->record, err);
+	if (r >= 0)
+		r = open_base_update(&apply->record, &apply->update, err);
+	if (r >= 0 && repository)
+		r = repository_hooks_path(repository, &apply->hooks_path, err);
 	if (r < 0)
 		return r;
 
-	const struct safety_check check = {
+	apply->host = host_dir_init(apply->update.root_fd);
+	apply->check = (struct safety_check){
 		.journal = &apply->record.journal,
 		.root_fd = apply->update.root_fd,
 		.root_path = apply->record.base,
-		.hooks_path = hooks_path,
+		.hooks_path = apply->hooks_path,
 		.reporter = &apply->sandbox->sbx->reporter,
+		.rules = host_tool_rules_new(),
 	};
-	r = safety_refuse_new_repository(&check, err);
-	return r < 0 ? r : safety_warn(&check, err);
+	apply->builder = (struct journal_builder){
+		.tree = apply->workspace.tree,
+		.host = &apply->host,
+		.markers = apply->flags & SBX_APPLY_MARKERS,
+		.as_run = apply->flags & SBX_APPLY_AS_RUN,
+		.journal = &apply->record.journal,
+		.conflicts = &apply->update.conflicts,
+		.listed = apply->listed,
+	};
+	apply->delivery = (struct delivery){
+		.builder = &apply->builder,
+		.selection = &apply->workspace.selection,
+		.check = &apply->check,
+	};
+	return apply->check.rules ? 0 : error_oom(err);
+}
+
+/* An apply of some of the changes must not make them look newer than those that were applied. */
+static int add_applied_earlier(struct undo_record *earlier, void *data, struct sbx_error *err)
+{
+	struct apply *apply = data;
+	struct journal *journal = &apply->record.journal;
+
+	if (!streq(earlier->id, apply->record.id) || undo_record_read_journal(earlier, NULL) < 0)
+		return 0;
+
+	for (size_t i = 0; i < earlier->journal.count; i++) {
+		const struct journal_entry *entry = &earlier->journal.items[i];
+
+		if (S_ISREG(entry->after.mode) && !entry->ignored &&
+		    !sorted_find(SORTED(journal), entry->path) &&
+		    journal_add_rewritten(journal, entry->path, entry->sandbox_mtime) < 0)
+			return error_oom(err);
+	}
+	return 0;
 }
 
 static const char *cure_for(const struct conflicts *conflicts)
@@ -93,27 +160,26 @@ static const char *cure_for(const struct conflicts *conflicts)
 /* Steps 2 and 3: everything that can be done without writing to the base. */
 static int prepare(struct apply *apply, struct sbx_error *err)
 {
-	int r = undo_record_create(&apply->undo_dir, apply->sandbox, &apply->record, err);
-	if (r >= 0)
-		r = open_base_update(&apply->record, &apply->update, err);
-	if (r < 0)
-		return r;
+	const struct conflicts *conflicts = &apply->update.conflicts;
+	struct changes *changes = &apply->workspace.changes;
 
-	_cleanup_host_dir_ struct host_dir host = host_dir_init(apply->update.root_fd);
-	const struct journal_builder builder = {
-		.tree = apply->workspace.tree,
-		.host = &host,
-		.markers = apply->flags & SBX_APPLY_MARKERS,
-		.journal = &apply->record.journal,
-		.conflicts = &apply->update.conflicts,
-		.listed = apply->listed,
-	};
-	r = journal_build(&builder, &apply->workspace.changes, err);
-	if (r >= 0 && builder.conflicts->count == 0)
+	int r = start_draft(apply, err);
+	if (r >= 0)
+		r = delivery_select(&apply->delivery, changes, err);
+	if (r >= 0)
+		r = journal_build(&apply->builder, changes, err);
+	if (r >= 0)
+		r = check_same_project(&apply->record, base_identity_load(apply->sandbox),
+				       apply->update.root_fd, err);
+	if (r >= 0 && conflicts->count == 0)
 		r = host_update_prepare(&apply->update, AFTER_APPLY, false, err);
 	if (r >= 0)
-		r = conflicts_to_error(builder.conflicts, cure_for(builder.conflicts), err);
-	return r < 0 ? r : check_safety(apply, err);
+		r = conflicts_to_error(conflicts, cure_for(conflicts), err);
+	if (r >= 0)
+		r = delivery_check(&apply->delivery, changes, err);
+	if (r >= 0)
+		r = safety_refuse_new_repository(&apply->check, err);
+	return r < 0 ? r : safety_warn(&apply->check, err);
 }
 
 static int revert(struct apply *apply, int code, struct sbx_error *err)
@@ -123,6 +189,10 @@ static int revert(struct apply *apply, int code, struct sbx_error *err)
 	if (repair_base(record, BEFORE_APPLY, NULL) < 0)
 		return error_prefix(err, code, "the base is partly written, until sbx next starts");
 	finish_record(record, &apply->workspace, APPLY_REVERTED, NULL);
+	/* The signal may end the process before the caller can show the error. */
+	if (code == -EINTR)
+		report_notice(&apply->sandbox->sbx->reporter,
+			      "interrupted: nothing of %s was applied", record->id);
 	return error_prefix(err, code, "nothing was applied");
 }
 
@@ -136,12 +206,15 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "nothing was applied: cannot write the undo record");
 
-	r = tree_copy_moved(apply->workspace.tree, err);
+	r = undo_dir_for_each(&apply->undo_dir, true, add_applied_earlier, apply, err);
+	if (r >= 0)
+		r = tree_copy_moved(apply->workspace.tree, err);
 	if (r >= 0)
 		r = tree_sync(apply->workspace.tree, err);
 	if (r < 0)
 		return r;
 
+	signals_hold(&apply->signals, &apply->update);
 	r = write_base(&apply->update, record, PHASE_APPLYING, PHASE_APPLIED, err);
 	if (record->phase != PHASE_APPLIED)
 		return revert(apply, r, err);
@@ -162,12 +235,15 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 		.sandbox = sandbox,
 		.flags = flags,
 		.undo_dir = UNDO_DIR_INIT,
+		.base_lock = -1,
 		.record = UNDO_RECORD_INIT,
 		.update = HOST_UPDATE_INIT,
 		.listed = calloc(1, sizeof(struct sbx_changes)),
 	};
 
-	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_APPLY_DRY_RUN | SBX_APPLY_MARKERS, err);
+	int r = flags_check(
+		flags,
+		SBX_CHANGE_IGNORED | SBX_APPLY_DRY_RUN | SBX_APPLY_MARKERS | SBX_APPLY_AS_RUN, err);
 	if (r >= 0)
 		r = apply.listed ? check_base(&sandbox->spec, err) : error_oom(err);
 	if (r >= 0)
@@ -176,14 +252,20 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 		r = finish_pending(&apply.undo_dir, sandbox->spec.id, err);
 	if (r >= 0)
 		r = collect(&apply, pathspecs, err);
-	if (r >= 0 && apply.workspace.changes.count > 0)
+
+	const struct changes *changes = &apply.workspace.changes;
+	if (r >= 0 && changes->candidates.count > 0)
 		r = prepare(&apply, err);
-	if (r >= 0 && apply.workspace.changes.count > 0 && !(flags & SBX_APPLY_DRY_RUN))
+	if (r >= 0 &&
+	    change_list_add_ignored(apply.listed, changes->left_out, changes->ignored) < 0)
+		r = error_oom(err);
+	if (r >= 0 && apply.record.journal.count > 0 && !(flags & SBX_APPLY_DRY_RUN))
 		r = write_and_finish(&apply, err);
 	if (r < 0)
 		return r;
 
-	apply.listed->ignored = apply.workspace.changes.ignored;
+	if (changes->candidates.count > 0)
+		delivery_report(&apply.delivery, changes, flags & SBX_APPLY_DRY_RUN);
 	*ret = TAKE_PTR(apply.listed);
 	return 0;
 }

@@ -28,5 +28,8 @@ int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandb
  */
 void finish_crashed_applies(struct sbx *sbx);
 
+/* For a @sandbox whose base has moved: makes apply and its undo records trust the new one. */
+int repoint_undo_records(const struct sbx_sandbox *sandbox, struct sbx_error *err);
+
 /* Removes the undo records that are over a day old, and returns how many there were. */
 int remove_expired_undo_records(struct sbx *sbx, bool dry_run, struct sbx_error *err);

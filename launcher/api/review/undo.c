@@ -1,13 +1,16 @@
 /*
- * undo reverses a sandbox's last apply, from the journal in its undo record:
+ * undo reverses a sandbox's last apply that is not yet undone, from the journal in its undo record:
  * 1. Find the record. It lasts for a day, even if the sandbox is removed.
- * 2. Refuse if the host has changed any of the paths since.
- * 3. Write the journal's earlier versions to the base. If that fails, write the applied ones again.
- * 4. Make them changes of the workspace again, and remove the record.
+ * 2. Open the sandbox, in the trash if it is gone, and then lock the base.
+ * 3. Refuse if the host has changed any of the paths since.
+ * 4. Write the journal's earlier versions to the base. If that fails, write the applied ones again.
+ * 5. Make them changes of the workspace again, and remove the record.
  */
 #include "common/text.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/api/review/review.h"
+#include "launcher/api/sandbox/remove.h"
+#include "launcher/state/base_identity.h"
 
 /* How well a record matches a reference. As for sandboxes, an id beats a name, then a prefix. */
 enum ref_match {
@@ -23,11 +26,6 @@ struct record_search {
 	enum ref_match match;
 	bool ambiguous;
 };
-
-static void search_clear(struct record_search *search)
-{
-	undo_record_clear(&search->best);
-}
 
 static enum ref_match match_of(const struct undo_record *record, const char *ref)
 {
@@ -55,8 +53,9 @@ static int keep_best_match(struct undo_record *record, void *data, struct sbx_er
 	if (match == MATCH_NONE || match < search->match)
 		return 0;
 
-	search->ambiguous = match == search->match && match == MATCH_PREFIX;
-	if (match > search->match || record->applied_at_ms > search->best.applied_at_ms) {
+	search->ambiguous = match == search->match && match == MATCH_PREFIX &&
+			    (search->ambiguous || !streq(record->id, search->best.id));
+	if (match > search->match || undo_record_is_later(record, &search->best)) {
 		undo_record_clear(&search->best);
 		search->best = *record;
 		search->match = match;
@@ -84,8 +83,7 @@ static int find_record(const struct undo_dir *dir, struct record_search *search,
 		return r;
 
 	if (search->match == MATCH_NONE)
-		return error_set(err, -ENOENT,
-				 "'%s' has no apply to undo: only its last one is kept, for a day",
+		return error_set(err, -ENOENT, "'%s' has no apply to undo: each is kept for a day",
 				 ref);
 	if (search->ambiguous ||
 	    (sandbox && !streq(sandbox->spec.id, search->best.id) && search->match == MATCH_PREFIX))
@@ -115,51 +113,142 @@ static int revert(struct undo_record *record, int code, struct sbx_error *err)
 	return error_prefix(err, code, "nothing was undone");
 }
 
-static int undo(struct undo_record *record, const struct workspace_access *workspace,
-		struct sbx_error *err)
+struct undo {
+	struct undo_dir dir;
+	struct record_search search;
+	struct sbx_sandbox *sandbox;
+	struct workspace_access workspace;
+	int base_lock;
+	struct held_signals signals;
+};
+
+static void undo_clear(struct undo *undo)
+{
+	closep(&undo->base_lock);
+	undo_record_clear(&undo->search.best);
+	undo_dir_close(&undo->dir);
+	workspace_access_clear(&undo->workspace);
+	sandbox_free(undo->sandbox);
+	signals_release(&undo->signals);
+}
+
+static int prepare(const struct undo_record *record, struct host_update *update,
+		   struct sbx_error *err)
+{
+	int r = open_base_update(record, update, err);
+	if (r >= 0)
+		r = host_update_prepare(update, BEFORE_APPLY, false, err);
+	if (r < 0)
+		return r;
+	return conflicts_to_error(&update->conflicts,
+				  "undo never overwrites a later edit; revert it first", err);
+}
+
+/*
+ * An undo that a conflict stops must put no empty sandbox in the trash. One whose base has moved
+ * does, so that `recover --base` has a sandbox to act on.
+ */
+static int check_early(const struct undo_record *record, struct sbx_error *err)
 {
 	_cleanup_host_update_ struct host_update update = HOST_UPDATE_INIT;
+	_cleanup_error_ struct sbx_error cause = SBX_ERROR_INIT;
 
-	int r = open_base_update(record, &update, err);
+	if (faccessat(record->dir->sbx->sandboxes_fd, record->id, F_OK, 0) == 0)
+		return 0;
+
+	_cleanup_close_ int lock = lock_whole_base(record->dir, record->base, record->id, err);
+	if (lock < 0)
+		return lock;
+	if (undo_record_is_current(record) && prepare(record, &update, &cause) == -EEXIST)
+		return error_set(err, -EEXIST, "%s", sbx_error_message(&cause));
+	return 0;
+}
+
+/* Step 2. */
+static int lock_all(struct undo *undo, struct sbx_error *err)
+{
+	const struct undo_record *record = &undo->search.best;
+
+	int r = check_early(record, err);
 	if (r >= 0)
-		r = host_update_prepare(&update, BEFORE_APPLY, false, err);
+		r = open_record_sandbox(record, true, &undo->sandbox, &undo->workspace, err);
 	if (r >= 0)
-		r = conflicts_to_error(&update.conflicts,
-				       "undo never overwrites a later edit; revert it first", err);
-	if (r >= 0 && workspace->tree)
-		r = tree_copy_moved(workspace->tree, err);
+		r = undo->base_lock = lock_whole_base(&undo->dir, record->base, record->id, err);
 	if (r < 0)
 		return r;
 
+	if (!undo_record_is_current(record) || undo_record_is_superseded(record))
+		return error_set(err, -EBUSY,
+				 "nothing was undone: another apply or undo of %s came first",
+				 record->id);
+	return 0;
+}
+
+/* Steps 3 to 5. */
+static int write_and_finish(struct undo *undo, struct sbx_error *err)
+{
+	_cleanup_host_update_ struct host_update update = HOST_UPDATE_INIT;
+	struct undo_record *record = &undo->search.best;
+
+	int r = prepare(record, &update, err);
+	if (r >= 0)
+		r = tree_copy_moved(undo->workspace.tree, err);
+	if (r < 0)
+		return r;
+
+	signals_hold(&undo->signals, &update);
 	r = write_base(&update, record, PHASE_UNDOING, PHASE_UNDONE, err);
 	if (record->phase != PHASE_UNDONE)
 		return revert(record, r, err);
-	return finish_record(record, workspace, UNDO_DONE, err);
+	return finish_record(record, &undo->workspace, UNDO_DONE, err);
 }
 
 int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err)
 {
-	_cleanup_undo_dir_ struct undo_dir dir = UNDO_DIR_INIT;
-	_cleanup_(search_clear) struct record_search search = { .ref = ref,
-								.best = UNDO_RECORD_INIT };
-	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
-	_cleanup_workspace_ struct workspace_access workspace = { 0 };
+	_cleanup_(undo_clear) struct undo undo = {
+		.dir = UNDO_DIR_INIT,
+		.search = { .ref = ref, .best = UNDO_RECORD_INIT },
+		.base_lock = -1,
+	};
 	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
 
-	int r = list ? undo_dir_open(sbx, true, &dir, err) : error_oom(err);
+	int r = list ? undo_dir_open(sbx, true, &undo.dir, err) : error_oom(err);
 	if (r >= 0)
-		r = find_record(&dir, &search, err);
-	if (r >= 0 && list_undone(&search.best.journal, list) < 0)
+		r = find_record(&undo.dir, &undo.search, err);
+	if (r >= 0 && list_undone(&undo.search.best.journal, list) < 0)
 		r = error_oom(err);
 	if (r >= 0)
-		r = open_record_sandbox(&search.best, "undo", &sandbox, &workspace, err);
+		r = lock_all(&undo, err);
 	if (r >= 0)
-		r = undo(&search.best, &workspace, err);
+		r = write_and_finish(&undo, err);
 	if (r < 0)
 		return r;
 
+	trash_announce(undo.sandbox);
 	*ret = TAKE_PTR(list);
 	return 0;
+}
+
+static int repoint(struct undo_record *record, void *data, struct sbx_error *err)
+{
+	const struct sbx_sandbox *sandbox = *(const struct sbx_sandbox **)data;
+
+	return streq(record->id, sandbox->spec.id) ? undo_record_set_sandbox(record, sandbox, err)
+						   : 0;
+}
+
+int repoint_undo_records(const struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	_cleanup_undo_dir_ struct undo_dir dir = UNDO_DIR_INIT;
+
+	base_identity_save(sandbox);
+	int r = undo_dir_open(sandbox->sbx, true, &dir, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_close_ int lock = wait_for_base(&dir, sandbox->spec.policy->base, err);
+	r = lock < 0 ? lock : undo_dir_for_each(&dir, false, repoint, &sandbox, err);
+	return r < 0 ? r : undo_dir_for_each(&dir, true, repoint, &sandbox, err);
 }
 
 struct undo_expiry {
@@ -173,6 +262,14 @@ static int expire(struct undo_record *record, void *data, struct sbx_error *err)
 
 	if (!undo_record_is_expired(record))
 		return 0;
+
+	/* While an apply or undo is under way in its base, the next sweep will do. */
+	_cleanup_close_ int lock = -1;
+	if (undo_record_read_header(record, NULL) >= 0) {
+		lock = undo_dir_lock_base(record->dir, record->base);
+		if (lock < 0 || !undo_record_is_current(record))
+			return 0;
+	}
 	expiry->count++;
 	return expiry->dry_run ? 0 : undo_record_remove(record, err);
 }
@@ -182,7 +279,6 @@ int remove_expired_undo_records(struct sbx *sbx, bool dry_run, struct sbx_error 
 	_cleanup_undo_dir_ struct undo_dir dir = UNDO_DIR_INIT;
 	struct undo_expiry expiry = { .dry_run = dry_run };
 
-	/* There are none, or an apply is under way and the next sweep will do. */
 	if (undo_dir_open(sbx, false, &dir, NULL) < 0)
 		return 0;
 

@@ -79,7 +79,7 @@ static int move_base(struct sbx_sandbox *sandbox, const char *base, struct sbx_e
 		r = sandbox_spec_move(spec, base, err);
 	if (r >= 0)
 		r = write_moved(sandbox->sbx, spec->id, spec->policy->base, err);
-	return r;
+	return r < 0 ? r : repoint_undo_records(sandbox, err);
 }
 
 /* 1 with the id of the sandbox that is now called @name, or 0. */
