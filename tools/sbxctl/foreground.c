@@ -52,7 +52,7 @@ static void print_captured(struct invocation *call, const struct sbx_result *res
 		console_note(&call->console, "--max-output left out the middle of %s", out->name);
 }
 
-static void print_failure_hints(struct console *console, const struct sbx_result *result)
+static void print_hints(struct console *console, const struct sbx_result *result)
 {
 	const char *limit = sbx_result_limit(result);
 	const char *hint;
@@ -61,8 +61,6 @@ static void print_failure_hints(struct console *console, const struct sbx_result
 		if (streq(limit, limit_options[i].limit))
 			console_note(console, "the command reached its %s limit; %s sets it", limit,
 				     limit_options[i].option);
-	if (sbx_result_status(result) == 0)
-		return;
 	for (size_t i = 0; (hint = sbx_result_hint(result, i)); i++)
 		console_note(console, "%s", hint);
 }
@@ -85,7 +83,7 @@ int foreground_report(struct invocation *call, const struct sbx_result *result,
 		print_captured(call, result, SBX_STDOUT, &call->out);
 		print_captured(call, result, SBX_STDERR, &errors);
 	}
-	print_failure_hints(&call->console, result);
+	print_hints(&call->console, result);
 	return sbx_result_status(result);
 }
 
