@@ -46,7 +46,8 @@ static int apply(struct ending *end, bool with_ignored, struct sbx_error *err)
 	_cleanup_(sbx_changes_freep) struct sbx_changes *applied = NULL;
 
 	sbx_set_notice(call->sbx, print_new_notice, end);
-	int r = sbx_apply(call->sandbox, NULL, (with_ignored ? SBX_CHANGE_IGNORED : 0), &applied,
+	int r = sbx_apply(call->sandbox, NULL,
+			  SBX_APPLY_AS_RUN | (with_ignored ? SBX_CHANGE_IGNORED : 0), &applied,
 			  err);
 	console_attach(&call->console, call->sbx);
 	if (r < 0)
@@ -77,7 +78,8 @@ static void print_warnings(struct ending *end, unsigned holds)
 	unsigned ignored = holds & HOLDS_IGNORED_OUTPUT ? SBX_CHANGE_IGNORED : 0;
 
 	console_hold_notices(call->sbx, &end->warnings);
-	(void)sbx_apply(call->sandbox, NULL, SBX_APPLY_DRY_RUN | ignored, &changes, NULL);
+	(void)sbx_apply(call->sandbox, NULL, SBX_APPLY_DRY_RUN | SBX_APPLY_AS_RUN | ignored,
+			&changes, NULL);
 	console_attach(&call->console, call->sbx);
 	STRV_FOREACH(warning, &end->warnings)
 		console_note(&call->console, "%s", warning);
