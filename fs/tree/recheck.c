@@ -128,6 +128,15 @@ bool node_held_has_changed(const struct node *node)
 	return !has_stamp_of(node, &info);
 }
 
+/* For a file that was copied up. The copy may have an edit that the client's pages lack. */
+static void let_go_of_base(struct tree *tree, struct node *node)
+{
+	if (node->base_ino && (!node->hold || node_held_has_changed(node)))
+		invalidate_contents(tree, node);
+	node->base_ino = 0;
+	hold_release(tree, node);
+}
+
 static bool is_unchanged(const struct node *node, const struct path_info *info,
 			 enum recheck_reason reason)
 {
@@ -150,7 +159,7 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 	if (S_ISDIR(node->type) && is_removed)
 		return;
 	if (node_is_self_contained(node)) {
-		hold_release(tree, node);
+		let_go_of_base(tree, node);
 		drop_unchanged_copy(tree, node);
 		return;
 	}

@@ -70,6 +70,18 @@ def test_an_open_file_shows_what_the_host_writes_under_its_new_name(sbx: Sbx) ->
     assert across(box, "exec 3<log; cat log >/dev/null", rotate, "cat <&3") == "ONE\ntwo\n"
 
 
+def test_a_copy_of_an_unreported_edit_has_no_old_pages(sbx: Sbx, tmp_path: Path) -> None:
+    write_files(Path(), {"f": "a" * 20_000} | {f"many/{n}": "" for n in range(600)})
+    box = sbx.create()
+    script = "ls -l many >/dev/null; cat f >/dev/null; echo; read -r _; echo >> f"
+    command = sbx.start("exec", box, "--", "sh", "-ec", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert command.stdout and command.stdout.readline()
+    os.link("f", tmp_path / "outside")
+    (tmp_path / "outside").write_text("b" * 20_000)
+    command.communicate(b"\n", timeout=120)
+    assert set(box.sh("cat f").out) == {"b"}
+
+
 def test_a_replaced_git_config_stays_without_its_credentials(sbx: Sbx) -> None:
     git("remote", "add", "origin", "https://me:hunter2@example.test/r")
     shown = across(sbx.create(), "exec 3<.git/config", "git config a.b c", "cat <&3")
