@@ -32,9 +32,7 @@ def age(box: Sandbox, seconds: int) -> None:
 
 
 def swept(sbx: Sbx, *options: str) -> dict[str, str]:
-    """What it removed, for good or to the trash."""
-    report = sbx.json("sweep", *options)
-    return {entry["id"]: entry["reason"] for entry in report["removed"] + report["trashed"]}
+    return {entry["id"]: entry["reason"] for entry in sbx.json("sweep", *options)["removed"]}
 
 
 def only(sbx: Sbx) -> Any:

@@ -23,6 +23,10 @@ def names(entries: Any) -> list[str]:
     return [entry["name"] for entry in entries]
 
 
+def trashed_by(report: Any) -> list[str]:
+    return [entry["name"] for entry in report["removed"] if entry["trash"]]
+
+
 def trash(sbx: Sbx) -> Any:
     return sbx.json("list", "--trash")
 
@@ -67,8 +71,8 @@ def test_a_native_directory_holds_ignored_output(sbx: Sbx):
 def test_work_stays_and_the_rest_goes_after_a_week(sbx: Sbx):
     script = f"echo work > new; {MEGABYTE}; touch ~/h /tmp/t deps/d"
     sbx.run(script, "--name", "n", "--native", "deps")
-    assert names(sweep_after(sbx, 2, "--dry-run")["trashed"]) == ["n"] and sbx.ids()
-    assert names(sweep_after(sbx, 2)["trashed"]) == ["n"]
+    assert trashed_by(sweep_after(sbx, 2, "--dry-run")) == ["n"] and sbx.ids()
+    assert trashed_by(sweep_after(sbx, 2)) == ["n"]
     assert names(sweep_after(sbx, 400)["trimmed"]) == ["n"]
     (entry,) = trash(sbx)
     assert entry["bytes"] < 500_000 and entry["expires_at_ms"] is None
@@ -108,7 +112,7 @@ def test_older_than_spares_work_and_trashes_output(sbx: Sbx):
     sbx.create("--name", "work").sh("echo x > new")
     sbx.create("--name", "output").sh(OUTPUT)
     report = sbx.json("sweep", "--older-than", "0")
-    assert (names(report["kept"]), names(report["trashed"])) == (["work"], ["output"])
+    assert (names(report["kept"]), trashed_by(report)) == (["work"], ["output"])
     sbx("sweep", "--force", "--older-than", "1d")
     assert names(trash(sbx)) == ["output"]
     sbx("sweep", "--force")
@@ -180,7 +184,7 @@ def test_an_orphans_work_ends_in_the_trash(sbx: Sbx, nap: Nap):
     owner.wait()
     eventually(lambda: not processes_of(sbx.state, "sbx-supervisor"))
     sbx("sweep")
-    assert names(sweep_after(sbx, 2)["trashed"]) == ["n"]
+    assert trashed_by(sweep_after(sbx, 2)) == ["n"]
     eventually(lambda: not processes_of(sbx.state), "its keeper ends")
     assert recover(sbx, "n").inspect()["state"] == "stopped"
 

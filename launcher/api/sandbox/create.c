@@ -16,6 +16,7 @@
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/host/git/query.h"
+#include "launcher/state/base_identity.h"
 #include "launcher/state/description.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/ids.h"
@@ -75,6 +76,7 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 	if (r < 0)
 		return error_errno(err, r, "cannot create '%s'", spec->dir);
 
+	base_identity_save(sandbox);
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
 		r = sandbox_fork_workspace(origin, spec, clean, err);

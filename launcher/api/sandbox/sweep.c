@@ -250,15 +250,15 @@ int sweep_report_add(json_t *report, enum sweep_outcome outcome, const char *id,
 		     const char *reason)
 {
 	static const char *const lists[] = {
-		[OUTCOME_REMOVED] = "removed", [OUTCOME_TRASHED] = "trashed",
+		[OUTCOME_REMOVED] = "removed", [OUTCOME_TRASHED] = "removed",
 		[OUTCOME_TRIMMED] = "trimmed", [OUTCOME_KEPT] = "kept",
 		[OUTCOME_FAILED] = "failed",
 	};
 
 	if (outcome == OUTCOME_NOT_DUE)
 		return 0;
-	json_t *entry = json_pack("{so so so}", "id", json_text(id), "name", json_text(name),
-				  "reason", json_text(reason));
+	json_t *entry = json_pack("{so so so sb}", "id", json_text(id), "name", json_text(name),
+				  "reason", json_text(reason), "trash", outcome == OUTCOME_TRASHED);
 	return json_array_append_new(json_object_get(report, lists[outcome]), entry) < 0 ? -ENOMEM
 											 : 0;
 }
@@ -310,9 +310,8 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 {
 	const struct sweep sweep = { sbx, flags, older_than_ms };
 	bool dry_run = flags & SBX_SWEEP_DRY_RUN;
-	_cleanup_json_ json_t *report =
-		json_pack("{sb s[] s[] s[] s[] s[]}", "dry_run", dry_run, "removed", "trashed",
-			  "trimmed", "kept", "failed");
+	_cleanup_json_ json_t *report = json_pack("{sb s[] s[] s[] s[]}", "dry_run", dry_run,
+						  "removed", "trimmed", "kept", "failed");
 	if (!report)
 		return error_oom(err);
 

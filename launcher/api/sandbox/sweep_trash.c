@@ -24,17 +24,17 @@ struct trash_sweep {
 	uint64_t bytes; /* of the whole trash */
 };
 
-/* Sets the size in the note. An entry does not change, so this is done once. */
-static int measure(const struct sweep *sweep, struct trash_entry *entry, struct sbx_error *err)
+/* Sets the size in the note. To @store it, which spares later sweeps the walk, hold the lock. */
+static int measure(struct sbx *sbx, struct trash_entry *entry, bool store, struct sbx_error *err)
 {
-	_cleanup_close_ int dir_fd = trash_entry_open(sweep->sbx, entry->id);
+	_cleanup_close_ int dir_fd = trash_entry_open(sbx, entry->id);
 
 	entry->note.bytes = 0;
 	int r = dir_fd < 0 ? dir_fd : subtree_size(dir_fd, ".", &entry->note.bytes);
 	if (r < 0)
 		return error_errno(err, r, "cannot measure it");
 	/* A damaged or newer note is left as it is. */
-	if (entry->note.config_path && !(sweep->flags & SBX_SWEEP_DRY_RUN))
+	if (store && entry->note.config_path)
 		trash_note_write(dir_fd, &entry->note, NULL);
 	return 0;
 }
@@ -81,7 +81,7 @@ static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx
 		drop_ignored_files(&sandbox->spec, entry->note.ignored_hash, NULL) >= 0;
 	if (entry->note.trimmed)
 		strv_clear(&entry->note.ignored);
-	return measure(sweep, entry, err);
+	return measure(sweep->sbx, entry, true, err);
 }
 
 /* Why the entry should lose what is not work, or NULL. */
@@ -157,7 +157,8 @@ static int lock_entry(struct sbx *sbx, const char *id, struct trash_entry *out,
 	return r < 0 ? r : take_fd(&lock);
 }
 
-static uint64_t size_of(const struct sweep *sweep, const struct trash_entry *listed)
+/* The run that started this sweep may still hold the lock of its entry, which must count too. */
+static uint64_t size_of(const struct sweep *sweep, struct trash_entry *listed)
 {
 	_cleanup_(trash_entry_clear) struct trash_entry entry = { 0 };
 
@@ -165,7 +166,9 @@ static uint64_t size_of(const struct sweep *sweep, const struct trash_entry *lis
 		return listed->note.bytes;
 
 	_cleanup_close_ int lock = lock_entry(sweep->sbx, listed->id, &entry, NULL);
-	return lock >= 0 && measure(sweep, &entry, NULL) >= 0 ? entry.note.bytes : 0;
+	struct trash_entry *measured = lock >= 0 ? &entry : listed;
+	measure(sweep->sbx, measured, lock >= 0 && !(sweep->flags & SBX_SWEEP_DRY_RUN), NULL);
+	return measured->note.bytes;
 }
 
 /* Adds what came of it to the report. Fails only if it cannot do that. */
