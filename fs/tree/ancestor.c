@@ -154,7 +154,7 @@ static int resembles(struct side *host, struct side *sandbox)
 static bool is_same(const struct read_version *read, const struct version *original,
 		    const struct side *host)
 {
-	return read->stamp == read_stamp(original->size, original->mtime, original->ctime) ||
+	return read->stamp == read_stamp(original) ||
 	       ((read->flags & READ_DIGEST) && host->loaded &&
 		read->digest == hash_seeded(0, host->text.data, host->text.size));
 }

@@ -292,8 +292,10 @@ static void drop_entry(struct tree *tree, const struct entry *entry, const struc
 
 	if (!entry->inode->children || (base && !S_ISDIR(base->st_mode))) {
 		upper_put_name(tree->upper, entry->directory, entry->name, 0, time_now());
-	} else if (base) {
-		record.flags = INODE_INHERITED;
+	} else if (base || *record.base_path) {
+		/* It has a base path only if the host removed that before it was copied. */
+		record.flags = base ? INODE_INHERITED : INODE_OWN_MODE;
+		record.base_path = "";
 		upper_put_inode(tree->upper, &record);
 	}
 }
@@ -314,6 +316,15 @@ static int prune(struct tree *tree, const struct inode *directory)
 	return r;
 }
 
+/* Later host edits count from this version. If this fails, apply may find a needless conflict. */
+static void note_applied(struct tree *tree, const char *path, enum tree_side side)
+{
+	_cleanup_(version_clear) struct version file = { 0 };
+
+	if (tree_find(tree, side, path, &file) == 0)
+		reads_note(tree, path, &file, READ_APPLIED);
+}
+
 static int drop(struct tree *tree, const char *path, unsigned flags)
 {
 	const struct entry *entry = NULL;
@@ -332,9 +343,8 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 	if (is_blocked && in_base)
 		return -ENOTDIR;
 
-	/* If this fails, the next apply may report a needless conflict. */
-	if (in_base && (flags & TREE_DROP_APPLIED))
-		reads_note(tree, path, &base, READ_APPLIED);
+	if (in_base && (flags & (TREE_DROP_APPLIED | TREE_DROP_MERGED)))
+		note_applied(tree, path, flags & TREE_DROP_MERGED ? TREE_MERGED : TREE_BASE);
 	if (is_own)
 		drop_entry(tree, entry, in_base ? &base : NULL);
 	if (original_at(tree, path))

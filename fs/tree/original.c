@@ -26,14 +26,22 @@ const struct original_record *original_at(const struct tree *tree, const char *p
 
 const struct original_record *original_moved_above(const struct tree *tree, const char *path)
 {
-	for (size_t size = strlen(path); size > 0; size--) {
-		const struct original_record *original =
-			path[size] == '/' ? index_original(&tree->upper->index, path, size) : NULL;
+	const struct index *index = &tree->upper->index;
+	const struct original_record *nearest = NULL;
+	struct prefix_hash hash = { 0 };
 
-		if (original)
-			return original->flags & ORIGINAL_MOVED ? original : NULL;
+	/* Hashing each parent's path anew would cost the square of the depth. */
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		size_t size = (size_t)(slash - path);
+
+		prefix_hash_extend(&hash, path, size);
+		if (table_find(&index->originals, prefix_hash_finish(hash, path, size), NULL)) {
+			const struct original_record *original = index_original(index, path, size);
+
+			nearest = original ? original : nearest;
+		}
 	}
-	return NULL;
+	return nearest && (nearest->flags & ORIGINAL_MOVED) ? nearest : NULL;
 }
 
 bool original_matches(const struct original_record *original, const struct stat *status)
@@ -201,8 +209,10 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 
 void original_note_read(struct tree *tree, const char *path, const struct stat *status)
 {
+	_cleanup_(version_clear) struct version file = { 0 };
+
 	/* A full disk is no reason to fail a read. The host edit then stays unread. */
-	if (reads_note(tree, path, status, 0) < 0)
+	if (version_of_base(path, status, &file) < 0 || reads_note(tree, path, &file, 0) < 0)
 		return;
 	if (!original_is_unread(tree, path, status) || rules_in_git_dir(tree->rules, path))
 		return;

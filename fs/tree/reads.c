@@ -10,11 +10,12 @@ enum {
 	LIST_SIZE_MAX = 32 << 20,
 };
 
-uint64_t read_stamp(uint64_t size, struct timespec mtime, struct timespec ctime)
+uint64_t read_stamp(const struct version *file)
 {
-	const int64_t times[] = { mtime.tv_sec, mtime.tv_nsec, ctime.tv_sec, ctime.tv_nsec };
+	const int64_t times[] = { file->mtime.tv_sec, file->mtime.tv_nsec, file->ctime.tv_sec,
+				  file->ctime.tv_nsec };
 
-	return hash_seeded(size, times, sizeof(times));
+	return hash_seeded(file->size, times, sizeof(times));
 }
 
 static uint64_t hash_path(const char *path)
@@ -131,39 +132,63 @@ static int open_list(struct tree *tree)
 	return 0;
 }
 
-/* Fills in the digest, and appends the lines of a text to @out. A failure leaves both out. */
-static void hash_file(struct tree *tree, const char *path, struct read_version *version,
-		      struct buffer *out)
+/* Fills in the digest, and appends the lines of a text to @out. */
+static void hash_text(const struct read_list *list, const struct buffer *text,
+		      struct read_version *version, struct buffer *out)
 {
-	_cleanup_blob_ struct blob blob = BLOB_INIT;
-	_cleanup_buffer_ struct buffer text = { 0 };
-	struct stat status;
-
-	if (version->size > HASHED_SIZE_MAX || tree_base_open(tree, path, &blob) < 0 ||
-	    blob_read_all(&blob, HASHED_SIZE_MAX, &text) < 0 || fstat(blob.fd, &status) < 0 ||
-	    read_stamp((uint64_t)status.st_size, status.st_mtim, status.st_ctim) != version->stamp)
-		return;
-
 	version->flags |= READ_DIGEST;
-	version->digest = hash_seeded(0, text.data, text.size);
-	if (tree->upper->reads.size < LIST_SIZE_MAX && strlen(text.data) == text.size) {
+	version->digest = hash_seeded(0, text->data, text->size);
+	if (list->size < LIST_SIZE_MAX && strlen(text->data) == text->size) {
 		version->flags |= READ_LINES;
-		hash_pieces(&text, "\n", out);
+		hash_pieces(text, "\n", out);
 	}
 }
 
-int reads_note(struct tree *tree, const char *path, const struct stat *status, unsigned flags)
+/* @text is the version's bytes, or NULL if they are not to be had. */
+static int append_version(struct read_list *list, struct read_version version,
+			  const struct buffer *text)
 {
 	_cleanup_buffer_ struct buffer record = { 0 };
+
+	buffer_append(&record, &version, sizeof(version));
+	if (text)
+		hash_text(list, text, &version, &record);
+	if (record.failed)
+		return -ENOMEM;
+	version.line_count = (uint32_t)((record.size - sizeof(version)) / sizeof(uint32_t));
+	memcpy(record.data, &version, sizeof(version));
+
+	int r = pwrite_all(list->fd, record.data, record.size, list->size);
+	if (r < 0)
+		return ftruncate(list->fd, (off_t)list->size) < 0 ? negative_errno() : r;
+	list->size += record.size;
+	return remember(list, &version);
+}
+
+/* As tree_open_version(), with fewer system calls: this runs for each file that is read. */
+static bool open_quickly(struct tree *tree, const struct version *file, struct blob *out)
+{
+	struct stat status;
+
+	if (!file->base_path)
+		return tree_open_version(tree, file, out) == 0;
+	return tree_base_open(tree, file->base_path, out) == 0 && fstat(out->fd, &status) == 0 &&
+	       time_compare(status.st_ctim, file->ctime) == 0;
+}
+
+int reads_note(struct tree *tree, const char *path, const struct version *file, unsigned flags)
+{
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+	_cleanup_buffer_ struct buffer text = { 0 };
 	struct read_list *list = &tree->upper->reads;
-	struct read_version version = {
+	const struct read_version version = {
 		.path = hash_path(path),
-		.stamp = read_stamp((uint64_t)status->st_size, status->st_mtim, status->st_ctim),
-		.size = (uint64_t)status->st_size,
-		.flags = flags | (is_host_edit(tree, status->st_ctim) ? READ_HOST_EDIT : 0),
+		.stamp = read_stamp(file),
+		.size = file->size,
+		.flags = flags | (is_host_edit(tree, file->ctime) ? READ_HOST_EDIT : 0),
 	};
 
-	if (!tree->upper->writable || !base_is_live(tree->base) || !S_ISREG(status->st_mode) ||
+	if (!tree->upper->writable || !base_is_live(tree->base) || !S_ISREG(file->mode) ||
 	    rules_in_git_dir(tree->rules, path))
 		return 0;
 
@@ -171,16 +196,7 @@ int reads_note(struct tree *tree, const char *path, const struct stat *status, u
 	if (r < 0 || (!flags && table_find(&list->noted, key_of(&version), NULL)))
 		return r;
 
-	buffer_append(&record, &version, sizeof(version));
-	hash_file(tree, path, &version, &record);
-	if (record.failed)
-		return -ENOMEM;
-	version.line_count = (uint32_t)((record.size - sizeof(version)) / sizeof(uint32_t));
-	memcpy(record.data, &version, sizeof(version));
-
-	r = pwrite_all(list->fd, record.data, record.size, list->size);
-	if (r < 0)
-		return ftruncate(list->fd, (off_t)list->size) < 0 ? negative_errno() : r;
-	list->size += record.size;
-	return remember(list, &version);
+	bool has_text = file->size <= HASHED_SIZE_MAX && open_quickly(tree, file, &blob) &&
+			blob_read_all(&blob, HASHED_SIZE_MAX, &text) == 0;
+	return append_version(list, version, has_text ? &text : NULL);
 }

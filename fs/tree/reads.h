@@ -44,12 +44,12 @@ static inline bool is_host_edit(const struct tree *tree, struct timespec ctime)
 	       time_compare(ctime, tree->upper->index.counters.born) > 0;
 }
 
-uint64_t read_stamp(uint64_t size, struct timespec mtime, struct timespec ctime);
+uint64_t read_stamp(const struct version *file);
 /* Appends a uint32_t to @out for each piece of @text between any of the @separators. */
 void hash_pieces(const struct buffer *text, const char *separators, struct buffer *out);
 
-/* Notes the base's regular file, unless that version has been. @flags is 0 or READ_APPLIED. */
-int reads_note(struct tree *tree, const char *path, const struct stat *status, unsigned flags);
+/* Notes a regular @file as a version of @path, unless it has been. @flags is 0 or READ_APPLIED. */
+int reads_note(struct tree *tree, const char *path, const struct version *file, unsigned flags);
 
 int reads_load(const struct tree *tree, struct reads *out);
 /* The versions of @path that count, oldest first. Returns their number. */

@@ -136,6 +136,8 @@ int tree_copy_moved(struct tree *tree, struct sbx_error *err);
 enum tree_drop_flags {
 	/* The base's version was applied from this sandbox, so it is not an unread host edit. */
 	TREE_DROP_APPLIED = 1 << 0,
+	/* It was merged into the base's, so only the difference between them is a host edit. */
+	TREE_DROP_MERGED = 1 << 1,
 };
 
 /*

@@ -133,6 +133,31 @@ static void test_damage_before_the_end_is_refused_and_left_alone(void **state)
 	}
 }
 
+static void test_first_version_is_read_and_rewritten_at_the_first_change(void **state)
+{
+	_cleanup_buffer_ struct buffer log = { 0 };
+	size_t starts[2];
+
+	three_frames(*state, &log, starts);
+	log.data[8] = 1;
+	write_log(*state, log.data, log.size);
+
+	_cleanup_(upper_freep) struct upper *upper = open_layer(*state, "upper", true);
+	assert_int_equal(scratch_read(*state, "upper/log")[8], 1);
+	add_file(upper, "new", NULL);
+	assert_int_equal(scratch_read(*state, "upper/log")[8], LOG_VERSION);
+
+	_cleanup_(upper_freep) struct upper *again = open_layer(*state, "upper", false);
+	assert_true(named(again, "one") && named(again, "new"));
+}
+
+static void test_hash_that_the_list_of_reads_stores_is_fixed(void **state)
+{
+	(void)state;
+	assert_int_equal(hash_seeded(0, "more than a word", 16) ^ hash_seeded(7, "odd", 3),
+			 UINT64_C(0xe15051e81ece6c05));
+}
+
 static void test_newer_version_is_refused(void **state)
 {
 	struct upper *upper;
@@ -263,6 +288,8 @@ int main(void)
 		scratch_test(test_log_cut_anywhere_keeps_the_whole_frames_and_goes_on),
 		scratch_test(test_zeros_after_a_power_cut_end_the_log),
 		scratch_test(test_damage_before_the_end_is_refused_and_left_alone),
+		scratch_test(test_first_version_is_read_and_rewritten_at_the_first_change),
+		cmocka_unit_test(test_hash_that_the_list_of_reads_stores_is_fixed),
 		scratch_test(test_newer_version_is_refused),
 		cmocka_unit_test(test_frame_has_the_documented_bytes),
 		cmocka_unit_test(test_records_cannot_make_a_cycle_or_a_way_out),

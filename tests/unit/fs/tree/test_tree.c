@@ -218,6 +218,40 @@ static void test_host_edit_is_an_ancestor_only_if_it_was_built_on(void **state)
 			  "blind:2(unread)>3 grown:2>23 moved:2(unread)>3 read:2>3 2 still:1>3");
 }
 
+static void test_sandbox_may_change_its_own_lines_after_a_merge(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "printf 'a\\nb' | tee built > stale");
+	const char *paths[] = { "built", "stale" };
+	const struct blob *blob;
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		assert_int_equal(node_read(tree, at(tree, paths[i]), &blob), 0);
+		rewrite(tree, paths[i], "own\nb");
+	}
+	on_host(*state, tree, "printf 'own\\nhost' | tee built > stale");
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		assert_int_equal(tree_drop(tree, paths[i], TREE_DROP_MERGED, NULL), 0);
+		assert_int_equal(node_read(tree, at(tree, paths[i]), &blob), 0);
+	}
+	rewrite(tree, "built", "again\nhost");
+	rewrite(tree, "stale", "again\nb");
+	assert_candidates(tree, "built:own\nhost>again\nhost stale:own\nhost(unread)>again\nb");
+}
+
+static void test_next_writer_catches_up(void **state)
+{
+	struct tree *first = open_tree(*state, "mkdir d; truncate -s 1M d/a");
+
+	move(first, "d", "e");
+	tree_free(first);
+
+	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, ":");
+	tree_catch_up(tree, NULL, NULL);
+	on_host(*state, tree, "rm -r d");
+	assert_candidates(tree, "d:/>- d/a:1048576>- e:->/ e/a:->1048576");
+}
+
 static void test_applied_file_is_no_unread_host_edit(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, ":");
@@ -386,6 +420,8 @@ int main(void)
 		scratch_test(test_renames_are_copied_up_to_a_limit_and_a_loss_is_listed),
 		scratch_test(test_large_renamed_directory_is_listed_until_it_moves_back),
 		scratch_test(test_host_edit_is_an_ancestor_only_if_it_was_built_on),
+		scratch_test(test_sandbox_may_change_its_own_lines_after_a_merge),
+		scratch_test(test_next_writer_catches_up),
 		scratch_test(test_applied_file_is_no_unread_host_edit),
 		scratch_test(test_copied_renames_outlive_what_they_borrowed),
 		scratch_test(test_drop_brings_removed_parents_back_and_takes_new_ones_away),
