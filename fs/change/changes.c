@@ -41,26 +41,40 @@ static int is_changed(struct tree *tree, const struct candidate *candidate)
 	return !r;
 }
 
+static bool has_renamed_file(const struct candidates *candidates)
+{
+	for (size_t i = 0; i < candidates->count; i++)
+		if (candidates->items[i].moved_from)
+			return true;
+	return false;
+}
+
 /*
  * Which changes are ignored output must not depend on the pathspec. So additions and removals,
- * which cost no comparison, are collected even if they are not selected.
+ * which cost no comparison, are collected even if they are not selected. After a rename all else is
+ * too, since another file may have taken the old name.
  */
-static bool is_wanted(const struct change_selection *selection, const struct candidate *candidate)
+static bool is_wanted(const struct change_selection *selection, const struct candidate *candidate,
+		      bool any_renamed)
 {
+	bool added_or_removed =
+		mode_is_file(candidate->original.mode) != mode_is_file(candidate->present.mode);
+
 	if (candidate->in_git)
 		return false;
-	return pathspec_match(selection->pathspec, candidate->path) ||
-	       (selection->ignore &&
-		mode_is_file(candidate->original.mode) != mode_is_file(candidate->present.mode));
+	return (selection->ignore && (added_or_removed || any_renamed)) ||
+	       pathspec_match(selection->pathspec, candidate->path);
 }
 
 static int add_changed(struct tree *tree, const struct change_selection *selection,
 		       struct changes *changes, struct sbx_error *err)
 {
+	bool any_renamed = has_renamed_file(&changes->candidates);
+
 	for (size_t i = 0; i < changes->candidates.count; i++) {
 		const struct candidate *candidate = &changes->candidates.items[i];
 
-		if (!is_wanted(selection, candidate))
+		if (!is_wanted(selection, candidate, any_renamed))
 			continue;
 
 		int r = is_changed(tree, candidate);

@@ -136,6 +136,7 @@ def test_stat_counts_lines(sbx: Sbx) -> None:
 
 
 def test_diff_leaves_out_a_removed_file_that_the_host_changed(sbx: Sbx, project: Path) -> None:
+    os.truncate(project / "README", 300 << 20)  # too large for its bytes to be kept
     box = sbx.create()
     box.sh("rm README src/numbers.txt")
     write_files(project, {"README": "the host's secret\n"})
