@@ -97,6 +97,29 @@ static int refuse_ambiguous(const char *spec, const struct typed_pathspec *typed
 			 spec, text, text, (int)(text - spec), spec, text, typed->from_root);
 }
 
+/* As git does, it takes an absolute path that reaches the root through a symlink. */
+static int follow_links_to_root(const char *spec, const char *root_path,
+				struct typed_pathspec *typed)
+{
+	const char *text = typed->text;
+
+	for (const char *end = text; *end;) {
+		end += 1 + strcspn(end + 1, "/");
+
+		_cleanup_free_ char *start = strndup(text, (size_t)(end - text));
+		_cleanup_free_ char *real = start ? realpath(start, NULL) : NULL;
+		if (!real)
+			return errno == ENOMEM ? -ENOMEM : 0;
+		if (!path_below(real, root_path))
+			continue;
+
+		free(typed->from_here);
+		typed->from_here = text_format("%.*s%s%s", (int)(text - spec), spec, real, end);
+		return typed->from_here ? 0 : -ENOMEM;
+	}
+	return 0;
+}
+
 static int resolve(const struct resolver *resolver, const char *spec, struct strv *out,
 		   struct sbx_error *err)
 {
@@ -106,6 +129,8 @@ static int resolve(const struct resolver *resolver, const char *spec, struct str
 	int r = typed_pathspec_read(spec, resolver->root_path, resolver->directory, &typed, err);
 	if (r < 0)
 		return r;
+	if (*typed.text == '/' && follow_links_to_root(spec, resolver->root_path, &typed) < 0)
+		return error_oom(err);
 
 	int here = names_something(resolver, typed.from_here, err);
 	if (here < 0)
