@@ -133,7 +133,7 @@ helpers += executable('sbx-init', init_sources,
 git_module = shared_module('sbx-git', git_module_sources,
   name_prefix: '',
   name_suffix: 'so',
-  dependencies: [core, libgit2],
+  dependencies: [core, libgit2, openssl],
   install: true,
   install_dir: helper_dir,
 )

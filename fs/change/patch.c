@@ -83,8 +83,7 @@ static int write_pair(const struct git_module *git, const char *path,
 {
 	const struct patch_output *output = data;
 
-	return git->write_patch(path, &pair->before, &pair->after, output->write, output->userdata,
-				err);
+	return git->write_patch(path, &pair->before, &pair->after, &output->target, err);
 }
 
 int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,
@@ -194,6 +193,6 @@ int patch_write_stat(struct tree *tree, const struct changes *changes,
 	if (text.failed)
 		return error_oom(err);
 
-	int r = output->write(output->userdata, text.data, text.size);
+	int r = output->target.write(output->target.userdata, text.data, text.size);
 	return r < 0 ? error_errno(err, r, "cannot write the diff") : left_out;
 }

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "fs/change/changes.h"
+#include "fs/git/module.h"
 
 struct patch_output {
-	sbx_write_fn *write;
-	void *userdata;
+	struct patch_target target;
 	const struct reporter *reporter;
 };
 

@@ -1,36 +1,31 @@
 /*
  * Comparing versions of one file by lines: its part of a git patch, its line counts, and a
- * three-way merge. libgit2 makes a patch's hunks. The header is written here, since a patch between
- * two buffers knows neither modes nor symlinks.
+ * three-way merge. libgit2 finds the edits (lines.c) and makes binary hunks. The header is written
+ * here, since libgit2's patch between two buffers knows no modes, symlinks or SHA-256.
  */
 #include <git2.h>
+#include <openssl/evp.h>
 #include <sys/stat.h>
 
 #include "common/text.h"
 #include "fs/git/internal.h"
+#include "fs/git/lines.h"
 
 enum {
 	BINARY_SCAN_SIZE = 8000,
 	MAX_TEXT_SIZE = 512 << 20,
 	SHORT_ID_SIZE = 7,
-	CONTEXT_LINES = 3,
 };
 
 DEFINE_CLEANUP(git_patch *, git_patch_free)
+DEFINE_CLEANUP(EVP_MD_CTX *, EVP_MD_CTX_free)
 
 struct patch_sink {
-	sbx_write_fn *write;
-	void *userdata;
+	const struct patch_target *target;
 	int failure;
 };
 
 static const struct file_version no_file = { 0 };
-
-/* Never NULL, which libgit2 takes for a file that is not there. */
-static const char *bytes_of(const struct file_version *version)
-{
-	return version->size > 0 ? version->data : "";
-}
 
 /* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
 static bool is_binary(const struct file_version *version)
@@ -55,26 +50,6 @@ static unsigned git_mode_of(const struct file_version *version)
 	if (S_ISLNK(version->mode))
 		return GIT_FILEMODE_LINK;
 	return version->mode & S_IXUSR ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB;
-}
-
-static int compare(const struct file_version *before, const struct file_version *after,
-		   git_patch **ret, struct sbx_error *err)
-{
-	const git_diff_options options = {
-		.version = GIT_DIFF_OPTIONS_VERSION,
-		.flags = is_binary_change(before, after)
-				 ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
-				 : GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC,
-		.context_lines = CONTEXT_LINES,
-	};
-
-	errno = 0;
-	if (git_patch_from_buffers(ret, bytes_of(before), before->size, NULL, bytes_of(after),
-				   after->size, NULL, &options) < 0)
-		return error_set(err, libgit2_errno(), "cannot compare two versions: %s",
-				 libgit2_reason());
-	/* libgit2 takes no notice when its diff engine runs out of memory, and leaves hunks out. */
-	return errno == ENOMEM ? error_oom(err) : 0;
 }
 
 static void append_name(struct buffer *out, const char *prefix, const char *path)
@@ -112,23 +87,40 @@ static void append_modes(struct buffer *out, const struct file_version *before,
 			      git_mode_of(after));
 }
 
-/* `git apply` checks a binary hunk against the full ids. */
-static void append_ids(struct buffer *out, const git_diff_delta *delta,
-		       const struct file_version *before, const struct file_version *after)
+/* The id of @version as a blob, or zeros for no file. */
+static void append_id(struct buffer *out, const struct file_version *version, const EVP_MD *hash,
+		      bool full)
 {
-	static const git_oid no_id = { 0 };
-	int size = is_binary_change(before, after) ? REVISION_ID_SIZE : SHORT_ID_SIZE;
+	_cleanup_(EVP_MD_CTX_freep) EVP_MD_CTX *context = EVP_MD_CTX_new();
+	_cleanup_free_ char *header = text_format("blob %zu", version->size);
+	unsigned char id[EVP_MAX_MD_SIZE] = { 0 };
+	int digits = full ? 2 * EVP_MD_get_size(hash) : SHORT_ID_SIZE;
 
-	buffer_printf(out, "index %.*s", size,
-		      git_oid_tostr_s(before->mode ? &delta->old_file.id : &no_id));
-	buffer_printf(out, "..%.*s", size,
-		      git_oid_tostr_s(after->mode ? &delta->new_file.id : &no_id));
+	if (version->mode && !(context && header && EVP_DigestInit(context, hash) &&
+			       EVP_DigestUpdate(context, header, strlen(header) + 1) &&
+			       EVP_DigestUpdate(context, bytes_of(version), version->size) &&
+			       EVP_DigestFinal(context, id, NULL)))
+		out->failed = true;
+	for (int i = 0; i < digits; i++)
+		buffer_printf(out, "%x", i % 2 ? id[i / 2] & 0xfU : id[i / 2] / 16U);
+}
+
+/* `git apply` checks a binary hunk against the full ids. */
+static void append_ids(struct buffer *out, const EVP_MD *hash, const struct file_version *before,
+		       const struct file_version *after)
+{
+	bool full = is_binary_change(before, after);
+
+	buffer_append_string(out, "index ");
+	append_id(out, before, hash, full);
+	buffer_append_string(out, "..");
+	append_id(out, after, hash, full);
 	if (before->mode && after->mode && git_mode_of(before) == git_mode_of(after))
 		buffer_printf(out, " %o", git_mode_of(after));
 	buffer_append_string(out, "\n");
 }
 
-static void append_header(struct buffer *out, const char *path, const git_patch *patch,
+static void append_header(struct buffer *out, const char *path, const EVP_MD *hash,
 			  const struct file_version *before, const struct file_version *after)
 {
 	bool same = same_bytes(before, after);
@@ -140,7 +132,7 @@ static void append_header(struct buffer *out, const char *path, const git_patch 
 	buffer_append_string(out, "\n");
 	append_modes(out, before, after);
 	if (!same || before->mode == 0 || after->mode == 0)
-		append_ids(out, git_patch_get_delta(patch), before, after);
+		append_ids(out, hash, before, after);
 	if (!same && !is_binary_change(before, after)) {
 		append_label(out, "---", "a/", path, before);
 		append_label(out, "+++", "b/", path, after);
@@ -154,72 +146,95 @@ static int write_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
 
 	(void)delta;
 	(void)hunk;
-	if (line->origin == GIT_DIFF_LINE_FILE_HDR)
-		return 0;
-	if (line->origin == GIT_DIFF_LINE_CONTEXT || line->origin == GIT_DIFF_LINE_ADDITION ||
-	    line->origin == GIT_DIFF_LINE_DELETION)
-		sink->failure = sink->write(sink->userdata, &line->origin, 1);
-	if (sink->failure >= 0)
-		sink->failure = sink->write(sink->userdata, line->content, line->content_len);
+	if (line->origin == GIT_DIFF_LINE_BINARY)
+		sink->failure = sink->target->write(sink->target->userdata, line->content,
+						    line->content_len);
 	return sink->failure < 0 ? GIT_EUSER : 0;
 }
 
-static int write_part(const char *path, const struct file_version *before,
-		      const struct file_version *after, struct patch_sink *sink,
-		      struct sbx_error *err)
+static int write_binary_hunk(const struct file_version *before, const struct file_version *after,
+			     const struct patch_target *target, struct sbx_error *err)
 {
+	const git_diff_options options = {
+		.version = GIT_DIFF_OPTIONS_VERSION,
+		.flags = GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY,
+	};
 	_cleanup_(git_patch_freep) git_patch *patch = NULL;
-	_cleanup_buffer_ struct buffer header = { 0 };
+	struct patch_sink sink = { .target = target };
 
-	int r = compare(before, after, &patch, err);
-	if (r < 0)
-		return error_prefix(err, r, "'%s'", path);
-
-	append_header(&header, path, patch, before, after);
-	if (header.failed)
+	errno = 0;
+	int r = git_patch_from_buffers(&patch, bytes_of(before), before->size, NULL,
+				       bytes_of(after), after->size, NULL, &options);
+	/* libgit2 does not notice every failed allocation. */
+	if (errno == ENOMEM)
 		return error_oom(err);
-
-	sink->failure = sink->write(sink->userdata, header.data, header.size);
-	if (sink->failure >= 0 && !same_bytes(before, after))
-		r = git_patch_print(patch, write_line, sink);
-	if (sink->failure < 0)
-		return error_errno(err, sink->failure, "cannot write the patch");
+	if (r >= 0)
+		r = git_patch_print(patch, write_line, &sink);
+	if (sink.failure < 0)
+		return error_errno(err, sink.failure, "cannot write the patch");
 	if (r < 0)
-		return error_set(err, libgit2_errno(), "cannot make the patch of '%s': %s", path,
+		return error_set(err, libgit2_errno(), "cannot make the patch: %s",
 				 libgit2_reason());
 	return 0;
 }
 
+static int write_part(const char *path, const struct file_version *before,
+		      const struct file_version *after, const struct patch_target *target,
+		      struct sbx_error *err)
+{
+	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
+	_cleanup_buffer_ struct buffer header = { 0 };
+	bool binary = is_binary_change(before, after);
+
+	int r = binary ? 0 : line_edits_find(before, after, &edits, err);
+	if (r < 0)
+		return error_prefix(err, r, "'%s'", path);
+
+	append_header(&header, path, target->sha256 ? EVP_sha256() : EVP_sha1(), before, after);
+	if (header.failed)
+		return error_oom(err);
+
+	r = target->write(target->userdata, header.data, header.size);
+	if (r >= 0 && !binary)
+		r = hunks_write(before, after, &edits, target->write, target->userdata);
+	if (r < 0)
+		return error_errno(err, r, "cannot write the patch");
+	if (!binary || same_bytes(before, after))
+		return 0;
+
+	r = write_binary_hunk(before, after, target, err);
+	return r < 0 ? error_prefix(err, r, "'%s'", path) : 0;
+}
+
 int file_write_patch(const char *path, const struct file_version *before,
-		     const struct file_version *after, sbx_write_fn *write, void *userdata,
+		     const struct file_version *after, const struct patch_target *target,
 		     struct sbx_error *err)
 {
-	struct patch_sink sink = { .write = write, .userdata = userdata };
-
 	if (before->mode == 0 && after->mode == 0)
 		return 0;
 	if (before->mode == 0 || after->mode == 0)
-		return write_part(path, before, after, &sink, err);
+		return write_part(path, before, after, target, err);
 	if (git_mode_of(before) == git_mode_of(after) && same_bytes(before, after))
 		return 0;
 	if (S_ISLNK(before->mode) == S_ISLNK(after->mode))
-		return write_part(path, before, after, &sink, err);
+		return write_part(path, before, after, target, err);
 
-	int r = write_part(path, before, &no_file, &sink, err);
-	return r < 0 ? r : write_part(path, &no_file, after, &sink, err);
+	int r = write_part(path, before, &no_file, target, err);
+	return r < 0 ? r : write_part(path, &no_file, after, target, err);
 }
 
 int file_count_lines(const struct file_version *before, const struct file_version *after,
 		     struct line_counts *ret, struct sbx_error *err)
 {
-	_cleanup_(git_patch_freep) git_patch *patch = NULL;
+	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
 	struct line_counts counts = { .binary = is_binary_change(before, after) };
 
-	if (!counts.binary) {
-		int r = compare(before, after, &patch, err);
-		if (r < 0)
-			return r;
-		git_patch_line_stats(NULL, &counts.added, &counts.removed, patch);
+	int r = counts.binary ? 0 : line_edits_find(before, after, &edits, err);
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < edits.count; i++) {
+		counts.added += edits.items[i].added;
+		counts.removed += edits.items[i].removed;
 	}
 	*ret = counts;
 	return 0;
@@ -234,14 +249,41 @@ static git_merge_file_input merge_input_of(const struct file_version *version)
 	};
 }
 
+/*
+ * Needs no comparison by lines: it merges only if all of @upper's changes end at least one line
+ * above the first of @lower's. Returns whether they do.
+ */
+static bool merge_apart(const struct file_version *original, const struct file_version *upper,
+			const struct file_version *lower, struct buffer *out)
+{
+	size_t tail = common_ends_of((struct file_version[]){ *original, *upper }, 2).tail;
+	size_t head = common_ends_of((struct file_version[]){ *original, *lower }, 2).head;
+	size_t upper_end = original->size - tail;
+
+	if (upper_end >= head)
+		return false;
+	buffer_append(out, bytes_of(upper), upper->size - tail);
+	buffer_append(out, bytes_of(lower) + upper_end, lower->size - upper_end);
+	return true;
+}
+
 int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
 {
 	if (is_binary(&input->original) || is_binary(&input->host) || is_binary(&input->sandbox))
 		return MERGE_IMPOSSIBLE;
 
-	const git_merge_file_input original = merge_input_of(&input->original);
-	const git_merge_file_input host = merge_input_of(&input->host);
-	const git_merge_file_input sandbox = merge_input_of(&input->sandbox);
+	struct file_version parts[] = { input->original, input->host, input->sandbox };
+	struct common_ends cut = cut_common_ends(parts, ARRAY_SIZE(parts));
+	if (!has_few_lines(parts, ARRAY_SIZE(parts))) {
+		if (!merge_apart(&input->original, &input->host, &input->sandbox, out) &&
+		    !merge_apart(&input->original, &input->sandbox, &input->host, out))
+			return MERGE_IMPOSSIBLE;
+		return out->failed ? error_oom(err) : MERGE_CLEAN;
+	}
+
+	const git_merge_file_input original = merge_input_of(&parts[0]);
+	const git_merge_file_input host = merge_input_of(&parts[1]);
+	const git_merge_file_input sandbox = merge_input_of(&parts[2]);
 	const git_merge_file_options options = {
 		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
 		.our_label = "host",
@@ -252,8 +294,13 @@ int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_e
 	errno = 0;
 	if (git_merge_file(&result, &original, &host, &sandbox, &options) < 0)
 		return error_set(err, libgit2_errno(), "cannot merge: %s", libgit2_reason());
-	/* As in compare(), libgit2 may not have noticed a failed allocation. */
-	if (errno == ENOMEM || buffer_append(out, result.ptr, result.len) < 0)
+	/* libgit2 does not notice every failed allocation. */
+	if (errno == ENOMEM)
+		return error_oom(err);
+
+	buffer_append(out, bytes_of(&input->host), cut.head);
+	buffer_append(out, result.ptr, result.len);
+	if (buffer_append(out, parts[1].data + parts[1].size, cut.tail) < 0)
 		return error_oom(err);
 	return result.automergeable ? MERGE_CLEAN : MERGE_MARKED;
 }

@@ -4,7 +4,7 @@
 #include "fs/git/module.h"
 
 int file_write_patch(const char *path, const struct file_version *before,
-		     const struct file_version *after, sbx_write_fn *write, void *userdata,
+		     const struct file_version *after, const struct patch_target *target,
 		     struct sbx_error *err);
 int file_count_lines(const struct file_version *before, const struct file_version *after,
 		     struct line_counts *ret, struct sbx_error *err);

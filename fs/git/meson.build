@@ -1,5 +1,6 @@
 fs_sources += files('attributes.c', 'config_text.c', 'convert.c', 'credentials.c', 'loader.c')
 
 git_module_sources += files(
-  'compare.c', 'index.c', 'module.c', 'revision.c', 'snapshot.c', 'snapshot_file.c',
+  'compare.c', 'hunks.c', 'index.c', 'lines.c',
+  'module.c', 'revision.c', 'snapshot.c', 'snapshot_file.c',
 )

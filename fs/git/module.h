@@ -19,6 +19,13 @@ struct file_version {
 	size_t size;
 };
 
+/* Where a patch goes. */
+struct patch_target {
+	sbx_write_fn *write;
+	void *userdata;
+	bool sha256; /* it is for a repository that names its objects by SHA-256 */
+};
+
 struct line_counts {
 	bool binary; /* then both counts are 0 */
 	size_t added;
@@ -35,7 +42,7 @@ struct merge_input {
 enum merge_outcome {
 	MERGE_CLEAN,
 	MERGE_MARKED,	  /* the result holds conflict markers; without --markers, drop it */
-	MERGE_IMPOSSIBLE, /* binary or too large: there is no result */
+	MERGE_IMPOSSIBLE, /* binary, too large or too many lines: there is no result */
 };
 
 /* core.autocrlf */
@@ -87,7 +94,7 @@ struct git_module {
 	 * of type comes out as a removal and an addition.
 	 */
 	int (*write_patch)(const char *path, const struct file_version *before,
-			   const struct file_version *after, sbx_write_fn *write, void *userdata,
+			   const struct file_version *after, const struct patch_target *target,
 			   struct sbx_error *err);
 
 	int (*count_lines)(const struct file_version *before, const struct file_version *after,

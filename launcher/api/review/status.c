@@ -9,6 +9,7 @@
 #include "fs/change/patch.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/workspace_access.h"
+#include "launcher/host/git/query.h"
 
 static int list_changes(const struct changes *changes, struct sbx_changes **ret,
 			struct sbx_error *err)
@@ -85,10 +86,12 @@ static int name_left_out(const struct changes *changes, const struct reporter *r
 int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
 {
-	const struct patch_output output = { write, userdata, &sandbox->sbx->reporter };
+	struct patch_output output = { { write, userdata, false }, &sandbox->sbx->reporter };
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_DIFF_STAT, err);
+	if (r >= 0)
+		r = repository_is_sha256(sandbox->spec.repository, &output.target.sha256, err);
 	if (r >= 0)
 		r = workspace_read_changes(&sandbox->spec, pathspecs, flags, &workspace, err);
 	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION &&

@@ -56,6 +56,7 @@ static void put(struct scratch *scratch, const char *directory, const char *name
 static void write_every_change(struct scratch *scratch, bool with_binary)
 {
 	_cleanup_buffer_ struct buffer patch = { 0 };
+	const struct patch_target target = { collect, &patch, false };
 	const size_t count = ARRAY_SIZE(versions);
 
 	for (size_t i = 0; i < count * count; i++) {
@@ -69,8 +70,7 @@ static void write_every_change(struct scratch *scratch, bool with_binary)
 			continue;
 		put(scratch, "old", name, before);
 		put(scratch, "new", name, after);
-		assert_int_equal(module()->write_patch(name, before, after, collect, &patch, NULL),
-				 0);
+		assert_int_equal(module()->write_patch(name, before, after, &target, NULL), 0);
 	}
 	assert_int_equal(write_file_at(scratch->fd, "patch", patch.data, patch.size, 0644, 0), 0);
 	scratch_shell(scratch, "git init -q --bare git");
@@ -111,10 +111,10 @@ static int refuse_second_piece(void *count, const void *data, size_t size)
 static void test_failed_write_stops_the_patch(void **state)
 {
 	int count = 0;
+	const struct patch_target target = { refuse_second_piece, &count, false };
 
 	(void)state;
-	assert_int_equal(module()->write_patch("f", &versions[0], &versions[2], refuse_second_piece,
-					       &count, NULL),
+	assert_int_equal(module()->write_patch("f", &versions[0], &versions[2], &target, NULL),
 			 -EPIPE);
 	assert_int_equal(count, 2);
 }
