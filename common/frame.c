@@ -1,10 +1,12 @@
 /* A frame is its length, 32 bits in the machine's order, and then its bytes. */
 #include "common/frame.h"
 
+#include <poll.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/un.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/platform.h"
 
@@ -118,6 +120,18 @@ void frame_fds_clear(struct frame_fds *fds)
 {
 	while (fds->count > 0)
 		closep(&fds->items[--fds->count]);
+}
+
+bool wait_readable(int fd, unsigned timeout_ms)
+{
+	uint64_t now = monotonic_ms(), deadline = now + timeout_ms;
+	int ready;
+
+	while ((ready = poll(&(struct pollfd){ fd, POLLIN, 0 }, 1,
+			     now < deadline ? (int)(deadline - now) : 0)) < 0 &&
+	       errno == EINTR)
+		now = monotonic_ms();
+	return ready > 0;
 }
 
 static int open_socket_at(int dir_fd, const char *name, bool serve)

@@ -36,3 +36,23 @@ int lock_is_held(int fd, unsigned number)
 		return negative_errno();
 	return range.l_type != F_UNLCK;
 }
+
+int lock_take_as_process(int fd, unsigned number)
+{
+	struct flock range = byte_range(F_RDLCK, number);
+
+	return fcntl(fd, F_SETLK, &range) < 0 ? negative_errno() : 0;
+}
+
+bool lock_find_owner(int fd, unsigned first, unsigned end, struct lock_owner *ret)
+{
+	struct flock range = byte_range(F_WRLCK, first);
+
+	range.l_len = end - first;
+	if (fcntl(fd, F_GETLK, &range) < 0 || range.l_type == F_UNLCK)
+		return false;
+
+	*ret = (struct lock_owner){ range.l_start < first ? first : (unsigned)range.l_start,
+				    range.l_pid > 0 ? range.l_pid : 0 };
+	return true;
+}

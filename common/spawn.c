@@ -1,7 +1,6 @@
 /* Starting programs with posix_spawn(), and finding them. */
 #include "common/spawn.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -95,16 +94,13 @@ int spawn_wait(pid_t pid)
 static int wait_or_kill(pid_t pid, int timeout_ms)
 {
 	_cleanup_close_ int watch = timeout_ms < 0 ? -1 : open_process_watch(pid);
-	struct pollfd ended = { .fd = watch, .events = POLLIN };
-	int ready = 1;
+	bool late = watch >= 0 && !wait_readable(watch, (unsigned)timeout_ms);
 
-	while (watch >= 0 && (ready = poll(&ended, 1, timeout_ms)) < 0 && errno == EINTR)
-		continue;
-	if (ready == 0)
+	if (late)
 		kill(-pid, SIGKILL);
 
 	int status = spawn_wait(pid);
-	return ready == 0 ? -ETIMEDOUT : status;
+	return late ? -ETIMEDOUT : status;
 }
 
 int spawn_capture(struct spawn spawn, int timeout_ms, struct buffer *out)

@@ -2,7 +2,6 @@
 #include "launcher/ipc/keeper.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 
 #include "common/file.h"
@@ -13,13 +12,20 @@
 #include "launcher/host/environment.h"
 #include "launcher/state/host_mount.h"
 
+enum {
+	TICK_MS = 250,
+	/* A keeper that is suspended for less than this holds nobody up. */
+	SUSPENDED_MS = 2000,
+};
+
 static const struct {
 	const char *name;
 	const char *argument; /* the key of its number, if it takes one */
 } asks[KEEPER_ASK_UNKNOWN] = {
 	[KEEPER_ASK_ATTACH] = { "attach", NULL },     [KEEPER_ASK_DESCRIBE] = { "describe", NULL },
 	[KEEPER_ASK_SOCKET] = { "socket", "family" }, [KEEPER_ASK_DISK] = { "disk", "outside" },
-	[KEEPER_ASK_RELEASE] = { "release", NULL },   [KEEPER_ASK_STOP] = { "stop", NULL },
+	[KEEPER_ASK_ENDED] = { "ended", NULL },	      [KEEPER_ASK_RELEASE] = { "release", NULL },
+	[KEEPER_ASK_STOP] = { "stop", NULL },
 };
 
 int keeper_connect(int sandbox_dir_fd)
@@ -121,14 +127,73 @@ int keeper_receive_request(int connection, struct keeper_client_request *out)
 	return 0;
 }
 
-static int call(int connection, enum keeper_ask ask, uint64_t argument, struct message *reply,
-		struct sbx_error *err)
+int keeper_check_progress(struct keeper_progress *progress, int locks, struct sbx_error *err)
+{
+	uint64_t idle_ms = keeper_idle_ms(progress, locks);
+
+	if (progress->suspended && idle_ms >= SUSPENDED_MS)
+		return error_set(
+			err, -ETIMEDOUT,
+			"the sandbox's keeper is suspended; resume it with `kill -CONT %d`, "
+			"or end it with `sbxctl stop`",
+			(int)progress->pid);
+	if (idle_ms >= KEEPER_STUCK_MS)
+		return error_set(
+			err, -ETIMEDOUT,
+			"the sandbox's keeper has been stuck for %d s; check that the file "
+			"system of the base answers, or end the keeper with `sbxctl stop`",
+			KEEPER_STUCK_MS / 1000);
+	return 0;
+}
+
+static int receive_answer(int sandbox_dir_fd, int connection, struct message *out,
+			  struct sbx_error *err)
+{
+	struct keeper_progress progress = { 0 };
+	_cleanup_close_ int locks = -1;
+
+	while (sandbox_dir_fd >= 0 && !wait_readable(connection, TICK_MS)) {
+		if (locks < 0)
+			locks = sandbox_open_locks_at(sandbox_dir_fd);
+
+		int r = keeper_check_progress(&progress, locks, err);
+		if (r < 0)
+			return r;
+	}
+	return message_receive(connection, out, err);
+}
+
+static int call(int sandbox_dir_fd, int connection, enum keeper_ask ask, uint64_t argument,
+		struct message *reply, struct sbx_error *err)
 {
 	int r = connection < 0 ? connection : send_request(connection, ask, argument, NULL);
 
 	if (r < 0)
 		return error_errno(err, r, "cannot reach the sandbox's keeper");
-	return message_receive(connection, reply, err);
+	return receive_answer(sandbox_dir_fd, connection, reply, err);
+}
+
+static int connect_and_ask(int sandbox_dir_fd, enum keeper_ask ask)
+{
+	_cleanup_close_ int connection = keeper_connect(sandbox_dir_fd);
+
+	int r = connection < 0 ? connection : send_request(connection, ask, 0, NULL);
+	return r < 0 ? r : take_fd(&connection);
+}
+
+int keeper_ping(int sandbox_dir_fd)
+{
+	return connect_and_ask(sandbox_dir_fd, KEEPER_ASK_DESCRIBE);
+}
+
+int keeper_ask_to_stop(int sandbox_dir_fd)
+{
+	return connect_and_ask(sandbox_dir_fd, KEEPER_ASK_STOP);
+}
+
+int keeper_tell_command_ended(int connection)
+{
+	return send_request(connection, KEEPER_ASK_ENDED, 0, NULL);
 }
 
 /* *@ret, unless that is NULL, is the answer: NULL if there is no keeper. */
@@ -139,7 +204,7 @@ static int call_if_running(int sandbox_dir_fd, enum keeper_ask ask, json_t **ret
 	_cleanup_close_ int connection = keeper_connect(sandbox_dir_fd);
 	bool absent = connection == -ENOENT || connection == -ECONNREFUSED;
 
-	int r = absent ? 0 : call(connection, ask, 0, &reply, err);
+	int r = absent ? 0 : call(sandbox_dir_fd, connection, ask, 0, &reply, err);
 	if (r == -EPIPE)
 		sbx_error_clear(err);
 	else if (r < 0)
@@ -187,12 +252,13 @@ int keeper_answer_attach(int connection, const struct keeper_link *link)
 	return message_send(connection, reply, fds, count);
 }
 
-int keeper_receive_link(int connection, struct keeper_link *out, struct sbx_error *err)
+int keeper_receive_link(int sandbox_dir_fd, int connection, struct keeper_link *out,
+			struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 	size_t next = 0;
 
-	int r = message_receive(connection, &reply, err);
+	int r = receive_answer(sandbox_dir_fd, connection, &reply, err);
 	if (r < 0)
 		return r;
 
@@ -244,11 +310,11 @@ int keeper_answer_done(int connection, int fd)
 	return frame_send(connection, "{}", 2, &fd, fd >= 0);
 }
 
-int keeper_make_socket(int connection, int family, struct sbx_error *err)
+int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 
-	int r = call(connection, KEEPER_ASK_SOCKET, (uint64_t)family, &reply, err);
+	int r = call(sandbox_dir_fd, connection, KEEPER_ASK_SOCKET, (uint64_t)family, &reply, err);
 	if (r < 0)
 		return r;
 	if (reply.fds.count != 1)
@@ -264,19 +330,17 @@ int keeper_answer_disk(int connection, uint64_t bytes, uint64_t refusals)
 	return message_send(connection, reply, NULL, 0);
 }
 
-int keeper_exchange_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
-			       struct keeper_disk_usage *ret)
+int keeper_ask_disk_usage(int connection, uint64_t outside_bytes)
+{
+	return send_request(connection, KEEPER_ASK_DISK, outside_bytes, NULL);
+}
+
+int keeper_receive_disk_usage(int connection, struct keeper_disk_usage *ret)
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
-	struct pollfd answer = { connection, POLLIN, 0 };
 	json_int_t bytes, refusals;
-	int ready = 0;
 
-	int r = send_request(connection, KEEPER_ASK_DISK, outside_bytes, NULL);
-	while (r >= 0 && (ready = poll(&answer, 1, timeout_ms)) < 0)
-		r = errno == EINTR ? 0 : negative_errno();
-	if (r >= 0)
-		r = ready > 0 ? message_receive(connection, &reply, NULL) : -ETIMEDOUT;
+	int r = message_receive(connection, &reply, NULL);
 	if (r < 0)
 		return r;
 	if (json_unpack(reply.body, "{s:I,s:I}", "bytes", &bytes, "refusals", &refusals) < 0)

@@ -12,14 +12,19 @@
  *   describe  {"pid", "mount_point", "host_visible", "requests"}
  *   socket    takes "family"; {} with a new socket
  *   disk      takes "outside", bytes in use off FUSE; {"bytes", "refusals"}
+ *   ended     a command has ended; {}, once the workspace owns what that renamed or removed
  *   release   with descriptors, which the keeper closes a little later; no answer
- *   stop      {}, once the upper layer is free
+ *   stop      {}, once the upper layer is free; ignored if the client has given up and hung up
+ *
+ * A client waits for as long as the keeper works. It fails with -ETIMEDOUT, and an error that names
+ * the cure, if the keeper is suspended or has done nothing for KEEPER_STUCK_MS.
  */
 #pragma once
 
 #include <sys/types.h>
 
 #include "common/frame.h"
+#include "launcher/ipc/process.h"
 #include "launcher/state/sandbox.h"
 
 enum keeper_namespace {
@@ -59,9 +64,23 @@ enum {
 int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
 		 int linger_ms, pid_t *ret_pid, struct sbx_error *err);
 
+enum {
+	KEEPER_STUCK_MS = 10000,
+};
+
+/* For each round of a wait for the keeper: 0, or the -ETIMEDOUT described above. */
+int keeper_check_progress(struct keeper_progress *progress, int locks, struct sbx_error *err);
+
+/* A new connection that becomes readable if the keeper can serve. Descriptor or -errno. */
+int keeper_ping(int sandbox_dir_fd);
+
+/* Over the command's attached connection, which then hears the answer or "stopping". */
+int keeper_tell_command_ended(int connection);
+
 /* The two halves of attaching. The second fills all but out->socket; -EPIPE if the keeper ended. */
 void keeper_ask_to_attach(int connection);
-int keeper_receive_link(int connection, struct keeper_link *out, struct sbx_error *err);
+int keeper_receive_link(int sandbox_dir_fd, int connection, struct keeper_link *out,
+			struct sbx_error *err);
 
 /*
  * Returns once the keeper has let go of the upper layer and no mount of it is left on the host, or
@@ -69,26 +88,30 @@ int keeper_receive_link(int connection, struct keeper_link *out, struct sbx_erro
  */
 int keeper_stop(int sandbox_dir_fd, struct sbx_error *err);
 
+/* The request alone, for a caller that does its own waiting. A connection, or -errno. */
+int keeper_ask_to_stop(int sandbox_dir_fd);
+
 /* The running keeper's {"pid", "mount_point"}, or NULL if there is none. Starts nothing. */
 int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err);
 
 /* A connection that does not keep the keeper up, but tells when it ends. Descriptor or -errno. */
 int keeper_connect(int sandbox_dir_fd);
 
-/* Asks, over any connection, for an unbound TCP socket in the sandbox's network. */
-int keeper_make_socket(int connection, int family, struct sbx_error *err);
+/*
+ * Asks, over any connection, for an unbound TCP socket in the sandbox's network. With a
+ * @sandbox_dir_fd of -1 the wait has no bound.
+ */
+int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sbx_error *err);
 
 struct keeper_disk_usage {
 	uint64_t bytes;
 	uint64_t refusals; /* writes that the disk limit has refused so far */
 };
 
-/*
- * Tells the keeper how many bytes the sandbox uses outside the workspace, and learns how many in
- * it. After @timeout_ms, unless that is -1, it is -ETIMEDOUT, and the connection is of no more use.
- */
-int keeper_exchange_disk_usage(int connection, uint64_t outside_bytes, int timeout_ms,
-			       struct keeper_disk_usage *ret);
+/* Tells the keeper how many bytes the sandbox uses outside the workspace, and learns how many in
+ * it. */
+int keeper_ask_disk_usage(int connection, uint64_t outside_bytes);
+int keeper_receive_disk_usage(int connection, struct keeper_disk_usage *ret);
 
 /*
  * The process that closes a mount namespace last waits while the kernel takes it down. This passes
@@ -113,6 +136,7 @@ enum keeper_ask {
 	KEEPER_ASK_DESCRIBE,
 	KEEPER_ASK_SOCKET,
 	KEEPER_ASK_DISK,
+	KEEPER_ASK_ENDED,
 	KEEPER_ASK_RELEASE,
 	KEEPER_ASK_STOP,
 	KEEPER_ASK_UNKNOWN,
@@ -134,6 +158,6 @@ int keeper_answer_attach(int connection, const struct keeper_link *link);
 /* Takes @request_counts. */
 int keeper_answer_describe(int connection, const struct keeper_link *link, json_t *request_counts);
 int keeper_answer_disk(int connection, uint64_t bytes, uint64_t refusals);
-/* The answer to "socket", with the new @fd, and to "stop", with -1. */
+/* The answer to "socket", with the new @fd, and to "ended" and "stop", with -1. */
 int keeper_answer_done(int connection, int fd);
 int keeper_announce_stop(int connection);

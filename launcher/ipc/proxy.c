@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/endpoint.h"
 #include "common/http_syntax.h"
+#include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
@@ -137,7 +138,7 @@ int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struc
 	_cleanup_(proxy_setup_clear) struct proxy_setup setup = { .fd = -1 };
 	const struct policy *policy = sandbox->spec.policy;
 
-	int socket = keeper_make_socket(keeper_connection, AF_INET, err);
+	int socket = keeper_make_socket(sandbox->dir_fd, keeper_connection, AF_INET, err);
 	if (socket < 0)
 		return socket;
 	int r = proxy_setup_listen(&setup, (struct proxy_listener){ .fd = socket }, &setup.port);
@@ -158,7 +159,7 @@ int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struc
 
 	r = set_variables(policy, &setup, env, err);
 	if (r >= 0)
-		r = proxy_start(&setup, err);
+		r = proxy_start(&setup, -1, err);
 	if (r >= 0)
 		*ret_port = setup.port;
 	return r;
@@ -171,19 +172,20 @@ enum {
 };
 
 /* An @inward port is published: it listens on the host. Any other is forwarded to the host. */
-static int add_port(struct proxy_setup *setup, const struct policy *policy, struct port_pair pair,
-		    bool inward, struct sbx_error *err)
+static int add_port(struct proxy_setup *setup, const struct sbx_sandbox *sandbox,
+		    struct port_pair pair, bool inward, struct sbx_error *err)
 {
 	uint16_t port = inward ? pair.host : pair.sandbox;
 
 	/* Where both sides share one loopback, such a port needs no proxy. */
-	if (pair.host == pair.sandbox && !has_private_loopback(policy, OS_NATIVE))
+	if (pair.host == pair.sandbox && !has_private_loopback(sandbox->spec.policy, OS_NATIVE))
 		return 0;
 
 	for (uint64_t deadline = monotonic_ms() + RELEASE_WAIT_MS;; sleep_ms(RELEASE_POLL_MS)) {
 		const struct proxy_listener listener = {
 			.fd = inward ? open_socket(AF_INET, SOCK_STREAM)
-				     : keeper_make_socket(setup->fd, AF_INET, NULL),
+				     : keeper_make_socket(sandbox->dir_fd, setup->fd, AF_INET,
+							  NULL),
 			.target_port = inward ? pair.sandbox : pair.host,
 			.inward = inward,
 		};
@@ -216,12 +218,17 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 				   sandbox->spec.id);
 
 	for (size_t i = 0; r >= 0 && i < policy->publish_count; i++)
-		r = add_port(&setup, policy, policy->publishes[i], true, err);
+		r = add_port(&setup, sandbox, policy->publishes[i], true, err);
 	for (size_t i = 0; r >= 0 && i < policy->forward_count; i++)
-		r = add_port(&setup, policy, policy->forwards[i], false, err);
+		r = add_port(&setup, sandbox, policy->forwards[i], false, err);
 	if (r < 0 || setup.listener_count == 0)
 		return r;
 
-	_cleanup_close_ int socket = proxy_start(&setup, err);
-	return socket < 0 ? socket : 0;
+	_cleanup_close_ int lock = openat(sandbox->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_CLOEXEC);
+	r = lock < 0 ? negative_errno() : lock_take(lock, HELPER_LOCK_PORTS, LOCK_FLAG_SHARED);
+	if (r < 0)
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
+
+	_cleanup_close_ int socket = proxy_start(&setup, lock, err);
+	return socket < 0 ? socket : 1;
 }

@@ -28,7 +28,10 @@ int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struc
 /* Sets the same variables for `plan`, with port 0 and no real token. */
 int egress_preview(const struct policy *policy, struct strv *env, struct sbx_error *err);
 
-/* Starts carrying the published and forwarded ports of a new keeper, until that ends. */
+/*
+ * Starts carrying the published and forwarded ports, until the keeper ends. Returns 1 if that takes
+ * a proxy, which holds HELPER_LOCK_PORTS.
+ */
 int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /* What the sandbox has in place of a secret: this, then the token. */
@@ -72,6 +75,9 @@ void proxy_setup_clear(struct proxy_setup *setup);
  */
 int proxy_setup_listen(struct proxy_setup *setup, struct proxy_listener listener, uint16_t *port);
 
-/* Starts a proxy, which is no child of ours, and sends it @setup. Returns our end of the socket. */
-int proxy_start(const struct proxy_setup *setup, struct sbx_error *err);
+/*
+ * Starts a proxy, which is no child of ours, and sends it @setup. It keeps @lock open, which may be
+ * -1. Returns our end of the socket.
+ */
+int proxy_start(const struct proxy_setup *setup, int lock, struct sbx_error *err);
 int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *err);

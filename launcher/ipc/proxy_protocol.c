@@ -174,7 +174,7 @@ static int proxy_environment(struct strv *env, struct sbx_error *err)
 	return 0;
 }
 
-int proxy_start(const struct proxy_setup *setup, struct sbx_error *err)
+int proxy_start(const struct proxy_setup *setup, int lock, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message answer = { 0 };
 	_cleanup_strv_ struct strv env = { 0 };
@@ -195,8 +195,8 @@ int proxy_start(const struct proxy_setup *setup, struct sbx_error *err)
 	const struct spawn spawn = {
 		.argv = (const char *const[]){ program, NULL },
 		.envp = strv_items(&env),
-		.fds = &theirs,
-		.fd_count = 1,
+		.fds = (const int[]){ theirs, -1, -1, lock },
+		.fd_count = 3u + (lock >= 0),
 		.cwd = "/",
 		.new_session = true,
 	};

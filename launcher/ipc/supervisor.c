@@ -3,10 +3,19 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/message.h"
+#include "common/path.h"
 #include "common/platform.h"
 #include "common/spawn.h"
 #include "launcher/host/environment.h"
+#include "launcher/ipc/keeper.h"
+
+enum {
+	PING_MS = 1000,
+	ABORT_MS = 2000,
+	DEATH_MS = 1000,
+};
 
 enum field_type {
 	FIELD_TEXT,
@@ -97,7 +106,20 @@ static int decode_field(enum field_type type, const json_t *json, void *value,
 	return json_is_integer(json) ? 0 : -EBADMSG;
 }
 
-int supervisor_send_launch(int socket, const struct launch *launch, struct sbx_error *err)
+/* Starting a command reads the workspace, and no timeout runs yet. Pulling an image may take long.
+ */
+static int await_start(int sandbox_dir_fd, int socket, struct sbx_error *err)
+{
+	while (!wait_readable(socket, PING_MS)) {
+		if (keeper_describe(sandbox_dir_fd, NULL, err) == -ETIMEDOUT)
+			return -ETIMEDOUT;
+		sbx_error_clear(err);
+	}
+	return 0;
+}
+
+int supervisor_send_launch(int sandbox_dir_fd, int socket, const struct launch *launch,
+			   struct sbx_error *err)
 {
 	_cleanup_json_ json_t *body =
 		json_pack("{s:o}", "spec", sandbox_spec_to_json(launch->spec));
@@ -114,7 +136,9 @@ int supervisor_send_launch(int socket, const struct launch *launch, struct sbx_e
 	int r = message_send(socket, body, fds.items, fds.count);
 	if (r < 0)
 		return error_errno(err, r, "cannot hand the command to its supervisor");
-	return message_receive(socket, &reply, err);
+
+	r = await_start(sandbox_dir_fd, socket, err);
+	return r < 0 ? r : message_receive(socket, &reply, err);
 }
 
 int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out, struct sbx_error *err)
@@ -188,6 +212,41 @@ void supervisor_abandon(int socket, pid_t pid)
 {
 	shutdown(socket, SHUT_RDWR);
 	spawn_wait(pid);
+}
+
+void supervisor_kill(pid_t pid)
+{
+	_cleanup_close_ int watch = open_process_watch(pid);
+
+	process_signal(watch, pid, SIGKILL);
+	if (watch < 0 || wait_readable(watch, DEATH_MS))
+		spawn_wait(pid);
+}
+
+void supervisor_abort_workspace(int sandbox_dir_fd, int locks)
+{
+	_cleanup_free_ char *program = NULL, *mount_point = NULL, *link = NULL, *dir = NULL;
+	_cleanup_close_ int pin = keeper_pin(locks);
+	pid_t pid;
+
+	bool on_host = read_link_at(sandbox_dir_fd, SANDBOX_HOST_MOUNT, &mount_point) >= 0;
+	if (!on_host && path_through_fd(sandbox_dir_fd, ".", &link) >= 0 &&
+	    (dir = realpath(link, NULL)))
+		mount_point = path_join(dir, SANDBOX_MOUNT_POINT);
+	if (pin < 0 || !mount_point || find_helper("sbx-supervisor", &program, NULL) < 0)
+		return;
+
+	const struct spawn spawn = {
+		.argv = (const char *[]){ program, SUPERVISOR_ABORT, mount_point, NULL },
+		.fds = (const int[]){ -1, -1, -1, pin },
+		.fd_count = 3u + !on_host,
+	};
+	if (spawn_program(&spawn, &pid, NULL) < 0)
+		return;
+
+	_cleanup_close_ int watch = open_process_watch(pid);
+	wait_readable(watch, ABORT_MS);
+	supervisor_kill(pid);
 }
 
 int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_error *err)

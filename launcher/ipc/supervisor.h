@@ -15,6 +15,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "launcher/plan/launch.h"
 #include "launcher/state/job_run.h"
 
@@ -27,6 +29,8 @@ enum {
 
 enum {
 	SUPERVISOR_KILL = 0,
+	/* Sent to the process: the sandbox is being stopped, and its keeper killed. */
+	SUPERVISOR_SIGNAL_STOP = SIGUSR1,
 };
 
 /*
@@ -35,13 +39,24 @@ enum {
  * supervisor_wait() or supervisor_abandon().
  */
 int supervisor_spawn(const struct launch *launch, int lock, pid_t *ret_pid, struct sbx_error *err);
-/* Returns once the command runs. */
-int supervisor_send_launch(int socket, const struct launch *launch, struct sbx_error *err);
+/* Returns once the command runs, or with -ETIMEDOUT if the keeper is stuck. */
+int supervisor_send_launch(int sandbox_dir_fd, int socket, const struct launch *launch,
+			   struct sbx_error *err);
 /* @signo may be SUPERVISOR_KILL. -ESRCH if the command has ended. Safe in a signal handler. */
 int supervisor_signal(int socket, uint8_t signo);
 int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_error *err);
 /* Hangs up, which kills the command. @socket stays the caller's to close. */
 void supervisor_abandon(int socket, pid_t pid);
+/* In place of that, for one that may be waiting for the workspace. It is reaped if it can die. */
+void supervisor_kill(pid_t pid);
+
+/*
+ * Fails every request to the workspace, as far as the system lets us, so that whoever waits in one
+ * can go on. That takes a process in the keeper's namespaces: `sbx-supervisor --abort MOUNT_POINT`,
+ * with the keeper's pin as descriptor 3 unless the mount is on the host.
+ */
+#define SUPERVISOR_ABORT "--abort"
+void supervisor_abort_workspace(int sandbox_dir_fd, int locks);
 
 /* The supervisor's side. Fills the zeroed @spec, and @out, which comes from launch_new(@spec). */
 int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out,

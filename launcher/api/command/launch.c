@@ -74,7 +74,7 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 
 	STRV_FOREACH(variable, &proxy_env)
 		strv_env_put(&launch->env, variable);
-	return supervisor_send_launch(socket, launch, err);
+	return supervisor_send_launch(sandbox->dir_fd, socket, launch, err);
 }
 
 int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
@@ -109,13 +109,17 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	if (r >= 0)
 		r = attached < 0 ? attached : use_keeper(launch, &link, err);
 	if (r >= 0)
+		r = ports_restart_if_dead(sandbox, err);
+	if (r >= 0)
 		r = check_cwd(launch, command, err);
 	if (r >= 0)
 		r = finish_and_send(sandbox, command, launch, socket, err);
-	if (r < 0) {
+	if (r == -ETIMEDOUT)
+		supervisor_kill(pid);
+	else if (r < 0)
 		supervisor_abandon(socket, pid);
+	if (r < 0)
 		return r;
-	}
 
 	*ret_pid = pid;
 	return take_fd(&socket);

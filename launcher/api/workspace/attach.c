@@ -4,6 +4,8 @@
  */
 #include "launcher/api/workspace/attach.h"
 
+#include "common/clock.h"
+#include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/spawn.h"
@@ -15,6 +17,21 @@ enum {
 	/* An idle keeper may end just as we connect to it. */
 	ATTACH_TRIES = 5,
 };
+
+int writer_lock_take(int locks, struct sbx_error *err)
+{
+	struct keeper_progress progress = { 0 };
+	int r;
+
+	for (unsigned pause_ms = 1; (r = lock_take(locks, SANDBOX_LOCK_WRITER, 0)) == -EBUSY;
+	     pause_ms += pause_ms < MAX_LOCK_PAUSE_MS) {
+		r = keeper_check_progress(&progress, locks, err);
+		if (r < 0)
+			return r;
+		sleep_ms(pause_ms);
+	}
+	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
+}
 
 /*
  * The caller holds SANDBOX_LOCK_START, and has found no keeper. With @mount_dir, the host sees the
@@ -31,9 +48,11 @@ static int start(struct sbx_sandbox *sandbox, const char *mount_dir,
 		return error_oom(err);
 
 	const char *host_mount = mount_dir ? mount_dir : own_dir;
-	_cleanup_close_ int lock = sandbox_lock(sandbox, SANDBOX_LOCK_WRITER, 0, err);
+	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
 
-	int r = lock < 0 ? lock : host_mount_remove(sandbox->dir_fd, err);
+	int r = lock < 0 ? lock : writer_lock_take(lock, err);
+	if (r >= 0)
+		r = host_mount_remove(sandbox->dir_fd, err);
 	if (r >= 0 && host_mount)
 		r = host_mount_note(sandbox->dir_fd, host_mount, err);
 	if (r < 0)
@@ -70,7 +89,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *o
 static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 			struct keeper_link *out, struct sbx_error *err)
 {
-	int r = keeper_receive_link(request->socket, out, err);
+	int r = keeper_receive_link(sandbox->dir_fd, request->socket, out, err);
 	if (r == -EPIPE)
 		r = error_set(err, r, "the keeper of %s ended unexpectedly", sandbox->spec.id);
 
@@ -79,7 +98,7 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *r
 	if (r >= 0 && request->starter && policy->publish_count + policy->forward_count > 0)
 		r = ports_start(sandbox, err);
 	if (r < 0) {
-		if (request->starter)
+		if (request->starter && r != -ETIMEDOUT)
 			keeper_stop(sandbox->dir_fd, NULL);
 		return r;
 	}
@@ -126,6 +145,28 @@ int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct s
 
 	int r = keeper_attach_begin(sandbox, &request, err);
 	return r < 0 ? r : keeper_attach_finish(sandbox, &request, out, err);
+}
+
+int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	const struct policy *policy = sandbox->spec.policy;
+
+	if (policy->publish_count + policy->forward_count == 0)
+		return 0;
+
+	_cleanup_close_ int locks = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
+	if (locks < 0 || lock_is_held(locks, HELPER_LOCK_PORTS) != 0)
+		return locks < 0 ? locks : 0;
+
+	int r = ports_start(sandbox, err);
+	if (r < 0)
+		return error_prefix(err, r, "the proxy for the ports of %s has died",
+				    sandbox->spec.id);
+	if (r > 0)
+		report_notice(&sandbox->sbx->reporter,
+			      "the proxy for the ports of %s had died, and was started again",
+			      sandbox->spec.id);
+	return 0;
 }
 
 int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)

@@ -23,6 +23,16 @@ void keeper_attachment_clear(struct keeper_attachment *request);
 /* Starts the keeper if need be. Host edits made before the call show through the link. */
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);
 
+/* For an attached caller. Gives a notice if it had to. */
+int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err);
+
+enum {
+	MAX_LOCK_PAUSE_MS = 16, /* between tries at a lock */
+};
+
+/* Takes SANDBOX_LOCK_WRITER from a keeper that is ending. -ETIMEDOUT if that is stuck. */
+int writer_lock_take(int locks, struct sbx_error *err);
+
 /* Starts a keeper whose mount the host sees at @dir, and which stays until it is stopped. */
 int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
 

@@ -12,12 +12,15 @@ enum busy_mode {
 	BUSY_FAIL,	      /* -EBUSY in both cases */
 };
 
-/* Returns a descriptor. No command starts until that is closed. The keeper goes on. */
+/* Returns a descriptor. No command starts until that is closed. The keeper goes on, unless
+ * the commands are to be ended. */
 int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 
 /*
  * Stops the keeper of the sandbox in @dir_fd, which need not be whole. Returns a descriptor; until
- * that is closed nothing starts there, and the caller is the upper layer's writer.
+ * that is closed nothing starts there, and the caller is the upper layer's writer. After
+ * BUSY_END_COMMANDS it may only read, move or remove the sandbox: a killed keeper may be in the
+ * middle of a system call.
  */
 int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 

@@ -150,9 +150,16 @@ int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struc
 	_cleanup_close_ int notes_fd = open_directory_at(sandbox->dir_fd, SANDBOX_WRITES);
 
 	/* With no keeper, or none that can serve the workspace, nothing can be written. */
-	if (notes_fd < 0 || lock_is_held(locks, SANDBOX_LOCK_WRITER) == 0 ||
-	    attach_workspace(sandbox, &workspace, NULL) < 0)
+	if (notes_fd < 0 || lock_is_held(locks, SANDBOX_LOCK_WRITER) == 0)
 		return 0;
+
+	int r = attach_workspace(sandbox, &workspace, err);
+	if (r == -ETIMEDOUT)
+		return r;
+	if (r < 0) {
+		sbx_error_clear(err);
+		return 0;
+	}
 
 	uint64_t deadline = monotonic_ms() + MAX_WAIT_MS;
 	for (; drop_ended_writes(&workspace, notes_fd); sleep_ms(PAUSE_MS))

@@ -11,6 +11,8 @@ struct keeper_client {
 	bool attached;
 	bool released; /* its command has ended, though an owner may hold on to the connection */
 	bool wants_stop;
+	bool awaits_copies;	      /* its "ended" has not been answered */
+	uint64_t ticket;	      /* for server_catch_up() */
 	struct frame_fds handed_over; /* from keeper_hand_over_namespaces() */
 };
 
@@ -19,6 +21,7 @@ struct keeper_clients {
 	size_t count;
 	bool ever_attached;
 	bool ending;
+	bool idle; /* the last wait timed out */
 };
 
 enum {
@@ -95,6 +98,13 @@ static int answer_socket(const struct keeper_client *client, int family)
 	return keeper_answer_done(client->fd, fd);
 }
 
+/* The copying goes on beside this thread. Until it is done, serve_once() calls this again. */
+static int answer_ended(const struct keeper *keeper, struct keeper_client *client)
+{
+	client->awaits_copies = !server_catch_up(keeper->server, &client->ticket);
+	return client->awaits_copies ? 0 : keeper_answer_done(client->fd, -1);
+}
+
 static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		  struct keeper_client *client)
 {
@@ -118,12 +128,18 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		server_set_outside_usage(keeper->server, request.argument);
 		struct server_usage usage = server_usage(keeper->server);
 		return keeper_answer_disk(client->fd, usage.bytes, usage.refusals);
+	case KEEPER_ASK_ENDED:
+		client->ticket = 0;
+		return answer_ended(keeper, client);
 	case KEEPER_ASK_RELEASE:
 		frame_fds_clear(&client->handed_over);
 		client->handed_over = request.fds;
 		client->released = true;
 		return 0;
 	case KEEPER_ASK_STOP:
+		/* A verb that gave up has let commands in again, which must not be ended. */
+		if (wait_readable(client->fd, 0))
+			return -EPIPE;
 		client->wants_stop = clients->ending = true;
 		return 0;
 	default:
@@ -151,11 +167,11 @@ static bool any_attached(const struct keeper_clients *clients)
 	return false;
 }
 
-/* Waits up to @timeout_ms, and answers what has come. Returns false when it is time to end. */
+/* Waits up to @timeout_ms, and answers what has come. Returns false when it must end. */
 static bool serve_once(struct keeper *keeper, struct keeper_clients *clients, int timeout_ms)
 {
 	size_t count = clients->count;
-	bool any_handed_over = false;
+	bool any_handed_over = false, any_awaiting = false;
 
 	_cleanup_free_ struct pollfd *watched = calloc(count + 2, sizeof(*watched));
 	if (!watched)
@@ -164,23 +180,27 @@ static bool serve_once(struct keeper *keeper, struct keeper_clients *clients, in
 	for (size_t i = 0; i < count; i++) {
 		watched[i] = (struct pollfd){ clients->items[i].fd, POLLIN, 0 };
 		any_handed_over |= clients->items[i].handed_over.count > 0;
+		any_awaiting |= clients->items[i].awaits_copies;
 	}
 	watched[count] = (struct pollfd){ KEEPER_FD_LISTENER, POLLIN, 0 };
 	watched[count + 1] = (struct pollfd){ server_ended_fd(keeper->server), POLLIN, 0 };
 
-	int ready = poll(watched, (nfds_t)count + 2, any_handed_over ? HANDED_OVER_MS : timeout_ms);
-	if (ready == 0 && any_handed_over) {
-		for (size_t i = 0; i < count; i++)
-			frame_fds_clear(&clients->items[i].handed_over);
-		return true;
-	}
-	if (ready <= 0 || watched[count + 1].revents)
+	int wait_ms = any_awaiting ? 0 : any_handed_over ? HANDED_OVER_MS : timeout_ms;
+	int ready = poll(watched, (nfds_t)count + 2, wait_ms);
+	if (ready < 0 || watched[count + 1].revents)
 		return ready < 0 && errno == EINTR;
+
+	clients->idle = ready == 0 && !any_awaiting && !any_handed_over;
+	for (size_t i = 0; ready == 0 && i < count; i++)
+		frame_fds_clear(&clients->items[i].handed_over);
 
 	for (size_t i = count; i-- > 0;) {
 		struct keeper_client *client = &clients->items[i];
 
-		if (watched[i].revents && answer(keeper, clients, client) < 0) {
+		int r = watched[i].revents	? answer(keeper, clients, client)
+			: client->awaits_copies ? answer_ended(keeper, client)
+						: 0;
+		if (r < 0) {
 			close(client->fd);
 			frame_fds_clear(&client->handed_over);
 			*client = clients->items[--clients->count];
@@ -202,7 +222,7 @@ static void release_sandbox(const struct keeper *keeper)
 void keeper_serve(struct keeper *keeper)
 {
 	struct keeper_clients clients = { 0 };
-	uint64_t last_use = monotonic_ms();
+	uint64_t last_use = monotonic_ms(), ticket = 0;
 
 	for (bool busy = false;; busy = any_attached(&clients)) {
 		int linger = clients.ever_attached ? keeper->linger_ms : FIRST_CLIENT_MS;
@@ -212,6 +232,11 @@ void keeper_serve(struct keeper *keeper)
 		if (!busy && linger != KEEPER_LINGER_FOREVER)
 			timeout = idle < (uint64_t)linger ? linger - (int)idle : 0;
 		if (!serve_once(keeper, &clients, timeout))
+			break;
+		/* An idle keeper ends once it has made the copies that nobody waited for. */
+		if (!clients.idle)
+			ticket = 0;
+		else if (server_catch_up(keeper->server, &ticket))
 			break;
 		if (busy)
 			last_use = monotonic_ms();

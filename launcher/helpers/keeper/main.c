@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "common/file.h"
+#include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "launcher/helpers/keeper/keeper.h"
@@ -42,9 +43,19 @@ static void record_denial(void *data, const char *op, const char *path, const ch
 		denials_record(keeper->denials_fd, &(struct denial){ "fs", op, path, rule });
 }
 
+/* Lets others watch and signal this process. */
+static int identify_self(struct sbx_error *err)
+{
+	int r = lock_take_as_process(KEEPER_FD_LOCK, HELPER_LOCK_KEEPER);
+
+	return r < 0 ? error_errno(err, r, "the keeper cannot lock its sandbox") : 0;
+}
+
 static int set_up(struct keeper *keeper, struct sbx_error *err)
 {
-	int r = read_setup(keeper, err);
+	int r = identify_self(err);
+	if (r >= 0)
+		r = read_setup(keeper, err);
 	if (r >= 0 && keeper->spec.policy->base_kind == BASE_DIRECTORY)
 		stat(keeper->spec.policy->base, &keeper->base);
 	if (r >= 0)
@@ -64,6 +75,9 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 	r = server_new(keeper->tree, &options, &keeper->server, err);
 	if (r >= 0)
 		r = keeper_mount(keeper, err);
+	/* Mounting on the host closes a descriptor of the lock file, which drops that lock. */
+	if (r >= 0 && keeper->link.host_visible)
+		r = identify_self(err);
 	if (r >= 0)
 		r = keeper_confine(keeper, err);
 	if (r >= 0)

@@ -95,7 +95,7 @@ static int connect_next(struct proxy_connection *conn, struct sbx_error *err)
 	struct connector *connector = &conn->connector;
 	const struct ip_address *address = &connector->found.addresses[connector->next++];
 	int family = ip_address_is_v4(address) ? AF_INET : AF_INET6;
-	int socket = connector->inward ? keeper_make_socket(conn->proxy->setup.fd, family, NULL)
+	int socket = connector->inward ? keeper_make_socket(-1, conn->proxy->setup.fd, family, NULL)
 				       : open_socket(family, SOCK_STREAM);
 
 	int r = async_socket_open(&conn->server, socket, conn->resume);

@@ -52,13 +52,14 @@ static uint64_t disk_outside_workspace(const struct limiter *limiter)
  * A keeper that is stuck, as on a base whose server is down, must not hold up the timeout, a kill
  * or the other limits. *@usage is then left alone.
  */
-static void ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_disk_usage *usage)
+static int ask_keeper(struct limiter *limiter, uint64_t outside, struct keeper_disk_usage *usage)
 {
-	if (limiter->keeper < 0)
-		limiter->keeper = keeper_connect(limiter->launch->dir_fd);
-	if (limiter->keeper >= 0 &&
-	    keeper_exchange_disk_usage(limiter->keeper, outside, KEEPER_TIMEOUT_MS, usage) < 0)
-		closep(&limiter->keeper);
+	int r = limiter->asked ? 0 : keeper_ask_disk_usage(limiter->keeper, outside);
+	if (r < 0)
+		return r;
+
+	limiter->asked = !wait_readable(limiter->keeper, limiter->asked ? 0 : KEEPER_TIMEOUT_MS);
+	return limiter->asked ? -EAGAIN : keeper_receive_disk_usage(limiter->keeper, usage);
 }
 
 /* A command that finds the sandbox full may go on while it adds nothing: it may be making room. */
@@ -79,7 +80,8 @@ static bool check_disk(struct limiter *limiter)
 
 static int start_disk(struct limiter *limiter)
 {
-	struct keeper_disk_usage workspace;
+	struct keeper_disk_usage workspace = { 0 };
+	struct keeper_progress progress = { 0 };
 	struct stat status;
 
 	if (fstat(limiter->launch->dir_fd, &status) < 0)
@@ -93,7 +95,12 @@ static int start_disk(struct limiter *limiter)
 		return limiter->keeper;
 
 	limiter->disk_low_mark = disk_outside_workspace(limiter);
-	int r = keeper_exchange_disk_usage(limiter->keeper, limiter->disk_low_mark, -1, &workspace);
+	int r = ask_keeper(limiter, limiter->disk_low_mark, &workspace);
+	while (r == -EAGAIN &&
+	       (r = keeper_check_progress(&progress, SUPERVISOR_FD_LOCK, NULL)) == 0) {
+		wait_readable(limiter->keeper, KEEPER_TIMEOUT_MS);
+		r = ask_keeper(limiter, limiter->disk_low_mark, &workspace);
+	}
 	if (r == 0)
 		limiter->refusals_before = workspace.refusals;
 	return r;

@@ -8,18 +8,22 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/lock.h"
 #include "common/message.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
+#include "launcher/ipc/keeper.h"
 #include "launcher/policy/engine.h"
 #include "launcher/state/denials.h"
 
-static void note_signal(int signo)
+static void note_signal(int signo, siginfo_t *info, void *context)
 {
 	int saved = errno;
 
-	if (write(SIGNAL_PIPE_WRITE, &(uint8_t){ (uint8_t)signo }, 1) < 0)
+	(void)context;
+	if (!signal_is_from_timer(info) &&
+	    write(SIGNAL_PIPE_WRITE, &(uint8_t){ (uint8_t)signo }, 1) < 0)
 		errno = saved;
 }
 
@@ -28,8 +32,9 @@ static int set_up_signals(void)
 {
 	static const int ignored[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM,
 				       SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
-	static const int noted[] = { SIGWINCH, SIGTSTP, SIGCONT };
-	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+	static const int noted[] = { SIGWINCH, SIGTSTP, SIGCONT, SUPERVISOR_SIGNAL_STOP };
+	const struct sigaction action = { .sa_sigaction = note_signal,
+					  .sa_flags = SA_RESTART | SA_SIGINFO };
 	int fds[2];
 
 	if (open_pipe(fds) < 0 || fds[0] != SIGNAL_PIPE_READ || fds[1] != SIGNAL_PIPE_WRITE ||
@@ -45,6 +50,13 @@ static int set_up_signals(void)
 	return 0;
 }
 
+/* Neither of these passes to a child. */
+static void stay_reachable(void)
+{
+	lock_take_as_process(SUPERVISOR_FD_LOCK, HELPER_LOCK_FIRST_SUPERVISOR + (unsigned)getpid());
+	resume_self_regularly();
+}
+
 static int detach(struct supervisor *supervisor, struct sbx_error *err)
 {
 	supervisor->requests = openat(supervisor->launch.job_dir_fd, JOB_RUN_CONTROL,
@@ -53,7 +65,10 @@ static int detach(struct supervisor *supervisor, struct sbx_error *err)
 	pid_t pid = supervisor->requests < 0 ? -1 : fork();
 	if (pid > 0)
 		_exit(EXIT_SUCCESS);
-	return pid < 0 ? error_errno(err, negative_errno(), "cannot detach the job") : 0;
+	if (pid < 0)
+		return error_errno(err, negative_errno(), "cannot detach the job");
+	stay_reachable();
+	return 0;
 }
 
 static uint32_t init_flags(const struct policy *policy)
@@ -80,7 +95,10 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	};
 
 	umask((mode_t)start.umask);
-	int r = runner_start(runner, launch, err);
+	supervisor->had_ports_proxy = lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PORTS) > 0;
+	int r = mount_points_hold(&supervisor->mount_points, launch, err);
+	if (r >= 0)
+		r = runner_start(runner, launch, err);
 	if (r >= 0 && (r = streams_prepare(streams, launch, &start)) < 0)
 		return error_errno(err, r, "cannot set up the command's streams");
 	if (r >= 0)
@@ -103,6 +121,47 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "cannot relay the command's streams") : 0;
 }
 
+static void check_proxies(struct supervisor *supervisor)
+{
+	const struct launch *launch = &supervisor->launch;
+
+	if (launch->proxy_fd >= 0 && wait_readable(launch->proxy_fd, 0))
+		strv_add(&supervisor->troubles, "the command's proxy died, and no allowed host "
+						"could be reached after that; "
+						"run the command again");
+
+	/* That one ends with the keeper, which would have told us or hung up. */
+	if (supervisor->had_ports_proxy &&
+	    lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PORTS) == 0 && launch->keeper_fd >= 0 &&
+	    !wait_readable(launch->keeper_fd, 0))
+		strv_add(&supervisor->troubles, "the proxy for the sandbox's ports died; the next "
+						"command starts it again");
+}
+
+/* Ends what is left of the command, and lets the keeper finish its part. */
+static void finish_command(struct supervisor *supervisor)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	struct launch *launch = &supervisor->launch;
+
+	/* As a rule no process is left, and the keeper answers while the runner exits. */
+	bool told = supervisor->reported && keeper_tell_command_ended(launch->keeper_fd) == 0;
+	if (supervisor->reported)
+		closep(&launch->workspace_fd);
+	if (!runner_finish(&supervisor->runner, launch, !supervisor->reported))
+		strv_addf(&supervisor->troubles,
+			  "a killed process is still waiting for a file system; if that is the "
+			  "workspace, `sbxctl stop %s` frees it",
+			  launch->spec->id);
+	closep(&launch->workspace_fd);
+
+	if (!supervisor->reported)
+		told = keeper_tell_command_ended(launch->keeper_fd) == 0;
+	int r = told ? stuck_await_keeper(supervisor, &problem) : 0;
+	if (r < 0 && r != -EPIPE)
+		strv_add(&supervisor->troubles, sbx_error_message(&problem));
+}
+
 static json_t *describe_end(struct supervisor *supervisor)
 {
 	const struct launch *launch = &supervisor->launch;
@@ -118,7 +177,11 @@ static json_t *describe_end(struct supervisor *supervisor)
 
 	if (denials_read(launch->dir_fd, supervisor->started_ns, &denials, NULL) < 0)
 		denials = json_array();
-	json_object_set_new(outcome, "hints", hints_for(launch, status, denials));
+
+	_cleanup_json_ json_t *refusals = hints_for(launch, status, denials);
+	json_t *hints = json_text_list(&supervisor->troubles);
+	json_array_extend(hints, refusals);
+	json_object_set_new(outcome, "hints", hints);
 	json_object_set_new(outcome, "denials", denials);
 	return TAKE_PTR(outcome);
 }
@@ -161,8 +224,9 @@ static int supervise(struct supervisor *supervisor)
 		supervisor->killed = supervisor->timed_out = false;
 
 	streams_stop(&supervisor->streams);
-	closep(&supervisor->launch.workspace_fd);
-	runner_finish(&supervisor->runner, launch, !supervisor->reported);
+	check_proxies(supervisor);
+	finish_command(supervisor);
+	mount_points_release(&supervisor->mount_points, launch);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
 	utimensat(launch->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
 
@@ -178,7 +242,15 @@ static int supervise(struct supervisor *supervisor)
 	return r;
 }
 
-int main(void)
+/* See supervisor_abort_workspace(). */
+static int abort_workspace(const char *path)
+{
+	int pin = fcntl(SUPERVISOR_FD_LIBRARY, F_GETFD) < 0 ? -1 : SUPERVISOR_FD_LIBRARY;
+
+	return workspace_abort_at(pin, path) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
 	struct sandbox_spec spec = { 0 };
@@ -190,11 +262,14 @@ int main(void)
 		.end.value = SIGKILL,
 	};
 
+	if (argc == 3 && streq(argv[1], SUPERVISOR_ABORT))
+		return abort_workspace(argv[2]);
 	if (set_up_signals() < 0) {
 		fputs("sbx-supervisor is started by sbx, not by hand\n", stderr);
 		return 2;
 	}
 
+	stay_reachable();
 	int r = launch_receive(SUPERVISOR_FD_LIBRARY, &spec, &supervisor.launch, &err);
 	if (r >= 0 && (r = supervisor.launch.dir_fd = open_directory_at(AT_FDCWD, spec.dir)) < 0)
 		error_errno(&err, r, "cannot open '%s'", spec.dir);
@@ -207,6 +282,7 @@ int main(void)
 		r = supervise(&supervisor);
 	} else {
 		runner_finish(&supervisor.runner, &supervisor.launch, true);
+		mount_points_release(&supervisor.mount_points, &supervisor.launch);
 		limiter_finish(&supervisor.limiter, &supervisor.end);
 		terminal_restore(&supervisor.streams.terminal);
 		close(SUPERVISOR_FD_LOCK);

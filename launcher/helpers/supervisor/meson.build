@@ -1,6 +1,6 @@
 supervisor_sources = files(
-  'hints.c', 'limiter.c', 'main.c', 'platform_' + system + '.c', 'relay.c', 'runner.c', 'streams.c',
-  'terminal.c', 'watch.c',
+  'hints.c', 'limiter.c', 'main.c', 'mount_points.c', 'platform_' + system + '.c', 'relay.c',
+  'runner.c', 'streams.c', 'stuck.c', 'terminal.c', 'watch.c',
 )
 if system == 'linux'
   supervisor_sources += files('meter_linux.c', 'mount_linux.c', 'root_linux.c', 'seccomp_linux.c')

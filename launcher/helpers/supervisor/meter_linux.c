@@ -67,6 +67,34 @@ uint64_t meter_tasks(int proc_fd)
 	return count;
 }
 
+/* The kernel names the function that a thread sleeps in. Which one it is depends on inlining. */
+static bool thread_waits_for_fuse(int proc_fd, const char *tasks, const char *thread)
+{
+	_cleanup_free_ char *path = text_format("%s/%s", tasks, thread);
+	_cleanup_free_ char *name = path ? read_report(proc_fd, path, "wchan") : NULL;
+
+	return name && (strstr(name, "request_wait_answer") ||
+			(strstr(name, "fuse_") && strstr(name, "request")));
+}
+
+bool meter_waits_for_fuse(int proc_fd)
+{
+	_cleanup_strv_ struct strv processes = { 0 };
+
+	list_processes(proc_fd, &processes);
+	STRV_FOREACH(process, &processes) {
+		_cleanup_free_ char *tasks = text_format("%s/task", process);
+		_cleanup_strv_ struct strv threads = { 0 };
+
+		if (tasks)
+			list_names_at(proc_fd, tasks, &threads);
+		STRV_FOREACH(thread, &threads)
+			if (thread_waits_for_fuse(proc_fd, tasks, thread))
+				return true;
+	}
+	return false;
+}
+
 static uint64_t ticks_of(int proc_fd, const char *process)
 {
 	_cleanup_free_ char *report = read_report(proc_fd, process, "stat");

@@ -38,6 +38,11 @@ int pipe_resize(int fd, size_t size)
 	return -EINVAL;
 }
 
+int workspace_abort_at(int keeper_pin, const char *path)
+{
+	return -ENOTSUP;
+}
+
 void workspace_abort(int root_fd)
 {
 }
@@ -49,6 +54,21 @@ void limiter_answer(struct limiter *limiter, int listener)
 uint64_t meter_tasks(int proc_fd)
 {
 	return 0;
+}
+
+bool meter_waits_for_fuse(int proc_fd)
+{
+	return false;
+}
+
+/* No timer here can send SIGCONT. `stop` kills a supervisor that stays suspended. */
+void resume_self_regularly(void)
+{
+}
+
+bool signal_is_from_timer(const siginfo_t *info)
+{
+	return false;
 }
 
 uint64_t meter_cpu_ms(int proc_fd)

@@ -1,10 +1,9 @@
 /* What only Linux has: the namespaces around a runner, peeking at a pipe, and aborting FUSE. */
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+#include <time.h>
 
 #include "common/file.h"
 #include "common/platform.h"
@@ -64,16 +63,23 @@ int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_e
 
 void runner_kill_init(const struct runner *runner)
 {
-	struct pollfd ended = { runner->init_fd, POLLIN, 0 };
-
-	if (runner->init_fd < 0)
-		return;
-
 	/* Killing pid 1 kills its tree. Any other init must kill the tree itself, so wake it. */
-	syscall(SYS_pidfd_send_signal, runner->init_fd, runner->proc_fd >= 0 ? SIGKILL : SIGCONT,
-		NULL, 0);
-	while (poll(&ended, 1, -1) < 0 && errno == EINTR)
-		continue;
+	process_signal(runner->init_fd, 0, runner->proc_fd >= 0 ? SIGKILL : SIGCONT);
+}
+
+void resume_self_regularly(void)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+	const struct itimerspec each_second = { { 1, 0 }, { 1, 0 } };
+	timer_t timer;
+
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+		timer_settime(timer, 0, &each_second, NULL);
+}
+
+bool signal_is_from_timer(const siginfo_t *info)
+{
+	return info->si_code == SI_TIMER;
 }
 
 ssize_t pipe_peek(int from, int to, size_t size)
@@ -116,4 +122,23 @@ void workspace_abort(int root_fd)
 	/* The unmount fails because the mount is busy, but aborts the connection first. */
 	if (abort_by_control_file(root_fd) < 0 && path_through_fd(root_fd, "", &path) == 0)
 		umount2(path, MNT_FORCE);
+}
+
+int workspace_abort_at(int keeper_pin, const char *path)
+{
+	struct statx status;
+
+	/* Root's keeper has no user namespace of its own. */
+	if (keeper_pin >= 0 && setns(keeper_pin, CLONE_NEWUSER | CLONE_NEWNS) < 0 &&
+	    setns(keeper_pin, CLONE_NEWNS) < 0)
+		return negative_errno();
+
+	_cleanup_close_ int root_fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (root_fd < 0 || statx(root_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) < 0)
+		return negative_errno();
+	if (!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT) || status.stx_dev_major != 0)
+		return -EINVAL;
+
+	workspace_abort(root_fd);
+	return 0;
 }

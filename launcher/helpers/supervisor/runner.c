@@ -255,23 +255,27 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 	return r < 0 ? error_errno(err, r, "cannot hand the command to its init") : note.value;
 }
 
-void runner_finish(struct runner *runner, const struct launch *launch, bool force)
+bool runner_finish(struct runner *runner, const struct launch *launch, bool force)
 {
 	int keeper = launch->keeper_fd;
+	bool gone = true;
 
 	if (keeper >= 0 && runner->mount_namespaces.count > 0)
 		keeper_hand_over_namespaces(keeper, &runner->mount_namespaces);
 	frame_fds_clear(&runner->mount_namespaces);
 
 	closep(&runner->control);
-	if (force)
+	if (force && runner->init_fd >= 0) {
 		runner_kill_init(runner);
+		gone = stuck_await_init(runner, launch);
+	}
 	if (force && runner->pid > 0)
 		kill(runner->pid, SIGKILL);
-	if (runner->pid > 0)
+	if (runner->pid > 0 && gone)
 		spawn_wait(runner->pid);
 
 	if (launch->launch_dir)
 		container_remove_launch(launch->dir_fd, launch->launch_dir, force);
 	runner->pid = 0;
+	return gone;
 }

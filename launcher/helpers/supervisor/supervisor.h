@@ -6,6 +6,7 @@
 
 #include "launcher/host/cgroup.h"
 #include "launcher/ipc/init_protocol.h"
+#include "launcher/ipc/process.h"
 #include "launcher/ipc/supervisor.h"
 #include "launcher/state/capture.h"
 #include "launcher/state/usage_file.h"
@@ -37,8 +38,11 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 /* Reads one note. INIT_FAILED comes back as its error. */
 int runner_receive(struct runner *runner, struct init_note *ret, struct frame_fds *fds,
 		   struct sbx_error *err);
-/* Returns when no process of it is left. Without @force, init has reported the end already. */
-void runner_finish(struct runner *runner, const struct launch *launch, bool force);
+/*
+ * Returns true when no process of it is left, or false if some have been killed but cannot die yet.
+ * Without @force, init has reported the end already.
+ */
+bool runner_finish(struct runner *runner, const struct launch *launch, bool force);
 
 /* Of that, the platform's part. */
 
@@ -50,7 +54,7 @@ int root_build(const struct launch *launch, struct sbx_error *err);
 int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
 int root_seal_proc(int init_fd, struct sbx_error *err);
-/* Kills init, and waits for that. */
+/* Does not wait. */
 void runner_kill_init(const struct runner *runner);
 
 /*
@@ -108,7 +112,8 @@ void terminal_prepare(struct terminal *terminal, unsigned streams, struct init_s
 bool terminal_refresh(struct terminal *terminal);
 /* What to wait for before terminal_pump(). */
 struct pollfd terminal_wanted(const struct terminal *terminal);
-void terminal_pump(struct terminal *terminal);
+/* Returns true if the user has typed a key that sends the command SIGINT or SIGQUIT. */
+bool terminal_pump(struct terminal *terminal);
 /* The command has stopped. This stops the rest of our process group, so its shell notices. */
 void terminal_suspend(struct terminal *terminal);
 void terminal_restore(struct terminal *terminal);
@@ -151,6 +156,9 @@ uint64_t meter_cpu_ms(int proc_fd);
  */
 uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold);
 
+/* Whether a thread is waiting for the answer to a FUSE request. */
+bool meter_waits_for_fuse(int proc_fd);
+
 /* Files that are open and have no name, which no walk of a directory finds. */
 struct unlinked_files {
 	uint64_t in_memory;
@@ -187,6 +195,7 @@ struct limiter {
 	struct unlinked_files unlinked;
 
 	int keeper; /* a connection of its own, for the disk limit */
+	bool asked; /* an answer is due on it */
 	dev_t device;
 	uint64_t disk_low_mark; /* the least that was in use outside the workspace */
 	uint64_t refusals_before;
@@ -208,6 +217,18 @@ bool limiter_check(struct limiter *limiter);
 /* Once the command has ended: the limit that it reached, or NULL. */
 const char *limiter_finish(struct limiter *limiter, const struct init_note *end);
 
+/* What a command's mounts add to a lasting home. Starts zeroed. */
+struct mount_points {
+	int *notes; /* locked descriptors */
+	size_t count;
+};
+
+/* Before the root is built. It also removes those that a crash has left. */
+int mount_points_hold(struct mount_points *held, const struct launch *launch,
+		      struct sbx_error *err);
+/* Once the command has ended: removes those that no other command uses. */
+void mount_points_release(struct mount_points *held, const struct launch *launch);
+
 /* The program as a whole. */
 
 enum {
@@ -216,28 +237,59 @@ enum {
 	SIGNAL_PIPE_WRITE,
 };
 
+/* After a signal: finding out whether the command goes on only because its workspace is stuck. */
+struct stuck_check {
+	uint64_t due_ms; /* of the next step; 0 if no check is under way */
+	int question;	 /* a keeper_ping() that has not been answered, or -1 */
+	struct keeper_progress progress;
+};
+
 struct supervisor {
 	struct launch launch;
 	struct runner runner;
 	struct command_streams streams;
 	struct limiter limiter;
+	struct mount_points mount_points;
 	int requests; /* bytes from the library, or from whoever kills a job */
 	int listener; /* the filter's, or -1 */
 
 	uint64_t started_ms; /* monotonic */
 	uint64_t started_ns; /* real time */
 	uint64_t kill_deadline_ms;
+	struct stuck_check stuck_check;
+	bool signalled; /* a signal that asks to end was passed on */
+	bool had_ports_proxy;
 	bool timed_out;
 	bool killed;
 	bool reported; /* init has told how the command ended, and that nothing is left */
 	struct init_note end;
 	struct sbx_error failure;
+	struct strv troubles; /* of sbx itself: hints that are given however the command ended */
 };
 
 /* Returns when the command has ended, or must be ended by force. */
 void supervisor_watch(struct supervisor *supervisor);
 /* Returns when all output has been delivered, or the caller has stopped waiting for it. */
 void supervisor_drain(struct supervisor *supervisor);
+
+/* After supervisor_watch(): whether anyone has asked for the end, before or since. */
+bool supervisor_is_told_to_end(struct supervisor *supervisor);
+
+/* Does nothing if a check is under way. */
+void stuck_check_begin(struct stuck_check *check);
+/* For when due_ms has come. Returns true if the command must be killed. */
+bool stuck_check_step(struct stuck_check *check, const struct supervisor *supervisor);
+/* Waits some seconds for an init that was killed, and frees what it waits for. True if it ended. */
+bool stuck_await_init(const struct runner *runner, const struct launch *launch);
+/* Waits for the answer to keeper_tell_command_ended(), while the keeper works. */
+int stuck_await_keeper(struct supervisor *supervisor, struct sbx_error *err);
+
+/*
+ * Has the kernel send us SIGCONT at intervals, since the timeout and the limits must hold even if
+ * we get a SIGSTOP. A child does not inherit that. Any wait may be interrupted by it.
+ */
+void resume_self_regularly(void);
+bool signal_is_from_timer(const siginfo_t *info);
 
 /* Lines for a person on what a failed command was refused, and which option would allow it. */
 json_t *hints_for(const struct launch *launch, int wait_status, const json_t *denials);
@@ -248,3 +300,5 @@ json_t *hints_for(const struct launch *launch, int wait_status, const json_t *de
  * stuck in the kernel, on a lock that an unanswered request holds.
  */
 void workspace_abort(int root_fd);
+/* The same for the mount at @path, as the keeper @keeper_pin sees it. With -1, as we do. */
+int workspace_abort_at(int keeper_pin, const char *path);

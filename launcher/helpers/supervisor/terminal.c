@@ -136,13 +136,23 @@ static void read_keys(struct terminal *terminal)
 	}
 }
 
-void terminal_pump(struct terminal *terminal)
+static bool typed_interrupt(const struct terminal *terminal)
+{
+	struct termios settings;
+
+	return tcgetattr(terminal->master, &settings) == 0 && (settings.c_lflag & ISIG) &&
+	       (memchr(terminal->typed, settings.c_cc[VINTR], terminal->typed_size) ||
+		memchr(terminal->typed, settings.c_cc[VQUIT], terminal->typed_size));
+}
+
+bool terminal_pump(struct terminal *terminal)
 {
 	if (terminal->typed_size == 0)
 		read_keys(terminal);
 	if (terminal->typed_size == 0)
-		return;
+		return false;
 
+	bool interrupt = typed_interrupt(terminal);
 	ssize_t n = write(terminal->master, terminal->typed, terminal->typed_size);
 	if (n < 0 && errno != EAGAIN && errno != EINTR)
 		terminal->typed_size = 0;
@@ -150,6 +160,7 @@ void terminal_pump(struct terminal *terminal)
 		terminal->typed_size -= (size_t)n;
 		memmove(terminal->typed, terminal->typed + n, terminal->typed_size);
 	}
+	return interrupt;
 }
 
 void terminal_suspend(struct terminal *terminal)

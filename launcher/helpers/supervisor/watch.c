@@ -64,6 +64,12 @@ static bool handle_init(struct supervisor *supervisor)
 	return !supervisor->reported;
 }
 
+static void note_request_to_end(struct supervisor *supervisor)
+{
+	supervisor->signalled = true;
+	stuck_check_begin(&supervisor->stuck_check);
+}
+
 static void handle_requests(struct supervisor *supervisor)
 {
 	uint8_t request = SUPERVISOR_KILL;
@@ -83,6 +89,9 @@ static void handle_requests(struct supervisor *supervisor)
 	pass_signal(supervisor, request);
 	if (request == SIGTERM || request == SIGHUP)
 		pass_signal(supervisor, SIGCONT);
+	if (request == SIGTERM || request == SIGHUP || request == SIGINT || request == SIGQUIT ||
+	    request == SIGKILL)
+		note_request_to_end(supervisor);
 }
 
 static void handle_keeper(struct supervisor *supervisor)
@@ -114,7 +123,18 @@ static void handle_signals(struct supervisor *supervisor)
 			resume(supervisor);
 		if (signo == SIGTSTP && !supervisor->streams.terminal.suspended_at_ms)
 			pass_signal(supervisor, SIGTSTP);
+		if (signo == SUPERVISOR_SIGNAL_STOP) {
+			supervisor->killed |= kill_command(supervisor);
+			closep(&supervisor->launch.keeper_fd);
+			workspace_abort(supervisor->launch.workspace_fd);
+		}
 	}
+}
+
+bool supervisor_is_told_to_end(struct supervisor *supervisor)
+{
+	return supervisor->kill_deadline_ms || supervisor->signalled || supervisor->requests < 0 ||
+	       wait_readable(supervisor->requests, 0);
 }
 
 static uint64_t earlier(uint64_t a, uint64_t b)
@@ -129,12 +149,18 @@ static int handle_deadlines(struct supervisor *supervisor)
 	uint64_t timeout =
 		launch->timeout_ms ? supervisor->started_ms + launch->timeout_ms : UINT64_MAX;
 	struct limiter *limiter = &supervisor->limiter;
+	struct stuck_check *check = &supervisor->stuck_check;
 	uint64_t now = monotonic_ms();
 
 	if (now >= timeout)
 		supervisor->timed_out |= kill_command(supervisor);
 	if (limiter->due_ms && now >= limiter->due_ms && limiter_check(limiter))
 		kill_command(supervisor);
+	if (check->due_ms && now >= check->due_ms && stuck_check_step(check, supervisor) &&
+	    kill_command(supervisor))
+		strv_add(&supervisor->troubles, "the command was killed, since its workspace did "
+						"not answer; check that the "
+						"file system of the base does");
 	if (terminal_refresh(&supervisor->streams.terminal))
 		resume(supervisor);
 
@@ -143,6 +169,7 @@ static int handle_deadlines(struct supervisor *supervisor)
 		return -2;
 	if (!due)
 		due = earlier(timeout, limiter->due_ms ?: UINT64_MAX);
+	due = earlier(due, check->due_ms ?: UINT64_MAX);
 	if (supervisor->streams.terminal.streams)
 		due = earlier(due, now + TERMINAL_TICK_MS);
 
@@ -164,7 +191,10 @@ void supervisor_watch(struct supervisor *supervisor)
 		if (poll(watched, SOURCE_COUNT, wait_ms) <= 0)
 			continue;
 
-		if (watched[FROM_KEEPER].revents)
+		/* `stop` signals us before it kills the keeper, which is then no crash. */
+		if (watched[FROM_SIGNALS].revents || watched[FROM_KEEPER].revents)
+			handle_signals(supervisor);
+		if (watched[FROM_KEEPER].revents && supervisor->launch.keeper_fd >= 0)
 			handle_keeper(supervisor);
 		if (watched[FROM_INIT].revents && !handle_init(supervisor))
 			return;
@@ -174,10 +204,8 @@ void supervisor_watch(struct supervisor *supervisor)
 			closep(&supervisor->listener);
 		if (watched[FROM_REQUESTS].revents)
 			handle_requests(supervisor);
-		if (watched[FROM_SIGNALS].revents)
-			handle_signals(supervisor);
-		if (watched[FROM_TERMINAL].revents)
-			terminal_pump(&supervisor->streams.terminal);
+		if (watched[FROM_TERMINAL].revents && terminal_pump(&supervisor->streams.terminal))
+			stuck_check_begin(&supervisor->stuck_check);
 	}
 }
 
@@ -186,21 +214,13 @@ void supervisor_drain(struct supervisor *supervisor)
 	struct command_streams *streams = &supervisor->streams;
 	struct pollfd watched[] = { { streams->done[0], POLLIN, 0 },
 				    { supervisor->requests, POLLIN, 0 } };
-	int wait_ms = supervisor->killed || supervisor->requests < 0 ? KILL_GRACE_MS : -1;
+	bool hurried = supervisor->killed || supervisor->requests < 0;
 
-	for (;;) {
-		int ready = poll(watched, ARRAY_SIZE(watched), wait_ms);
-		if (ready == 0)
-			return;
-		if (ready > 0 && watched[0].revents)
-			break;
-
-		/* Told to end while the output's reader keeps us waiting. */
-		if (ready > 0) {
-			watched[1].fd = -1;
-			wait_ms = KILL_GRACE_MS;
-		}
-	}
+	/* The output's reader may keep us waiting, until we are told to end. */
+	while (!hurried && poll(watched, ARRAY_SIZE(watched), -1) < 0)
+		continue;
+	if (!wait_readable(streams->done[0], KILL_GRACE_MS))
+		return;
 
 	int r = streams_finish(streams);
 	if (r < 0 && !supervisor->failure.code)
