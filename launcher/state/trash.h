@@ -17,6 +17,7 @@ struct trash_note {
 	struct strv ignored;   /* the same for ignored output, with native directories */
 	uint32_t ignored_hash; /* changes when other files are ignored; 0 if it is unknown */
 	uint64_t bytes;	       /* 0 until a sweep has measured it */
+	bool discarded;	       /* its owner gave the work up, so that too stays only for a time */
 	bool trimmed;	       /* only its work is left */
 };
 

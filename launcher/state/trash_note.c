@@ -42,13 +42,13 @@ static json_t *first_paths(const struct strv *paths)
 int trash_note_write(int dir_fd, const struct trash_note *note, struct sbx_error *err)
 {
 	_cleanup_free_ char *text = NULL;
-	_cleanup_json_ json_t *json =
-		json_pack("{si ss? so sI si so so sI sI sb}", "version", NOTE_VERSION, "name",
-			  note->name, "config", json_bytes(note->config_path), "trashed_at_ms",
-			  (json_int_t)note->trashed_at_ms, "work", (int)note->work, "changes",
-			  first_paths(&note->changes), "ignored", first_paths(&note->ignored),
-			  "ignored_hash", (json_int_t)note->ignored_hash, "bytes",
-			  (json_int_t)note->bytes, "trimmed", note->trimmed);
+	_cleanup_json_ json_t *json = json_pack(
+		"{si ss? so sI si so so sI sI sb sb}", "version", NOTE_VERSION, "name", note->name,
+		"config", json_bytes(note->config_path), "trashed_at_ms",
+		(json_int_t)note->trashed_at_ms, "work", (int)note->work, "changes",
+		first_paths(&note->changes), "ignored", first_paths(&note->ignored), "ignored_hash",
+		(json_int_t)note->ignored_hash, "bytes", (json_int_t)note->bytes, "trimmed",
+		note->trimmed, "discarded", note->discarded);
 
 	int r = json_to_text(json, &text, err);
 	if (r < 0)
@@ -84,6 +84,7 @@ int trash_note_read(int dir_fd, struct trash_note *out)
 		.work = (unsigned)work,
 		.ignored_hash = (uint32_t)hash,
 		.bytes = (uint64_t)bytes,
+		.discarded = json_is_true(json_object_get(json, "discarded")),
 		.trimmed = trimmed,
 	};
 	r = json_read_bytes(json_object_get(json, "name"), &out->name);

@@ -63,6 +63,17 @@ def test_what_holds_nothing_goes_for_good(sbx: Sbx, script: str, options: list[s
     assert sbx.nothing_left() and trash(sbx) == []
 
 
+def test_work_that_was_given_up_stays_a_week(sbx: Sbx, tmp_path: Path):
+    sbx.config({"trash": {"size": "1K"}})
+    for name in ["old", "new"]:
+        sbx.run(f"echo work > new; {OUTPUT}", "--name", name, "--patch", tmp_path / name)
+    sweep_after(sbx, 6)
+    assert [entry["ignored"] for entry in trash(sbx)] == [[], ["build/"]]
+    assert all(entry["expires_at_ms"] for entry in trash(sbx))
+    sweep_after(sbx, 8)
+    assert trash(sbx) == []
+
+
 def test_a_native_directory_holds_ignored_output(sbx: Sbx):
     assert "deps/" in sbx.run("echo x > deps/f", "--native", "deps", "--name", "n").err
     assert recover(sbx, "n").sh("cat deps/f").out == "x"

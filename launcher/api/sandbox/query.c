@@ -153,7 +153,8 @@ static json_t *summarize_trashed(const struct sbx_sandbox *sandbox, const struct
 	struct activity activity = { .last_used_ms = entry->last_used_ms };
 	struct trash_limits limits;
 
-	if (!note->work && config_trash_limits(note->config_path, &limits, NULL) >= 0)
+	if ((!note->work || note->discarded) &&
+	    config_trash_limits(note->config_path, &limits, NULL) >= 0)
 		activity.expires_at_ms = time_after(note->trashed_at_ms, limits.keep_ms);
 
 	_cleanup_json_ json_t *report = summarize(sandbox, &activity);

@@ -183,6 +183,7 @@ static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_erro
 	if (spare_work && contents.work)
 		return 1;
 
+	contents.discarded = !spare_work;
 	r = sandbox_discard(sandbox, &contents, err);
 	/* Measuring the trash, and keeping it within its bound, is left to a sweep. */
 	if (r > 0)

@@ -84,21 +84,23 @@ static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx
 	return measure(sweep->sbx, entry, true, err);
 }
 
+static const char time_is_over[] = "its time in the trash is over";
+
 /* Why the entry should lose what is not work, or NULL. */
 static int find_reason(const struct trash_sweep *state, const struct trash_entry *entry,
 		       bool is_newest, const char **ret, struct sbx_error *err)
 {
 	struct trash_limits limits;
 
-	if (entry->note.trimmed || !entry->note.config_path)
+	if ((entry->note.trimmed && !entry->note.discarded) || !entry->note.config_path)
 		return 0;
 
 	int r = config_trash_limits(entry->note.config_path, &limits, err);
 	if (r < 0)
 		return r;
 	if (time_after(entry->note.trashed_at_ms, limits.keep_ms) <= wall_ms())
-		*ret = "its time in the trash is over";
-	else if (!is_newest && state->bytes > limits.size_bytes)
+		*ret = time_is_over;
+	else if (!is_newest && !entry->note.trimmed && state->bytes > limits.size_bytes)
 		*ret = "the trash is full";
 	return 0;
 }
@@ -132,7 +134,8 @@ static int bound(struct trash_sweep *state, struct trash_entry *entry, bool is_n
 		return OUTCOME_KEPT;
 	}
 
-	bool spares_work = entry->note.work && !entry->incomplete && !forced;
+	bool spares_work = entry->note.work && !entry->incomplete && !forced &&
+			   !(entry->note.discarded && *reason == time_is_over);
 	uint64_t before = entry->note.bytes;
 	if (!dry_run)
 		r = spares_work ? trim(sweep, entry, err) : trash_erase(sweep->sbx, entry->id, err);
