@@ -60,7 +60,7 @@ static int set_time(const struct host_update *update, const struct timed_file *f
 	if (!name || fd < 0)
 		return name ? fd : -ENOMEM;
 	if (utimensat(fd, name, times, AT_SYMLINK_NOFOLLOW) < 0 && errno != EPERM &&
-	    errno != ENOTSUP)
+	    errno != ENOTSUP && errno != ENOSYS)
 		return negative_errno();
 	if (ret && fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return negative_errno();

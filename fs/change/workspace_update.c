@@ -56,7 +56,8 @@ static int drop_file(const struct workspace_update *u, const struct journal_entr
 	int r = has_applied_version(u, entry);
 	if (r <= 0)
 		return r;
-	return tree_drop(u->tree, entry->path, merged ? 0 : TREE_DROP_APPLIED, u->err);
+	return tree_drop(u->tree, entry->path, merged ? TREE_DROP_MERGED : TREE_DROP_APPLIED,
+			 u->err);
 }
 
 /* If the host now has the same type at @path, drops the sandbox's so that it follows the host. */
