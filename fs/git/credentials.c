@@ -18,7 +18,7 @@ static const char *const secret_suffixes[] = {
 };
 
 /* A config, its lock file or a backup; or a credential store, which is stripped to nothing. */
-bool credentials_may_be_in_name(const char *name)
+static bool credentials_may_be_in_name(const char *name)
 {
 	const char *rest = text_after(name, "config");
 
@@ -132,4 +132,34 @@ int credentials_strip(const char *text, size_t size, struct buffer *out)
 	if (r == -ENOMEM)
 		return r;
 	return writer.text.size > 0 ? buffer_append(out, writer.text.data, writer.text.size) : 0;
+}
+
+bool credentials_in_reflog_path(const char *path)
+{
+	return text_after(path, "logs/") ||
+	       ((text_after(path, "modules/") || text_after(path, "worktrees/")) &&
+		(strstr(path, "/logs/refs/") || text_ends_with(path, "/logs/HEAD")));
+}
+
+/* @keeps, unless NULL, chooses the lines. */
+static int strip_lines(const char *text, size_t size, bool (*keeps)(const char *line),
+		       struct buffer *out)
+{
+	for (size_t at = 0; at < size;) {
+		const char *newline = memchr(text + at, '\n', size - at);
+		size_t line_size = newline ? (size_t)(newline + 1 - text) - at : size - at;
+		_cleanup_free_ char *line = strndup(text + at, line_size);
+
+		if (!line)
+			return -ENOMEM;
+		if (!keeps || keeps(line))
+			append_without_userinfo(out, line);
+		at += line_size;
+	}
+	return out->failed ? -ENOMEM : 0;
+}
+
+int credentials_strip_reflog(const char *text, size_t size, struct buffer *out)
+{
+	return strip_lines(text, size, NULL, out);
 }

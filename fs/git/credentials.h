@@ -3,8 +3,6 @@
 
 #include "common/buffer.h"
 
-/* A quick first check: false if no path that ends in @name passes credentials_in_git_path(). */
-bool credentials_may_be_in_name(const char *name);
 /*
  * Whether @path, counted from a git directory, names a config, a copy of one or a credential store:
  * its own, or that of a submodule or a linked work tree.
@@ -16,3 +14,8 @@ bool credentials_in_git_path(const char *path);
  * passwords, tokens and the user part of URLs. What does not parse is left out. 0 or -ENOMEM.
  */
 int credentials_strip(const char *text, size_t size, struct buffer *out);
+
+/* Whether @path, counted from a git directory, names a reflog. `git pull URL` records its URL. */
+bool credentials_in_reflog_path(const char *path);
+/* Appends the reflog @text to @out, less the user and query parts of its URLs. 0 or -ENOMEM. */
+int credentials_strip_reflog(const char *text, size_t size, struct buffer *out);

@@ -1,4 +1,5 @@
 fs_sources += files('attributes.c', 'config_text.c', 'convert.c', 'credentials.c', 'loader.c')
+fs_sources += files('index_entries.c')
 
 git_module_sources += files(
   'compare.c', 'hunks.c', 'index.c', 'lines.c',

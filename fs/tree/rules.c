@@ -261,6 +261,11 @@ bool rules_protect_any(const struct rules *rules)
 	return rules->protect.count > 0;
 }
 
+bool rules_withhold_tracked(const struct rules *rules)
+{
+	return rules->hide.count > 0 || rules->masks.count > 0;
+}
+
 int rules_pinned_names(const struct rules *rules, const char *directory, struct strv *out)
 {
 	STRV_FOREACH(point, &rules->mount_points) {

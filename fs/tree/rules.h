@@ -36,6 +36,12 @@ struct verdict {
 	const char *rule; /* what a denial names: ".git", a glob, "mask"; NULL if nothing forbids */
 };
 
+/* Whether the sandbox does not get the file as the base has it. */
+static inline bool verdict_withholds(struct verdict verdict)
+{
+	return verdict.traits & PATH_HIDDEN;
+}
+
 int rules_new(enum git_access git, struct rules **ret);
 void rules_free(struct rules *rules);
 DEFINE_CLEANUP(struct rules *, rules_free)
@@ -60,6 +66,8 @@ struct verdict rules_check_symlink(const struct rules *rules, const char *path);
 /* Whether moving @directory could take something below it into, or out of, a rule. */
 bool rules_reach_below(const struct rules *rules, const char *directory);
 bool rules_protect_any(const struct rules *rules);
+/* Whether they could keep a file that git tracks from the sandbox. */
+bool rules_withhold_tracked(const struct rules *rules);
 /* Adds the names in @directory that are PATH_PINNED, some of them maybe twice. */
 int rules_pinned_names(const struct rules *rules, const char *directory, struct strv *out);
 /* What follows the innermost git directory in @path, or NULL if it lies in none. */

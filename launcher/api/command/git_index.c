@@ -41,8 +41,11 @@ static bool is_invisible(void *userdata, const char *path)
 	const char *inside =
 		path_below(path, repository_prefix(spec->repository, spec->policy->base));
 
-	return !inside || (rules_check(tree_rules(builder->tree), inside, false).traits &
-			   (PATH_HIDDEN | PATH_MOUNT_POINT));
+	if (!inside)
+		return true;
+
+	struct verdict verdict = rules_check(tree_rules(builder->tree), inside, false);
+	return verdict_withholds(verdict) || (verdict.traits & PATH_MOUNT_POINT);
 }
 
 static int build_for_revision(struct index_builder *builder, struct sbx_error *err)

@@ -16,6 +16,7 @@
 enum {
 	/* Of directories below "modules": a submodule's name may hold slashes, and they nest. */
 	MAX_MODULE_DEPTH = 32,
+	REFLOG_SIZE_MAX = 256 << 20,
 };
 
 enum entry_owner {
@@ -77,6 +78,50 @@ static int show_config(const char *git_dir, const char *name, const char *path,
 		     : mount_list_add(mounts, MOUNT_TEXT, stripped.size ? stripped.data : "", path);
 }
 
+/* A directory that has gone, or is closed to us, has no names. */
+static int list_directory(const char *directory, struct strv *out)
+{
+	int r = list_names_at(AT_FDCWD, directory, out);
+
+	strv_sort(out);
+	return r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES ? 0 : r;
+}
+
+static int cover_reflog(const char *directory, const char *name, const char *path,
+			struct mount_list *mounts)
+{
+	_cleanup_buffer_ struct buffer text = { 0 }, stripped = { 0 };
+	_cleanup_close_ int fd = git_file_open(directory, name, GIT_FILE_NO_LINKS);
+
+	if (fd < 0)
+		return fd == -ENOENT || fd == -EACCES ? 0 : fd;
+
+	int r = read_all(fd, REFLOG_SIZE_MAX, &text);
+	if (r >= 0)
+		r = credentials_strip_reflog(text.data, text.size, &stripped);
+	if (r < 0 || stripped.size == text.size)
+		return r;
+	return mount_list_add(mounts, MOUNT_TEXT, stripped.size ? stripped.data : "", path);
+}
+
+/* Puts a stripped copy over each reflog at or below @name that holds a credential. */
+static int cover_reflogs(const char *directory, const char *name, struct mount_list *mounts)
+{
+	_cleanup_free_ char *path = path_join(directory, name);
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (!path)
+		return -ENOMEM;
+	if (git_file_type(directory, name, GIT_FILE_NO_LINKS) != S_IFDIR)
+		return cover_reflog(directory, name, path, mounts);
+
+	int r = list_directory(path, &names);
+	STRV_FOREACH(entry, &names)
+		if (r >= 0)
+			r = cover_reflogs(path, entry, mounts);
+	return r;
+}
+
 /* @index, unless NULL, is the host file to show as the index. */
 static int show_entry(const char *git_dir, const char *name, const char *index,
 		      struct mount_list *mounts)
@@ -90,17 +135,10 @@ static int show_entry(const char *git_dir, const char *name, const char *index,
 		return 0;
 	if (credentials_in_git_path(name))
 		return show_config(git_dir, name, path, mounts);
-	return mount_list_add(mounts, MOUNT_READ, index && streq(name, "index") ? index : path,
-			      path);
-}
 
-/* A directory that has gone, or is closed to us, has no names. */
-static int list_directory(const char *directory, struct strv *out)
-{
-	int r = list_names_at(AT_FDCWD, directory, out);
-
-	strv_sort(out);
-	return r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES ? 0 : r;
+	int r = mount_list_add(mounts, MOUNT_READ, index && streq(name, "index") ? index : path,
+			       path);
+	return r >= 0 && streq(name, "logs") ? cover_reflogs(git_dir, name, mounts) : r;
 }
 
 static int show_git_dir(const char *git_dir, unsigned owners, const char *index,

@@ -1,6 +1,8 @@
 /* Which index a command finds in the real git directory: the real one, or a copy made for it. */
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/file.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/host/git/files.h"
@@ -30,6 +32,19 @@ int git_pending_index(const struct repository *repository, char **ret_name)
 	return (*ret_name = strdup(name)) ? 1 : -ENOMEM;
 }
 
+/* Also true if that cannot be told. */
+static bool index_may_be_split(const char *git_dir)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (list_names_at(AT_FDCWD, git_dir, &names) < 0)
+		return true;
+	STRV_FOREACH(name, &names)
+		if (text_after(name, "sharedindex."))
+			return true;
+	return false;
+}
+
 int git_index_copy_path(const struct sandbox_spec *spec, char **ret_path)
 {
 	const struct policy *policy = spec->policy;
@@ -39,9 +54,10 @@ int git_index_copy_path(const struct sandbox_spec *spec, char **ret_path)
 	if (pending < 0)
 		return pending;
 
-	/* The workspace marks hidden files only in an index that it serves itself. */
-	bool lacks_marks =
-		policy->hide.count > 0 && !path_below(spec->repository->git_dir, policy->base);
+	/* The workspace marks hidden files only in a whole index that it serves itself. */
+	const char *git_dir = spec->repository->git_dir;
+	bool lacks_marks = policy->hide.count > 0 &&
+			   (!path_below(git_dir, policy->base) || index_may_be_split(git_dir));
 	if (!pending && !lacks_marks && !git_base_is_partial(spec))
 		return 0;
 
