@@ -163,3 +163,40 @@ int credentials_strip_reflog(const char *text, size_t size, struct buffer *out)
 {
 	return strip_lines(text, size, NULL, out);
 }
+
+static bool names_variable(const char *value)
+{
+	const char *name = text_after(value + strspn(value, " \t\"'"), "${");
+	const char *end = name ? strchr(name, '}') : NULL;
+
+	return end && !end[1 + strspn(end + 1, " \t\r\n\"'")];
+}
+
+/* A key is NAME, or //REGISTRY/:NAME. */
+static bool is_public_npm_setting(const char *line)
+{
+	static const char *const secret_keys[] = { "_auth", "_authToken", "_password", "key" };
+	const char *equals = strchr(line, '=');
+
+	if (!equals || names_variable(equals + 1))
+		return true;
+
+	const char *end = equals;
+	while (end > line && strchr(" \t\"'[]", end[-1]))
+		end--;
+
+	const char *name = end;
+	while (name > line && !strchr(":;#/ \t\"'", name[-1]) && !(name[-1] & 0x80))
+		name--;
+
+	for (size_t i = 0; i < ARRAY_SIZE(secret_keys); i++)
+		if (strlen(secret_keys[i]) == (size_t)(end - name) &&
+		    strncasecmp(name, secret_keys[i], (size_t)(end - name)) == 0)
+			return false;
+	return true;
+}
+
+int credentials_strip_npmrc(const char *text, size_t size, struct buffer *out)
+{
+	return strip_lines(text, size, is_public_npm_setting, out);
+}

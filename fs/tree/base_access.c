@@ -20,7 +20,10 @@ static strip_fn *strip_fn_of(const struct tree *tree, const char *path)
 	const char *inner = rules_in_git_dir(tree->rules, path);
 
 	if (!inner)
-		return NULL;
+		return streq(path_basename(path), ".npmrc") &&
+				       (rules_check(tree->rules, path, false).traits & PATH_NPMRC)
+			       ? credentials_strip_npmrc
+			       : NULL;
 	if (credentials_in_reflog_path(inner))
 		return credentials_strip_reflog;
 	return credentials_in_git_path(inner) ? credentials_strip : NULL;

@@ -24,6 +24,7 @@ struct rules {
 	struct strv git_dirs;
 	struct strv mount_points;
 	struct strv file_mount_points; /* those of them that are no directories */
+	struct path_check further;
 };
 
 int rules_new(enum git_access git, struct rules **ret)
@@ -56,6 +57,8 @@ void rules_free(struct rules *rules)
 	strv_clear(&rules->git_dirs);
 	strv_clear(&rules->mount_points);
 	strv_clear(&rules->file_mount_points);
+	if (rules->further.free)
+		rules->further.free(rules->further.data);
 	free(rules);
 }
 
@@ -131,6 +134,11 @@ int rules_add_mount_point(struct rules *rules, const char *path, bool is_directo
 	int r = is_directory ? 0 : strv_add(&rules->file_mount_points, path);
 
 	return r < 0 ? r : strv_add(&rules->mount_points, path);
+}
+
+void rules_set_check(struct rules *rules, struct path_check check)
+{
+	rules->further = check;
 }
 
 static const char *glob_lists_match(const struct glob_lists *lists, const char *path,
@@ -216,6 +224,11 @@ struct verdict rules_check(const struct rules *rules, const char *path, bool is_
 		add(&verdict, PATH_HIDDEN, rule);
 	if ((rule = glob_lists_match(&rules->protect, path, is_directory)))
 		add(&verdict, PATH_READ_ONLY | PATH_PROTECTED, rule);
+	if (rules->further.check) {
+		struct verdict further = rules->further.check(rules->further.data, path);
+
+		add(&verdict, further.traits, further.rule);
+	}
 	add_mount_points(rules, path, &verdict);
 
 	if (!*path || (verdict.traits & PATH_PINNED))
@@ -251,7 +264,8 @@ static bool glob_lists_reach(const struct glob_lists *lists, const char *directo
 
 bool rules_reach_below(const struct rules *rules, const char *directory)
 {
-	return any_below(&rules->masks, directory) || any_below(&rules->git_dirs, directory) ||
+	return rules->further.check || any_below(&rules->masks, directory) ||
+	       any_below(&rules->git_dirs, directory) ||
 	       glob_lists_reach(&rules->hide, directory, GLOB_REACH_BY_PARENTS) ||
 	       glob_lists_reach(&rules->protect, directory, GLOB_REACH_ANY);
 }
@@ -263,7 +277,7 @@ bool rules_protect_any(const struct rules *rules)
 
 bool rules_withhold_tracked(const struct rules *rules)
 {
-	return rules->hide.count > 0 || rules->masks.count > 0;
+	return rules->hide.count > 0 || rules->masks.count > 0 || rules->further.withholds_tracked;
 }
 
 int rules_pinned_names(const struct rules *rules, const char *directory, struct strv *out)

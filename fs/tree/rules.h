@@ -23,6 +23,7 @@ enum path_trait {
 	PATH_MOUNT_POINT = 1 << 4, /* an empty, read-only placeholder; all below is hidden */
 	PATH_PINNED = 1 << 5,	   /* a mount point or one of its parents: always there */
 	PATH_PINNED_FILE = 1 << 6, /* and not a directory */
+	PATH_NPMRC = 1 << 7,	   /* read without its tokens; PATH_PROTECTED too if it has any */
 };
 
 /* A path with one of these is never a change. */
@@ -39,7 +40,8 @@ struct verdict {
 /* Whether the sandbox does not get the file as the base has it. */
 static inline bool verdict_withholds(struct verdict verdict)
 {
-	return verdict.traits & PATH_HIDDEN;
+	return (verdict.traits & PATH_HIDDEN) ||
+	       ((verdict.traits & PATH_NPMRC) && (verdict.traits & PATH_PROTECTED));
 }
 
 int rules_new(enum git_access git, struct rules **ret);
@@ -54,6 +56,17 @@ int rules_mask(struct rules *rules, const char *path);
 /* Treats @path as a git directory, like .git. */
 int rules_add_git_dir(struct rules *rules, const char *path);
 int rules_add_mount_point(struct rules *rules, const char *path, bool is_directory);
+
+/* A rule for files, at any depth, that depends on more than their paths. */
+struct path_check {
+	struct verdict (*check)(const void *data, const char *path);
+	void (*free)(void *data);
+	void *data;
+	bool withholds_tracked;
+};
+
+/* At most once. The rules then own its data. */
+void rules_set_check(struct rules *rules, struct path_check check);
 
 /* The rules that apply to @path, by its own name or that of a parent. */
 struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);

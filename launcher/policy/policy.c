@@ -120,6 +120,12 @@ void policy_free(struct policy *policy)
 	free(policy);
 }
 
+bool policy_is_open(const struct policy *policy)
+{
+	return policy->allow_hosts.count > 0 || policy->secrets.count > 0 ||
+	       policy->forward_count > 0 || policy->net == NET_HOST || policy->served;
+}
+
 const char *policy_workspace_path(const struct policy *policy)
 {
 	return policy->base ? policy->base : "/workspace";

@@ -105,12 +105,14 @@ struct policy {
 	enum git_mode git;
 	struct glob_sources protect;
 	struct glob_sources hide;
+	struct glob_sources reveal;
 	struct read_path *reads;
 	size_t read_count;
 	struct strv writes;	   /* absolute, with symlinks resolved */
 	struct strv write_aliases; /* those that were typed through a symlink, as they were */
 	char *home;		   /* the name of a lasting home, or NULL */
 	bool nested;
+	bool served;	     /* made for an untrusted caller, who gets its output */
 	struct strv natives; /* normalized, from the workspace's root */
 
 	enum net_mode net;
@@ -159,6 +161,9 @@ DEFINE_CLEANUP(struct policy *, policy_free)
 json_t *policy_to_json(const struct policy *policy);
 /* A key that is missing takes its option's default, so adding an option needs no new format. */
 int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *err);
+
+/* Whether what the sandbox reads has a way out: a network, or an untrusted caller. */
+bool policy_is_open(const struct policy *policy);
 
 /* The workspace's path in the sandbox: the base's path, or /workspace. */
 const char *policy_workspace_path(const struct policy *policy);

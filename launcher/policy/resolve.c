@@ -219,6 +219,7 @@ static int apply_sources(struct resolution *resolution, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
+	resolution->policy->served |= options->request_count > 0;
 	for (size_t i = 0; i < options->request_count; i++) {
 		r = apply_untrusted(resolution, &options->requests[i], true, err);
 		if (r < 0)

@@ -7,6 +7,7 @@
 #include "fs/tree/tree.h"
 #include "launcher/host/git/query.h"
 #include "launcher/host/masks.h"
+#include "launcher/policy/project_secrets.h"
 #include "launcher/state/git_layout.h"
 
 static int open_base(const struct sandbox_spec *spec, struct base **ret, struct sbx_error *err)
@@ -107,6 +108,8 @@ static int make_rules(const struct sandbox_spec *spec, struct rules **ret, struc
 	int r = add_globs(rules, spec->policy, err);
 	if (r == 0 && spec->policy->base)
 		r = add_masks(rules, spec, err);
+	if (r == 0)
+		r = project_secrets_add(rules, spec->policy, err);
 	if (r < 0)
 		return r;
 

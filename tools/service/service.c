@@ -40,14 +40,28 @@ void shared_sandbox_unref(struct shared_sandbox *shared)
 	}
 }
 
+/* A request, even an empty one, tells the library that an untrusted caller gets the output. */
+static int create_served(struct service *service, struct sbx_sandbox **ret, struct sbx_error *err)
+{
+	const struct arguments *arguments = service->arguments;
+	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
+
+	int r = sbx_options_copy(arguments->options, &options, err);
+	if (r >= 0)
+		r = sbx_options_add_request(options, "{}", strlen("{}"), err);
+	if (r < 0)
+		return r;
+	return sbx_create(service->sbx, options, arguments->flags[FLAG_NAME], 0, SBX_CREATE_OWNED,
+			  ret, err);
+}
+
 static int open_served(struct service *service, struct sbx_error *err)
 {
 	const struct arguments *arguments = service->arguments;
 	const char *ref = arguments->flags[FLAG_SANDBOX];
 	struct sbx_sandbox *sandbox;
 	int r = ref ? sbx_find(service->sbx, ref, &sandbox, err)
-		    : sbx_create(service->sbx, arguments->options, arguments->flags[FLAG_NAME], 0,
-				 SBX_CREATE_OWNED, &sandbox, err);
+		    : create_served(service, &sandbox, err);
 	if (r < 0)
 		return r;
 

@@ -16,6 +16,7 @@
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/host/git/query.h"
+#include "launcher/policy/project_secrets.h"
 #include "launcher/state/base_identity.h"
 #include "launcher/state/description.h"
 #include "launcher/state/git_layout.h"
@@ -219,6 +220,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 	if (r < 0)
 		return r;
 
+	project_secrets_announce(sandbox->spec.policy, &sbx->reporter);
 	sweep_in_background(sbx);
 	*ret = TAKE_PTR(sandbox);
 	return 0;

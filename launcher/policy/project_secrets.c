@@ -1,0 +1,272 @@
+/*
+ * A file is a project secret by its name, if the base has it and git does not track it. So a
+ * command may still make a .env where there is none, and a virtual environment may be called .env.
+ * The base is asked each time, since the host may write a secret while a command runs. The index is
+ * read once, before the keeper confines itself: a file that is tracked later stays hidden.
+ */
+#include "launcher/policy/project_secrets.h"
+
+#include <fcntl.h>
+
+#include "common/file.h"
+#include "common/glob.h"
+#include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/git/credentials.h"
+#include "fs/git/index_entries.h"
+#include "fs/layer/blob.h"
+#include "launcher/host/git/files.h"
+#include "launcher/host/git/repository.h"
+
+#define RULE_SECRET "project secret"
+
+enum {
+	NPMRC_SIZE_MAX = 1 << 20,
+	MODE_GITLINK = 0160000,
+	SUBMODULE_DEPTH_MAX = 8,
+	/* Only the notice is bounded by these. */
+	ANNOUNCED_DIRECTORIES = 64,
+	ANNOUNCED_NAMES = 5,
+};
+
+static const char *const secret_names[] = { ".env", ".envrc", ".netrc", ".pypirc", NULL };
+/* A .env.* with one of these between its dots is meant to be copied and filled in. */
+static const char *const template_words[] = {
+	"example", "examples", "sample", "template", "tmpl", "tpl", "dist",
+};
+
+struct project_secrets {
+	int base_fd;
+	struct glob_rules **reveal;
+	size_t reveal_count;
+	struct strv tracked; /* of the files that have a secret's name, from the base */
+};
+
+static void project_secrets_free(void *data)
+{
+	struct project_secrets *secrets = data;
+
+	if (!secrets)
+		return;
+	closep(&secrets->base_fd);
+	for (size_t i = 0; i < secrets->reveal_count; i++)
+		glob_rules_free(secrets->reveal[i]);
+	free(secrets->reveal);
+	strv_clear(&secrets->tracked);
+	free(secrets);
+}
+DEFINE_CLEANUP(struct project_secrets *, project_secrets_free)
+
+static bool is_template(const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot + 1, '.'));)
+		for (size_t i = 0; i < ARRAY_SIZE(template_words); i++) {
+			const char *rest = text_after(dot + 1, template_words[i]);
+
+			if (rest && (!*rest || *rest == '.'))
+				return true;
+		}
+	return false;
+}
+
+/* What packages ship in node_modules is public. */
+static bool has_secret_name(const char *path)
+{
+	const char *name = path_basename(path);
+
+	if (name[0] != '.' || text_after(path, "node_modules/") || strstr(path, "/node_modules/"))
+		return false;
+	return text_index(name, secret_names) >= 0 || streq(name, ".npmrc") ||
+	       (text_after(name, ".env.") && !is_template(name));
+}
+
+/* Also true if that cannot be told. */
+static bool holds_token(int base_fd, const char *path)
+{
+	_cleanup_buffer_ struct buffer text = { 0 }, stripped = { 0 };
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
+
+	return blob_open(base_fd, path, O_RDONLY, &blob, NULL) < 0 ||
+	       blob_read_all(&blob, NPMRC_SIZE_MAX, &text) < 0 ||
+	       credentials_strip_npmrc(text.data, text.size, &stripped) < 0 ||
+	       stripped.size != text.size;
+}
+
+static struct verdict check(const void *data, const char *path)
+{
+	const struct project_secrets *secrets = data;
+	const struct verdict none = { 0 }, hidden = { PATH_HIDDEN, RULE_SECRET };
+	struct stat status;
+
+	if (!has_secret_name(path))
+		return none;
+	for (size_t i = 0; i < secrets->reveal_count; i++)
+		if (glob_rules_match(secrets->reveal[i], path, false))
+			return none;
+
+	bool is_npmrc = streq(path_basename(path), ".npmrc");
+	if (!is_npmrc && strv_contains(&secrets->tracked, path))
+		return none;
+	if (fstatat(secrets->base_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT || errno == ENOTDIR ? none : hidden;
+	if (!is_npmrc)
+		return S_ISDIR(status.st_mode) ? none : hidden;
+
+	/* Protected, so that `apply` never puts the stripped text in place of the real one. */
+	if (S_ISREG(status.st_mode) && holds_token(secrets->base_fd, path))
+		return (struct verdict){ PATH_NPMRC | PATH_READ_ONLY | PATH_PROTECTED,
+					 RULE_SECRET };
+	return (struct verdict){ .traits = PATH_NPMRC };
+}
+
+struct tracked_search {
+	const char *base;
+	const char *work_tree;
+	unsigned depth;
+	struct strv *out;
+};
+
+static int find_tracked(const char *directory, struct tracked_search search);
+
+static int note_tracked(void *userdata, const char *path, uint32_t mode)
+{
+	const struct tracked_search *search = userdata;
+
+	if (mode != MODE_GITLINK && !has_secret_name(path))
+		return 0;
+
+	_cleanup_free_ char *absolute = path_join(search->work_tree, path);
+	if (!absolute)
+		return -ENOMEM;
+
+	const char *inside = path_below(absolute, search->base);
+	if (!inside)
+		return 0;
+	return mode == MODE_GITLINK ? find_tracked(absolute, *search)
+				    : strv_add(search->out, inside);
+}
+
+/* In a repository that cannot be read, nothing counts as tracked. 0 or -ENOMEM. */
+static int find_tracked(const char *directory, struct tracked_search search)
+{
+	_cleanup_(repository_freep) struct repository *repository = NULL;
+	_cleanup_buffer_ struct buffer index = { 0 };
+
+	int r = search.depth < SUBMODULE_DEPTH_MAX
+			? repository_discover(directory, &repository, NULL)
+			: 0;
+	if (r < 0 || !repository || !repository->work_tree)
+		return r == -ENOMEM ? r : 0;
+	/* A submodule that is not checked out leads back to its parent. */
+	if (search.depth > 0 && !streq(repository->work_tree, directory))
+		return 0;
+
+	search.work_tree = repository->work_tree;
+	search.depth++;
+	_cleanup_close_ int fd = git_file_open(repository->git_dir, "index", GIT_FILE_NO_LINKS);
+	r = fd < 0 ? fd : read_all(fd, INDEX_SIZE_MAX, &index);
+	if (r >= 0)
+		r = index_entries_visit(&index, false, note_tracked, &search);
+	return r == -ENOMEM ? r : 0;
+}
+
+/* Leaves *@ret alone if @policy hides none. A revision holds only what git tracks. */
+static int project_secrets_new(const struct policy *policy, struct project_secrets **ret,
+			       struct sbx_error *err)
+{
+	if (!policy_is_open(policy) || policy->base_kind != BASE_DIRECTORY)
+		return 0;
+
+	_cleanup_(project_secrets_freep) struct project_secrets *secrets =
+		calloc(1, sizeof(*secrets));
+	if (!secrets)
+		return error_oom(err);
+
+	/* A base that is gone has no secrets, and is reported by whoever needs it. */
+	secrets->base_fd = open(policy->base, O_LOOKUP | O_CLOEXEC);
+	if (secrets->base_fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+		return 0;
+	if (secrets->base_fd < 0)
+		return error_errno(err, negative_errno(), "cannot open '%s'", policy->base);
+
+	for (size_t i = 0; i < policy->reveal.count; i++) {
+		if (array_grow(&secrets->reveal, i, sizeof(struct glob_rules *)) < 0)
+			return error_oom(err);
+
+		int r = glob_rules_new(strv_items(&policy->reveal.lists[i]), 0, &secrets->reveal[i],
+				       err);
+		if (r < 0)
+			return r;
+		secrets->reveal_count++;
+	}
+
+	const struct tracked_search search = { .base = policy->base, .out = &secrets->tracked };
+	if (find_tracked(policy->base, search) < 0)
+		return error_oom(err);
+	*ret = TAKE_PTR(secrets);
+	return 0;
+}
+
+int project_secrets_add(struct rules *rules, const struct policy *policy, struct sbx_error *err)
+{
+	struct path_check rule = { .check = check, .free = project_secrets_free };
+	struct project_secrets *secrets = NULL;
+
+	int r = project_secrets_new(policy, &secrets, err);
+	if (r < 0 || !secrets)
+		return r;
+
+	STRV_FOREACH(path, &secrets->tracked)
+		rule.withholds_tracked |= verdict_withholds(check(secrets, path));
+	rule.data = secrets;
+	rules_set_check(rules, rule);
+	return 0;
+}
+
+/* Adds the secrets in @directory to @found, and its directories to @queue. */
+static void search_directory(const struct project_secrets *secrets, const char *directory,
+			     struct strv *queue, struct strv *found)
+{
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+
+	if (open_listing_at(secrets->base_fd, *directory ? directory : ".", &listing) < 0)
+		return;
+	while (listing_next(listing, &entry) > 0) {
+		const char *name = entry->d_name;
+
+		if (name[0] == '.') {
+			_cleanup_free_ char *path = path_join(directory, name);
+
+			if (path && verdict_withholds(check(secrets, path)))
+				strv_add_owned(found, text_quote(path));
+		} else if (entry->d_type == DT_DIR && !streq(name, "node_modules") &&
+			   queue->count < ANNOUNCED_DIRECTORIES) {
+			strv_add_owned(queue, path_join(directory, name));
+		}
+	}
+}
+
+void project_secrets_announce(const struct policy *policy, const struct reporter *reporter)
+{
+	_cleanup_(project_secrets_freep) struct project_secrets *secrets = NULL;
+	_cleanup_strv_ struct strv queue = { 0 }, found = { 0 };
+	_cleanup_buffer_ struct buffer names = { 0 };
+
+	if (project_secrets_new(policy, &secrets, NULL) < 0 || !secrets)
+		return;
+
+	strv_add(&queue, "");
+	for (size_t i = 0; i < queue.count; i++)
+		search_directory(secrets, queue.items[i], &queue, &found);
+
+	strv_sort(&found);
+	for (size_t i = 0; i < found.count && i < ANNOUNCED_NAMES; i++)
+		buffer_printf(&names, "%s%s", i > 0 ? ", " : "", found.items[i]);
+	if (found.count > 0 && !names.failed)
+		report_notice(reporter,
+			      "this sandbox has a way out, so it does not get the secrets in %s%s; "
+			      "to show one, use --reveal GLOB",
+			      names.data, found.count > ANNOUNCED_NAMES ? " and others" : "");
+}
