@@ -172,6 +172,15 @@ def test_verbs_name_a_suspended_keeper_and_leave_it_be(sbx: Sbx, suspend: Suspen
     assert keeper_of(box) == keeper
 
 
+def test_stop_lets_the_keeper_copy_what_was_renamed(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path / "base", {"old/file": "text\n"})
+    box = mounted(sbx, tmp_path / "base", tmp_path / "mount")
+    (tmp_path / "mount/old").rename(tmp_path / "mount/new")
+    sbx("stop", box)
+    (tmp_path / "base/old/file").unlink()
+    assert box.sh("cat new/file").out == "text"
+
+
 def test_a_dead_proxy_is_reported(sbx: Sbx):
     box = sbx.create("--allow-host", "localhost")
     command = start_blocking(sbx, box)

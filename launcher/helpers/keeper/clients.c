@@ -29,6 +29,8 @@ enum {
 	FIRST_CLIENT_MS = 5000,
 	/* How long handed-over namespaces stay open, if their client stays connected. */
 	HANDED_OVER_MS = 50,
+	/* How long a keeper that must end goes on copying. The next keeper does the rest. */
+	LAST_COPIES_MS = 3000,
 };
 
 static int answer_error(const struct keeper_client *client, int code, const char *what)
@@ -219,6 +221,14 @@ static void release_sandbox(const struct keeper *keeper)
 	close(KEEPER_FD_LOCK);
 }
 
+static void make_last_copies(const struct keeper *keeper)
+{
+	uint64_t deadline = monotonic_ms() + LAST_COPIES_MS, ticket = 0;
+
+	while (!server_catch_up(keeper->server, &ticket) && monotonic_ms() < deadline)
+		continue;
+}
+
 void keeper_serve(struct keeper *keeper)
 {
 	struct keeper_clients clients = { 0 };
@@ -245,6 +255,7 @@ void keeper_serve(struct keeper *keeper)
 	for (size_t i = 0; i < clients.count; i++)
 		if (clients.items[i].attached)
 			keeper_announce_stop(clients.items[i].fd);
+	make_last_copies(keeper);
 	server_stop(keeper->server);
 	close(KEEPER_FD_LISTENER);
 	release_sandbox(keeper);
