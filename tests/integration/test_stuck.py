@@ -181,6 +181,7 @@ def test_stop_lets_the_keeper_copy_what_was_renamed(sbx: Sbx, tmp_path: Path):
     assert box.sh("cat new/file").out == "text"
 
 
+@pytest.mark.once  # only root can see which files a proxy has open
 def test_a_dead_proxy_is_reported(sbx: Sbx):
     box = sbx.create("--allow-host", "localhost")
     command = start_blocking(sbx, box)
@@ -190,6 +191,7 @@ def test_a_dead_proxy_is_reported(sbx: Sbx):
     assert "proxy" not in box.sh("false", status=1).err
 
 
+@pytest.mark.once  # only root can see which files a proxy has open
 def test_a_dead_proxy_for_ports_is_started_again(sbx: Sbx):
     port = free_port()
     box = sbx.create("--publish", f"{port}:8000")
