@@ -10,7 +10,7 @@
 #include "common/text.h"
 #include "fs/change/host_dir.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/sandbox/remove.h"
+#include "launcher/api/review/survey.h"
 #include "launcher/state/base_identity.h"
 #include "launcher/state/description.h"
 #include "launcher/state/trash.h"

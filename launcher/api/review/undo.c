@@ -9,7 +9,7 @@
 #include "common/text.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/sandbox/remove.h"
+#include "launcher/api/review/survey.h"
 #include "launcher/state/base_identity.h"
 
 /* How well a record matches a reference. As for sandboxes, an id beats a name, then a prefix. */

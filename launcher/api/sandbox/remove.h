@@ -1,6 +1,7 @@
 /* Removing a sandbox: on request (remove.c), or once nobody wants it (sweep.c). */
 #pragma once
 
+#include "launcher/api/review/survey.h"
 #include "launcher/api/workspace/exclusive.h"
 #include "launcher/state/activity.h"
 #include "launcher/state/trash.h"
@@ -15,25 +16,11 @@ int sandbox_remove(struct sbx *sbx, const char *id, enum busy_mode mode, struct 
 int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /*
- * Replaces @contents with the work and the ignored output that removing the sandbox would lose. A
- * failure counts as work, and is reported as a notice.
- */
-void sandbox_survey(struct sbx_sandbox *sandbox, struct trash_note *contents);
-/* The same for a workspace alone, into a zeroed @out. */
-int survey_workspace(const struct sandbox_spec *spec, struct trash_note *out,
-		     struct sbx_error *err);
-
-/*
  * Moves a stopped sandbox to the trash, says so, and returns 1. If its survey found no @contents,
  * it erases the sandbox and returns 0.
  */
 int sandbox_discard(const struct sbx_sandbox *sandbox, struct trash_note *contents,
 		    struct sbx_error *err);
-
-/* Says what is in the trash, and how to get it back. */
-void trash_notice(const struct sbx_sandbox *sandbox, const struct trash_note *note);
-/* After work was written to a handle from trash_open_for_work(): updates its note, and says so. */
-void trash_announce(struct sbx_sandbox *sandbox);
 
 /* Removes the sandbox @id if a plain sweep would, once nobody is making it. 1 if it is gone. */
 int sweep_sandbox(struct sbx *sbx, const char *id, struct sbx_error *err);

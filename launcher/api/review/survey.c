@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "fs/change/changes.h"
 #include "launcher/api/review/review.h"
-#include "launcher/api/sandbox/remove.h"
+#include "launcher/api/review/survey.h"
 #include "launcher/state/git_refs.h"
 #include "launcher/state/ids.h"
 
