@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/git/module.h"
-#include "fs/tree/tree.h"
+#include "fs/tree/cursor.h"
 
 enum {
 	/* The largest file that is diffed or merged, since both happen in memory. */
@@ -36,6 +36,8 @@ static inline mode_t mode_tracked_bits(mode_t mode)
  */
 int content_of_version(struct tree *tree, const struct version *version, struct content *out);
 int content_in_tree(struct tree *tree, enum tree_side side, const char *path, struct content *out);
+int content_at_cursor(struct tree *tree, struct tree_cursor *cursor, enum tree_side side,
+		      const char *path, struct content *out);
 int content_in_base(struct base *base, const char *path, struct content *out);
 
 /* The mode of whatever is at @path, of any type. It is 0 if nothing is there, or on failure. */

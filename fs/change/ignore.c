@@ -38,6 +38,7 @@ struct matched_file {
 
 struct ignore_matcher {
 	struct tree *tree;
+	struct tree_cursor *cursor;
 	enum tree_side side;
 	const struct ignore_context *context;
 	size_t tree_start; /* where the tree's own part starts in a path */
@@ -59,6 +60,7 @@ static void pop_levels(struct ignore_matcher *matcher, size_t depth)
 static void matcher_clear(struct ignore_matcher *matcher)
 {
 	pop_levels(matcher, 0);
+	tree_cursor_free(matcher->cursor);
 	free(matcher->levels);
 	free(matcher->last_path);
 	free(matcher->matched);
@@ -99,7 +101,8 @@ static int open_ignore_file(const struct ignore_matcher *matcher, const char *pa
 
 	path += matcher->tree_start;
 	bool hidden = rules_check(tree_rules(matcher->tree), path, false).traits & PATH_HIDDEN;
-	return content_in_tree(matcher->tree, hidden ? TREE_BASE : matcher->side, path, out);
+	return content_at_cursor(matcher->tree, matcher->cursor, hidden ? TREE_BASE : matcher->side,
+				 path, out);
 }
 
 /* As git does, it passes over a file that is a symlink or cannot be read. */
@@ -129,7 +132,7 @@ static int read_rules(const struct ignore_matcher *matcher, const char *director
 /* Whether the host has a repository of its own in @directory, such as a submodule. */
 static int is_repository(const struct ignore_matcher *matcher, const char *directory)
 {
-	mode_t mode;
+	_cleanup_(version_clear) struct version version = { 0 };
 
 	if (strlen(directory) <= matcher->tree_start)
 		return 0;
@@ -138,8 +141,8 @@ static int is_repository(const struct ignore_matcher *matcher, const char *direc
 	if (!path)
 		return -ENOMEM;
 
-	int r = mode_in_tree(matcher->tree, TREE_BASE, path, &mode);
-	return r < 0 && r != -EACCES ? r : mode != 0;
+	int r = tree_cursor_find(matcher->cursor, TREE_BASE, path, &version);
+	return r < 0 && r != -EACCES ? r : version.mode != 0;
 }
 
 static int push_level(struct ignore_matcher *matcher, const char *directory)
@@ -227,7 +230,9 @@ static int matcher_start(struct ignore_matcher *matcher)
 	const char *prefix = matcher->context->prefix;
 
 	matcher->tree_start = *prefix ? strlen(prefix) + 1 : 0;
-	int r = read_excludes(matcher);
+	int r = tree_cursor_new(matcher->tree, &matcher->cursor);
+	if (r >= 0)
+		r = read_excludes(matcher);
 	if (r >= 0 && matcher->side == TREE_MERGED)
 		r = glob_rules_parse(PYTHON_CACHES, strlen(PYTHON_CACHES), 0, &matcher->caches);
 	return r < 0 ? r : push_level(matcher, "");

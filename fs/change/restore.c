@@ -14,21 +14,23 @@
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"
 
-static int open_wanted(const struct restore *restore, const char *path, struct content *out)
+static int open_wanted(const struct restore *restore, struct tree_cursor *cursor, const char *path,
+		       struct content *out)
 {
 	if (restore->source && !path_has_dot_git(path))
 		return content_in_base(restore->source, path, out);
-	return content_in_tree(restore->tree, TREE_BASE, path, out);
+	return content_at_cursor(restore->tree, cursor, TREE_BASE, path, out);
 }
 
 /* Returns the kind of change that would make @path what it should be, or 0 if it is that. */
-static int needed_change(const struct restore *restore, const char *path, struct sbx_error *err)
+static int needed_change(const struct restore *restore, struct tree_cursor *cursor,
+			 const char *path, struct sbx_error *err)
 {
 	_cleanup_content_ struct content present = CONTENT_INIT, wanted = CONTENT_INIT;
 
-	int r = open_wanted(restore, path, &wanted);
+	int r = open_wanted(restore, cursor, path, &wanted);
 	if (r >= 0)
-		r = content_in_tree(restore->tree, TREE_MERGED, path, &present);
+		r = content_at_cursor(restore->tree, cursor, TREE_MERGED, path, &present);
 	if (r >= 0)
 		r = content_same(&present, &wanted);
 	if (r < 0 && !(r == -ESTALE && present.mode != 0))
@@ -39,10 +41,14 @@ static int needed_change(const struct restore *restore, const char *path, struct
 static int list_differing(const struct restore *restore, struct sbx_changes *restored,
 			  struct sbx_error *err)
 {
+	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
+
+	if (tree_cursor_new(restore->tree, &cursor) < 0)
+		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++) {
 		const struct restore_target *target = &restore->items[i];
 
-		int kind = target->selected ? needed_change(restore, target->path, err) : 0;
+		int kind = target->selected ? needed_change(restore, cursor, target->path, err) : 0;
 		if (kind < 0)
 			return kind;
 		if (kind == 0 || path_has_dot_git(target->path))
@@ -101,40 +107,40 @@ static int drop_selected(const struct restore *restore, struct sbx_error *err)
 static int take_from_source(const struct restore *restore, const char *path, struct sbx_error *err)
 {
 	_cleanup_content_ struct content wanted = CONTENT_INIT;
+	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
 
-	int r = needed_change(restore, path, err);
+	if (tree_cursor_new(restore->tree, &cursor) < 0)
+		return error_oom(err);
+
+	int r = needed_change(restore, cursor, path, err);
 	if (r <= 0)
 		return r;
 
-	r = open_wanted(restore, path, &wanted);
+	r = open_wanted(restore, cursor, path, &wanted);
 	if (r < 0)
 		return error_errno(err, r, "cannot read '%s' from the revision", path);
 	return tree_put(restore->tree, path, wanted.mode, &wanted.bytes, err);
 }
 
-static int verify(const struct restore *restore, const char *path, struct sbx_error *err)
+static int verify(const struct restore *restore, struct sbx_error *err)
 {
-	int r = needed_change(restore, path, err);
+	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
 
-	if (r > 0)
-		return error_set(
-			err, -EIO,
-			"'%s' still differs after the restore: do not trust this sandbox's "
-			"copy, and use `fork --clean`",
-			path);
-	return r;
-}
+	if (tree_cursor_new(restore->tree, &cursor) < 0)
+		return error_oom(err);
+	for (size_t i = 0; i < restore->count; i++) {
+		const char *path = restore->items[i].path;
 
-static int for_each_selected(const struct restore *restore,
-			     int (*each)(const struct restore *, const char *, struct sbx_error *),
-			     struct sbx_error *err)
-{
-	int r = 0;
-
-	for (size_t i = 0; r >= 0 && i < restore->count; i++)
-		if (restore->items[i].selected)
-			r = each(restore, restore->items[i].path, err);
-	return r;
+		int r = restore->items[i].selected ? needed_change(restore, cursor, path, err) : 0;
+		if (r < 0)
+			return r;
+		if (r > 0)
+			return error_set(err, -EIO,
+					 "'%s' still differs after the restore: do not trust this "
+					 "sandbox's copy, and use `fork --clean`",
+					 path);
+	}
+	return 0;
 }
 
 int restore_paths(struct tree *tree, const struct change_selection *selection, struct base *source,
@@ -151,10 +157,11 @@ int restore_paths(struct tree *tree, const struct change_selection *selection, s
 		r = list_spared(&restore, restored, err);
 	if (r >= 0)
 		r = drop_selected(&restore, err);
-	if (r >= 0 && source)
-		r = for_each_selected(&restore, take_from_source, err);
+	for (size_t i = 0; r >= 0 && source && i < restore.count; i++)
+		if (restore.items[i].selected)
+			r = take_from_source(&restore, restore.items[i].path, err);
 	if (r >= 0)
-		r = for_each_selected(&restore, verify, err);
+		r = verify(&restore, err);
 	return r < 0 ? r : tree_sync(tree, err);
 }
 

@@ -81,12 +81,18 @@ static int open_parent(struct base *base, const char *path, const char **ret_nam
 	if (last && strncmp(last, path, size) == 0 && last[size] == '\0')
 		return directory->last_fd;
 
-	directory_refresh(base);
-	directory->last_path = strndup(path, size);
-	if (!directory->last_path)
+	char *parent = strndup(path, size);
+	if (!parent)
 		return -ENOMEM;
-	directory->last_fd =
-		as_missing(open_deep_directory(directory->root_fd, directory->last_path));
+
+	/* Going on from the last directory makes a descent linear in its depth. */
+	const char *below = last && directory->last_fd >= 0 ? path_below(parent, last) : NULL;
+	int fd = below ? open_deep_directory(directory->last_fd, parent + strlen(last) + 1)
+		       : open_deep_directory(directory->root_fd, parent);
+
+	directory_refresh(base);
+	directory->last_path = parent;
+	directory->last_fd = as_missing(fd);
 	return directory->last_fd;
 }
 

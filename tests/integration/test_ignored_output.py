@@ -81,3 +81,13 @@ def test_rules_ignore_case_if_git_does(sbx: Sbx, project: Path) -> None:
     assert box.changes() == ["A A.TMP", "M KEPT.TMP"]
     git("config", "core.ignoreCase", "true")
     assert box.changes() == ["M KEPT.TMP"]
+
+
+def test_rules_count_at_any_depth(sbx: Sbx, project: Path) -> None:
+    deep = "d/" * 300
+    write_files(project, {f"{deep}.gitignore": "*.o\n", f"{deep}old": ""})
+    box = sbx.create()
+    box.sh(f"cd {deep}; mkdir -p {deep}; touch {deep}a {deep}a.o ../b.o; rm old")
+    assert box.changes() == [f"A {deep[2:]}b.o", f"A {deep}{deep}a", f"D {deep}old"]
+    sbx("restore", box, ".")
+    assert box.changes("--ignored") == [f"A {deep}{deep}a.o"]
