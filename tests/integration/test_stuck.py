@@ -1,4 +1,4 @@
-"""Commands end, and verbs return, when a helper is suspended or dead or the base does not answer."""
+"""Commands end, and verbs return, when a helper or the base does not answer."""
 
 import os
 import signal
@@ -103,6 +103,7 @@ def test_a_command_ends_past_a_suspended_helper(
 
 
 @pytest.mark.parametrize(("how", "status"), [*ENDINGS, ("signal", 137)])
+@pytest.mark.host_mount
 def test_a_command_ends_though_its_request_gets_no_answer(
     sbx: Sbx, silent_base: tuple[Path, int], suspend: Suspend, how: str, status: int
 ):
@@ -123,6 +124,7 @@ def test_a_command_ends_though_its_request_gets_no_answer(
         assert box.sh("cat written").out == "kept"
 
 
+@pytest.mark.host_mount
 def test_stop_frees_a_verb_that_holds_the_queue(
     sbx: Sbx, silent_base: tuple[Path, int], suspend: Suspend
 ):
@@ -172,6 +174,7 @@ def test_verbs_name_a_suspended_keeper_and_leave_it_be(sbx: Sbx, suspend: Suspen
     assert keeper_of(box) == keeper
 
 
+@pytest.mark.host_mount
 def test_stop_lets_the_keeper_copy_what_was_renamed(sbx: Sbx, tmp_path: Path):
     write_files(tmp_path / "base", {"old/file": "text\n"})
     box = mounted(sbx, tmp_path / "base", tmp_path / "mount")
@@ -181,7 +184,7 @@ def test_stop_lets_the_keeper_copy_what_was_renamed(sbx: Sbx, tmp_path: Path):
     assert box.sh("cat new/file").out == "text"
 
 
-@pytest.mark.once  # only root can see which files a proxy has open
+@pytest.mark.root  # only root can see which files a proxy has open
 def test_a_dead_proxy_is_reported(sbx: Sbx):
     box = sbx.create("--allow-host", "localhost")
     command = start_blocking(sbx, box)
@@ -191,7 +194,7 @@ def test_a_dead_proxy_is_reported(sbx: Sbx):
     assert "proxy" not in box.sh("false", status=1).err
 
 
-@pytest.mark.once  # only root can see which files a proxy has open
+@pytest.mark.root  # only root can see which files a proxy has open
 def test_a_dead_proxy_for_ports_is_started_again(sbx: Sbx):
     port = free_port()
     box = sbx.create("--publish", f"{port}:8000")
