@@ -14,7 +14,10 @@ BOTH = f"{OUTPUT}; echo x >new"
 
 
 def trash(sbx):
-    return [entry["name"] for entry in sbx.json("list", "--trash")]
+    """The names in the trash. Nothing here leaves work there, so each entry must expire."""
+    entries = sbx.json("list", "--trash")
+    assert all(entry["expires_at_ms"] for entry in entries)
+    return [entry["name"] for entry in entries]
 
 
 def ask(sbx, script):

@@ -152,7 +152,8 @@ static int sweep(struct call *call, struct sbx_error *err)
 	NULLABLE("owner_pid", NUMBER), REQUIRED("created_at_ms", NUMBER), \
 	NULLABLE("expires_at_ms", NUMBER), REQUIRED("bytes", NUMBER)
 #define SWEPT(key) REQUIRED(key, OBJECT_LIST, \
-	.schema = SCHEMA(NULL, REQUIRED("id", TEXT), REQUIRED("reason", TEXT)))
+	.schema = SCHEMA(NULL, REQUIRED("id", TEXT), REQUIRED("reason", TEXT), \
+			 REQUIRED("trash", SWITCH, .help = "It went to the trash.")))
 
 const struct operation sandbox_operations[] = {
 	{
@@ -233,7 +234,7 @@ const struct operation sandbox_operations[] = {
 		.takes = SCHEMA(NULL, OPTIONAL("dry_run", SWITCH), OPTIONAL("older_than_ms", NUMBER,
 			.help = "Also those without work that were unused this long.")),
 		.gives = AN_OBJECT(SCHEMA("Sweep", REQUIRED("dry_run", SWITCH), SWEPT("removed"),
-					  SWEPT("trashed"), SWEPT("trimmed"), SWEPT("kept"),
+					  SWEPT("trimmed"), SWEPT("kept"),
 					  SWEPT("failed"))),
 		.run = sweep,
 	},

@@ -188,6 +188,8 @@ static void print_group(struct output *out, const char *outcome, const json_t *s
 		output_quoted(out, report_string(sandbox, "id"));
 		if (*name)
 			output_printf(out, " (%s)", name);
+		if (json_is_true(json_object_get(sandbox, "trash")))
+			output_printf(out, " to the trash");
 		output_printf(out, ": ");
 		output_line(out, report_string(sandbox, "reason"));
 	}
@@ -205,8 +207,6 @@ static int print_sweep(struct invocation *call, json_t *report)
 	bool dry_run = has_flag(call, FLAG_DRY_RUN);
 	const char *removed = dry_run ? "would remove" : "removed";
 
-	print_group(&call->out, dry_run ? "would trash" : "trashed",
-		    json_object_get(report, "trashed"));
 	print_group(&call->out, dry_run ? "would trim" : "trimmed",
 		    json_object_get(report, "trimmed"));
 	print_group(&call->out, removed, json_object_get(report, "removed"));
