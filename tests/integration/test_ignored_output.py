@@ -12,7 +12,8 @@ def test_what_is_left_out_is_named_by_its_topmost_paths(
 ) -> None:
     write_files(project, {".git/info/exclude": "*.gz\n"})
     box = sbx.create()
-    box.sh("mkdir -p build/deep __pycache__; touch build/deep/o __pycache__/m; gzip src/numbers.txt")
+    box.sh("mkdir -p build/deep __pycache__; touch build/deep/o __pycache__/m")
+    box.sh("gzip src/numbers.txt")
     said = sbx(verb[0], box, *verb[1:]).err
     assert "build/" in said
     assert "src/numbers.txt.gz" in said
@@ -67,7 +68,7 @@ def test_new_directory_that_ignores_itself_is_ignored_whole(sbx: Sbx) -> None:
         ),
     ],
 )
-def test_rule_that_hides_anything_else_is_listed(sbx: Sbx, script: str, expected: list[str]) -> None:
+def test_any_other_rule_is_listed(sbx: Sbx, script: str, expected: list[str]) -> None:
     box = sbx.create()
     box.sh(script)
     assert box.changes() == expected

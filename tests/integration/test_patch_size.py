@@ -48,7 +48,8 @@ def test_hunks_are_those_of_git(sbx: Sbx, project: Path) -> None:
     chance = random.Random(1)
     edited = {}
     for number in range(30):
-        lines = [chance.choice(["f", " ", "\t"]) + line for line in numbered(chance.choice([9, 4000]))]
+        count = chance.choice([9, 4000])
+        lines = [chance.choice(["f", " ", "\t"]) + line for line in numbered(count)]
         write_files(project, {f"f{number}": "".join(lines)})
         middle = len(lines) // 2
         for _ in range(4):

@@ -46,7 +46,8 @@ def test_pathspecs_select_what_they_do_in_git(
 
 def test_bare_pathspec_may_count_from_the_root(sbx: Sbx, box: Sandbox, project: Path) -> None:
     cwd = project / "src"
-    assert selected(sbx, box, cwd, "top", "src/sub/*.c", "*.h") == ["lib/only.h", "src/sub/y.c", "top"]
+    found = selected(sbx, box, cwd, "top", "src/sub/*.c", "*.h")
+    assert found == ["lib/only.h", "src/sub/y.c", "top"]
     assert "top" not in selected(sbx, box, cwd, ":!top")
     for pathspec in ["both", ":!both"]:
         said = sbx("restore", box, pathspec, cwd=cwd, status=1).err
@@ -54,7 +55,7 @@ def test_bare_pathspec_may_count_from_the_root(sbx: Sbx, box: Sandbox, project: 
         assert ":/both" in said
 
 
-def test_pathspecs_count_from_the_root_outside_the_base(sbx: Sbx, box: Sandbox, tmp_path: Path) -> None:
+def test_outside_the_base_they_count_from_the_root(sbx: Sbx, box: Sandbox, tmp_path: Path) -> None:
     assert selected(sbx, box, tmp_path, "both") == ["both"]
 
 
