@@ -320,9 +320,10 @@ static int prune(struct tree *tree, const struct inode *directory)
 static void note_applied(struct tree *tree, const char *path, enum tree_side side)
 {
 	_cleanup_(version_clear) struct version file = { 0 };
+	_cleanup_blob_ struct blob bytes = BLOB_INIT;
 
-	if (tree_find(tree, side, path, &file) == 0)
-		reads_note(tree, path, &file, READ_APPLIED);
+	if (tree_find(tree, side, path, &file) == 0 && tree_open_version(tree, &file, &bytes) == 0)
+		reads_note(tree, path, &file, &bytes, READ_APPLIED);
 }
 
 static int drop(struct tree *tree, const char *path, unsigned flags)

@@ -60,7 +60,7 @@ static int open_borrowed(struct tree *tree, struct node *node, struct blob *ret)
 
 	r = hold_open(tree, node, base_path, ret);
 	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0 && status.st_nlink > 0)
-		original_note_read(tree, base_path, &status);
+		original_note_read(tree, base_path, &status, ret);
 	return r;
 }
 
@@ -127,7 +127,7 @@ int node_read_link(struct tree *tree, struct node *node, char **ret)
 	int r = info_stat_node(tree, node, &info);
 	if (r < 0)
 		return r;
-	original_note_read(tree, info_base_path(&info), &info.base);
+	original_note_read(tree, info_base_path(&info), &info.base, NULL);
 	return tree->base->ops->read_link(tree->base, info_base_path(&info), ret);
 }
 

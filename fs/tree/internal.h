@@ -315,8 +315,9 @@ void original_cover(struct tree *tree, const char *path, const struct stat *stat
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved);
 /* Whether the base file is a host edit that the sandbox has not read. */
 bool original_is_unread(const struct tree *tree, const char *path, const struct stat *status);
-/* Notes that a host edit was read. Take @status first, so that a later edit counts as unread. */
-void original_note_read(struct tree *tree, const char *path, const struct stat *status);
+/* Notes a read. Take @status first, so that a later edit is unread. A symlink has no @bytes. */
+void original_note_read(struct tree *tree, const char *path, const struct stat *status,
+			const struct blob *bytes);
 /* Drops a copy that equals its original once the host has edited that. True if it did. */
 bool original_drop_unchanged_copy(struct tree *tree, const struct path_info *info);
 

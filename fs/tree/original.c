@@ -207,12 +207,13 @@ bool original_is_unread(const struct tree *tree, const char *path, const struct 
 	return !seen || time_compare(seen->ctime, status->st_ctim) != 0;
 }
 
-void original_note_read(struct tree *tree, const char *path, const struct stat *status)
+void original_note_read(struct tree *tree, const char *path, const struct stat *status,
+			const struct blob *bytes)
 {
 	_cleanup_(version_clear) struct version file = { 0 };
 
 	/* A full disk is no reason to fail a read. The host edit then stays unread. */
-	if (version_of_base(path, status, &file) < 0 || reads_note(tree, path, &file, 0) < 0)
+	if (version_of_base(path, status, &file) < 0 || reads_note(tree, path, &file, bytes, 0) < 0)
 		return;
 	if (!original_is_unread(tree, path, status) || rules_in_git_dir(tree->rules, path))
 		return;
@@ -247,7 +248,7 @@ bool original_drop_unchanged_copy(struct tree *tree, const struct path_info *inf
 	const struct original_record *original = original_at(tree, path);
 	if (!original || !(original->flags & ORIGINAL_SAVED) ||
 	    original->size != inode->record.size || original->size > COMPARED_SIZE_MAX ||
-	    ((original->mode ^ inode->record.mode) & (S_IFMT | S_IXUSR)))
+	    original->mode != inode->record.mode)
 		return false;
 
 	int r = tree_base_stat(tree, path, &status);

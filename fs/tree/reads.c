@@ -165,20 +165,9 @@ static int append_version(struct read_list *list, struct read_version version,
 	return remember(list, &version);
 }
 
-/* As tree_open_version(), with fewer system calls: this runs for each file that is read. */
-static bool open_quickly(struct tree *tree, const struct version *file, struct blob *out)
+int reads_note(struct tree *tree, const char *path, const struct version *file,
+	       const struct blob *bytes, unsigned flags)
 {
-	struct stat status;
-
-	if (!file->base_path)
-		return tree_open_version(tree, file, out) == 0;
-	return tree_base_open(tree, file->base_path, out) == 0 && fstat(out->fd, &status) == 0 &&
-	       time_compare(status.st_ctim, file->ctime) == 0;
-}
-
-int reads_note(struct tree *tree, const char *path, const struct version *file, unsigned flags)
-{
-	_cleanup_blob_ struct blob blob = BLOB_INIT;
 	_cleanup_buffer_ struct buffer text = { 0 };
 	struct read_list *list = &tree->upper->reads;
 	const struct read_version version = {
@@ -196,7 +185,6 @@ int reads_note(struct tree *tree, const char *path, const struct version *file, 
 	if (r < 0 || (!flags && table_find(&list->noted, key_of(&version), NULL)))
 		return r;
 
-	bool has_text = file->size <= HASHED_SIZE_MAX && open_quickly(tree, file, &blob) &&
-			blob_read_all(&blob, HASHED_SIZE_MAX, &text) == 0;
+	bool has_text = blob_read_all(bytes, HASHED_SIZE_MAX, &text) == 0;
 	return append_version(list, version, has_text ? &text : NULL);
 }

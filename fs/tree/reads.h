@@ -49,7 +49,8 @@ uint64_t read_stamp(const struct version *file);
 void hash_pieces(const struct buffer *text, const char *separators, struct buffer *out);
 
 /* Notes a regular @file as a version of @path, unless it has been. @flags is 0 or READ_APPLIED. */
-int reads_note(struct tree *tree, const char *path, const struct version *file, unsigned flags);
+int reads_note(struct tree *tree, const char *path, const struct version *file,
+	       const struct blob *bytes, unsigned flags);
 
 int reads_load(const struct tree *tree, struct reads *out);
 /* The versions of @path that count, oldest first. Returns their number. */
