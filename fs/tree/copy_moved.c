@@ -91,6 +91,31 @@ static int put_as_renamed(struct tree *tree, const struct path_info *info, void 
 	return 0;
 }
 
+/* Whether rules hold in the directory by its base path: it is git's, or has a hidden entry. */
+static bool needs_base_path(struct tree *tree, const struct path_info *info)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	const char *base_path = info_base_path(info);
+
+	if (info->verdict.traits & PATH_GIT)
+		return true;
+	if (!rules_reach_below(tree->rules, base_path))
+		return false;
+	if (tree_base_list(tree, base_path, &names) < 0)
+		return true;
+
+	STRV_FOREACH(name, &names) {
+		_cleanup_free_ char *path = path_join(base_path, name);
+		struct stat status;
+
+		if (!path || (tree_base_stat(tree, path, &status) == 0 &&
+			      (rules_check(tree->rules, path, S_ISDIR(status.st_mode)).traits &
+			       PATH_HIDDEN)))
+			return true;
+	}
+	return false;
+}
+
 int tree_split_moved_directory(struct tree *tree, const char *path)
 {
 	_cleanup_info_ struct path_info info = { 0 };
@@ -111,7 +136,15 @@ int tree_split_moved_directory(struct tree *tree, const char *path)
 		upper_discard_frame(tree->upper);
 		return r;
 	}
-	put_without_base_path(tree, &info);
+	if (needs_base_path(tree, &info)) {
+		struct inode_record record = inode_record_of(tree, &info);
+
+		/* No longer inherited, so it outlasts the base's directory. */
+		record.flags = INODE_OWN_MODE;
+		upper_put_inode(tree->upper, &record);
+	} else {
+		put_without_base_path(tree, &info);
+	}
 	return upper_commit(tree->upper);
 }
 
