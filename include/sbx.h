@@ -206,7 +206,7 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 
 enum sbx_work {
 	SBX_WORK_CHANGES = 1 << 0, /* unapplied changes */
-	SBX_WORK_COMMITS = 1 << 1, /* unfetched commits */
+	SBX_WORK_COMMITS = 1 << 1, /* commits, stashes or staged content in its private git */
 };
 
 /* Returns the kinds of work that removing the sandbox would lose, or 0. */
@@ -226,27 +226,28 @@ int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, stru
 /* Ends every command and unmounts the workspace. The next command starts the sandbox again. */
 int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
 
-/* Returns 1 if it removed the sandbox, and 0 if there was none. */
+/* Removes a sandbox for good, also from the trash. Returns 1, or 0 if there was none. */
 int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err);
 
 /* Reports the sandboxes in the trash. @plugin may be NULL. */
 int sbx_list_trash(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err);
 /*
  * Brings the sandbox @ref back from the trash, to stay until it is destroyed. A @base that is not
- * NULL is where its base has moved to, and then the sandbox need not be in the trash.
+ * NULL is where its base has moved to, and then the sandbox need not be in the trash. @base is
+ * trusted. A sandbox whose name has been taken comes back without one.
  */
 int sbx_recover(struct sbx *sbx, const char *ref, const char *base, struct sbx_sandbox **ret,
 		struct sbx_error *err);
 
 enum sbx_sweep_flags {
 	SBX_SWEEP_DRY_RUN = 1 << 0,
-	SBX_SWEEP_FORCE = 1 << 1,      /* also remove sandboxes that have work */
+	SBX_SWEEP_FORCE = 1 << 1,      /* also remove work, and empty the trash */
 	SBX_SWEEP_OLDER_THAN = 1 << 2, /* also remove those unused for @older_than_ms */
 };
 
 /*
- * Reports {"removed", "kept", "failed"}, each a list of {"id", "name", "reason"}, and returns how
- * many sandboxes it failed to remove.
+ * Reports {"removed", "trimmed", "kept", "failed"}, each a list of {"id", "name", "reason",
+ * "trash"}, and returns how many sandboxes it failed to remove.
  */
 int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **ret_json,
 	      struct sbx_error *err);
