@@ -165,6 +165,8 @@ const struct option_row option_table[] = {
 	  "home", TRUST_CONFIG, &value_name, FIELD(string, home) },
 	{ { "nested", NULL, "let the command make namespaces, for a sandbox of its own", ONCE },
 	  "nested", TRUST_CONFIG, &value_flag, FIELD(flag, nested) },
+	{ { "gpu", NULL, "show the machine's GPU devices, and what their drivers read", ONCE },
+	  "gpu", TRUST_CONFIG, &value_flag, FIELD(flag, gpu) },
 	{ { "native", "DIR", "keep a workspace directory on the plain disk, and out of the diff",
 	    REPEATS },
 	  "native", TRUST_CONFIG, &value_text, FIELD(set, natives), .deferred = true },

@@ -112,6 +112,7 @@ struct policy {
 	struct strv write_aliases; /* those that were typed through a symlink, as they were */
 	char *home;		   /* the name of a lasting home, or NULL */
 	bool nested;
+	bool gpu;
 	bool served;	     /* made for an untrusted caller, who gets its output */
 	struct strv natives; /* normalized, from the workspace's root */
 

@@ -6,6 +6,7 @@
 #include "launcher/host/masks.h"
 #include "launcher/host/sockets.h"
 #include "launcher/plan/git/git_mounts.h"
+#include "launcher/plan/provider/machine.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 
@@ -239,7 +240,8 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 		if (is_untouched(planner->mounts, "/var/tmp"))
 			add_own(planner, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
-	return plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
+	r = show_machine(planner, launch, err);
+	return r < 0 ? r : plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
 }
 
 static void set_variables(struct strv *env, const char *home, const char *tmp)
