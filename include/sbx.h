@@ -326,10 +326,12 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 /*
  * The next three functions list the paths that they wrote. On a conflict they write nothing and
  * fail with -EEXIST. While a command runs they fail with -EBUSY, as sbx_fork() and sbx_mount() do.
+ * The first two block INT, TERM and HUP in the calling thread while they write. If one arrives,
+ * they roll back and fail with -EINTR.
  */
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	      struct sbx_changes **ret, struct sbx_error *err);
-/* @ref may name a sandbox that is gone. */
+/* @ref may name a sandbox that is gone. A second call takes back the apply before. */
 int sbx_undo(struct sbx *sbx, const char *ref, struct sbx_changes **ret, struct sbx_error *err);
 /* It needs a pathspec; "." is everything. @rev may be NULL. */
 int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const char *rev,
