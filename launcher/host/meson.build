@@ -12,7 +12,7 @@ if system == 'linux'
   filter_programs = custom_target(output: 'filter_programs.c', command: filter_rules, capture: true)
 
   confine_sources = files('confine/filter.c', 'confine/id_map.c', 'confine/landlock.c')
-  confine_sources += filter_programs
+  confine_sources += [files('confine/owner_rules.c'), filter_programs]
   launcher_sources += confine_sources
   init_sources += confine_sources
 endif
