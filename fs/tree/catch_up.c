@@ -174,11 +174,9 @@ static bool awaits_saving(const struct original_record *original)
 /* The length of the topmost part of @path that was removed. */
 static size_t top_of_removal(const struct tree *tree, const char *path)
 {
-	size_t size = strcspn(path, "/");
+	struct parent_search search = { .path = path };
 
-	while (path[size] && !index_original(&tree->upper->index, path, size))
-		size += 1 + strcspn(path + size + 1, "/");
-	return size;
+	return original_find_parent(tree, &search) ? search.size : strlen(path);
 }
 
 /* Ranks each of the sorted @paths by how many went with it, so that a large tree comes last. */

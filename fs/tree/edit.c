@@ -276,9 +276,9 @@ int tree_find_deepest(struct tree *tree, const char *path, const struct entry **
 
 static void uncover_parents(struct tree *tree, const char *path)
 {
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+	for (struct parent_search search = { .path = path }; original_find_parent(tree, &search);) {
 		const struct original_record *original =
-			index_original(&tree->upper->index, path, (size_t)(slash - path));
+			index_original(&tree->upper->index, path, search.size);
 
 		if (original && S_ISDIR(original->mode))
 			upper_drop_original(tree->upper, original->path);

@@ -228,6 +228,9 @@ int info_stat_path(struct tree *tree, const char *path, struct path_info *out);
 int info_stat_child(struct tree *tree, const struct path_info *directory, const char *name,
 		    struct path_info *out);
 int info_stat_node(struct tree *tree, const struct node *node, struct path_info *out);
+/* What the rules say of such a file here, going by its path alone. */
+struct verdict info_path_verdict(const struct tree *tree, const struct path_info *info,
+				 bool is_directory);
 /* What the rules say of such a file here, going by both its path and its base path. */
 struct verdict info_verdict(const struct tree *tree, const struct path_info *info,
 			    bool is_directory);
@@ -301,6 +304,16 @@ int tree_check_quota(struct tree *tree, uint64_t bytes);
 /* original.c */
 
 const struct original_record *original_at(const struct tree *tree, const char *path);
+
+/* Starts with only @path set. */
+struct parent_search {
+	const char *path;
+	size_t size; /* of the parent that was found */
+	struct prefix_hash hash;
+};
+
+/* Goes down to the next parent that, by its hash, has an original. False if there is none. */
+bool original_find_parent(const struct tree *tree, struct parent_search *search);
 /* The original of the renamed directory that holds the base's @path, or NULL. */
 const struct original_record *original_moved_above(const struct tree *tree, const char *path);
 bool original_matches(const struct original_record *original, const struct stat *status);

@@ -24,22 +24,35 @@ const struct original_record *original_at(const struct tree *tree, const char *p
 	return index_original(&tree->upper->index, path, strlen(path));
 }
 
-const struct original_record *original_moved_above(const struct tree *tree, const char *path)
+bool original_find_parent(const struct tree *tree, struct parent_search *search)
 {
-	const struct index *index = &tree->upper->index;
-	const struct original_record *nearest = NULL;
-	struct prefix_hash hash = { 0 };
+	const struct hash_table *originals = &tree->upper->index.originals;
+	const char *path = search->path;
 
 	/* Hashing each parent's path anew would cost the square of the depth. */
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-		size_t size = (size_t)(slash - path);
+	for (const char *slash = path + search->size; *slash && (slash = strchr(slash + 1, '/'));) {
+		search->size = (size_t)(slash - path);
+		prefix_hash_extend(&search->hash, path, search->size);
+		if (table_find(originals, prefix_hash_finish(search->hash, path, search->size),
+			       NULL))
+			return true;
+	}
+	return false;
+}
 
-		prefix_hash_extend(&hash, path, size);
-		if (table_find(&index->originals, prefix_hash_finish(hash, path, size), NULL)) {
-			const struct original_record *original = index_original(index, path, size);
+const struct original_record *original_moved_above(const struct tree *tree, const char *path)
+{
+	const struct original_record *nearest = NULL;
 
-			nearest = original ? original : nearest;
-		}
+	/* Only the deepest parent is compared, unless its hash was another path's. */
+	for (size_t end = SIZE_MAX; !nearest && end > 0;) {
+		struct parent_search search = { .path = path };
+		size_t deepest = 0;
+
+		while (original_find_parent(tree, &search) && search.size < end)
+			deepest = search.size;
+		nearest = deepest ? index_original(&tree->upper->index, path, deepest) : NULL;
+		end = deepest;
 	}
 	return nearest && (nearest->flags & ORIGINAL_MOVED) ? nearest : NULL;
 }

@@ -202,6 +202,27 @@ int info_of_node(struct tree *tree, const struct node *node, struct path_info *o
 	return r;
 }
 
+/* Whether the sandbox put the file at a path where the base had none. */
+static bool is_added(const struct tree *tree, const struct path_info *info)
+{
+	if (!info->inode || inode_has(info->inode, INODE_INHERITED) ||
+	    streq(info->inode->record.base_path, info->path.data))
+		return false;
+
+	const struct original_record *original = original_at(tree, info->path.data);
+	return !original_counts(original) || original->mode == 0;
+}
+
+struct verdict info_path_verdict(const struct tree *tree, const struct path_info *info,
+				 bool is_directory)
+{
+	struct verdict verdict = rules_check(tree->rules, info->path.data, is_directory);
+
+	return (verdict.traits & PATH_HIDDEN) && is_added(tree, info)
+		       ? rules_check_own(tree->rules, info->path.data, is_directory)
+		       : verdict;
+}
+
 struct verdict info_verdict(const struct tree *tree, const struct path_info *info,
 			    bool is_directory)
 {
@@ -210,7 +231,7 @@ struct verdict info_verdict(const struct tree *tree, const struct path_info *inf
 	struct verdict verdict = { 0 };
 
 	if (!info->removed)
-		verdict = rules_check(tree->rules, info->path.data, is_directory);
+		verdict = info_path_verdict(tree, info, is_directory);
 	if (!other_path || (verdict.traits & PATH_PINNED) ||
 	    (!info->removed && streq(other_path, info->path.data)))
 		return verdict;

@@ -68,7 +68,7 @@ static int keep_hidden(struct tree *tree, const struct entry *entry, const struc
 	struct inode_record record = entry->inode->record;
 
 	if ((record.flags & INODE_BORROWED) ||
-	    !(rules_check(tree->rules, info->path.data, false).traits & PATH_HIDDEN))
+	    !(info_path_verdict(tree, info, false).traits & PATH_HIDDEN))
 		return 0;
 
 	record.base_path = info->path.data;

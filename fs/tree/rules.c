@@ -206,7 +206,8 @@ static void add_mount_points(const struct rules *rules, const char *path, struct
 		verdict->traits |= PATH_PINNED_FILE;
 }
 
-struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory)
+static struct verdict check(const struct rules *rules, const char *path, bool is_directory,
+			    bool is_own)
 {
 	struct verdict verdict = { 0 };
 	const char *rule;
@@ -227,13 +228,24 @@ struct verdict rules_check(const struct rules *rules, const char *path, bool is_
 	if (rules->further.check) {
 		struct verdict further = rules->further.check(rules->further.data, path);
 
-		add(&verdict, further.traits, further.rule);
+		if (!is_own || !(further.traits & PATH_HIDDEN))
+			add(&verdict, further.traits, further.rule);
 	}
 	add_mount_points(rules, path, &verdict);
 
 	if (!*path || (verdict.traits & PATH_PINNED))
 		verdict.traits &= ~(unsigned)PATH_HIDDEN;
 	return verdict;
+}
+
+struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory)
+{
+	return check(rules, path, is_directory, false);
+}
+
+struct verdict rules_check_own(const struct rules *rules, const char *path, bool is_directory)
+{
+	return check(rules, path, is_directory, true);
 }
 
 struct verdict rules_check_symlink(const struct rules *rules, const char *path)

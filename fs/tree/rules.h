@@ -70,6 +70,8 @@ void rules_set_check(struct rules *rules, struct path_check check);
 
 /* The rules that apply to @path, by its own name or that of a parent. */
 struct verdict rules_check(const struct rules *rules, const char *path, bool is_directory);
+/* The same for a file that the sandbox made where the base had none: no path_check hides that. */
+struct verdict rules_check_own(const struct rules *rules, const char *path, bool is_directory);
 /*
  * The further rule for making a symlink at @path. If "a/b" is protected, "a" cannot become a
  * symlink, since that would put other contents at the protected path.

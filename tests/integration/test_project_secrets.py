@@ -90,9 +90,17 @@ def test_a_server_is_a_way_out(project: Path, serve: Callable[..., Server]):
     assert "reveal" in server.refuses(403, "sandboxes", reveal=[".env"])
 
 
-def test_a_fork_gets_back_what_a_later_secret_of_the_hosts_hides(sbx: Sbx, project: Path):
+def test_a_later_secret_of_the_hosts_leaves_the_sandboxs_file_alone(sbx: Sbx, project: Path):
     box = sbx.create(*OPEN)
     box.sh("echo mine > .env")
     write_files(project, {".env": "hunter2"})
     assert box.sh(SEARCH).out == ""
-    assert box.fork("--reveal", ".env").sh("cat .env").out == "mine"
+    assert box.sh("cat .env").out == box.fork().sh("cat .env").out == "mine"
+
+
+@pytest.mark.parametrize("edit", ["echo more >> .env", "sed -i '$a more' .env"])
+def test_an_open_fork_does_not_get_a_secret_that_its_origin_edited(sbx: Sbx, project: Path, edit: str):
+    write_files(project, {".env": "hunter2\n"})
+    box = sbx.create()
+    assert box.sh(f"{edit}; {SEARCH}").out == ".env"
+    assert box.fork(*OPEN).sh(SEARCH).out == ""
