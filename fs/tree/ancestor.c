@@ -3,10 +3,12 @@
  *
  * One that is older than the sandbox is. A host edit is only if the sandbox built on it, and that a
  * program read it proves nothing: another may write from what it read before. So the bytes decide.
- * The sandbox's version must agree with the host edit wherever that differs from a version that the
- * sandbox has read. If it has read no other, it must keep half of the words. In doubt, it is no
- * ancestor, and apply reports a conflict.
+ * Against each other version that the sandbox has read, its own must bring back no line that the
+ * host removed, and have most of those that the host added. If it has read no other, it must keep
+ * half of the words. In doubt, it is no ancestor, and apply reports a conflict.
  */
+#include <ctype.h>
+
 #include "common/text.h"
 #include "fs/tree/reads.h"
 
@@ -15,6 +17,10 @@ enum {
 	COMPARED_SIZE_MAX = 16 << 20,
 	/* Edits that only move or repeat lines show in runs of up to this many. */
 	RUN_MAX = 4,
+	/* A shorter line could be part of another by chance. */
+	EXTENDED_SIZE_MIN = 4,
+	/* Each costs a search of both versions. */
+	EXTENDED_COUNT_MAX = 32,
 	STEP = 16 << 10,
 };
 
@@ -102,7 +108,45 @@ static bool is_appended_to(const struct blob *start, const struct blob *whole)
 	return true;
 }
 
-/* 1 if @sandbox has all that @host added to @earlier and nothing that it removed, else 0. */
+/* How often @text has the @size bytes at @part, other than within a longer word. */
+static size_t count_occurrences(const struct buffer *text, const char *part, size_t size)
+{
+	const char *end = text->data + text->size;
+	size_t count = 0;
+
+	for (const char *at = text->data; (at = memmem(at, (size_t)(end - at), part, size));
+	     at += size)
+		count +=
+			!(at > text->data && isalnum((unsigned char)at[-1])) &&
+			!(isalnum((unsigned char)at[size - 1]) && isalnum((unsigned char)at[size]));
+	return count;
+}
+
+/* How many lines of @host that neither set has stand in longer or indented lines of @sandbox. */
+static size_t count_extended(const struct side *host, const struct side *sandbox,
+			     const struct numbers *old, const struct numbers *own)
+{
+	const uint32_t *hash = (const void *)host->pieces.data;
+	size_t count = 0, tried = 0;
+
+	for (size_t at = 0, size; at < host->text.size && tried < EXTENDED_COUNT_MAX;
+	     at += size + 1) {
+		const char *line = host->text.data + at;
+		uint64_t run = hash_seeded(0, hash++, sizeof(*hash));
+		size_t indent = strspn(line, " \t");
+
+		size = strcspn(line, "\n");
+		if (size - indent < EXTENDED_SIZE_MIN || numbers_contain(old, run) ||
+		    numbers_contain(own, run))
+			continue;
+		tried++;
+		count += count_occurrences(&host->text, line + indent, size - indent) == 1 &&
+			 count_occurrences(&sandbox->text, line + indent, size - indent) > 0;
+	}
+	return count;
+}
+
+/* 1 if @sandbox was written from @host and not from @earlier, else 0. */
 static int keeps_edit(const struct read_item *earlier, struct side *host, struct side *sandbox)
 {
 	/* A version that began with all of the host's could only be stale if it was longer. */
@@ -124,8 +168,17 @@ static int keeps_edit(const struct read_item *earlier, struct side *host, struct
 
 		struct tally added = tally_difference(&edited, &old, &own);
 		struct tally removed = tally_difference(&old, &edited, &own);
-		if (added.count + removed.count > 0)
-			return added.found == added.count && removed.found == 0;
+		if (added.count + removed.count == 0)
+			continue;
+		if (removed.found > 0 || added.found == added.count || length > 1)
+			return removed.found == 0 && added.found == added.count;
+
+		/* A line in place of a longer one may be part of that, and so prove nothing. */
+		if (removed.count == 0 ||
+		    (added.count + removed.count == 2 && old_lines.count == host_lines.count &&
+		     earlier->version.size < host->blob.size))
+			added.found += count_extended(host, sandbox, &old, &own);
+		return 2 * added.found > added.count;
 	}
 	return 0;
 }

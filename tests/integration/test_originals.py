@@ -120,3 +120,47 @@ def test_a_host_edit_survives_a_rewrite_from_what_was_applied(sbx: Sbx, project:
     write_files(project, {"new": HOST_EDITS["changed"]})
     box.sh("cat new; sed 's/^1$/theirs/' /tmp/read > new")
     assert "conflict in 'new'" in sbx("apply", box, status=1).err
+
+
+FUNCTION = LINES.replace("\n9\n", "\n9\ndef mine():\n    first()\n    second()\n")
+LONGER = LINES.replace("20\n", "limit = 60\n")
+
+
+def test_reworking_the_lines_of_a_host_edit_is_no_conflict(sbx: Sbx, project: Path):
+    write_files(project, {"most": LINES, "extended": LINES})
+    box = sbx.create()
+    box.sh("cat most extended")
+    write_files(project, {"most": FUNCTION, "extended": LONGER})
+    box.sh("sed -i 's/second/other/; s/= 60/& * 2/' most extended")
+
+    sbx("apply", box)
+    assert (project / "most").read_text() == FUNCTION.replace("second", "other")
+    assert (project / "extended").read_text() == LONGER.replace("60", "60 * 2")
+
+
+def test_a_stale_rewrite_of_the_same_lines_is_a_conflict(sbx: Sbx, project: Path):
+    edits = {"same": LONGER, "shortened": LONGER, "few": FUNCTION}
+    write_files(project, {"same": LINES, "shortened": LONGER.replace("60", "60 * 2"), "few": LINES})
+    box = sbx.create()
+    box.sh("cp same shortened few /tmp")
+    write_files(project, edits)
+    box.sh(
+        "cat same shortened few; sed 's/^20/limit = 600/' /tmp/same > same;"
+        "sed 's/[*] 2/* 3/' /tmp/shortened > shortened; sed '9a def mine():' /tmp/few > few"
+    )
+
+    refused = sbx("apply", box, status=1).err
+    assert [name for name in edits if f"conflict in '{name}'" not in refused] == []
+
+
+def test_a_secret_that_the_host_makes_later_does_not_hide_the_sandboxs_file(sbx: Sbx, project: Path):
+    write_files(project, {"app/main": "main\n"})
+    box = sbx.create("--allow-host", "api.example.test")
+    box.sh("echo own | tee .env > app/.env")
+    write_files(project, {".env": "TOKEN=host\n", "app/.env": "TOKEN=host\n"})
+
+    assert box.sh("sed -i s/own/made/ .env; mv app moved; cat .env moved/.env").out.split() == ["made", "own"]
+    assert ".env" in sbx("status", box).out.split()
+    assert "TOKEN" not in sbx("diff", box).out
+    assert "conflict in '.env'" in sbx("apply", box, ".env", status=1).err
+    assert (project / ".env").read_text() == "TOKEN=host\n"
