@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/spawn.h"
+#include "launcher/api/workspace/callers.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/state/host_mount.h"
@@ -71,6 +72,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *o
 	out->start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
 	if (out->start_lock < 0)
 		return out->start_lock;
+	caller_show(out->start_lock);
 
 	out->socket = keeper_connect(sandbox->dir_fd);
 	if (out->socket >= 0)

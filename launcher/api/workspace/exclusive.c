@@ -13,6 +13,7 @@
 #include "common/file.h"
 #include "common/lock.h"
 #include "launcher/api/workspace/attach.h"
+#include "launcher/api/workspace/callers.h"
 #include "launcher/host/unmount.h"
 #include "launcher/ipc/supervisor.h"
 #include "launcher/state/host_mount.h"
@@ -23,13 +24,18 @@ enum {
 	KEEPER_GRACE_MS = 2000,
 	/* How long supervisors get to end their commands, and then to die. */
 	SUPERVISOR_GRACE_MS = 10000,
+	/* How long a caller that is in the way may stay suspended. */
+	SUSPENDED_GRACE_MS = 2000,
 };
 
 static int take_lock(int locks, enum sandbox_lock lock, unsigned flags, struct sbx_error *err)
 {
 	int r = lock_take(locks, lock, flags);
 
-	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
+	if (r < 0)
+		return error_errno(err, r, "cannot lock the sandbox");
+	caller_show(locks);
+	return 0;
 }
 
 /* Returns true if the keeper was killed, but has a thread that the kernel does not let go. */
@@ -69,22 +75,44 @@ static bool await_or_kill_keeper(int connection, int dir_fd, int locks)
 	return false;
 }
 
+/* Such a caller is not resumed: it is its owner's job, and may need the terminal. */
+static int check_callers(int locks, uint64_t *last_running_ms, struct sbx_error *err)
+{
+	pid_t pid = callers_find_suspended(locks);
+
+	if (!pid)
+		*last_running_ms = monotonic_ms();
+	else if (monotonic_ms() - *last_running_ms >= SUSPENDED_GRACE_MS)
+		return error_set(
+			err, -EBUSY,
+			"process %d is suspended in the middle of an apply or other work on "
+			"it; resume that with `fg` or `kill -CONT %d`, and try again",
+			(int)pid, (int)pid);
+	return 0;
+}
+
 /* The verb that has the lock may be waiting for the keeper. */
 static int take_lock_past_keeper(int dir_fd, int locks, enum sandbox_lock lock, bool *lingers,
 				 struct sbx_error *err)
 {
-	uint64_t ping_at = monotonic_ms() + TICK_MS;
+	uint64_t last_running_ms = monotonic_ms(), ping_at = last_running_ms + TICK_MS;
 	int r;
 
 	for (unsigned pause_ms = 1; (r = lock_take(locks, lock, 0)) == -EBUSY;
 	     pause_ms += pause_ms < MAX_LOCK_PAUSE_MS) {
+		r = check_callers(locks, &last_running_ms, err);
+		if (r < 0)
+			return r;
 		if (!*lingers && monotonic_ms() > ping_at) {
 			*lingers = await_or_kill_keeper(keeper_ping(dir_fd), dir_fd, locks);
 			ping_at = monotonic_ms() + KEEPER_GRACE_MS / 2;
 		}
 		sleep_ms(pause_ms);
 	}
-	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
+	if (r < 0)
+		return error_errno(err, r, "cannot lock the sandbox");
+	caller_show(locks);
+	return 0;
 }
 
 /* Commands end with their keeper. One that was just starting brings up another, hence the loop. */

@@ -16,6 +16,7 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/api/workspace/attach.h"
+#include "launcher/api/workspace/callers.h"
 #include "launcher/state/denials.h"
 
 enum {
@@ -256,6 +257,8 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (writing &&
 	    (locks = sandbox_lock(sandbox, SANDBOX_LOCK_QUEUE, LOCK_FLAG_SHARED, err)) < 0)
 		return locks;
+	if (writing)
+		caller_show(locks);
 	sandbox_touch(sandbox);
 
 	int r = attach_workspace(sandbox, &workspace, err);

@@ -1,3 +1,3 @@
-launcher_sources += files('attach.c', 'exclusive.c', 'files.c', 'mount.c')
+launcher_sources += files('attach.c', 'callers.c', 'exclusive.c', 'files.c', 'mount.c')
 
 as_macos_sources += files('attach.c')
