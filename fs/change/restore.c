@@ -35,6 +35,10 @@ static int needed_change(const struct restore *restore, struct tree_cursor *curs
 		r = content_same(&present, &wanted);
 	if (r < 0 && !(r == -ESTALE && present.mode != 0))
 		return error_errno(err, r, "cannot read '%s'", path);
+	/* The sandbox's own file is gone, and the base's stays hidden. */
+	if (present.mode == 0 &&
+	    (rules_check(tree_rules(restore->tree), path, false).traits & PATH_HIDDEN))
+		return 0;
 	return r > 0 ? 0 : (int)change_kind_of(present.mode, wanted.mode);
 }
 
