@@ -57,7 +57,17 @@ struct server {
 /* operations.c */
 
 extern const struct fuse_lowlevel_ops server_operations;
+struct tree *tree_of(fuse_req_t request);
+struct node *node_of(fuse_req_t request, fuse_ino_t number);
 fuse_ino_t number_of_node(const struct server *server, const struct node *node);
+
+/* xattrs.c */
+
+void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t size);
+void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t size);
+void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+		 size_t size, int wire_flags);
+void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name);
 
 /* worker.c */
 
@@ -89,5 +99,7 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 int thread_unshare_fds(int kept_fd);
 /* Mounts a new connection with mount(2), and returns its descriptor. */
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
+/* May answer the first @request on @fd ahead of libfuse, whose answer the kernel then ignores. */
+void connection_accept(int fd, const char *request, size_t size);
 /* What libfuse needs beyond the common options for a mount that the host sees. */
 extern const char host_mount_options[];

@@ -3,8 +3,7 @@
  *
  * Speed depends on the number of requests, so the kernel may cache everything for ever
  * (invalidate.c tells it what to forget). Whatever it can do alone is left unimplemented, so that
- * it stops asking: flush, opendir, locks, access, extended attributes and, where the rules allow,
- * open.
+ * it stops asking: flush, opendir, locks, access and, where the rules allow, open.
  *
  * lseek is left out for another reason: the kernel asks without writing shared mappings back first,
  * so a copy that trusted the holes of the content file would lose what those mappings hold.
@@ -35,13 +34,13 @@ static struct server *server_of(fuse_req_t request)
 	return fuse_req_userdata(request);
 }
 
-static struct tree *tree_of(fuse_req_t request)
+struct tree *tree_of(fuse_req_t request)
 {
 	return server_of(request)->tree;
 }
 
 /* The kernel only ever sends back a number that it was given and has not forgotten. */
-static struct node *node_of(fuse_req_t request, fuse_ino_t number)
+struct node *node_of(fuse_req_t request, fuse_ino_t number)
 {
 	return number == FUSE_ROOT_ID ? tree_root(tree_of(request))
 				      : (struct node *)(uintptr_t)number;
@@ -104,7 +103,8 @@ static void on_init(void *data, struct fuse_conn_info *connection)
 {
 	struct server *server = data;
 
-	/* Left out: the write-back cache hides host edits, and the others cost requests. */
+	/* Left out: the write-back cache hides host edits, and the others cost requests.
+	 * connection_accept() has the same list. */
 	connection->want = connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_PARALLEL_DIROPS |
 						  FUSE_CAP_READDIRPLUS | FUSE_CAP_CACHE_SYMLINKS);
 	server->initialized = true;
@@ -156,6 +156,24 @@ static void on_getattr(fuse_req_t request, fuse_ino_t number, struct fuse_file_i
 	fuse_reply_attr(request, &status, FOR_EVER);
 }
 
+/*
+ * The server's duty after connection_accept(): new bytes or a new owner clear the setuid and setgid
+ * bits. Before a write to such a file the kernel sends a request that sets nothing.
+ */
+static unsigned clear_setid(fuse_req_t request, fuse_ino_t number, unsigned which, struct stat *to)
+{
+	struct stat status;
+
+	if ((which & SET_MODE) || (which && !(which & (SET_SIZE | SET_UID | SET_GID))) ||
+	    node_stat(tree_of(request), node_of(request, number), &status) < 0 ||
+	    S_ISDIR(status.st_mode))
+		return 0;
+
+	to->st_mode =
+		status.st_mode & ~(mode_t)(S_ISUID | (status.st_mode & S_IXGRP ? S_ISGID : 0));
+	return to->st_mode != status.st_mode ? SET_MODE : 0;
+}
+
 static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *to, int valid,
 		       struct fuse_file_info *file)
 {
@@ -176,6 +194,8 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *to, i
 		to->st_atim.tv_nsec = UTIME_NOW;
 	if (valid & FUSE_SET_ATTR_MTIME_NOW)
 		to->st_mtim.tv_nsec = UTIME_NOW;
+
+	which |= clear_setid(request, number, which, to);
 
 	int r = node_set_attributes(tree_of(request), node_of(request, number), which, to);
 	if (r < 0)
@@ -470,4 +490,8 @@ const struct fuse_lowlevel_ops server_operations = {
 	.readdir = on_readdir,
 	.readdirplus = on_readdirplus,
 	.statfs = on_statfs,
+	.getxattr = on_getxattr,
+	.setxattr = on_setxattr,
+	.listxattr = on_listxattr,
+	.removexattr = on_removexattr,
 };

@@ -15,3 +15,9 @@ int thread_unshare_fds(int kept_fd)
 	(void)kept_fd;
 	return -ENOSYS;
 }
+
+/* libfuse's answer will do. */
+void connection_accept(int fd, const char *request, size_t size)
+{
+	(void)fd, (void)request, (void)size;
+}

@@ -1,15 +1,19 @@
 /* Mounting without fusermount3, and giving a thread descriptors of its own, on Linux. */
 #include <fcntl.h>
+#include <linux/fuse.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
 #include "common/cure_linux.h"
+#include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "fs/fuse/internal.h"
 
 enum {
 	UNSHARE_FIRST = 1 << 1, /* CLOSE_RANGE_UNSHARE */
+	PROTOCOL_MINOR = 31,
 };
 
 const char host_mount_options[] = "subtype=sbx,auto_unmount,nosuid,nodev";
@@ -35,6 +39,43 @@ int mount_connection(const char *mount_point, bool checks_modes, struct sbx_erro
 	int r = negative_errno();
 	return error_set(err, r, "cannot mount the workspace: %s; `sbxctl doctor` names the cure",
 			 errno_text(-r));
+}
+
+/*
+ * Without FUSE_HANDLE_KILLPRIV_V2 the kernel asks for security.capability before every write, and
+ * libfuse 3.14 cannot ask for that flag. If this fails, libfuse's answer counts.
+ */
+void connection_accept(int fd, const char *request, size_t size)
+{
+	struct {
+		struct fuse_in_header header;
+		uint32_t major, minor, max_readahead, flags;
+	} in;
+	struct {
+		struct fuse_out_header header;
+		struct fuse_init_out init;
+	} out;
+
+	if (size < sizeof(in))
+		return;
+	memcpy(&in, request, sizeof(in));
+	if (in.header.opcode != FUSE_INIT || in.major != FUSE_KERNEL_VERSION ||
+	    !(in.flags & FUSE_HANDLE_KILLPRIV_V2))
+		return;
+
+	out.header = (struct fuse_out_header){ .len = sizeof(out), .unique = in.header.unique };
+	out.init = (struct fuse_init_out){
+		.major = FUSE_KERNEL_VERSION,
+		.minor = PROTOCOL_MINOR,
+		.max_readahead = in.max_readahead,
+		.flags = in.flags & (FUSE_ASYNC_READ | FUSE_PARALLEL_DIROPS | FUSE_DO_READDIRPLUS |
+				     FUSE_CACHE_SYMLINKS | FUSE_BIG_WRITES | FUSE_MAX_PAGES |
+				     FUSE_HANDLE_KILLPRIV_V2),
+		.max_write = TRANSFER_MAX,
+		.time_gran = 1,
+		.max_pages = (uint16_t)(TRANSFER_MAX / getpagesize()),
+	};
+	write_all(fd, &out, sizeof(out));
 }
 
 /* Direct system calls bypass whatever tracks descriptors for all threads, such as a sanitizer. */

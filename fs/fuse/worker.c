@@ -143,6 +143,8 @@ static void serve(struct server *server, char *request, size_t size)
 	memcpy(&head, request, sizeof(head));
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
 
+	if (!server->initialized)
+		connection_accept(fuse_session_fd(server->session), request, size);
 	/* libfuse before 3.17 does not know this request. It is a create, with the name "/". */
 	if (head.opcode == OPCODE_TMPFILE) {
 		head.opcode = OPCODE_CREATE;

@@ -37,6 +37,8 @@ struct base_ops {
 	/* A regular file's bytes, as many as stat() gave. A live base gives a descriptor. */
 	int (*open)(struct base *base, const char *path, struct blob *ret);
 	int (*read_link)(struct base *base, const char *path, char **ret);
+	/* Appends the packed attributes of a regular file or a directory. NULL if none has any. */
+	int (*read_xattrs)(struct base *base, const char *path, struct buffer *out);
 	void (*free)(struct base *base);
 
 	/* Only a live base, one that the host can edit, has these two. The others are frozen. */

@@ -11,6 +11,7 @@
 #include "common/walk.h"
 #include "fs/layer/base.h"
 #include "fs/layer/exact_names.h"
+#include "fs/layer/xattrs.h"
 
 enum {
 	/* A prime, and small enough to keep numbers below BASE_INO_LIMIT. */
@@ -178,6 +179,21 @@ static int directory_read_link(struct base *base, const char *path, char **ret)
 	return dir_fd < 0 ? dir_fd : read_link_at(dir_fd, name, ret);
 }
 
+static int directory_read_xattrs(struct base *base, const char *path, struct buffer *out)
+{
+	const char *name;
+
+	int dir_fd = parent_of(base, path, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	_cleanup_close_ int fd =
+		openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return errno == EACCES ? 0 : as_missing(negative_errno());
+	return xattrs_read(fd, out);
+}
+
 static void directory_free(struct base *base)
 {
 	struct directory *directory = (struct directory *)base;
@@ -193,6 +209,7 @@ static const struct base_ops directory_ops = {
 	.list = directory_list,
 	.open = directory_open,
 	.read_link = directory_read_link,
+	.read_xattrs = directory_read_xattrs,
 	.free = directory_free,
 	.open_directory = directory_open_directory,
 	.refresh = directory_refresh,

@@ -35,7 +35,8 @@ static uint64_t usage_of(const struct inode *inode)
 {
 	const struct inode_record *file = &inode->record;
 
-	return file->content && !(file->flags & INODE_UNCHARGED) ? content_usage(file->size) : 0;
+	return inode->xattrs.size +
+	       (file->content && !(file->flags & INODE_UNCHARGED) ? content_usage(file->size) : 0);
 }
 
 struct inode *index_inode(const struct index *index, uint64_t id)
@@ -115,6 +116,7 @@ static void free_inode(struct inode *inode)
 {
 	free_string(inode->record.base_path);
 	free_string(inode->record.target);
+	free((char *)inode->xattrs.data);
 	free(inode);
 }
 
@@ -171,6 +173,24 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 	advance_counter(&index->counters.next_inode, record->id);
 	advance_counter(&index->counters.next_content, record->content);
 	release_unless_kept(index, old.content, record->content);
+	return 0;
+}
+
+static int apply_xattrs(struct index *index, const struct xattrs_record *record)
+{
+	struct inode *inode = index_inode(index, record->inode);
+	if (!inode)
+		return -EBADMSG;
+
+	char *copy = malloc(record->set.size + 1);
+	if (!copy)
+		return -ENOMEM;
+	memcpy(copy, record->set.data, record->set.size);
+
+	index->content_bytes -= usage_of(inode);
+	free((char *)inode->xattrs.data);
+	inode->xattrs = (struct xattrs){ copy, record->set.size };
+	index->content_bytes += usage_of(inode);
 	return 0;
 }
 
@@ -314,6 +334,8 @@ static int apply_record(struct index *index, const struct record *record)
 		return apply_by_path(index, &index->originals, &record->original, true);
 	case RECORD_NO_ORIGINAL:
 		return apply_by_path(index, &index->originals, &record->original, false);
+	case RECORD_XATTRS:
+		return apply_xattrs(index, &record->xattrs);
 	case RECORD_SEEN:
 		return apply_by_path(index, &index->seen, &record->original, true);
 	}

@@ -14,6 +14,7 @@ enum {
 struct inode {
 	struct table_link link;
 	struct inode_record record;
+	struct xattrs xattrs; /* its @data is NULL unless a record has set them */
 	uint32_t name_count;
 	uint32_t subdirectory_count;
 	bool queued;		/* is on the index's @unnamed list */

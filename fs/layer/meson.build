@@ -1,4 +1,5 @@
 fs_sources += files(
   'base_directory.c', 'base_empty.c', 'blob.c', 'content.c', 'exact_names.c', 'index.c', 'log.c',
-  'record.c', 'rewrite.c', 'table.c', 'upper.c', 'watch_' + system + '.c',
+  'record.c', 'rewrite.c', 'table.c', 'upper.c', 'watch_' + system + '.c', 'xattrs.c',
+  'xattrs_' + system + '.c',
 )

@@ -13,6 +13,7 @@ enum field_kind {
 	FIELD_U64,
 	FIELD_TIME,
 	FIELD_STRING,
+	FIELD_XATTRS,
 };
 
 struct record_field {
@@ -47,6 +48,7 @@ static const struct record_field layouts[][14] = {
 	},
 	[RECORD_NO_ORIGINAL] = { FIELD(STRING, original.path) },
 	[RECORD_SEEN] = { FIELD(STRING, original.path), FIELD(TIME, original.ctime) },
+	[RECORD_XATTRS] = { FIELD(U64, xattrs.inode), FIELD(XATTRS, xattrs.set) },
 };
 /* clang-format on */
 
@@ -70,6 +72,11 @@ static void put_field(struct buffer *out, enum field_kind kind, const void *valu
 	} else if (kind == FIELD_TIME) {
 		put_number(out, (uint64_t)((const struct timespec *)value)->tv_sec);
 		put_number(out, (uint64_t)((const struct timespec *)value)->tv_nsec);
+	} else if (kind == FIELD_XATTRS) {
+		const struct xattrs *set = value;
+
+		put_number(out, set->size);
+		buffer_append(out, set->size ? set->data : "", set->size);
 	} else {
 		const char *text = *(const char *const *)value;
 
@@ -116,6 +123,13 @@ static bool get_field(const char **at, const char *end, enum field_kind kind, vo
 
 	if (!get_number(at, end, kind == FIELD_U32 ? UINT32_MAX : UINT64_MAX, &number))
 		return false;
+	if (kind == FIELD_XATTRS) {
+		if (number > (size_t)(end - *at))
+			return false;
+		*(struct xattrs *)value = (struct xattrs){ *at, number };
+		*at += number;
+		return true;
+	}
 	if (kind == FIELD_U32)
 		*(uint32_t *)value = (uint32_t)number;
 	else if (kind == FIELD_U64)
@@ -167,6 +181,8 @@ static bool record_is_valid(const struct record *record)
 		       record->start.next_content < NUMBER_LIMIT;
 	case RECORD_INODE:
 		return inode_is_valid(&record->inode);
+	case RECORD_XATTRS:
+		return true;
 	case RECORD_NAME:
 		return is_plain_path(record->name.name) && !strchr(record->name.name, '/');
 	default:

@@ -7,6 +7,7 @@
 
 #include "common/buffer.h"
 #include "common/clock.h"
+#include "fs/layer/xattrs.h"
 
 enum inode_flag {
 	INODE_BORROWED = 1 << 0,  /* a file whose bytes are still at @base_path */
@@ -66,6 +67,11 @@ struct original_record {
 	const char *target;
 };
 
+struct xattrs_record {
+	uint64_t inode;
+	struct xattrs set;
+};
+
 struct start_record {
 	struct timespec born;
 	uint64_t next_inode;
@@ -80,6 +86,7 @@ enum record_type {
 	RECORD_ORIGINAL = 4,
 	RECORD_NO_ORIGINAL = 5, /* of @original, only the path */
 	RECORD_SEEN = 6,	/* of @original, the path and the ctime */
+	RECORD_XATTRS = 7,
 };
 
 struct record {
@@ -89,6 +96,7 @@ struct record {
 		struct inode_record inode;
 		struct name_record name;
 		struct original_record original;
+		struct xattrs_record xattrs;
 	};
 };
 

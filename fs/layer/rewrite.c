@@ -52,6 +52,14 @@ static void put_by_path(struct log_writer *writer, enum record_type type,
 	}
 }
 
+static void put_inode(struct log_writer *writer, const struct inode *inode)
+{
+	put(writer, &(struct record){ RECORD_INODE, .inode = inode->record });
+	if (inode->xattrs.data)
+		put(writer, &(struct record){ RECORD_XATTRS,
+					      .xattrs = { inode->record.id, inode->xattrs } });
+}
+
 static void put_index(struct log_writer *writer, const struct index *index)
 {
 	log_put_header(&writer->pending);
@@ -59,12 +67,12 @@ static void put_index(struct log_writer *writer, const struct index *index)
 	log_begin_frame(&writer->pending);
 
 	put(writer, &(struct record){ RECORD_START, .start = index->counters });
-	put(writer, &(struct record){ RECORD_INODE, .inode = index->root->record });
+	put_inode(writer, index->root);
 	for (const struct entry *entry = NULL; (entry = index_walk(index->root, entry));) {
 		struct name_record name = { entry->directory->record.id, entry->inode->record.id,
 					    .name = entry->name };
 
-		put(writer, &(struct record){ RECORD_INODE, .inode = entry->inode->record });
+		put_inode(writer, entry->inode);
 		put(writer, &(struct record){ RECORD_NAME, .name = name });
 		flush_if_over(writer, FRAME_SIZE);
 	}

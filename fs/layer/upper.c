@@ -206,6 +206,11 @@ void upper_drop_original(struct upper *upper, const char *path)
 	put(upper, &(struct record){ RECORD_NO_ORIGINAL, .original.path = path });
 }
 
+void upper_put_xattrs(struct upper *upper, const struct inode *inode, struct xattrs set)
+{
+	put(upper, &(struct record){ RECORD_XATTRS, .xattrs = { inode->record.id, set } });
+}
+
 void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime)
 {
 	put(upper, &(struct record){ RECORD_SEEN, .original = { .path = path, .ctime = ctime } });

@@ -61,6 +61,7 @@ void upper_put_name(struct upper *upper, const struct inode *directory, const ch
 		    uint64_t inode, struct timespec time);
 void upper_put_original(struct upper *upper, const struct original_record *original);
 void upper_drop_original(struct upper *upper, const char *path);
+void upper_put_xattrs(struct upper *upper, const struct inode *inode, struct xattrs set);
 void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime);
 
 /* Writes and applies the frame, all or nothing. Pointers to originals it replaces go bad. */

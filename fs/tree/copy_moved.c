@@ -30,6 +30,7 @@ static void put_without_base_path(struct tree *tree, const struct path_info *inf
 	record.flags = INODE_OWN_MODE;
 	record.base_path = "";
 	upper_put_inode(tree->upper, &record);
+	xattrs_keep(tree, info);
 	original_cover_directory(tree, info_base_path(info), info->base.st_mode, false);
 	/* It will show the base directory at its new name, which has no watch yet. */
 	if (tree_base_stat(tree, info->path.data, &status) == 0)
@@ -60,7 +61,7 @@ static int give_inode(struct tree *tree, const struct path_info *info, void *dir
 	if (info->inode || !info->in_base)
 		return 0;
 
-	int r = node_lookup(tree, directory, name, &found);
+	int r = node_lookup_unheld(tree, directory, name, &found);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 	r = node_ensure_inode(tree, found.node);
@@ -142,6 +143,7 @@ int tree_split_moved_directory(struct tree *tree, const char *path)
 		/* No longer inherited, so it outlasts the base's directory. */
 		record.flags = INODE_OWN_MODE;
 		upper_put_inode(tree->upper, &record);
+		xattrs_keep(tree, &info);
 	} else {
 		put_without_base_path(tree, &info);
 	}

@@ -41,7 +41,7 @@ static int copy_while_paused(struct tree *tree, const struct blob *blob, int fd,
 int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_content,
 		      uint64_t *ret_size)
 {
-	_cleanup_blob_ struct blob written = BLOB_INIT;
+	struct stat written = { 0 };
 	struct finished_copy *finished = &tree->finished_copy, copy = { 0 };
 	bool slow =
 		blob->size > QUICK_COPY_MAX && blob->fd >= 0 && fstat(blob->fd, &copy.from) == 0;
@@ -62,14 +62,16 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 		r = blob_copy(blob, fd);
 	}
 
-	if (r == 0)
-		r = content_open_blob(tree->upper, copy.content, O_RDONLY, &written, NULL);
+	if (r == 0 && copy.content &&
+	    fstatat(tree->upper->dir_fd, content_name(copy.content).text, &written,
+		    AT_SYMLINK_NOFOLLOW) < 0)
+		r = negative_errno();
 	if (r < 0) {
 		content_remove(tree->upper, copy.content);
 		return r;
 	}
 	*ret_content = copy.content;
-	*ret_size = written.size;
+	*ret_size = (uint64_t)written.st_size;
 	return 0;
 }
 
@@ -200,6 +202,7 @@ static int stop_borrowing(struct tree *tree, struct node *node, bool keep, unsig
 		return r;
 
 	upper_put_inode(tree->upper, &record);
+	xattrs_keep(tree, &info);
 	original_cover(tree, record.base_path, &info.base, unread && !keep ? ORIGINAL_UNREAD : 0);
 	handles_drop(tree, node);
 	return commit_with_content(tree, record.content);

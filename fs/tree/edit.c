@@ -46,7 +46,7 @@ static int ref_path(struct node_ref *ref, const char *path, size_t size, bool ma
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
 		struct found found;
 
-		int r = node_lookup(ref->tree, ref->node, name, &found);
+		int r = node_lookup_unheld(ref->tree, ref->node, name, &found);
 		if (r == 0 && make && !S_ISDIR(found.status.st_mode)) {
 			node_put(ref->tree, found.node, 1);
 			r = -ENOENT;

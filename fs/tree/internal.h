@@ -82,6 +82,7 @@ enum hold_need {
 	HOLD_UNREAD,
 	HOLD_PARTLY_READ,
 	HOLD_NEED_COUNT,
+	HOLD_NOT_NEEDED, /* no client will get the node */
 };
 
 struct holds {
@@ -290,6 +291,9 @@ int node_get(struct tree *tree, struct node *directory, const char *name, struct
 /* The same for a @name in the directory that @info describes. @displaces is for hold_take(). */
 int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
 		   const char *name, enum hold_need displaces, struct found *ret);
+/* node_lookup() for the tree's own use, which leaves the base file closed. */
+int node_lookup_unheld(struct tree *tree, struct node *directory, const char *name,
+		       struct found *ret);
 /* The node of the directory that holds @node, and its name there. NULL if there is none. */
 struct node *node_parent(const struct node *node, const char **ret_name);
 void node_attach(struct tree *tree, struct node *node, struct inode *inode);
@@ -367,6 +371,11 @@ int hold_open(struct tree *tree, struct node *node, const char *base_path, struc
 int hold_stat(struct tree *tree, struct node *node, struct stat *ret);
 /* A borrowed descriptor, or -1. */
 int hold_fd(const struct node *node);
+
+/* xattrs.c */
+
+/* Adds to the frame the base's attributes, for an inode that is to stop showing the base. */
+void xattrs_keep(struct tree *tree, const struct path_info *info);
 
 /* number.c */
 

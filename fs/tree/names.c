@@ -314,6 +314,8 @@ static int try_link(struct tree *tree, struct node *node, struct node *directory
 	/* A log that was rewritten meanwhile has no inode without a name. */
 	if (node->inode->name_count == 0)
 		upper_put_inode(tree->upper, &node->inode->record);
+	if (node->inode->name_count == 0 && node->inode->xattrs.data)
+		upper_put_xattrs(tree->upper, node->inode, node->inode->xattrs);
 	return commit_new_name(tree, &slot, node->inode->record.id, time_now(), ret);
 }
 

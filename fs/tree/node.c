@@ -187,7 +187,8 @@ int node_get_child(struct tree *tree, struct node *directory, const struct path_
 		/* Look again if the host has just replaced it. Other failures are a read's to
 		 * report. */
 		r = node_get(tree, directory, name, &child, ret);
-		if (r < 0 || hold_take(tree, ret->node, &child, displaces) != -ESTALE ||
+		if (r < 0 || displaces == HOLD_NOT_NEEDED ||
+		    hold_take(tree, ret->node, &child, displaces) != -ESTALE ||
 		    tries >= LOOKUP_TRIES)
 			return r;
 		node_put(tree, ret->node, 1);
@@ -195,7 +196,8 @@ int node_get_child(struct tree *tree, struct node *directory, const struct path_
 	}
 }
 
-int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret)
+static int look_up(struct tree *tree, struct node *directory, const char *name,
+		   enum hold_need displaces, struct found *ret)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 
@@ -207,7 +209,18 @@ int node_lookup(struct tree *tree, struct node *directory, const char *name, str
 		return -EINVAL;
 
 	int r = info_of_node(tree, directory, &info);
-	return r < 0 ? r : node_get_child(tree, directory, &info, name, HOLD_UNREAD, ret);
+	return r < 0 ? r : node_get_child(tree, directory, &info, name, displaces, ret);
+}
+
+int node_lookup(struct tree *tree, struct node *directory, const char *name, struct found *ret)
+{
+	return look_up(tree, directory, name, HOLD_UNREAD, ret);
+}
+
+int node_lookup_unheld(struct tree *tree, struct node *directory, const char *name,
+		       struct found *ret)
+{
+	return look_up(tree, directory, name, HOLD_NOT_NEEDED, ret);
 }
 
 int node_stat(struct tree *tree, struct node *node, struct stat *ret)

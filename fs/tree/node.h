@@ -11,6 +11,7 @@
 
 #include <sys/statvfs.h>
 
+#include "fs/layer/xattrs.h"
 #include "fs/tree/tree.h"
 
 struct node;
@@ -110,6 +111,16 @@ enum node_attribute {
 
 int node_set_attributes(struct tree *tree, struct node *node, unsigned which,
 			const struct stat *to);
+
+enum xattr_flag {
+	XATTR_MUST_BE_NEW = 1 << 0,
+	XATTR_MUST_EXIST = 1 << 1,
+};
+
+/* Appends an extended attribute's value to @out, or with a NULL @name each name and a NUL. */
+int node_get_xattr(struct tree *tree, struct node *node, const char *name, struct buffer *out);
+/* A NULL value removes it. */
+int node_set_xattr(struct tree *tree, struct node *node, struct xattr change, unsigned flags);
 
 struct new_file {
 	mode_t mode; /* any type but a device */

@@ -1,0 +1,45 @@
+/* The requests for extended attributes. */
+#include "fs/fuse/internal.h"
+
+enum {
+	/* The flags of setxattr(2), as the protocol carries them. */
+	WIRE_CREATE = 1 << 0,
+	WIRE_REPLACE = 1 << 1,
+};
+
+/* A @size of 0 asks how large the answer is. */
+void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t size)
+{
+	_cleanup_buffer_ struct buffer answer = { 0 };
+
+	int r = node_get_xattr(tree_of(request), node_of(request, number), name, &answer);
+	if (r < 0)
+		fuse_reply_err(request, -r);
+	else if (size == 0)
+		fuse_reply_xattr(request, answer.size);
+	else if (size < answer.size)
+		fuse_reply_err(request, ERANGE);
+	else
+		fuse_reply_buf(request, answer.data, answer.size);
+}
+
+void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
+{
+	on_getxattr(request, number, NULL, size);
+}
+
+void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
+		 size_t size, int wire_flags)
+{
+	unsigned flags = (wire_flags & WIRE_CREATE ? XATTR_MUST_BE_NEW : 0) |
+			 (wire_flags & WIRE_REPLACE ? XATTR_MUST_EXIST : 0);
+
+	fuse_reply_err(request, -node_set_xattr(tree_of(request), node_of(request, number),
+						(struct xattr){ name, value, size }, flags));
+}
+
+void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
+{
+	fuse_reply_err(request, -node_set_xattr(tree_of(request), node_of(request, number),
+						(struct xattr){ .name = name }, XATTR_MUST_EXIST));
+}
