@@ -50,6 +50,8 @@ static int clear_base_path(struct tree *tree, const char *path)
 	int r = info_stat_path(tree, path, &info);
 	if (r == 0 && is_moved_directory(&info))
 		put_without_base_path(tree, &info);
+	else if (r == 0)
+		keep_replaced_path(tree, &info, false);
 	return r == -ENOENT ? 0 : r;
 }
 
@@ -75,6 +77,7 @@ static int give_inode(struct tree *tree, const struct path_info *info, void *dir
 static int put_as_renamed(struct tree *tree, const struct path_info *info, void *data)
 {
 	(void)data;
+	keep_replaced_path(tree, info, false);
 	if (!info->in_base)
 		return 0;
 	if (!info->inode)

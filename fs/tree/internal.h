@@ -240,6 +240,11 @@ struct verdict info_verdict(const struct tree *tree, const struct path_info *inf
 const char *info_base_path(const struct path_info *info);
 /* Whether it has a base path that differs from its path. */
 bool info_is_moved(const struct path_info *info);
+/*
+ * For a file that @leaves its name, or whose directory was renamed. If it took a base file's place,
+ * as after `sed -i`, adds to the frame that it comes from there, like one edited in place.
+ */
+void keep_replaced_path(struct tree *tree, const struct path_info *info, bool leaves);
 /* Whether the host can edit it through another, unwatched name. Git never edits its links. */
 bool info_is_hard_linked(const struct path_info *info);
 /* Whether the base has something at the implied path that is not covered. */

@@ -165,6 +165,20 @@ static void keep_base_path(struct tree *tree, const struct move *move)
 	upper_put_inode(tree->upper, &record);
 }
 
+void keep_replaced_path(struct tree *tree, const struct path_info *info, bool leaves)
+{
+	if (!info->inode || !info->has_implied || S_ISDIR(info->status.st_mode) ||
+	    info_base_path(info) || (!leaves && streq(info->implied.data, info->path.data)))
+		return;
+
+	const struct original_record *replaced = original_at(tree, info->implied.data);
+	struct inode_record record = info->inode->record;
+
+	record.base_path = info->implied.data;
+	if (replaced && replaced->mode && !S_ISDIR(replaced->mode))
+		upper_put_inode(tree->upper, &record);
+}
+
 static int commit_moves(struct tree *tree, const struct move *moves, size_t count)
 {
 	struct slot *from = moves[0].from, *to = moves[0].to;
@@ -185,6 +199,8 @@ static int commit_moves(struct tree *tree, const struct move *moves, size_t coun
 	for (size_t i = 0; i < count; i++) {
 		if (moves_directory(&moves[i]))
 			keep_base_path(tree, &moves[i]);
+		else
+			keep_replaced_path(tree, &moves[i].from->info, true);
 		slot_fill(tree, moves[i].to, moves[i].from->info.inode->record.id, now);
 	}
 

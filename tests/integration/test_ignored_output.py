@@ -31,6 +31,12 @@ def test_what_is_left_out_is_named_by_its_topmost_paths(
         ("mv notes/a build/; echo more >> build/a", ["A build/a", "D notes/a"]),
         ("mv notes/a build/; echo new > notes/a", ["A build/a", "M notes/a"]),
         ("cp notes/a b; mv notes/a build/", ["A b", "A build/a", "D notes/a"]),
+        ("sed -i s/p/PP/ notes/a; mv notes/a build/b", ["A build/b", "D notes/a"]),
+        (
+            "sed -i s/p/PP/ notes/a; mv notes build/",
+            ["A build/notes/a", "A build/notes/nil", "D notes/a", "D notes/nil"],
+        ),
+        ("sed -i s/p/PP/ notes/a; sed -i.pyc s/P/Q/ notes/a; rm notes/a.pyc", ["M notes/a"]),
         ("cp notes/a build/", []),
         ("cp notes/a build/; mv notes/a b", ["A b", "D notes/a"]),
         ("rm notes/nil; touch build/nil", ["D notes/nil"]),
