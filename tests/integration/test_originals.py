@@ -164,3 +164,6 @@ def test_a_secret_that_the_host_makes_later_does_not_hide_the_sandboxs_file(sbx:
     assert "TOKEN" not in sbx("diff", box).out
     assert "conflict in '.env'" in sbx("apply", box, ".env", status=1).err
     assert (project / ".env").read_text() == "TOKEN=host\n"
+
+    sbx("restore", box, ".env")
+    assert box.sh("cat .env 2>/dev/null || echo hidden").out == "hidden"
