@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "common/error.h"
+#include "launcher/host/confine/owner_rules.h"
 
 /* Linux 5.19: once the supervisor has a call, only a fatal signal interrupts it. */
 #define WAIT_KILLABLE (1u << 5)
@@ -28,10 +29,8 @@ static int load(const struct sock_fprog *program, unsigned flags)
 	return r < 0 ? negative_errno() : (int)r;
 }
 
-int filter_load(unsigned id, int *ret_listener)
+static int load_with_listener(const struct sock_fprog *program, unsigned id, int *ret_listener)
 {
-	const struct sock_fprog *program = &filter_programs[id];
-
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return negative_errno();
 
@@ -54,6 +53,22 @@ int filter_load(unsigned id, int *ret_listener)
 
 	*ret_listener = fd;
 	return 0;
+}
+
+int filter_load(unsigned id, int *ret_listener)
+{
+	struct sock_fprog program;
+
+	if (id >= FILTER_KEEPER)
+		return load_with_listener(&filter_programs[id], id, ret_listener);
+
+	int r = owner_rules_prepend(&filter_programs[id], id & FILTER_ALLOW_NESTING, &program);
+	if (r < 0)
+		return r;
+
+	r = load_with_listener(&program, id, ret_listener);
+	free(program.filter);
+	return r;
 }
 
 int capabilities_drop(unsigned long long keep)
