@@ -11,8 +11,6 @@
 
 enum {
 	LABEL_LIMIT = 63,
-	HTTP_PORT = 80,
-	HTTPS_PORT = 443,
 };
 
 static const uint8_t v4_prefix[12] = { [10] = 0xff, [11] = 0xff };
@@ -171,6 +169,27 @@ static bool name_is_below(const char *name, const char *domain)
 
 	return size > domain_size && name[size - domain_size - 1] == '.' &&
 	       text_ends_with(name, domain);
+}
+
+bool name_is_localhost(const char *name)
+{
+	return streq(name, "localhost") || name_is_below(name, "localhost");
+}
+
+bool host_rule_has_name(const struct host_rule *rule, const char *name)
+{
+	return rule->subdomains ? name_is_below(name, rule->endpoint.host)
+				: streq(name, rule->endpoint.host);
+}
+
+bool host_list_has_name(const struct strv *rules, const char *name)
+{
+	struct host_rule rule = { 0 };
+
+	STRV_FOREACH(text, rules)
+		if (host_rule_parse(text, &rule, NULL) >= 0 && host_rule_has_name(&rule, name))
+			return true;
+	return false;
 }
 
 bool host_rule_covers(const struct host_rule *wide, const struct host_rule *narrow)

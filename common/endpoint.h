@@ -5,9 +5,12 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/strv.h"
 
 enum {
 	HOST_NAME_LIMIT = 253,
+	HTTP_PORT = 80,
+	HTTPS_PORT = 443,
 };
 
 /* An IPv4 address is held in its mapped form, ::ffff:a.b.c.d, so each address has one value. */
@@ -38,6 +41,9 @@ struct endpoint_text {
 
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 
+/* "localhost" and the names below it, which always stand for one's own loopback. */
+bool name_is_localhost(const char *name);
+
 int parse_port(const char *text, uint16_t *ret, struct sbx_error *err);
 
 /* Without a port, a rule stands for 80 and 443. */
@@ -49,6 +55,10 @@ struct host_rule {
 int host_rule_parse(const char *text, struct host_rule *ret, struct sbx_error *err);
 struct endpoint_text host_rule_format(const struct host_rule *rule);
 bool host_rule_matches(const struct host_rule *rule, const struct endpoint *endpoint);
+/* Whether @rule matches the host @name, in lower case, at any port. */
+bool host_rule_has_name(const struct host_rule *rule, const char *name);
+/* The same for a list of rules as text. */
+bool host_list_has_name(const struct strv *rules, const char *name);
 /* Whether @wide matches all that @narrow does. */
 bool host_rule_covers(const struct host_rule *wide, const struct host_rule *narrow);
 

@@ -1,4 +1,4 @@
 launcher_sources += files(
   'keeper.c', 'process.c', 'process_' + system + '.c', 'proxy.c', 'proxy_protocol.c',
-  'supervisor.c', 'sweeper.c',
+  'resolver.c', 'supervisor.c', 'sweeper.c',
 )

@@ -132,16 +132,55 @@ static bool copy_variable(char **out, const char *const *names)
 
 #define COPY_VARIABLE(out, ...) copy_variable(out, (const char *const[]){ __VA_ARGS__, NULL })
 
-int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struct strv *env,
-		 uint16_t *ret_port, struct sbx_error *err)
+static int add_namespaces(struct proxy_setup *setup, const struct keeper_link *keeper)
+{
+	const int fds[] = { keeper->namespaces[KEEPER_USER_NS], keeper->namespaces[KEEPER_NET_NS] };
+
+	for (size_t i = 0; keeper->namespaces[KEEPER_NET_NS] >= 0 && i < ARRAY_SIZE(fds); i++) {
+		if (fds[i] < 0)
+			continue;
+
+		int copy = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
+		if (copy < 0)
+			return negative_errno();
+		setup->namespaces.items[setup->namespaces.count++] = copy;
+	}
+	return 0;
+}
+
+static int start_egress_proxy(const struct sbx_sandbox *sandbox, const struct proxy_setup *setup,
+			      struct egress_link *ret, struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message reply = { 0 };
+
+	int socket = proxy_start(setup, -1, &reply, err);
+	if (socket < 0)
+		return socket;
+
+	const char *resolver = json_string_value(json_object_get(reply.body, "resolver"));
+	const char *cause = json_string_value(json_object_get(reply.body, "no_gateway"));
+	if (cause)
+		report_notice(&sandbox->sbx->reporter,
+			      "warning: only programs that read the proxy variables can reach the "
+			      "allowed hosts: %s",
+			      cause);
+	ret->port = setup->port;
+	snprintf(ret->resolver, sizeof(ret->resolver), "%s", resolver ? resolver : "");
+	return socket;
+}
+
+int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
+		 struct strv *env, struct egress_link *ret, struct sbx_error *err)
 {
 	_cleanup_(proxy_setup_clear) struct proxy_setup setup = { .fd = -1 };
 	const struct policy *policy = sandbox->spec.policy;
 
-	int socket = keeper_make_socket(sandbox->dir_fd, keeper_connection, AF_INET, err);
+	int socket = keeper_make_socket(sandbox->dir_fd, keeper->socket, AF_INET, err);
 	if (socket < 0)
 		return socket;
 	int r = proxy_setup_listen(&setup, (struct proxy_listener){ .fd = socket }, &setup.port);
+	if (r >= 0)
+		r = add_namespaces(&setup, keeper);
 	if (r < 0)
 		return error_errno(err, r, "cannot open a port for the proxy");
 
@@ -158,11 +197,7 @@ int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struc
 		return error_oom(err);
 
 	r = set_variables(policy, &setup, env, err);
-	if (r >= 0)
-		r = proxy_start(&setup, -1, err);
-	if (r >= 0)
-		*ret_port = setup.port;
-	return r;
+	return r < 0 ? r : start_egress_proxy(sandbox, &setup, ret, err);
 }
 
 enum {
@@ -229,6 +264,7 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
 
-	_cleanup_close_ int socket = proxy_start(&setup, lock, err);
+	_cleanup_(message_clear) struct message reply = { 0 };
+	_cleanup_close_ int socket = proxy_start(&setup, lock, &reply, err);
 	return socket < 0 ? socket : 1;
 }

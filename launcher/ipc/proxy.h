@@ -1,13 +1,17 @@
 /*
  * Starting sbx-proxy, and what it is told. Its descriptor 0 is a socket, on which it gets the setup
- * as one message and then one more for each listener. It replies once it is serving.
+ * as one message and then one more for each listener. It replies once it is serving, with its
+ * gateway's "resolver", or with the cause for which it has "no_gateway", or with neither.
  *
  * An egress proxy serves one command, and ends when descriptor 0 hangs up. A proxy for ports
  * serves a whole sandbox, and ends with the keeper.
  */
 #pragma once
 
-#include "launcher/state/sandbox.h"
+#include <netinet/in.h>
+
+#include "common/message.h"
+#include "launcher/ipc/keeper.h"
 
 /* The rules that the proxy's entries in the denial log name. */
 #define DENIAL_RULE_ALLOW_HOST "allow-host"
@@ -17,13 +21,17 @@
 /* Whether commands under @policy get an egress proxy. */
 bool egress_is_needed(const struct policy *policy);
 
+struct egress_link {
+	uint16_t port; /* the one port of the loopback that the command needs to reach */
+	char resolver[INET_ADDRSTRLEN]; /* the name server that the command is to ask, or "" */
+};
+
 /*
  * Starts one command's egress proxy on the sandbox's loopback, and sets the variables that lead to
  * it in @env. Returns a descriptor; the proxy ends when the last copy of that is closed.
- * *@ret_port is the one port that the command needs to reach.
  */
-int egress_start(const struct sbx_sandbox *sandbox, int keeper_connection, struct strv *env,
-		 uint16_t *ret_port, struct sbx_error *err);
+int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
+		 struct strv *env, struct egress_link *ret, struct sbx_error *err);
 
 /* Sets the same variables for `plan`, with port 0 and no real token. */
 int egress_preview(const struct policy *policy, struct strv *env, struct sbx_error *err);
@@ -49,8 +57,9 @@ struct proxy_secret {
 
 struct proxy_listener {
 	int fd;
-	uint16_t target_port; /* on the other side's loopback; 0 for the egress proxy */
-	bool inward;	      /* the other side is the sandbox */
+	uint16_t target_port;  /* on the other side's loopback; 0 for the egress proxy */
+	bool inward;	       /* the other side is the sandbox */
+	uint16_t gateway_port; /* its own, if it is one of the gateway's; else 0 */
 };
 
 /* Starts zeroed, with an @fd of -1. It owns all that it holds. */
@@ -61,6 +70,7 @@ struct proxy_setup {
 
 	/* The rest is for an egress proxy. */
 	uint16_t port; /* its own, on the sandbox's loopback; 0 in a proxy for ports */
+	struct frame_fds namespaces; /* to join, in order, to be in the sandbox's own network */
 	struct strv allow_hosts;
 	struct proxy_secret *secrets;
 	size_t secret_count;
@@ -68,6 +78,9 @@ struct proxy_setup {
 };
 
 void proxy_setup_clear(struct proxy_setup *setup);
+
+/* Takes @listener.fd, even on failure. 0 or -ENOMEM. */
+int proxy_setup_add(struct proxy_setup *setup, struct proxy_listener listener);
 
 /*
  * Makes the TCP socket @listener.fd listen on 127.0.0.1:*@port, and adds it. A *@port of 0 becomes
@@ -77,7 +90,8 @@ int proxy_setup_listen(struct proxy_setup *setup, struct proxy_listener listener
 
 /*
  * Starts a proxy, which is no child of ours, and sends it @setup. It keeps @lock open, which may be
- * -1. Returns our end of the socket.
+ * -1. Returns our end of the socket, and its reply in the zeroed @reply.
  */
-int proxy_start(const struct proxy_setup *setup, int lock, struct sbx_error *err);
+int proxy_start(const struct proxy_setup *setup, int lock, struct message *reply,
+		struct sbx_error *err);
 int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *err);

@@ -25,7 +25,18 @@ void proxy_setup_clear(struct proxy_setup *setup)
 	free(setup->https_proxy);
 	free(setup->no_proxy);
 	strv_clear(&setup->allow_hosts);
+	frame_fds_clear(&setup->namespaces);
 	closep(&setup->fd);
+}
+
+int proxy_setup_add(struct proxy_setup *setup, struct proxy_listener listener)
+{
+	if (array_grow(&setup->listeners, setup->listener_count, sizeof(listener)) < 0) {
+		close(listener.fd);
+		return -ENOMEM;
+	}
+	setup->listeners[setup->listener_count++] = listener;
+	return 0;
 }
 
 int proxy_setup_listen(struct proxy_setup *setup, struct proxy_listener listener, uint16_t *port)
@@ -42,12 +53,9 @@ int proxy_setup_listen(struct proxy_setup *setup, struct proxy_listener listener
 	    bind(fd, (struct sockaddr *)&name, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){ sizeof(bound) }) < 0)
 		return negative_errno();
-	if (array_grow(&setup->listeners, setup->listener_count, sizeof(listener)) < 0)
-		return -ENOMEM;
 	listener.fd = take_fd(&fd);
-	setup->listeners[setup->listener_count++] = listener;
 	*port = ntohs(bound.sin_port);
-	return 0;
+	return proxy_setup_add(setup, listener);
 }
 
 static json_t *secret_encode(const struct proxy_secret *secret)
@@ -78,7 +86,7 @@ static int listener_send(int socket, const struct proxy_listener *listener)
 	return message_send(socket, body, &listener->fd, 1);
 }
 
-static int listener_receive(int socket, struct proxy_listener *out)
+static int listener_receive(int socket, struct proxy_setup *setup)
 {
 	_cleanup_(message_clear) struct message message = { 0 };
 	int port, inward;
@@ -89,8 +97,9 @@ static int listener_receive(int socket, struct proxy_listener *out)
 	if (message.fds.count != 1 ||
 	    json_unpack(message.body, "{s:i,s:b}", "target_port", &port, "inward", &inward) < 0)
 		return -EBADMSG;
-	*out = (struct proxy_listener){ take_fd(&message.fds.items[0]), (uint16_t)port, inward };
-	return 0;
+	return proxy_setup_add(setup, (struct proxy_listener){ .fd = take_fd(&message.fds.items[0]),
+							       .target_port = (uint16_t)port,
+							       .inward = inward });
 }
 
 static int proxy_setup_send(int socket, const struct proxy_setup *setup)
@@ -106,7 +115,10 @@ static int proxy_setup_send(int socket, const struct proxy_setup *setup)
 		setup->port, "allow_hosts", json_bytes_list(&setup->allow_hosts), "secrets",
 		secrets, "http_proxy", json_bytes(setup->http_proxy), "https_proxy",
 		json_bytes(setup->https_proxy), "no_proxy", json_bytes(setup->no_proxy));
-	int r = message_send(socket, body, &setup->fd, 1);
+	struct frame_fds fds = setup->namespaces;
+
+	fds.items[fds.count++] = setup->fd;
+	int r = message_send(socket, body, fds.items, fds.count);
 	for (size_t i = 0; r >= 0 && i < setup->listener_count; i++)
 		r = listener_send(socket, &setup->listeners[i]);
 	return r;
@@ -121,7 +133,7 @@ int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *e
 	int r = message_receive(socket, &message, err);
 	if (r < 0)
 		return r;
-	if (message.fds.count != 1 ||
+	if (message.fds.count == 0 ||
 	    json_unpack(message.body, "{s:i,s:i,s:o,s:o,s:o,s:o,s:o}", "listeners", &listeners,
 			"port", &port, "allow_hosts", &hosts, "secrets", &secrets, "http_proxy",
 			&http_proxy, "https_proxy", &https_proxy, "no_proxy", &no_proxy) < 0 ||
@@ -130,19 +142,18 @@ int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *e
 	    json_read_bytes(https_proxy, &out->https_proxy) < 0 ||
 	    json_read_bytes(no_proxy, &out->no_proxy) < 0)
 		return error_set(err, -EBADMSG, "the proxy cannot read its setup");
-	out->fd = take_fd(&message.fds.items[0]);
+	out->fd = message.fds.items[--message.fds.count];
+	out->namespaces = message.fds;
+	message.fds.count = 0;
 	out->port = (uint16_t)port;
 	out->secrets = calloc(json_array_size(secrets) + 1, sizeof(*out->secrets));
-	out->listeners = calloc((size_t)listeners + 1, sizeof(*out->listeners));
-	if (!out->secrets || !out->listeners)
+	if (!out->secrets)
 		return error_oom(err);
 
 	for (size_t i = 0; r >= 0 && i < json_array_size(secrets); i++)
 		r = secret_decode(json_array_get(secrets, i), &out->secrets[out->secret_count++]);
-	for (int i = 0; r >= 0 && i < listeners; i++) {
-		r = listener_receive(socket, &out->listeners[i]);
-		out->listener_count += r >= 0;
-	}
+	for (int i = 0; r >= 0 && i < listeners; i++)
+		r = listener_receive(socket, out);
 	return r < 0 ? error_errno(err, r, "the proxy cannot read its setup") : 0;
 }
 
@@ -174,9 +185,9 @@ static int proxy_environment(struct strv *env, struct sbx_error *err)
 	return 0;
 }
 
-int proxy_start(const struct proxy_setup *setup, int lock, struct sbx_error *err)
+int proxy_start(const struct proxy_setup *setup, int lock, struct message *reply,
+		struct sbx_error *err)
 {
-	_cleanup_(message_clear) struct message answer = { 0 };
 	_cleanup_strv_ struct strv env = { 0 };
 	_cleanup_free_ char *program = NULL;
 	int pair[2];
@@ -213,6 +224,6 @@ int proxy_start(const struct proxy_setup *setup, int lock, struct sbx_error *err
 	if (r < 0 && r != -EPIPE)
 		return error_errno(err, r, "cannot start the proxy");
 
-	r = message_receive(ours, &answer, err);
+	r = message_receive(ours, reply, err);
 	return r < 0 ? error_prefix(err, r, "cannot start the proxy") : take_fd(&ours);
 }

@@ -11,6 +11,7 @@
 #include "launcher/api/command/command.h"
 #include "launcher/api/workspace/attach.h"
 #include "launcher/ipc/proxy.h"
+#include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/provider.h"
 
 /* The launch borrows the descriptors of @link. */
@@ -48,8 +49,29 @@ static int check_cwd(struct launch *launch, const struct sbx_command *command,
 	return 0;
 }
 
+/* The mounts were planned before the proxy had an address, and so name the keeper's resolver. */
+static int use_proxy(struct launch *launch, int proxy, const struct egress_link *link,
+		     struct sbx_error *err)
+{
+	launch->proxy_fd = proxy;
+	launch->proxy_port = link->port;
+	for (size_t i = 0; *link->resolver && i < launch->mounts.count; i++) {
+		struct mount_entry *entry = &launch->mounts.entries[i];
+
+		if (entry->kind != MOUNT_TEXT ||
+		    !streq(entry->source, RESOLV_CONF(KEEPER_RESOLVER)))
+			continue;
+		free(entry->source);
+		entry->source = text_format(RESOLV_CONF("%s"), link->resolver);
+		if (!entry->source)
+			return error_oom(err);
+	}
+	return 0;
+}
+
 static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_command *command,
-			   struct launch *launch, int socket, struct sbx_error *err)
+			   struct launch *launch, const struct keeper_link *keeper, int socket,
+			   struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv proxy_env = { 0 };
 	_cleanup_close_ int proxy = -1;
@@ -61,11 +83,12 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 	snprintf(launch->token, sizeof(launch->token), "%016" PRIx64, number);
 
 	if (egress_is_needed(sandbox->spec.policy) && !command->is_internal) {
-		proxy = egress_start(sandbox, launch->keeper_fd, &proxy_env, &launch->proxy_port,
-				     err);
-		if (proxy < 0)
-			return proxy;
-		launch->proxy_fd = proxy;
+		struct egress_link link;
+
+		proxy = egress_start(sandbox, keeper, &proxy_env, &link, err);
+		r = proxy < 0 ? proxy : use_proxy(launch, proxy, &link, err);
+		if (r < 0)
+			return r;
 	}
 
 	r = plan_finish(launch, command, err);
@@ -113,7 +136,7 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	if (r >= 0)
 		r = check_cwd(launch, command, err);
 	if (r >= 0)
-		r = finish_and_send(sandbox, command, launch, socket, err);
+		r = finish_and_send(sandbox, command, launch, &link, socket, err);
 	if (r == -ETIMEDOUT)
 		supervisor_kill(pid);
 	else if (r < 0)

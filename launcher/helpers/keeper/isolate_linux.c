@@ -1,6 +1,7 @@
-/* The keeper's namespaces, and its own confinement. */
+/* The keeper's namespaces, the resolver in its network, and its own confinement. */
 #include <linux/capability.h>
 #include <net/if.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -14,7 +15,9 @@
 #include "launcher/host/confine/id_map.h"
 #include "launcher/host/confine/landlock.h"
 #include "launcher/host/git/query.h"
-#include "launcher/policy/engine.h"
+#include "launcher/ipc/resolver.h"
+#include "launcher/plan/provider/network.h"
+#include "launcher/state/denials.h"
 
 static const struct {
 	int flag;
@@ -62,13 +65,6 @@ static int enter_namespaces(struct keeper *keeper, int flags, struct sbx_error *
 	return 0;
 }
 
-static bool has_own_network(const struct policy *policy)
-{
-	if (policy->net == NET_HOST || policy->provider == PROVIDER_NONE)
-		return false;
-	return policy->provider == PROVIDER_PROCESS || container_joins_network(policy);
-}
-
 /* fusermount3 inherits a lock, by which host_mount_remove() knows when it has unmounted. */
 static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
 {
@@ -87,7 +83,7 @@ int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 	/* Root needs no user namespace, and in one could not read other users' files. */
 	bool own_users = geteuid() != 0 && keeper->spec.policy->provider == PROVIDER_PROCESS;
 	int flags = (own_users ? CLONE_NEWUSER : 0) |
-		    (has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
+		    (sandbox_has_own_network(keeper->spec.policy) ? CLONE_NEWNET : 0);
 
 	if (keeper->link.host_visible) {
 		/* First, because fusermount3 is setuid, which means nothing in a user namespace. */
@@ -125,12 +121,73 @@ static int restrict_files(const char *own_dir, const struct strv *readable)
 	return r < 0 ? r : landlock_enforce(&ruleset);
 }
 
+struct keeper_resolver {
+	const struct keeper *keeper;
+	int socket;
+};
+
+/* An allowed name comes here only from a command whose proxy has no gateway. */
+static int refuse_name(void *data, const char *name, struct ip_address *ret)
+{
+	const struct keeper *keeper = ((struct keeper_resolver *)data)->keeper;
+
+	(void)ret;
+	if (host_list_has_name(&keeper->spec.policy->allow_hosts, name))
+		return -ENETUNREACH;
+
+	_cleanup_close_ int denials = denials_open(keeper->dir_fd);
+	return resolver_refuse(denials, name);
+}
+
+static void *run_resolver(void *data)
+{
+	_cleanup_free_ struct keeper_resolver *resolver = data;
+
+	while (resolver_serve(resolver->socket, refuse_name, resolver) >= 0)
+		continue;
+	close(resolver->socket);
+	return NULL;
+}
+
+/* Takes *@socket. The thread must start after the confinement, to inherit it. */
+static int start_resolver(const struct keeper *keeper, int *socket, struct sbx_error *err)
+{
+	struct keeper_resolver *resolver = malloc(sizeof(*resolver));
+	pthread_t thread;
+
+	if (!resolver)
+		return error_oom(err);
+	*resolver = (struct keeper_resolver){ keeper, *socket };
+
+	int number = pthread_create(&thread, NULL, run_resolver, resolver);
+	if (number != 0) {
+		free(resolver);
+		return error_errno(err, -number, "cannot start the sandbox's resolver");
+	}
+	*socket = -1;
+	pthread_detach(thread);
+	return 0;
+}
+
+static int open_resolver(struct sbx_error *err)
+{
+	struct endpoint own;
+
+	int r = endpoint_parse(KEEPER_RESOLVER, &own, NULL);
+	if (r >= 0)
+		r = resolver_open(&own.address);
+	return r < 0 ? error_errno(err, r, "cannot open a port for the sandbox's resolver") : r;
+}
+
 int keeper_confine(const struct keeper *keeper, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv readable = { 0 };
+	_cleanup_close_ int resolver = -1;
 	int no_listener;
 
 	int r = list_readable(&keeper->spec, &readable, err);
+	if (r >= 0 && keeper->link.namespaces[KEEPER_NET_NS] >= 0)
+		r = resolver = open_resolver(err);
 	if (r < 0)
 		return r;
 
@@ -144,5 +201,5 @@ int keeper_confine(const struct keeper *keeper, struct sbx_error *err)
 	r = filter_load(FILTER_KEEPER, &no_listener);
 	if (r < 0)
 		return error_errno(err, r, "sbx needs a kernel with seccomp filters");
-	return 0;
+	return resolver < 0 ? 0 : start_resolver(keeper, &resolver, err);
 }

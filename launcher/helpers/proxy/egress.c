@@ -22,13 +22,19 @@ static int respond(struct proxy_connection *conn, const char *status, const char
 	return connection_next_step(conn, connection_finish);
 }
 
+void egress_log_refusal(const struct proxy *proxy, const struct endpoint *target, const char *rule)
+{
+	struct endpoint_text name = endpoint_format(target);
+
+	denials_record(proxy->setup.fd, &(struct denial){ "net", "connect", name.text, rule });
+}
+
 static int refuse(struct proxy_connection *conn, const char *rule, const struct sbx_error *error)
 {
 	struct endpoint_text target = endpoint_format(&conn->destination.url.endpoint);
-	const struct denial denial = { "net", "connect", target.text, rule };
 
 	/* Recorded before the response, so that it is in the log when the command ends. */
-	denials_record(conn->proxy->setup.fd, &denial);
+	egress_log_refusal(conn->proxy, &conn->destination.url.endpoint, rule);
 
 	/* Of a refused tunnel, most clients show the status line alone. */
 	_cleanup_free_ char *status =

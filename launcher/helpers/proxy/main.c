@@ -3,8 +3,9 @@
  * host's network, and is handed sockets that were made inside; see ipc/proxy.h.
  *
  * One thread runs an event loop. This file accepts connections, and connection.c runs each as a
- * series of steps: those of egress.c for HTTP, or a plain tunnel for a port. router.c decides what
- * is allowed, connect.c reaches the server, and copier.c moves the bytes.
+ * series of steps: those of egress.c for HTTP, those of gateway.c for a program that knows of no
+ * proxy, or a plain tunnel for a port. router.c decides what is allowed, connect.c reaches the
+ * server, and copier.c moves the bytes.
  *
  * When it is told to end it stops listening, but goes on while bytes still move: what a command
  * wrote just before it exited may be waiting in a socket.
@@ -37,6 +38,7 @@ static void proxy_clear(struct proxy *proxy)
 	while (!LIST_EMPTY(&proxy->connections))
 		connection_free(LIST_FIRST(&proxy->connections));
 	close_listeners(proxy);
+	gateway_stop(proxy);
 	free(proxy->accepts);
 	if (proxy->hangup)
 		event_free(proxy->hangup);
@@ -56,6 +58,13 @@ static int connect_to_port(struct proxy_connection *conn)
 	return r < 0 ? r : connection_next_step(conn, connection_tunnel);
 }
 
+static step_fn *first_step(const struct proxy_listener *listener)
+{
+	if (listener->target_port)
+		return connect_to_port;
+	return listener->gateway_port ? gateway_serve_connection : egress_serve_request;
+}
+
 static void accept_clients(evutil_socket_t fd, short events, void *userdata)
 {
 	struct proxy *proxy = userdata;
@@ -67,8 +76,7 @@ static void accept_clients(evutil_socket_t fd, short events, void *userdata)
 		listener++;
 	while (proxy->connection_count < CONNECTION_LIMIT && (client = accept_socket(fd)) >= 0) {
 		uint16_t port = listener->target_port;
-		struct proxy_connection *conn = connection_new(
-			proxy, client, port ? connect_to_port : egress_serve_request);
+		struct proxy_connection *conn = connection_new(proxy, client, first_step(listener));
 
 		if (conn && port)
 			connect_to_loopback(conn, port, listener->inward);
@@ -103,17 +111,39 @@ static void begin_ending(evutil_socket_t fd, short events, void *userdata)
 		event_base_loopbreak(proxy->base);
 }
 
-static int set_up(struct proxy *proxy, struct sbx_error *err)
+/* The proxy variables work without a gateway, so its failure is only passed on, in @ready. */
+static int offer_gateway(struct proxy *proxy, json_t *ready)
+{
+	_cleanup_error_ struct sbx_error error = SBX_ERROR_INIT;
+
+	int r = gateway_start(proxy, &error);
+	frame_fds_clear(&proxy->setup.namespaces);
+	if (r < 0)
+		return json_object_set_new(ready, "no_gateway",
+					   json_text(sbx_error_message(&error)));
+	if (r == 0)
+		return 0;
+
+	struct ip_address address = gateway_address(&proxy->gateway, GATEWAY_RESOLVER);
+	struct endpoint resolver = endpoint_from_address(&address, 0);
+	return json_object_set_new(ready, "resolver", json_string(resolver.host));
+}
+
+static int set_up(struct proxy *proxy, json_t *ready, struct sbx_error *err)
 {
 	struct proxy_setup *setup = &proxy->setup;
 
 	int r = proxy_setup_receive(STDIN_FILENO, setup, err);
+	if (r >= 0)
+		r = router_init(&proxy->router, setup, err);
 	if (r < 0)
 		return r;
 
 	proxy->base = event_base_new();
+	if (!proxy->base || offer_gateway(proxy, ready) < 0)
+		return error_oom(err);
 	proxy->accepts = calloc(setup->listener_count + 1, sizeof(struct event *));
-	if (!proxy->base || !proxy->accepts)
+	if (!proxy->accepts)
 		return error_oom(err);
 	proxy->drain = event_new(proxy->base, -1, EV_PERSIST, check_drain, proxy);
 	proxy->hangup = event_new(proxy->base, setup->port ? STDIN_FILENO : setup->fd, EV_READ,
@@ -131,7 +161,7 @@ static int set_up(struct proxy *proxy, struct sbx_error *err)
 		if (!event || evutil_make_socket_nonblocking(fd) < 0 || event_add(event, NULL) < 0)
 			return error_oom(err);
 	}
-	return router_init(&proxy->router, setup, err);
+	return 0;
 }
 
 static void set_limits(void)
@@ -152,11 +182,13 @@ static int serve(void)
 {
 	_cleanup_error_ struct sbx_error error = SBX_ERROR_INIT;
 	_cleanup_json_ json_t *ready = json_object();
-	_cleanup_(proxy_clear) struct proxy proxy = { .setup.fd = -1, .spare_pipes = PIPE_LIMIT };
+	_cleanup_(proxy_clear) struct proxy proxy = { .setup.fd = -1,
+						      .spare_pipes = PIPE_LIMIT,
+						      .gateway = GATEWAY_INIT };
 
 	signal(SIGPIPE, SIG_IGN);
 	set_limits();
-	if (set_up(&proxy, &error) < 0 || proxy_confine(&error) < 0) {
+	if (set_up(&proxy, ready, &error) < 0 || proxy_confine(&error) < 0) {
 		message_send_error(STDIN_FILENO, &error);
 		return EXIT_FAILURE;
 	}

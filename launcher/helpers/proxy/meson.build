@@ -2,7 +2,10 @@
 router_sources = files('router.c', 'http_body.c', 'http_head.c', 'upstream.c')
 
 proxy_sources = router_sources + files(
-  'async_socket.c', 'connect.c', 'connection.c', 'copier.c', 'egress.c', 'main.c',
-  'system_' + system + '.c',
+  'async_socket.c', 'connect.c', 'connection.c', 'copier.c', 'egress.c', 'gateway.c',
+  'gateway_' + system + '.c', 'main.c', 'system_' + system + '.c',
 )
+if system == 'linux'
+  proxy_sources += files('veth_linux.c')
+endif
 programs += {'sbx-proxy': {'sources': proxy_sources, 'dependencies': [libevent, openssl]}}

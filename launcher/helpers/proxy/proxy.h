@@ -5,7 +5,7 @@
 #include <openssl/ssl.h>
 #include <sys/queue.h>
 
-#include "launcher/helpers/proxy/router.h"
+#include "launcher/helpers/proxy/gateway.h"
 
 /* What the proxy does differently on each system. */
 
@@ -123,6 +123,9 @@ struct proxy {
 	size_t accept_count;
 	struct event *hangup, *drain;
 	bool paused, ending;
+
+	struct gateway gateway;
+	struct event *queries, *attempts; /* for its two sockets */
 };
 
 /* Stops or resumes accepting. Any connection that ends resumes it. */
@@ -178,6 +181,13 @@ step_fn connection_finish;
 
 /* Serves the next request of a client of the egress proxy. */
 step_fn egress_serve_request;
+void egress_log_refusal(const struct proxy *proxy, const struct endpoint *target, const char *rule);
+
+/* Opens and serves the gateway, if a rule names a host. Returns 1 if it did. */
+int gateway_start(struct proxy *proxy, struct sbx_error *err);
+void gateway_stop(struct proxy *proxy);
+/* The first step for a client of the gateway. */
+step_fn gateway_serve_connection;
 
 /* These choose what connect_advance() connects to: the destination, or a loopback port. */
 void connect_to_destination(struct proxy_connection *conn);

@@ -44,6 +44,42 @@ static bool has_rule_for(const struct router *router, const struct endpoint *end
 	return false;
 }
 
+bool router_permits_name(const struct router *router, const char *name)
+{
+	for (size_t i = 0; i < router->setup->allow_hosts.count; i++)
+		if (host_rule_has_name(&router->rules[i], name))
+			return true;
+	return false;
+}
+
+static void add_port(uint16_t *ports, size_t *count, uint16_t port)
+{
+	for (size_t i = 0; i < *count; i++)
+		if (ports[i] == port)
+			return;
+	ports[(*count)++] = port;
+}
+
+int router_list_name_ports(const struct router *router, uint16_t **ret, size_t *ret_count)
+{
+	uint16_t *ports = calloc(router->setup->allow_hosts.count + 2, sizeof(*ports));
+	size_t count = 0;
+
+	if (!ports)
+		return -ENOMEM;
+	for (size_t i = 0; i < router->setup->allow_hosts.count; i++) {
+		const struct endpoint *endpoint = &router->rules[i].endpoint;
+
+		if (endpoint->is_address)
+			continue;
+		add_port(ports, &count, endpoint->port ? endpoint->port : HTTP_PORT);
+		add_port(ports, &count, endpoint->port ? endpoint->port : HTTPS_PORT);
+	}
+	*ret = ports;
+	*ret_count = count;
+	return 0;
+}
+
 bool router_permits_address(const struct router *router, const struct destination *destination,
 			    const struct ip_address *address)
 {
@@ -169,6 +205,18 @@ static int route_target(const struct router *router, const struct http_head *req
 			 name.text, name.text);
 }
 
+static void choose_upstream(const struct router *router, struct destination *out)
+{
+	const struct upstream *upstream =
+		out->is_tunnel || out->url.tls ? &router->tunnel_upstream : &router->plain_upstream;
+
+	/* Some clients tunnel plain HTTP too, and a host may have a proxy for that alone. */
+	if (!upstream->is_set && out->is_tunnel && out->url.endpoint.port != HTTPS_PORT)
+		upstream = &router->plain_upstream;
+	if (upstream->is_set && !upstream_is_bypassed(router->setup->no_proxy, &out->url.endpoint))
+		out->upstream = upstream;
+}
+
 int router_route(const struct router *router, const struct http_head *request,
 		 struct destination *out, struct sbx_error *err)
 {
@@ -177,14 +225,17 @@ int router_route(const struct router *router, const struct http_head *request,
 	int r = route_target(router, request, out, err);
 	if (r < 0)
 		return r;
+	choose_upstream(router, out);
+	return 0;
+}
 
-	const struct upstream *upstream =
-		out->is_tunnel || out->url.tls ? &router->tunnel_upstream : &router->plain_upstream;
-	/* Some clients tunnel plain HTTP too, and a host may have a proxy for that alone. */
-	if (!upstream->is_set && out->is_tunnel && out->url.endpoint.port != 443)
-		upstream = &router->plain_upstream;
-	if (upstream->is_set && !upstream_is_bypassed(router->setup->no_proxy, &out->url.endpoint))
-		out->upstream = upstream;
+int router_route_tunnel(const struct router *router, const struct endpoint *endpoint,
+			struct destination *out)
+{
+	*out = (struct destination){ .url.endpoint = *endpoint, .is_tunnel = true };
+	if (!has_rule_for(router, endpoint))
+		return -EPERM;
+	choose_upstream(router, out);
 	return 0;
 }
 

@@ -44,6 +44,15 @@ struct destination {
 int router_route(const struct router *router, const struct http_head *request,
 		 struct destination *out, struct sbx_error *err);
 
+/* The same for a connection that asks for @endpoint and sends no request. 0 or -EPERM. */
+int router_route_tunnel(const struct router *router, const struct endpoint *endpoint,
+			struct destination *out);
+
+/* Whether @name may be reached at any port. */
+bool router_permits_name(const struct router *router, const char *name);
+/* Each port at which some name may be reached, once. 0 or -ENOMEM. */
+int router_list_name_ports(const struct router *router, uint16_t **ret, size_t *ret_count);
+
 /* Whether the host of @destination may be reached at @address. */
 bool router_permits_address(const struct router *router, const struct destination *destination,
 			    const struct ip_address *address);

@@ -162,7 +162,8 @@ static void add_compatible_architectures(scmp_filter_ctx filter)
 
 /*
  * The keeper makes TCP sockets for others, and must not use one itself. A datagram, SCTP or TCP's
- * fast open would each reach a peer without connect().
+ * fast open would each reach a peer without connect(). Its one datagram socket, the
+ * resolver's, is opened earlier and is in the sandbox's network.
  */
 static void add_keeper_rules(scmp_filter_ctx filter)
 {

@@ -1,0 +1,143 @@
+/* Serving the gateway: its names, and the connections that are made to them. See gateway.h. */
+#include "common/address.h"
+#include "common/text.h"
+#include "launcher/helpers/proxy/proxy.h"
+#include "launcher/ipc/resolver.h"
+
+/* An address is never given to a second name: a program may remember it for any time. */
+static int address_for_name(void *data, const char *name, struct ip_address *ret)
+{
+	struct proxy *proxy = data;
+	struct strv *names = &proxy->gateway.names;
+	uint32_t index = 0;
+
+	if (!router_permits_name(&proxy->router, name))
+		return resolver_refuse(proxy->setup.fd, name);
+	while (index < names->count && !streq(names->items[index], name))
+		index++;
+	if (GATEWAY_FIRST_NAME + index >= GATEWAY_BLOCK_SIZE)
+		return -ENOSPC;
+	if (index == names->count && strv_add(names, name) < 0)
+		return -ENOMEM;
+	*ret = gateway_address(&proxy->gateway, GATEWAY_FIRST_NAME + index);
+	return 0;
+}
+
+/* False if no name has the IPv4 @address. Both numbers are in network order. */
+static bool find_endpoint(const struct gateway *gateway, uint32_t address, uint16_t port,
+			  struct endpoint *ret)
+{
+	uint32_t index = ntohl(address) - gateway->block - GATEWAY_FIRST_NAME;
+
+	if (index >= gateway->names.count ||
+	    endpoint_parse(gateway->names.items[index], ret, NULL) < 0)
+		return false;
+	ret->port = ntohs(port);
+	return ret->port != 0;
+}
+
+static void answer_query(evutil_socket_t fd, short events, void *userdata)
+{
+	(void)events;
+	resolver_serve(fd, address_for_name, userdata);
+}
+
+static bool listens_at(const struct proxy *proxy, uint16_t port)
+{
+	for (size_t i = 0; i < proxy->setup.listener_count; i++)
+		if (proxy->setup.listeners[i].gateway_port == port)
+			return true;
+	return false;
+}
+
+/* The kernel refuses a connection to a port that no rule has. This puts it in the log. */
+static void log_attempt(evutil_socket_t fd, short events, void *userdata)
+{
+	enum {
+		DESTINATION_ADDRESS = 16,
+		LEAST_IP_HEADER = 20,
+		DESTINATION_PORT = 2
+	};
+	struct proxy *proxy = userdata;
+	struct endpoint endpoint;
+	uint8_t packet[64] = { 0 }; /* the longest IPv4 header, and TCP's ports */
+	uint32_t address;
+	uint16_t port;
+
+	(void)events;
+	if (recv(fd, packet, sizeof(packet), 0) < LEAST_IP_HEADER)
+		return;
+	memcpy(&address, packet + DESTINATION_ADDRESS, sizeof(address));
+	memcpy(&port, packet + (size_t)(packet[0] & 0xf) * 4 + DESTINATION_PORT, sizeof(port));
+	if (find_endpoint(&proxy->gateway, address, port, &endpoint) &&
+	    !listens_at(proxy, endpoint.port))
+		egress_log_refusal(proxy, &endpoint, DENIAL_RULE_ALLOW_HOST);
+}
+
+static int connect_to_name(struct proxy_connection *conn)
+{
+	int r = connect_advance(conn, NULL);
+
+	if (r == -EPERM)
+		egress_log_refusal(conn->proxy, &conn->destination.url.endpoint,
+				   DENIAL_RULE_PRIVATE_ADDRESS);
+	return r < 0 ? r : connection_next_step(conn, connection_tunnel);
+}
+
+int gateway_serve_connection(struct proxy_connection *conn)
+{
+	struct sockaddr_in own = { 0 };
+	struct endpoint endpoint;
+
+	if (getsockname(conn->client.fd, (struct sockaddr *)&own, &(socklen_t){ sizeof(own) }) < 0)
+		return negative_errno();
+	if (!find_endpoint(&conn->proxy->gateway, own.sin_addr.s_addr, own.sin_port, &endpoint))
+		return -EHOSTUNREACH;
+
+	int r = router_route_tunnel(&conn->proxy->router, &endpoint, &conn->destination);
+	if (r < 0) {
+		egress_log_refusal(conn->proxy, &endpoint, DENIAL_RULE_ALLOW_HOST);
+		return r;
+	}
+	connect_to_destination(conn);
+	return connection_next_step(conn, connect_to_name);
+}
+
+static int watch(struct proxy *proxy, int fd, event_callback_fn callback, struct event **ret)
+{
+	*ret = event_new(proxy->base, fd, EV_READ | EV_PERSIST, callback, proxy);
+	if (!*ret || evutil_make_socket_nonblocking(fd) < 0)
+		return -ENOMEM;
+	return event_add(*ret, NULL) < 0 ? -ENOMEM : 0;
+}
+
+int gateway_start(struct proxy *proxy, struct sbx_error *err)
+{
+	_cleanup_free_ uint16_t *ports = NULL;
+	struct gateway *gateway = &proxy->gateway;
+	size_t count = 0;
+
+	if (router_list_name_ports(&proxy->router, &ports, &count) < 0)
+		return error_oom(err);
+	if (count == 0 || proxy->setup.namespaces.count == 0)
+		return 0;
+
+	int r = gateway_open(&proxy->setup, ports, count, gateway, err);
+	if (r < 0)
+		return r;
+	if (watch(proxy, gateway->resolver, answer_query, &proxy->queries) < 0 ||
+	    watch(proxy, gateway->attempts, log_attempt, &proxy->attempts) < 0)
+		return error_oom(err);
+	return 1;
+}
+
+void gateway_stop(struct proxy *proxy)
+{
+	if (proxy->queries)
+		event_free(proxy->queries);
+	if (proxy->attempts)
+		event_free(proxy->attempts);
+	closep(&proxy->gateway.resolver);
+	closep(&proxy->gateway.attempts);
+	strv_clear(&proxy->gateway.names);
+}
