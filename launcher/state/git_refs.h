@@ -39,16 +39,29 @@ const struct private_ref *private_refs_find(const struct private_refs *refs, con
 
 void private_refs_clear(struct private_refs *refs);
 
+/* Starts zeroed. */
+struct private_objects {
+	struct buffer ids;   /* one a line */
+	struct buffer paths; /* for each, where it is staged or "", and a NUL */
+};
+
+void private_objects_clear(struct private_objects *objects);
+
 /*
- * These append the ids, one a line, that an index or a log of stashes names. @id_size is in bytes.
- * 0, -EBADMSG or -ENOMEM.
+ * These append the objects that an index or a log of stashes names. @id_size is in bytes.
+ * 0, -EBADMSG, -E2BIG or -ENOMEM.
  */
-int private_index_ids(const struct buffer *index, size_t id_size, struct buffer *ids);
-int private_log_ids(const struct buffer *log, size_t id_size, struct buffer *ids);
+int private_index_ids(const struct buffer *index, size_t id_size, struct private_objects *out);
+int private_log_ids(const struct buffer *log, size_t id_size, struct private_objects *out);
 
 /* Adds the paths in @directory of @git_dir. 1, 0 if it is no directory, or a negative errno. */
 int private_git_list(const char *git_dir, const char *directory, struct strv *out);
 
-/* 1 if a private git may hold commits, stashes or staged content that the real one lacks, else 0.
+/*
+ * 1 if a private git may hold commits, stashes or staged content that the real one lacks, else 0.
+ * Staged content does not count while the base's file has the same bytes.
  */
 int sandbox_git_has_work(const struct sandbox_spec *spec, struct sbx_error *err);
+/* Nor does it here while the file of one of @changes has them. */
+int sandbox_git_has_work_besides(const struct sandbox_spec *spec, const struct sbx_changes *changes,
+				 struct sbx_error *err);

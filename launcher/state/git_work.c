@@ -14,6 +14,7 @@
 #include "launcher/host/git/settings.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/git_refs.h"
+#include "launcher/state/git_staged.h"
 
 enum {
 	MAX_FILE_SIZE = 256 << 20,
@@ -31,8 +32,8 @@ enum {
 
 struct object_scan {
 	const char *git_dir;
-	size_t id_size;	   /* in bytes */
-	struct buffer ids; /* one a line */
+	size_t id_size; /* in bytes */
+	struct private_objects objects;
 };
 
 static uint32_t big_endian(const uint8_t *bytes, size_t size)
@@ -44,9 +45,24 @@ static uint32_t big_endian(const uint8_t *bytes, size_t size)
 	return value;
 }
 
-/* Takes the entry at *@at, and moves that past it. */
+void private_objects_clear(struct private_objects *objects)
+{
+	buffer_clear(&objects->ids);
+	buffer_clear(&objects->paths);
+}
+
+/* Follows the digits of an id. */
+static int end_object(struct private_objects *out, const char *path)
+{
+	if (buffer_append_string(&out->ids, "\n") < 0 ||
+	    buffer_append(&out->paths, path, strlen(path) + 1) < 0)
+		return -ENOMEM;
+	return out->ids.size + out->paths.size > MAX_ID_BYTES ? -E2BIG : 0;
+}
+
+/* Takes the entry at *@at, and moves that past it. @name is the one before, and becomes its own. */
 static int add_index_entry(const struct buffer *index, uint32_t version, size_t id_size, size_t *at,
-			   struct buffer *ids)
+			   struct buffer *name, struct private_objects *out)
 {
 	const uint8_t *entry = (const uint8_t *)index->data + *at;
 	size_t left = index->size - *at, size = ENTRY_ID_AT + id_size + 2;
@@ -58,13 +74,19 @@ static int add_index_entry(const struct buffer *index, uint32_t version, size_t 
 		extended = big_endian(entry + size, 2);
 		size += 2;
 	}
-	/* Version 4 starts a name with a number, whose last byte has no high bit. */
-	for (bool more = version == 4; more && size < left; size++)
+	/* Version 4 starts a name with how much to take off the one before. */
+	size_t dropped = version == 4 ? 0 : name->size;
+	for (bool more = version == 4; more && size < left && dropped <= name->size; size++) {
 		more = entry[size] & 0x80;
+		dropped = (dropped << 7 | (entry[size] & 0x7f)) + more;
+	}
 
 	const uint8_t *end = memchr(entry + size, '\0', left - size);
-	if (!end)
+	if (!end || dropped > name->size)
 		return -EBADMSG;
+	buffer_truncate(name, name->size - dropped);
+	if (buffer_printf(name, "%s", (const char *)entry + size) < 0)
+		return -ENOMEM;
 	size = (size_t)(end - entry) + 1;
 	size = version == 4 ? size : (size + 7) / 8 * 8;
 	if (size > left)
@@ -75,12 +97,13 @@ static int add_index_entry(const struct buffer *index, uint32_t version, size_t 
 	    (extended & ENTRY_INTENT_TO_ADD))
 		return 0;
 	for (size_t i = 0; i < id_size; i++)
-		buffer_printf(ids, "%02x", entry[ENTRY_ID_AT + i]);
-	return buffer_append_string(ids, "\n");
+		buffer_printf(&out->ids, "%02x", entry[ENTRY_ID_AT + i]);
+	return end_object(out, name->data ? name->data : "");
 }
 
-int private_index_ids(const struct buffer *index, size_t id_size, struct buffer *ids)
+int private_index_ids(const struct buffer *index, size_t id_size, struct private_objects *out)
 {
+	_cleanup_buffer_ struct buffer name = { 0 };
 	const uint8_t *header = (const uint8_t *)index->data;
 	size_t at = INDEX_HEADER_SIZE;
 	int r = 0;
@@ -92,12 +115,12 @@ int private_index_ids(const struct buffer *index, size_t id_size, struct buffer 
 	if (version < 2 || version > 4)
 		return -EBADMSG;
 	for (uint32_t count = big_endian(header + 8, 4); r >= 0 && count > 0; count--)
-		r = add_index_entry(index, version, id_size, &at, ids);
+		r = add_index_entry(index, version, id_size, &at, &name, out);
 	return r;
 }
 
 /* Each line of a reflog starts with the old id and the new one. An autostash is one id. */
-int private_log_ids(const struct buffer *log, size_t id_size, struct buffer *ids)
+int private_log_ids(const struct buffer *log, size_t id_size, struct private_objects *out)
 {
 	size_t digits = 2 * id_size;
 
@@ -109,14 +132,17 @@ int private_log_ids(const struct buffer *log, size_t id_size, struct buffer *ids
 
 		if (size < start + digits || !is_object_id(line + start, digits))
 			return -EBADMSG;
-		if (buffer_printf(ids, "%.*s\n", (int)digits, line + start) < 0)
-			return -ENOMEM;
+		buffer_append(&out->ids, line + start, digits);
+
+		int r = end_object(out, "");
+		if (r < 0)
+			return r;
 		at += size + 1;
 	}
 	return 0;
 }
 
-typedef int id_parser(const struct buffer *text, size_t id_size, struct buffer *ids);
+typedef int id_parser(const struct buffer *text, size_t id_size, struct private_objects *out);
 
 static int add_file(struct object_scan *scan, const char *directory, const char *name,
 		    id_parser *parse)
@@ -131,9 +157,7 @@ static int add_file(struct object_scan *scan, const char *directory, const char 
 		return git_file_type(scan->git_dir, path, GIT_FILE_NO_LINKS) ? -EBADMSG : 0;
 
 	int r = fd < 0 ? fd : read_all(fd, MAX_FILE_SIZE, &text);
-	if (r >= 0)
-		r = parse(&text, scan->id_size, &scan->ids);
-	return r >= 0 && scan->ids.size > MAX_ID_BYTES ? -E2BIG : r;
+	return r < 0 ? r : parse(&text, scan->id_size, &scan->objects);
 }
 
 /* The files of one work tree, whose @directory is "" for the main one. */
@@ -186,9 +210,27 @@ static int find_id_size(const struct repository *repository, struct sbx_error *e
 	return hash && streq(hash, "sha256") ? 32 : 20;
 }
 
-static int has_work_outside_refs(const struct repository *repository, const char *git_dir,
+/* @answers has a line for each of @objects: "found", or its id and "missing". */
+static bool would_lose_any(struct staged_check *check, const struct private_objects *objects,
+			   const char *answers, size_t digits)
+{
+	const char *path = objects->paths.data, *id = objects->ids.data;
+
+	for (; *id; id += digits + 1, path += strlen(path) + 1) {
+		const char *end = strchr(answers, '\n');
+
+		if (!end || (!text_after(answers, "found\n") &&
+			     !(*path && staged_add(check, path, id, digits))))
+			return true;
+		answers = end + 1;
+	}
+	return !staged_are_safe(check);
+}
+
+static int has_work_outside_refs(struct staged_check *check, const char *git_dir,
 				 struct sbx_error *err)
 {
+	const struct repository *repository = check->spec->repository;
 	_cleanup_buffer_ struct buffer answers = { 0 };
 	struct object_scan scan = { .git_dir = git_dir };
 
@@ -199,21 +241,21 @@ static int has_work_outside_refs(const struct repository *repository, const char
 	scan.id_size = (size_t)r;
 	r = add_work_trees(&scan);
 
-	_cleanup_buffer_ struct buffer ids = scan.ids;
+	_cleanup_(private_objects_clear) struct private_objects objects = scan.objects;
 	if (r == -EBADMSG || r == -E2BIG)
 		return 1;
 	if (r < 0)
 		return error_errno(err, r, "cannot read '%s'", git_dir);
-	if (ids.size == 0)
+	if (objects.ids.size == 0)
 		return 0;
 
 	const struct host_git call = {
 		.repository = repository,
 		.arguments = GIT_WORDS("cat-file", "--buffer", "--batch-check=found"),
-		.input = &ids,
+		.input = &objects.ids,
 	};
 	r = host_git(&call, &answers, err);
-	return r < 0 ? r : strstr(answers.data, " missing\n") != NULL;
+	return r < 0 ? r : would_lose_any(check, &objects, answers.data, 2 * scan.id_size);
 }
 
 /* Whether @directory holds a name other than the @usual ones, which may be NULL. */
@@ -231,6 +273,14 @@ static bool holds_more(const char *git_dir, const char *directory, const char *c
 
 int sandbox_git_has_work(const struct sandbox_spec *spec, struct sbx_error *err)
 {
+	return sandbox_git_has_work_besides(spec, NULL, err);
+}
+
+int sandbox_git_has_work_besides(const struct sandbox_spec *spec, const struct sbx_changes *changes,
+				 struct sbx_error *err)
+{
+	_cleanup_(staged_check_clear) struct staged_check check = { .spec = spec,
+								    .changes = changes };
 	_cleanup_(private_refs_clear) struct private_refs refs = { 0 };
 
 	if (!git_is_private(spec))
@@ -252,5 +302,5 @@ int sandbox_git_has_work(const struct sandbox_spec *spec, struct sbx_error *err)
 	int r = private_refs_read(spec, &refs, err);
 	if (r < 0 || refs.first_unfetched)
 		return r < 0 ? r : 1;
-	return has_work_outside_refs(spec->repository, git_dir, err);
+	return has_work_outside_refs(&check, git_dir, err);
 }

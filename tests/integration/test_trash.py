@@ -271,6 +271,22 @@ def test_what_a_private_git_let_go_is_no_work(sbx: Sbx, script: str):
     assert sbx.nothing_left() and trash(sbx) == []
 
 
+@pytest.mark.parametrize("then", ["true", "git update-index --index-version 4"])
+@pytest.mark.parametrize("base", [".", "src"])
+def test_staged_content_that_was_applied_is_no_work(sbx: Sbx, base: str, then: str):
+    script = f"echo 1 > new-1; echo 2 > new-2; ln -s new-1 link; git add .; {then}"
+    sbx.run(script, "--git", "private", "--base", base, "--apply")
+    assert sbx.nothing_left() and trash(sbx) == []
+
+
+@pytest.mark.parametrize(
+    "script", ["echo 1 > new; git add new; echo 2 > new", f"{OUTPUT}; git add -f build/o"]
+)
+def test_staged_content_that_was_not_applied_is_work(sbx: Sbx, script: str):
+    sbx.run(script, "--git", "private", "--apply", "--no-ignored")
+    assert len(sbx.ids()) == 1
+
+
 def test_staged_content_is_told_in_a_sha256_repository(sbx: Sbx, tmp_path: Path):
     base = tmp_path / "sha256"
     write_files(base, {"README": "hello\n"})
