@@ -1,5 +1,8 @@
 /* The verbs that move files and commits into and out of a workspace. */
+#include <fcntl.h>
+
 #include "common/file.h"
+#include "common/path.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
@@ -20,39 +23,85 @@ static int verb_read(struct invocation *call, struct sbx_error *err)
 	return size < 0 ? error_errno(err, (int)size, "cannot read '%s'", operand(call, 1)) : 0;
 }
 
-/*
- * The file is emptied only once this much, or all, has been read. So input that cannot be read
- * costs nothing, and `read ID f | sed ... | write ID f` works.
- */
 enum {
 	PIECE_SIZE = 16 << 20,
 };
 
+/* Writes the @size bytes in @piece to @fd, and then the rest of @input, if there may be any. */
+static int copy_input(int input, char *piece, ssize_t size, int fd, const char *path,
+		      struct sbx_error *err)
+{
+	for (;;) {
+		int r = write_all(fd, piece, (size_t)size);
+		if (r < 0)
+			return error_errno(err, r, "cannot write '%s'", path);
+		if (size < PIECE_SIZE)
+			return 0;
+		size = read_full(input, piece, PIECE_SIZE);
+		if (size < 0)
+			return error_errno(err, (int)size, "cannot read standard input");
+	}
+}
+
+/* Returns a nameless file that holds the full @piece and the rest of stdin. */
+static int spool_input(char *piece, struct sbx_error *err)
+{
+	const char *dir = getenv("TMPDIR");
+	_cleanup_free_ char *path = path_join(dir && *dir ? dir : "/var/tmp", "sbx-write-XXXXXX");
+	if (!path)
+		return error_oom(err);
+
+	_cleanup_close_ int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(err, negative_errno(), "cannot create '%s'", path);
+	unlink(path);
+
+	int r = copy_input(STDIN_FILENO, piece, PIECE_SIZE, fd, path, err);
+	if (r >= 0 && lseek(fd, 0, SEEK_SET) < 0)
+		r = error_errno(err, negative_errno(), "cannot read '%s'", path);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+static bool may_have_contents(struct sbx_sandbox *sandbox, const char *path)
+{
+	_cleanup_close_ int fd = -1;
+	char byte;
+
+	int r = sbx_open_read(sandbox, path, &fd, NULL);
+	return r < 0 ? r != -ENOENT : read_full(fd, &byte, 1) != 0;
+}
+
+/*
+ * A file is emptied only once all the input has been read. So input that cannot be read costs
+ * nothing, and `read ID f | sed ... | write ID f` works.
+ */
 static int verb_write(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_free_ char *piece = malloc(PIECE_SIZE);
-	_cleanup_close_ int fd = -1;
+	_cleanup_close_ int fd = -1, spool = -1;
 	const char *path = operand(call, 1);
-	ssize_t size;
+	int input = STDIN_FILENO;
 
 	if (!piece)
 		return error_oom(err);
-	do {
-		size = read_full(STDIN_FILENO, piece, PIECE_SIZE);
-		if (size < 0)
-			return error_errno(err, (int)size, "cannot read standard input");
 
-		int r = fd < 0 ? sbx_open_write(call->sandbox, path, &fd, err) : 0;
-		if (r < 0)
-			return r;
-		r = write_all(fd, piece, (size_t)size);
-		if (r < 0)
-			return error_errno(err, r, "cannot write '%s'", path);
-	} while (size == PIECE_SIZE);
+	ssize_t size = read_full(input, piece, PIECE_SIZE);
+	if (size == PIECE_SIZE && may_have_contents(call->sandbox, path)) {
+		input = spool = spool_input(piece, err);
+		if (spool < 0)
+			return error_prefix(err, spool, "'%s' is unchanged (try another TMPDIR)",
+					    path);
+		size = read_full(input, piece, PIECE_SIZE);
+	}
+	if (size < 0)
+		return error_errno(err, (int)size, "cannot read standard input");
 
-	if (close(take_fd(&fd)) < 0)
+	int r = sbx_open_write(call->sandbox, path, &fd, err);
+	if (r >= 0)
+		r = copy_input(input, piece, size, fd, path, err);
+	if (r >= 0 && close(take_fd(&fd)) < 0)
 		return error_errno(err, negative_errno(), "cannot write '%s'", path);
-	return 0;
+	return r;
 }
 
 static int verb_fork(struct invocation *call, struct sbx_error *err)
