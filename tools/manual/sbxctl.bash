@@ -92,7 +92,11 @@ _sbxctl() {
 		fi
 	done
 
-	if [[ $value ]]; then
+	if [[ $verb && ! $option && ${COMP_WORDS[COMP_CWORD - 1]}$current == :/* &&
+		${operands[count]-${operands[-1]}} == pathspecs ]]; then
+		_sbxctl_offer paths "${current#/}"
+		COMPREPLY=("${COMPREPLY[@]/#//}")
+	elif [[ $value ]]; then
 		_sbxctl_offer "$value" "${current#=}"
 	elif [[ ! $verb && $current == -* ]]; then
 		_sbxctl_offer 'choices --help --version' "$current"

@@ -38,6 +38,10 @@ function __sbxctl_changes
 end
 
 function __sbxctl_pathspecs
+    if string match -q -- ':/*' (commandline -ct)
+        __sbxctl_changes | string replace -r '^' ':/'
+        return
+    end
     __sbxctl_changes --relative
     __fish_complete_path (commandline -ct)
 end

@@ -22,6 +22,10 @@ _sbxctl_changes() {
 }
 
 _sbxctl_pathspecs() {
+	if compset -P ':/'; then
+		_sbxctl_paths
+		return
+	fi
 	_sbxctl_changes --relative
 	_files
 }
