@@ -223,6 +223,13 @@ int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *
  */
 int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, struct sbx_error *err);
 
+/*
+ * Call this before an untrusted caller gets the output of a sandbox that no request made. It is
+ * open from then on, so the project's secrets are hidden. -EBUSY if it is closed and a command is
+ * running. No other thread may be using the handle.
+ */
+int sbx_mark_served(struct sbx_sandbox *sandbox, struct sbx_error *err);
+
 /* Ends every command and unmounts the workspace. The next command starts the sandbox again. */
 int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
 

@@ -79,7 +79,8 @@ static int open_and_run(const struct operation *operation, struct call *call, st
 	if (operation->flags & OPERATION_OPENS_SANDBOX) {
 		const char *ref = call->ref ? call->ref : field_text(call->arguments, "sandbox");
 
-		int r = service_open_sandbox(call->service, ref, &call->shared, err);
+		bool shows = !(operation->flags & OPERATION_SHOWS_NOTHING);
+		int r = service_open_sandbox(call->service, ref, shows, &call->shared, err);
 		if (r < 0)
 			return r;
 		call->sandbox = call->shared->sandbox;

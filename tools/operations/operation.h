@@ -47,9 +47,10 @@ enum operation_output {
 enum operation_flags {
 	OPERATION_OPENS_SANDBOX = 1 << 0,
 	OPERATION_READS_ONLY = 1 << 1,
-	OPERATION_WRITES_BASE = 1 << 2,	 /* it needs --allow-apply, so it is never a tool */
-	OPERATION_CREATES = 1 << 3,	 /* its result names something new */
-	OPERATION_TAKES_OPTIONS = 1 << 4 /* the library checks the arguments that @takes lacks */
+	OPERATION_WRITES_BASE = 1 << 2,	  /* it needs --allow-apply, so it is never a tool */
+	OPERATION_CREATES = 1 << 3,	  /* its result names something new */
+	OPERATION_TAKES_OPTIONS = 1 << 4, /* the library checks the arguments that @takes lacks */
+	OPERATION_SHOWS_NOTHING = 1 << 5, /* a closed sandbox may stay closed */
 };
 
 struct operation {

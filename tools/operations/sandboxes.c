@@ -210,7 +210,7 @@ const struct operation sandbox_operations[] = {
 		.name = "stop", .route = "POST /api/sandboxes/{id}/stop",
 		.summary = "End every command, and keep the sandbox",
 		.gives = SANDBOX_ID,
-		.run = stop, .flags = OPERATION_OPENS_SANDBOX,
+		.run = stop, .flags = OPERATION_OPENS_SANDBOX | OPERATION_SHOWS_NOTHING,
 	},
 	{
 		.name = "listTrash", .route = "GET /api/trash",

@@ -55,12 +55,25 @@ static int create_served(struct service *service, struct sbx_sandbox **ret, stru
 			  ret, err);
 }
 
+static int find_to_serve(struct service *service, const char *ref, struct sbx_sandbox **ret,
+			 struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
+
+	int r = sbx_find(service->sbx, ref, &sandbox, err);
+	if (r >= 0)
+		r = sbx_mark_served(sandbox, err);
+	if (r >= 0)
+		*ret = TAKE_PTR(sandbox);
+	return r;
+}
+
 static int open_served(struct service *service, struct sbx_error *err)
 {
 	const struct arguments *arguments = service->arguments;
 	const char *ref = arguments->flags[FLAG_SANDBOX];
 	struct sbx_sandbox *sandbox;
-	int r = ref ? sbx_find(service->sbx, ref, &sandbox, err)
+	int r = ref ? find_to_serve(service, ref, &sandbox, err)
 		    : create_served(service, &sandbox, err);
 	if (r < 0)
 		return r;
@@ -83,12 +96,14 @@ static int recreate_served_if_gone(struct service *service, struct sbx_error *er
 	return open_served(service, err);
 }
 
-int service_open_sandbox(struct service *service, const char *ref, struct shared_sandbox **ret,
-			 struct sbx_error *err)
+int service_open_sandbox(struct service *service, const char *ref, bool shows,
+			 struct shared_sandbox **ret, struct sbx_error *err)
 {
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *found = NULL;
 	struct shared_sandbox *shared = NULL;
 	int r = ref ? sbx_find(service->sbx, ref, &found, err) : 0;
+	if (r >= 0 && found && shows)
+		r = sbx_mark_served(found, err);
 	if (r < 0)
 		return r;
 

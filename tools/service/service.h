@@ -40,9 +40,12 @@ int service_main(const char *verb_name, char *const *words,
 		 int (*check)(const struct arguments *arguments, struct sbx_error *err),
 		 service_fn *serve);
 
-/* The sandbox @ref, or for NULL the served one, which is made anew if it was destroyed. */
-int service_open_sandbox(struct service *service, const char *ref, struct shared_sandbox **ret,
-			 struct sbx_error *err);
+/*
+ * The sandbox @ref, or for NULL the served one, which is made anew if it was destroyed. If the call
+ * @shows its caller anything of the sandbox, that is open from now on.
+ */
+int service_open_sandbox(struct service *service, const char *ref, bool shows,
+			 struct shared_sandbox **ret, struct sbx_error *err);
 
 /* Lets one thread kill the command that another thread waits for. */
 struct cancellation {

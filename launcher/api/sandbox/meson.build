@@ -1,4 +1,4 @@
 launcher_sources += files(
-  'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c', 'recover.c',
-  'remove.c', 'sweep.c', 'sweep_trash.c',
+  'change_policy.c', 'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c',
+  'recover.c', 'remove.c', 'sweep.c', 'sweep_trash.c',
 )

@@ -149,7 +149,7 @@ static int keep(struct sbx_sandbox *sandbox, bool grace, struct sbx_error *err)
 	lifetime.ttl_is_grace = grace;
 	if (grace)
 		lifetime.ttl_ms = WORK_GRACE_MS;
-	r = sandbox_write_description(sandbox, &lifetime, WRITE_FILE_SYNC, err);
+	r = sandbox_write_description(current, &lifetime, WRITE_FILE_SYNC, err);
 	if (r < 0)
 		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
 

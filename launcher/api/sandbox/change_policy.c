@@ -1,0 +1,63 @@
+/* Changing the policy of a sandbox that exists, and the one change that a server makes. */
+#include "launcher/api/sandbox/change_policy.h"
+
+#include "common/file.h"
+#include "launcher/api/workspace/exclusive.h"
+#include "launcher/policy/project_secrets.h"
+#include "launcher/state/description.h"
+#include "launcher/state/state_dir.h"
+
+static void swap_policies(struct sbx_sandbox *a, struct sbx_sandbox *b)
+{
+	struct policy *policy = a->spec.policy;
+
+	a->spec.policy = b->spec.policy;
+	b->spec.policy = policy;
+}
+
+int sandbox_change_policy(struct sbx_sandbox *sandbox, const char *verb, policy_change *change,
+			  const void *userdata, struct sbx_error *err)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *current = NULL;
+	struct exclusive exclusive = { 0 };
+	struct sbx *sbx = sandbox->sbx;
+
+	_cleanup_close_ int lock = state_lock_take(sbx, STATE_LOCK_SANDBOX, sandbox->spec.id, err);
+	int r = lock < 0 ? lock : sandbox_load(sbx, sandbox->spec.id, &current, err);
+	if (r < 0)
+		return r;
+
+	bool was_open = policy_is_open(current->spec.policy);
+	r = change(current->spec.policy, userdata, err);
+	if (r > 0) {
+		r = sandbox_take_exclusive(sandbox, verb, &exclusive, err);
+		if (r >= 0)
+			r = sandbox_write_description(current, &current->lifetime, WRITE_FILE_SYNC,
+						      err);
+	}
+	/* This comes first, since letting go mounts the workspace again where `mount` had it. */
+	if (r >= 0)
+		swap_policies(sandbox, current);
+	exclusive_release(&exclusive);
+	if (r >= 0 && !was_open)
+		project_secrets_announce(sandbox->spec.policy, &sbx->reporter);
+	return r < 0 ? r : 0;
+}
+
+static int set_served(struct policy *policy, const void *userdata, struct sbx_error *err)
+{
+	(void)userdata;
+	(void)err;
+	if (policy_is_open(policy))
+		return 0;
+	policy->served = true;
+	return 1;
+}
+
+int sbx_mark_served(struct sbx_sandbox *sandbox, struct sbx_error *err)
+{
+	if (policy_is_open(sandbox->spec.policy))
+		return 0;
+	return sandbox_change_policy(sandbox, "hide the project's secrets from a server's caller",
+				     set_served, NULL, err);
+}
