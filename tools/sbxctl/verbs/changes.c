@@ -54,12 +54,14 @@ static int verb_diff(struct invocation *call, struct sbx_error *err)
 	else
 		r = sbx_diff(call->sandbox, pathspecs(call), flags, output_untrusted, &call->out,
 			     err);
-	/* The notices that name them were dropped. */
-	if (r > 0 && call->console.quiet)
-		console_loss(&call->console,
-			     "the patch lacks %d change%s; without -q, diff says why", r,
-			     plural((size_t)r));
-	return r < 0 ? r : 0;
+	if (r <= 0)
+		return r;
+
+	/* A script that goes on to destroy the sandbox would lose them. */
+	console_loss(&call->console, "the patch lacks %d change%s; %s", r, plural((size_t)r),
+		     call->console.quiet ? "without -q, diff says why"
+					 : "use apply or read, or name the others");
+	return 1;
 }
 
 static size_t count_conflicts(const struct sbx_changes *changes)

@@ -65,6 +65,9 @@ static int write_patch(struct run *run, struct sbx_error *err)
 	else
 		STRV_FOREACH(notice, &notices)
 			console_loss(&call->console, "%s", notice);
+	if (left_out > 0)
+		return error_set(err, -EFBIG, "the patch lacks %d change%s; use apply or read",
+				 left_out, plural((size_t)left_out));
 	return left_out;
 }
 
