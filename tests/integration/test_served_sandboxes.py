@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import Sbx, write_files
 from harness.server import Server
 
-READ = "cat .env 2>/dev/null; true"
+READ = "cat .env 2>/dev/null || true"
 
 
 def test_a_server_makes_its_sandbox_open(sbx: Sbx, project: Path, serve: Callable[..., Server]):
