@@ -11,23 +11,33 @@
 const struct masked_directory masked_directories[] = {
 	/* Keys, keyrings and password managers. */
 	{ "", NULL, ".ssh .gnupg .netrc .authinfo* .git-credentials .gitcookies .password-store "
-		    ".pki .Xauthority .vault-token .op .lpass .pgpass .my.cnf .mylogin.cnf",
+		    ".pki .Xauthority .vault-token .op .lpass .pgpass .my.cnf .mylogin.cnf "
+		    ".awsvault .doppler .minisign .smbcredentials .msmtprc .fetchmailrc",
 	  MASK_SMALL },
-	{ CONFIG(""), "op sops age gopass gh hub glab-cli", MASK_SMALL },
+	{ CONFIG(""), "op sops age gopass gh hub glab-cli tea keybase", MASK_SMALL },
+	{ CONFIG(""), "1Password Bitwarden*", MASK_LARGE },
 	{ CONFIG("/git"), "credentials", MASK_SMALL },
 	{ DATA(""), "keyrings kwalletd pki gopass python_keyring", MASK_SMALL },
 
 	/* Clouds. */
 	{ "", NULL, ".aws .azure .kube .docker .oci .aliyun .s3cfg .boto .gsutil .terraformrc "
-		    ".databrickscfg .modal.toml .cloudflared .sentryclirc .kaggle", MASK_SMALL },
+		    ".databrickscfg .modal.toml .cloudflared .sentryclirc .kaggle "
+		    ".passwd-s3fs .civo.json .dogrc .edgerc .upstash.json .vultr-cli.yaml",
+	  MASK_SMALL },
 	{ CONFIG(""), "gcloud doctl hcloud scw linode-cli rclone netlify stripe ngrok argocd",
 	  MASK_SMALL },
+	{ CONFIG(""), "cachix com.vercel.cli fastly", MASK_SMALL },
 	{ CONFIG("/.wrangler"), "config", MASK_SMALL },
 	{ CONFIG("/configstore"), "firebase-tools.json snyk.json", MASK_SMALL },
 	{ CONFIG("/containers"), "auth.json", MASK_SMALL },
 	{ CONFIG("/helm"), "registry repositories.yaml", MASK_SMALL },
 	{ CONFIG("/openstack"), "clouds.yaml secure.yaml", MASK_SMALL },
 	{ DATA(""), "com.vercel.cli", MASK_SMALL },
+	{ ".circleci", NULL, "cli.yml", MASK_SMALL },
+	{ ".okta", NULL, "okta.yaml", MASK_SMALL },
+	{ ".snowsql", NULL, "config", MASK_SMALL },
+	{ ".supabase", NULL, "access-token", MASK_SMALL },
+	{ ".twilio-cli", NULL, "config.json", MASK_SMALL },
 	{ ".fly", "FLY_CONFIG_DIR", "config.yml", MASK_SMALL },
 	{ ".pulumi", "PULUMI_HOME", "credentials.json", MASK_SMALL },
 	{ ".terraform.d", NULL, "credentials.tfrc.json", MASK_SMALL },
@@ -38,6 +48,10 @@ const struct masked_directory masked_directories[] = {
 	{ CONFIG(""), ".bunfig.toml", MASK_SMALL },
 	{ CONFIG("/composer"), "auth.json", MASK_SMALL },
 	{ CONFIG("/dart"), "pub-credentials.json pub-tokens.json", MASK_SMALL },
+	{ CONFIG("/mise"),
+	  "age.txt github_tokens.toml gitlab_tokens.toml forgejo_tokens.toml", MASK_SMALL },
+	{ ".config/mise", "MISE_CONFIG_DIR",
+	  "age.txt github_tokens.toml gitlab_tokens.toml forgejo_tokens.toml", MASK_SMALL },
 	{ CONFIG("/NuGet"), "NuGet.Config", MASK_SMALL },
 	{ CONFIG("/pip"), "pip.conf", MASK_SMALL },
 	{ CONFIG("/pnpm"), "rc auth.ini", MASK_SMALL },
@@ -47,6 +61,7 @@ const struct masked_directory masked_directories[] = {
 	{ ".bundle", "BUNDLE_USER_HOME", "config", MASK_SMALL },
 	{ ".cargo", "CARGO_HOME", "credentials*", MASK_SMALL },
 	{ ".composer", "COMPOSER_HOME", "auth.json", MASK_SMALL },
+	{ ".conan2", "CONAN_HOME", "credentials.json source_credentials.json", MASK_SMALL },
 	{ ".gem", NULL, "credentials", MASK_SMALL },
 	{ ".gradle", "GRADLE_USER_HOME", "gradle.properties", MASK_SMALL },
 	{ ".hex", "HEX_HOME", "hex.config", MASK_SMALL },
@@ -63,17 +78,25 @@ const struct masked_directory masked_directories[] = {
 	{ CONFIG("/cursor"), "auth.json", MASK_SMALL },
 	{ CONFIG("/goose"), "secrets.yaml", MASK_SMALL },
 	{ CONFIG("/io.datasette.llm"), "keys.json", MASK_SMALL },
-	{ DATA("/amp"), "secrets.json", MASK_SMALL },
+	{ DATA("/amp"), "secrets.json accounts", MASK_SMALL },
 	{ DATA("/opencode"), "auth.json mcp-auth.json", MASK_SMALL },
 	{ CACHE("/huggingface"), "token stored_tokens", MASK_SMALL },
 	{ ".huggingface", "HF_HOME", "token stored_tokens", MASK_SMALL },
 	{ ".claude", "CLAUDE_CONFIG_DIR", ".credentials.json .claude.json*", MASK_SMALL },
 	{ ".codex", "CODEX_HOME", "auth.json .credentials.json", MASK_SMALL },
-	{ ".copilot", "COPILOT_HOME", "config.json", MASK_SMALL },
+	{ ".copilot", "COPILOT_HOME", "config.json mcp-config.json", MASK_SMALL },
+	{ ".cline/data", "CLINE_DATA_DIR", "secrets.json", MASK_SMALL },
+	{ ".cline/data/settings", "CLINE_DATA_DIR/settings", "providers.json", MASK_SMALL },
+	{ ".continue", NULL, ".env", MASK_SMALL },
+	{ ".cursor", NULL, "auth.json", MASK_SMALL },
+	{ ".factory", NULL, "auth.*", MASK_SMALL },
+	{ ".grok", "GROK_HOME", "auth.json", MASK_SMALL },
+	{ ".pi/agent", NULL, "auth.json", MASK_SMALL },
 	{ ".gemini", "GEMINI_CLI_HOME/.gemini",
-	  "oauth_creds.json mcp-oauth-tokens* .env", MASK_SMALL },
+	  "oauth_creds.json gemini-credentials.json mcp-oauth-tokens* a2a-oauth-tokens* .env",
+	  MASK_SMALL },
 	{ ".ollama", NULL, "id_ed25519", MASK_SMALL },
-	{ ".qwen", NULL, "oauth_creds.json .env", MASK_SMALL },
+	{ ".qwen", NULL, "oauth_creds.json settings.json .env", MASK_SMALL },
 
 	/* Browsers and mail. A snap or a flatpak keeps a home of its own. */
 	{ "", NULL, ".mozilla .librewolf .zen .thunderbird snap .snap", MASK_LARGE },
@@ -82,12 +105,16 @@ const struct masked_directory masked_directories[] = {
 	{ ".var", NULL, "app", MASK_LARGE },
 #ifdef __APPLE__
 	{ "Library", NULL, "Keychains Cookies", MASK_LARGE },
+	{ "Library/Preferences", NULL, ".wrangler pnpm", MASK_SMALL },
+	{ "Library/Application Support", NULL, "com.vercel.cli dart doctl fastly ngrok",
+	  MASK_SMALL },
 #endif
 
 	/* Histories, and sbx's own state. */
 	{ "", NULL, ".history .bash_history .zsh_history .zhistory .sh_history .ash_history "
 		    ".python_history .node_repl_history .psql_history .mysql_history "
-		    ".sqlite_history .irb_history .rediscli_history .lesshst .viminfo",
+		    ".sqlite_history .irb_history .rediscli_history .lesshst .viminfo "
+		    ".histfile",
 	  MASK_SMALL },
 	{ DATA(""), "atuin", MASK_SMALL },
 	{ DATA("/fish"), "fish_history", MASK_SMALL },
@@ -106,16 +133,19 @@ const char *const masking_variables[] = {
 
 const char *const installation_settings[] = { "etc/npmrc", "pip.conf", ".condarc", NULL };
 
-const char *const versioned_settings[] = {
-	".asdf/installs/nodejs/*/etc/npmrc",
-	".asdf/installs/python/*/pip.conf",
-	".local/share/fnm/node-versions/*/installation/etc/npmrc",
-	".local/share/mise/installs/node/*/etc/npmrc",
-	".local/share/mise/installs/python/*/pip.conf",
-	".nodenv/versions/*/etc/npmrc",
-	".nvm/versions/node/*/etc/npmrc",
-	".pyenv/versions/*/pip.conf",
-	".volta/tools/image/node/*/etc/npmrc",
-	NULL,
+const struct manager_secret manager_secrets[] = {
+	{ ".asdf", "ASDF_DATA_DIR", "installs/nodejs/*/etc/npmrc" },
+	{ ".asdf", "ASDF_DATA_DIR", "installs/python/*/pip.conf" },
+	{ ".local/share/fnm", "FNM_DIR", "node-versions/*/installation/etc/npmrc" },
+	{ ".local/share/mise", "MISE_DATA_DIR", "installs/node/*/etc/npmrc" },
+	{ ".local/share/mise", "MISE_DATA_DIR", "installs/python/*/pip.conf" },
+	{ ".nodenv", "NODENV_ROOT", "vars" },
+	{ ".nodenv", "NODENV_ROOT", "versions/*/etc/npmrc" },
+	{ ".nvm", "NVM_DIR", "versions/node/*/etc/npmrc" },
+	{ ".pyenv", "PYENV_ROOT", "versions/*/pip.conf" },
+	{ ".rbenv", "RBENV_ROOT", "vars" },
+	{ ".volta", "VOLTA_HOME", "hooks.json" },
+	{ ".volta", "VOLTA_HOME", "tools/image/node/*/etc/npmrc" },
+	{ 0 },
 };
 /* clang-format on */

@@ -14,10 +14,16 @@ struct masked_directory {
 	enum mask_size size;
 };
 
+/* Files that may hold a token in a version manager's directory. Only existing ones are masked. */
+struct manager_secret {
+	const char *directory; /* from the home; XDG_DATA_HOME moves one in .local/share */
+	const char *moved_by;
+	const char *pattern;
+};
+
 extern const struct masked_directory masked_directories[];
 /* Each names a masked file or directory itself, or several with colons between them. */
 extern const char *const masking_variables[];
 /* Where a toolchain keeps a registry's token: from the directory that holds its bin/. */
 extern const char *const installation_settings[];
-/* The same for every version that a version manager holds: patterns, from the home. */
-extern const char *const versioned_settings[];
+extern const struct manager_secret manager_secrets[];

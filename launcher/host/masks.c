@@ -237,15 +237,17 @@ void masks_add_installation(const char *prefix, struct strv *out)
 	}
 }
 
-/* @pattern counts from @home, whose own name is no pattern. */
-static void add_matches(struct strv *out, const char *home, const char *pattern)
+/* @pattern counts from @below in @top, whose own name is no pattern. @top may be NULL. */
+static void add_matches(struct strv *out, const char *top, const char *below, const char *pattern)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 	glob_t matches = { 0 };
 
-	for (const char *at = home; *at; at++)
+	if (!top || top[0] != '/' || !below)
+		return;
+	for (const char *at = top; *at; at++)
 		buffer_printf(&text, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-	buffer_printf(&text, "/%s", pattern);
+	buffer_printf(&text, "/%s/%s", below, pattern);
 
 	out->failed |= text.failed || glob(text.data, GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE;
 	for (size_t i = 0; i < matches.gl_pathc; i++)
@@ -259,9 +261,22 @@ static void add_home(struct strv *out, struct known_directory *home)
 
 	for (const struct masked_directory *row = masked_directories; row->names; row++)
 		add_row(&collector, home, row->directory, row);
-	for (const char *const *pattern = versioned_settings; *pattern; pattern++)
-		if (may_exist(home, *pattern))
-			add_matches(out, home->path, *pattern);
+	for (const struct manager_secret *row = manager_secrets; row->pattern; row++)
+		if (may_exist(home, row->directory))
+			add_matches(out, home->path, row->directory, row->pattern);
+}
+
+static void add_moved_manager_secrets(struct strv *out, const char *home)
+{
+	for (const struct manager_secret *row = manager_secrets; row->pattern; row++) {
+		const char *moved = getenv(row->moved_by);
+		const char *in_home = moved ? path_below(moved, home) : NULL;
+
+		if (!in_home || !streq(in_home, row->directory))
+			add_matches(out, moved, "", row->pattern);
+		add_matches(out, getenv("XDG_DATA_HOME"),
+			    text_after(row->directory, ".local/share/"), row->pattern);
+	}
 }
 
 static void add_moved(struct collector *collector, const struct masked_directory *row)
@@ -346,6 +361,9 @@ bool masks_depend_on(const char *assignment)
 	for (const struct masked_directory *row = masked_directories; row->names; row++)
 		if (names_variable(row->moved_by, assignment))
 			return true;
+	for (const struct manager_secret *row = manager_secrets; row->pattern; row++)
+		if (names_variable(row->moved_by, assignment))
+			return true;
 	for (const char *const *variable = masking_variables; *variable; variable++)
 		if (names_variable(*variable, assignment))
 			return true;
@@ -380,6 +398,7 @@ int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err
 			add_moved(&collector, row);
 	for (const char *const *variable = masking_variables; *variable; variable++)
 		add_variable(&collector, *variable, home);
+	add_moved_manager_secrets(out, in_home.path);
 	add_installations_on_path(out);
 	return out->failed ? error_oom(err) : 0;
 }

@@ -21,7 +21,6 @@ def masked_places() -> list[str]:
     rows = re.findall(r'\t\{ "([^"]*)", (?:NULL|"[^"]*"),\s+"([^"]*)"', table)
     assert len(rows) == table.count("\t{ \"")
     places = [os.path.join(directory, name) for directory, names in rows for name in names.split()]
-    places += re.findall(r'\t"(\.[^"]*/\*/[^"]*)",', table)
     return [place.replace("*", "-1") for place in places]
 
 
