@@ -1,7 +1,7 @@
 launcher_sources += files(
   'cgroup_' + system + '.c', 'environment.c', 'git/discover.c', 'git/files.c', 'git/objects.c',
   'git/query.c', 'git/repository.c', 'git/run.c', 'git/settings.c', 'mask_table.c', 'masks.c',
-  'path.c', 'sockets_' + system + '.c', 'unmount_' + system + '.c',
+  'mise_config.c', 'path.c', 'sockets_' + system + '.c', 'unmount_' + system + '.c',
 )
 
 if system == 'linux'

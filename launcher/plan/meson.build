@@ -3,6 +3,7 @@ launcher_sources += files(
   'git/git_mounts.c', 'git/preferences.c', 'git/real_dir.c', 'git/shown_index.c',
   'provider/bwrap.c', 'provider/container.c', 'provider/identity.c', 'provider/machine.c',
   'provider/provider.c', 'provider/root.c', 'provider/seatbelt.c', 'provider/show.c',
-  'provider/toolchains.c',
+  'provider/gpu.c', 'provider/ssh_includes.c', 'provider/toolchains.c',
+  'provider/version_managers.c',
 )
 as_macos_sources += files('launch.c', 'provider/provider.c')

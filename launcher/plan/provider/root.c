@@ -235,7 +235,6 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 		free(resolve_and_show_links(planner, planner->named_home));
 
 	if (planner->host_system) {
-		show_toolchains(planner);
 		show_identity(planner, strv_env_get(&launch->env, "USER"), planner->named_home);
 		if (is_untouched(planner->mounts, "/var/tmp"))
 			add_own(planner, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");

@@ -7,6 +7,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/host/masks.h"
+#include "launcher/plan/provider/machine.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 
@@ -191,8 +192,10 @@ static int list_paths(struct launch *launch, struct sbx_error *err)
 
 	/* With no masks here: the profile's deny rules enforce them. */
 	_cleanup_free_ char *resolved = realpath(home, NULL);
-	show_toolchains(&(struct mount_planner){ launch->spec, &launch->mounts,
-						 .home = resolved ? resolved : home });
+	struct mount_planner planner = { launch->spec, &launch->mounts,
+					 .home = resolved ? resolved : home };
+	show_tools(&planner, &launch->env);
+	strv_clear(&planner.masks);
 	return 0;
 }
 
@@ -205,6 +208,9 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 			err, -ENOTSUP,
 			"--publish, --forward and --nested need namespaces, which macOS lacks; "
 			"for ports, use --net host");
+
+	if (policy->gpu)
+		return error_set(err, -ENOTSUP, "--gpu works only on Linux; leave it out");
 
 	strv_add(&launch->notes, "There is no private loopback: without --net host the command can "
 				 "neither listen nor connect, except to the proxy.");

@@ -54,8 +54,5 @@ char *resolve_and_show_links(struct mount_planner *planner, const char *path);
 /* Shows the resolved @path read-only where it is, unless it shows already or holds the home. */
 void show_read_only(struct mount_planner *planner, const char *path);
 
-/* Adds what the caller's PATH and the usual version managers need. */
-void show_toolchains(struct mount_planner *planner);
-
 /* Adds an /etc/passwd, /etc/group or /etc/hosts where the host's lacks the caller or localhost. */
 void show_identity(struct mount_planner *planner, const char *user, const char *home);

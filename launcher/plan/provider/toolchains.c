@@ -4,29 +4,11 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/host/masks.h"
-#include "launcher/plan/provider/show.h"
+#include "launcher/plan/provider/machine.h"
 
-static const char *const home_toolchains[] = {
-	".asdf",
-	".bun/bin",
-	".cargo/bin",
-	".deno/bin",
-	".ghcup",
-	".local/bin",
-	".local/lib",
-	".local/share/fnm",
-	".nvm",
-	".opam",
-	".local/share/mise",
-	".local/share/uv/python",
-	".pyenv",
-	".rbenv",
-	".rustup",
-	".sdkman",
-	".nodenv",
-	".volta",
-	"go/bin",
-};
+/* Shown even if they are not on PATH. version_managers.c has more. */
+CONSTANT_STRV(home_toolchains, ".bun/bin", ".cargo/bin", ".deno/bin", ".ghcup", ".local/bin",
+	      ".local/lib", "go/bin");
 
 /* Directories of the home that many programs share, and that are nobody's package. */
 CONSTANT_STRV(shared_in_home, ".cache", ".cargo", ".config", ".local", ".local/share",
@@ -173,28 +155,34 @@ static void show_link_targets(struct mount_planner *planner, const char *directo
 	}
 }
 
-static void show_home_toolchains(struct mount_planner *planner)
+bool show_tool_directory(struct mount_planner *planner, const char *path)
 {
-	_cleanup_close_ int home_fd = open(planner->home, O_LOOKUP | O_CLOEXEC);
+	_cleanup_free_ char *resolved = resolve_and_show_links(planner, path);
 
-	for (size_t i = 0; home_fd >= 0 && i < ARRAY_SIZE(home_toolchains); i++) {
-		if (faccessat(home_fd, home_toolchains[i], F_OK, 0) < 0)
-			continue;
-
-		_cleanup_free_ char *path = path_join(planner->home, home_toolchains[i]);
-		_cleanup_free_ char *resolved = path ? resolve_and_show_links(planner, path) : NULL;
-		if (resolved && !is_shared(planner, resolved))
-			show_read_only(planner, resolved);
-	}
+	if (!resolved || is_shared(planner, resolved))
+		return false;
+	show_read_only(planner, resolved);
+	return true;
 }
 
-void show_toolchains(struct mount_planner *planner)
+bool show_in_home(struct mount_planner *planner, const struct strv *home_names, const char *path)
+{
+	_cleanup_free_ char *first = strndup(path, strcspn(path, "/"));
+	_cleanup_free_ char *whole = path_join(planner->home, path);
+
+	planner->mounts->failed |= !first || !whole;
+	return first && whole && strv_contains(home_names, first) && access(whole, F_OK) == 0 &&
+	       show_tool_directory(planner, whole);
+}
+
+void show_toolchains(struct mount_planner *planner, const struct strv *home_names)
 {
 	_cleanup_strv_ struct strv entries = { 0 }, directories = { 0 }, packages = { 0 };
 	/* The caller's PATH, never the policy's: a manifest may set that one. */
 	const char *search = getenv("PATH");
 
-	show_home_toolchains(planner);
+	STRV_FOREACH(path, &home_toolchains)
+		show_in_home(planner, home_names, path);
 
 	strv_split(&entries, search ? search : "", ':');
 	STRV_FOREACH(entry, &entries) {
