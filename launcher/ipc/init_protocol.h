@@ -20,6 +20,7 @@
 
 enum {
 	INIT_CONTROL_FD = 3, /* unless an argument names a socket to connect to */
+	INIT_MAX_NAMED_FDS = 8,
 };
 
 enum init_note_type {
@@ -64,6 +65,8 @@ struct init_start {
 	uint32_t variable_count;
 	uint32_t socket_dir_count; /* where the command may connect to sockets that others made */
 	uint64_t file_size_limit;  /* 0: none */
+	/* The numbers for the descriptors that follow the streams'. 0 in an unused entry. */
+	int32_t named_fds[INIT_MAX_NAMED_FDS];
 	struct winsize window;
 	struct termios settings;
 };

@@ -32,6 +32,9 @@ enum field_type {
 	char *: FIELD_TEXT, struct strv: FIELD_LIST, struct mount_list: FIELD_MOUNTS, \
 	uint64_t: FIELD_NUMBER, bool: FIELD_FLAG, enum stream_mode: FIELD_MODE, int: FIELD_FD) }
 
+#define NAMED_FD(index) FIELD(named_fds[index].number), FIELD(named_fds[index].fd)
+_Static_assert(MAX_NAMED_FDS == 8, "each needs a row below");
+
 /* What a supervisor is sent of a launch, besides its spec. */
 static const struct launch_field {
 	const char *key;
@@ -45,6 +48,8 @@ static const struct launch_field {
 	FIELD(launch_dir), FIELD(staged),
 	FIELD(user_ns_fd), FIELD(mount_ns_fd), FIELD(net_ns_fd), FIELD(keeper_fd),
 	FIELD(workspace_fd), FIELD(proxy_fd), FIELD(job_dir_fd), FIELD(job_lock_fd),
+	NAMED_FD(0), NAMED_FD(1), NAMED_FD(2), NAMED_FD(3),
+	NAMED_FD(4), NAMED_FD(5), NAMED_FD(6), NAMED_FD(7),
 };
 /* clang-format on */
 

@@ -6,7 +6,7 @@
 
 struct launch launch_new(const struct sandbox_spec *spec)
 {
-	return (struct launch){
+	struct launch launch = {
 		.spec = spec,
 		.os = OS_NATIVE,
 		.streams = { -1, -1, -1 },
@@ -20,6 +20,10 @@ struct launch launch_new(const struct sandbox_spec *spec)
 		.job_dir_fd = -1,
 		.job_lock_fd = -1,
 	};
+
+	for (size_t i = 0; i < MAX_NAMED_FDS; i++)
+		launch.named_fds[i].fd = -1;
+	return launch;
 }
 
 void launch_clear(struct launch *launch)

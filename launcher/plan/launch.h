@@ -22,6 +22,16 @@ enum stream_mode {
 	STREAM_CAPTURE, /* a file that the supervisor fills, see state/capture.h */
 };
 
+enum {
+	MAX_NAMED_FDS = 8,
+};
+
+/* A descriptor of the caller's that the command line names. */
+struct named_fd {
+	uint64_t number; /* that the command finds it under; 0 if this entry is unused */
+	int fd;
+};
+
 struct launch {
 	const struct sandbox_spec *spec;
 
@@ -55,6 +65,7 @@ struct launch {
 	int workspace_fd;
 	int proxy_fd;
 	int job_dir_fd, job_lock_fd;
+	struct named_fd named_fds[MAX_NAMED_FDS];
 
 	/* Only for planning and for `plan`. The supervisor is sent none of these. */
 	enum host_os os;

@@ -66,6 +66,14 @@ const struct mount_entry *mount_list_parent(const struct mount_list *list,
 	return mount_list_innermost(&earlier, entry->dest);
 }
 
+bool mount_list_leads_to(const struct mount_list *list, const char *path)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (path_below(list->entries[i].dest, path))
+			return true;
+	return false;
+}
+
 bool mount_is_writable(const struct mount_entry *entry)
 {
 	return entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE;

@@ -40,6 +40,8 @@ const struct mount_entry *mount_list_innermost(const struct mount_list *list, co
 /* For an @entry of a sorted list: the one that it is mounted in or over, or NULL. */
 const struct mount_entry *mount_list_parent(const struct mount_list *list,
 					    const struct mount_entry *entry);
+/* Whether an entry is at or below @path. Each launch makes the directories on the way anew. */
+bool mount_list_leads_to(const struct mount_list *list, const char *path);
 void mount_list_clear(struct mount_list *list);
 
 bool mount_is_writable(const struct mount_entry *entry);

@@ -51,6 +51,24 @@ static int open_stream(struct sbx_child *child, const struct sbx_command *comman
 	return r < 0 ? error_errno(err, r, "cannot set up the command's streams") : 0;
 }
 
+static int start_supervised(struct sbx_child *child, const struct sbx_command *command,
+			    struct launch *launch, struct sbx_error *err)
+{
+	/*
+	 * Only such a command comes from our own command line. A server's client must neither get
+	 * our descriptors nor learn which paths the host has.
+	 */
+	bool is_ours = command->stdio[SBX_STDIN] == SBX_STDIO_INHERIT;
+
+	int r = is_ours ? named_fds_collect(command, launch, err) : 0;
+	if (r == 0)
+		r = child->exit_fd =
+			launch_start(child->sandbox, command, launch, &child->pid, err);
+	if (r >= 0 && is_ours && launch->build_root)
+		child->missing_paths = missing_paths_new(launch);
+	return r;
+}
+
 static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command, bool capture,
 		 struct sbx_child **ret, struct sbx_error *err)
 {
@@ -80,7 +98,7 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	if (r == 0 && child->is_injected)
 		r = injected_start(child, command, &launch, err);
 	else if (r == 0)
-		r = child->exit_fd = launch_start(sandbox, command, &launch, &child->pid, err);
+		r = start_supervised(child, command, &launch, err);
 	if (r < 0)
 		return r;
 
@@ -161,13 +179,22 @@ int sbx_child_signal(struct sbx_child *child, int signo)
 	return signo <= 0 || signo >= NSIG ? -EINVAL : send_signal(child, (uint8_t)signo);
 }
 
+static void wait_for_supervisor(struct sbx_child *child)
+{
+	supervisor_wait(child->exit_fd, child->pid, &child->outcome, &child->failure);
+	if (child->missing_paths &&
+	    json_integer_value(json_object_get(child->outcome, "exit_code")))
+		missing_paths_add_hints(child->missing_paths,
+					json_object_get(child->outcome, "hints"));
+}
+
 static void finish(struct sbx_child *child)
 {
 	pthread_mutex_lock(&child->mutex);
 	if (!child->reaped && child->is_injected)
 		injected_wait(child, &child->failure);
 	else if (!child->reaped)
-		supervisor_wait(child->exit_fd, child->pid, &child->outcome, &child->failure);
+		wait_for_supervisor(child);
 	child->reaped = true;
 	pthread_mutex_unlock(&child->mutex);
 }
@@ -204,6 +231,7 @@ void sbx_child_free(struct sbx_child *child)
 		closep(&child->captures[i]);
 		closep(&child->injected.output[i]);
 	}
+	missing_paths_free(child->missing_paths);
 	free(child->injected.step);
 	closep(&child->exit_fd);
 	json_decref(child->outcome);

@@ -1,6 +1,7 @@
 /* A command, as the library holds it: a child while it runs, and then a result. */
 #pragma once
 
+#include "launcher/api/command/missing_paths.h"
 #include "launcher/ipc/supervisor.h"
 #include "launcher/state/git_layout.h"
 
@@ -23,6 +24,7 @@ struct sbx_child {
 	int captures[2];
 	bool is_injected;
 	struct injected injected;
+	struct missing_paths *missing_paths; /* NULL unless a failure is to be explained */
 
 	pthread_mutex_t mutex; /* held while waiting */
 	bool reaped;
@@ -40,6 +42,10 @@ json_t *result_describe_output(const struct sbx_result *result);
 /* Gives @launch the input of @command, if it has any, as a file. */
 int child_open_input(const struct sbx_command *command, struct launch *launch,
 		     struct sbx_error *err);
+
+/* Gives @launch the pipes and files that this process inherited and @command names as /dev/fd/N. */
+int named_fds_collect(const struct sbx_command *command, struct launch *launch,
+		      struct sbx_error *err);
 
 /* A child of the host's own spawn step has no supervisor. These stand in for one. */
 

@@ -17,15 +17,6 @@ struct program_lookup {
 	bool exposed;  /* the sandbox can change a step of the path */
 };
 
-/* Each launch makes the directories that lead to a mount anew, whatever stood there. */
-static bool leads_to_mount(const struct mount_list *mounts, const char *path)
-{
-	for (size_t i = 0; i < mounts->count; i++)
-		if (path_below(mounts->entries[i].dest, path))
-			return true;
-	return false;
-}
-
 /* /proc counts as writable because its links lead to the current directory. */
 static bool is_writable_on_any_root(const struct sandbox_spec *spec, const char *path)
 {
@@ -46,10 +37,10 @@ static int look_inside(void *data, const char *path, char **ret_target)
 		return (*ret_target = strdup(mount->source)) ? 0 : -ENOMEM;
 	if (mount && mount_is_writable(mount)) {
 		lookup->exposed = true;
-		return leads_to_mount(mounts, path) ? 0 : -EPERM;
+		return mount_list_leads_to(mounts, path) ? 0 : -EPERM;
 	}
 	if ((kind != MOUNT_READ && kind != MOUNT_PUBLIC) ||
-	    (!mount && leads_to_mount(mounts, path)))
+	    (!mount && mount_list_leads_to(mounts, path)))
 		return 0;
 
 	lookup->on_host =

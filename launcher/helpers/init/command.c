@@ -67,6 +67,8 @@ int init_command_parse(struct init_command *command, struct frame_fds *fds)
 			return -EBADMSG;
 		command->stdio[i] = take_fd(&fds->items[next_fd++]);
 	}
+	while (next_fd < fds->count && command->named.count < INIT_MAX_NAMED_FDS)
+		command->named.items[command->named.count++] = take_fd(&fds->items[next_fd++]);
 	return r;
 }
 
@@ -89,6 +91,24 @@ int init_open_terminal(struct init_command *command, struct sbx_error *err)
 		    (command->stdio[i] = fcntl(slave, F_DUPFD_CLOEXEC, 3)) < 0)
 			return error_errno(err, negative_errno(), "cannot pass the terminal on");
 	return take_fd(&master);
+}
+
+/* Each is first copied past every wanted number, or one could overwrite another. */
+static int renumber_named_fds(const struct init_command *command)
+{
+	const int32_t *numbers = command->start.named_fds;
+	size_t count = command->named.count;
+	int copies[INIT_MAX_NAMED_FDS], past = 0;
+
+	for (size_t i = 0; i < count; i++)
+		past = numbers[i] < past ? past : numbers[i] + 1;
+	for (size_t i = 0; i < count; i++)
+		if ((copies[i] = fcntl(command->named.items[i], F_DUPFD_CLOEXEC, past)) < 0)
+			return negative_errno();
+	for (size_t i = 0; i < count; i++)
+		if (dup2(copies[i], numbers[i]) < 0)
+			return negative_errno();
+	return 0;
 }
 
 static int set_up_process(const struct init_command *command)
@@ -116,7 +136,7 @@ static int set_up_process(const struct init_command *command)
 	if (start->file_size_limit > 0)
 		setrlimit(RLIMIT_FSIZE,
 			  &(struct rlimit){ start->file_size_limit, start->file_size_limit });
-	return 0;
+	return renumber_named_fds(command);
 }
 
 /* An empty PATH stands for our own, which in a container is the image's. */
@@ -128,6 +148,15 @@ static void take_image_path(char **envp)
 		if (streq(*envp, "PATH="))
 			*envp = text_format("PATH=%s", own ? own : "/usr/local/bin:/usr/bin:/bin")
 					?: *envp;
+}
+
+/* Whether @word is NAME=VALUE, which only a shell takes before a program. */
+static bool is_assignment(const char *word)
+{
+	size_t size =
+		strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+
+	return size > 0 && word[size] == '=';
 }
 
 _Noreturn static void give_up(int status, const struct sbx_error *err)
@@ -156,7 +185,10 @@ _Noreturn void init_exec(const struct init_command *command)
 		error_errno(&err, r, "cannot run '%s'", name);
 		give_up(EXIT_NOT_EXECUTABLE, &err);
 	}
-	if (strchr(name, '/') && access(name, F_OK) == 0)
+	if (is_assignment(name))
+		error_set(&err, r, "'%s' is not a program; to set a variable, use --env %s", name,
+			  name);
+	else if (strchr(name, '/') && access(name, F_OK) == 0)
 		error_set(&err, r, "cannot run '%s': its interpreter is not in the sandbox", name);
 	else
 		error_set(&err, r,

@@ -14,6 +14,7 @@ struct init_command {
 	char **envp;
 	char **socket_dirs;
 	int stdio[3];
+	struct frame_fds named; /* in the order of start.named_fds */
 };
 
 /* Reads the frame that starts a command, and takes its descriptors from @fds. */

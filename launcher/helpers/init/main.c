@@ -128,6 +128,7 @@ static pid_t start_command(int control, struct init_command *command, struct sbx
 	setpgid(pid, pid);
 	for (size_t i = 0; i < ARRAY_SIZE(command->stdio); i++)
 		closep(&command->stdio[i]);
+	frame_fds_clear(&command->named);
 	return pid;
 }
 

@@ -49,19 +49,19 @@ static bool is_null_device(int fd)
 	       given.st_rdev == null.st_rdev;
 }
 
-static int prepare_input(struct command_streams *streams)
+static int prepare_input(struct command_streams *streams, int from)
 {
 	int ends[2];
 
 	int r = open_pipe(ends);
 	if (r < 0)
 		return r;
-	if (is_null_device(STDIN_FILENO)) {
+	if (is_null_device(from)) {
 		close(ends[1]);
 		return give(streams, ends[0]);
 	}
 
-	add_relay(streams, relay_input, STDIN_FILENO, ends[1])->unread = ends[0];
+	add_relay(streams, relay_input, from, ends[1])->unread = ends[0];
 	return give(streams, copy_fd(ends[0]));
 }
 
@@ -79,7 +79,7 @@ static int prepare_output(struct command_streams *streams, const struct launch *
 		return r;
 
 	struct relay *relay = add_relay(streams, relay_output, ends[0], stream);
-	if (launch->modes[stream] == STREAM_CAPTURE) {
+	if (stream <= STDERR_FILENO && launch->modes[stream] == STREAM_CAPTURE) {
 		relay->capture = (struct capture){ stream, .header.limit = launch->max_output };
 		relay->to = -1;
 	}
@@ -93,6 +93,24 @@ static int give_directly(struct command_streams *streams, int stream)
 
 	int r = null < 0 ? negative_errno() : give(streams, copy_fd(stream));
 	return r == 0 && dup2(null, stream) < 0 ? negative_errno() : r;
+}
+
+_Static_assert((int)MAX_NAMED_FDS <= (int)INIT_MAX_NAMED_FDS, "init must take them all");
+
+static int prepare_named(struct command_streams *streams, const struct launch *launch,
+			 struct init_start *start)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < MAX_NAMED_FDS && launch->named_fds[i].fd >= 0; i++) {
+		int fd = launch->named_fds[i].fd;
+
+		start->named_fds[i] = (int32_t)launch->named_fds[i].number;
+		r = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY
+			    ? prepare_output(streams, launch, fd)
+			    : prepare_input(streams, fd);
+	}
+	return r;
 }
 
 int streams_prepare(struct command_streams *streams, const struct launch *launch,
@@ -110,12 +128,12 @@ int streams_prepare(struct command_streams *streams, const struct launch *launch
 		else if (isatty(stream))
 			terminals |= 1u << stream;
 		else if (stream == STDIN_FILENO)
-			r = prepare_input(streams);
+			r = prepare_input(streams, stream);
 		else
 			r = prepare_output(streams, launch, stream);
 	}
 	terminal_prepare(&streams->terminal, terminals, start);
-	return r;
+	return r < 0 ? r : prepare_named(streams, launch, start);
 }
 
 static int start_threads(struct command_streams *streams, const pthread_attr_t *attributes)

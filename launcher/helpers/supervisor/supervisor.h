@@ -123,7 +123,7 @@ void terminal_restore(struct terminal *terminal);
 struct command_streams {
 	struct terminal terminal;
 	struct frame_fds theirs; /* for init */
-	struct relay relays[4];
+	struct relay relays[4 + MAX_NAMED_FDS];
 	size_t relay_count;
 	size_t started;
 	int stop[2];
