@@ -71,7 +71,7 @@ as_macos_sources = [] # those of launcher_sources that choose by OS_NATIVE
 programs = {} # helpers, by name: their 'sources', and any 'dependencies' besides the core
 
 foreach directory : [
-  'common', 'store',
+  'common', 'store', 'profiles',
   'fs/layer', 'fs/git', 'fs/tree', 'fs/change', 'fs/fuse',
   'launcher/host', 'launcher/policy', 'launcher/state', 'launcher/plan', 'launcher/ipc',
   'launcher/api/options', 'launcher/api/workspace', 'launcher/api/review', 'launcher/api/command',

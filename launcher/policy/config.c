@@ -1,4 +1,4 @@
-/* Finding and reading the config, and the profiles in it or shipped with sbx. */
+/* Finding and reading the config. */
 #include "launcher/policy/config.h"
 
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include "common/text.h"
 #include "launcher/host/path.h"
 #include "launcher/policy/config_keys.h"
-#include "launcher/policy/source.h"
+#include "launcher/policy/policy.h"
 
 int config_default_path(char **ret, struct sbx_error *err)
 {
@@ -138,53 +138,4 @@ int config_trash_limits(const char *path, struct trash_limits *ret, struct sbx_e
 		return error_oom(err);
 	r = read_amount(trash, "keep", &value_duration, &ret->keep_ms, err);
 	return r < 0 ? r : read_amount(trash, "size", &value_size, &ret->size_bytes, err);
-}
-
-static const char shipped_profiles[] =
-	"{"
-	"\"node\": {\"home\": \"node\", \"allow_host\": [\"registry.npmjs.org:443\","
-	"  \"registry.yarnpkg.com:443\", \"repo.yarnpkg.com:443\"]},"
-	"\"python\": {\"home\": \"python\", \"allow_host\": [\"pypi.org:443\","
-	"  \"files.pythonhosted.org:443\"]},"
-	"\"rust\": {\"home\": \"rust\", \"allow_host\": [\"crates.io:443\","
-	"  \"index.crates.io:443\", \"static.crates.io:443\"]},"
-	"\"go\": {\"home\": \"go\", \"allow_host\": [\"proxy.golang.org:443\","
-	"  \"sum.golang.org:443\"]},"
-	"\"agent\": {\"home\": \"agent\", \"git\": \"private\", \"nested\": true}"
-	"}";
-
-static int refuse_profile(json_t *profiles, const char *name, struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv names = { 0 };
-	const char *known;
-	json_t *value;
-
-	json_object_foreach(profiles, known, value)
-		strv_add(&names, known);
-
-	const char *nearest = text_nearest(name, strv_items(&names));
-	if (nearest)
-		return error_set(err, -EINVAL, "there is no profile '%s'; did you mean '%s'?", name,
-				 nearest);
-	return error_set(err, -EINVAL,
-			 "there is no profile '%s'; use node, python, rust, go or agent, or add it "
-			 "to the config's profiles",
-			 name);
-}
-
-int config_load_profile(const struct config *config, const char *name, struct source *out,
-			struct sbx_error *err)
-{
-	json_t *own = json_object_get(config->root, "profiles");
-	_cleanup_json_ json_t *profiles = NULL;
-
-	int r = document_parse(shipped_profiles, sizeof(shipped_profiles) - 1, &profiles, err);
-	if (r < 0)
-		return r;
-	if (own && json_object_update(profiles, own) < 0)
-		return error_oom(err);
-
-	const json_t *profile = json_object_get(profiles, name);
-	return profile ? source_from_json(profile, TRUST_CONFIG, out, err)
-		       : refuse_profile(profiles, name, err);
 }

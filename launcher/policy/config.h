@@ -4,7 +4,6 @@
 #include "common/json.h"
 
 struct policy;
-struct source;
 
 struct config {
 	char *path;   /* absolute */
@@ -24,10 +23,6 @@ int config_keep_piped_grants(const struct config *config, struct policy *policy,
 void config_clear(struct config *config);
 
 #define _cleanup_config_ _cleanup_(config_clear)
-
-/* Adds the settings of the profile @name to @out. The config's replaces a shipped one. */
-int config_load_profile(const struct config *config, const char *name, struct source *out,
-			struct sbx_error *err);
 
 /* shell.job_retention_secs of the config at @path, or for NULL of the default one. */
 int config_job_retention_ms(const char *path, uint64_t *ret_ms, struct sbx_error *err);

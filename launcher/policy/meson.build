@@ -5,7 +5,7 @@ table_sources = files(
 )
 launcher_sources += table_sources + files(
   'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c', 'engine.c', 'globs.c',
-  'host_paths.c', 'natives.c', 'project_secrets.c', 'resolve.c',
+  'host_paths.c', 'natives.c', 'profiles.c', 'project_secrets.c', 'resolve.c',
 )
 
 # The schemas come from running a program that is linked with the tables, so a cross build has none.

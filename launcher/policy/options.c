@@ -4,6 +4,7 @@
 #include "common/endpoint.h"
 #include "common/text.h"
 #include "launcher/policy/environment.h"
+#include "profiles/shipped.h"
 
 static struct field_ref field_of(const struct option_use *use)
 {
@@ -217,7 +218,7 @@ const struct option_row option_table[] = {
 	  "image", TRUST_CONFIG, &value_image, FIELD(string, image) },
 	{ .key = "container_engine", FIELD(list, container_engine), .not_inherited = true },
 
-	{ { "profile", "NAME", "a named policy: node, python, rust, go, agent, or the config's",
+	{ { "profile", "NAME", "a named policy: " SHIPPED_PROFILE_NAMES ", or the config's",
 	    REPEATS },
 	  "profile", TRUST_CONFIG, &value_profile, .deferred = true },
 	{ { "config", "FILE", "the config (default: ~/.config/sbx/config.json)", ONCE },

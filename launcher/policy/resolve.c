@@ -18,6 +18,7 @@
 #include "launcher/host/path.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/config_keys.h"
+#include "launcher/policy/profiles.h"
 #include "launcher/policy/resolve.h"
 
 enum {
@@ -96,7 +97,7 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 				err, -EINVAL,
 				"the profile '%s' includes itself, or lies too deep; mend %s", name,
 				resolution->config.path);
-		int r = config_load_profile(&resolution->config, name, &profile, err);
+		int r = profile_load(&resolution->config, name, &profile, err);
 		if (r >= 0)
 			r = apply_trusted(resolution, &profile, depth + 1, err);
 		if (r < 0)
