@@ -26,6 +26,7 @@ sys.dont_write_bytecode = True
 
 STARTED_AS_ROOT = os.getuid() == 0
 KEPT_VARIABLES = ("ASAN_", "UBSAN_", "LSAN_", "TSAN_", "GCOV_", "PYTEST_", "SBX_TEST_")
+TOOLS = Path(os.environ["SBX_TEST_TOOLS"]) if os.environ.get("SBX_TEST_TOOLS") else None
 INSTALLED = pytest.StashKey[Installed]()
 
 
@@ -74,7 +75,7 @@ def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
         request.config.stash[INSTALLED] = install(BUILD, root / "installed")
         for path in [root, *root.rglob("*")]:
             os.lchown(path, namespaces.TEST_UID, namespaces.TEST_UID)
-        namespaces.become_ordinary_user([SOURCE, BUILD, *binds])
+        namespaces.become_ordinary_user([SOURCE, BUILD, *binds, *filter(None, [TOOLS])])
     user = pwd.getpwuid(os.getuid()).pw_name
     os.environ.update(USER=user, LOGNAME=user, HOME=str(root))
     yield root
@@ -168,6 +169,15 @@ def serve(sbx: Sbx) -> Iterator[Callable[..., Server]]:
     for server in started:
         if server.process.returncode is None:
             server.stop()
+
+
+@pytest.fixture
+def package_managers(monkeypatch: pytest.MonkeyPatch) -> Path:
+    """Puts npm, pnpm, yarn, uv, cargo and go on PATH, beside Debian's pip and mvn."""
+    if not TOOLS:
+        pytest.skip("SBX_TEST_TOOLS names no package managers; use tools/dev test")
+    monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}:{os.environ['PATH']}")
+    return TOOLS / "bin"
 
 
 @pytest.fixture

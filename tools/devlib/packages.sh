@@ -8,7 +8,8 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace
-		faketime fish less man-db zsh"
+		faketime fish less man-db zsh maven default-jdk-headless libmaven-compiler-plugin-java
+		libmaven-resources-plugin-java"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
@@ -46,13 +47,13 @@ need() {
 	quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
-# conda_program NAME PACKAGE: prints the path of a program that Debian lacks, installing it first.
+# conda_program NAME PACKAGE...: prints the path of a program that Debian lacks, installing it first.
 conda_program() {
 	local prefix=$cache/$1
 	if [[ ! -x $prefix/bin/$1 ]]; then
-		command -v micromamba >/dev/null || { say "install $2, or micromamba" && return 1; }
-		say "installing $2 in $prefix"
-		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "$2" ||
+		command -v micromamba >/dev/null || { say "install ${*:2}, or micromamba" && return 1; }
+		say "installing ${*:2} in $prefix"
+		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "${@:2}" ||
 			return
 	fi
 	echo "$prefix/bin/$1"
@@ -63,6 +64,19 @@ find_current_node() {
 	node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null &&
 		node -p process.execPath && return
 	conda_program node 'nodejs>=24'
+}
+
+# Prints the prefix of the package managers that Debian lacks, or has only in old versions.
+install_package_managers() {
+	local cargo prefix
+	cargo=$(conda_program cargo rust go-nocgo uv 'nodejs>=24') || return
+	prefix=${cargo%/bin/cargo}
+	if [[ ! -x $prefix/bin/pnpm || ! -x $prefix/bin/yarn ]]; then
+		say "installing pnpm and Yarn in $prefix"
+		quietly npm install --global --prefix "$prefix" --no-audit --no-fund \
+			pnpm@12.31.0 @yarnpkg/cli-dist@4.19.0 || return
+	fi
+	echo "$prefix"
 }
 
 # The MCP server is tested with the protocol's own client.
