@@ -20,7 +20,9 @@ from harness import SOURCE, Nap, Sbx, commit, findings, git, namespaces, write_f
 from harness.container import Engine, start_engine, stop_engine
 from harness.files import BUILD, GIT_CONFIG, remove_tree
 from harness.install import Installed, install
+from harness.registries import Authority, Registries
 from harness.server import Server, start_server
+from harness.servers import Servers
 
 sys.dont_write_bytecode = True
 
@@ -178,6 +180,24 @@ def package_managers(monkeypatch: pytest.MonkeyPatch) -> Path:
         pytest.skip("SBX_TEST_TOOLS names no package managers; use tools/dev test")
     monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}:{os.environ['PATH']}")
     return TOOLS / "bin"
+
+
+@pytest.fixture(scope="session")
+def authority(session_dir: Path) -> Authority:
+    return Authority.make(session_dir / "authority")
+
+
+@pytest.fixture
+def registries(
+    authority: Authority, package_managers: Path, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[Registries]:
+    """The mock registries, with the package managers on PATH and the authority trusted."""
+    for name, value in authority.variables().items():
+        monkeypatch.setenv(name, value)
+    with Servers() as servers:
+        started = Registries(authority)
+        started.start(servers)
+        yield started
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@
 declare -A packages=(
 	[build]="gcc libc6-dev meson ninja-build pkgconf scdoc bubblewrap fuse3 git libevent-dev
 		libfuse3-dev libgit2-dev libjansson-dev libmicrohttpd-dev libpcre2-dev libseccomp-dev
-		libsqlite3-dev libssl-dev"
+		libsqlite3-dev libssl-dev libexpat1-dev libyaml-dev"
 	[test]="libcmocka-dev python3-pytest python3-pytest-timeout python3-pytest-xdist
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace
 		faketime fish less man-db zsh maven default-jdk-headless libmaven-compiler-plugin-java
-		libmaven-resources-plugin-java"
+		junit5 fakeroot openssh-client ncurses-bin"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
@@ -73,7 +73,7 @@ install_package_managers() {
 	prefix=${cargo%/bin/cargo}
 	if [[ ! -x $prefix/bin/pnpm || ! -x $prefix/bin/yarn ]]; then
 		say "installing pnpm and Yarn in $prefix"
-		quietly npm install --global --prefix "$prefix" --no-audit --no-fund \
+		quietly npm install --global --prefix "$prefix" --no-audit --no-fund --allow-scripts=pnpm \
 			pnpm@12.31.0 @yarnpkg/cli-dist@4.19.0 || return
 	fi
 	echo "$prefix"

@@ -28,6 +28,9 @@ HOSTS = {
     "192.0.2.10": "api.example.test example.test",
     "192.0.2.11": "other.test notexample.test",
     "192.0.2.12": "registry.test proxy.test",
+    "192.0.2.13": "registry.npmjs.org registry.yarnpkg.com pypi.org files.pythonhosted.org",
+    "192.0.2.14": "index.crates.io static.crates.io crates.io proxy.golang.org mirror.test",
+    "192.0.2.15": "storage.googleapis.com repo.maven.apache.org repo1.maven.org",
 }
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -89,6 +92,7 @@ def isolate(binds: Mapping[Path, Path]) -> None:
     for target, source in binds.items():
         _tool("mount", "--bind", source, target)
     _tool("ip", "link", "set", "lo", "up")
+    Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
     for address in list(HOSTS)[1:]:
         _tool("ip", "address", "add", f"{address}/32", "dev", "lo")
     with _staging() as staging:
