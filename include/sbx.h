@@ -279,6 +279,8 @@ int sbx_open_write(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
 
 /* Shows the workspace at the host's directory @dir, until the sandbox is stopped or destroyed. */
 int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
+/* The same for reading only, and with every .git left out. It works under private git too. */
+int sbx_mount_read_only(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
 
 /* Changes */
 
@@ -347,6 +349,44 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 /* @branch may be NULL. Reports {"branch", "commit", "commits"}. */
 int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
 	      struct sbx_error *err);
+
+/*
+ * History. A checkpoint is the whole workspace at one instant, and number 0 is its start. Where a
+ * function takes a checkpoint, SBX_NO_CHECKPOINT gives none. One that does not exist is -ENOENT.
+ */
+#define SBX_NO_CHECKPOINT (-1)
+
+/* @label may be NULL. */
+int sbx_checkpoint(struct sbx_sandbox *sandbox, const char *label, int64_t *ret_number,
+		   struct sbx_error *err);
+/*
+ * An array of {"number", "at_ms", "label", "automatic", "files", "programs"}, oldest first. The
+ * sandbox chose the names of the programs, and an untrusted caller may have chosen the label.
+ */
+int sbx_history(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err);
+/*
+ * Takes a checkpoint, and then makes the workspace what it was at @number, or before the last step
+ * if none is given. Lists the paths that it wrote.
+ */
+int sbx_rollback(struct sbx_sandbox *sandbox, int64_t number, struct sbx_changes **ret,
+		 struct sbx_error *err);
+
+/* Without @since these compare with the base, and without @until with the workspace as it is. */
+int sbx_status_between(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
+		       const char *const *pathspecs, unsigned flags, struct sbx_changes **ret,
+		       struct sbx_error *err);
+int sbx_diff_between(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
+		     const char *const *pathspecs, unsigned flags, sbx_write_fn *write,
+		     void *userdata, struct sbx_error *err);
+
+/* sbx_apply(), sbx_restore() and sbx_fork(), taking the files as they were at @checkpoint. */
+int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		 unsigned flags, struct sbx_changes **ret, struct sbx_error *err);
+int sbx_restore_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		   unsigned flags, struct sbx_changes **ret, struct sbx_error *err);
+int sbx_fork_at(struct sbx_sandbox *origin, int64_t checkpoint, const struct sbx_options *options,
+		const char *name, uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret,
+		struct sbx_error *err);
 
 /* Commands */
 
