@@ -20,9 +20,10 @@
 struct tree;
 
 struct tree_options {
-	const char *upper_path; /* absolute; created at the first change */
-	bool writable;		/* the caller sees to it that there is one writer at a time */
-	struct timespec born;	/* a base file that changed after this is a host edit */
+	const char *upper_path;	   /* absolute; created at the first change */
+	bool writable;		   /* the caller sees to it that there is one writer at a time */
+	struct timespec born;	   /* a base file that changed after this is a host edit */
+	const int64_t *checkpoint; /* for a reader: the one to show, or NULL; -ENOENT if missing */
 };
 
 /* Takes @base and @rules, even on failure. A reader sees the names as they were at this call. */

@@ -157,6 +157,14 @@ int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tre
 	return open_tree(spec, (struct tree_options){ .writable = writable }, true, ret, err);
 }
 
+int sandbox_open_tree_at(const struct sandbox_spec *spec, int64_t checkpoint, struct tree **ret,
+			 struct sbx_error *err)
+{
+	const struct tree_options options = { .checkpoint = checkpoint < 0 ? NULL : &checkpoint };
+
+	return open_tree(spec, options, true, ret, err);
+}
+
 int sandbox_open_tree_without_base(const struct sandbox_spec *spec, struct tree **ret,
 				   struct sbx_error *err)
 {

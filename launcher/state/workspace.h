@@ -11,6 +11,10 @@ struct tree;
 int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
 		      struct sbx_error *err);
 
+/* For reading, as it was at @checkpoint; if that is negative, as it is now. */
+int sandbox_open_tree_at(const struct sandbox_spec *spec, int64_t checkpoint, struct tree **ret,
+			 struct sbx_error *err);
+
 /* For reading, over an empty base: what is left of a workspace whose revision git has pruned. */
 int sandbox_open_tree_without_base(const struct sandbox_spec *spec, struct tree **ret,
 				   struct sbx_error *err);
