@@ -27,6 +27,8 @@ struct server {
 	uid_t uid;
 	gid_t gid;
 	struct fuse_session *session;
+	char *mount_point;
+	int root_fd;  /* of the mount, for lookups only */
 	int ended[2]; /* a pipe, written once */
 	int wake[2];  /* a pipe that wakes the invalidating thread */
 	int watch_fd; /* the tree's */
@@ -43,6 +45,8 @@ struct server {
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
 	bool wake_sent;
+	bool editing;		   /* server_edit() has the lock, and must not lose it */
+	uint64_t write_backs;	   /* writes that came from mappings */
 	struct prefetch *prefetch; /* NULL on a host mount, which it would keep busy */
 	char *reply;		   /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
@@ -87,6 +91,8 @@ void catch_up_if_behind(struct server *server);
 /* invalidate.c */
 
 int invalidator_start(struct server *server);
+/* As server_sync(), but only for what is queued or reported. */
+int invalidator_flush(struct server *server);
 
 /* server.c */
 
@@ -99,6 +105,10 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 int thread_unshare_fds(int kept_fd);
 /* Mounts a new connection with mount(2), and returns its descriptor. */
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
+/* Has the kernel send what shared mappings hold. It may not wait for the answers. */
+int mount_start_write_back(int root_fd);
+/* Makes one request that no cache can answer. */
+int mount_ping(int root_fd);
 /* May answer the first @request on @fd ahead of libfuse, whose answer the kernel then ignores. */
 void connection_accept(int fd, const char *request, size_t size);
 /* What libfuse needs beyond the common options for a mount that the host sees. */

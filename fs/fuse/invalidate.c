@@ -85,6 +85,11 @@ int server_sync(struct server *server)
 	return send_pending(server, true);
 }
 
+int invalidator_flush(struct server *server)
+{
+	return send_pending(server, false);
+}
+
 static void *run_invalidator(void *data)
 {
 	struct server *server = data;

@@ -350,7 +350,8 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
 static void on_write(fuse_req_t request, fuse_ino_t number, const char *data, size_t size,
 		     off_t offset, struct fuse_file_info *file)
 {
-	(void)file;
+	server_of(request)->write_backs += file->writepage;
+
 	int r = node_write(tree_of(request), node_of(request, number), data, size,
 			   (uint64_t)offset);
 	if (r < 0)

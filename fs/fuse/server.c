@@ -29,7 +29,7 @@ static const char *const opcode_names[OPCODE_COUNT] = {
 int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 {
 	pthread_attr_t attributes;
-	pthread_t moved_are_copied;
+	pthread_t detached;
 	sigset_t all, before;
 
 	int number = pthread_attr_init(&attributes);
@@ -41,7 +41,7 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data)
 	if (!ret)
 		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	number = pthread_create(ret ? ret : &moved_are_copied, &attributes, run, data);
+	number = pthread_create(ret ? ret : &detached, &attributes, run, data);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -number;
@@ -113,6 +113,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		.ended = { -1, -1 },
 		.wake = { -1, -1 },
 		.watch_fd = -1,
+		.root_fd = -1,
 		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.catch_up.news = PTHREAD_COND_INITIALIZER,
@@ -169,8 +170,9 @@ int server_mount_private(struct server *server, const char *mount_point, struct 
 		return error_errno(err, r, "cannot set up the workspace's server");
 
 	take_fd(&fd);
+	server->mount_point = strdup(mount_point);
 	server->prefetch = prefetch_new(mount_point);
-	return server->prefetch ? 0 : error_oom(err);
+	return server->mount_point && server->prefetch ? 0 : error_oom(err);
 }
 
 int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err)
@@ -178,7 +180,8 @@ int server_mount_on_host(struct server *server, const char *mount_point, struct 
 	_cleanup_free_ char *options =
 		text_format("fsname=sbx,noatime,%s%s", host_mount_options,
 			    server->checks_modes ? ",default_permissions" : "");
-	if (!options)
+	server->mount_point = strdup(mount_point);
+	if (!options || !server->mount_point)
 		return error_oom(err);
 
 	/* The host's root ignores mode bits, so read-only files must be refused at open. */
@@ -205,6 +208,8 @@ int server_start(struct server *server, struct sbx_error *err)
 	if (r == 0)
 		r = worker_start(server);
 	pthread_mutex_unlock(&server->lock);
+	if (r == 0 && (server->root_fd = open(server->mount_point, O_LOOKUP | O_CLOEXEC)) < 0)
+		r = negative_errno();
 	return r < 0 ? error_errno(err, r, "cannot start the workspace's server") : 0;
 }
 

@@ -48,7 +48,7 @@ int server_mount_on_host(struct server *server, const char *mount_point, struct 
 
 /*
  * Starts the threads, which block every signal. They start no program, and need to read the base,
- * write the upper layer, and add inotify watches through /proc/self/fd.
+ * write the upper layer, open the mount, and add inotify watches through /proc/self/fd.
  */
 int server_start(struct server *server, struct sbx_error *err);
 
@@ -57,6 +57,15 @@ int server_start(struct server *server, struct sbx_error *err);
  * they happen, where the system reports them. From any thread but the server's own.
  */
 int server_sync(struct server *server);
+
+/*
+ * Runs @edit on the tree, which nothing else uses meanwhile, and returns its result. It may use all
+ * of tree.h and history.h, but nothing of the server or the mount. Before it, shared mappings are
+ * written back and reported host edits are taken in. By the return, commands see what it changed.
+ * From any thread but the server's own.
+ */
+typedef int server_edit_fn(struct tree *tree, void *data, struct sbx_error *err);
+int server_edit(struct server *server, server_edit_fn *edit, void *data, struct sbx_error *err);
 
 /*
  * Hurries the copies that renames and removals before the first call have left. *@ticket is 0 at

@@ -1,4 +1,6 @@
 /* macOS has no mount namespaces, so every mount is one that the host sees, made by macFUSE. */
+#include <unistd.h>
+
 #include "fs/fuse/internal.h"
 
 const char host_mount_options[] = "volname=sbx,nobrowse,noappledouble,nosuid,nodev";
@@ -20,4 +22,16 @@ int thread_unshare_fds(int kept_fd)
 void connection_accept(int fd, const char *request, size_t size)
 {
 	(void)fd, (void)request, (void)size;
+}
+
+int mount_start_write_back(int root_fd)
+{
+	return fsync_volume_np(root_fd, SYNC_VOLUME_WAIT) == 0 ? 0 : -EIO;
+}
+
+int mount_ping(int root_fd)
+{
+	struct statvfs status;
+
+	return fstatvfs(root_fd, &status) < 0 ? negative_errno() : 0;
 }

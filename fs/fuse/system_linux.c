@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "common/cure_linux.h"
 #include "common/file.h"
@@ -85,4 +86,24 @@ int thread_unshare_fds(int kept_fd)
 	    (kept_fd > 0 && syscall(SYS_close_range, 0, kept_fd - 1, 0) < 0))
 		return negative_errno();
 	return 0;
+}
+
+int mount_start_write_back(int root_fd)
+{
+	long fd = syscall(SYS_openat, root_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* A command has made the root unreadable, which must not block every verb. */
+	if (fd < 0)
+		return errno == EACCES ? 0 : negative_errno();
+
+	/* A write that fails is for the command to hear of, in its own msync(). */
+	syscall(SYS_syncfs, fd);
+	syscall(SYS_close, fd);
+	return 0;
+}
+
+int mount_ping(int root_fd)
+{
+	struct statfs status;
+
+	return fstatfs(root_fd, &status) < 0 ? negative_errno() : 0;
 }

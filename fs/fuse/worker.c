@@ -209,6 +209,8 @@ bool worker_pause(void *data)
 {
 	struct server *server = data;
 
+	if (server->editing)
+		return false;
 	if (server->workers - server->paused < 2 &&
 	    (server->workers == WORKER_MAX || worker_start(server) < 0))
 		return false;

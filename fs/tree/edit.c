@@ -1,10 +1,11 @@
 /*
- * Edits by path to a tree that is not mounted: writing a file, setting an original, and dropping
+ * Edits by path to a tree, served or not: writing a file, setting an original, and dropping
  * the sandbox's version. No rule forbids them. Writes go through nodes, as a command's do.
  */
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/catch_up.h"
+#include "fs/tree/edited_path.h"
 #include "fs/tree/reads.h"
 
 enum {
@@ -84,8 +85,20 @@ int tree_lookup_path(struct tree *tree, const char *path, struct node **ret)
 	return r;
 }
 
+void tree_begin_edits(struct tree *tree)
+{
+	tree->edits_are_served = true;
+}
+
+void tree_end_edits(struct tree *tree)
+{
+	tree->edits_are_served = tree->ignores_rules = tree->moved_are_copied = false;
+	tree_end_operation(tree);
+}
+
 /* Every edit starts here: checks @path, and makes all paths independent of each other. */
-static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err)
+static int begin_edit(struct tree *tree, const char *path, struct edited_path *out,
+		      struct sbx_error *err)
 {
 	_cleanup_free_ char *normal = NULL;
 
@@ -94,7 +107,17 @@ static int begin_edit(struct tree *tree, const char *path, struct sbx_error *err
 		return error_oom(err);
 	if (r < 0 || !*path || *path == '/' || !streq(path, normal))
 		return error_set(err, -EINVAL, "'%s' is not a path in the workspace", path);
-	return tree_copy_moved(tree, err);
+
+	r = tree_copy_moved(tree, err);
+	if (r < 0)
+		return r;
+	return edited_path_begin(tree, path, out) < 0 ? error_oom(err) : 0;
+}
+
+static void end_edit(struct tree *tree, struct edited_path *edited)
+{
+	edited_path_end(edited);
+	tree_end_operation(tree);
 }
 
 static int remove_one(struct tree *tree, const char *path)
@@ -191,19 +214,23 @@ static int set_attributes(struct tree *tree, const char *path, unsigned which,
 int tree_set_mtime(struct tree *tree, const char *path, struct timespec mtime,
 		   struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	struct edited_path edited = { 0 };
+
+	int r = begin_edit(tree, path, &edited, err);
 	if (r < 0)
 		return r;
 
 	r = set_attributes(tree, path, SET_MTIME, &(struct stat){ .st_mtim = mtime });
-	tree_end_operation(tree);
+	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot set the time of '%s' in the sandbox", path) : 0;
 }
 
 int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 	     struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	struct edited_path edited = { 0 };
+
+	int r = begin_edit(tree, path, &edited, err);
 	if (r < 0)
 		return r;
 
@@ -211,7 +238,7 @@ int tree_put(struct tree *tree, const char *path, mode_t mode, const struct blob
 		r = set_attributes(tree, path, SET_MODE, &(struct stat){ .st_mode = mode });
 	else
 		r = mode ? put(tree, path, mode, bytes) : remove_all(tree, path);
-	tree_end_operation(tree);
+	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot write '%s' in the sandbox", path) : 0;
 }
 
@@ -241,12 +268,14 @@ static int set_original(struct tree *tree, const char *path, mode_t mode, const 
 int tree_set_original(struct tree *tree, const char *path, mode_t mode, const struct blob *bytes,
 		      struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	struct edited_path edited = { 0 };
+
+	int r = begin_edit(tree, path, &edited, err);
 	if (r < 0)
 		return r;
 
 	r = set_original(tree, path, mode, bytes);
-	tree_end_operation(tree);
+	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
 }
 
@@ -362,11 +391,13 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 
 int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_error *err)
 {
-	int r = begin_edit(tree, path, err);
+	struct edited_path edited = { 0 };
+
+	int r = begin_edit(tree, path, &edited, err);
 	if (r < 0)
 		return r;
 
 	r = drop(tree, path, flags);
-	tree_end_operation(tree);
+	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;
 }

@@ -65,7 +65,8 @@ struct node {
 	uint16_t type;	     /* the S_IFMT bits */
 	uint16_t flags;
 	uint16_t recent_slot; /* in the watcher's @recent_reads, if that still has it */
-	char name[];
+	char *name;	      /* @first_name, or allocated by node_rebind() */
+	char first_name[];
 };
 
 /* An entry in the cache of open files. Any of them can be closed and opened again. */
@@ -124,6 +125,7 @@ struct tree {
 	struct tree_hooks hooks;
 	struct tree_quota quota;
 	bool ignores_rules;    /* for edits by path: rules hide, but forbid nothing */
+	bool edits_are_served; /* between tree_begin_edits() and tree_end_edits() */
 	bool moved_are_copied; /* tree_copy_moved() has run */
 
 	struct hash_table nodes;
@@ -302,6 +304,11 @@ int node_lookup_unheld(struct tree *tree, struct node *directory, const char *na
 /* The node of the directory that holds @node, and its name there. NULL if there is none. */
 struct node *node_parent(const struct node *node, const char **ret_name);
 void node_attach(struct tree *tree, struct node *node, struct inode *inode);
+/* Gives a node whose inode has no name another @inode, or with NULL the base's file at @name. */
+int node_rebind(struct tree *tree, struct node *node, struct inode *inode, struct node *directory,
+		const char *name);
+/* Frees only its memory. */
+void node_free(struct node *node);
 void node_make_stale(struct tree *tree, struct node *node);
 /* Logs a denial and returns -EACCES if @verdict forbids modifying @path. */
 int tree_permit(struct tree *tree, struct verdict verdict, const char *op, const char *path);

@@ -44,7 +44,7 @@ static struct node *node_new(struct tree *tree, struct inode *inode, struct node
 		return NULL;
 
 	*node = (struct node){ .inode = inode, .type = (uint16_t)(mode & S_IFMT) };
-	memcpy(node->name, inode ? "" : name, size);
+	node->name = memcpy(node->first_name, inode ? "" : name, size);
 	if (table_add(&tree->nodes, &node->link,
 		      inode ? hash_number((uintptr_t)node) : name_hash(directory, name)) < 0) {
 		free(node);
@@ -75,6 +75,13 @@ void node_hold(struct node *node)
 	node->references++;
 }
 
+void node_free(struct node *node)
+{
+	if (node->name != node->first_name)
+		free(node->name);
+	free(node);
+}
+
 void node_put(struct tree *tree, struct node *node, uint64_t references)
 {
 	for (; node && node != tree->root; references = 1) {
@@ -91,7 +98,7 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 		if (node->inode)
 			index_clear_node(&tree->upper->index, node->inode);
 		table_remove(&tree->nodes, &node->link);
-		free(node);
+		node_free(node);
 		node = parent;
 	}
 }
@@ -101,6 +108,32 @@ void node_attach(struct tree *tree, struct node *node, struct inode *inode)
 	node->inode = inode;
 	inode->node = node;
 	node_put(tree, TAKE_PTR(node->parent), 1);
+}
+
+int node_rebind(struct tree *tree, struct node *node, struct inode *inode, struct node *directory,
+		const char *name)
+{
+	if (!inode) {
+		char *copy = strdup(name);
+		if (!copy)
+			return -ENOMEM;
+
+		if (node->name != node->first_name)
+			free(node->name);
+		node->name = copy;
+		node->parent = directory;
+		directory->references++;
+		/* This cannot fail: the table has just had room for it. */
+		table_remove(&tree->nodes, &node->link);
+		table_add(&tree->nodes, &node->link, name_hash(directory, name));
+	}
+
+	index_clear_node(&tree->upper->index, node->inode);
+	node->inode = inode;
+	if (inode)
+		inode->node = node;
+	node->flags &= (uint16_t) ~(NODE_STALE | NODE_WRITABLE | NODE_BASE_GONE | NODE_LINKABLE);
+	return 0;
 }
 
 void node_make_stale(struct tree *tree, struct node *node)
@@ -313,7 +346,7 @@ int tree_check_quota(struct tree *tree, uint64_t bytes)
 	struct tree_quota *quota = &tree->quota;
 	uint64_t used = tree_usage(tree) + quota->outside;
 
-	if (quota->limit == 0 || bytes == 0 ||
+	if (quota->limit == 0 || bytes == 0 || tree->ignores_rules ||
 	    (used <= quota->limit && bytes <= quota->limit - used))
 		return 0;
 	quota->refusals++;

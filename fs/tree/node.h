@@ -51,6 +51,10 @@ void tree_drop_caches(struct tree *tree, const struct node *node);
 /* Brings the log up to date with what is in memory, and refuses all writes from then on. */
 void tree_close(struct tree *tree);
 
+/* Around the use of tree.h's edits by path, which the rules and the disk limit do not bind. */
+void tree_begin_edits(struct tree *tree);
+void tree_end_edits(struct tree *tree);
+
 /* A node with one more reference for the caller, and its attributes. */
 struct found {
 	struct node *node;

@@ -42,7 +42,7 @@ void tree_free(struct tree *tree)
 	watcher_clear(&tree->watcher);
 	TABLE_FOREACH(struct node, node, &tree->nodes) {
 		hold_release(tree, node);
-		free(node);
+		node_free(node);
 	}
 	table_clear(&tree->numbers);
 	table_clear(&tree->nodes);

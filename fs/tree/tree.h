@@ -126,7 +126,8 @@ typedef bool tree_yield_fn(void *data);
  */
 void tree_catch_up(struct tree *tree, tree_yield_fn *yield, void *data);
 
-/* Writing: for a writer that serves no mount. These do not ask the rules. */
+/* Writing: for a writer, which if it is served must be in server_edit(). These do not ask the
+ * rules. */
 
 /*
  * Copies what renamed files and directories still borrow from the base. Call it before writing to

@@ -104,7 +104,7 @@ static int list_readable(const struct sandbox_spec *spec, struct strv *out, stru
 	return 0;
 }
 
-static int restrict_files(const char *own_dir, const struct strv *readable)
+static int restrict_files(const struct keeper *keeper, const struct strv *readable)
 {
 	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
 	const struct landlock_limits limits = {
@@ -114,7 +114,10 @@ static int restrict_files(const char *own_dir, const struct strv *readable)
 
 	int r = landlock_begin(&ruleset, limits);
 	if (r == 0)
-		r = landlock_allow(&ruleset, own_dir, LANDLOCK_FS_ALL);
+		r = landlock_allow(&ruleset, keeper->spec.dir, LANDLOCK_FS_ALL);
+	/* The server is also a client of its own mount. */
+	if (r == 0 && keeper->link.host_visible)
+		r = landlock_allow(&ruleset, keeper->link.mount_point, LANDLOCK_FS_ALL);
 	STRV_FOREACH(path, readable)
 		if (r == 0)
 			r = landlock_allow(&ruleset, path, LANDLOCK_FS_READ);
@@ -194,7 +197,7 @@ int keeper_confine(const struct keeper *keeper, struct sbx_error *err)
 	/* Root keeps the right to read files of any owner and mode; Landlock limits where. */
 	r = capabilities_drop(1 << CAP_DAC_OVERRIDE | 1 << CAP_DAC_READ_SEARCH);
 	if (r == 0)
-		r = restrict_files(keeper->spec.dir, &readable);
+		r = restrict_files(keeper, &readable);
 	if (r < 0)
 		return error_errno(err, r, "cannot confine the keeper");
 

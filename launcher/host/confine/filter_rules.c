@@ -58,8 +58,9 @@ static const char keeper_allowed[] =
 	"vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
 	"openat2 close_range memfd_create statfs statfs64 fstatfs fstatfs64 "
 	"mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat "
-	"ftruncate ftruncate64 fallocate fsync fdatasync sync_file_range fchmod utimensat "
-	"utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch flistxattr fgetxattr";
+	"ftruncate ftruncate64 fallocate fsync fdatasync sync_file_range syncfs fchmod "
+	"utimensat utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch flistxattr "
+	"fgetxattr";
 
 /* No Unix socket among them: one would reach the user's session bus, or a container engine. */
 static const char proxy_allowed[] =

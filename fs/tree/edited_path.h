@@ -1,0 +1,20 @@
+/*
+ * Keeping a client's nodes right across an edit by path. Where a regular file or a directory is
+ * still one afterwards, its node goes on as the new one's, so that open files, mappings and working
+ * directories stay at that name. The client is told to forget whatever else has changed.
+ */
+#pragma once
+
+#include "fs/tree/internal.h"
+
+struct edited_path {
+	struct tree *tree;
+	const char *path;
+	struct node **nodes; /* a reference to each that lay along the path, from the root down */
+	size_t count;
+};
+
+/* Call before the edit, which may change @path and its parents. Fills the zeroed @out. */
+int edited_path_begin(struct tree *tree, const char *path, struct edited_path *out);
+/* Call after it, even if it failed, and before tree_end_operation(). */
+void edited_path_end(struct edited_path *edited);
