@@ -78,6 +78,7 @@ foreach directory : [
   'launcher/api/fetch', 'launcher/api/sandbox', 'launcher/api/doctor',
   'launcher/helpers/keeper', 'launcher/helpers/supervisor', 'launcher/helpers/init',
   'launcher/helpers/proxy', 'launcher/helpers/sweeper', 'launcher/helpers/probe',
+  'launcher/helpers/mounter',
 ]
   subdir(directory)
 endforeach

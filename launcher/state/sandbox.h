@@ -43,7 +43,8 @@ struct sbx {
 #define SANDBOX_JOBS "jobs"
 #define SANDBOX_WRITES "writes"
 #define SANDBOX_TRASH_NOTE "trash.json"
-#define SANDBOX_HOST_MOUNT "mounted-at" /* a symlink to where the host sees the workspace */
+#define SANDBOX_HOST_MOUNT "mounted-at" /* a symlink to the keeper's mount, if on the host */
+#define SANDBOX_USER_MOUNT "shown-at"	/* a symlink to where `mount` has put the workspace */
 
 /* The locks in SANDBOX_LOCK_FILE. */
 enum sandbox_lock {
@@ -52,7 +53,10 @@ enum sandbox_lock {
 	SANDBOX_LOCK_START,   /* while a keeper is being started */
 	SANDBOX_LOCK_WRITER,  /* by the upper layer's one writer, most often the keeper */
 	SANDBOX_LOCK_QUEUE,   /* taken before COMMAND by callers that keep commands out, in order */
-	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind a mount on the host */
+	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind SANDBOX_HOST_MOUNT */
+	SANDBOX_LOCK_MOUNTER, /* by the mounter */
+	SANDBOX_LOCK_MOUNTER_READ_ONLY, /* by it too, if its mount is read-only */
+	SANDBOX_LOCK_MOUNTER_UNMOUNT,	/* by it, and by the fusermount3 that stays behind */
 };
 
 /* In the lock file, a command's supervisor holds this number plus the pid of its init. */

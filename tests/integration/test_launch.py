@@ -319,12 +319,9 @@ def test_mount_shows_the_workspace_until_stop(sbx: Sbx, project: Path, tmp_path:
 
 
 @pytest.mark.host_mount
-def test_mount_refusals(sbx: Sbx, project: Path, tmp_path: Path, nap: Nap):
+def test_mount_refusals(sbx: Sbx, project: Path, tmp_path: Path):
     box = sbx.create()
     assert "private" in sbx("mount", sbx.create("--git", "private"), tmp_path, status=1).err
     assert "base" in sbx("mount", box, project / "src", status=1).err
-    sbx.start("exec", box, "--", *nap.argv)
-    eventually(nap.running)
-    assert "running" in sbx("mount", box, tmp_path, status=1).err
     write_files(tmp_path, {"f": ""})
     assert "not empty" in sbx("mount", box, tmp_path, status=1).err

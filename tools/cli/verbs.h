@@ -23,6 +23,7 @@
 	X(MARKERS, "markers", 0, NULL, "write conflict markers instead of refusing") \
 	X(REV, "rev", 0, "REV", "take the files from this commit") \
 	X(IGNORED, "ignored", 0, NULL, "take in the files that git would ignore") \
+	X(READ_ONLY, "read-only", 0, NULL, "allow no writes, and leave out every .git") \
 	X(BRANCH, "branch", 0, "BRANCH", "the name of the new branch") \
 	X(FOLLOW, "follow", 'f', NULL, "go on printing as more arrives") \
 	X(TRASH, "trash", 0, NULL, "list those in the trash instead") \

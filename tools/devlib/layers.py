@@ -15,7 +15,7 @@ ORDER = """
     launcher/api/options launcher/api/workspace launcher/api/review launcher/api/command
     launcher/api/fetch launcher/api/sandbox launcher/api/doctor
     launcher/helpers/keeper launcher/helpers/supervisor launcher/helpers/init
-    launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe
+    launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe launcher/helpers/mounter
     tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual
     tools/service tools/operations tools/serve tools/mcp
 """.split()

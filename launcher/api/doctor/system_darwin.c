@@ -4,7 +4,7 @@
 #define MACFUSE_BUNDLE "/Library/Filesystems/macfuse.fs"
 
 const char *const system_helpers[] = {
-	"sbx-keeper", "sbx-supervisor", "sbx-init", "sbx-sweeper",
+	"sbx-keeper", "sbx-supervisor", "sbx-init", "sbx-sweeper", "sbx-mounter",
 	"sbx-proxy",  "sbx-serve",	"sbx-mcp",  NULL,
 };
 

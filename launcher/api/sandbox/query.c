@@ -13,6 +13,7 @@
 #include "launcher/state/activity.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/description.h"
+#include "launcher/state/host_mount.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/trash.h"
@@ -201,10 +202,15 @@ int sbx_list_trash(struct sbx *sbx, const char *plugin, char **ret_json, struct 
 static json_t *describe_keeper(const struct sbx_sandbox *sandbox)
 {
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	_cleanup_free_ char *mounted_at = NULL;
 	json_t *keeper = NULL;
 
 	if (keeper_describe(sandbox->dir_fd, &keeper, &problem) < 0)
 		report_notice(&sandbox->sbx->reporter, "%s", sbx_error_message(&problem));
+	if (keeper && user_mount_find(sandbox->dir_fd, &mounted_at, NULL, NULL) >= 0 && mounted_at)
+		json_object_update_new(keeper,
+				       json_pack("{s:o,s:b}", "mount_point", json_bytes(mounted_at),
+						 "host_visible", true));
 	return keeper ? keeper : json_null();
 }
 

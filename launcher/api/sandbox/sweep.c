@@ -13,9 +13,9 @@
 #include "launcher/api/review/review.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/api/sandbox/sweep.h"
-#include "launcher/ipc/keeper.h"
 #include "launcher/ipc/sweeper.h"
 #include "launcher/state/description.h"
+#include "launcher/state/host_mount.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
 #include "launcher/state/sandbox_rows.h"
@@ -127,7 +127,7 @@ static bool is_being_edited(const struct sweep *sweep, struct sbx_sandbox *sandb
 	_cleanup_free_ char *mounted_at = NULL;
 
 	if (!activity->keeper_up || (sweep->flags & SBX_SWEEP_FORCE) ||
-	    keeper_find_host_mount(sandbox, &mounted_at, NULL) < 0 || !mounted_at)
+	    user_mount_find(sandbox->dir_fd, &mounted_at, NULL, NULL) < 0 || !mounted_at)
 		return false;
 	sandbox_survey(sandbox, &contents);
 	if (!contents.work)

@@ -135,7 +135,9 @@ static int verb_fetch(struct invocation *call, struct sbx_error *err)
 
 static int verb_mount(struct invocation *call, struct sbx_error *err)
 {
-	int r = sbx_mount(call->sandbox, operand(call, 1), err);
+	int r = has_flag(call, FLAG_READ_ONLY)
+			? sbx_mount_read_only(call->sandbox, operand(call, 1), err)
+			: sbx_mount(call->sandbox, operand(call, 1), err);
 	if (r < 0)
 		return r;
 
@@ -184,8 +186,11 @@ const struct verb workspace_verbs[] = {
 	{
 		.name = "mount",
 		.summary = "show the workspace in a directory of the host",
-		.description = "It stays there until the sandbox is stopped or destroyed.",
+		.description =
+			"It stays there until the sandbox is stopped or destroyed, and commands "
+			"may run meanwhile. Under --git private it needs --read-only.",
 		.operands = { ONE("ID"), ONE("DIR") },
+		.flags = TAKES(READ_ONLY),
 		.run = verb_mount, .needs = NEEDS_SANDBOX,
 	},
 	{ 0 },

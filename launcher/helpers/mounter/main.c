@@ -1,0 +1,99 @@
+/*
+ * sbx-mounter: shows the keeper's private mount at a directory of the host, for `mount`. It keeps
+ * the keeper up and ends with it. Confined, it cannot unmount: fusermount3 stays behind to do that.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "launcher/helpers/mounter/mounter.h"
+#include "launcher/ipc/mounter.h"
+
+/* After attaching, all that the keeper sends is that it is stopping. */
+static void *end_with_keeper(void *unused)
+{
+	struct pollfd keeper = { MOUNTER_FD_KEEPER, POLLIN, 0 };
+
+	(void)unused;
+	while (poll(&keeper, 1, -1) < 0 && errno == EINTR)
+		continue;
+	_exit(EXIT_SUCCESS);
+}
+
+static int mount_at(const char *dir, struct forwarding *forwarding, struct fuse **ret,
+		    struct sbx_error *err)
+{
+	struct fuse_operations operations = forward_operations;
+	_cleanup_free_ char *options =
+		text_format("fsname=sbx,noatime,nosuid,nodev,%s,%s",
+			    forwarding->read_only ? "ro" : "rw", mounter_options);
+	if (!options)
+		return error_oom(err);
+
+	const char *argv[] = { "sbx", "-o", options, NULL };
+	struct fuse_args arguments = FUSE_ARGS_INIT(3, (char **)argv);
+
+	mounter_add_system_operations(&operations);
+	struct fuse *fuse = fuse_new(&arguments, &operations, sizeof(operations), forwarding);
+	fuse_opt_free_args(&arguments);
+	if (!fuse)
+		return error_oom(err);
+	if (fuse_mount(fuse, dir) < 0)
+		return error_set(err, -EIO,
+				 "cannot mount the workspace at '%s'; check that the directory is "
+				 "yours to write, and see `sbxctl doctor`",
+				 dir);
+	*ret = fuse;
+	return 0;
+}
+
+static int set_up(struct forwarding *forwarding, struct fuse **ret, struct sbx_error *err)
+{
+	_cleanup_free_ char *dir = NULL;
+	pthread_t thread;
+
+	int r = mounter_receive_request(&dir, &forwarding->read_only, err);
+	if (r >= 0)
+		r = mount_at(dir, forwarding, ret, err);
+	if (r < 0)
+		return r;
+
+	r = mounter_confine(forwarding);
+	if (r < 0)
+		return error_errno(err, r, "cannot confine the mounter");
+	r = -pthread_create(&thread, NULL, end_with_keeper, NULL);
+	return r < 0 ? error_errno(err, r, "cannot start the mounter") : 0;
+}
+
+int main(void)
+{
+	struct sbx_error err = SBX_ERROR_INIT;
+	struct forwarding forwarding = { .root_fd = MOUNTER_FD_ROOT };
+	struct fuse *fuse = NULL;
+
+	for (int fd = MOUNTER_FD_CALLER; fd < MOUNTER_FD_COUNT; fd++)
+		if (fcntl(fd, F_SETFD, fd == MOUNTER_FD_UNMOUNT_LOCK ? 0 : FD_CLOEXEC) < 0) {
+			(void)fputs("sbx-mounter is started by sbx; use `sbxctl mount`\n", stderr);
+			return 2;
+		}
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	/* The kernel has applied the umask of whoever made the request. */
+	umask(0);
+
+	/* The launcher reaps the first process at once, and is left with no child. */
+	pid_t pid = fork();
+	if (pid > 0)
+		_exit(EXIT_SUCCESS);
+
+	int r = pid < 0 ? error_errno(&err, negative_errno(), "cannot start the mounter")
+			: set_up(&forwarding, &fuse, &err);
+	mounter_answer(r < 0 ? &err : NULL);
+	if (r >= 0)
+		r = fuse_loop_mt(fuse, NULL);
+	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
