@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "fs/fuse/prefetch.h"
+#include "fs/fuse/replay.h"
 #include "fs/fuse/server.h"
 #include "fs/tree/node.h"
 
@@ -45,9 +46,11 @@ struct server {
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
 	bool wake_sent;
+	bool is_replaying;	   /* the request that has just begun is the replay thread's */
 	bool editing;		   /* server_edit() has the lock, and must not lose it */
 	uint64_t write_backs;	   /* writes that came from mappings */
 	struct prefetch *prefetch; /* NULL on a host mount, which it would keep busy */
+	struct replay *replay;	   /* may be NULL */
 	char *reply;		   /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
 	struct {
@@ -91,6 +94,8 @@ void catch_up_if_behind(struct server *server);
 /* invalidate.c */
 
 int invalidator_start(struct server *server);
+/* With @lock held. Has its thread do what is pending. */
+void invalidator_wake(struct server *server);
 /* As server_sync(), but only for what is queued or reported. */
 int invalidator_flush(struct server *server);
 

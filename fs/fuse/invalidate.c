@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "fs/fuse/internal.h"
 
 enum {
@@ -55,6 +56,7 @@ static void *run_sender(void *data)
 
 static int send_pending(struct server *server, bool poll)
 {
+	struct notices notices = { 0 };
 	pthread_t sender;
 	int r = -ENOTCONN;
 
@@ -62,6 +64,7 @@ static int send_pending(struct server *server, bool poll)
 	pthread_mutex_lock(&server->lock);
 	if (!server->stopped) {
 		r = tree_take_invalidations(server->tree, poll, &server->sending);
+		tree_take_notices(server->tree, &notices);
 		tree_end_operation(server->tree);
 	}
 	if (!server->initialized)
@@ -74,6 +77,11 @@ static int send_pending(struct server *server, bool poll)
 	else
 		send_all(server);
 	invalidations_clear(&server->sending);
+
+	/* Only now, or a watcher would look at once and find the old state. */
+	pthread_mutex_lock(&server->lock);
+	replay_add(server->replay, &notices);
+	pthread_mutex_unlock(&server->lock);
 	if (r == 0)
 		r = server->send_error;
 	pthread_mutex_unlock(&server->send_lock);
@@ -88,6 +96,14 @@ int server_sync(struct server *server)
 int invalidator_flush(struct server *server)
 {
 	return send_pending(server, false);
+}
+
+void invalidator_wake(struct server *server)
+{
+	if (!server->wake_sent) {
+		server->wake_sent = true;
+		write_all(server->wake[1], "", 1);
+	}
 }
 
 static void *run_invalidator(void *data)
@@ -110,8 +126,19 @@ static void *run_invalidator(void *data)
 	}
 }
 
+void server_expect_watchers(struct server *server, bool expected)
+{
+	pthread_mutex_lock(&server->lock);
+	tree_want_notices(server->tree, server->replay && (expected || server->on_host));
+	if (!expected && !server->on_host)
+		replay_forget(server->replay);
+	pthread_mutex_unlock(&server->lock);
+}
+
 int invalidator_start(struct server *server)
 {
+	server->replay = replay_new(server);
+	tree_want_notices(server->tree, server->replay != NULL);
 	return tree_watch_base(server->tree, &server->watch_fd)
 		       ? thread_start(NULL, run_invalidator, server)
 		       : 0;

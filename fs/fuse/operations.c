@@ -99,6 +99,36 @@ static void reply_found(fuse_req_t request, int r, const struct found *found,
 		node_put(server->tree, found->node, 1);
 }
 
+static bool is_replayed(fuse_req_t request)
+{
+	return server_of(request)->is_replaying;
+}
+
+/* The name expires at once, so that the kernel asks again for any other client. */
+static void reply_stand_in(fuse_req_t request, int r, const struct found *found)
+{
+	if (r < 0) {
+		reply_result(request, r);
+		return;
+	}
+
+	struct tree *tree = tree_of(request);
+	struct fuse_entry_param entry = entry_of(server_of(request), found);
+	entry.entry_timeout = 0;
+	entry.attr_timeout = S_ISDIR(found->status.st_mode) ? FOR_EVER : 0;
+	if (fuse_reply_entry(request, &entry) < 0)
+		node_put(tree, found->node, 1);
+}
+
+/* Answers a removal or a rename, if it is only replayed. */
+static bool reply_if_replayed(fuse_req_t request, enum notice_event event)
+{
+	if (!is_replayed(request))
+		return false;
+	reply_result(request, replay_pretend(server_of(request)->replay, event, NULL));
+	return true;
+}
+
 static void on_init(void *data, struct fuse_conn_info *connection)
 {
 	struct server *server = data;
@@ -118,8 +148,16 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 {
 	struct found found;
 
-	int r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
-	if (r == 0 && !S_ISDIR(found.status.st_mode))
+	int r = is_replayed(request) ? replay_look_up(server_of(request)->replay,
+						      node_of(request, directory), name, &found)
+				     : 1;
+	if (r <= 0) {
+		reply_stand_in(request, r, &found);
+		return;
+	}
+
+	r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
+	if (r == 0 && !is_replayed(request) && !S_ISDIR(found.status.st_mode))
 		prefetch_note_lookup(server_of(request)->prefetch, tree_of(request),
 				     node_base_directory(found.node));
 	if (r == -ENOENT)
@@ -197,7 +235,9 @@ static void on_setattr(fuse_req_t request, fuse_ino_t number, struct stat *to, i
 
 	which |= clear_setid(request, number, which, to);
 
-	int r = node_set_attributes(tree_of(request), node_of(request, number), which, to);
+	int r = is_replayed(request) ? 0
+				     : node_set_attributes(tree_of(request),
+							   node_of(request, number), which, to);
 	if (r < 0)
 		reply_result(request, r);
 	else
@@ -220,6 +260,13 @@ static void make(fuse_req_t request, fuse_ino_t directory, const char *name, mod
 {
 	const struct fuse_ctx *caller = fuse_req_ctx(request);
 	struct found found;
+
+	if (is_replayed(request)) {
+		reply_stand_in(request,
+			       replay_pretend(server_of(request)->replay, NOTICE_CREATED, &found),
+			       &found);
+		return;
+	}
 
 	int r = node_create(tree_of(request), node_of(request, directory), name,
 			    &(struct new_file){ mode, caller->uid, caller->gid, target }, &found);
@@ -283,14 +330,16 @@ static void on_link(fuse_req_t request, fuse_ino_t number, fuse_ino_t directory,
 
 static void on_unlink(fuse_req_t request, fuse_ino_t directory, const char *name)
 {
-	reply_result(request,
-		     node_remove(tree_of(request), node_of(request, directory), name, false));
+	if (!reply_if_replayed(request, NOTICE_REMOVED))
+		reply_result(request, node_remove(tree_of(request), node_of(request, directory),
+						  name, false));
 }
 
 static void on_rmdir(fuse_req_t request, fuse_ino_t directory, const char *name)
 {
-	reply_result(request,
-		     node_remove(tree_of(request), node_of(request, directory), name, true));
+	if (!reply_if_replayed(request, NOTICE_REMOVED))
+		reply_result(request, node_remove(tree_of(request), node_of(request, directory),
+						  name, true));
 }
 
 static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
@@ -304,7 +353,7 @@ static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name
 
 	if (flags >= ARRAY_SIZE(modes))
 		reply_result(request, -EINVAL);
-	else
+	else if (!reply_if_replayed(request, NOTICE_RENAMED))
 		reply_result(request,
 			     node_rename(tree_of(request), node_of(request, directory), name,
 					 node_of(request, to_directory), to_name, modes[flags]));
@@ -316,7 +365,7 @@ static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info
 
 	if (!server_of(request)->options.open_requests)
 		r = -ENOSYS;
-	else if ((file->flags & O_ACCMODE) != O_RDONLY)
+	else if ((file->flags & O_ACCMODE) != O_RDONLY && !is_replayed(request))
 		r = node_check_writable(tree_of(request), node_of(request, number), "write");
 
 	file->keep_cache = true;

@@ -203,6 +203,8 @@ int server_start(struct server *server, struct sbx_error *err)
 {
 	int fd = fuse_session_fd(server->session);
 
+	/* Nothing is sent or replayed until the root is open. */
+	pthread_mutex_lock(&server->send_lock);
 	pthread_mutex_lock(&server->lock);
 	int r = fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : invalidator_start(server);
 	if (r == 0)
@@ -210,6 +212,7 @@ int server_start(struct server *server, struct sbx_error *err)
 	pthread_mutex_unlock(&server->lock);
 	if (r == 0 && (server->root_fd = open(server->mount_point, O_LOOKUP | O_CLOEXEC)) < 0)
 		r = negative_errno();
+	pthread_mutex_unlock(&server->send_lock);
 	return r < 0 ? error_errno(err, r, "cannot start the workspace's server") : 0;
 }
 

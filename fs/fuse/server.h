@@ -59,6 +59,12 @@ int server_start(struct server *server, struct sbx_error *err);
 int server_sync(struct server *server);
 
 /*
+ * Whether any command is running, which might be watching for changes that it did not make. At
+ * first one is expected, and on a mount that the host sees always. From any thread.
+ */
+void server_expect_watchers(struct server *server, bool expected);
+
+/*
  * Runs @edit on the tree, which nothing else uses meanwhile, and returns its result. It may use all
  * of tree.h and history.h, but nothing of the server or the mount. Before it, shared mappings are
  * written back and reported host edits are taken in. By the return, commands see what it changed.

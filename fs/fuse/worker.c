@@ -26,6 +26,11 @@ enum {
 struct request_head {
 	uint32_t size;
 	uint32_t opcode;
+	uint64_t unique;
+	uint64_t node;
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t pid; /* of the calling thread; 0 for the kernel itself */
 };
 
 char *transfer_new(void)
@@ -54,6 +59,7 @@ static void go_idle(const struct worker *worker)
 	madvise(worker->request, TRANSFER_SIZE, MADV_DONTNEED);
 	pthread_mutex_lock(&server->lock);
 	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
+	replay_collect(server->replay);
 	tree_drop_caches(server->tree, NULL);
 	pthread_mutex_unlock(&server->lock);
 }
@@ -143,6 +149,7 @@ static void serve(struct server *server, char *request, size_t size)
 	memcpy(&head, request, sizeof(head));
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
 
+	server->is_replaying = replay_is_caller(server->replay, (pid_t)head.pid);
 	if (!server->initialized)
 		connection_accept(fuse_session_fd(server->session), request, size);
 	/* libfuse before 3.17 does not know this request. It is a create, with the name "/". */
@@ -152,13 +159,12 @@ static void serve(struct server *server, char *request, size_t size)
 	}
 	fuse_session_process_buf(server->session,
 				 &(struct fuse_buf){ .size = size, .mem = request });
+	replay_collect(server->replay);
 	tree_end_operation(server->tree);
 	catch_up_if_behind(server);
 
-	if (!server->wake_sent && tree_has_invalidations(server->tree)) {
-		server->wake_sent = true;
-		write_all(server->wake[1], "", 1);
-	}
+	if (tree_has_invalidations(server->tree))
+		invalidator_wake(server);
 }
 
 static void *work(void *data)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum watch_event_kind {
 	WATCH_CHANGED,	/* the entry's content or attributes; with no name, the directory's own */
@@ -10,10 +11,23 @@ enum watch_event_kind {
 	WATCH_OVERFLOW, /* reports were lost */
 };
 
+/* What was done, more exactly. */
+enum watch_act {
+	WATCH_ACT_OTHER,
+	WATCH_ACT_REMOVE, /* or rename away */
+	WATCH_ACT_CREATE, /* or rename to here */
+	WATCH_ACT_WRITE,
+	WATCH_ACT_SET_ATTRIBUTES,
+	WATCH_ACT_CLOSE, /* after writing */
+};
+
 struct watch_event {
 	enum watch_event_kind kind;
 	int watch;
 	const char *name; /* may be NULL */
+	enum watch_act act;
+	uint32_t cookie; /* the same in both halves of a rename, and otherwise 0 */
+	bool is_directory;
 };
 
 typedef void watch_event_fn(void *data, const struct watch_event *event);

@@ -72,6 +72,22 @@ static enum watch_event_kind kind_of(uint32_t mask)
 	return mask & NAME_EVENTS ? WATCH_RENAMED : WATCH_CHANGED;
 }
 
+static enum watch_act act_of(uint32_t mask)
+{
+	static const uint32_t masks[] = {
+		[WATCH_ACT_REMOVE] = IN_DELETE | IN_MOVED_FROM,
+		[WATCH_ACT_CREATE] = IN_CREATE | IN_MOVED_TO,
+		[WATCH_ACT_WRITE] = IN_MODIFY,
+		[WATCH_ACT_SET_ATTRIBUTES] = IN_ATTRIB,
+		[WATCH_ACT_CLOSE] = IN_CLOSE_WRITE,
+	};
+
+	for (size_t act = 0; act < ARRAY_SIZE(masks); act++)
+		if (mask & masks[act])
+			return (enum watch_act)act;
+	return WATCH_ACT_OTHER;
+}
+
 int watch_drain(int fd, watch_event_fn *each, void *data)
 {
 	_Alignas(struct inotify_event) char events[4096];
@@ -91,7 +107,9 @@ int watch_drain(int fd, watch_event_fn *each, void *data)
 			const struct inotify_event *event = (const void *)at;
 
 			each(data, &(struct watch_event){ kind_of(event->mask), event->wd,
-							  event->len ? event->name : NULL });
+							  event->len ? event->name : NULL,
+							  act_of(event->mask), event->cookie,
+							  event->mask & IN_ISDIR });
 			at += sizeof(*event) + event->len;
 		}
 	}

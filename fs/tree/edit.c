@@ -274,6 +274,7 @@ int tree_set_original(struct tree *tree, const char *path, mode_t mode, const st
 	if (r < 0)
 		return r;
 
+	edited.keeps_bytes = true;
 	r = set_original(tree, path, mode, bytes);
 	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
@@ -397,6 +398,7 @@ int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_er
 	if (r < 0)
 		return r;
 
+	edited.keeps_bytes = (flags & TREE_DROP_APPLIED) && !(flags & TREE_DROP_MERGED);
 	r = drop(tree, path, flags);
 	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;

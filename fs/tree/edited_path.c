@@ -1,6 +1,18 @@
 /* Keeping a client's nodes right across an edit by path. */
 #include "fs/tree/edited_path.h"
 
+/* 0 if nothing shows at @name. Fills the zeroed @out. */
+static mode_t type_at(struct tree *tree, const struct node *directory, const char *name,
+		      struct path_info *out)
+{
+	_cleanup_info_ struct path_info parent = { 0 };
+
+	if (!S_ISDIR(directory->type) || info_of_node(tree, directory, &parent) < 0 ||
+	    info_stat_child(tree, &parent, name, out) < 0)
+		return 0;
+	return out->status.st_mode & S_IFMT;
+}
+
 int edited_path_begin(struct tree *tree, const char *path, struct edited_path *out)
 {
 	char *rest;
@@ -15,13 +27,17 @@ int edited_path_begin(struct tree *tree, const char *path, struct edited_path *o
 		return -ENOMEM;
 	}
 
-	*out = (struct edited_path){ tree, path, nodes, 1 };
+	*out = (struct edited_path){ .tree = tree, .path = path, .nodes = nodes, .count = 1 };
 	nodes[0] = tree->root;
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
 		struct node *node = node_find(tree, nodes[out->count - 1], name);
 
-		if (!node)
+		if (!node) {
+			_cleanup_info_ struct path_info info = { 0 };
+
+			out->next_type = type_at(tree, nodes[out->count - 1], name, &info);
 			break;
+		}
 		node_hold(node);
 		nodes[out->count++] = node;
 	}
@@ -43,32 +59,52 @@ static bool take_over(struct tree *tree, struct node *node, struct node *directo
 	if (!node->watch && !(node->flags & NODE_UNWATCHED) &&
 	    watcher_add_node(tree, node, directory, info))
 		node_recheck(tree, node, RECHECK_ALL);
+	return true;
+}
+
+/* Whether @node is still that of @name, where @info shows a file of its type. */
+static bool keep_node(struct tree *tree, struct node *node, struct node *directory,
+		      const char *name, const struct path_info *info)
+{
+	if ((node_find(tree, directory, name) != node || node->inode != info->inode) &&
+	    !take_over(tree, node, directory, name, info))
+		return false;
 	invalidate_contents(tree, node);
 	return true;
 }
 
-/* For one name along the path, whose @node may be NULL. True if that is still the name's node. */
-static bool update_name(struct tree *tree, struct node *directory, const char *name,
-			struct node *node)
+/* For the name at @depth along the path. True if its node is still the name's. */
+static bool update_name(const struct edited_path *edited, size_t depth, const char *name)
 {
-	_cleanup_info_ struct path_info parent = { 0 }, info = { 0 };
+	_cleanup_info_ struct path_info info = { 0 };
+	struct tree *tree = edited->tree;
+	struct node *directory = edited->nodes[depth - 1];
+	struct node *node = depth < edited->count ? edited->nodes[depth] : NULL;
+	mode_t before = node ? node->type : edited->next_type;
+	mode_t after = type_at(tree, directory, name, &info);
 
-	bool is_alike = node && info_of_node(tree, directory, &parent) == 0 &&
-			info_stat_child(tree, &parent, name, &info) == 0 &&
-			node->type == (info.status.st_mode & S_IFMT);
-	if (is_alike && node_find(tree, directory, name) == node && node->inode == info.inode) {
-		invalidate_contents(tree, node);
-		return true;
+	bool is_kept = node && before == after && keep_node(tree, node, directory, name, &info);
+	if (!is_kept) {
+		if (node && !node->inode)
+			node_make_stale(tree, node);
+		if (node)
+			invalidate(tree, node, NULL, "");
+		invalidate_name(tree, directory, name);
 	}
-	if (is_alike && take_over(tree, node, directory, name, &info))
-		return true;
 
-	if (node && !node->inode)
-		node_make_stale(tree, node);
-	if (node)
-		invalidate(tree, node, NULL, "");
-	invalidate_name(tree, directory, name);
-	return false;
+	bool stays = before == after && (is_kept || !node);
+	if (before && !stays)
+		notice_add(tree, &(struct noticed_change){ directory, name, NOTICE_REMOVED,
+							   .is_directory = S_ISDIR(before),
+							   .former = node });
+	if (after && !(stays && edited->keeps_bytes))
+		notice_add(tree,
+			   &(struct noticed_change){
+				   directory, name,
+				   (stays ? 0 : NOTICE_CREATED) |
+					   (S_ISDIR(after) ? 0 : NOTICE_MODIFIED | NOTICE_CLOSED),
+				   .is_directory = S_ISDIR(after) });
+	return is_kept;
 }
 
 void edited_path_end(struct edited_path *edited)
@@ -88,8 +124,7 @@ void edited_path_end(struct edited_path *edited)
 			break;
 		memcpy(name, rest, size);
 		rest += size + (rest[size] == '/');
-		if (!update_name(tree, edited->nodes[i - 1], name,
-				 i < edited->count ? edited->nodes[i] : NULL))
+		if (!update_name(edited, i, name))
 			break;
 	}
 	while (edited->count > 1)

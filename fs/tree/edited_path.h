@@ -12,6 +12,9 @@ struct edited_path {
 	const char *path;
 	struct node **nodes; /* a reference to each that lay along the path, from the root down */
 	size_t count;
+	mode_t next_type; /* of what had the first name without a node; 0 for nothing */
+	bool keeps_bytes; /* set it if a file that stays is the same, so that watchers hear nothing
+			   */
 };
 
 /* Call before the edit, which may change @path and its parents. Fills the zeroed @out. */

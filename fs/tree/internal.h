@@ -24,6 +24,7 @@
 #include "common/platform.h"
 #include "fs/layer/upper.h"
 #include "fs/tree/node.h"
+#include "fs/tree/notice.h"
 
 enum {
 	HANDLE_COUNT = 32,
@@ -46,6 +47,9 @@ enum node_flag {
 	NODE_REMOTE = 1 << 7,
 	NODE_LINKABLE = 1 << 8,	  /* it was made without a name, and may get one */
 	NODE_UNREPORTED = 1 << 9, /* the host has edited it, and nothing reported that */
+	NODE_NOTICED = 1 << 14,	  /* a notice has told that it lost its name */
+	NODE_OVERFLOWED =
+		1 << 15, /* a notice waits that stands for all changes in this directory */
 };
 
 /* There is one node for each file that the kernel knows of, so keep it small. */
@@ -116,6 +120,9 @@ struct watcher {
 	struct invalidations invalidations;
 	struct node *recent_reads[RECENT_READ_COUNT]; /* a ring, with gaps */
 	size_t read_count;
+	bool wants_notices;
+	struct notices notices;
+	size_t notice_count; /* of all that are not yet freed */
 };
 
 struct tree {
@@ -292,6 +299,12 @@ void listings_drop(struct tree *tree, const struct node *directory);
 struct node *node_new_root(struct tree *tree);
 /* The node of the name, if it has one, without a reference. */
 struct node *node_find(const struct tree *tree, const struct node *directory, const char *name);
+/* A stale node that had the name, and that no notice has told of. */
+struct node *node_find_former(const struct tree *tree, const struct node *directory,
+			      const char *name);
+/* A node that stands for nothing, without a reference. */
+struct node *node_new_stale(struct tree *tree, mode_t type);
+bool node_has_lost_name(const struct node *node);
 /* Finds or makes the node for @info, which info_stat() has filled. Adds a reference. */
 int node_get(struct tree *tree, struct node *directory, const char *name, struct path_info *info,
 	     struct found *ret);
@@ -439,6 +452,22 @@ void invalidate(struct tree *tree, const struct node *node, const struct node *d
 		const char *name);
 void invalidate_name(struct tree *tree, const struct node *directory, const char *name);
 void invalidate_contents(struct tree *tree, struct node *node);
+
+/* notice.c */
+
+struct noticed_change {
+	struct node *directory;
+	const char *name;
+	unsigned events; /* of enum notice_event; a rename is a removal and a creation */
+	uint32_t cookie; /* the same in both halves of a rename, and otherwise 0 */
+	bool is_directory;
+	bool by_host;	     /* so the sandbox's own version may hide it */
+	struct node *former; /* the node that has lost the name, or NULL */
+};
+
+void notice_add(struct tree *tree, const struct noticed_change *change);
+/* For a file's bytes, or a directory's entries. */
+void notice_node_changed(struct tree *tree, const struct node *node);
 
 /* recheck.c */
 

@@ -11,14 +11,16 @@ static uint64_t name_hash(const struct node *directory, const char *name)
 	return hash_seeded((uintptr_t)directory, name, strlen(name));
 }
 
+/* @flags is 0 for the name's node, or NODE_STALE for a former one. */
 static struct node *find_by_name(const struct tree *tree, const struct node *directory,
-				 const char *name)
+				 const char *name, unsigned flags)
 {
 	uint64_t hash = name_hash(directory, name);
 	struct node *node = NULL;
 
 	while ((node = table_find(&tree->nodes, hash, node)))
-		if (node->parent == directory && !(node->flags & NODE_STALE) &&
+		if (node->parent == directory &&
+		    (node->flags & (NODE_STALE | (flags ? NODE_NOTICED : 0))) == flags &&
 		    streq(node->name, name))
 			break;
 	return node;
@@ -26,12 +28,24 @@ static struct node *find_by_name(const struct tree *tree, const struct node *dir
 
 struct node *node_find(const struct tree *tree, const struct node *directory, const char *name)
 {
-	struct node *node = find_by_name(tree, directory, name);
+	struct node *node = find_by_name(tree, directory, name, 0);
 	if (node)
 		return node;
 
 	const struct entry *entry = index_entry(&tree->upper->index, directory->inode, name);
 	return entry ? entry->inode->node : NULL;
+}
+
+struct node *node_find_former(const struct tree *tree, const struct node *directory,
+			      const char *name)
+{
+	return find_by_name(tree, directory, name, NODE_STALE);
+}
+
+bool node_has_lost_name(const struct node *node)
+{
+	return (node->flags & NODE_STALE) ||
+	       (node->inode && !node->inode->names && node->inode->record.id != INODE_ROOT);
 }
 
 static struct node *node_new(struct tree *tree, struct inode *inode, struct node *directory,
@@ -63,6 +77,15 @@ static struct node *node_new(struct tree *tree, struct inode *inode, struct node
 struct node *node_new_root(struct tree *tree)
 {
 	return node_new(tree, tree->upper->index.root, NULL, "", S_IFDIR);
+}
+
+struct node *node_new_stale(struct tree *tree, mode_t type)
+{
+	struct node *node = node_new(tree, NULL, tree->root, "", type);
+
+	if (node)
+		node->flags |= NODE_STALE;
+	return node;
 }
 
 struct node *tree_root(struct tree *tree)
@@ -159,7 +182,7 @@ static struct node *find_for_info(struct tree *tree, const struct node *director
 		return info->inode->node;
 	}
 
-	struct node *node = find_by_name(tree, directory, name);
+	struct node *node = find_by_name(tree, directory, name, 0);
 	if (!node || (info->verdict.traits & PATH_PINNED) ||
 	    (node->base_ino == info->base.st_ino && node->type == (info->base.st_mode & S_IFMT)))
 		return node;

@@ -195,6 +195,8 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 		watcher_poll_node(tree, node);
 	if (is_unchanged(node, &info, reason))
 		return;
+	if (reason != RECHECK_REPORTED && !has_stamp_of(node, &info))
+		notice_node_changed(tree, node);
 	if (reason == RECHECK_WATCHED)
 		node->flags |= NODE_UNREPORTED;
 	else if (reason == RECHECK_REPORTED)

@@ -205,6 +205,24 @@ static void look_for_link(struct tree *tree, const struct node *directory, const
 	tree->watcher.saw_link = info_is_hard_linked(&info);
 }
 
+/* @node had the name before the report was handled, or is NULL. */
+static void pass_on(struct tree *tree, struct node *directory, const struct watch_event *event,
+		    struct node *node)
+{
+	static const unsigned events[] = {
+		[WATCH_ACT_REMOVE] = NOTICE_REMOVED, [WATCH_ACT_CREATE] = NOTICE_CREATED,
+		[WATCH_ACT_WRITE] = NOTICE_MODIFIED, [WATCH_ACT_SET_ATTRIBUTES] = NOTICE_ATTRIBUTES,
+		[WATCH_ACT_CLOSE] = NOTICE_CLOSED,
+	};
+
+	/* A lookup or an earlier report may have found out first. */
+	if (!node || !node_has_lost_name(node))
+		node = node_find_former(tree, directory, event->name);
+	notice_add(tree,
+		   &(struct noticed_change){ directory, event->name, events[event->act],
+					     event->cookie, event->is_directory, true, node });
+}
+
 /* Rechecks the node that a report names, and its directory if a name came or went. */
 static void handle_event(void *data, const struct watch_event *event)
 {
@@ -224,6 +242,8 @@ static void handle_event(void *data, const struct watch_event *event)
 	struct node *node = event->name ? node_find(tree, directory, event->name) : directory;
 	if (node)
 		node_recheck(tree, node, RECHECK_REPORTED);
+	if (event->name)
+		pass_on(tree, directory, event, node);
 	if (event->kind != WATCH_RENAMED || !event->name)
 		return;
 

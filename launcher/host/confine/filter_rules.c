@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "common/cleanup.h"
 #include "launcher/host/confine/filter.h"
@@ -172,6 +173,7 @@ static void add_keeper_rules(scmp_filter_ctx filter)
 	const unsigned clone_file_ioctl = _IOW(0x94, 9, int);
 
 	add_each(filter, SCMP_ACT_ALLOW, keeper_allowed);
+	add_when(filter, SCMP_ACT_ALLOW, "mknodat", BITS_ARE(2, S_IFMT, S_IFREG));
 	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
 	add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
 	add_when(filter, SCMP_ACT_ALLOW, "sendto", BITS_ARE(3, MSG_FASTOPEN, 0));
