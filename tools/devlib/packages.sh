@@ -79,10 +79,10 @@ install_package_managers() {
 	echo "$prefix"
 }
 
-# The MCP server is tested with the protocol's own client.
-install_mcp_client() {
-	local dir=tests/mcp-client
+# Installs what the lock file in the directory $1 lists.
+install_node_modules() {
+	local dir=$1
 	[[ $dir/node_modules/.package-lock.json -nt $dir/package-lock.json ]] && return
-	say "installing the MCP client"
+	say "installing the packages of $dir"
 	quietly npm ci --prefix "$dir" --ignore-scripts --no-audit --no-fund
 }
