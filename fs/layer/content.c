@@ -67,13 +67,10 @@ void content_remove(const struct upper *upper, uint64_t content)
 		unlinkat(upper->dir_fd, content_name(content).text, 0);
 }
 
-int content_list(const struct upper *upper, struct numbers *out)
+int content_list(const struct upper *upper, bool with_history, struct numbers *out)
 {
-	TABLE_FOREACH(struct inode, inode, &upper->index.inodes)
-		if (inode->record.content && numbers_add(out, inode->record.content) < 0)
-			return -ENOMEM;
-	TABLE_FOREACH(struct original, original, &upper->index.originals)
-		if (original->record.content && numbers_add(out, original->record.content) < 0)
+	TABLE_FOREACH(struct content_use, use, &upper->index.steps.contents)
+		if ((use->live || with_history) && numbers_add(out, use->content) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -84,7 +81,7 @@ int content_remove_unused(struct upper *upper)
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
 
-	int r = content_list(upper, &used);
+	int r = content_list(upper, true, &used);
 	if (r == 0)
 		r = open_listing_at(upper->dir_fd, ".", &listing);
 	if (r < 0)

@@ -19,10 +19,40 @@ static void free_string(const char *text)
 		free((char *)text);
 }
 
-static void release_unless_kept(struct index *index, uint64_t content, uint64_t kept)
+/* The keep_*() give the open step an image of what is about to change. */
+static int keep_inode(struct index *index, uint64_t id)
 {
-	if (content && content != kept && index->release)
-		index->release(index->release_data, content);
+	const struct inode *inode = index_inode(index, id);
+
+	if (!inode || (!inode->names && id != INODE_ROOT))
+		return steps_keep(&index->steps,
+				  &(struct record){ RECORD_NO_INODE, .inode.id = id }, NULL);
+
+	struct record record = { RECORD_INODE, .inode = inode->record };
+	record.inode.flags &= ~(uint32_t)INODE_WRITING;
+	return steps_keep(&index->steps, &record, &inode->xattrs);
+}
+
+static int keep_name(struct index *index, const struct inode *directory, const char *name,
+		     const struct entry *entry)
+{
+	struct name_record was = { directory->record.id, entry ? entry->inode->record.id : 0,
+				   .name = name };
+
+	int r = entry ? keep_inode(index, was.inode) : 0;
+	return r < 0 ? r
+		     : steps_keep(&index->steps, &(struct record){ RECORD_NAME, .name = was },
+				  NULL);
+}
+
+static int keep_original(struct index *index, const char *path)
+{
+	const struct original_record *old = index_original(index, path, strlen(path));
+	struct record record = { RECORD_NO_ORIGINAL, .original.path = path };
+
+	if (old)
+		record = (struct record){ RECORD_ORIGINAL, .original = *old };
+	return steps_keep(&index->steps, &record, NULL);
 }
 
 static void advance_counter(uint64_t *next, uint64_t used)
@@ -157,6 +187,8 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 		return -EBADMSG;
 	if (record->id == INODE_ROOT && *record->base_path)
 		return -EBADMSG;
+	if (keep_inode(index, record->id) < 0)
+		return -ENOMEM;
 	if (!inode)
 		inode = add_inode(index, record->id);
 	if (!inode || replace_string(&inode->record.base_path, record->base_path) < 0 ||
@@ -164,6 +196,8 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 		return -ENOMEM;
 
 	struct inode_record old = inode->record;
+	if (steps_use_content(&index->steps, record->content, old.content) < 0)
+		return -ENOMEM;
 	index->content_bytes -= usage_of(inode);
 	inode->record = *record;
 	inode->record.base_path = old.base_path;
@@ -172,20 +206,22 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 
 	advance_counter(&index->counters.next_inode, record->id);
 	advance_counter(&index->counters.next_content, record->content);
-	release_unless_kept(index, old.content, record->content);
 	return 0;
 }
 
+/* A set without data takes the inode back to having no record. */
 static int apply_xattrs(struct index *index, const struct xattrs_record *record)
 {
 	struct inode *inode = index_inode(index, record->inode);
 	if (!inode)
 		return -EBADMSG;
 
-	char *copy = malloc(record->set.size + 1);
-	if (!copy)
+	char *copy = NULL;
+	if (keep_inode(index, record->inode) < 0 ||
+	    (record->set.data && !(copy = malloc(record->set.size + 1))))
 		return -ENOMEM;
-	memcpy(copy, record->set.data, record->set.size);
+	if (copy)
+		memcpy(copy, record->set.data, record->set.size);
 
 	index->content_bytes -= usage_of(inode);
 	free((char *)inode->xattrs.data);
@@ -268,6 +304,13 @@ static int apply_name(struct index *index, const struct name_record *record)
 		return -EBADMSG;
 
 	struct entry *old = index_entry(index, directory, record->name);
+	if (keep_name(index, directory, record->name, old) < 0 ||
+	    (touch && keep_inode(index, record->directory) < 0) ||
+	    (inode && keep_inode(index, record->inode) < 0))
+		return -ENOMEM;
+	if (!inode)
+		steps_forget_absent(&index->steps,
+				    &(struct record){ RECORD_NAME, .name = *record });
 	if (old && touch)
 		old->inode->record.ctime = record->time;
 	if (old)
@@ -286,6 +329,10 @@ static int apply_by_path(struct index *index, struct hash_table *table,
 	size_t size = strlen(record->path);
 	struct original *old = find_by_path(table, record->path, size);
 
+	if (table == &index->originals && keep_original(index, record->path) < 0)
+		return -ENOMEM;
+	if (steps_use_content(&index->steps, record->content, old ? old->record.content : 0) < 0)
+		return -ENOMEM;
 	if (keep) {
 		const char *target = record->target ? record->target : "";
 		size_t target_size = strlen(target) + 1;
@@ -306,7 +353,6 @@ static int apply_by_path(struct index *index, struct hash_table *table,
 
 	if (old) {
 		table_remove(table, &old->link);
-		release_unless_kept(index, old->record.content, record->content);
 		free(old);
 	}
 	return 0;
@@ -323,6 +369,9 @@ static int apply_start(struct index *index, const struct start_record *record)
 
 static int apply_record(struct index *index, const struct record *record)
 {
+	if (index->steps.section.section == SECTION_PAST)
+		return steps_apply(&index->steps, record);
+
 	switch (record->type) {
 	case RECORD_START:
 		return apply_start(index, &record->start);
@@ -335,11 +384,13 @@ static int apply_record(struct index *index, const struct record *record)
 	case RECORD_NO_ORIGINAL:
 		return apply_by_path(index, &index->originals, &record->original, false);
 	case RECORD_XATTRS:
+	case RECORD_NO_XATTRS:
 		return apply_xattrs(index, &record->xattrs);
 	case RECORD_SEEN:
 		return apply_by_path(index, &index->seen, &record->original, true);
+	default:
+		return steps_apply(&index->steps, record);
 	}
-	return -EBADMSG;
 }
 
 long index_apply_all(struct index *index, const char *data, size_t size)
@@ -367,13 +418,18 @@ void index_free_unnamed(struct index *index)
 		inode->queued = false;
 		if (inode->names)
 			continue;
-		while (inode->children)
+		while (inode->children) {
+			if (keep_name(index, inode, inode->children->name, inode->children) < 0)
+				index->steps.incomplete = true;
 			remove_entry(index, inode->children);
+		}
 		if (inode->node)
 			continue;
 
 		index->content_bytes -= usage_of(inode);
-		release_unless_kept(index, inode->record.content, 0);
+		steps_use_content(&index->steps, 0, inode->record.content);
+		steps_forget_absent(&index->steps,
+				    &(struct record){ RECORD_INODE, .inode.id = inode->record.id });
 		table_remove(&index->inodes, &inode->link);
 		free_inode(inode);
 	}
@@ -397,7 +453,7 @@ int index_init(struct index *index)
 {
 	index->counters = (struct start_record){ .next_inode = INODE_ROOT + 1, .next_content = 1 };
 	index->root = add_inode(index, INODE_ROOT);
-	if (!index->root)
+	if (!index->root || steps_init(&index->steps) < 0)
 		return -ENOMEM;
 
 	index->root->record.mode = S_IFDIR | 0755;
@@ -420,5 +476,6 @@ void index_clear(struct index *index)
 	free_items(&index->entries);
 	free_items(&index->originals);
 	free_items(&index->seen);
+	steps_clear(&index->steps);
 	*index = (struct index){ 0 };
 }

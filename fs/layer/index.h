@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "fs/layer/record.h"
-#include "fs/layer/table.h"
+#include "fs/layer/steps.h"
 
 enum {
 	INODE_ROOT = 1,
@@ -50,10 +49,7 @@ struct index {
 	struct inode *unnamed; /* a list of inodes that may have no name left */
 	struct start_record counters;
 	uint64_t content_bytes; /* of the inodes, each rounded up to a block */
-
-	/* Called for each content file that nothing refers to any more. May be NULL. */
-	void (*release)(void *data, uint64_t content);
-	void *release_data;
+	struct steps steps;
 };
 
 /* Fills the zeroed @index with a root that only shows the base. */

@@ -23,6 +23,10 @@ struct record_field {
 
 /* clang-format off */
 #define FIELD(kind, member) { FIELD_##kind, offsetof(struct record, member) }
+#define ORIGINAL_FIELDS \
+	FIELD(STRING, original.path), FIELD(U32, original.flags), FIELD(U32, original.mode), \
+	FIELD(U64, original.size), FIELD(U64, original.content), FIELD(TIME, original.mtime), \
+	FIELD(TIME, original.ctime), FIELD(STRING, original.target)
 
 static const struct record_field layouts[][14] = {
 	[RECORD_START] = {
@@ -40,15 +44,25 @@ static const struct record_field layouts[][14] = {
 		FIELD(U64, name.directory), FIELD(STRING, name.name), FIELD(U64, name.inode),
 		FIELD(TIME, name.time),
 	},
-	[RECORD_ORIGINAL] = {
-		FIELD(STRING, original.path), FIELD(U32, original.flags), FIELD(U32, original.mode),
-		FIELD(U64, original.size), FIELD(U64, original.content),
-		FIELD(TIME, original.mtime), FIELD(TIME, original.ctime),
-		FIELD(STRING, original.target),
-	},
+	[RECORD_ORIGINAL] = { ORIGINAL_FIELDS },
 	[RECORD_NO_ORIGINAL] = { FIELD(STRING, original.path) },
 	[RECORD_SEEN] = { FIELD(STRING, original.path), FIELD(TIME, original.ctime) },
 	[RECORD_XATTRS] = { FIELD(U64, xattrs.inode), FIELD(XATTRS, xattrs.set) },
+	[RECORD_NO_XATTRS] = { FIELD(U64, xattrs.inode) },
+	[RECORD_NO_INODE] = { FIELD(U64, inode.id) },
+	[RECORD_SECTION] = { FIELD(U32, section.section), FIELD(U64, section.next_checkpoint) },
+	[RECORD_MARK] = {
+		FIELD(U64, mark.number), FIELD(U32, mark.kind), FIELD(U64, mark.at_ms),
+		FIELD(U64, mark.files), FIELD(U64, mark.next_content), FIELD(STRING, mark.label),
+	},
+	[RECORD_NO_MARK] = { FIELD(U64, mark.number) },
+	[RECORD_PROGRAM] = { FIELD(STRING, program) },
+	[RECORD_LEFT_OUT] = {
+		FIELD(U64, left_out.inode), FIELD(U64, left_out.content),
+		FIELD(STRING, left_out.path),
+	},
+	[RECORD_DELIVERED_OVER] = { ORIGINAL_FIELDS },
+	[RECORD_DELIVERED] = { ORIGINAL_FIELDS },
 };
 /* clang-format on */
 
@@ -182,7 +196,19 @@ static bool record_is_valid(const struct record *record)
 	case RECORD_INODE:
 		return inode_is_valid(&record->inode);
 	case RECORD_XATTRS:
+	case RECORD_NO_XATTRS:
+	case RECORD_NO_INODE:
+	case RECORD_PROGRAM:
 		return true;
+	case RECORD_SECTION:
+		return record->section.section <= SECTION_PAST &&
+		       record->section.next_checkpoint > 0 &&
+		       record->section.next_checkpoint < NUMBER_LIMIT;
+	case RECORD_MARK:
+	case RECORD_NO_MARK:
+		return record->mark.kind <= MARK_INSTANT && record->mark.number < NUMBER_LIMIT;
+	case RECORD_LEFT_OUT:
+		return is_plain_path(record->left_out.path);
 	case RECORD_NAME:
 		return is_plain_path(record->name.name) && !strchr(record->name.name, '/');
 	default:

@@ -17,7 +17,8 @@ enum inode_flag {
 	INODE_UNREAD = 1 << 4,	  /* copied from a host edit that nothing has read */
 	INODE_UNCHARGED = 1 << 5, /* copied for a rename or link: not counted until written */
 	INODE_FOLLOWS = 1 << 6,	  /* renamed or linked, and too large to be copied for that */
-	INODE_FLAGS = (1 << 7) - 1,
+	INODE_LEFT_OUT = 1 << 7,  /* in an image: the checkpoint lacks its bytes */
+	INODE_FLAGS = (1 << 8) - 1,
 };
 
 /* In records a string is never NULL: "" stands for none. */
@@ -78,6 +79,40 @@ struct start_record {
 	uint64_t next_content;
 };
 
+enum mark_kind {
+	MARK_MANUAL,
+	MARK_AUTOMATIC,
+	MARK_INSTANT,
+};
+
+/* A checkpoint. */
+struct mark_record {
+	uint64_t number;
+	uint64_t at_ms;
+	uint64_t files;
+	uint64_t next_content; /* a content file with a lower number may be part of it */
+	uint32_t kind;
+	const char *label;
+};
+
+/* What the records that follow are. Only a rewritten log has the last two. */
+enum section {
+	SECTION_CHANGES,
+	SECTION_PRESENT, /* the state, which is no step's work */
+	SECTION_PAST,	 /* images, and the marks between them */
+};
+
+struct section_record {
+	uint32_t section;
+	uint64_t next_checkpoint;
+};
+
+struct left_out_record {
+	uint64_t inode;
+	uint64_t content;
+	const char *path;
+};
+
 /* These numbers are on the disk. */
 enum record_type {
 	RECORD_START = 1,
@@ -87,6 +122,15 @@ enum record_type {
 	RECORD_NO_ORIGINAL = 5, /* of @original, only the path */
 	RECORD_SEEN = 6,	/* of @original, the path and the ctime */
 	RECORD_XATTRS = 7,
+	RECORD_NO_XATTRS = 8, /* of @xattrs, only the inode */
+	RECORD_NO_INODE = 9,  /* an image; of @inode, only the id */
+	RECORD_SECTION = 10,
+	RECORD_MARK = 11,
+	RECORD_NO_MARK = 12, /* of @mark, only the number */
+	RECORD_PROGRAM = 13,
+	RECORD_LEFT_OUT = 14,
+	RECORD_DELIVERED_OVER = 15, /* @original: what the host had before an apply or undo */
+	RECORD_DELIVERED = 16,	    /* @original: what that brought */
 };
 
 struct record {
@@ -97,6 +141,10 @@ struct record {
 		struct name_record name;
 		struct original_record original;
 		struct xattrs_record xattrs;
+		struct section_record section;
+		struct mark_record mark;
+		struct left_out_record left_out;
+		const char *program;
 	};
 };
 

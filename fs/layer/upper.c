@@ -152,8 +152,8 @@ int upper_open(const char *path, bool writable, struct timespec born, struct upp
 	if (writable) {
 		/* The last writer may have ended before it had caught up. */
 		upper->backlog.added = upper->log_count > 0;
-		upper->index.release = release_content;
-		upper->index.release_data = upper;
+		upper->index.steps.release = release_content;
+		upper->index.steps.release_data = upper;
 	}
 	*ret = TAKE_PTR(upper);
 	return 0;
@@ -177,7 +177,7 @@ void upper_free(struct upper *upper)
 	free(upper);
 }
 
-static void put(struct upper *upper, const struct record *record)
+void upper_put(struct upper *upper, const struct record *record)
 {
 	if (upper->frame.size == 0)
 		log_begin_frame(&upper->frame);
@@ -186,34 +186,35 @@ static void put(struct upper *upper, const struct record *record)
 
 void upper_put_inode(struct upper *upper, const struct inode_record *inode)
 {
-	put(upper, &(struct record){ RECORD_INODE, .inode = *inode });
+	upper_put(upper, &(struct record){ RECORD_INODE, .inode = *inode });
 }
 
 void upper_put_name(struct upper *upper, const struct inode *directory, const char *name,
 		    uint64_t inode, struct timespec time)
 {
-	put(upper,
-	    &(struct record){ RECORD_NAME, .name = { directory->record.id, inode, name, time } });
+	upper_put(upper, &(struct record){ RECORD_NAME,
+					   .name = { directory->record.id, inode, name, time } });
 }
 
 void upper_put_original(struct upper *upper, const struct original_record *original)
 {
-	put(upper, &(struct record){ RECORD_ORIGINAL, .original = *original });
+	upper_put(upper, &(struct record){ RECORD_ORIGINAL, .original = *original });
 }
 
 void upper_drop_original(struct upper *upper, const char *path)
 {
-	put(upper, &(struct record){ RECORD_NO_ORIGINAL, .original.path = path });
+	upper_put(upper, &(struct record){ RECORD_NO_ORIGINAL, .original.path = path });
 }
 
 void upper_put_xattrs(struct upper *upper, const struct inode *inode, struct xattrs set)
 {
-	put(upper, &(struct record){ RECORD_XATTRS, .xattrs = { inode->record.id, set } });
+	upper_put(upper, &(struct record){ RECORD_XATTRS, .xattrs = { inode->record.id, set } });
 }
 
 void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime)
 {
-	put(upper, &(struct record){ RECORD_SEEN, .original = { .path = path, .ctime = ctime } });
+	upper_put(upper,
+		  &(struct record){ RECORD_SEEN, .original = { .path = path, .ctime = ctime } });
 }
 
 static int start_new_log(struct upper *upper)
@@ -225,7 +226,8 @@ static int start_new_log(struct upper *upper)
 	if (upper->dir_fd < 0)
 		return upper->dir_fd;
 
-	int r = log_rewrite(&upper->index, upper->dir_fd, upper->log_fd >= 0, &log);
+	int r = log_rewrite(&upper->index, upper->dir_fd, upper->log_fd >= 0 ? REWRITE_DURABLE : 0,
+			    &log);
 	if (r < 0)
 		return r;
 
@@ -260,16 +262,18 @@ static int commit(struct upper *upper)
 	struct buffer *frame = &upper->frame;
 	uint64_t start;
 
-	if (!upper->writable)
+	if (!upper->writable && !upper->in_memory)
 		return -EROFS;
+	if (upper->index.steps.incomplete)
+		upper->failure = -ENOMEM;
 	if (upper->failure)
 		return upper->failure;
 
 	int r = log_end_frame(frame, 0);
-	if (r == 0 && (upper->log_fd < 0 || upper->log_is_old))
+	if (r == 0 && upper->writable && (upper->log_fd < 0 || upper->log_is_old))
 		r = start_new_log(upper);
 	start = upper->log_size;
-	if (r == 0)
+	if (r == 0 && upper->writable)
 		r = append(upper, frame);
 	if (r < 0)
 		return r;
@@ -283,9 +287,9 @@ static int commit(struct upper *upper)
 	}
 
 	/* The index holds part of the frame, so stop. Take an invalid frame out of the log. */
-	upper->index.release = NULL;
+	upper->index.steps.release = NULL;
 	upper->failure = count == -ENOMEM ? -ENOMEM : -EIO;
-	if (count != -ENOMEM && ftruncate(upper->log_fd, (off_t)start) < 0)
+	if (count != -ENOMEM && upper->writable && ftruncate(upper->log_fd, (off_t)start) < 0)
 		return negative_errno();
 	return upper->failure;
 }
@@ -308,11 +312,12 @@ void upper_discard_frame(struct upper *upper)
 void upper_collect_garbage(struct upper *upper)
 {
 	const struct index *index = &upper->index;
-	uint64_t needed = 2 * index->entries.count + index->originals.count + index->seen.count;
+	uint64_t needed = 2 * index->entries.count + index->originals.count + index->seen.count +
+			  index->steps.image_count;
 
 	index_free_unnamed(&upper->index);
 	/* If compaction fails the old log stays. Reset the count, to wait as long again. */
-	if (upper->writable && !upper->failure &&
+	if (upper->writable && !upper->failure && !index->steps.incomplete &&
 	    upper->log_count > 2 * needed + COMPACTION_SLACK && start_new_log(upper) < 0)
 		upper->log_count = needed;
 }
@@ -333,7 +338,7 @@ static int sync_new_content(const struct upper *upper)
 {
 	_cleanup_(numbers_clear) struct numbers used = { 0 };
 
-	int r = content_list(upper, &used);
+	int r = content_list(upper, true, &used);
 	for (size_t i = 0; r == 0 && i < used.count; i++)
 		if (used.items[i] >= upper->first_new_content) {
 			_cleanup_close_ int fd = content_open(upper, used.items[i], O_RDONLY);
@@ -362,7 +367,8 @@ int upper_sync(struct upper *upper)
 
 uint64_t upper_usage(const struct upper *upper)
 {
-	return upper->index.content_bytes + (uint64_t)NAME_USAGE * upper->index.entries.count;
+	return upper->index.content_bytes + upper->index.steps.kept_bytes +
+	       (uint64_t)NAME_USAGE * upper->index.entries.count;
 }
 
 static int fork_reads(const struct upper *upper, int parent_fd, const char *name)
@@ -390,7 +396,7 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 		return error_errno(err, -errno, "cannot create '%s'", path);
 
 	_cleanup_close_ int fd = open_directory_at(parent_fd, name);
-	int r = fd < 0 ? fd : content_list(upper, &used);
+	int r = fd < 0 ? fd : content_list(upper, false, &used);
 	for (size_t i = 0; r == 0 && i < used.count; i++) {
 		struct content_name file = content_name(used.items[i]);
 
@@ -400,7 +406,7 @@ int upper_fork(struct upper *upper, const char *path, struct sbx_error *err)
 	if (r >= 0)
 		r = fork_reads(upper, parent_fd, name);
 	if (r >= 0)
-		r = log_rewrite(&upper->index, fd, false, &log);
+		r = log_rewrite(&upper->index, fd, REWRITE_FORK, &log);
 	if (r < 0) {
 		subtree_remove(parent_fd, name, NULL);
 		return error_errno(err, r, "cannot copy the workspace to '%s'", path);

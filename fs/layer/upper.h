@@ -31,6 +31,7 @@ struct read_list {
 struct upper {
 	struct index index; /* updated by upper_commit() */
 	bool writable;
+	bool in_memory;	       /* a reader's commits go to its index alone */
 	int failure;	       /* set once index and log differ; every commit returns it */
 	int parent_fd;	       /* the directory that holds the layer */
 	char *name;	       /* and its name there */
@@ -55,6 +56,7 @@ void upper_free(struct upper *upper);
 DEFINE_CLEANUP(struct upper *, upper_free)
 
 /* These add a record to the next frame. upper_commit() reports a failure. */
+void upper_put(struct upper *upper, const struct record *record);
 void upper_put_inode(struct upper *upper, const struct inode_record *inode);
 /* An @inode of 0 removes the name. */
 void upper_put_name(struct upper *upper, const struct inode *directory, const char *name,
@@ -63,6 +65,8 @@ void upper_put_original(struct upper *upper, const struct original_record *origi
 void upper_drop_original(struct upper *upper, const char *path);
 void upper_put_xattrs(struct upper *upper, const struct inode *inode, struct xattrs set);
 void upper_put_seen(struct upper *upper, const char *path, struct timespec ctime);
+/* All that differs from @past, except deliveries. */
+void upper_put_past(struct upper *upper, const struct past *past);
 
 /* Writes and applies the frame, all or nothing. Pointers to originals it replaces go bad. */
 int upper_commit(struct upper *upper);
@@ -82,7 +86,7 @@ int upper_sync(struct upper *upper);
 /* Makes a layer at @path that is like this one, and shares its content files. */
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err);
 
-/* What the sandbox's own files and names count as towards the disk limit, in bytes. */
+/* What the sandbox's own files, names and checkpoints count as towards the disk limit, in bytes. */
 uint64_t upper_usage(const struct upper *upper);
 
 struct rewritten_log {
@@ -91,8 +95,13 @@ struct rewritten_log {
 	uint64_t record_count;
 };
 
-/* Replaces the log in @dir_fd by the shortest one for @index. @durable syncs it first. */
-int log_rewrite(const struct index *index, int dir_fd, bool durable, struct rewritten_log *ret);
+enum rewrite_flag {
+	REWRITE_DURABLE = 1 << 0, /* sync it first */
+	REWRITE_FORK = 1 << 1,	  /* no history: the present is its checkpoint 0 */
+};
+
+/* Replaces the log in @dir_fd by the shortest one for @index. */
+int log_rewrite(const struct index *index, int dir_fd, unsigned flags, struct rewritten_log *ret);
 
 /*
  * Content files. The caller removes one that no committed record refers to. The others are removed
@@ -114,6 +123,6 @@ int content_open_blob(const struct upper *upper, uint64_t content, int flags, st
 int content_share(struct upper *upper, uint64_t content, uint64_t *ret_content);
 void content_remove(const struct upper *upper, uint64_t content);
 /* Adds the number of every content file in use to @out. */
-int content_list(const struct upper *upper, struct numbers *out);
+int content_list(const struct upper *upper, bool with_history, struct numbers *out);
 /* Removes the content files that no record refers to, which a crash can leave behind. */
 int content_remove_unused(struct upper *upper);

@@ -7,6 +7,7 @@
 #include "fs/tree/catch_up.h"
 #include "fs/tree/edited_path.h"
 #include "fs/tree/reads.h"
+#include "fs/tree/steps.h"
 
 enum {
 	TARGET_SIZE_MAX = 4095,
@@ -261,6 +262,7 @@ static int set_original(struct tree *tree, const char *path, mode_t mode, const 
 		.content = stored.content,
 		.target = stored.target.data,
 	};
+	tree_note_delivery(tree, path, &record);
 	upper_put_original(tree->upper, &record);
 	return commit_with_content(tree, stored.content);
 }
@@ -376,6 +378,8 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 
 	if (in_base && (flags & (TREE_DROP_APPLIED | TREE_DROP_MERGED)))
 		note_applied(tree, path, flags & TREE_DROP_MERGED ? TREE_MERGED : TREE_BASE);
+	if (flags & (TREE_DROP_APPLIED | TREE_DROP_MERGED))
+		tree_note_delivery(tree, path, NULL);
 	if (is_own)
 		drop_entry(tree, entry, in_base ? &base : NULL);
 	if (original_at(tree, path))

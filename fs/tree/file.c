@@ -1,6 +1,6 @@
 /* The bytes and attributes of a node: reading, writing and changing them. */
 #include "common/file.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/steps.h"
 
 static void handle_clear(struct handle *handle)
 {
@@ -131,8 +131,10 @@ int node_read_link(struct tree *tree, struct node *node, char **ret)
 	return tree->base->ops->read_link(tree->base, info_base_path(&info), ret);
 }
 
-/* Opens a content file that no fork or original shares. *@content is new if the old one was. */
-static int open_unshared(struct tree *tree, uint64_t *content, struct blob *ret)
+/* Opens a content file that no fork, original or checkpoint shares. *@content is new if the old one
+ * was. */
+static int open_unshared(struct tree *tree, const struct inode *inode, uint64_t *content,
+			 struct blob *ret)
 {
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 	struct stat status;
@@ -142,7 +144,15 @@ static int open_unshared(struct tree *tree, uint64_t *content, struct blob *ret)
 	if (r < 0)
 		return r == -ENOENT ? -EIO : r;
 
-	if (blob.fd >= 0 && status.st_nlink == 1) {
+	int is_shared = blob.fd < 0 || status.st_nlink > 1 ? 1 : content_is_kept(tree, inode);
+	if (is_shared < 0)
+		return is_shared;
+	/* The checkpoint's bytes go on counting beside the copy. */
+	if (is_shared && content_has_checkpoint(tree, *content) &&
+	    (r = tree_check_quota(tree, content_usage(blob.size))) < 0)
+		return r;
+
+	if (!is_shared) {
 		ret->fd = take_fd(&blob.fd);
 	} else if (blob.size == 0) {
 		ret->fd = content_create(tree->upper, content);
@@ -166,7 +176,7 @@ static int open_for_writing(struct tree *tree, struct node *node)
 	}
 
 	struct inode_record record = node->inode->record;
-	int r = open_unshared(tree, &record.content, &blob);
+	int r = open_unshared(tree, node->inode, &record.content, &blob);
 	if (r < 0)
 		return r;
 

@@ -21,10 +21,14 @@ enum checkpoint_kind {
 	CHECKPOINT_INSTANT,
 };
 
-/* @label and @ret_number may be NULL. If none is taken, the number is that of the latest. */
+/* @label and @ret_number may be NULL. If none is taken, the number is that of the latest. -E2BIG
+ * for a label over 256 bytes. */
 int tree_checkpoint(struct tree *tree, enum checkpoint_kind kind, const char *label,
 		    int64_t *ret_number, struct sbx_error *err);
 void tree_release_instant(struct tree *tree, int64_t number);
+
+/* Drops every checkpoint but number 0, and the bytes that only they kept. */
+int tree_drop_history(struct tree *tree, struct sbx_error *err);
 
 /* Call before an operation by which the program @name writes. Quick if the step has that name. */
 void tree_note_program(struct tree *tree, const char *name);

@@ -1,6 +1,6 @@
 /* The nodes that someone holds: finding, making and freeing them. */
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/steps.h"
 
 enum {
 	LOOKUP_TRIES = 8,
@@ -367,11 +367,14 @@ int node_check_writable(struct tree *tree, struct node *node, const char *op)
 int tree_check_quota(struct tree *tree, uint64_t bytes)
 {
 	struct tree_quota *quota = &tree->quota;
-	uint64_t used = tree_usage(tree) + quota->outside;
 
-	if (quota->limit == 0 || bytes == 0 || tree->ignores_rules ||
-	    (used <= quota->limit && bytes <= quota->limit - used))
-		return 0;
+	do {
+		uint64_t used = tree_usage(tree) + quota->outside;
+
+		if (quota->limit == 0 || bytes == 0 ||
+		    (used <= quota->limit && bytes <= quota->limit - used))
+			return 0;
+	} while (checkpoints_make_room(tree));
 	quota->refusals++;
 	return -ENOSPC;
 }

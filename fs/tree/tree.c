@@ -1,6 +1,6 @@
 /* Opening a tree, and reading it by path. */
 #include "common/path.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/steps.h"
 
 int tree_open(struct base *base, struct rules *rules, const struct tree_options *options,
 	      struct tree **ret, struct sbx_error *err)
@@ -29,6 +29,9 @@ int tree_open(struct base *base, struct rules *rules, const struct tree_options 
 	struct inode_record *root = &tree->root->inode->record;
 	if (time_is_zero(root->ctime))
 		root->atime = root->mtime = tree->upper->index.counters.born;
+
+	if (options->checkpoint && (r = tree_show_checkpoint(tree, *options->checkpoint, err)) < 0)
+		return r;
 
 	*ret = TAKE_PTR(tree);
 	return 0;
@@ -155,6 +158,8 @@ int version_of_info(const struct path_info *info, struct version *ret)
 		status->st_mode, (uint64_t)status->st_size,	    status->st_mtim,
 		status->st_ctim, inode ? inode->record.content : 0, .target = target
 	};
+	if (inode_has(inode, INODE_LEFT_OUT))
+		ret->content = CONTENT_LEFT_OUT;
 	return 0;
 }
 
@@ -254,7 +259,7 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
 {
 	/* Otherwise an apply of the origin would remove what the fork's renamed files borrow. */
-	int r = base_is_live(tree->base) ? tree_copy_moved(tree, err) : 0;
+	int r = base_is_live(tree->base) && tree->upper->writable ? tree_copy_moved(tree, err) : 0;
 
 	return r < 0 ? r : upper_fork(tree->upper, upper_path, err);
 }

@@ -1,0 +1,85 @@
+/* The paths that differ between two checkpoints, found from each one's changes to the base. */
+#include "common/text.h"
+#include "fs/tree/steps.h"
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? streq(a, b) : a == b;
+}
+
+static bool is_same_version(const struct version *a, const struct version *b)
+{
+	return a->mode == b->mode &&
+	       (!a->mode || S_ISDIR(a->mode) ||
+		(a->content == b->content && a->size == b->size &&
+		 time_compare(a->ctime, b->ctime) == 0 && same_text(a->target, b->target) &&
+		 same_text(a->base_path, b->base_path)));
+}
+
+static struct version take_version(struct version *version)
+{
+	struct version taken = *version;
+
+	*version = (struct version){ 0 };
+	return taken;
+}
+
+/* Turns @earlier into the change from its version to that of @later, which may be NULL. */
+static int join(struct tree *until, struct candidate *earlier, struct candidate *later)
+{
+	struct version before = take_version(&earlier->present);
+	bool moved_since = later && !same_text(earlier->moved_from, later->moved_from);
+
+	free(earlier->moved_from);
+	earlier->moved_from = moved_since ? TAKE_PTR(later->moved_from) : NULL;
+	earlier->original_lost = earlier->original_unread = false;
+	version_clear(&earlier->original);
+	earlier->original = before;
+	if (!later)
+		return tree_find(until, TREE_MERGED, earlier->path, &earlier->present);
+	earlier->present = take_version(&later->present);
+	return 0;
+}
+
+/* Moves @candidate to @out, unless its versions are the same. */
+static int keep(struct candidate *candidate, struct candidates *out)
+{
+	if (is_same_version(&candidate->present, &candidate->original))
+		return 0;
+	if (array_grow(&out->items, out->count, sizeof(*out->items)) < 0)
+		return -ENOMEM;
+	out->items[out->count++] = *candidate;
+	*candidate = (struct candidate){ 0 };
+	return 0;
+}
+
+int tree_candidates_between(struct tree *since, struct tree *until, struct candidates *ret,
+			    struct sbx_error *err)
+{
+	_cleanup_(candidates_clear) struct candidates earlier = { 0 }, later = { 0 }, out = { 0 };
+
+	int r = tree_candidates(since, &earlier, err);
+	if (r >= 0)
+		r = tree_candidates(until, &later, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0, j = 0; r >= 0 && (i < earlier.count || j < later.count);) {
+		int order = i == earlier.count ? 1
+			    : j == later.count ? -1
+					       : strcmp(earlier.items[i].path, later.items[j].path);
+
+		/* A path that only the later one has changed was then as its original is. */
+		if (order > 0)
+			r = keep(&later.items[j++], &out);
+		else if ((r = join(until, &earlier.items[i], order ? NULL : &later.items[j++])) >=
+			 0)
+			r = keep(&earlier.items[i++], &out);
+	}
+	if (r < 0)
+		return error_errno(err, r, "cannot compare the checkpoints");
+
+	*ret = out;
+	out = (struct candidates){ 0 };
+	return 0;
+}

@@ -1,0 +1,217 @@
+/*
+ * Keeping a client's nodes right across a rollback.
+ *
+ * A node follows its inode, so most open files and working directories go on by themselves. The
+ * rest are rejoined by path: a file or directory whose inode the rollback took away stays the same
+ * node if the base shows it again, and so does a directory that another takes the place of.
+ */
+#include "common/path.h"
+#include "common/text.h"
+#include "fs/tree/steps.h"
+
+/* The node that the client has at the first @size bytes of @path, or NULL. */
+static struct node *node_at(struct tree *tree, const char *path, size_t size)
+{
+	_cleanup_free_ char *names = strndup(path, size);
+	struct node *node = names ? tree->root : NULL;
+	char *rest;
+
+	for (char *name = names ? strtok_r(names, "/", &rest) : NULL; name && node;
+	     name = strtok_r(NULL, "/", &rest))
+		node = node_find(tree, node, name);
+	return node;
+}
+
+/* Adds where the base's @paths show, which is elsewhere below a renamed directory. */
+static int add_shown_paths(struct tree *tree, const struct strv *paths, struct strv *out)
+{
+	TABLE_FOREACH(struct inode, inode, &tree->upper->index.inodes) {
+		if (!S_ISDIR(inode->record.mode) || !*inode->record.base_path)
+			continue;
+		STRV_FOREACH(path, paths) {
+			const char *below = path_below(path, inode->record.base_path);
+
+			if (below && *below &&
+			    add_path_of_name(tree, inode->record.id, below, out) < 0)
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* Adds the present paths of all that @past has. */
+static int add_paths(struct tree *tree, const struct past *past, struct strv *out)
+{
+	_cleanup_strv_ struct strv moved = { 0 };
+
+	TABLE_FOREACH(struct past_item, item, &past->table) {
+		const struct record *record = &item->record;
+		int r;
+
+		if (record->type == RECORD_NAME)
+			r = add_path_of_name(tree, record->name.directory, record->name.name, out);
+		else if (record->type == RECORD_INODE || record->type == RECORD_NO_INODE)
+			r = add_paths_of_inode(tree, record->inode.id, out);
+		else
+			r = strv_add(original_moved_above(tree, record->original.path) ? &moved
+										       : out,
+				     record->original.path);
+		if (r < 0)
+			return r;
+	}
+	return moved.count > 0 ? add_shown_paths(tree, &moved, out) : 0;
+}
+
+int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *out)
+{
+	out->tree = tree;
+	if (tree->nodes.count == 1 && !tree->hooks.pause)
+		return 0;
+	if (add_paths(tree, past, &out->paths) < 0)
+		return -ENOMEM;
+	strv_sort(&out->paths);
+
+	out->nodes = calloc(out->paths.count + 1, sizeof(struct node *));
+	if (!out->nodes)
+		return -ENOMEM;
+	STRV_FOREACH(path, &out->paths) {
+		struct node *node = node_at(tree, path, strlen(path));
+
+		if (node)
+			node_hold(node);
+		out->nodes[out->node_count++] = node;
+	}
+	return 0;
+}
+
+void rejoin_clear(struct rejoin *rejoin)
+{
+	for (size_t i = 0; i < rejoin->node_count; i++)
+		node_put(rejoin->tree, rejoin->nodes[i], 1);
+	free(rejoin->nodes);
+	strv_clear(&rejoin->paths);
+}
+
+/* Whether the two are the same directory, or versions of one base file. */
+static bool continues(const struct node *node, const struct path_info *info)
+{
+	const char *base_path = info_base_path(info);
+
+	if (node->type != (info->status.st_mode & S_IFMT))
+		return false;
+	if (S_ISDIR(node->type))
+		return true;
+	return S_ISREG(node->type) && base_path &&
+	       streq(base_path, node->inode ? node->inode->record.base_path : info->path.data);
+}
+
+/* Names the node's nameless inode again, as one that only stands for what the base has there. */
+static void show_base_through(struct tree *tree, struct node *node, struct node *directory,
+			      const struct path_info *info)
+{
+	if (node_ensure_inode(tree, directory) < 0)
+		return;
+
+	struct inode_record record = inode_record_of(tree, info);
+	record.id = node->inode->record.id;
+	upper_put_inode(tree->upper, &record);
+	upper_put(tree->upper, &(struct record){ RECORD_NO_XATTRS, .xattrs.inode = record.id });
+	upper_put_name(tree->upper, directory->inode, path_basename(info->path.data), record.id,
+		       (struct timespec){ 0 });
+	upper_commit(tree->upper);
+}
+
+/* For a node that has no name by an inode. @info is what its path shows now. */
+static void rejoin_node(struct tree *tree, struct node *node, struct node *directory,
+			const struct path_info *info)
+{
+	if (!info->inode && node->inode) {
+		if (info->in_base)
+			show_base_through(tree, node, directory, info);
+	} else if (info->inode && !info->inode->node && !node->inode) {
+		node_attach(tree, node, info->inode);
+	} else if (info->inode && (!info->inode->node || S_ISDIR(node->type))) {
+		/* A node that the earlier directory still has takes the nameless inode. */
+		struct node *other = info->inode->node;
+		struct inode *nameless = node->inode;
+
+		if (!nameless)
+			return;
+		index_clear_node(&tree->upper->index, nameless);
+		nameless->node = other;
+		if (other)
+			other->inode = nameless;
+		node->inode = info->inode;
+		info->inode->node = node;
+	}
+}
+
+/* Watches the base directory that the node shows now. */
+static void refresh_node(struct tree *tree, struct node *node, const struct path_info *info)
+{
+	if (tree->watcher.active && S_ISDIR(node->type) &&
+	    node->base_ino != (info->in_base ? info->base.st_ino : 0)) {
+		watcher_remove_node(tree, node);
+		watcher_add_directory(tree, node, info);
+	}
+	if (!info->in_base || node->base_ino != info->base.st_ino)
+		hold_release(tree, node);
+	node_stamp(node, info);
+	invalidate_contents(tree, node);
+}
+
+/* @old is the node that the path had, or NULL. */
+static void rejoin_path(struct tree *tree, const char *path, struct node *old)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+	const char *name = path_basename(path);
+	struct node *directory = node_at(tree, path, (size_t)(name - path));
+
+	bool shows = info_stat_path(tree, path, &info) == 0;
+	if (old && directory && shows && !(old->flags & NODE_STALE) &&
+	    !(old->inode && old->inode->names) && continues(old, &info))
+		rejoin_node(tree, old, directory, &info);
+	if (!directory)
+		return;
+
+	struct node *node = node_find(tree, directory, name);
+	if (node && !node->inode && (!shows || info.inode)) {
+		node_make_stale(tree, node);
+		node = node_find(tree, directory, name);
+	}
+	if (node && shows)
+		refresh_node(tree, node, &info);
+	if (!node || node != old)
+		invalidate_name(tree, directory, name);
+}
+
+void rejoin_finish(struct rejoin *rejoin, size_t position)
+{
+	_cleanup_(past_clear) struct past past = { 0 };
+	_cleanup_strv_ struct strv later = { 0 };
+	struct tree *tree = rejoin->tree;
+
+	if (!rejoin->nodes)
+		return;
+
+	tree_drop_caches(tree, NULL);
+	for (size_t i = 0; i < rejoin->node_count; i++)
+		if (i == 0 || !streq(rejoin->paths.items[i], rejoin->paths.items[i - 1]))
+			rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i]);
+
+	/* What came back under a directory that was gone, or has another name, had no path. */
+	if (past_gather(&tree->upper->index.steps, position, &past) < 0 ||
+	    add_paths(tree, &past, &later) < 0)
+		watcher_rescan(tree, RESCAN_ALL);
+	strv_sort(&later);
+	for (size_t i = 0, done = 0; i < later.count; i++) {
+		const char *path = later.items[i];
+
+		while (done < rejoin->node_count && strcmp(rejoin->paths.items[done], path) < 0)
+			done++;
+		if ((i == 0 || !streq(path, later.items[i - 1])) &&
+		    (done == rejoin->node_count || !streq(rejoin->paths.items[done], path)))
+			rejoin_path(tree, path, NULL);
+	}
+	invalidate_contents(tree, tree->root);
+}
