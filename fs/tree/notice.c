@@ -6,6 +6,8 @@
 enum {
 	/* As many as inotify queues by default. Past that, each directory gets one in all. */
 	NOTICE_COUNT_MAX = 16384,
+	/* The same for a file that the client has never looked at, and so has no stale copy of. */
+	UNKNOWN_COUNT_MAX = 1024,
 	CONTENT_EVENTS = NOTICE_MODIFIED | NOTICE_ATTRIBUTES | NOTICE_CLOSED,
 };
 
@@ -135,7 +137,9 @@ void notice_add(struct tree *tree, const struct noticed_change *change)
 
 	if (!watcher->wants_notices || !events)
 		return;
-	if (watcher->notice_count >= NOTICE_COUNT_MAX) {
+
+	bool is_known = change->former || node_find(tree, change->directory, change->name);
+	if (watcher->notice_count >= (is_known ? NOTICE_COUNT_MAX : UNKNOWN_COUNT_MAX)) {
 		note_overflow(tree, change->directory);
 		return;
 	}

@@ -121,6 +121,17 @@ def test_commands_work_on_through_a_flood_of_host_edits(sbx: Sbx) -> None:
     assert box.changes() == []
 
 
+def test_a_file_in_use_is_heard_of_behind_a_flood(sbx: Sbx) -> None:
+    write_files(Path(), {**FILES, "e/end": ""})
+    box = sbx.create()
+    box.sh("cat d/f e/end")
+    watcher = watch(box, "d", "e")
+    on_host("cd d; seq 1500 | xargs touch; echo more >> f; echo x > ../e/end")
+    events = heard(watcher)
+    assert "d modify f" in events
+    assert "d attrib /" in events or {f"d create {n}" for n in range(1, 1501)} <= events
+
+
 def test_node_watch_runs_a_host_edit(sbx: Sbx, package_managers: Path, tmp_path: Path) -> None:
     write_files(Path(), {"main.js": "console.log(require('./word.js'))", "word.js": "exports.a = 0"})
     box = sbx.create("--read", package_managers.parent)
