@@ -9,10 +9,22 @@ enum {
 	PACK_FILE_LIMIT = 64,
 };
 
+static int file_hash(const struct file_version *file, char ret[static REVISION_ID_SIZE + 1],
+		     struct sbx_error *err)
+{
+	git_oid id;
+
+	if (git_odb_hash(&id, file->data ? file->data : "", file->size, GIT_OBJECT_BLOB) < 0)
+		return error_set(err, libgit2_errno(), "cannot hash a file: %s", libgit2_reason());
+	git_oid_tostr(ret, REVISION_ID_SIZE + 1, &id);
+	return 0;
+}
+
 static const struct git_module module = {
 	.version = SBX_VERSION,
 	.write_patch = file_write_patch,
 	.count_lines = file_count_lines,
+	.hash = file_hash,
 	.merge = file_merge,
 	.open_revision = revision_open,
 	.write_index = index_write,

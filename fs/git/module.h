@@ -100,6 +100,10 @@ struct git_module {
 	int (*count_lines)(const struct file_version *before, const struct file_version *after,
 			   struct line_counts *ret, struct sbx_error *err);
 
+	/* The id of a blob with these bytes, in hex. libgit2 detects SHA-1's collision attacks. */
+	int (*hash)(const struct file_version *file, char ret[static REVISION_ID_SIZE + 1],
+		    struct sbx_error *err);
+
 	/* Merges by lines, appends the result to @out, and returns an enum merge_outcome. */
 	int (*merge)(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
 
