@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "fs/change/content.h"
 #include "fs/change/ignored_output.h"
+#include "fs/tree/history.h"
 
 enum {
 	SUMMARY_PATHS = 20,
@@ -118,7 +119,9 @@ static int keep_selected(const struct change_selection *selection, struct change
 int changes_collect(struct tree *tree, const struct change_selection *selection,
 		    struct changes *out, struct sbx_error *err)
 {
-	int r = tree_candidates(tree, &out->candidates, err);
+	int r = selection->since
+			? tree_candidates_between(selection->since, tree, &out->candidates, err)
+			: tree_candidates(tree, &out->candidates, err);
 	if (r >= 0)
 		r = add_changed(tree, selection, out, err);
 	if (r < 0 || !selection->ignore || out->count == 0)

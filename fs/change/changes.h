@@ -16,6 +16,7 @@ struct change_selection {
 	struct pathspec *pathspec;	     /* NULL: all */
 	const struct ignore_context *ignore; /* NULL: nothing is ignored output */
 	bool with_ignored;		     /* ignored output is marked, but not left out */
+	struct tree *since; /* NULL, or a checkpoint whose versions stand for the originals */
 };
 
 struct change {

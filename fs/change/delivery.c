@@ -13,8 +13,8 @@
 #include "fs/change/sorted.h"
 
 static const char *const note_texts[NOTE_COUNT] = {
-	[NOTE_RUNS_UNASKED] =
-		"ignored files that a tool may run unasked (`apply --ignored` takes them)",
+	[NOTE_RUNS_UNASKED] = ("ignored files that a tool may run unasked (`recover` and then "
+			       "`apply --ignored` take them)"),
 	[NOTE_DIRECTORY] = "the making or removal of empty directories",
 	[NOTE_MODE] = "the exact modes of",
 	[NOTE_SPECIAL_FILE] = "FIFOs and sockets",

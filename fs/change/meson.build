@@ -5,3 +5,4 @@ fs_sources += files(
   'restore.c', 'restore_targets.c', 'safety.c', 'sorted.c', 'workspace_update.c',
 )
 fs_sources += files('delivery.c', 'host_update_times.c')
+fs_sources += files('edits.c', 'restore_run.c', 'shown.c')

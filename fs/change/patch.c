@@ -83,7 +83,8 @@ static int write_pair(const struct git_module *git, const char *path,
 {
 	const struct patch_output *output = data;
 
-	return git->write_patch(path, &pair->before, &pair->after, &output->target, err);
+	int r = git->write_patch(path, &pair->before, &pair->after, &output->target, err);
+	return r < 0 || !output->shown ? r : shown_add(output->shown, path, &pair->after, err);
 }
 
 int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,

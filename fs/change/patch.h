@@ -5,11 +5,12 @@
 #pragma once
 
 #include "fs/change/changes.h"
-#include "fs/git/module.h"
+#include "fs/change/shown.h"
 
 struct patch_output {
 	struct patch_target target;
 	const struct reporter *reporter;
+	struct shown *shown; /* NULL, or it is given each version that goes into the patch */
 };
 
 /* A git patch. */

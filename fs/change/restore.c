@@ -2,8 +2,9 @@
  * A restore writes only the workspace, never the base:
  * 1. Choose the targets (restore_targets.c), and list those that differ from what is wanted.
  * 2. Drop the sandbox's version of each, so that the base's shows again.
- * 3. With a source revision, write the source's version wherever that differs from the base's.
+ * 3. With a source, write the source's version wherever that differs from the base's.
  * 4. Compare every target again, and fail if one still differs.
+ * Step 1 only reads, and gives a list of edits. The layer's writer does the rest: restore_run.c.
  */
 #include "fs/change/restore.h"
 
@@ -14,21 +15,27 @@
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"
 
-static int open_wanted(const struct restore *restore, struct tree_cursor *cursor, const char *path,
-		       struct content *out)
+static int open_wanted(const struct restore *restore, struct tree_cursor *cursor,
+		       const struct restore_target *target, struct content *out)
 {
+	const char *path = target->path;
+
+	if (target->has_copy)
+		return journal_open(&restore->copies, &target->wanted, out);
+	if (restore->earlier)
+		return content_in_tree(restore->earlier, TREE_MERGED, path, out);
 	if (restore->source && !path_has_dot_git(path))
 		return content_in_base(restore->source, path, out);
 	return content_at_cursor(restore->tree, cursor, TREE_BASE, path, out);
 }
 
-/* Returns the kind of change that would make @path what it should be, or 0 if it is that. */
-static int needed_change(const struct restore *restore, struct tree_cursor *cursor,
-			 const char *path, struct sbx_error *err)
+int restore_needed_change(const struct restore *restore, struct tree_cursor *cursor,
+			  const struct restore_target *target, struct sbx_error *err)
 {
 	_cleanup_content_ struct content present = CONTENT_INIT, wanted = CONTENT_INIT;
+	const char *path = target->path;
 
-	int r = open_wanted(restore, cursor, path, &wanted);
+	int r = open_wanted(restore, cursor, target, &wanted);
 	if (r >= 0)
 		r = content_at_cursor(restore->tree, cursor, TREE_MERGED, path, &present);
 	if (r >= 0)
@@ -52,7 +59,8 @@ static int list_differing(const struct restore *restore, struct sbx_changes *res
 	for (size_t i = 0; i < restore->count; i++) {
 		const struct restore_target *target = &restore->items[i];
 
-		int kind = target->selected ? needed_change(restore, cursor, target->path, err) : 0;
+		int kind =
+			target->selected ? restore_needed_change(restore, cursor, target, err) : 0;
 		if (kind < 0)
 			return kind;
 		if (kind == 0 || path_has_dot_git(target->path))
@@ -60,7 +68,7 @@ static int list_differing(const struct restore *restore, struct sbx_changes *res
 
 		struct verdict verdict =
 			rules_check(tree_rules(restore->tree), target->path, false);
-		if (!target->touched && (verdict.traits & PATH_READ_ONLY))
+		if (restore->source && !target->touched && (verdict.traits & PATH_READ_ONLY))
 			return error_set(
 				err, -EPERM,
 				"refused to restore '%s' from another revision: '%s' protects "
@@ -95,12 +103,13 @@ static int list_spared(const struct restore *restore, struct sbx_changes *restor
 }
 
 /* Directories are dropped again in a second pass, children first, once they are empty. */
-static int drop_selected(const struct restore *restore, struct sbx_error *err)
+int restore_drop_selected(const struct restore *restore, struct sbx_error *err)
 {
 	int r = 0;
 
 	for (size_t i = 0; r >= 0 && i < restore->count; i++)
-		if (restore->items[i].selected && restore->items[i].touched)
+		if (restore->items[i].selected && restore->items[i].touched &&
+		    !restore->items[i].keeps_original)
 			r = tree_drop(restore->tree, restore->items[i].path, 0, err);
 	for (size_t i = restore->count; r >= 0 && i-- > 0;)
 		if (restore->items[i].selected && S_ISDIR(restore->items[i].present))
@@ -108,51 +117,60 @@ static int drop_selected(const struct restore *restore, struct sbx_error *err)
 	return r;
 }
 
-static int take_from_source(const struct restore *restore, const char *path, struct sbx_error *err)
+/* Stores the source's version of @target, unless the base has that. */
+static int copy_from_source(struct restore *restore, struct tree_cursor *cursor,
+			    struct restore_target *target)
 {
-	_cleanup_content_ struct content wanted = CONTENT_INIT;
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
+	_cleanup_content_ struct content wanted = CONTENT_INIT, base = CONTENT_INIT;
 
-	if (tree_cursor_new(restore->tree, &cursor) < 0)
-		return error_oom(err);
-
-	int r = needed_change(restore, cursor, path, err);
-	if (r <= 0)
+	int r = open_wanted(restore, cursor, target, &wanted);
+	if (r >= 0)
+		r = content_at_cursor(restore->tree, cursor, TREE_BASE, target->path, &base);
+	if (r >= 0)
+		r = content_same(&wanted, &base);
+	if (r != 0)
 		return r;
 
-	r = open_wanted(restore, cursor, path, &wanted);
-	if (r < 0)
-		return error_errno(err, r, "cannot read '%s' from the revision", path);
-	return tree_put(restore->tree, path, wanted.mode, &wanted.bytes, err);
+	/* A checkpoint's version grew from the same original, which a merge will need. */
+	target->keeps_original = restore->earlier && mode_is_file(target->present);
+	target->has_copy = true;
+	return journal_store(&restore->copies, &wanted, &target->wanted);
 }
 
-static int verify(const struct restore *restore, struct sbx_error *err)
+static int list_edits(struct restore *restore, json_t *edits, struct sbx_error *err)
 {
 	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
 
 	if (tree_cursor_new(restore->tree, &cursor) < 0)
 		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++) {
-		const char *path = restore->items[i].path;
+		struct restore_target *target = &restore->items[i];
 
-		int r = restore->items[i].selected ? needed_change(restore, cursor, path, err) : 0;
+		if (!target->selected)
+			continue;
+		int r = restore->source || restore->earlier
+				? copy_from_source(restore, cursor, target)
+				: 0;
 		if (r < 0)
-			return r;
-		if (r > 0)
-			return error_set(err, -EIO,
-					 "'%s' still differs after the restore: do not trust this "
-					 "sandbox's copy, and use `fork --clean`",
-					 path);
+			return error_errno(err, r, "cannot copy the version of '%s' to restore",
+					   target->path);
+		if ((target->touched || target->has_copy || restore->earlier) &&
+		    json_array_append_new(edits, restore_target_to_json(target)) < 0)
+			return error_oom(err);
 	}
 	return 0;
 }
 
-int restore_paths(struct tree *tree, const struct change_selection *selection, struct base *source,
-		  struct sbx_changes *restored, struct sbx_error *err)
+int restore_prepare(struct tree *tree, const struct change_selection *selection,
+		    struct restore_source source, int copies_fd, struct sbx_changes *restored,
+		    json_t **ret_edits, struct sbx_error *err)
 {
-	_cleanup_(restore_clear) struct restore restore = { tree, selection, source, NULL, 0 };
+	_cleanup_json_ json_t *edits = json_array();
+	_cleanup_(restore_clear) struct restore restore = {
+		tree, selection, source.revision, source.checkpoint, .copies.dir_fd = copies_fd,
+	};
 
-	int r = restore_list_targets(&restore, err);
+	int r = edits ? restore_list_targets(&restore, err) : error_oom(err);
 	if (r >= 0)
 		r = restore_refine_selection(&restore, err);
 	if (r >= 0)
@@ -160,13 +178,10 @@ int restore_paths(struct tree *tree, const struct change_selection *selection, s
 	if (r >= 0)
 		r = list_spared(&restore, restored, err);
 	if (r >= 0)
-		r = drop_selected(&restore, err);
-	for (size_t i = 0; r >= 0 && source && i < restore.count; i++)
-		if (restore.items[i].selected)
-			r = take_from_source(&restore, restore.items[i].path, err);
+		r = list_edits(&restore, edits, err);
 	if (r >= 0)
-		r = verify(&restore, err);
-	return r < 0 ? r : tree_sync(tree, err);
+		*ret_edits = TAKE_PTR(edits);
+	return r;
 }
 
 /*
@@ -207,7 +222,8 @@ static int remove_unlisted(const struct restore *restore, const struct changes *
 int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx_error *err)
 {
 	const struct change_selection everything = { 0 };
-	_cleanup_(restore_clear) struct restore restore = { tree, &everything, NULL, NULL, 0 };
+	_cleanup_(restore_clear) struct restore restore = { .tree = tree,
+							    .selection = &everything };
 
 	int r = restore_list_targets(&restore, err);
 	if (r < 0)
@@ -215,6 +231,6 @@ int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx
 
 	for (size_t i = 0; i < restore.count; i++)
 		restore.items[i].selected = !is_needed(changes, &restore.items[i]);
-	r = drop_selected(&restore, err);
+	r = restore_drop_selected(&restore, err);
 	return r < 0 ? r : remove_unlisted(&restore, changes, err);
 }

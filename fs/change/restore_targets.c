@@ -161,6 +161,8 @@ static void sort_targets(struct restore *restore)
 		last->present |= next->present;
 		last->touched |= next->touched;
 		last->was_file |= next->was_file;
+		last->removes_directory |= next->removes_directory;
+		last->directory_mode |= next->directory_mode;
 		last->selected |= next->selected;
 		last->even_if_ignored |= next->even_if_ignored;
 		free(next->path);
@@ -168,27 +170,47 @@ static void sort_targets(struct restore *restore)
 	restore->count = kept;
 }
 
-int restore_list_targets(struct restore *restore, struct sbx_error *err)
+static struct restore_target target_of(const struct candidate *candidate, bool is_earlier)
+{
+	mode_t present = candidate->present.mode, original = candidate->original.mode;
+
+	if (is_earlier)
+		return (struct restore_target){
+			.removes_directory = S_ISDIR(original) && present == 0,
+			.directory_mode = S_ISDIR(present) ? present : 0,
+		};
+	return (struct restore_target){ .present = present,
+					.touched = true,
+					.was_file = mode_is_file(original) };
+}
+
+static int add_candidates(struct restore *restore, struct tree *tree, struct sbx_error *err)
 {
 	_cleanup_(candidates_clear) struct candidates candidates = { 0 };
 
-	int r = tree_candidates(restore->tree, &candidates, err);
-	if (r < 0)
-		return r;
-
+	int r = tree_candidates(tree, &candidates, err);
 	for (size_t i = 0; r >= 0 && i < candidates.count; i++) {
 		const struct candidate *candidate = &candidates.items[i];
 		mode_t present = candidate->present.mode;
 
-		r = add_target(
-			restore, candidate->path,
-			S_ISDIR(present) || S_ISLNK(present) || S_ISDIR(candidate->original.mode),
-			(struct restore_target){ .present = present,
-						 .touched = true,
-						 .was_file =
-							 mode_is_file(candidate->original.mode) });
+		if (add_target(restore, candidate->path,
+			       S_ISDIR(present) || S_ISLNK(present) ||
+				       S_ISDIR(candidate->original.mode),
+			       target_of(candidate, tree == restore->earlier)) < 0)
+			return error_oom(err);
 	}
-	if (r >= 0 && restore->source)
+	return r;
+}
+
+int restore_list_targets(struct restore *restore, struct sbx_error *err)
+{
+	int r = add_candidates(restore, restore->tree, err);
+	if (r >= 0 && restore->earlier)
+		r = add_candidates(restore, restore->earlier, err);
+	if (r < 0)
+		return r;
+
+	if (restore->source)
 		r = add_files(restore, restore->source);
 	if (r >= 0 && restore->source)
 		r = add_files(restore, NULL);
@@ -204,7 +226,8 @@ static bool ignore_rules_apply(const struct restore_target *target)
 /* A directory that replaced a file counts as that file, or a rule like "build/" would keep it. */
 static bool counts_as_directory(const struct restore_target *target)
 {
-	return S_ISDIR(target->present) && !target->was_file;
+	return S_ISDIR(target->present ? target->present : target->directory_mode) &&
+	       !target->was_file;
 }
 
 static int deselect_ignored(struct restore *restore, struct sbx_error *err)

@@ -1,5 +1,7 @@
 #include "fs/change/workspace_update.h"
 
+#include <fcntl.h>
+
 #include "common/clock.h"
 #include "common/file.h"
 #include "fs/change/sorted.h"
@@ -55,7 +57,7 @@ static int drop_file(const struct workspace_update *u, const struct journal_entr
 
 	int r = has_applied_version(u, entry);
 	if (r <= 0)
-		return r;
+		return r < 0 ? r : write_version(u, tree_set_original, entry, &entry->sandbox);
 	return tree_drop(u->tree, entry->path, merged ? TREE_DROP_MERGED : TREE_DROP_APPLIED,
 			 u->err);
 }
@@ -75,13 +77,41 @@ static int drop_directory(const struct workspace_update *u, const char *path)
 	return r == -ENOTDIR ? 0 : r;
 }
 
-static int drop_applied(const struct workspace_update *u)
+/*
+ * A path that went back to the base's version after the applied instant has no record, so it now
+ * shows what was applied. This gives it the version that it had.
+ */
+static int keep_reverted(const struct workspace_update *u)
+{
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+
+	int r = tree_candidates(u->tree, &touched, u->err);
+	for (size_t i = 0; r >= 0 && i < u->journal->count; i++) {
+		const struct journal_entry *entry = &u->journal->items[i];
+		mode_t present;
+
+		if (!entry_is_change(entry) || !entry_changes_host(entry) ||
+		    sorted_find(SORTED(&touched), entry->path))
+			continue;
+		r = find_mode(u, TREE_MERGED, entry->path, &present);
+		if (r >= 0 && (mode_is_file(present) || mode_is_file(entry->before.mode)))
+			r = write_version(u, tree_put, entry, &entry->before);
+	}
+	return r;
+}
+
+/* If it is @resumed, a path without a record is one that has been dropped already. */
+static int drop_applied(const struct workspace_update *u, bool resumed)
 {
 	const struct journal *journal = u->journal;
-	int r = 0;
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 
+	int r = resumed ? 0 : keep_reverted(u);
+	if (r >= 0)
+		r = tree_candidates(u->tree, &touched, u->err);
 	for (size_t i = 0; r >= 0 && i < journal->count; i++)
-		if (entry_is_change(&journal->items[i]))
+		if (entry_is_change(&journal->items[i]) &&
+		    sorted_find(SORTED(&touched), journal->items[i].path))
 			r = drop_file(u, &journal->items[i]);
 	for (size_t i = journal->count; r >= 0 && i-- > 0;)
 		if (!entry_is_change(&journal->items[i]))
@@ -119,8 +149,9 @@ static int replace_originals(const struct workspace_update *u, enum host_outcome
 		/* The sandbox has restored the path, or was made anew for this undo. */
 		if (entry_is_change(entry) && !candidate && outcome == UNDO_DONE)
 			r = rewrite_change(u, entry);
-		if (entry_is_change(entry) && candidate &&
-		    (outcome != APPLY_REVERTED || candidate->original_lost))
+		if (entry_is_change(entry) &&
+		    (outcome == APPLY_DONE ||
+		     (candidate && (outcome == UNDO_DONE || candidate->original_lost))))
 			r = write_version(u, tree_set_original, entry,
 					  outcome == APPLY_DONE ? &entry->sandbox
 								: &entry->original);
@@ -141,31 +172,39 @@ static int keep_later_work(const struct workspace_update *u, const struct journa
 	return write_version(u, tree_set_original, entry, r ? &entry->original : &entry->before);
 }
 
+static int open_touched(const struct journal *journal)
+{
+	int fd = openat(journal->dir_fd, TOUCHED_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
 /*
  * Fills @out with a '1' for each entry that the sandbox has touched since the apply, else a '0'.
  * The answer is saved, since after a crash the files that the undo wrote would pass for later work.
+ * It is written in place, since the file may be a link to the undo record's.
  */
 static int find_touched(const struct workspace_update *u, struct buffer *out)
 {
 	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 	const struct journal *journal = u->journal;
+	_cleanup_close_ int fd = open_touched(journal);
 
-	int r = read_file_at(journal->dir_fd, TOUCHED_FILE, journal->count, out);
-	if (r == -ENOENT) {
+	int r = fd < 0 ? fd : read_all(fd, journal->count, out);
+	if (r >= 0 && out->size < journal->count) {
 		r = tree_candidates(u->tree, &touched, u->err);
 		if (r < 0)
 			return r;
+		buffer_truncate(out, 0);
 		for (size_t i = 0; i < journal->count; i++) {
 			const char *path = journal->items[i].path;
 
 			buffer_append_string(out, sorted_find(SORTED(&touched), path) ? "1" : "0");
 		}
-		r = out->failed ? -ENOMEM
-				: write_file_at(journal->dir_fd, TOUCHED_FILE, out->data, out->size,
-						0600, WRITE_FILE_SYNC);
+		r = out->failed ? -ENOMEM : pwrite_all(fd, out->data, out->size, 0);
+		if (r >= 0 && fsync(fd) < 0)
+			r = negative_errno();
 	}
-	if (r >= 0 && out->size != journal->count)
-		r = -EBADMSG;
 	return r < 0 ? error_errno(u->err, r, "cannot use the undo record") : 0;
 }
 
@@ -225,11 +264,24 @@ int workspace_update(struct tree *tree, bool base_is_revision, const struct jour
 		     enum host_outcome outcome, struct sbx_error *err)
 {
 	const struct workspace_update u = { tree, journal, err };
+	bool applied = outcome == APPLY_DONE || outcome == APPLY_RESUMED;
 	int r;
 
 	if (base_is_revision || outcome == APPLY_REVERTED)
-		r = replace_originals(&u, outcome);
+		r = replace_originals(&u, applied ? APPLY_DONE : outcome);
 	else
-		r = outcome == APPLY_DONE ? drop_applied(&u) : rewrite_changes(&u);
+		r = applied ? drop_applied(&u, outcome == APPLY_RESUMED) : rewrite_changes(&u);
 	return r < 0 ? r : tree_sync(tree, err);
+}
+
+int workspace_update_share(const struct journal *journal, int dir_fd)
+{
+	_cleanup_strv_ struct strv names = { 0 };
+	_cleanup_close_ int touched = open_touched(journal);
+
+	int r = touched < 0 ? touched : list_names_at(journal->dir_fd, ".", &names);
+	for (size_t i = 0; r >= 0 && i < names.count; i++)
+		if (linkat(journal->dir_fd, names.items[i], dir_fd, names.items[i], 0) < 0)
+			r = negative_errno();
+	return r;
 }

@@ -6,7 +6,6 @@
 
 #include "common/file.h"
 #include "common/message.h"
-#include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/host/environment.h"
@@ -25,7 +24,7 @@ static const struct {
 	[KEEPER_ASK_ATTACH] = { "attach", NULL },     [KEEPER_ASK_DESCRIBE] = { "describe", NULL },
 	[KEEPER_ASK_SOCKET] = { "socket", "family" }, [KEEPER_ASK_DISK] = { "disk", "outside" },
 	[KEEPER_ASK_ENDED] = { "ended", NULL },	      [KEEPER_ASK_RELEASE] = { "release", NULL },
-	[KEEPER_ASK_STOP] = { "stop", NULL },
+	[KEEPER_ASK_STOP] = { "stop", NULL },	      [KEEPER_ASK_EDIT] = { "edit", NULL },
 };
 
 int keeper_connect(int sandbox_dir_fd)
@@ -122,7 +121,8 @@ int keeper_receive_request(int connection, struct keeper_client_request *out)
 
 	const char *key = ask < KEEPER_ASK_UNKNOWN ? asks[ask].argument : NULL;
 	json_int_t argument = key ? json_integer_value(json_object_get(message.body, key)) : 0;
-	*out = (struct keeper_client_request){ ask, (uint64_t)argument, message.fds };
+	*out = (struct keeper_client_request){ ask, (uint64_t)argument, message.fds,
+					       json_incref(json_object_get(message.body, "edit")) };
 	message.fds.count = 0;
 	return 0;
 }
@@ -287,24 +287,6 @@ int keeper_describe(int sandbox_dir_fd, json_t **ret, struct sbx_error *err)
 	return call_if_running(sandbox_dir_fd, KEEPER_ASK_DESCRIBE, ret, err);
 }
 
-int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err)
-{
-	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
-	_cleanup_json_ json_t *keeper = NULL;
-
-	int r = keeper_describe(sandbox->dir_fd, &keeper, err);
-	if (r < 0)
-		return r;
-	if (link_from_json(keeper, &link) < 0)
-		return error_oom(err);
-
-	/* A host mount that a provider needs, and `mount` did not ask for, is in spec.dir. */
-	bool by_mount = link.host_visible && link.mount_point &&
-			!path_below(link.mount_point, sandbox->spec.dir);
-	*ret = by_mount ? TAKE_PTR(link.mount_point) : NULL;
-	return 0;
-}
-
 int keeper_answer_done(int connection, int fd)
 {
 	return frame_send(connection, "{}", 2, &fd, fd >= 0);
@@ -320,6 +302,27 @@ int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sb
 	if (reply.fds.count != 1)
 		return error_set(err, -EPIPE, "the sandbox is being stopped");
 	return take_fd(&reply.fds.items[0]);
+}
+
+int keeper_edit(int sandbox_dir_fd, int connection, json_t *edit, json_t **ret,
+		struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message reply = { 0 };
+	_cleanup_json_ json_t *request =
+		json_pack("{s:s,s:O}", "ask", asks[KEEPER_ASK_EDIT].name, "edit", edit);
+
+	int r = message_send(connection, request, NULL, 0);
+	if (r < 0)
+		return error_errno(err, r, "cannot reach the sandbox's keeper");
+
+	r = receive_answer(sandbox_dir_fd, connection, &reply, err);
+	if (r == -EPIPE || (r >= 0 && json_object_get(reply.body, "stopping")))
+		return error_set(err, -EPIPE, "the sandbox's keeper ended meanwhile; try again");
+	if (r == -EPROTO)
+		return error_prefix(err, r, "run `sbxctl stop` first");
+	if (r >= 0)
+		*ret = TAKE_PTR(reply.body);
+	return r;
 }
 
 int keeper_answer_disk(int connection, uint64_t bytes, uint64_t refusals)

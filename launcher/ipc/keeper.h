@@ -12,7 +12,10 @@
  *   describe  {"pid", "mount_point", "host_visible", "requests"}
  *   socket    takes "family"; {} with a new socket
  *   disk      takes "outside", bytes in use off FUSE; {"bytes", "refusals"}
- *   ended     a command has ended; {}, once the workspace owns what that renamed or removed
+ *   ended     a command has ended; {}, once the workspace owns what that renamed or removed,
+ *             and what it changed is in a checkpoint
+ *   edit      takes "edit", one of fs/change/edits.h, with its files in KEEPER_EDIT_FILES; answers
+ *             as that does. It is ignored if the client has given up and hung up
  *   release   with descriptors, which the keeper closes a little later; no answer
  *   stop      {}, once the upper layer is free; ignored if the client has given up and hung up
  *
@@ -53,7 +56,6 @@ void keeper_link_clear(struct keeper_link *link);
 /* How long a keeper stays up without an attached client. */
 enum {
 	KEEPER_LINGER_MS = 60000,
-	KEEPER_LINGER_FOREVER = -1,
 };
 
 /*
@@ -103,6 +105,13 @@ int keeper_connect(int sandbox_dir_fd);
  */
 int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sbx_error *err);
 
+/* In the sandbox's directory, which is all that a keeper can open. SANDBOX_LOCK_QUEUE covers it. */
+#define KEEPER_EDIT_FILES "edit"
+
+/* Has the keeper make @edit, and returns when its commands see the result. */
+int keeper_edit(int sandbox_dir_fd, int connection, json_t *edit, json_t **ret,
+		struct sbx_error *err);
+
 struct keeper_disk_usage {
 	uint64_t bytes;
 	uint64_t refusals; /* writes that the disk limit has refused so far */
@@ -119,9 +128,6 @@ int keeper_receive_disk_usage(int connection, struct keeper_disk_usage *ret);
  */
 void keeper_hand_over_namespaces(int connection, const struct frame_fds *fds);
 
-/* Where `mount` has put the workspace, or NULL. It asks the keeper, so a dead mount is none. */
-int keeper_find_host_mount(const struct sbx_sandbox *sandbox, char **ret, struct sbx_error *err);
-
 /* The keeper's end. */
 
 enum {
@@ -137,6 +143,7 @@ enum keeper_ask {
 	KEEPER_ASK_SOCKET,
 	KEEPER_ASK_DISK,
 	KEEPER_ASK_ENDED,
+	KEEPER_ASK_EDIT,
 	KEEPER_ASK_RELEASE,
 	KEEPER_ASK_STOP,
 	KEEPER_ASK_UNKNOWN,
@@ -146,6 +153,7 @@ struct keeper_client_request {
 	enum keeper_ask ask;
 	uint64_t argument; /* "family" or "outside" */
 	struct frame_fds fds;
+	json_t *edit; /* a reference, or NULL */
 };
 
 /* Reads and closes KEEPER_FD_SETUP. The outputs are the arguments of keeper_spawn(). */

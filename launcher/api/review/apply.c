@@ -1,6 +1,6 @@
 /*
  * apply writes a sandbox's changes to the base, all or none of them:
- * 1. Stop the keeper, then lock the base, and collect the changes.
+ * 1. Open the writer, then lock the base, and collect the changes of one instant.
  * 2. Merge each change with what the host has now, into the journal of a draft undo record.
  * 3. Stop if there is a conflict or a safety check refuses. A dry run ends here too.
  * 4. Save the journal, and write the base from it. If that fails or a signal comes, put it back.
@@ -9,6 +9,7 @@
  */
 #include "common/text.h"
 #include "fs/change/delivery.h"
+#include "fs/change/shown.h"
 #include "fs/change/sorted.h"
 #include "launcher/api/review/finish.h"
 #include "launcher/host/git/query.h"
@@ -16,6 +17,7 @@
 
 struct apply {
 	struct sbx_sandbox *sandbox;
+	int64_t checkpoint;
 	unsigned flags;
 	struct undo_dir undo_dir;
 	struct workspace_access workspace;
@@ -69,7 +71,34 @@ static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
 	return 0;
 }
 
-/* A dry run only reads the sandbox, so it leaves the keeper and a mount alone. */
+/* @running: whether a command ran while the changes were collected. */
+static int refuse_unshown(const struct apply *apply, bool running, struct sbx_error *err)
+{
+	const struct workspace_access *workspace = &apply->workspace;
+	_cleanup_strv_ struct strv changed = { 0 };
+	_cleanup_shown_ struct shown shown = { 0 };
+
+	int r = shown_init(&shown, err);
+	if (r >= 0)
+		r = shown_load(&shown, apply->sandbox->dir_fd, err);
+	if (r >= 0 && (running || shown.by_running))
+		r = shown_find_changed(&shown, workspace->tree, &workspace->changes,
+				       policy_workspace_path(workspace->spec->policy), &changed,
+				       err);
+	if (r < 0 || changed.count == 0)
+		return r;
+
+	_cleanup_free_ char *names = paths_summary(&changed);
+	if (!names)
+		return error_oom(err);
+	return error_set(
+		err, -EBUSY,
+		"nothing was applied: changed since the last diff: %s; run `sbxctl diff %s` "
+		"again, or apply a state that you have read with --checkpoint N",
+		names, workspace->spec->id);
+}
+
+/* A dry run only reads the sandbox, so it needs no writer. */
 static int collect(struct apply *apply, const char *const *pathspecs, struct sbx_error *err)
 {
 	struct sbx_sandbox *sandbox = apply->sandbox;
@@ -79,16 +108,23 @@ static int collect(struct apply *apply, const char *const *pathspecs, struct sbx
 	int r = 0;
 
 	if (!(flags & SBX_APPLY_DRY_RUN))
-		r = workspace_open_exclusive(sandbox, "apply", pathspecs, flags, workspace, err);
+		r = workspace_open_writer(sandbox, pathspecs, flags, workspace, err);
 	if (r >= 0)
 		r = apply->base_lock =
 			lock_whole_base(&apply->undo_dir, spec->policy->base, spec->id, err);
 	if (r < 0)
 		return r;
 
+	const struct checkpoint_range range = { SBX_NO_CHECKPOINT, apply->checkpoint };
+	bool was_running = sandbox_has_running_command(sandbox);
 	if (flags & SBX_APPLY_DRY_RUN)
-		return workspace_read_changes(spec, pathspecs, flags, workspace, err);
-	return changes_collect(workspace->tree, &workspace->selection, &workspace->changes, err);
+		r = workspace_read_between(spec, range, pathspecs, flags, workspace, err);
+	else if ((r = workspace_open_instant(workspace, apply->checkpoint, err)) >= 0)
+		r = changes_collect(workspace->tree, &workspace->selection, &workspace->changes,
+				    err);
+	if (r < 0 || apply->checkpoint >= 0)
+		return r;
+	return refuse_unshown(apply, was_running || sandbox_has_running_command(sandbox), err);
 }
 
 /* Opens the base and a draft record, and what works on those. */
@@ -208,9 +244,7 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 
 	r = undo_dir_for_each(&apply->undo_dir, true, add_applied_earlier, apply, err);
 	if (r >= 0)
-		r = tree_copy_moved(apply->workspace.tree, err);
-	if (r >= 0)
-		r = tree_sync(apply->workspace.tree, err);
+		r = writer_edit(&apply->workspace.writer, edit_copy_moved(), NULL, err);
 	if (r < 0)
 		return r;
 
@@ -228,11 +262,12 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 	return 0;
 }
 
-int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
-	      struct sbx_changes **ret, struct sbx_error *err)
+int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		 unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
 {
 	_cleanup_(apply_clear) struct apply apply = {
 		.sandbox = sandbox,
+		.checkpoint = checkpoint,
 		.flags = flags,
 		.undo_dir = UNDO_DIR_INIT,
 		.base_lock = -1,
@@ -268,4 +303,10 @@ int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigne
 		delivery_report(&apply.delivery, changes, flags & SBX_APPLY_DRY_RUN);
 	*ret = TAKE_PTR(apply.listed);
 	return 0;
+}
+
+int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	      struct sbx_changes **ret, struct sbx_error *err)
+{
+	return sbx_apply_at(sandbox, SBX_NO_CHECKPOINT, pathspecs, flags, ret, err);
 }

@@ -110,21 +110,19 @@ int repair_base(const struct undo_record *record, enum host_state to, struct sbx
 	return r < 0 ? r : host_update_run(&update, err);
 }
 
-int finish_record(struct undo_record *record, const struct workspace_access *workspace,
+int finish_record(struct undo_record *record, struct workspace_access *workspace,
 		  enum host_outcome outcome, struct sbx_error *err)
 {
 	int r = 0;
 
-	if (workspace->tree)
-		r = workspace_update(workspace->tree,
-				     workspace->spec->policy->base_kind == BASE_REVISION,
-				     &record->journal, outcome, err);
+	if (workspace->writer.sandbox)
+		r = writer_update(&workspace->writer, &record->journal, outcome, err);
 	if (r < 0 && outcome == UNDO_DONE)
 		return error_prefix(err, r, "the base is as it was, but %s lacks its changes yet",
 				    record->id);
 	if (r < 0)
 		return r;
-	if (outcome == APPLY_DONE)
+	if (outcome == APPLY_DONE || outcome == APPLY_RESUMED)
 		return undo_record_set_phase(record, PHASE_KEPT, err);
 	return undo_record_remove(record, err);
 }
@@ -159,8 +157,7 @@ int open_record_sandbox(const struct undo_record *record, bool for_undo, struct 
 		return 0;
 	if (r < 0)
 		return error_set(err, r, "%s", sbx_error_message(&cause));
-	return workspace_open_exclusive(*out, for_undo ? "undo" : "finish an apply", NULL,
-					SBX_CHANGE_IGNORED, workspace, err);
+	return workspace_open_writer(*out, NULL, SBX_CHANGE_IGNORED, workspace, err);
 }
 
 static const struct crash_recovery {
@@ -168,7 +165,7 @@ static const struct crash_recovery {
 	const char *notice;
 } recoveries[] = {
 	[PHASE_REVERTED] = { APPLY_REVERTED, "took back an interrupted apply" },
-	[PHASE_APPLIED] = { APPLY_DONE, "finished an interrupted apply" },
+	[PHASE_APPLIED] = { APPLY_RESUMED, "finished an interrupted apply" },
 	[PHASE_UNDONE] = { UNDO_DONE, "finished an interrupted undo" },
 };
 

@@ -45,7 +45,7 @@ int open_record_sandbox(const struct undo_record *record, bool for_undo, struct 
 			struct workspace_access *workspace, struct sbx_error *err);
 
 /* Updates the workspace, unless the sandbox is gone, and then keeps or removes the record. */
-int finish_record(struct undo_record *record, const struct workspace_access *workspace,
+int finish_record(struct undo_record *record, struct workspace_access *workspace,
 		  enum host_outcome outcome, struct sbx_error *err);
 
 /*

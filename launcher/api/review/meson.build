@@ -2,4 +2,4 @@ launcher_sources += files(
   'apply.c', 'change_list.c', 'finish.c', 'pathspecs.c', 'restore.c',
   'status.c', 'undo.c', 'workspace_access.c',
 )
-launcher_sources += files('survey.c')
+launcher_sources += files('history.c', 'survey.c')

@@ -24,10 +24,11 @@ static int open_source(const struct sandbox_spec *spec, const char *rev, struct 
 	return repository_open_revision(spec->repository, spec->policy->base, commit, ret, err);
 }
 
-int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const char *rev,
-		unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+static int restore(struct sbx_sandbox *sandbox, struct restore_source source,
+		   const char *const *pathspecs, unsigned flags, struct sbx_changes **ret,
+		   struct sbx_error *err)
 {
-	_cleanup_(base_freep) struct base *source = NULL;
+	_cleanup_json_ json_t *edits = NULL;
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	if (!pathspecs || !*pathspecs)
@@ -38,12 +39,17 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 		return error_oom(err);
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED, err);
-	if (r >= 0 && rev)
-		r = open_source(&sandbox->spec, rev, &source, err);
 	if (r >= 0)
-		r = workspace_open_exclusive(sandbox, "restore", pathspecs, flags, &workspace, err);
+		r = workspace_open_writer(sandbox, pathspecs, flags, &workspace, err);
 	if (r >= 0)
-		r = restore_paths(workspace.tree, &workspace.selection, source, restored, err);
+		r = workspace_open_instant(&workspace, SBX_NO_CHECKPOINT, err);
+	if (r >= 0 && (source.revision || source.checkpoint))
+		r = writer_make_files(&workspace.writer, err);
+	if (r >= 0)
+		r = restore_prepare(workspace.tree, &workspace.selection, source,
+				    workspace.writer.files_fd, restored, &edits, err);
+	if (r >= 0)
+		r = writer_edit(&workspace.writer, edit_restore(edits), NULL, err);
 	if (r < 0)
 		return r;
 
@@ -51,36 +57,65 @@ int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const
 	return 0;
 }
 
+int sbx_restore(struct sbx_sandbox *sandbox, const char *const *pathspecs, const char *rev,
+		unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+{
+	_cleanup_(base_freep) struct base *revision = NULL;
+
+	int r = rev ? open_source(&sandbox->spec, rev, &revision, err) : 0;
+	if (r < 0)
+		return r;
+	return restore(sandbox, (struct restore_source){ revision, NULL }, pathspecs, flags, ret,
+		       err);
+}
+
+int sbx_restore_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		   unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+{
+	_cleanup_(tree_freep) struct tree *earlier = NULL;
+
+	int r = checkpoint >= 0 ? sandbox_open_tree_at(&sandbox->spec, checkpoint, &earlier, err)
+				: 0;
+	if (r < 0)
+		return r;
+	return restore(sandbox, (struct restore_source){ NULL, earlier }, pathspecs, flags, ret,
+		       err);
+}
+
+int sandbox_open_for_fork(struct sbx_sandbox *origin, int64_t checkpoint, bool clean,
+			  struct workspace_access *out, struct sbx_error *err)
+{
+	int r = workspace_open_writer(origin, NULL, clean ? 0 : SBX_CHANGE_IGNORED, out, err);
+	if (r < 0 || (checkpoint < 0 && tree_is_pristine(origin->dir_fd, SANDBOX_UPPER)))
+		return r;
+
+	/* Otherwise an apply of the origin would remove what the fork's renamed files borrow. */
+	if (!out->writer.tree && origin->spec.policy->base_kind == BASE_DIRECTORY)
+		r = writer_edit(&out->writer, edit_copy_moved(), NULL, err);
+	return r < 0 ? r : workspace_open_instant(out, checkpoint, err);
+}
+
 /*
  * Drops from the fork's upper layer @upper all that status does not list. It is opened under the
  * origin's rules, since the fork's may hide paths that have to go.
  */
-static int clean_fork(const struct sandbox_spec *origin, const char *upper, struct sbx_error *err)
+static int clean_fork(struct workspace_access *origin, const char *upper, struct sbx_error *err)
 {
-	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 	_cleanup_(tree_freep) struct tree *copy = NULL;
 
-	int r = workspace_read_changes(origin, NULL, 0, &workspace, err);
+	int r = changes_collect(origin->tree, &origin->selection, &origin->changes, err);
 	if (r >= 0)
-		r = sandbox_open_tree_copy(origin, upper, &copy, err);
-	return r < 0 ? r : restore_all_but(copy, &workspace.changes, err);
+		r = sandbox_open_tree_copy(origin->spec, upper, &copy, err);
+	return r < 0 ? r : restore_all_but(copy, &origin->changes, err);
 }
 
-int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+int sandbox_fork_workspace(struct workspace_access *origin, const struct sandbox_spec *fork,
 			   bool clean, struct sbx_error *err)
 {
-	_cleanup_free_ char *from = path_join(origin->dir, SANDBOX_UPPER);
-	_cleanup_free_ char *to = path_join(fork->dir, SANDBOX_UPPER);
-	struct tree *tree = NULL;
-
-	if (!from || !to)
-		return error_oom(err);
-	if (tree_is_pristine(AT_FDCWD, from))
+	if (!origin->tree)
 		return 0;
 
-	int r = sandbox_open_tree(origin, true, &tree, err);
-	if (r >= 0)
-		r = tree_fork(tree, to, err);
-	tree_freep(&tree);
-	return r >= 0 && clean ? clean_fork(origin, to, err) : r;
+	_cleanup_free_ char *upper = path_join(fork->dir, SANDBOX_UPPER);
+	int r = upper ? tree_fork(origin->tree, upper, err) : error_oom(err);
+	return r >= 0 && clean ? clean_fork(origin, upper, err) : r;
 }

@@ -4,21 +4,23 @@
 #include "common/json.h"
 #include "launcher/state/sandbox.h"
 
-/* 1 if `status` would list anything, else 0. For an untouched workspace it is one stat(). */
-int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err);
-
-/* What `status` gives, at the same cost. Release it with sbx_changes_free(). */
+/* What `status` gives; for an untouched workspace, one stat(). sbx_changes_free() frees it. */
 int sandbox_list_changes(const struct sandbox_spec *spec, struct sbx_changes **ret,
 			 struct sbx_error *err);
 
 /* {"added", "modified", "deleted", "type_changed", "ignored"}: how many paths of each kind. */
 int sandbox_count_changes(const struct sandbox_spec *spec, json_t **ret, struct sbx_error *err);
 
+struct workspace_access;
+
+/* Opens @origin for a fork: at @checkpoint, or else as it is now. It fills the zeroed @out. */
+int sandbox_open_for_fork(struct sbx_sandbox *origin, int64_t checkpoint, bool clean,
+			  struct workspace_access *out, struct sbx_error *err);
 /*
- * Gives the new sandbox @fork, whose directory exists, the workspace of @origin: all of it, or with
- * @clean only what `status` lists. The caller holds sandbox_take_exclusive() of @origin.
+ * Gives the new sandbox @fork, whose directory exists, the workspace @origin: all of it, or with
+ * @clean only what `status` lists.
  */
-int sandbox_fork_workspace(const struct sandbox_spec *origin, const struct sandbox_spec *fork,
+int sandbox_fork_workspace(struct workspace_access *origin, const struct sandbox_spec *fork,
 			   bool clean, struct sbx_error *err);
 
 /*

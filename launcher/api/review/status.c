@@ -11,33 +11,29 @@
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/host/git/query.h"
 
-static int list_changes(const struct changes *changes, struct sbx_changes **ret,
-			struct sbx_error *err)
-{
-	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
-
-	if (!list || change_list_add_ignored(list, changes->left_out, changes->ignored) < 0)
-		return error_oom(err);
-	for (size_t i = 0; i < changes->count; i++)
-		if (change_list_add(list, changes->items[i].kind, changes->items[i].path) < 0)
-			return error_oom(err);
-	*ret = TAKE_PTR(list);
-	return 0;
-}
-
-int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
-	       struct sbx_changes **ret, struct sbx_error *err)
+int sbx_status_between(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
+		       const char *const *pathspecs, unsigned flags, struct sbx_changes **ret,
+		       struct sbx_error *err)
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED, err);
 	if (r >= 0)
-		r = workspace_read_changes(&sandbox->spec, pathspecs, flags, &workspace, err);
+		r = workspace_read_between(&sandbox->spec,
+					   (struct checkpoint_range){ since, until }, pathspecs,
+					   flags, &workspace, err);
 	if (r < 0)
 		return r;
 
 	sandbox_touch(sandbox);
-	return list_changes(&workspace.changes, ret, err);
+	return workspace_list_changes(&workspace, ret, err);
+}
+
+int sbx_status(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	       struct sbx_changes **ret, struct sbx_error *err)
+{
+	return sbx_status_between(sandbox, SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT, pathspecs, flags,
+				  ret, err);
 }
 
 /*
@@ -83,19 +79,50 @@ static int name_left_out(const struct changes *changes, const struct reporter *r
 	return 0;
 }
 
-int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
-	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
+/* Writes the patch, and records for apply what was in it, even if it breaks off. */
+static int show_patch(const struct sbx_sandbox *sandbox, const struct workspace_access *workspace,
+		      const char *const *pathspecs, struct patch_output output,
+		      struct sbx_error *err)
 {
-	struct patch_output output = { { write, userdata, false }, &sandbox->sbx->reporter };
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	_cleanup_shown_ struct shown shown = { 0 };
+	bool is_step = workspace->selection.since != NULL;
+
+	int r = shown_init(&shown, err);
+	if (r >= 0 && (is_step || (pathspecs && *pathspecs)))
+		r = shown_load(&shown, sandbox->dir_fd, err);
+	if (r >= 0 && !is_step)
+		r = shown_cover(&shown, pathspecs, &workspace->selection, err);
+	if (r < 0)
+		return r;
+
+	output.shown = &shown;
+	shown.by_running |= sandbox_has_running_command(sandbox);
+	r = patch_write(workspace->tree, &workspace->changes, &output, err);
+	if (shown_save(&shown, sandbox->dir_fd, &problem) < 0 && shown.by_running)
+		report_notice(output.reporter,
+			      "warning: %s; stop the sandbox, or use a checkpoint, before you "
+			      "review and apply",
+			      sbx_error_message(&problem));
+	return r;
+}
+
+int sbx_diff_between(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
+		     const char *const *pathspecs, unsigned flags, sbx_write_fn *write,
+		     void *userdata, struct sbx_error *err)
+{
+	struct patch_output output = { { write, userdata, false }, &sandbox->sbx->reporter, NULL };
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = flags_check(flags, SBX_CHANGE_IGNORED | SBX_DIFF_STAT, err);
 	if (r >= 0)
 		r = repository_is_sha256(sandbox->spec.repository, &output.target.sha256, err);
 	if (r >= 0)
-		r = workspace_read_changes(&sandbox->spec, pathspecs, flags, &workspace, err);
-	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION &&
-	    !(flags & SBX_DIFF_STAT) &&
+		r = workspace_read_between(&sandbox->spec,
+					   (struct checkpoint_range){ since, until }, pathspecs,
+					   flags, &workspace, err);
+	if (r == -ESTALE && sandbox->spec.policy->base_kind == BASE_REVISION && since < 0 &&
+	    until < 0 && !(flags & SBX_DIFF_STAT) &&
 	    write_own_files(&sandbox->spec, pathspecs, flags, &output, NULL) >= 0)
 		report_notice(output.reporter,
 			      "warning: this is no diff against the revision; it adds, whole, each "
@@ -107,11 +134,18 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 	if (flags & SBX_DIFF_STAT)
 		r = patch_write_stat(workspace.tree, &workspace.changes, &output, err);
 	else
-		r = patch_write(workspace.tree, &workspace.changes, &output, err);
+		r = show_patch(sandbox, &workspace, pathspecs, output, err);
 
 	if (r >= 0 && name_left_out(&workspace.changes, output.reporter) < 0)
 		return error_oom(err);
 	return r;
+}
+
+int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+	     sbx_write_fn *write, void *userdata, struct sbx_error *err)
+{
+	return sbx_diff_between(sandbox, SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT, pathspecs, flags,
+				write, userdata, err);
 }
 
 /* Leaves @out empty, at the cost of one system call, if nothing was ever written. */
@@ -125,21 +159,13 @@ static int collect_all(const struct sandbox_spec *spec, struct workspace_access 
 						 : workspace_read_changes(spec, NULL, 0, out, err);
 }
 
-int sandbox_has_changes(const struct sandbox_spec *spec, struct sbx_error *err)
-{
-	_cleanup_workspace_ struct workspace_access workspace = { 0 };
-
-	int r = collect_all(spec, &workspace, err);
-	return r < 0 ? r : workspace.changes.count > 0;
-}
-
 int sandbox_list_changes(const struct sandbox_spec *spec, struct sbx_changes **ret,
 			 struct sbx_error *err)
 {
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 
 	int r = collect_all(spec, &workspace, err);
-	return r < 0 ? r : list_changes(&workspace.changes, ret, err);
+	return r < 0 ? r : workspace_list_changes(&workspace, ret, err);
 }
 
 static json_int_t count_kind(const struct changes *changes, enum sbx_change_kind kind)

@@ -16,14 +16,16 @@ static bool holds_nothing(const struct sbx_sandbox *sandbox)
 
 int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
+
 	if (holds_nothing(sandbox))
 		return 0;
 
-	int changes = sandbox_has_changes(&sandbox->spec, err);
-	int commits = changes < 0 ? changes : sandbox_git_has_work(&sandbox->spec, err);
-	if (commits < 0)
+	int r = sandbox_list_changes(&sandbox->spec, &list, err);
+	int commits = r < 0 ? r : sandbox_git_has_work_besides(&sandbox->spec, list, err);
+	if (r < 0 || commits < 0)
 		return commits;
-	return (changes ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
+	return (list->count ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
 }
 
 /* Several changes in one directory of the root go by that directory's name. */
@@ -40,15 +42,10 @@ static void add_topmost(const struct sbx_changes *list, struct strv *out)
 	}
 }
 
-int survey_workspace(const struct sandbox_spec *spec, struct trash_note *out, struct sbx_error *err)
+static int note_changes(const struct sbx_changes *list, struct trash_note *out,
+			struct sbx_error *err)
 {
-	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
 	const char *path;
-
-	int r = sandbox_list_changes(spec, &list, err);
-	if (r < 0)
-		return r;
-
 	uint64_t hash = sbx_changes_ignored(list);
 	for (size_t i = 0; (path = sbx_changes_ignored_path(list, i)); i++) {
 		strv_add(&out->ignored, path);
@@ -58,6 +55,14 @@ int survey_workspace(const struct sandbox_spec *spec, struct trash_note *out, st
 	out->work = list->count > 0 ? SBX_WORK_CHANGES : 0;
 	add_topmost(list, &out->changes);
 	return out->changes.failed || out->ignored.failed ? error_oom(err) : 0;
+}
+
+int survey_workspace(const struct sandbox_spec *spec, struct trash_note *out, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
+
+	int r = sandbox_list_changes(spec, &list, err);
+	return r < 0 ? r : note_changes(list, out, err);
 }
 
 /* `status` never shows what is in these, so all of it is ignored output. */
@@ -80,17 +85,20 @@ static int add_natives(const struct sandbox_spec *spec, struct strv *out, struct
 void sandbox_survey(struct sbx_sandbox *sandbox, struct trash_note *contents)
 {
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
 	const struct sandbox_spec *spec = &sandbox->spec;
 
 	trash_note_clear(contents);
 	if (holds_nothing(sandbox))
 		return;
 
-	int r = survey_workspace(spec, contents, &problem);
+	int r = sandbox_list_changes(spec, &list, &problem);
+	if (r >= 0)
+		r = note_changes(list, contents, &problem);
 	if (r >= 0)
 		r = add_natives(spec, &contents->ignored, &problem);
 	if (r >= 0)
-		r = sandbox_git_has_work(spec, &problem);
+		r = sandbox_git_has_work_besides(spec, list, &problem);
 	if (r > 0)
 		contents->work |= SBX_WORK_COMMITS;
 	if (r >= 0)

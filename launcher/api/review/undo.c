@@ -192,7 +192,7 @@ static int write_and_finish(struct undo *undo, struct sbx_error *err)
 
 	int r = prepare(record, &update, err);
 	if (r >= 0)
-		r = tree_copy_moved(undo->workspace.tree, err);
+		r = writer_edit(&undo->workspace.writer, edit_copy_moved(), NULL, err);
 	if (r < 0)
 		return r;
 

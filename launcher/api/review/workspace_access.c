@@ -69,33 +69,76 @@ static int select_paths(const struct sandbox_spec *spec, const struct repository
 	return open_ignore_context(spec, repository, &out->ignore, err);
 }
 
-int workspace_open_exclusive(struct sbx_sandbox *sandbox, const char *verb,
-			     const char *const *pathspecs, unsigned flags,
-			     struct workspace_access *out, struct sbx_error *err)
+int workspace_open_writer(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
+			  struct workspace_access *out, struct sbx_error *err)
 {
 	int r = select_paths(&sandbox->spec, sandbox->spec.repository, pathspecs, flags, out, err);
+
+	return r < 0 ? r : writer_open(sandbox, &out->writer, err);
+}
+
+int workspace_open_instant(struct workspace_access *workspace, int64_t checkpoint,
+			   struct sbx_error *err)
+{
+	struct workspace_writer *writer = &workspace->writer;
+
+	if (checkpoint >= 0)
+		return sandbox_open_tree_at(workspace->spec, checkpoint, &workspace->tree, err);
+	workspace->tree = writer->tree;
+	if (workspace->tree)
+		return 0;
+
+	int r = writer_keep_instant(writer, err);
+	return r < 0 ? r
+		     : sandbox_open_tree_at(workspace->spec, writer->instant, &workspace->tree,
+					    err);
+}
+
+int workspace_read_between(const struct sandbox_spec *spec, struct checkpoint_range range,
+			   const char *const *pathspecs, unsigned flags,
+			   struct workspace_access *out, struct sbx_error *err)
+{
+	bool with_base = !(flags & READ_WITHOUT_BASE);
+
+	int r = select_paths(spec, with_base ? spec->repository : NULL, pathspecs, flags, out, err);
+	if (r >= 0 && range.since >= 0)
+		r = sandbox_open_tree_at(spec, range.since, &out->selection.since, err);
 	if (r >= 0)
-		r = sandbox_take_exclusive(sandbox, verb, &out->exclusive, err);
-	return r < 0 ? r : sandbox_open_tree(&sandbox->spec, true, &out->tree, err);
+		r = with_base ? sandbox_open_tree_at(spec, range.until, &out->tree, err)
+			      : sandbox_open_tree_without_base(spec, &out->tree, err);
+	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
 }
 
 int workspace_read_changes(const struct sandbox_spec *spec, const char *const *pathspecs,
 			   unsigned flags, struct workspace_access *out, struct sbx_error *err)
 {
-	bool with_base = !(flags & READ_WITHOUT_BASE);
+	const struct checkpoint_range all = { SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT };
 
-	int r = select_paths(spec, with_base ? spec->repository : NULL, pathspecs, flags, out, err);
-	if (r >= 0)
-		r = with_base ? sandbox_open_tree(spec, false, &out->tree, err)
-			      : sandbox_open_tree_without_base(spec, &out->tree, err);
-	return r < 0 ? r : changes_collect(out->tree, &out->selection, &out->changes, err);
+	return workspace_read_between(spec, all, pathspecs, flags, out, err);
+}
+
+int workspace_list_changes(const struct workspace_access *workspace, struct sbx_changes **ret,
+			   struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
+	const struct changes *changes = &workspace->changes;
+
+	if (!list || change_list_add_ignored(list, changes->left_out, changes->ignored) < 0)
+		return error_oom(err);
+	for (size_t i = 0; i < changes->count; i++)
+		if (change_list_add(list, changes->items[i].kind, changes->items[i].path) < 0)
+			return error_oom(err);
+	*ret = TAKE_PTR(list);
+	return 0;
 }
 
 void workspace_access_clear(struct workspace_access *workspace)
 {
 	changes_clear(&workspace->changes);
-	tree_freep(&workspace->tree);
-	exclusive_release(&workspace->exclusive);
+	if (workspace->tree != workspace->writer.tree)
+		tree_free(workspace->tree);
+	tree_free(workspace->selection.since);
+	writer_close(&workspace->writer);
 	base_free(workspace->ignore.repository);
 	strv_clear(&workspace->ignore.exclude_files);
 	pathspec_free(workspace->selection.pathspec);

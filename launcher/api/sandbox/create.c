@@ -14,6 +14,7 @@
 #include "common/name.h"
 #include "common/text.h"
 #include "launcher/api/review/review.h"
+#include "launcher/api/review/workspace_access.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/host/git/query.h"
 #include "launcher/policy/project_secrets.h"
@@ -29,7 +30,9 @@ struct create_request {
 	const char *name;
 	uint64_t ttl_ms;
 	unsigned flags;
-	struct sbx_sandbox *origin; /* NULL unless it is a fork */
+	struct sbx_sandbox *origin;	    /* NULL unless it is a fork */
+	int64_t checkpoint;		    /* of the origin */
+	struct workspace_access *workspace; /* the origin's, once that is open */
 };
 
 /* Fills in all of the handle that needs no write and no git, and so refuses bad requests early. */
@@ -80,7 +83,7 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 	base_identity_save(sandbox);
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
-		r = sandbox_fork_workspace(origin, spec, clean, err);
+		r = sandbox_fork_workspace(request->workspace, spec, clean, err);
 	return r < 0 ? r : sandbox_write_description(sandbox, &sandbox->lifetime, 0, err);
 }
 
@@ -188,12 +191,12 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 			 taken_by);
 }
 
-static int create(struct sbx *sbx, const struct create_request *request, struct sbx_sandbox **ret,
+static int create(struct sbx *sbx, struct create_request *request, struct sbx_sandbox **ret,
 		  struct sbx_error *err)
 {
 	struct sbx_sandbox *origin = request->origin;
 	_cleanup_close_ int name_lock = -1;
-	_cleanup_(exclusive_release) struct exclusive exclusive = { 0 };
+	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = sandbox_new(sbx);
 
 	int r = flags_check(request->flags,
@@ -212,9 +215,11 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 			return r < 0 ? r : 0;
 	}
 
+	request->workspace = &workspace;
 	r = sandbox_spec_find_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
 	if (r >= 0 && origin)
-		r = sandbox_take_exclusive(origin, "fork", &exclusive, err);
+		r = sandbox_open_for_fork(origin, request->checkpoint,
+					  request->flags & SBX_CREATE_CLEAN, &workspace, err);
 	if (r >= 0)
 		r = make(sandbox, request, err);
 	if (r < 0)
@@ -229,13 +234,21 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *name,
 	       uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
 {
-	return create(sbx, &(struct create_request){ options, name, ttl_ms, flags, NULL }, ret,
-		      err);
+	return create(sbx, &(struct create_request){ options, name, ttl_ms, flags, .origin = NULL },
+		      ret, err);
+}
+
+int sbx_fork_at(struct sbx_sandbox *origin, int64_t checkpoint, const struct sbx_options *options,
+		const char *name, uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret,
+		struct sbx_error *err)
+{
+	struct create_request request = { options, name, ttl_ms, flags, origin, checkpoint, NULL };
+
+	return create(origin->sbx, &request, ret, err);
 }
 
 int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
 	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err)
 {
-	return create(origin->sbx, &(struct create_request){ options, name, ttl_ms, flags, origin },
-		      ret, err);
+	return sbx_fork_at(origin, SBX_NO_CHECKPOINT, options, name, ttl_ms, flags, ret, err);
 }

@@ -12,6 +12,7 @@
 #include "launcher/api/workspace/callers.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
+#include "launcher/state/description.h"
 #include "launcher/state/host_mount.h"
 
 enum {
@@ -34,21 +35,17 @@ int writer_lock_take(int locks, struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
 }
 
-/*
- * The caller holds SANDBOX_LOCK_START, and has found no keeper. With @mount_dir, the host sees the
- * workspace there, and the keeper stays until it is stopped.
- */
-static int start(struct sbx_sandbox *sandbox, const char *mount_dir,
-		 struct keeper_attachment *request, struct sbx_error *err)
+/* The caller holds SANDBOX_LOCK_START, and has found no keeper. */
+static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
+		 struct sbx_error *err)
 {
-	int linger_ms = mount_dir ? KEEPER_LINGER_FOREVER : sandbox->owned ? 0 : KEEPER_LINGER_MS;
-	_cleanup_free_ char *own_dir = NULL;
+	int linger_ms = sandbox->owned ? 0 : KEEPER_LINGER_MS;
+	_cleanup_free_ char *host_mount = NULL;
 
-	if (!mount_dir && provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
-	    !(own_dir = path_join(sandbox->spec.dir, SANDBOX_MOUNT_POINT)))
+	if (provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
+	    !(host_mount = path_join(sandbox->spec.dir, SANDBOX_MOUNT_POINT)))
 		return error_oom(err);
 
-	const char *host_mount = mount_dir ? mount_dir : own_dir;
 	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
 
 	int r = lock < 0 ? lock : writer_lock_take(lock, err);
@@ -59,8 +56,13 @@ static int start(struct sbx_sandbox *sandbox, const char *mount_dir,
 	if (r < 0)
 		return r;
 
-	request->socket =
-		keeper_spawn(sandbox, lock, host_mount, linger_ms, &request->starter, err);
+	/* The policy may have changed since the handle was made, though not under our lock. */
+	_cleanup_sandbox_ struct sbx_sandbox *stored = NULL;
+	r = sandbox_load(sandbox->sbx, sandbox->spec.id, &stored, err);
+	if (r < 0)
+		return r;
+
+	request->socket = keeper_spawn(stored, lock, host_mount, linger_ms, &request->starter, err);
 	return request->socket < 0 ? request->socket : 0;
 }
 
@@ -78,7 +80,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *o
 	if (out->socket >= 0)
 		closep(&out->start_lock);
 	else if (out->socket == -ENOENT || out->socket == -ECONNREFUSED)
-		r = start(sandbox, NULL, out, err);
+		r = start(sandbox, out, err);
 	else
 		r = error_errno(err, out->socket, "cannot reach the keeper of %s",
 				sandbox->spec.id);
@@ -169,21 +171,4 @@ int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err)
 			      "the proxy for the ports of %s had died, and was started again",
 			      sandbox->spec.id);
 	return 0;
-}
-
-int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err)
-{
-	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
-		KEEPER_ATTACHMENT_INIT;
-	_cleanup_(keeper_link_clear) struct keeper_link link = KEEPER_LINK_INIT;
-
-	request.start_lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
-	int r = request.start_lock < 0 ? request.start_lock : keeper_stop(sandbox->dir_fd, err);
-	if (r >= 0)
-		r = start(sandbox, dir, &request, err);
-	if (r < 0)
-		return r;
-
-	keeper_ask_to_attach(request.socket);
-	return receive_link(sandbox, &request, &link, err);
 }

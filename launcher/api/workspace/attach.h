@@ -33,14 +33,5 @@ enum {
 /* Takes SANDBOX_LOCK_WRITER from a keeper that is ending. -ETIMEDOUT if that is stuck. */
 int writer_lock_take(int locks, struct sbx_error *err);
 
-/* Starts a keeper whose mount the host sees at @dir, and which stays until it is stopped. */
-int keeper_mount_on_host(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);
-
-/*
- * Returns once every file from sbx_open_write() is closed, or -EBUSY, naming @verb, after a few
- * seconds. @locks holds SANDBOX_LOCK_QUEUE, so no other write begins.
- */
-int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struct sbx_error *err);
-
 /* Follows no symlink. A descriptor, -EISDIR, -ENXIO for any other type, or another -errno. */
 int open_regular(int dir_fd, const char *name, int flags);

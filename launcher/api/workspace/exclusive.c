@@ -146,10 +146,11 @@ static int detach_host_mount(int dir_fd, struct sbx_error *err)
 {
 	_cleanup_free_ char *dir = NULL;
 
-	if (read_link_at(dir_fd, SANDBOX_HOST_MOUNT, &dir) < 0)
-		return 0;
+	int r = user_mount_remove(dir_fd, err);
+	if (r < 0 || read_link_at(dir_fd, SANDBOX_HOST_MOUNT, &dir) < 0)
+		return r;
 
-	int r = host_unmount(dir, err);
+	r = host_unmount(dir, err);
 	if (r >= 0)
 		unlinkat(dir_fd, SANDBOX_HOST_MOUNT, 0);
 	return r;
@@ -233,7 +234,6 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 {
 	_cleanup_close_ int locks =
 		sandbox_keep_commands_out(sandbox->dir_fd, BUSY_FAIL_IF_RUNNING, err);
-	_cleanup_free_ char *mounted_at = NULL;
 
 	/* A caller that was ahead of us in the queue may have removed it. */
 	if (sandbox_is_gone(sandbox->dir_fd))
@@ -244,37 +244,19 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 				 "wait for it, or end it with `sbxctl stop %s`",
 				 verb, sandbox->spec.id, sandbox->spec.id);
 
-	int r = locks < 0 ? locks : writes_await(sandbox, locks, verb, err);
-	if (r >= 0)
-		r = keeper_find_host_mount(sandbox, &mounted_at, err);
-	if (r >= 0)
-		r = become_writer(sandbox->dir_fd, locks, err);
+	int r = locks < 0 ? locks : become_writer(sandbox->dir_fd, locks, err);
 	if (r < 0)
 		return r;
 
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	sandbox_touch(sandbox);
-	*out = (struct exclusive){ sandbox, take_fd(&locks), TAKE_PTR(mounted_at) };
+	*out = (struct exclusive){ sandbox, take_fd(&locks) };
 	return 0;
 }
 
 void exclusive_release(struct exclusive *exclusive)
 {
-	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
-	struct sbx_sandbox *sandbox = exclusive->sandbox;
-
-	if (!sandbox)
-		return;
-
-	/* Commands stay out until then, or one would start a keeper without the mount. */
-	if (exclusive->mounted_at) {
-		lock_release(exclusive->locks, SANDBOX_LOCK_WRITER);
-		lock_release(exclusive->locks, SANDBOX_LOCK_START);
-		if (keeper_mount_on_host(sandbox, exclusive->mounted_at, &problem) < 0)
-			report_notice(&sandbox->sbx->reporter, "'%s' is no longer mounted: %s",
-				      exclusive->mounted_at, sbx_error_message(&problem));
-	}
-	close(exclusive->locks);
-	free(exclusive->mounted_at);
+	if (exclusive->sandbox)
+		close(exclusive->locks);
 	*exclusive = (struct exclusive){ 0 };
 }

@@ -28,15 +28,13 @@ int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err
 struct exclusive {
 	struct sbx_sandbox *sandbox;
 	int locks;
-	char *mounted_at; /* where `mount` had put the workspace, or NULL */
 };
 
 /*
- * Keeps commands out, stops the keeper, and makes the caller the upper layer's writer. -EBUSY,
- * naming @verb, while a command is running, or if a write in flight does not end soon.
+ * For a change of policy. Keeps commands out, stops the keeper, and makes the caller the upper
+ * layer's writer. -EBUSY, naming @verb, while a command is running.
  */
 int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
 			   struct sbx_error *err);
 
-/* Ends that, and mounts the workspace again where the host had it. */
 void exclusive_release(struct exclusive *exclusive);

@@ -1,31 +1,16 @@
 /*
  * Reading and writing one file of a workspace. It goes through the mount, as a command's access
  * would, so the same rules hold and the kernel's caches stay right.
- *
- * No verb may take a half-written file, but the caller of sbx_open_write() closes its descriptor
- * without telling us. So each write locks a byte of the file itself, which that close releases. The
- * byte is random, so that writers can overlap. A note of the write is a symlink in SANDBOX_WRITES,
- * named by the byte, that holds the file's path; it stays until somebody finds the lock free.
  */
 #include "common/clock.h"
 #include "common/dot_git.h"
 #include "common/file.h"
-#include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/api/workspace/attach.h"
-#include "launcher/api/workspace/callers.h"
 #include "launcher/state/denials.h"
-
-enum {
-	MAX_WAIT_MS = 5000,
-	PAUSE_MS = 5,
-};
-
-/* Above the bytes that databases lock. */
-#define FIRST_BYTE (1U << 31)
 
 /* A workspace as its commands see it: the keeper's mount, with the native directories in it. */
 struct attached_workspace {
@@ -95,82 +80,6 @@ int open_regular(int dir_fd, const char *name, int flags)
 		return negative_errno();
 	r = check_regular(&status);
 	return r < 0 ? r : take_fd(&fd);
-}
-
-static bool is_open(const struct attached_workspace *workspace, int notes_fd, const char *note)
-{
-	_cleanup_free_ char *path = NULL, *name = NULL;
-	_cleanup_close_ int dir_fd = -1;
-
-	if (read_link_at(notes_fd, note, &path) < 0 ||
-	    walk_workspace(workspace, path, 0, &dir_fd, &name, NULL) < 0)
-		return false;
-
-	_cleanup_close_ int fd = open_regular(dir_fd, name, O_RDONLY);
-	return fd >= 0 && lock_is_held(fd, (unsigned)strtoul(note, NULL, 10)) > 0;
-}
-
-/* Drops the notes of the writes that have ended, and returns whether any is left. */
-static bool drop_ended_writes(const struct attached_workspace *workspace, int notes_fd)
-{
-	_cleanup_strv_ struct strv notes = { 0 };
-	bool any = false;
-
-	list_names_at(notes_fd, ".", &notes);
-	STRV_FOREACH(note, &notes) {
-		if (is_open(workspace, notes_fd, note))
-			any = true;
-		else
-			unlinkat(notes_fd, note, 0);
-	}
-	return any;
-}
-
-/* A write that cannot be noted goes on: a verb that then stops the keeper makes it fail. */
-static void note_write(const struct sbx_sandbox *sandbox,
-		       const struct attached_workspace *workspace, const char *path, int fd)
-{
-	_cleanup_close_ int notes_fd = ensure_directory_at(sandbox->dir_fd, SANDBOX_WRITES, 0700);
-	unsigned byte;
-
-	if (notes_fd < 0 || random_bytes(&byte, sizeof(byte)) < 0)
-		return;
-	drop_ended_writes(workspace, notes_fd);
-
-	byte |= FIRST_BYTE;
-	_cleanup_free_ char *note = text_format("%u", byte);
-	if (note && lock_take(fd, byte, 0) == 0 && symlinkat(path, notes_fd, note) < 0)
-		lock_release(fd, byte);
-}
-
-int writes_await(struct sbx_sandbox *sandbox, int locks, const char *verb, struct sbx_error *err)
-{
-	_cleanup_(attached_workspace_clear) struct attached_workspace workspace = {
-		.link = KEEPER_LINK_INIT
-	};
-	_cleanup_close_ int notes_fd = open_directory_at(sandbox->dir_fd, SANDBOX_WRITES);
-
-	/* With no keeper, or none that can serve the workspace, nothing can be written. */
-	if (notes_fd < 0 || lock_is_held(locks, SANDBOX_LOCK_WRITER) == 0)
-		return 0;
-
-	int r = attach_workspace(sandbox, &workspace, err);
-	if (r == -ETIMEDOUT)
-		return r;
-	if (r < 0) {
-		sbx_error_clear(err);
-		return 0;
-	}
-
-	uint64_t deadline = monotonic_ms() + MAX_WAIT_MS;
-	for (; drop_ended_writes(&workspace, notes_fd); sleep_ms(PAUSE_MS))
-		if (monotonic_ms() > deadline)
-			return error_set(err, -EBUSY,
-					 "cannot %s while a file is being written in sandbox %s; "
-					 "wait for that, or end it with `sbxctl stop %s`",
-					 verb, sandbox->spec.id, sandbox->spec.id);
-	unlinkat(sandbox->dir_fd, SANDBOX_WRITES, AT_REMOVEDIR);
-	return 0;
 }
 
 static int refuse_by_rule(const char *path, const char *rule, struct sbx_error *err)
@@ -244,7 +153,6 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	_cleanup_(attached_workspace_clear) struct attached_workspace workspace = {
 		.link = KEEPER_LINK_INIT
 	};
-	_cleanup_close_ int locks = -1;
 	_cleanup_free_ char *resolved = NULL;
 	const char *verb = writing ? "write" : "read";
 
@@ -253,12 +161,6 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (text_ends_with(path, "/"))
 		return explain(verb, path, -EISDIR, err);
 
-	/* Keeps verbs such as `apply` from starting between a write's open and its note. */
-	if (writing &&
-	    (locks = sandbox_lock(sandbox, SANDBOX_LOCK_QUEUE, LOCK_FLAG_SHARED, err)) < 0)
-		return locks;
-	if (writing)
-		caller_show(locks);
 	sandbox_touch(sandbox);
 
 	int r = attach_workspace(sandbox, &workspace, err);
@@ -276,8 +178,6 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (fd < 0)
 		return explain(verb, path, fd, err);
 
-	if (writing)
-		note_write(sandbox, &workspace, resolved, fd);
 	/* The handle's earlier connection may be to a keeper that has ended. */
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, take_fd(&workspace.link.socket));
 	*ret_fd = fd;

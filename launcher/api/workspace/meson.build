@@ -1,3 +1,4 @@
 launcher_sources += files('attach.c', 'callers.c', 'exclusive.c', 'files.c', 'mount.c')
 
 as_macos_sources += files('attach.c')
+launcher_sources += files('writer.c')

@@ -2,8 +2,10 @@
 #include <poll.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/message.h"
 #include "common/platform.h"
+#include "fs/change/edits.h"
 #include "launcher/helpers/keeper/keeper.h"
 
 struct keeper_client {
@@ -62,7 +64,7 @@ static int answer_for_lost_base(const struct keeper *keeper, struct keeper_clien
 				const struct keeper_client *client)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	bool in_use = keeper->linger_ms == KEEPER_LINGER_FOREVER;
+	bool in_use = false;
 
 	for (size_t i = 0; i < clients->count; i++)
 		in_use |= clients->items[i].attached && !clients->items[i].released;
@@ -100,11 +102,53 @@ static int answer_socket(const struct keeper_client *client, int family)
 	return keeper_answer_done(client->fd, fd);
 }
 
+static int end_step(struct tree *tree, void *data, struct sbx_error *err)
+{
+	(void)data;
+	return tree_checkpoint(tree, CHECKPOINT_AUTOMATIC, NULL, NULL, err);
+}
+
 /* The copying goes on beside this thread. Until it is done, serve_once() calls this again. */
 static int answer_ended(const struct keeper *keeper, struct keeper_client *client)
 {
 	client->awaits_copies = !server_catch_up(keeper->server, &client->ticket);
-	return client->awaits_copies ? 0 : keeper_answer_done(client->fd, -1);
+	if (client->awaits_copies)
+		return 0;
+
+	/* If this fails, as on a full disk, the command's changes are part of the next step. */
+	server_edit(keeper->server, end_step, NULL, NULL);
+	return keeper_answer_done(client->fd, -1);
+}
+
+struct requested_edit {
+	const json_t *edit;
+	int files_fd;
+	json_t *answer;
+};
+
+static int run_edit(struct tree *tree, void *data, struct sbx_error *err)
+{
+	struct requested_edit *request = data;
+
+	return edit_run(tree, request->edit, request->files_fd, &request->answer, err);
+}
+
+static int answer_edit(const struct keeper *keeper, const struct keeper_client *client,
+		       const json_t *edit)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+
+	/* A verb that gave up has released its lock, so the files may be another's by now. */
+	if (wait_readable(client->fd, 0))
+		return -EPIPE;
+
+	_cleanup_close_ int files_fd = open_directory_at(keeper->dir_fd, KEEPER_EDIT_FILES);
+	struct requested_edit request = { edit, files_fd, NULL };
+
+	int r = server_edit(keeper->server, run_edit, &request, &err);
+	_cleanup_json_ json_t *answer = request.answer;
+	return r < 0 ? message_send_error(client->fd, &err)
+		     : message_send(client->fd, answer, NULL, 0);
 }
 
 static int answer(struct keeper *keeper, struct keeper_clients *clients,
@@ -115,6 +159,7 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 	int r = keeper_receive_request(client->fd, &request);
 	if (r < 0)
 		return r;
+	_cleanup_json_ json_t *edit = request.edit;
 	if (request.ask != KEEPER_ASK_RELEASE)
 		frame_fds_clear(&request.fds);
 
@@ -133,6 +178,8 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 	case KEEPER_ASK_ENDED:
 		client->ticket = 0;
 		return answer_ended(keeper, client);
+	case KEEPER_ASK_EDIT:
+		return answer_edit(keeper, client, edit);
 	case KEEPER_ASK_RELEASE:
 		frame_fds_clear(&client->handed_over);
 		client->handed_over = request.fds;
@@ -239,8 +286,9 @@ void keeper_serve(struct keeper *keeper)
 		uint64_t idle = monotonic_ms() - last_use;
 		int timeout = -1;
 
-		if (!busy && linger != KEEPER_LINGER_FOREVER)
+		if (!busy)
 			timeout = idle < (uint64_t)linger ? linger - (int)idle : 0;
+		server_expect_watchers(keeper->server, busy);
 		if (!serve_once(keeper, &clients, timeout))
 			break;
 		/* An idle keeper ends once it has made the copies that nobody waited for. */
