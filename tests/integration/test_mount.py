@@ -3,11 +3,11 @@
 import errno
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from harness import Sbx, eventually, run, write_files
-from harness.processes import processes_of
 
 pytestmark = pytest.mark.host_mount
 
@@ -15,6 +15,16 @@ pytestmark = pytest.mark.host_mount
 def mount_options(path: Path) -> set[str]:
     lines = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
     return {option for line in lines if line[1] == str(path) for option in line[3].split(",")}
+
+
+def mounter_of(path: Path) -> int:
+    """Found by the mounts that it sees, since only root may look at its open files."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_mounter = (process / "comm").read_text() == "sbx-mounter\n"
+            if is_mounter and f" {path} " in (process / "mounts").read_text():
+                return int(process.name)
+    raise AssertionError(f"no mounter serves {path}")
 
 
 def test_a_command_goes_on_across_a_mount(sbx: Sbx, tmp_path: Path):
@@ -43,7 +53,8 @@ def test_a_mount_takes_what_a_plain_directory_does(sbx: Sbx, tmp_path: Path):
     sbx("mount", box, view)
     assert run("sh", "-ec", script, cwd=view).out == run("sh", "-ec", script, cwd=plain).out
     os.setxattr(view / "d/hard", "user.a", b"b")
-    assert os.listxattr(view / "d/e/g") == ["user.a"] and os.getxattr(view / "d/e/g", "user.a") == b"b"
+    assert os.listxattr(view / "d/e/g") == ["user.a"]
+    assert os.getxattr(view / "d/e/g", "user.a") == b"b"
 
 
 def test_read_only_shows_no_git_and_follows_edits(sbx: Sbx, tmp_path: Path):
@@ -86,17 +97,17 @@ def test_one_mount_at_a_time(sbx: Sbx, tmp_path: Path):
     sbx("mount", box, tmp_path, "--read-only")
     assert "mounted read-only" in sbx("mount", box, tmp_path, status=1).err
     run("fusermount3", "-u", tmp_path)
-    eventually(lambda: not processes_of(sbx.state, "sbx-mounter"))
-    sbx("mount", box, tmp_path)
+    eventually(lambda: sbx("mount", box, tmp_path, status=None).status == 0)
     (tmp_path / "new").write_text("")
 
 
-@pytest.mark.parametrize("helper", ["sbx-keeper", "sbx-mounter"])
+@pytest.mark.parametrize("helper", ["keeper", "mounter"])
 def test_a_killed_helper_leaves_no_mount_and_loses_nothing(sbx: Sbx, tmp_path: Path, helper: str):
     box = sbx.create()
     sbx("mount", box, tmp_path)
     (tmp_path / "new").write_text("work")
-    os.kill(*processes_of(sbx.state, helper), signal.SIGKILL)
+    pids = {"keeper": box.inspect()["keeper"]["pid"], "mounter": mounter_of(tmp_path)}
+    os.kill(pids[helper], signal.SIGKILL)
     eventually(lambda: not mount_options(tmp_path))
     sbx("mount", box, tmp_path)
     assert (tmp_path / "new").read_text() == "work"
@@ -105,7 +116,7 @@ def test_a_killed_helper_leaves_no_mount_and_loses_nothing(sbx: Sbx, tmp_path: P
 def test_stop_unmounts_past_a_suspended_mounter(sbx: Sbx, tmp_path: Path):
     box = sbx.create()
     sbx("mount", box, tmp_path)
-    (mounter,) = processes_of(sbx.state, "sbx-mounter")
+    mounter = mounter_of(tmp_path)
     os.kill(mounter, signal.SIGSTOP)
     try:
         sbx("stop", box)
