@@ -76,8 +76,7 @@ static void wait_for_unmounter(int sandbox_dir_fd, enum sandbox_lock lock)
 		sleep_ms(1);
 }
 
-static int remove_if_dead(int sandbox_dir_fd, const char *record, const char *dir,
-			  struct sbx_error *err)
+int unmount_if_dead(const char *dir, struct sbx_error *err)
 {
 	int r = is_dead_mount(dir) ? host_unmount(dir, err) : 0;
 
@@ -86,8 +85,17 @@ static int remove_if_dead(int sandbox_dir_fd, const char *record, const char *di
 		return r;
 
 	sbx_error_clear(err);
-	unlinkat(sandbox_dir_fd, record, 0);
 	return 0;
+}
+
+static int remove_if_dead(int sandbox_dir_fd, const char *record, const char *dir,
+			  struct sbx_error *err)
+{
+	int r = unmount_if_dead(dir, err);
+
+	if (r >= 0)
+		unlinkat(sandbox_dir_fd, record, 0);
+	return r;
 }
 
 int user_mount_remove(int sandbox_dir_fd, struct sbx_error *err)

@@ -8,6 +8,9 @@
 
 #include "common/error.h"
 
+/* Unmounts @dir if it is a FUSE mount whose server is gone. */
+int unmount_if_dead(const char *dir, struct sbx_error *err);
+
 int host_mount_note(int sandbox_dir_fd, const char *dir, struct sbx_error *err);
 /* Once the keeper has ended: unmounts what is left of both kinds, and removes their records. */
 int host_mount_remove(int sandbox_dir_fd, struct sbx_error *err);

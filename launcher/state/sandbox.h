@@ -56,7 +56,7 @@ enum sandbox_lock {
 	SANDBOX_LOCK_UNMOUNT, /* by the fusermount3 that stays behind SANDBOX_HOST_MOUNT */
 	SANDBOX_LOCK_MOUNTER, /* by the mounter */
 	SANDBOX_LOCK_MOUNTER_READ_ONLY, /* by it too, if its mount is read-only */
-	SANDBOX_LOCK_MOUNTER_UNMOUNT,	/* by it, and by the fusermount3 that stays behind */
+	SANDBOX_LOCK_MOUNTER_UNMOUNT,	/* by it, and by its parent until that has unmounted */
 };
 
 /* In the lock file, a command's supervisor holds this number plus the pid of its init. */

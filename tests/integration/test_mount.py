@@ -18,11 +18,12 @@ def mount_options(path: Path) -> set[str]:
 
 
 def mounter_of(path: Path) -> int:
-    """Found by the mounts that it sees, since only root may look at its open files."""
+    """The confined process, found by the mounts that it sees: only root may see its files."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             is_mounter = (process / "comm").read_text() == "sbx-mounter\n"
-            if is_mounter and f" {path} " in (process / "mounts").read_text():
+            is_confined = "NoNewPrivs:\t1" in (process / "status").read_text()
+            if is_mounter and is_confined and f" {path} " in (process / "mounts").read_text():
                 return int(process.name)
     raise AssertionError(f"no mounter serves {path}")
 

@@ -1,6 +1,7 @@
 /*
  * sbx-mounter: shows the keeper's private mount at a directory of the host, for `mount`. It keeps
- * the keeper up and ends with it. Confined, it cannot unmount: fusermount3 stays behind to do that.
+ * the keeper up and ends with it. Confined, it cannot unmount, so its parent waits to do that.
+ * libfuse 3.14's auto_unmount would do it only for root.
  */
 #include <fcntl.h>
 #include <poll.h>
@@ -9,9 +10,11 @@
 #include <stdio.h>
 
 #include "common/file.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "launcher/helpers/mounter/mounter.h"
 #include "launcher/ipc/mounter.h"
+#include "launcher/state/host_mount.h"
 
 /* After attaching, all that the keeper sends is that it is stopping. */
 static void *end_with_keeper(void *unused)
@@ -51,32 +54,67 @@ static int mount_at(const char *dir, struct forwarding *forwarding, struct fuse 
 	return 0;
 }
 
-static int set_up(struct forwarding *forwarding, struct fuse **ret, struct sbx_error *err)
+static int serve(const char *dir, bool read_only, struct sbx_error *err)
 {
-	_cleanup_free_ char *dir = NULL;
+	struct forwarding forwarding = { MOUNTER_FD_ROOT, read_only };
+	struct fuse *fuse = NULL;
 	pthread_t thread;
 
-	int r = mounter_receive_request(&dir, &forwarding->read_only, err);
-	if (r >= 0)
-		r = mount_at(dir, forwarding, ret, err);
+	int r = mount_at(dir, &forwarding, &fuse, err);
 	if (r < 0)
 		return r;
 
-	r = mounter_confine(forwarding);
+	r = mounter_confine(&forwarding);
 	if (r < 0)
 		return error_errno(err, r, "cannot confine the mounter");
 	r = -pthread_create(&thread, NULL, end_with_keeper, NULL);
-	return r < 0 ? error_errno(err, r, "cannot start the mounter") : 0;
+	if (r < 0)
+		return error_errno(err, r, "cannot start the mounter");
+
+	mounter_answer(NULL);
+	_exit(fuse_loop_mt(fuse, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static _Noreturn void unmount_after(pid_t server, const char *dir)
+{
+	for (int fd = MOUNTER_FD_CALLER; fd < MOUNTER_FD_COUNT; fd++)
+		if (fd != MOUNTER_FD_UNMOUNT_LOCK)
+			close(fd);
+	spawn_wait(server);
+	_exit(unmount_if_dead(dir, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+/* Returns only after a failure. */
+static int run(struct sbx_error *err)
+{
+	_cleanup_free_ char *dir = NULL;
+	bool read_only = false;
+
+	/* The launcher reaps the first process at once, and is left with no child. */
+	pid_t pid = fork();
+	if (pid > 0)
+		_exit(EXIT_SUCCESS);
+	if (pid < 0)
+		return error_errno(err, negative_errno(), "cannot start the mounter");
+
+	int r = mounter_receive_request(&dir, &read_only, err);
+	if (r < 0)
+		return r;
+
+	pid = fork();
+	if (pid > 0)
+		unmount_after(pid, dir);
+	if (pid < 0)
+		return error_errno(err, negative_errno(), "cannot start the mounter");
+	return serve(dir, read_only, err);
 }
 
 int main(void)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
-	struct forwarding forwarding = { .root_fd = MOUNTER_FD_ROOT };
-	struct fuse *fuse = NULL;
 
 	for (int fd = MOUNTER_FD_CALLER; fd < MOUNTER_FD_COUNT; fd++)
-		if (fcntl(fd, F_SETFD, fd == MOUNTER_FD_UNMOUNT_LOCK ? 0 : FD_CLOEXEC) < 0) {
+		if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0) {
 			(void)fputs("sbx-mounter is started by sbx; use `sbxctl mount`\n", stderr);
 			return 2;
 		}
@@ -85,15 +123,7 @@ int main(void)
 	/* The kernel has applied the umask of whoever made the request. */
 	umask(0);
 
-	/* The launcher reaps the first process at once, and is left with no child. */
-	pid_t pid = fork();
-	if (pid > 0)
-		_exit(EXIT_SUCCESS);
-
-	int r = pid < 0 ? error_errno(&err, negative_errno(), "cannot start the mounter")
-			: set_up(&forwarding, &fuse, &err);
-	mounter_answer(r < 0 ? &err : NULL);
-	if (r >= 0)
-		r = fuse_loop_mt(fuse, NULL);
-	_exit(r < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	run(&err);
+	mounter_answer(&err);
+	_exit(EXIT_FAILURE);
 }

@@ -10,7 +10,7 @@
 #include "launcher/host/confine/filter.h"
 #include "launcher/host/confine/landlock.h"
 
-const char mounter_options[] = "subtype=sbx,auto_unmount";
+const char mounter_options[] = "subtype=sbx";
 
 /* A workspace has no others, and the kernel asks for security.capability before each write. */
 static int open_for_xattr(const char *path, const char *name)
