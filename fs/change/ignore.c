@@ -83,6 +83,9 @@ static bool is_ignored(const struct ignore_matcher *matcher, const char *path, b
 		return true;
 	for (size_t i = depth; i-- > top->root;) {
 		const struct ignore_level *level = &matcher->levels[i];
+		if (!level->rules)
+			continue;
+
 		enum glob_verdict verdict = glob_rules_match_last(level->rules, path + level->start,
 								  is_directory, NULL);
 

@@ -27,6 +27,7 @@ struct directory {
 	bool last_minds_case;
 	enum name_probe last_probe; /* of the last name in it */
 	bool root_may_ignore_case;
+	bool root_probed_again;
 	struct name_cache name_cache;
 };
 
@@ -109,6 +110,11 @@ static int parent_of(struct base *base, const char *path, const char **ret_name)
 	directory->last_probe = NAME_MAY_FOLD;
 	if (fd < 0 || !*path || directory->last_minds_case)
 		return fd;
+	/* A root that was empty could not be probed. Now it has a directory in it. */
+	if (directory->root_may_ignore_case && *ret_name != path && !directory->root_probed_again) {
+		directory->root_may_ignore_case = directory_may_ignore_case(directory->root_fd);
+		directory->root_probed_again = true;
+	}
 	if (!directory->root_may_ignore_case)
 		directory->last_probe = name_probe_case(fd, *ret_name);
 	if (directory->last_probe != NAME_MAY_FOLD)

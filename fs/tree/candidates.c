@@ -175,11 +175,14 @@ static void candidate_clear(struct candidate *candidate)
  */
 static const char *find_lost_source(struct tree *tree, const struct path_info *info)
 {
-	const struct entry *entry;
-	const char *rest;
+	const struct entry *entry = info->inode ? info->inode->names : NULL;
+	const char *rest = "";
 
-	if (info->in_base || (info->inode && !S_ISDIR(info->status.st_mode)) ||
-	    tree_find_deepest(tree, info->path.data, &entry, &rest) < 0 || *rest || !entry)
+	if (info->in_base || (info->inode && !S_ISDIR(info->status.st_mode)))
+		return NULL;
+	if (!info->inode && tree_find_deepest(tree, info->path.data, &entry, &rest) < 0)
+		return NULL;
+	if (*rest || !entry)
 		return NULL;
 
 	const struct inode_record *record = &entry->inode->record;

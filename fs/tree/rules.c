@@ -164,7 +164,11 @@ const char *rules_in_git_dir(const struct rules *rules, const char *path)
 {
 	const char *rest = NULL;
 
-	for (const char *at = path; *at;) {
+	/* Every spelling of ".git" has that letter, so skip to the next name that does. */
+	for (const char *at = path; (at = strpbrk(at, "gG"));) {
+		while (at > path && at[-1] != '/')
+			at--;
+
 		size_t size = strcspn(at, "/");
 		bool found = name_is_dot_git(at, size);
 
