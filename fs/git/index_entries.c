@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "fs/git/module.h"
+
 enum {
 	HEADER_SIZE = 12,
 	MODE_OFFSET = 24,
@@ -135,6 +137,16 @@ static int walk(struct buffer *index, size_t id_size, index_visitor *visit, void
 	return marked;
 }
 
+static int update_checksum(struct buffer *index, size_t id_size)
+{
+	const struct git_module *git;
+	size_t size = index->size - id_size;
+
+	int r = git_module_load(&git, NULL);
+	return r < 0 ? r
+		     : git->digest(index->data, size, (unsigned char *)index->data + size, id_size);
+}
+
 int index_entries_visit(struct buffer *index, bool is_shared, index_visitor *visit, void *userdata)
 {
 	/* The file does not name its hash, but each entry repeats its path's size after its id. */
@@ -143,7 +155,7 @@ int index_entries_visit(struct buffer *index, bool is_shared, index_visitor *vis
 
 	if (r != -ENOMEM)
 		r = walk(index, id_size, visit, userdata);
-	if (r > 0 && !is_shared)
-		memset(index->data + index->size - id_size, 0, id_size);
-	return r;
+
+	int updated = r > 0 && !is_shared ? update_checksum(index, id_size) : 0;
+	return updated < 0 ? updated : r;
 }

@@ -15,7 +15,7 @@ typedef int index_visitor(void *userdata, const char *path, uint32_t mode);
 
 /*
  * Visits each entry, and marks those that @visit asks for as assume-unchanged, which keeps the
- * file's size. The checksum then becomes zero, as under index.skipHash, unless @is_shared: a split
- * index names its shared half by it. Returns how many were marked, -EBADMSG, or @visit's error.
+ * file's size. The checksum is then made anew by the git module, unless @is_shared: a split index
+ * names its shared half by it. Returns how many were marked, -EBADMSG, or another error.
  */
 int index_entries_visit(struct buffer *index, bool is_shared, index_visitor *visit, void *userdata);

@@ -12,6 +12,7 @@ int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_e
 int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err);
 int index_write(const struct revision_source *source, const char *path,
 		const struct index_reader *reader, struct sbx_error *err);
+int digest_compute(const void *data, size_t size, unsigned char *ret, size_t digest_size);
 
 /* The last failure of libgit2 in this thread, as an errno and as text. */
 int libgit2_errno(void);

@@ -2,6 +2,6 @@ fs_sources += files('attributes.c', 'config_text.c', 'convert.c', 'credentials.c
 fs_sources += files('index_entries.c')
 
 git_module_sources += files(
-  'compare.c', 'hunks.c', 'index.c', 'lines.c',
+  'compare.c', 'digest.c', 'hunks.c', 'index.c', 'lines.c',
   'module.c', 'revision.c', 'snapshot.c', 'snapshot_file.c',
 )

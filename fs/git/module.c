@@ -16,6 +16,7 @@ static const struct git_module module = {
 	.merge = file_merge,
 	.open_revision = revision_open,
 	.write_index = index_write,
+	.digest = digest_compute,
 };
 
 int libgit2_errno(void)

@@ -114,6 +114,9 @@ struct git_module {
 	 */
 	int (*write_index)(const struct revision_source *source, const char *path,
 			   const struct index_reader *reader, struct sbx_error *err);
+
+	/* SHA-1 or SHA-256, whichever has @digest_size bytes. 0 or -EIO. */
+	int (*digest)(const void *data, size_t size, unsigned char *ret, size_t digest_size);
 };
 
 /* Any thread may call, any number of times. The module stays loaded. */

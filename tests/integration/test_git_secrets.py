@@ -43,6 +43,7 @@ def test_every_form_of_index_is_marked_and_stays_live(sbx: Sbx, tmp_path: Path, 
     git("update-index", form, cwd=tmp_path)
     box = sbx.create("--base", tmp_path, "--hide", "key")
     assert box.sh(LOOK).out == ""
+    box.sh("git fsck")
     write_files(tmp_path, {"later": "x"})
     git("add", "-N", "later", cwd=tmp_path)
     assert box.sh("git status --porcelain").out == " A later"

@@ -9,6 +9,7 @@
 #include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
+#include "fs/git/module.h"
 #include "launcher/helpers/keeper/keeper.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/workspace.h"
@@ -51,6 +52,19 @@ static int identify_self(struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "the keeper cannot lock its sandbox") : 0;
 }
 
+/* An index with marks on hidden files needs its checksum, and a confined keeper can load nothing.
+ */
+static int preload_git_module(const struct keeper *keeper, struct sbx_error *err)
+{
+	const struct policy *policy = keeper->spec.policy;
+	const struct git_module *git;
+
+	if (policy->git == GIT_NONE || policy->base_kind != BASE_DIRECTORY ||
+	    !rules_withhold_tracked(tree_rules(keeper->tree)))
+		return 0;
+	return git_module_load(&git, err);
+}
+
 static int set_up(struct keeper *keeper, struct sbx_error *err)
 {
 	int r = identify_self(err);
@@ -60,6 +74,8 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 		stat(keeper->spec.policy->base, &keeper->base);
 	if (r >= 0)
 		r = sandbox_open_tree(&keeper->spec, true, &keeper->tree, err);
+	if (r >= 0)
+		r = preload_git_module(keeper, err);
 	if (r < 0)
 		return r;
 
