@@ -5,7 +5,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/host/git/repository.h"
-#include "launcher/host/masks.h"
+#include "launcher/host/path.h"
 #include "launcher/policy/resolve.h"
 
 static int resolve_directory(const char *typed, char **ret, struct sbx_error *err)
@@ -80,14 +80,6 @@ static int check_same_base(const struct policy *policy, const struct source *giv
 	return 0;
 }
 
-static int check_not_masked(const char *base, const char *state_dir, struct sbx_error *err)
-{
-	_cleanup_strv_ struct strv masks = { 0 };
-
-	int r = masks_collect(state_dir, &masks, err);
-	return r < 0 ? r : masks_check_base(&masks, base, err);
-}
-
 int policy_resolve_base(struct policy *policy, const struct source *given,
 			const struct policy_context *context, struct sbx_error *err)
 {
@@ -117,5 +109,5 @@ int policy_resolve_base(struct policy *policy, const struct source *given,
 			"the base '%s' lies in sbx's state directory, which no sandbox may "
 			"see; choose another",
 			policy->base);
-	return check_not_masked(policy->base, context->state_dir, err);
+	return 0;
 }

@@ -68,6 +68,9 @@ struct sandbox_spec {
 	char *home_dir;	 /* absolute: SANDBOX_HOME, or the lasting home */
 	struct policy *policy;
 	struct repository *repository; /* NULL if the base is in none */
+	/* Of a new spec only: the masks that its base was checked against, and when. */
+	struct strv masks;
+	uint64_t masks_collected_ms;
 };
 
 /* A spec in a message. After a failure, @out still needs sandbox_spec_clear(). */

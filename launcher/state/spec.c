@@ -41,6 +41,7 @@ void sandbox_spec_clear(struct sandbox_spec *spec)
 	free(spec->home_dir);
 	policy_free(spec->policy);
 	repository_free(spec->repository);
+	strv_clear(&spec->masks);
 	*spec = (struct sandbox_spec){ 0 };
 }
 

@@ -1,6 +1,16 @@
 /* The spec of a sandbox that does not exist yet. Apart from spec.c, which helper programs link. */
+#include "common/clock.h"
 #include "common/text.h"
+#include "launcher/host/masks.h"
 #include "launcher/state/sandbox.h"
+
+static int check_base(struct sandbox_spec *spec, const char *state_dir, struct sbx_error *err)
+{
+	spec->masks_collected_ms = monotonic_ms();
+
+	int r = masks_collect(state_dir, &spec->masks, err);
+	return r < 0 ? r : masks_check_base(&spec->masks, spec->policy->base, err);
+}
 
 int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, enum host_os os,
 		     const struct sandbox_spec *origin, const char *token, struct sandbox_spec *out,
@@ -13,6 +23,8 @@ int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, e
 	};
 
 	int r = policy_resolve(options, &context, &out->policy, err);
+	if (r >= 0 && !origin && out->policy->base)
+		r = check_base(out, sbx->state_dir, err);
 	if (r < 0)
 		return r;
 

@@ -53,6 +53,8 @@ def test_a_base_at_or_below_a_mask_is_refused(sbx: Sbx, home: Path, base: str):
     write_files(home, {".aws/sso/key": TOKEN})
     (home / "link").symlink_to(".aws/sso")
     assert "masked" in sbx.run("true", cwd=home / base, status=125).err
+    assert "masked" in sbx.run("true", "--provider", "none", cwd=home / base, status=125).err
+    assert sbx.nothing_left()
     assert "masked" in sbx("create", "--base", home / base, status=1).err
 
 

@@ -69,6 +69,19 @@ def test_changes_and_forks_are_whole_and_can_go_on(old: Sbx):
     assert Path("a/new").stat().st_mode & 0o100
 
 
+def test_a_sandbox_that_was_made_open_hides_the_projects_secrets(old: Sbx):
+    Path(".env").write_text("hunter2")
+    assert Sandbox(old, "fork").sh("cat .env").out == "hunter2"
+
+    # The recording has no open sandbox. This is all that `create --allow-host` wrote differently.
+    for path in old.state.glob("sandboxes/*/sandbox.json"):
+        description = json.loads(path.read_text())
+        if description["name"] == "work":
+            description["policy"]["allow_host"] = ["api.example.test"]
+            path.write_text(json.dumps(description))
+    Sandbox(old, "work").sh("test -e README; test ! -e .env")
+
+
 def test_a_revision_keeps_its_changes_and_commits(old: Sbx):
     revision = Sandbox(old, "revision")
     assert revision.changes() == ["D doomed", "A lib/numbers.txt", "D src/numbers.txt"]
