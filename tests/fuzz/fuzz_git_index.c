@@ -1,24 +1,32 @@
-/* Marking an index leaves one that still parses, with the same paths. */
-#include "common/text.h"
+/* Marking an index stays within it, and changes at most one bit for each entry that it reports. */
 #include "fs/git/index_entries.h"
 #include "tests/fuzz/fuzz.h"
 
-static int note_and_mark(void *paths, const char *path, uint32_t mode)
+static int mark_all(void *userdata, const char *path, uint32_t mode)
 {
-	return buffer_printf(paths, "%o %s\n", mode, path) < 0 ? -ENOMEM : 1;
+	(void)userdata;
+	(void)mode;
+	fuzz_check(path[0] != '\0');
+	return 1;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	_cleanup_buffer_ struct buffer index = { 0 }, before = { 0 }, after = { 0 };
+	_cleanup_buffer_ struct buffer index = { 0 };
+	int changed = 0;
 
-	/* As a shared index, whose checksum is left alone, so the git module need not load. */
-	if (buffer_append(&index, data, size) < 0 ||
-	    index_entries_visit(&index, true, note_and_mark, &before) <= 0)
+	if (buffer_append(&index, data, size) < 0)
 		return 0;
 
+	/* As a shared index, whose checksum is left alone, so the git module need not load. */
+	int marked = index_entries_visit(&index, true, mark_all, NULL);
 	fuzz_check(index.size == size);
-	fuzz_check(index_entries_visit(&index, true, note_and_mark, &after) > 0);
-	fuzz_check(streq(before.data, after.data));
+	for (size_t i = 0; i < size; i++) {
+		uint8_t byte = (uint8_t)index.data[i];
+
+		fuzz_check(byte == data[i] || byte == (data[i] | 0x80));
+		changed += byte != data[i];
+	}
+	fuzz_check(marked < 0 || changed <= marked);
 	return 0;
 }
