@@ -2,7 +2,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "launcher/plan/provider/show.h"
+#include "launcher/plan/provider/network.h"
 #include "launcher/policy/boundary.h"
 
 enum {
@@ -66,6 +66,7 @@ void show_identity(struct mount_planner *planner, const char *user, const char *
 	ensure_line(planner, "/etc/passwd", lists_id, uid,
 		    text_format("%s:x:%u:%u::%s:/bin/sh\n", user, uid, gid, home));
 	ensure_line(planner, "/etc/group", lists_id, gid, text_format("%s:x:%u:\n", user, gid));
-	ensure_line(planner, "/etc/hosts", lists_localhost, 0,
-		    strdup("127.0.0.1 localhost\n::1 localhost\n"));
+	if (!sandbox_has_own_network(planner->spec->policy))
+		ensure_line(planner, "/etc/hosts", lists_localhost, 0,
+			    strdup("127.0.0.1 localhost\n::1 localhost\n"));
 }

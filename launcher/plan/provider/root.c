@@ -8,6 +8,7 @@
 #include "launcher/host/sockets.h"
 #include "launcher/plan/git/git_mounts.h"
 #include "launcher/plan/provider/machine.h"
+#include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 
@@ -215,6 +216,7 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 	bool private_home = !policy_shows_home(planner);
 
 	list_reserved(planner, private_home);
+	reserve_name_files(planner);
 	/* Desktops keep hundreds of sockets in /run, which only --read can show. */
 	sockets_collect(spec->policy->read_count > 0, &planner->sockets);
 	if (planner->reserved.failed || planner->sockets.failed)
@@ -240,6 +242,8 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 		if (is_untouched(planner->mounts, "/var/tmp"))
 			add_own(planner, path_join(spec->dir, SANDBOX_TMP), "/var/tmp");
 	}
+	show_name_files(planner);
+	show_certificates(planner, &launch->env);
 	r = show_machine(planner, launch, err);
 	return r < 0 ? r : plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
 }
