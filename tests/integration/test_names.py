@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import Sandbox, Sbx, eventually, run, write_files
+from harness.namespaces import as_restricted_user
 from harness.servers import Servers, certificate, copy, read_head
 
 API = "api.example.test"
@@ -212,3 +213,41 @@ def test_callers_authority_is_trusted_and_its_key_stays_outside(
     env = {"PIP_CERT": str(both), "SSL_CERT_DIR": str(home / "certs"), "DENO_CERT": str(key)}
     assert box.sh('cat "$PIP_CERT"', env=env).out == cert.read_text().strip()
     box.sh('test -z "$DENO_CERT" && ! grep -rs -e PRIVATE -e hunter2 /run/sbx/certificates ~', env=env)
+
+
+def test_no_address_is_given_to_two_names(sbx: Sbx) -> None:
+    script = """
+import socket
+found = [socket.gethostbyname(f"n{number}.example.test") for number in range(4094)]
+assert len(set(found)) == len(found) and socket.gethostbyname("n0.example.test") == found[0]
+socket.gethostbyname("one-more.example.test")
+"""
+    box = sbx.create("--allow-host", "*.example.test")
+
+    assert "Temporary failure" in sbx("exec", box, "--", "python3", "-c", script, status=1).err
+
+
+def test_proxy_variables_work_where_no_gateway_can_be_made(
+    sbx: Sbx, servers: Servers, www: Path
+) -> None:
+    port, _ = servers.web(www)
+    one_network = as_restricted_user("echo 1 >/proc/sys/user/max_net_namespaces")
+    url = f"http://{API}:{port}/hi"
+    command = ["sh", "-c", f"curl -s {url}; {CURL} {url}"]
+
+    done = run(*one_network, sbx.program, "run", f"--allow-host={API}:{port}", "--", *command, status=6)
+    assert done.out == "hi"
+    assert "only programs that read the proxy variables" in done.err
+    assert "--allow-host" not in done.err
+
+
+def test_commands_that_start_together_each_reach_the_host(
+    sbx: Sbx, servers: Servers, www: Path
+) -> None:
+    port, seen = servers.web(www)
+    box = sbx.create("--allow-host", f"{API}:{port}")
+    fetch = ["exec", box, "--", "sh", "-c", f"{CURL} -o /dev/null http://{API}:{port}/hi"]
+
+    commands = [sbx.start(*fetch) for _ in range(12)]
+    assert [command.wait() for command in commands] == [0] * 12
+    assert len(seen) == 12
