@@ -154,6 +154,17 @@ for _ in range(3): print(*peer.recv(512)[1:4:2])
     assert logged(box) == {("good.test", "allow-host")}
 
 
+def test_hint_names_every_refused_host_and_its_profile(sbx: Sbx) -> None:
+    names = [f"host{number}.test" for number in range(5)]
+    script = f"getent hosts registry.npmjs.org {' '.join(names)}"
+    box = sbx.create()
+
+    packages, others = box.sh(script, status=2).err.splitlines()
+    assert "--allow-host registry.npmjs.org, or --profile node" in packages
+    assert others.endswith("use " + " ".join(f"--allow-host {name}" for name in names))
+    assert box.sh(f"{script} || true").err == ""
+
+
 def test_own_names_resolve_and_are_not_refused(sbx: Sbx) -> None:
     box = sbx.create("--allow-host", "localhost:8080")
     names = ["localhost", "app.localhost", "inner.example.test", socket.gethostname()]
@@ -212,7 +223,8 @@ def test_callers_authority_is_trusted_and_its_key_stays_outside(
 
     env = {"PIP_CERT": str(both), "SSL_CERT_DIR": str(home / "certs"), "DENO_CERT": str(key)}
     assert box.sh('cat "$PIP_CERT"', env=env).out == cert.read_text().strip()
-    box.sh('test -z "$DENO_CERT" && ! grep -rs -e PRIVATE -e hunter2 /run/sbx/certificates ~', env=env)
+    box.sh('test -z "$DENO_CERT"', env=env)
+    box.sh("grep -r -e PRIVATE -e hunter2 /run/sbx/certificates ~", env=env, status=1)
 
 
 def test_no_address_is_given_to_two_names(sbx: Sbx) -> None:
@@ -233,9 +245,9 @@ def test_proxy_variables_work_where_no_gateway_can_be_made(
     port, _ = servers.web(www)
     one_network = as_restricted_user("echo 1 >/proc/sys/user/max_net_namespaces")
     url = f"http://{API}:{port}/hi"
-    command = ["sh", "-c", f"curl -s {url}; {CURL} {url}"]
+    command = [f"--allow-host={API}:{port}", "--", "sh", "-c", f"curl -s {url}; {CURL} {url}"]
 
-    done = run(*one_network, sbx.program, "run", f"--allow-host={API}:{port}", "--", *command, status=6)
+    done = run(*one_network, sbx.program, "run", *command, status=6)
     assert done.out == "hi"
     assert "only programs that read the proxy variables" in done.err
     assert "--allow-host" not in done.err

@@ -5,9 +5,10 @@
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/proxy.h"
+#include "launcher/policy/profiles.h"
 
 enum {
-	MAX_HINTS = 3,
+	MAX_HINTS = 3, /* besides those for hosts */
 	GIT_FATAL_STATUS = 128,
 };
 
@@ -30,19 +31,82 @@ static void explain(const json_t *denial, struct buffer *out)
 			      "refused to make a namespace (%s); use --nested for a program "
 			      "with a sandbox of its own",
 			      op);
-	else if (streq(kind, "net") && streq(rule, DENIAL_RULE_ALLOW_HOST))
-		buffer_printf(out, "refused to connect to %s; use --allow-host %s", target, target);
-	else if (streq(kind, "net") && streq(rule, DENIAL_RULE_PRIVATE_ADDRESS))
-		buffer_printf(out,
-			      "refused to connect to %s, whose address is not public; use "
-			      "--allow-host for that address too",
-			      target);
 	else if (streq(kind, "net"))
 		buffer_printf(out, "refused to connect to %s by the rule '%s'", target, rule);
 	else if (streq(rule, ".git"))
 		buffer_printf(out, "refused to %s '%s': " USE_PRIVATE_GIT, op, target);
 	else
 		buffer_printf(out, "refused to %s '%s' by the rule '%s'", op, target, rule);
+}
+
+static void add_hint(struct strv *hints, const struct buffer *raw)
+{
+	_cleanup_buffer_ struct buffer line = { .failed = raw->failed };
+
+	text_append_printable(&line, raw->data, raw->size);
+	strv_add_owned(hints, buffer_take(&line));
+}
+
+static bool is_host_refusal(const json_t *denial, const char *rule)
+{
+	return streq(text_of(denial, "kind"), "net") && streq(text_of(denial, "rule"), rule);
+}
+
+/*
+ * The hosts that @rule refused, as an object of arrays. With @by_profile, a host's key is the
+ * shipped profile that has it; otherwise, and if none has, it is "".
+ */
+static json_t *refused_hosts(const json_t *denials, const char *rule, bool by_profile)
+{
+	json_t *groups = json_object(), *denial;
+	size_t index;
+
+	json_array_foreach(denials, index, denial) {
+		if (!is_host_refusal(denial, rule))
+			continue;
+
+		_cleanup_free_ char *profile =
+			by_profile ? profile_with_host(text_of(denial, "target")) : NULL;
+		const char *key = profile ? profile : "";
+
+		if (!json_object_get(groups, key))
+			json_object_set_new(groups, key, json_array());
+		json_array_append(json_object_get(groups, key), denial);
+	}
+	return groups;
+}
+
+static void append_targets(struct buffer *out, const json_t *denials, const char *separator)
+{
+	for (size_t i = 0; i < json_array_size(denials); i++)
+		buffer_printf(out, "%s%s", i > 0 ? separator : "",
+			      text_of(json_array_get(denials, i), "target"));
+}
+
+/* Every host is named, so that one more try is enough. */
+static void explain_hosts(const json_t *denials, const char *rule, struct strv *hints)
+{
+	bool lacks_rule = streq(rule, DENIAL_RULE_ALLOW_HOST);
+	_cleanup_json_ json_t *groups = refused_hosts(denials, rule, lacks_rule);
+	const char *profile;
+	json_t *group;
+
+	json_object_foreach(groups, profile, group) {
+		_cleanup_buffer_ struct buffer line = { 0 };
+
+		buffer_append_string(&line, "refused to connect to ");
+		append_targets(&line, group, ", ");
+		if (lacks_rule) {
+			buffer_append_string(&line, "; use --allow-host ");
+			append_targets(&line, group, " --allow-host ");
+		} else {
+			buffer_append_string(&line, ", whose address is not public; use "
+						    "--allow-host for that address too");
+		}
+		if (*profile)
+			buffer_printf(&line, ", or --profile %s", profile);
+		add_hint(hints, &line);
+	}
 }
 
 /* The last refusal under each rule: the one nearest to the failure. */
@@ -74,13 +138,19 @@ json_t *hints_for(const struct launch *launch, int wait_status, const json_t *de
 	bool failed = !WIFEXITED(wait_status) || WEXITSTATUS(wait_status) != 0;
 
 	for (size_t i = json_array_size(denials); failed && i-- > 0 && hints.count < MAX_HINTS;) {
-		_cleanup_buffer_ struct buffer raw = { 0 }, line = { 0 };
+		_cleanup_buffer_ struct buffer line = { 0 };
+		const json_t *denial = json_array_get(denials, i);
 
-		if (!is_last_of_its_rule(denials, i))
+		if (is_host_refusal(denial, DENIAL_RULE_ALLOW_HOST) ||
+		    is_host_refusal(denial, DENIAL_RULE_PRIVATE_ADDRESS) ||
+		    !is_last_of_its_rule(denials, i))
 			continue;
-		explain(json_array_get(denials, i), &raw);
-		text_append_printable(&line, raw.data, raw.size);
-		strv_add_owned(&hints, buffer_take(&line));
+		explain(denial, &line);
+		add_hint(&hints, &line);
+	}
+	if (failed) {
+		explain_hosts(denials, DENIAL_RULE_ALLOW_HOST, &hints);
+		explain_hosts(denials, DENIAL_RULE_PRIVATE_ADDRESS, &hints);
 	}
 
 	if (hints.count == 0 && git_may_have_been_refused(launch, wait_status))
