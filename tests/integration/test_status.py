@@ -140,7 +140,7 @@ def test_diff_leaves_out_a_removed_file_that_the_host_changed(sbx: Sbx, project:
     box = sbx.create()
     box.sh("rm README src/numbers.txt")
     write_files(project, {"README": "the host's secret\n"})
-    result = sbx("diff", box, status=0)
+    result = sbx("diff", box, status=1)
     assert "README" in result.err
     assert "secret" not in result.out
     assert "src/numbers.txt" in result.out
