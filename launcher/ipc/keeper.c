@@ -224,9 +224,9 @@ void keeper_ask_to_attach(int connection)
 /* The fields that `attach` and `describe` share, and one more. Takes @value. */
 static json_t *link_to_json(const struct keeper_link *link, const char *key, json_t *value)
 {
-	return json_pack("{s:i,s:o,s:b,s:o}", "pid", (int)link->pid, "mount_point",
-			 json_bytes(link->mount_point), "host_visible", link->host_visible, key,
-			 value);
+	return json_pack("{s:s,s:i,s:o,s:b,s:o}", "version", SBX_VERSION, "pid", (int)link->pid,
+			 "mount_point", json_bytes(link->mount_point), "host_visible",
+			 link->host_visible, key, value);
 }
 
 static int link_from_json(const json_t *json, struct keeper_link *out)
@@ -261,6 +261,13 @@ int keeper_receive_link(int sandbox_dir_fd, int connection, struct keeper_link *
 	int r = receive_answer(sandbox_dir_fd, connection, &reply, err);
 	if (r < 0)
 		return r;
+
+	/* A keeper that outlived an upgrade would serve the workspace by the old rules. */
+	const char *version = json_string_value(json_object_get(reply.body, "version"));
+	if (!version || !streq(version, SBX_VERSION))
+		return error_set(err, -EPROTONOSUPPORT,
+				 "the sandbox is still served by another version of sbx; run "
+				 "`sbxctl stop` on it, and try again");
 
 	json_int_t present = json_integer_value(json_object_get(reply.body, "namespaces"));
 	size_t expected = 1 + (size_t)__builtin_popcountll((unsigned long long)present);

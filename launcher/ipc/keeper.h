@@ -16,6 +16,8 @@
  *   release   with descriptors, which the keeper closes a little later; no answer
  *   stop      {}, once the upper layer is free; ignored if the client has given up and hung up
  *
+ * The first two answers also carry the "version" of sbx, and a client attaches only to its own.
+ *
  * A client waits for as long as the keeper works. It fails with -ETIMEDOUT, and an error that names
  * the cure, if the keeper is suspended or has done nothing for KEEPER_STUCK_MS.
  */

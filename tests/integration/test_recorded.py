@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Iterator
+import socket
+import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -88,3 +91,20 @@ def test_a_revision_keeps_its_changes_and_commits(old: Sbx):
     assert revision.sh("git log --format=%s; wc -l < lib/numbers.txt").out == "mine\nfirst\n20"
     old("fetch", revision, "--branch", "got")
     assert git("log", "-1", "--format=%s", "got") == "mine"
+
+
+def test_a_keeper_of_another_version_runs_no_command(sbx: Sbx) -> None:
+    box = sbx.create()
+    answer = b'{"pid": 1, "mount_point": "/", "host_visible": false, "namespaces": 0}'
+    address = sbx.state / "sandboxes" / box.id / "keeper.sock"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(address))
+        listener.listen()
+        listener.settimeout(60)
+        command = sbx.start("exec", box, "--", "true", stderr=subprocess.PIPE)
+        with listener.accept()[0] as connection:
+            connection.sendall(struct.pack("=I", len(answer)) + answer)
+            assert b"another version of sbx; run `sbxctl stop`" in command.communicate()[1]
+    assert command.returncode == 125
+    sbx("stop", box)
+    box.sh("true")
