@@ -1,10 +1,10 @@
 """A state directory from each released version opens whole. recorded/record.sh makes them."""
 
 import json
-from collections.abc import Iterator
 import socket
 import struct
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
