@@ -210,6 +210,20 @@ static void show_system(struct mount_planner *planner)
 		show_followed(planner, "/etc/resolv.conf");
 }
 
+static void show_home_files(struct mount_planner *planner)
+{
+	STRV_FOREACH(file, &planner->spec->policy->home_files) {
+		int size = (int)strcspn(file, "=");
+		_cleanup_free_ char *dest = text_format("%s/%.*s", planner->home, size, file);
+		if (!dest) { planner->mounts->failed = true; return; }
+		const struct mount_entry *around = mount_list_innermost(planner->mounts, dest);
+		if (file[size] && around && !strv_contains(&planner->reserved, dest) &&
+		    (mount_is_private(around, planner->spec->state_dir) ||
+		     (masks_cover(&planner->masks, dest) && access(dest, F_OK) == 0)))
+			mount_list_add(planner->mounts, MOUNT_TEXT, file + size + 1, dest);
+	}
+}
+
 static int show_all(struct mount_planner *planner, struct launch *launch, struct sbx_error *err)
 {
 	const struct sandbox_spec *spec = planner->spec;
@@ -244,6 +258,7 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 	}
 	show_name_files(planner);
 	show_certificates(planner, &launch->env);
+	show_home_files(planner);
 	r = show_machine(planner, launch, err);
 	return r < 0 ? r : plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
 }
