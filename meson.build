@@ -50,6 +50,8 @@ sqlite = dependency('sqlite3', version: '>= 3.37')
 fuse = dependency('fuse3', version: '>= 3.12')
 libgit2 = dependency('libgit2', version: '>= 1.1')
 libevent = dependency('libevent', version: '>= 2.1')
+expat = dependency('expat')
+libyaml = dependency('yaml-0.1')
 openssl = dependency('openssl', version: '>= 3.0')
 
 instrument_sources = []
@@ -138,6 +140,14 @@ git_module = shared_module('sbx-git', git_module_sources,
   install_dir: helper_dir,
 )
 helpers += git_module
+
+helpers += shared_module('sbx-formats', formats_module_sources,
+  name_prefix: '',
+  name_suffix: 'so',
+  dependencies: [core, expat, libyaml],
+  install: true,
+  install_dir: helper_dir,
+)
 
 sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
 

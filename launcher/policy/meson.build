@@ -5,8 +5,10 @@ table_sources = files(
 )
 launcher_sources += table_sources + files(
   'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c', 'engine.c', 'globs.c',
-  'host_paths.c', 'natives.c', 'profiles.c', 'project_secrets.c', 'resolve.c',
+  'host_paths.c', 'natives.c', 'profiles.c', 'project_secrets.c', 'registries.c',
+  'registry_address.c', 'resolve.c', 'tool_format.c', 'tool_format_toml.c',
 )
+formats_module_sources = files('tool_format_module.c')
 
 # The schemas come from running a program that is linked with the tables, so a cross build has none.
 if not meson.can_run_host_binaries()

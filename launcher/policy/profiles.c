@@ -3,6 +3,7 @@
 
 #include "common/endpoint.h"
 #include "common/text.h"
+#include "launcher/policy/registries.h"
 #include "launcher/policy/source.h"
 #include "profiles/shipped.h"
 
@@ -30,8 +31,23 @@ static int refuse_profile(json_t *profiles, const char *name, struct sbx_error *
 			 name);
 }
 
+static int take_registries(json_t *profile, json_t **registries, struct sbx_error *err)
+{
+	json_t *rules = json_object_get(profile, "registries");
+
+	int r = rules ? registries_check(rules, err) : 0;
+	if (r < 0 || !rules)
+		return r;
+	if (!*registries)
+		*registries = json_array();
+	if (json_array_extend(*registries, rules) < 0)
+		return error_oom(err);
+	json_object_del(profile, "registries");
+	return 0;
+}
+
 int profile_load(const struct config *config, const char *name, struct source *out,
-		 struct sbx_error *err)
+		 json_t **registries, struct sbx_error *err)
 {
 	json_t *own = json_object_get(config->root, "profiles");
 	_cleanup_json_ json_t *profiles = NULL;
@@ -42,9 +58,13 @@ int profile_load(const struct config *config, const char *name, struct source *o
 	if (own && json_object_update(profiles, own) < 0)
 		return error_oom(err);
 
-	const json_t *profile = json_object_get(profiles, name);
-	return profile ? source_from_json(profile, TRUST_CONFIG, out, err)
-		       : refuse_profile(profiles, name, err);
+	json_t *profile = json_object_get(profiles, name);
+	if (!profile)
+		return refuse_profile(profiles, name, err);
+	r = take_registries(profile, registries, err);
+	if (r >= 0)
+		r = source_from_json(profile, TRUST_CONFIG, out, err);
+	return r < 0 ? error_prefix(err, r, "the profile '%s'", name) : 0;
 }
 
 static bool allows(const json_t *profile, struct endpoint endpoint)

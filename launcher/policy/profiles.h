@@ -5,9 +5,12 @@
 
 struct source;
 
-/* Adds the settings of the profile @name to @out. The config's replaces a shipped one. */
+/*
+ * Adds the settings of the profile @name to @out. The config's replaces a shipped one. A shipped
+ * one adds its rules for registries_follow() to the list *@registries, which it makes if need be.
+ */
 int profile_load(const struct config *config, const char *name, struct source *out,
-		 struct sbx_error *err);
+		 json_t **registries, struct sbx_error *err);
 
 /*
  * The name of the shipped profile that allows @host, which is HOST:PORT, or HOST for any port.

@@ -19,6 +19,7 @@
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/config_keys.h"
 #include "launcher/policy/profiles.h"
+#include "launcher/policy/registries.h"
 #include "launcher/policy/resolve.h"
 
 enum {
@@ -35,6 +36,8 @@ struct resolution {
 	struct source given; /* every setting that has been applied */
 	struct policy *policy;
 	bool home_is_shipped; /* a shipped profile was the last to name the home */
+	json_t *registries;   /* the shipped profiles' rules, or NULL */
+	bool hosts_dropped;   /* --net host came after those profiles */
 };
 
 static void resolution_clear(struct resolution *resolution)
@@ -42,6 +45,7 @@ static void resolution_clear(struct resolution *resolution)
 	config_clear(&resolution->config);
 	source_clear(&resolution->given);
 	policy_free(resolution->policy);
+	json_decref(resolution->registries);
 }
 
 static bool source_says(const struct source *source, const char *key, const char *value)
@@ -97,7 +101,9 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 				err, -EINVAL,
 				"the profile '%s' includes itself, or lies too deep; mend %s", name,
 				resolution->config.path);
-		int r = profile_load(&resolution->config, name, &profile, err);
+		int r = profile_load(&resolution->config, name, &profile, &resolution->registries,
+				     err);
+		resolution->hosts_dropped &= !source_value(&profile, "allow_host");
 		if (r >= 0)
 			r = apply_trusted(resolution, &profile, depth + 1, err);
 		if (r < 0)
@@ -111,8 +117,10 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 	    (source_value(source, "base") || source_value(source, "rev")))
 		return error_set(err, -EINVAL, "--empty contradicts --base and --rev; drop one");
 	/* --net host replaces the hosts and ports that earlier sources opened. */
-	if (source_says(source, "net", "host"))
+	if (source_says(source, "net", "host")) {
 		policy_drop_network_rules(resolution->policy);
+		resolution->hosts_dropped = true;
+	}
 	return apply_source(resolution, source, false, err);
 }
 
@@ -262,11 +270,14 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 	    source_value(&resolution->options->own, "image"))
 		return error_set(err, -EINVAL, "--image needs --provider container");
 
-	r = policy_make_consistent(policy, &resolution->config, context, err);
+	r = policy_resolve_base(policy, given, context, err);
+	if (r >= 0)
+		r = registries_follow(resolution->registries, !resolution->hosts_dropped, policy,
+				      err);
+	if (r >= 0)
+		r = policy_make_consistent(policy, &resolution->config, context, err);
 	if (r >= 0)
 		r = config_keep_piped_grants(&resolution->config, policy, err);
-	if (r >= 0)
-		r = policy_resolve_base(policy, given, context, err);
 	if (r >= 0 && resolution->home_is_shipped)
 		r = give_home_to_project(policy, err);
 	if (r >= 0)

@@ -6,6 +6,8 @@
 declare -A macos_libraries=(
 	[jansson]="jansson.h jansson_config.h"
 	[sqlite3]="sqlite3.h"
+	[expat]="expat.h expat_external.h expat_config.h"
+	[yaml-0.1]="yaml.h"
 	[fuse3]="fuse3/*"
 	[libgit2]="git2.h git2"
 	[libevent]="event2"

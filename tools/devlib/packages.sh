@@ -47,7 +47,7 @@ need() {
 	quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
-# conda_program NAME PACKAGE...: prints the path of a program that Debian lacks, installing it first.
+# conda_program NAME PACKAGE...: prints the path of a program that Debian lacks, once installed.
 conda_program() {
 	local prefix=$cache/$1
 	if [[ ! -x $prefix/bin/$1 ]]; then
