@@ -111,7 +111,7 @@ struct policy {
 	struct strv writes;	   /* absolute, with symlinks resolved */
 	struct strv write_aliases; /* those that were typed through a symlink, as they were */
 	char *home;		   /* the name of a lasting home, or NULL */
-	struct strv home_files; /* PATH=TEXT */
+	struct strv home_files;	   /* PATH=TEXT */
 	bool nested;
 	bool gpu;
 	bool served;	     /* made for an untrusted caller, who gets its output */

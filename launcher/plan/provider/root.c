@@ -215,7 +215,10 @@ static void show_home_files(struct mount_planner *planner)
 	STRV_FOREACH(file, &planner->spec->policy->home_files) {
 		int size = (int)strcspn(file, "=");
 		_cleanup_free_ char *dest = text_format("%s/%.*s", planner->home, size, file);
-		if (!dest) { planner->mounts->failed = true; return; }
+		if (!dest) {
+			planner->mounts->failed = true;
+			return;
+		}
 		const struct mount_entry *around = mount_list_innermost(planner->mounts, dest);
 		if (file[size] && around && !strv_contains(&planner->reserved, dest) &&
 		    (mount_is_private(around, planner->spec->state_dir) ||
