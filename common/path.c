@@ -68,6 +68,17 @@ bool path_below_any(const char *path, const struct strv *directories)
 	return false;
 }
 
+bool path_holds_any(const char *directory, const struct strv *paths)
+{
+	STRV_FOREACH(path, paths) {
+		const char *below = path_below(path, directory);
+
+		if (below && *below)
+			return true;
+	}
+	return false;
+}
+
 bool path_overlaps(const char *a, const char *b)
 {
 	return path_below(a, b) || path_below(b, a);

@@ -24,6 +24,8 @@ const char *path_basename(const char *path);
 const char *path_below(const char *path, const char *directory);
 /* Whether @path is one of @directories, or below one. */
 bool path_below_any(const char *path, const struct strv *directories);
+/* Whether one of @paths lies below @directory, and is not that itself. */
+bool path_holds_any(const char *directory, const struct strv *paths);
 /* Whether one is the other or holds it. */
 bool path_overlaps(const char *a, const char *b);
 

@@ -50,6 +50,8 @@ int chmod_directory_at(int dir_fd, const char *name, mode_t mode);
 int clone_contents(int from, int to);
 /* Copies up to @size bytes at @offset in both files. Returns how many; 0 at the end. */
 ssize_t copy_range(int from, int to, off_t offset, size_t size);
+/* Gives @to the extended attributes that any user may set on @from. */
+int copy_user_attributes(int from, int to);
 /* Returns when all that was written to the file system of @fd is on its disk. */
 int flush_file_system(int fd);
 /* Sets blocks aside for @size bytes at @offset, and leaves the size of the file alone. */

@@ -4,6 +4,7 @@
  */
 #include "common/platform.h"
 
+#include <copyfile.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -167,6 +168,11 @@ int clone_contents(int from, int to)
 ssize_t copy_range(int from, int to, off_t offset, size_t size)
 {
 	return copy_through_memory(from, to, offset, size);
+}
+
+int copy_user_attributes(int from, int to)
+{
+	return fcopyfile(from, to, NULL, COPYFILE_XATTR) < 0 ? negative_errno() : 0;
 }
 
 int flush_file_system(int fd)

@@ -2,6 +2,7 @@
 #include "common/platform.h"
 
 #include <dlfcn.h>
+#include <linux/limits.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -9,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include "common/file.h"
 #include "common/text.h"
@@ -129,6 +131,28 @@ int chmod_directory_at(int dir_fd, const char *name, mode_t mode)
 int clone_contents(int from, int to)
 {
 	return (int)result(ioctl(to, CLONE_FILE_IOCTL, from));
+}
+
+int copy_user_attributes(int from, int to)
+{
+	ssize_t size = flistxattr(from, NULL, 0);
+	if (size <= 0)
+		return size == 0 || errno == EOPNOTSUPP ? 0 : negative_errno();
+
+	_cleanup_free_ char *names = malloc(XATTR_LIST_MAX), *value = malloc(XATTR_SIZE_MAX);
+	if (!names || !value)
+		return -ENOMEM;
+
+	size = flistxattr(from, names, XATTR_LIST_MAX);
+	for (const char *name = names; name - names < size; name += strlen(name) + 1) {
+		if (!text_after(name, "user."))
+			continue;
+
+		ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+		if (length < 0 || fsetxattr(to, name, value, (size_t)length, 0) < 0)
+			return negative_errno();
+	}
+	return size < 0 ? negative_errno() : 0;
 }
 
 int flush_file_system(int fd)

@@ -236,7 +236,8 @@ static int copy_file(int dir_fd, const char *name, mode_t mode, int to_dir_fd)
 
 	_cleanup_close_ int to =
 		openat(to_dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return to < 0 ? negative_errno() : copy_contents(from, to);
+	int r = to < 0 ? negative_errno() : copy_contents(from, to);
+	return r < 0 || !(mode & S_IRUSR) ? r : copy_user_attributes(from, to);
 }
 
 static int copy_link(int dir_fd, const char *name, int to_dir_fd)
@@ -283,6 +284,8 @@ static int copy_entry(void *context, int dir_fd, const char *name)
 		r = copy_link(dir_fd, name, copy->fd);
 	else if (S_ISFIFO(status.st_mode))
 		r = mkfifoat(copy->fd, name, 0600) < 0 ? negative_errno() : 0;
+	else if (S_ISCHR(status.st_mode) && status.st_rdev == 0)
+		return mknodat(copy->fd, name, S_IFCHR, 0) < 0 ? negative_errno() : 0;
 	else
 		return 0;
 	return r < 0 ? r : copy_attributes(copy->fd, name, &status);
@@ -292,10 +295,13 @@ static int finish_copy(void *context, int dir_fd, const char *name, const struct
 {
 	struct copy *copy = context;
 
+	_cleanup_close_ int from = open_directory_at(dir_fd, name);
+	int r = from < 0 ? from : copy_user_attributes(from, copy->fd);
 	if ((status->st_mode & S_IRWXU) != S_IRWXU)
 		chmod_directory_at(dir_fd, name, status->st_mode & 07777);
 
-	int r = enter_destination(copy, "..");
+	if (r >= 0)
+		r = enter_destination(copy, "..");
 	if (r < 0)
 		return r;
 	return copy_attributes(copy->fd, --copy->depth == 0 ? copy->top_name : name, status);
