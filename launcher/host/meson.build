@@ -3,6 +3,7 @@ launcher_sources += files(
   'git/query.c', 'git/repository.c', 'git/run.c', 'git/settings.c', 'mask_table.c', 'masks.c',
   'mise_config.c', 'path.c', 'sockets_' + system + '.c', 'unmount_' + system + '.c',
 )
+launcher_sources += files('cache_table.c', 'mount_table_' + system + '.c')
 
 if system == 'linux'
   filter_rules = executable('filter-rules', 'confine/filter_rules.c',

@@ -44,6 +44,7 @@ static const struct launch_field {
 	FIELD(argv), FIELD(env), FIELD(cwd), FIELD(step), FIELD(timeout_ms), FIELD(max_output),
 	FIELD(modes[0]), FIELD(modes[1]), FIELD(modes[2]),
 	FIELD(mount_point), FIELD(mounts), FIELD(own_root), FIELD(build_root),
+	FIELD(overlay_copies), FIELD(cache_copies),
 	FIELD(runner), FIELD(piped_options), FIELD(runner_env),
 	FIELD(launch_dir), FIELD(staged),
 	FIELD(user_ns_fd), FIELD(mount_ns_fd), FIELD(net_ns_fd), FIELD(keeper_fd),

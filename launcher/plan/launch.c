@@ -36,6 +36,8 @@ void launch_clear(struct launch *launch)
 	free(launch->step);
 	free(launch->mount_point);
 	mount_list_clear(&launch->mounts);
+	strv_clear(&launch->overlay_copies);
+	strv_clear(&launch->cache_copies);
 	strv_clear(&launch->runner);
 	strv_clear(&launch->piped_options);
 	strv_clear(&launch->runner_env);

@@ -45,6 +45,8 @@ struct launch {
 
 	char *mount_point; /* of the workspace, in the keeper's mount namespace */
 	struct mount_list mounts;
+	/* The host paths that each kind of overlay shows copies of; see show_overlay(). */
+	struct strv overlay_copies, cache_copies;
 	bool own_root;	 /* the command sees only @mounts, not the host's file system */
 	bool build_root; /* the supervisor builds that root, at SANDBOX_MOUNT_POINT */
 

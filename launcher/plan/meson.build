@@ -6,5 +6,6 @@ launcher_sources += files(
   'provider/provider.c', 'provider/root.c', 'provider/seatbelt.c', 'provider/show.c',
   'provider/gpu.c', 'provider/ssh_includes.c', 'provider/toolchains.c',
   'provider/version_managers.c',
+  'provider/caches.c', 'provider/overlays.c',
 )
 as_macos_sources += files('launch.c', 'provider/provider.c')

@@ -4,9 +4,9 @@
 #include "common/text.h"
 
 static const char *const kind_names[] = {
-	[MOUNT_READ] = "read",		 [MOUNT_WRITE] = "write", [MOUNT_PUBLIC] = "public",
-	[MOUNT_WORKSPACE] = "workspace", [MOUNT_EMPTY] = "empty", [MOUNT_SYMLINK] = "symlink",
-	[MOUNT_TEXT] = "text",
+	[MOUNT_READ] = "read",		 [MOUNT_WRITE] = "write",     [MOUNT_PUBLIC] = "public",
+	[MOUNT_WORKSPACE] = "workspace", [MOUNT_EMPTY] = "empty",     [MOUNT_SYMLINK] = "symlink",
+	[MOUNT_TEXT] = "text",		 [MOUNT_OVERLAY] = "overlay", [MOUNT_CACHE] = "cache",
 };
 
 int mount_list_add(struct mount_list *list, enum mount_kind kind, const char *source,
@@ -74,9 +74,15 @@ bool mount_list_leads_to(const struct mount_list *list, const char *path)
 	return false;
 }
 
+bool mount_is_overlay(const struct mount_entry *entry)
+{
+	return entry->kind == MOUNT_OVERLAY || entry->kind == MOUNT_CACHE;
+}
+
 bool mount_is_writable(const struct mount_entry *entry)
 {
-	return entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE;
+	return entry->kind == MOUNT_WRITE || entry->kind == MOUNT_WORKSPACE ||
+	       mount_is_overlay(entry);
 }
 
 bool mount_is_private(const struct mount_entry *entry, const char *state_dir)

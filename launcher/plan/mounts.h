@@ -10,6 +10,8 @@ enum mount_kind {
 	MOUNT_READ,	 /* the host's @source, read-only */
 	MOUNT_WRITE,	 /* the host's @source, writable */
 	MOUNT_PUBLIC,	 /* as MOUNT_READ, less what only root may read */
+	MOUNT_OVERLAY,	 /* the host's @source, copy-on-write */
+	MOUNT_CACHE,	 /* as MOUNT_OVERLAY, but the command can go without */
 	MOUNT_WORKSPACE, /* the FUSE mount */
 	MOUNT_EMPTY,	 /* a read-only directory that holds only what later entries put there */
 	MOUNT_SYMLINK,	 /* to @source */
@@ -44,6 +46,7 @@ const struct mount_entry *mount_list_parent(const struct mount_list *list,
 bool mount_list_leads_to(const struct mount_list *list, const char *path);
 void mount_list_clear(struct mount_list *list);
 
+bool mount_is_overlay(const struct mount_entry *entry);
 bool mount_is_writable(const struct mount_entry *entry);
 /* Whether it is a directory that sbx keeps for the sandbox, such as its home or its /tmp. */
 bool mount_is_private(const struct mount_entry *entry, const char *state_dir);

@@ -1,5 +1,5 @@
 /*
- * --read, --write, and the config's own safety.
+ * --read, --write, --overlay, and the config's own safety.
  *
  * A sandbox that could change a config could grant itself anything at its next start. So no --write
  * may reach one, and where one lies in the base it is protected, or `apply` would carry the change
@@ -260,6 +260,43 @@ static int add_write(struct policy *policy, const struct sensitive_paths *sensit
 	return note_alias(policy, typed, route.end, err);
 }
 
+/* Why @path cannot be an overlay, with the way out; or NULL. */
+static const char *overlay_obstacle(const struct policy *policy, const char *path, mode_t mode)
+{
+	if (!S_ISDIR(mode) && !S_ISREG(mode))
+		return "only a file or a directory can be copied on write; for anything else use "
+		       "--write";
+	if (path_below(path, policy_workspace_path(policy)))
+		return "it lies in the workspace, which is copy-on-write already; to keep a "
+		       "directory out of the diff, use --native";
+	if (streq(path, "/") || streq(path, "/run") || path_below(path, "/dev") ||
+	    path_below(path, "/sys"))
+		return "the sandbox has its own; name the directories that the command writes";
+	if (streq(path, "/etc") && geteuid() == 0)
+		return "it would show what only root may read; name a path in it";
+	if (strv_contains(&policy->writes, path))
+		return "--write names it too; drop one of them";
+	return NULL;
+}
+
+static int add_overlay(struct policy *policy, const struct sensitive_paths *sensitive,
+		       const char *typed, struct sbx_error *err)
+{
+	_cleanup_route_ struct route route = { 0 };
+	struct stat st;
+
+	int r = trace_shown(sensitive, typed, &route, &st, err);
+	if (r < 0)
+		return r;
+
+	const char *obstacle = overlay_obstacle(policy, route.end, st.st_mode);
+	if (obstacle)
+		return error_set(err, -EINVAL, "%s", obstacle);
+	if (strv_add_unique(&policy->overlays, route.end) < 0)
+		return error_oom(err);
+	return note_alias(policy, typed, route.end, err);
+}
+
 /* Protects the file, and keeps each step on the way to it from becoming a file or a new symlink. */
 static int protect_route(struct policy *policy, const struct route *route, struct sbx_error *err)
 {
@@ -301,20 +338,23 @@ int policy_resolve_host_paths(struct policy *policy, const struct source *given,
 			      const char *state_dir, struct sbx_error *err)
 {
 	_cleanup_(sensitive_paths_clear) struct sensitive_paths sensitive = { 0 };
-	_cleanup_strv_ struct strv reads = { 0 }, writes = { 0 };
+	_cleanup_strv_ struct strv reads = { 0 }, writes = { 0 }, overlays = { 0 };
 
 	int r = protect_configs(policy, &sensitive, err);
 	if (r >= 0)
 		r = source_values(given, "read", &reads, err);
 	if (r >= 0)
 		r = source_values(given, "write", &writes, err);
+	if (r >= 0)
+		r = source_values(given, "overlay", &overlays, err);
 	if (r < 0)
 		return r;
 
 	/* A fork may have another config, so what it inherits is checked again. */
-	if (strv_extend(&writes, strv_items(&policy->writes)) < 0)
+	if (strv_extend(&writes, strv_items(&policy->writes)) < 0 ||
+	    strv_extend(&overlays, strv_items(&policy->overlays)) < 0)
 		return error_oom(err);
-	if (reads.count == 0 && writes.count == 0)
+	if (reads.count == 0 && writes.count == 0 && overlays.count == 0)
 		return 0;
 
 	r = route_trace(state_dir, &sensitive.state, err);
@@ -334,6 +374,11 @@ int policy_resolve_host_paths(struct policy *policy, const struct source *given,
 		r = add_write(policy, &sensitive, text, err);
 		if (r < 0)
 			return error_prefix(err, r, "--write '%s'", text);
+	}
+	STRV_FOREACH(text, &overlays) {
+		r = add_overlay(policy, &sensitive, text, err);
+		if (r < 0)
+			return error_prefix(err, r, "--overlay '%s'", text);
 	}
 	return 0;
 }

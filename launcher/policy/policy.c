@@ -126,6 +126,11 @@ bool policy_is_open(const struct policy *policy)
 	       policy->forward_count > 0 || policy->net == NET_HOST || policy->served;
 }
 
+bool policy_has_caches(const struct policy *policy)
+{
+	return policy->caches && !policy_is_open(policy);
+}
+
 const char *policy_workspace_path(const struct policy *policy)
 {
 	return policy->base ? policy->base : "/workspace";

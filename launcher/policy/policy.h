@@ -110,6 +110,8 @@ struct policy {
 	size_t read_count;
 	struct strv writes;	   /* absolute, with symlinks resolved */
 	struct strv write_aliases; /* those that were typed through a symlink, as they were */
+	struct strv overlays;	   /* as @writes; they share its aliases */
+	bool caches;		   /* it has a base and no manifest; see policy_has_caches() */
 	char *home;		   /* the name of a lasting home, or NULL */
 	struct strv home_files;	   /* PATH=TEXT */
 	bool nested;
@@ -166,6 +168,9 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 
 /* Whether what the sandbox reads has a way out: a network, or an untrusted caller. */
 bool policy_is_open(const struct policy *policy);
+
+/* Whether it gets the host's package caches. They may hold private code. */
+bool policy_has_caches(const struct policy *policy);
 
 /* The workspace's path in the sandbox: the base's path, or /workspace. */
 const char *policy_workspace_path(const struct policy *policy);

@@ -289,6 +289,8 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
+	policy->caches = (!context->origin || policy->caches) && policy->base &&
+			 !source_value(given, "manifest");
 	for (const struct option_row *row = option_table; row < option_table_end; row++)
 		if (row->field == &field_set)
 			strv_sort(option_field(row, policy).at);

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/subtree.h"
+#include "launcher/state/overlays.h"
 #include "launcher/state/sandbox.h"
 
 static int ensure_directory(int dir_fd, const char *name, mode_t mode)
@@ -66,5 +67,7 @@ int sandbox_make_entries(struct sbx_sandbox *sandbox, const struct sandbox_spec 
 		r = ensure_directory(sandbox->dir_fd, SANDBOX_NATIVE, 0700);
 	for (size_t i = 0; r >= 0 && i < natives->count; i++)
 		r = make_native(spec, source, natives->items[i]);
+	if (r >= 0 && source)
+		r = overlays_copy(source, spec);
 	return r < 0 ? r : make_home(spec, source);
 }

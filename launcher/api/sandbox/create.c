@@ -119,6 +119,9 @@ static int is_same(const struct sbx_sandbox *existing, const struct sbx_sandbox 
 
 	if (!existing_policy || !wanted_policy)
 		return -ENOMEM;
+	/* To have fewer caches than a new sandbox is no reason to refuse the name. */
+	if (!existing->spec.policy->caches)
+		json_object_set_new(wanted_policy, "caches", json_false());
 	return !a->owner_pid && a->ttl_ms == b->ttl_ms && a->discard == b->discard &&
 	       json_equal(existing_policy, wanted_policy);
 }

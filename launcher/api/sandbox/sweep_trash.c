@@ -15,6 +15,7 @@
 #include "launcher/api/sandbox/sweep.h"
 #include "launcher/policy/config.h"
 #include "launcher/state/description.h"
+#include "launcher/state/overlays.h"
 #include "launcher/state/state_dir.h"
 #include "launcher/state/workspace.h"
 
@@ -61,8 +62,8 @@ static int drop_ignored_files(const struct sandbox_spec *spec, uint32_t ignored_
 /* Drops all but the work. `recover` makes the missing directories again. */
 static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx_error *err)
 {
-	static const char *const names[] = { SANDBOX_HOME, SANDBOX_TMP, SANDBOX_NATIVE,
-					     SANDBOX_JOBS };
+	static const char *const names[] = { SANDBOX_HOME, SANDBOX_TMP,	     SANDBOX_NATIVE,
+					     SANDBOX_JOBS, SANDBOX_OVERLAYS, SANDBOX_CACHES };
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 
 	int r = sandbox_load_trashed(sweep->sbx, entry->id, &sandbox, err);

@@ -9,6 +9,7 @@
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/denials.h"
+#include "launcher/state/overlays.h"
 
 enum {
 	CHECK_PAUSE_MS = 20,
@@ -39,7 +40,13 @@ static bool measures_usage(const struct limiter *limiter)
 
 static uint64_t disk_outside_workspace(const struct limiter *limiter)
 {
-	static const char *const directories[] = { SANDBOX_TMP, SANDBOX_NATIVE, SANDBOX_GIT };
+	static const char *const directories[] = {
+		SANDBOX_TMP,
+		SANDBOX_NATIVE,
+		SANDBOX_GIT,
+		SANDBOX_OVERLAYS "/" OVERLAY_WRITTEN,
+		SANDBOX_CACHES "/" OVERLAY_WRITTEN,
+	};
 	uint64_t bytes = limiter->unlinked.on_disk;
 
 	subtree_size(AT_FDCWD, limiter->launch->spec->home_dir, &bytes);

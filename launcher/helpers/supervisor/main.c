@@ -179,6 +179,8 @@ static json_t *describe_end(struct supervisor *supervisor)
 		denials = json_array();
 
 	_cleanup_json_ json_t *refusals = hints_for(launch, status, denials);
+	if (status != 0 && supervisor->runner.caches_hint)
+		strv_add(&supervisor->troubles, supervisor->runner.caches_hint);
 	json_t *hints = json_text_list(&supervisor->troubles);
 	json_array_extend(hints, refusals);
 	json_object_set_new(outcome, "hints", hints);

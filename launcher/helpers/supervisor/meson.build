@@ -4,5 +4,6 @@ supervisor_sources = files(
 )
 if system == 'linux'
   supervisor_sources += files('meter_linux.c', 'mount_linux.c', 'root_linux.c', 'seccomp_linux.c')
+  supervisor_sources += files('overlay_copies_linux.c', 'overlay_linux.c')
 endif
 programs += {'sbx-supervisor': {'sources': supervisor_sources}}

@@ -1,6 +1,7 @@
 /* Measuring a command through its /proc. */
 #include <ctype.h>
 #include <linux/kcmp.h>
+#include <linux/magic.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 
@@ -249,6 +250,15 @@ struct unlinked_count {
 	struct strv seen;
 };
 
+/* A file of an overlay has a device of its own, but once written it lies on the sandbox's disk. */
+static bool is_in_overlay(int dir_fd, const char *name)
+{
+	_cleanup_close_ int fd = openat(dir_fd, name, O_PATH | O_CLOEXEC);
+	struct statfs system;
+
+	return fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 static void count_descriptor(struct unlinked_count *count, int dir_fd, const char *name)
 {
 	_cleanup_free_ char *target = NULL;
@@ -264,7 +274,7 @@ static void count_descriptor(struct unlinked_count *count, int dir_fd, const cha
 		return;
 	strv_add(&count->seen, identity);
 
-	if (status.st_dev == count->device)
+	if (status.st_dev == count->device || is_in_overlay(dir_fd, name))
 		count->files.on_disk += (uint64_t)status.st_blocks * 512;
 	else if (text_after(target, "/memfd:"))
 		count->files.in_memory += (uint64_t)status.st_blocks * 512;

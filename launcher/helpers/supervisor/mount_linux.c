@@ -57,6 +57,30 @@ int mount_attach(int tree, int dir_fd, const char *name)
 	return result(syscall(SYS_move_mount, tree, "", dir_fd, name, MOVE_MOUNT_F_EMPTY_PATH));
 }
 
+int mount_overlay(int lower, int upper, int work, int point)
+{
+	/* Unless it is volatile, its unmount waits for a sync of the whole upper file system. */
+	_cleanup_free_ char *options =
+		text_format("lowerdir=/proc/self/fd/%d,upperdir=/proc/self/fd/%d,"
+			    "workdir=/proc/self/fd/%d,userxattr,index=off,volatile",
+			    lower, upper, work);
+	_cleanup_free_ char *target = text_format("/proc/self/fd/%d", point);
+
+	if (!options || !target)
+		return -ENOMEM;
+	return result(syscall(SYS_mount, "sbx", target, "overlay", MS_NOSUID | MS_NODEV, options));
+}
+
+/* The kernel empties a file system's cache of names at each change of its options. */
+int mount_forget_names(const char *path)
+{
+	_cleanup_close_ int context = result(syscall(SYS_fspick, AT_FDCWD, path, FSPICK_CLOEXEC));
+
+	if (context < 0)
+		return context;
+	return result(syscall(SYS_fsconfig, context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0));
+}
+
 static int end_at_once(void *unused)
 {
 	(void)unused;

@@ -13,6 +13,10 @@ int mount_new(const char *type, uint64_t attributes, const char *const *options)
 /* Puts the detached @tree over @name in @dir_fd. A symlink there is never followed. */
 int mount_attach(int tree, int dir_fd, const char *name);
 int mount_change(int tree, unsigned flags, struct mount_attr change);
+/* Mounts an overlay on the directory @point. Its syncs do nothing. */
+int mount_overlay(int lower, int upper, int work, int point);
+/* Has the file system that is mounted at @path look up again each name that is not in use. */
+int mount_forget_names(const char *path);
 
 /* What a command that runs as uid 0 needs besides having no capabilities: it owns root's files. */
 

@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/helpers/supervisor/overlay_linux.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 
 static int join(int fd, int type, struct sbx_error *err)
@@ -37,6 +38,8 @@ int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_
 	r = join(launch->net_ns_fd, CLONE_NEWNET, err);
 	if (r == 0)
 		r = join(launch->mount_ns_fd, CLONE_NEWNS, err);
+	if (r == 0)
+		r = overlays_mount(launch, &runner->caches_hint, err);
 	if (r < 0)
 		return r;
 

@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/helpers/supervisor/mount_linux.h"
+#include "launcher/helpers/supervisor/overlay_linux.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/plan/provider/show.h"
 
@@ -215,6 +216,20 @@ static int add_host_path(const struct root_builder *builder, const struct mount_
 	return attach(builder, tree, S_ISDIR(status.st_mode), entry->dest, kind);
 }
 
+static int add_overlay(const struct root_builder *builder, const struct mount_entry *entry,
+		       enum parent_kind kind)
+{
+	struct stat status;
+
+	_cleanup_close_ int source = overlay_open(builder->launch, entry);
+	if (source < 0)
+		return source == -ENOENT ? 0 : source;
+	if (fstat(source, &status) < 0)
+		return negative_errno();
+	return attach(builder, mount_clone(source, "", WRITABLE), S_ISDIR(status.st_mode),
+		      entry->dest, kind);
+}
+
 static int add_entry(struct root_builder *builder, const struct mount_entry *entry,
 		     enum parent_kind kind)
 {
@@ -223,6 +238,9 @@ static int add_entry(struct root_builder *builder, const struct mount_entry *ent
 	case MOUNT_WRITE:
 	case MOUNT_PUBLIC:
 		return add_host_path(builder, entry, kind);
+	case MOUNT_OVERLAY:
+	case MOUNT_CACHE:
+		return add_overlay(builder, entry, kind);
 	case MOUNT_WORKSPACE:
 		return attach(builder, take_fd(&builder->workspace), true, entry->dest, kind);
 	case MOUNT_EMPTY:
@@ -250,6 +268,8 @@ static enum parent_kind parent_kind_at(const struct root_builder *builder,
 		return PARENT_FIXED;
 	if (parent->kind == MOUNT_EMPTY)
 		return PARENT_TMPFS;
+	if (mount_is_overlay(parent))
+		return PARENT_PRIVATE;
 	return mount_is_private(parent, builder->launch->spec->state_dir) ? PARENT_PRIVATE
 									  : PARENT_FIXED;
 }

@@ -21,10 +21,11 @@ struct runner {
 	int init_fd;			   /* a pidfd of init; -1 where the system has none */
 	int proc_fd;			   /* the command's /proc; -1 without a pid namespace */
 	struct frame_fds mount_namespaces; /* ours, and then the command's */
+	char *caches_hint;		   /* why the command has no package caches, or NULL */
 };
 
 /* clang-format off */
-#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 } }
+#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 }, NULL }
 /* clang-format on */
 
 /* For this and the next two, the process must have one thread. */

@@ -24,6 +24,8 @@ static const char *unsupported_option(const struct policy *policy)
 	for (size_t i = 0; i < policy->read_count; i++)
 		if (path_below("/etc", policy->reads[i].source))
 			return "--read of / or /etc";
+	if (policy->overlays.count > 0)
+		return "--overlay";
 	return policy->nested ? "--nested" : NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "launcher/plan/git/git_mounts.h"
 #include "launcher/plan/provider/machine.h"
 #include "launcher/plan/provider/network.h"
+#include "launcher/plan/provider/overlays.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
 
@@ -70,11 +71,10 @@ static void show_whole_host(struct mount_planner *planner, const char *dest)
 	}
 }
 
-static int show_named(struct mount_planner *planner, enum mount_kind kind, const char *source,
-		      const char *dest, struct sbx_error *err)
+/* The host may have changed since @option named @source. */
+static int check_named(const struct mount_planner *planner, const char *option, const char *source,
+		       struct sbx_error *err)
 {
-	const char *option = kind == MOUNT_READ ? "--read" : "--write";
-
 	_cleanup_free_ char *present = realpath(source, NULL);
 	if (!present)
 		return error_errno(err, negative_errno(), "cannot show %s '%s'", option, source);
@@ -85,6 +85,15 @@ static int show_named(struct mount_planner *planner, enum mount_kind kind, const
 		return error_set(err, -EPERM,
 				 "%s '%s' now holds credentials or history; make a new sandbox",
 				 option, source);
+	return 0;
+}
+
+static int show_named(struct mount_planner *planner, enum mount_kind kind, const char *source,
+		      const char *dest, struct sbx_error *err)
+{
+	int r = check_named(planner, kind == MOUNT_READ ? "--read" : "--write", source, err);
+	if (r < 0)
+		return r;
 
 	/* "/lib/x" may be "/usr/lib/x" by a symlink, which the sandbox then needs too. */
 	_cleanup_free_ char *aliased = streq(source, dest) ? NULL : realpath(dest, NULL);
@@ -130,6 +139,19 @@ static int show_policy_paths(struct mount_planner *planner, struct sbx_error *er
 	STRV_FOREACH(alias, &policy->write_aliases)
 		free(resolve_and_show_links(planner, alias));
 	return r;
+}
+
+static int show_named_overlays(struct mount_planner *planner, struct launch *launch,
+			       struct sbx_error *err)
+{
+	STRV_FOREACH(path, &planner->spec->policy->overlays) {
+		int r = check_named(planner, "--overlay", path, err);
+		if (r >= 0)
+			r = show_overlay(planner, launch, MOUNT_OVERLAY, path, path, err);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 /* Takes @source. */
@@ -182,7 +204,8 @@ static bool policy_shows_home(const struct mount_planner *planner)
 		     path_below(planner->named_home, policy->reads[i].dest)) &&
 		    access(planner->home, F_OK) == 0)
 			return true;
-	return sandbox_could_write(planner, planner->home);
+	return sandbox_could_write(planner, planner->home) ||
+	       path_below_any(planner->home, &policy->overlays);
 }
 
 static void list_reserved(struct mount_planner *planner, bool private_home)
@@ -193,6 +216,7 @@ static void list_reserved(struct mount_planner *planner, bool private_home)
 	if (private_home)
 		strv_add(&planner->reserved, planner->home);
 	strv_extend(&planner->reserved, strv_items(&policy->writes));
+	strv_extend(&planner->reserved, strv_items(&policy->overlays));
 	for (size_t i = 0; i < policy->read_count; i++)
 		if (!streq(policy->reads[i].source, "/"))
 			strv_add_owned(&planner->reserved,
@@ -241,6 +265,8 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 
 	add_own(planner, path_join(spec->dir, SANDBOX_TMP), "/tmp");
 	int r = show_policy_paths(planner, err);
+	if (r >= 0)
+		r = show_named_overlays(planner, launch, err);
 	if (r < 0)
 		return r;
 
@@ -263,6 +289,8 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 	show_certificates(planner, &launch->env);
 	show_home_files(planner);
 	r = show_machine(planner, launch, err);
+	if (r >= 0 && planner->host_system && policy_has_caches(spec->policy))
+		r = show_caches(planner, launch, err);
 	return r < 0 ? r : plan_git(spec, &planner->masks, planner->mounts, &launch->env, err);
 }
 
@@ -317,6 +345,7 @@ int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err
 		r = show_all(&planner, launch, err);
 	strv_clear(&planner.masks);
 	strv_clear(&planner.sockets);
+	strv_clear(&planner.host_mounts);
 	strv_clear(&planner.reserved);
 
 	mount_list_add(&launch->mounts, MOUNT_READ, init, INIT_INSIDE);
@@ -340,6 +369,10 @@ int plan_shared_root(struct launch *launch, struct sbx_error *err)
 {
 	const char *option = option_that_mounts(launch->spec->policy);
 
+	if (launch->spec->policy->overlays.count > 0)
+		return error_set(err, -ENOTSUP,
+				 "--overlay works only with Linux's process provider; use that, "
+				 "or --read");
 	if (option)
 		return error_set(err, -ENOTSUP,
 				 "%s needs mounts of the sandbox's own, which only Linux's process "

@@ -107,13 +107,21 @@ static void mark_for_rebuilding(struct masked_mount *masked, const char *mask)
 	masked->rebuilt.failed |= !directory;
 }
 
+static bool is_overlaid(const struct masked_mount *masked, const char *path)
+{
+	const struct mount_entry *mount = mount_list_innermost(masked->planner->mounts, path);
+
+	return mount && mount_is_overlay(mount) && streq(mount->dest, path) &&
+	       streq(masked->source, masked->dest);
+}
+
 static void add_entry(struct masked_mount *masked, const char *path)
 {
 	_cleanup_free_ char *target = NULL;
 	struct stat status;
 
 	if (masks_cover(&masked->planner->masks, path) || strv_contains(&masked->rebuilt, path) ||
-	    lstat(path, &status) < 0)
+	    is_overlaid(masked, path) || lstat(path, &status) < 0)
 		return;
 
 	if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode))

@@ -13,11 +13,12 @@ struct mount_planner {
 	const struct sandbox_spec *spec;
 	struct mount_list *mounts;
 	struct strv masks;
-	const char *home;	/* the real one, with symlinks resolved */
-	const char *named_home; /* as $HOME spells it */
-	bool host_system;	/* false where an image brings the system directories */
-	struct strv sockets;	/* the host's: a read-only mount does not stop connect() */
-	struct strv reserved;	/* paths inside that are sure to get a mount of their own */
+	const char *home;	 /* the real one, with symlinks resolved */
+	const char *named_home;	 /* as $HOME spells it */
+	bool host_system;	 /* false where an image brings the system directories */
+	struct strv sockets;	 /* the host's: a read-only mount does not stop connect() */
+	struct strv host_mounts; /* its mount points, read for the first overlay */
+	struct strv reserved;	 /* paths inside that are sure to get a mount of their own */
 };
 
 /*

@@ -1,0 +1,83 @@
+"""A closed sandbox has the host's package caches, copy-on-write. No other has."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from harness import Sbx, write_files
+from harness.server import Server
+
+CACHES = [
+    *[".cargo/registry", ".cargo/git", "go/pkg/mod", ".cache/go-build", ".m2/repository", ".gradle/caches"],
+    *[".npm/_cacache", ".local/share/pnpm/store", ".cache/yarn", ".yarn/berry", ".cache/pip", ".cache/uv"],
+    *[".ccache", ".cache/ccache"],
+]
+FIND = "cd; find . -name dep | cut -c3- | sort"
+OPEN = ("--allow-host", "api.example.test")
+
+
+@pytest.fixture
+def caches(home: Path) -> list[str]:
+    files = sorted(f"{cache}/dep" for cache in CACHES)
+    write_files(home, dict.fromkeys([*files, ".cache/other/dep", ".npm/_logs/dep"], "dep\n"))
+    return files
+
+
+def test_only_a_closed_sandbox_with_a_base_has_them(sbx: Sbx, home: Path, tmp_path: Path, caches: list[str]):
+    assert sbx.run(f"{FIND} | tee /tmp/list; xargs rm < /tmp/list").out.split() == caches
+    assert all((home / file).exists() for file in caches)
+    write_files(tmp_path, {"manifest": json.dumps({})})
+    for options in [OPEN, ("--net", "host"), ("--forward", "9"), ("--empty",), ("--manifest", tmp_path / "manifest")]:
+        assert sbx.run(FIND, *options).out == ""
+        assert sbx.create(*options).fork().sh(FIND).out == ""
+    assert sbx.run(FIND, *OPEN, "--overlay", home / ".cache/pip").out == ".cache/pip/dep"
+
+
+def test_a_served_sandbox_has_none(serve: Callable[..., Server], caches: list[str]):
+    assert serve().sh(FIND)["stdout"] == ""
+
+
+def test_a_fork_that_is_open_loses_what_was_written(sbx: Sbx, caches: list[str]):
+    box = sbx.create()
+    box.sh("echo hunter2 >> ~/.cache/pip/dep")
+    assert box.fork().sh("cat ~/.cache/pip/dep").out == "dep\nhunter2"
+    opened = box.fork(*OPEN)
+    assert opened.sh(FIND).out == ""
+    assert not list((sbx.state / "sandboxes" / opened.id).rglob("dep"))
+
+
+def test_variables_move_them(sbx: Sbx, home: Path, tmp_path: Path, caches: list[str]):
+    write_files(tmp_path, {"cargo/registry/dep": "1", "cargo/credentials.toml": "", "go/pkg/mod/dep": "2"})
+    write_files(home, {"moved/uv/dep": "3"})
+    env = {"CARGO_HOME": tmp_path / "cargo", "GOPATH": f"{tmp_path}/go:/other", "XDG_CACHE_HOME": home / "moved"}
+    script = """
+        cat $CARGO_HOME/registry/dep $GOPATH/pkg/mod/dep $XDG_CACHE_HOME/uv/dep; ls $CARGO_HOME
+        touch $CARGO_HOME/lock $XDG_CACHE_HOME/new; test ! -e ~/.cargo/registry
+    """
+    assert sbx.run(script, env=env).out == "123registry"
+    assert not (tmp_path / "cargo/lock").exists()
+
+
+def test_a_variable_shows_no_more_than_a_cache(sbx: Sbx, home: Path, project: Path):
+    write_files(home, {".ssh/dep": "", "dep": ""})
+    write_files(project, {"cache/hidden": ""})
+    env = {"CCACHE_DIR": home, "PIP_CACHE_DIR": home / ".ssh", "GOCACHE": project / "cache", "UV_CACHE_DIR": "/etc"}
+    assert sbx.run(f"ls cache; {FIND}; ! touch /etc/new", "--hide", "hidden", env=env).out == ""
+
+
+@pytest.mark.parametrize("read_home", [False, True])
+def test_a_cache_behind_a_symlink(sbx: Sbx, home: Path, tmp_path: Path, read_home: bool):
+    write_files(tmp_path, {"pip/dep": "dep\n"})
+    (home / ".cache").symlink_to(tmp_path)
+    options = ["--read", home] if read_home else []
+    assert sbx.run("echo new >> ~/.cache/pip/dep; cat ~/.cache/pip/dep", *options).out == "dep\nnew"
+    assert (tmp_path / "pip/dep").read_text() == "dep\n"
+
+
+def test_options_and_a_lasting_home_come_first(sbx: Sbx, home: Path, caches: list[str]):
+    sbx.run("touch ~/.cache/pip/new; ! touch ~/.ccache/new", "--write", home / ".cache", "--read", home / ".ccache")
+    assert (home / ".cache/pip/new").exists()
+    sbx.run("mkdir -p ~/.cache/uv; touch ~/.cache/uv/own", "--home", "kept", *OPEN)
+    assert sbx.run("ls ~/.cache/uv; ls ~/.ccache", "--home", "kept").out == "own\ndep"
+    assert sbx.run(FIND, "--home", "kept", *OPEN).out == ""
