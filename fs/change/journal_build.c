@@ -7,6 +7,8 @@
  */
 #include "fs/change/journal_build.h"
 
+#include "common/platform.h"
+
 struct path_merge {
 	const struct journal_builder *builder;
 	const struct change *change;
