@@ -1,6 +1,9 @@
 """A state directory from each released version opens whole. recorded/record.sh makes them."""
 
 import json
+import socket
+import struct
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -69,9 +72,39 @@ def test_changes_and_forks_are_whole_and_can_go_on(old: Sbx):
     assert Path("a/new").stat().st_mode & 0o100
 
 
+def test_a_sandbox_that_was_made_open_hides_the_projects_secrets(old: Sbx):
+    Path(".env").write_text("hunter2")
+    assert Sandbox(old, "fork").sh("cat .env").out == "hunter2"
+
+    # The recording has no open sandbox. This is all that `create --allow-host` wrote differently.
+    for path in old.state.glob("sandboxes/*/sandbox.json"):
+        description = json.loads(path.read_text())
+        if description["name"] == "work":
+            description["policy"]["allow_host"] = ["api.example.test"]
+            path.write_text(json.dumps(description))
+    Sandbox(old, "work").sh("test -e README; test ! -e .env")
+
+
 def test_a_revision_keeps_its_changes_and_commits(old: Sbx):
     revision = Sandbox(old, "revision")
     assert revision.changes() == ["D doomed", "A lib/numbers.txt", "D src/numbers.txt"]
     assert revision.sh("git log --format=%s; wc -l < lib/numbers.txt").out == "mine\nfirst\n20"
     old("fetch", revision, "--branch", "got")
     assert git("log", "-1", "--format=%s", "got") == "mine"
+
+
+def test_a_keeper_of_another_version_runs_no_command(sbx: Sbx) -> None:
+    box = sbx.create()
+    answer = b'{"pid": 1, "mount_point": "/", "host_visible": false, "namespaces": 0}'
+    address = sbx.state / "sandboxes" / box.id / "keeper.sock"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(address))
+        listener.listen()
+        listener.settimeout(60)
+        command = sbx.start("exec", box, "--", "true", stderr=subprocess.PIPE)
+        with listener.accept()[0] as connection:
+            connection.sendall(struct.pack("=I", len(answer)) + answer)
+            assert b"another version of sbx; run `sbxctl stop`" in command.communicate()[1]
+    assert command.returncode == 125
+    sbx("stop", box)
+    box.sh("true")
