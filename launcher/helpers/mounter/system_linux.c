@@ -84,7 +84,7 @@ int mounter_confine(const struct forwarding *forwarding)
 		LANDLOCK_TCP_ALL,
 		LANDLOCK_SCOPE_ABSTRACT_SOCKETS | LANDLOCK_SCOPE_SIGNALS,
 	};
-	_cleanup_close_ int listener = -1;
+	int no_listener;
 
 	int r = root ? capabilities_drop(0) : -ENOMEM;
 	if (r == 0)
@@ -94,5 +94,5 @@ int mounter_confine(const struct forwarding *forwarding)
 				   forwarding->read_only ? LANDLOCK_FS_READ : LANDLOCK_FS_ALL);
 	if (r == 0)
 		r = landlock_enforce(&ruleset);
-	return r < 0 ? r : filter_load(FILTER_COMMAND, &listener);
+	return r < 0 ? r : filter_load(FILTER_MOUNTER, &no_listener);
 }

@@ -63,6 +63,11 @@ static const char keeper_allowed[] =
 	"utimensat utimensat_time64 inotify_init1 inotify_add_watch inotify_rm_watch flistxattr "
 	"fgetxattr";
 
+static const char mounter_allowed[] =
+	"openat2 fstatfs fstatfs64 mkdirat mknodat symlinkat linkat unlinkat renameat renameat2 "
+	"chmod fchmod fchmodat fchown fchown32 fchownat utimensat utimensat_time64 ftruncate "
+	"ftruncate64 fallocate fsync flistxattr fgetxattr fsetxattr fremovexattr";
+
 /* No Unix socket among them: one would reach the user's session bus, or a container engine. */
 static const char proxy_allowed[] =
 	"connect bind getsockname getpeername getsockopt setsockopt send recv sendto sendmsg "
@@ -191,6 +196,12 @@ static void add_proxy_rules(scmp_filter_ctx filter)
 	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6));
 }
 
+static void add_mounter_rules(scmp_filter_ctx filter)
+{
+	add_each(filter, SCMP_ACT_ALLOW, mounter_allowed);
+	add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
+}
+
 static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
 {
 	add_each(filter, SCMP_ACT_ALLOW, helper_allowed);
@@ -199,13 +210,15 @@ static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
 	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, FIONREAD));
 	if (id == FILTER_KEEPER)
 		add_keeper_rules(filter);
+	else if (id == FILTER_MOUNTER)
+		add_mounter_rules(filter);
 	else
 		add_proxy_rules(filter);
 }
 
 static scmp_filter_ctx build(unsigned id)
 {
-	bool is_helper = id == FILTER_KEEPER || id == FILTER_PROXY;
+	bool is_helper = id >= FILTER_KEEPER;
 	scmp_filter_ctx filter = seccomp_init(is_helper ? ABSENT : SCMP_ACT_ALLOW);
 
 	check(filter ? 0 : -ENOMEM, "a new filter");
