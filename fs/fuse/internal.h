@@ -19,6 +19,20 @@ enum {
 	WORKER_MAX = 8,
 };
 
+struct known_program {
+	pid_t pid;
+	uint64_t until_ms;
+	char name[32]; /* empty if it could not be found */
+};
+
+struct steps {
+	pthread_cond_t opened;
+	bool is_open; /* something has written since the last automatic checkpoint */
+	bool has_thread;
+	uint64_t last_write_ms;
+	struct known_program programs[64];
+};
+
 struct server {
 	struct tree *tree;
 	struct server_options options;
@@ -53,6 +67,7 @@ struct server {
 	struct replay *replay;	   /* may be NULL */
 	char *reply;		   /* TRANSFER_MAX bytes */
 	uint64_t counts[OPCODE_COUNT];
+	struct steps steps;
 	struct {
 		pthread_cond_t news; /* someone has begun to wait, or a catch-up has ended */
 		bool running;	     /* its thread */
@@ -91,6 +106,11 @@ void transfer_free(char *transfer);
 /* With @lock held. Starts the thread if there is work for it. */
 void catch_up_if_behind(struct server *server);
 
+/* steps.c */
+
+/* With @lock held, before a request from the thread @pid that may change the tree. */
+void steps_note_write(struct server *server, pid_t pid, bool writes_bytes);
+
 /* invalidate.c */
 
 int invalidator_start(struct server *server);
@@ -110,6 +130,8 @@ int thread_start(pthread_t *ret, void *(*run)(void *), void *data);
 int thread_unshare_fds(int kept_fd);
 /* Mounts a new connection with mount(2), and returns its descriptor. */
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
+/* Fills the zeroed @out with the name of the program that has the thread @pid, if it can. */
+void program_name(pid_t pid, char *out, size_t size);
 /* Has the kernel send what shared mappings hold. It may not wait for the answers. */
 int mount_start_write_back(int root_fd);
 /* Makes one request that no cache can answer. */

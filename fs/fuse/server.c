@@ -116,6 +116,7 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
 		.root_fd = -1,
 		.send_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.steps.opened = PTHREAD_COND_INITIALIZER,
 		.catch_up.news = PTHREAD_COND_INITIALIZER,
 		.reply = transfer_new(),
 	};

@@ -48,7 +48,8 @@ int server_mount_on_host(struct server *server, const char *mount_point, struct 
 
 /*
  * Starts the threads, which block every signal. They start no program, and need to read the base,
- * write the upper layer, open the mount, and add inotify watches through /proc/self/fd.
+ * write the upper layer, open the mount, read files in /proc, and add inotify watches through
+ * /proc/self/fd.
  */
 int server_start(struct server *server, struct sbx_error *err);
 

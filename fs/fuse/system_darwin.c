@@ -1,4 +1,6 @@
 /* macOS has no mount namespaces, so every mount is one that the host sees, made by macFUSE. */
+#include <libproc.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "fs/fuse/internal.h"
@@ -34,4 +36,12 @@ int mount_ping(int root_fd)
 	struct statvfs status;
 
 	return fstatvfs(root_fd, &status) < 0 ? negative_errno() : 0;
+}
+
+void program_name(pid_t pid, char *out, size_t size)
+{
+	struct proc_bsdshortinfo info;
+
+	if (proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, 0, &info, sizeof(info)) == sizeof(info))
+		snprintf(out, size, "%.*s", (int)sizeof(info.pbsi_comm), info.pbsi_comm);
 }

@@ -107,3 +107,29 @@ int mount_ping(int root_fd)
 
 	return fstatfs(root_fd, &status) < 0 ? negative_errno() : 0;
 }
+
+/* The start of a file in /proc/PID, as a string. */
+static bool read_of_process(long pid, const char *file, char *out, size_t size)
+{
+	_cleanup_free_ char *path = text_format("/proc/%ld/%s", pid, file);
+	_cleanup_close_ int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	ssize_t n = fd < 0 ? -1 : read(fd, out, size - 1);
+
+	out[n > 0 ? n : 0] = '\0';
+	return n > 0;
+}
+
+/*
+ * The main thread's name, since others are named for their jobs. Not the command line: reading that
+ * waits for a lock which the process may hold until it has our reply.
+ */
+void program_name(pid_t pid, char *out, size_t size)
+{
+	static const char key[] = "\nTgid:";
+	char status[256];
+
+	const char *line =
+		read_of_process(pid, "status", status, sizeof(status)) ? strstr(status, key) : NULL;
+	if (line && read_of_process(strtol(line + strlen(key), NULL, 10), "comm", out, size))
+		out[strlen(out) - (out[0] != '\0')] = '\0';
+}

@@ -18,8 +18,29 @@ enum {
 };
 
 enum {
+	OPCODE_SETATTR = 4,
+	OPCODE_SYMLINK = 6,
+	OPCODE_MKNOD = 8,
+	OPCODE_MKDIR = 9,
+	OPCODE_UNLINK = 10,
+	OPCODE_RMDIR = 11,
+	OPCODE_RENAME = 12,
+	OPCODE_LINK = 13,
+	OPCODE_WRITE = 16,
+	OPCODE_SETXATTR = 21,
+	OPCODE_REMOVEXATTR = 24,
 	OPCODE_CREATE = 35,
+	OPCODE_FALLOCATE = 43,
+	OPCODE_RENAME2 = 45,
 	OPCODE_TMPFILE = 51,
+};
+
+static const bool changes_tree[OPCODE_COUNT] = {
+	[OPCODE_SETATTR] = true,   [OPCODE_SYMLINK] = true,	[OPCODE_MKNOD] = true,
+	[OPCODE_MKDIR] = true,	   [OPCODE_UNLINK] = true,	[OPCODE_RMDIR] = true,
+	[OPCODE_RENAME] = true,	   [OPCODE_LINK] = true,	[OPCODE_WRITE] = true,
+	[OPCODE_SETXATTR] = true,  [OPCODE_REMOVEXATTR] = true, [OPCODE_CREATE] = true,
+	[OPCODE_FALLOCATE] = true, [OPCODE_RENAME2] = true,
 };
 
 /* The start of every request, as the protocol has it. */
@@ -150,6 +171,8 @@ static void serve(struct server *server, char *request, size_t size)
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
 
 	server->is_replaying = replay_is_caller(server->replay, (pid_t)head.pid);
+	if (head.opcode < OPCODE_COUNT && changes_tree[head.opcode] && !server->is_replaying)
+		steps_note_write(server, (pid_t)head.pid, head.opcode == OPCODE_WRITE);
 	if (!server->initialized)
 		connection_accept(fuse_session_fd(server->session), request, size);
 	/* libfuse before 3.17 does not know this request. It is a create, with the name "/". */

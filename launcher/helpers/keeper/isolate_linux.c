@@ -118,6 +118,10 @@ static int restrict_files(const struct keeper *keeper, const struct strv *readab
 	/* The server is also a client of its own mount. */
 	if (r == 0 && keeper->link.host_visible)
 		r = landlock_allow(&ruleset, keeper->link.mount_point, LANDLOCK_FS_ALL);
+	/* For the names of programs. Landlock still guards others' memory, environment and files.
+	 */
+	if (r == 0)
+		r = landlock_allow(&ruleset, "/proc", LANDLOCK_FS_READ_FILE);
 	STRV_FOREACH(path, readable)
 		if (r == 0)
 			r = landlock_allow(&ruleset, path, LANDLOCK_FS_READ);
