@@ -71,6 +71,9 @@ int server_edit(struct server *server, server_edit_fn *edit, void *data, struct 
 		tree_end_edits(server->tree);
 		server->editing = false;
 		catch_up_if_behind(server);
+		/* The edit has changed something, so it begins a step as a command's write does. */
+		if (tree_has_invalidations(server->tree) && !server->steps.is_open)
+			steps_note_write(server, 0, false);
 	}
 	pthread_mutex_unlock(&server->lock);
 

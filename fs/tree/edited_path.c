@@ -93,17 +93,8 @@ static bool update_name(const struct edited_path *edited, size_t depth, const ch
 	}
 
 	bool stays = before == after && (is_kept || !node);
-	if (before && !stays)
-		notice_add(tree, &(struct noticed_change){ directory, name, NOTICE_REMOVED,
-							   .is_directory = S_ISDIR(before),
-							   .former = node });
-	if (after && !(stays && edited->keeps_bytes))
-		notice_add(tree,
-			   &(struct noticed_change){
-				   directory, name,
-				   (stays ? 0 : NOTICE_CREATED) |
-					   (S_ISDIR(after) ? 0 : NOTICE_MODIFIED | NOTICE_CLOSED),
-				   .is_directory = S_ISDIR(after) });
+	if (!stays || !edited->keeps_bytes)
+		notice_edit(tree, directory, name, before, after, stays ? NULL : node);
 	return is_kept;
 }
 

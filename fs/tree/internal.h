@@ -466,6 +466,10 @@ struct noticed_change {
 };
 
 void notice_add(struct tree *tree, const struct noticed_change *change);
+/* For a name that had a file of the type @before, and has one of @after; 0 for none. @former is the
+ * node, if any, that has lost it. */
+void notice_edit(struct tree *tree, struct node *directory, const char *name, mode_t before,
+		 mode_t after, struct node *former);
 /* For a file's bytes, or a directory's entries. */
 void notice_node_changed(struct tree *tree, const struct node *node);
 

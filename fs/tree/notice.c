@@ -166,6 +166,22 @@ void notice_add(struct tree *tree, const struct noticed_change *change)
 		notice->cookie = change->cookie;
 }
 
+void notice_edit(struct tree *tree, struct node *directory, const char *name, mode_t before,
+		 mode_t after, struct node *former)
+{
+	bool stays = before == after && !former;
+	unsigned events = (stays ? 0 : NOTICE_CREATED) |
+			  (S_ISDIR(after) ? 0 : NOTICE_MODIFIED | NOTICE_CLOSED);
+
+	if (before && !stays)
+		notice_add(tree, &(struct noticed_change){ directory, name, NOTICE_REMOVED,
+							   .is_directory = S_ISDIR(before),
+							   .former = former });
+	if (after)
+		notice_add(tree, &(struct noticed_change){ directory, name, events,
+							   .is_directory = S_ISDIR(after) });
+}
+
 void notice_node_changed(struct tree *tree, const struct node *node)
 {
 	struct noticed_change change = { .is_directory = S_ISDIR(node->type) };

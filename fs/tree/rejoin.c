@@ -62,6 +62,19 @@ static int add_paths(struct tree *tree, const struct past *past, struct strv *ou
 	return moved.count > 0 ? add_shown_paths(tree, &moved, out) : 0;
 }
 
+/* Only for watchers, so nothing is looked up if there can be none. */
+static struct version version_at(struct tree *tree, const char *path)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+
+	if (!tree->watcher.wants_notices || info_stat_path(tree, path, &info) < 0)
+		return (struct version){ 0 };
+	return (struct version){ .mode = info.status.st_mode,
+				 .size = (uint64_t)info.status.st_size,
+				 .mtime = info.status.st_mtim,
+				 .content = info.inode ? info.inode->record.content : 0 };
+}
+
 int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *out)
 {
 	out->tree = tree;
@@ -72,13 +85,15 @@ int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *ou
 	strv_sort(&out->paths);
 
 	out->nodes = calloc(out->paths.count + 1, sizeof(struct node *));
-	if (!out->nodes)
+	out->before = calloc(out->paths.count + 1, sizeof(struct version));
+	if (!out->nodes || !out->before)
 		return -ENOMEM;
 	STRV_FOREACH(path, &out->paths) {
 		struct node *node = node_at(tree, path, strlen(path));
 
 		if (node)
 			node_hold(node);
+		out->before[out->node_count] = version_at(tree, path);
 		out->nodes[out->node_count++] = node;
 	}
 	return 0;
@@ -89,6 +104,7 @@ void rejoin_clear(struct rejoin *rejoin)
 	for (size_t i = 0; i < rejoin->node_count; i++)
 		node_put(rejoin->tree, rejoin->nodes[i], 1);
 	free(rejoin->nodes);
+	free(rejoin->before);
 	strv_clear(&rejoin->paths);
 }
 
@@ -160,8 +176,15 @@ static void refresh_node(struct tree *tree, struct node *node, const struct path
 	invalidate_contents(tree, node);
 }
 
+static bool is_same_version(const struct version *a, const struct version *b)
+{
+	return a->mode == b->mode && a->size == b->size && a->content == b->content &&
+	       time_compare(a->mtime, b->mtime) == 0;
+}
+
 /* @old is the node that the path had, or NULL. */
-static void rejoin_path(struct tree *tree, const char *path, struct node *old)
+static void rejoin_path(struct tree *tree, const char *path, struct node *old,
+			const struct version *before)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 	const char *name = path_basename(path);
@@ -183,6 +206,11 @@ static void rejoin_path(struct tree *tree, const char *path, struct node *old)
 		refresh_node(tree, node, &info);
 	if (!node || node != old)
 		invalidate_name(tree, directory, name);
+
+	struct version after = version_at(tree, path);
+	if (*name && (!is_same_version(before, &after) || (old && node != old)))
+		notice_edit(tree, directory, name, before->mode & S_IFMT, after.mode & S_IFMT,
+			    node != old ? old : NULL);
 }
 
 void rejoin_finish(struct rejoin *rejoin, size_t position)
@@ -197,7 +225,8 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 	tree_drop_caches(tree, NULL);
 	for (size_t i = 0; i < rejoin->node_count; i++)
 		if (i == 0 || !streq(rejoin->paths.items[i], rejoin->paths.items[i - 1]))
-			rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i]);
+			rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i],
+				    &rejoin->before[i]);
 
 	/* What came back under a directory that was gone, or has another name, had no path. */
 	if (past_gather(&tree->upper->index.steps, position, &past) < 0 ||
@@ -211,7 +240,7 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 			done++;
 		if ((i == 0 || !streq(path, later.items[i - 1])) &&
 		    (done == rejoin->node_count || !streq(rejoin->paths.items[done], path)))
-			rejoin_path(tree, path, NULL);
+			rejoin_path(tree, path, NULL, &(struct version){ 0 });
 	}
 	invalidate_contents(tree, tree->root);
 }

@@ -65,6 +65,7 @@ struct rejoin {
 	struct strv paths;
 	struct node **nodes; /* for the first @node_count paths, each NULL or with a reference */
 	size_t node_count;
+	struct version *before; /* what each of @paths showed, without its bytes */
 };
 
 int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *out);
