@@ -80,6 +80,7 @@ static int drop_mark(struct steps *steps, uint64_t number)
 	STRV_FOREACH(program, &step->programs)
 		if (strv_add_unique(&next->programs, program) < 0)
 			return -ENOMEM;
+	next->has_delivery |= step->has_delivery;
 	if (images_merge(steps, step, next) < 0)
 		return -ENOMEM;
 
@@ -152,6 +153,7 @@ int steps_apply(struct steps *steps, const struct record *record)
 			       : leave_out(steps, &record->left_out);
 	case RECORD_DELIVERED_OVER:
 	case RECORD_DELIVERED:
+		steps_open(steps)->has_delivery = true;
 		return steps_keep(steps, record, NULL);
 	case RECORD_XATTRS:
 		return is_past ? add_xattrs(steps, &record->xattrs) : -EBADMSG;

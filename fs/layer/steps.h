@@ -21,6 +21,7 @@ struct image {
 struct step {
 	struct mark_record mark; /* the checkpoint that ends it; it owns the label */
 	struct hash_table images;
+	bool has_delivery;
 	struct strv programs;
 	struct strv left_out; /* paths that the checkpoint lacks */
 };

@@ -120,11 +120,24 @@ static int add_touched(struct tree *tree, const struct past *past, const struct 
 		       : 0;
 }
 
-/* An apply changes the records of a path, but not what the workspace shows there. */
-static bool was_only_delivered(const struct tree *tree, const struct past *past, const char *path)
+/* Whether there was an apply or an undo since the latest checkpoint. */
+static bool has_delivered(const struct tree *tree)
 {
-	return past_find(past, &(struct record){ RECORD_DELIVERED, .original.path = path }) &&
-	       steps_open(steps_of(tree))->programs.count == 0;
+	for (size_t i = checkpoint_latest(tree) + 1; i < steps_of(tree)->count; i++)
+		if (steps_of(tree)->items[i].has_delivery)
+			return true;
+	return false;
+}
+
+/*
+ * An apply changes the records of a path, but not what the workspace shows there. It also takes
+ * away the inodes of their directories.
+ */
+static bool was_delivered(const struct tree *tree, const struct past *past, const char *path)
+{
+	return *path == '/' ? has_delivered(tree)
+			    : past_find(past, &(struct record){ RECORD_DELIVERED,
+								.original.path = path }) != NULL;
 }
 
 long touched_since_latest(struct tree *tree)
@@ -142,7 +155,7 @@ long touched_since_latest(struct tree *tree)
 	strv_sort(&paths);
 	for (size_t i = 0; i < paths.count; i++)
 		count += (i == 0 || !streq(paths.items[i], paths.items[i - 1])) &&
-			 !was_only_delivered(tree, &past, paths.items[i]);
+			 !was_delivered(tree, &past, paths.items[i]);
 	return count;
 }
 
@@ -210,12 +223,22 @@ int checkpoint_take(struct tree *tree, enum checkpoint_kind kind, const char *la
 			kind == CHECKPOINT_INSTANT ? 0 : touched_since_latest(tree), ret_number);
 }
 
+/* The benchmark makes this file, to see what automatic checkpoints cost. */
+static bool automatic_are_off(const struct tree *tree)
+{
+	return faccessat(tree->upper->parent_fd, "no-automatic-checkpoints", F_OK, 0) == 0;
+}
+
 static int take_if_touched(struct tree *tree, const char *label, uint64_t *ret_number)
 {
-	long files = touched_since_latest(tree);
-
 	*ret_number = steps_of(tree)->items[checkpoint_latest(tree)].mark.number;
-	return files ? put_mark(tree, CHECKPOINT_AUTOMATIC, label, files, ret_number) : 0;
+	if (automatic_are_off(tree))
+		return 0;
+
+	long files = touched_since_latest(tree);
+	return files || has_delivered(tree)
+		       ? put_mark(tree, CHECKPOINT_AUTOMATIC, label, files, ret_number)
+		       : 0;
 }
 
 int tree_checkpoint(struct tree *tree, enum checkpoint_kind kind, const char *label,

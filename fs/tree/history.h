@@ -12,7 +12,7 @@
 
 enum checkpoint_kind {
 	CHECKPOINT_MANUAL,
-	/* May be thinned, and may leave out a large file. Not taken if no path was touched. */
+	/* May be thinned, and may leave out a large file. Only taken after a change or an apply. */
 	CHECKPOINT_AUTOMATIC,
 	/*
 	 * For a verb to read one instant. It is not listed, ends no step, and has a number from a
