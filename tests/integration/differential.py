@@ -5,6 +5,11 @@ Makes the same random system calls in two directories, and fails at the first di
 
 It runs inside a sandbox. The two must start out alike. With several processes each has a directory
 of its own, lane0, lane1 and so on, so that their calls interleave and the outcome stays known.
+
+    differential.py --steps PLAIN WORKSPACE
+
+This form takes orders on its input, and answers each with a line: `play SEED COUNT`, `save N` at a
+checkpoint, and `load N` after a rollback. Its files stay open from one order to the next.
 """
 
 import collections
@@ -14,6 +19,7 @@ import mmap
 import os
 import random
 import stat
+import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -248,6 +254,26 @@ def play(plain: Side, workspace: Side, seed: str, count: int) -> None:
     compare_trees(plain, workspace, f"after seed {seed}")
 
 
+def follow_orders(plain_path: str, workspace_path: str) -> None:
+    plain, workspace = Side(plain_path), Side(workspace_path)
+    for line in sys.stdin:
+        order, word, *count = line.split()
+        copy = f"{plain_path}.{word}"
+        if order == "play":
+            play(plain, workspace, word, int(count[0]))
+        elif order == "save":
+            subprocess.run(["cp", "-a", plain_path, copy], check=True)
+        else:
+            # A copy cannot stand for a file that is open, but the root's descriptor goes on.
+            for slot in range(SLOTS + 1):
+                plain.close(slot)
+                workspace.close(slot)
+            script = 'chmod -R u+rwX "$0"; find "$0" -mindepth 1 -delete; cp -a "$1/." "$0"'
+            subprocess.run(["sh", "-ec", script, plain_path, copy], check=True)
+            compare_trees(plain, workspace, f"after the rollback to {word}")
+        print("done", flush=True)
+
+
 def main(plain: str, workspace: str, seed: str, count: str, processes: str = "1") -> None:
     lanes = [f"lane{number}" for number in range(int(processes))]
     for lane in lanes:
@@ -258,4 +284,7 @@ def main(plain: str, workspace: str, seed: str, count: str, processes: str = "1"
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "--steps":
+        follow_orders(*sys.argv[2:])
+    else:
+        main(*sys.argv[1:])

@@ -7,10 +7,13 @@ SBX_TEST_SEED picks the first seed, and SBX_TEST_DIFFERENTIAL_CALLS how many cal
 import os
 import random
 import signal
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from harness import Sbx, commit, run
+from harness import Sandbox, Sbx, commit, run
 
 PLAYER = (Path(__file__).parent / "differential.py").read_text()
 BASES = {"directory": [], "revision": ["--rev", "HEAD"], "open requests": ["--protect", "other"]}
@@ -71,3 +74,70 @@ def test_random_calls_give_what_a_plain_directory_gives(
     assert box.changes() == []
     assert box.sh(listing(".")).out == expected
     assert fork.sh(listing(".")).out == expected
+
+
+@contextmanager
+def players(sbx: Sbx, box: Sandbox) -> Iterator[Callable[[str], None]]:
+    """A running command for each lane. Yields a function that has them all follow an order."""
+    pipe = subprocess.PIPE
+    python = [str(sbx.program), "exec", str(box), "--", "python3", "-c", PLAYER, "--steps"]
+    with ExitStack() as stack:
+        lanes = [
+            stack.enter_context(
+                subprocess.Popen(
+                    [*python, f"/tmp/plain/lane{lane}", f"lane{lane}"],
+                    stdin=pipe,
+                    stdout=pipe,
+                    text=True,
+                )
+            )
+            for lane in range(LANES)
+        ]
+
+        def order(text: str) -> None:
+            for number, lane in enumerate(lanes):
+                print(text.format(lane=number), file=lane.stdin, flush=True)
+            for lane in lanes:
+                assert lane.stdout and lane.stdout.readline() == "done\n", text
+
+        yield order
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
+@pytest.mark.parametrize("base", BASES)
+def test_random_rollbacks_give_what_copies_of_a_plain_directory_give(
+    sbx: Sbx, project: Path, base: str, seed: int
+) -> None:
+    dice = random.Random(seed)
+    for lane in range(LANES):
+        grow(project / f"lane{lane}", dice, 3)
+    commit("lanes")
+    box = sbx.create(*BASES[base])
+    box.sh("mkdir /tmp/plain; cp -a lane* /tmp/plain")
+    checkpoints = ["0"]
+
+    for number in range(2):
+        with players(sbx, box) as order:
+            if number == 0:
+                order("save 0")
+            for step in range(8):
+                order(f"play {seed}.{number}.{step}.{{lane}} {dice.randrange(120)}")
+                if dice.random() < 0.7:
+                    checkpoints.append(sbx("checkpoint", box).out.strip())
+                    order(f"save {checkpoints[-1]}")
+                if dice.random() < 0.5:
+                    target = dice.choice(checkpoints)
+                    sbx("rollback", box, target)
+                    order(f"load {target}")
+        os.kill(box.inspect()["keeper"]["pid"], signal.SIGKILL)
+
+    target = dice.choice(checkpoints)
+    copies = f"mkdir /tmp/then; cd /tmp/plain; for l in lane?; do cp -a $l.{target} ../then/$l; done"
+    expected = box.sh(f"{copies}; {listing('/tmp/then')}").out
+    assert box.fork("--checkpoint", target).sh(listing(".")).out == expected
+
+    sbx("apply", box)
+    sbx("rollback", box, target)
+    assert box.sh(listing(".")).out == expected
+    sbx("apply", box)
+    assert run("sh", "-ec", listing(".")).out == expected
