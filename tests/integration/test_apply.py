@@ -318,17 +318,6 @@ def test_run_names_the_ignored_output_that_it_did_not_apply(sbx: Sbx, project: P
     assert (project / "new").exists() and not (project / "build").exists()
 
 
-def test_a_running_command_keeps_writers_out_but_not_readers(sbx: Sbx, nap: Nap) -> None:
-    box = sbx.create()
-    sbx.start("exec", box, "--", "sh", "-c", f"touch new; exec {nap}")
-    eventually(nap.running)
-    assert "running" in sbx("apply", box, status=1).err
-    assert "running" in sbx("restore", box, ".", status=1).err
-    assert box.changes() == ["A new"]
-    sbx("stop", box)
-    sbx("apply", box)
-
-
 @BASES
 def test_undo_gives_the_changes_back_with_later_work(sbx: Sbx, base: list[str]) -> None:
     box = sbx.create(*base)

@@ -81,23 +81,17 @@ def test_a_refusal_names_its_rule(sbx: Sbx, project: Path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize(("verb", "path"), [("apply", "big"), ("fork", "deps/big")])
-def test_a_write_in_flight_is_waited_for(sbx: Sbx, project: Path, verb: str, path: str):
+def test_a_write_in_flight_goes_on_across_an_apply(sbx: Sbx, project: Path):
     first = bytes(17 << 20)  # more than `write` takes in before it opens the file
-    box = sbx.create("--native", "deps")
-    writer = sbx.start("write", box, path, stdin=subprocess.PIPE)
+    box = sbx.create()
+    writer = sbx.start("write", box, "big", stdin=subprocess.PIPE)
     assert writer.stdin
     writer.stdin.write(first)
     writer.stdin.flush()
 
-    waiter = sbx.start(verb, box, stdout=subprocess.PIPE, text=True)
-    sleeping = Path(f"/proc/{waiter.pid}/wchan")
-    eventually(lambda: waiter.poll() is not None or "nanosleep" in sleeping.read_text())
+    sbx("apply", box)
     writer.communicate(b"end")
-    out = waiter.communicate()[0]
-
-    assert (writer.returncode, waiter.returncode) == (0, 0)
-    if verb == "apply":
-        assert (project / path).stat().st_size == len(first) + 3
-    else:
-        assert len(sbx("read", out.strip(), path).stdout) == len(first) + 3
+    assert writer.returncode == 0
+    assert box.changes() == ["M big"]
+    sbx("apply", box)
+    assert (project / "big").read_bytes() == first + b"end"

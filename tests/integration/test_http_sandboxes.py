@@ -125,7 +125,7 @@ def test_writing_to_the_base_needs_the_owners_leave(sbx, serve, project):
     assert git("log", "-1", "--format=%s", "work") == "new"
 
 
-def test_conflicts_and_running_commands_are_409(serve, project, nap):
+def test_conflicts_are_409_and_running_commands_are_none(serve, project, nap):
     server = serve("--allow-apply")
     box = server.create(name="box")
     assert server.create(name="box") == box
@@ -136,9 +136,8 @@ def test_conflicts_and_running_commands_are_409(serve, project, nap):
     assert "README" in server.refuses(409, f"sandboxes/{box}/apply")
 
     server.start_job(nap, sandbox=box)
-    server.refuses(409, f"sandboxes/{box}/fork")
-    server.post(f"sandboxes/{box}/stop")
     fork = server("POST", f"sandboxes/{box}/fork", {"clean": True}, 201).json()["id"]
+    server.post(f"sandboxes/{box}/stop")
     assert server.exec("cat README", sandbox=fork)["stdout"] == "ours\n"
     assert nap.gone()
 

@@ -1,22 +1,12 @@
 /* checkpoint, history and rollback. fs/tree/history.h says what a checkpoint is. */
-#include <string.h>
-
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/state/workspace.h"
-
-enum {
-	LABEL_SIZE_MAX = 1024,
-};
 
 int sbx_checkpoint(struct sbx_sandbox *sandbox, const char *label, int64_t *ret_number,
 		   struct sbx_error *err)
 {
 	_cleanup_(writer_close) struct workspace_writer writer = { 0 };
 	_cleanup_json_ json_t *answer = NULL;
-
-	if (label && strlen(label) > LABEL_SIZE_MAX)
-		return error_set(err, -EINVAL, "the label is too long: give at most %d bytes",
-				 LABEL_SIZE_MAX);
 
 	int r = writer_open(sandbox, &writer, err);
 	if (r >= 0)

@@ -236,14 +236,15 @@ static void test_a_ttl_counts_from_the_last_use(void **state)
 static void test_a_running_command_holds_off_sweeps_and_writers(void **state)
 {
 	_cleanup_sbx_ struct sbx *sbx = open_state(*state);
-	_cleanup_sandbox_ struct sbx_sandbox *sandbox = create(sbx, NULL, HOUR_MS, 0), *fork = NULL;
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = create(sbx, NULL, HOUR_MS, 0);
 	_cleanup_close_ int command = sandbox_open_locks(sandbox, NULL);
 
 	set_last_use(sandbox, 2);
 	assert_int_equal(lock_take(command, SANDBOX_LOCK_COMMAND, LOCK_FLAG_SHARED), 0);
 	assert_int_equal(count_listed(sbx, "running"), 1);
 	assert_int_equal(sweep(sbx, SBX_SWEEP_OLDER_THAN | SBX_SWEEP_FORCE, 0), 0);
-	assert_int_equal(sbx_fork(sandbox, NULL, NULL, 0, 0, &fork, NULL), -EBUSY);
+	assert_int_equal(sandbox_take_exclusive(sandbox, "allow", &(struct exclusive){ 0 }, NULL),
+			 -EBUSY);
 
 	closep(&command);
 	assert_int_equal(sweep(sbx, 0, 0), 1);
