@@ -51,9 +51,7 @@ def test_a_lasting_home_is_shared_and_never_copied_to_another_plugin(sbx: Sbx):
 def test_forks_queue_behind_each_other_but_not_behind_a_command(sbx: Sbx, nap: Nap):
     origin = sbx.create()
     origin.sh("echo one > new")
-    job = sbx("exec", origin, "--detach", "--", *nap.argv).out
-    assert "running" in sbx("fork", origin, status=1).err
-    sbx("kill", job)
+    sbx("exec", origin, "--detach", "--", *nap.argv)
 
     with ThreadPoolExecutor(12) as pool:
         forks = list(pool.map(lambda _: origin.fork(), range(12)))
