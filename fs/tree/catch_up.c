@@ -122,6 +122,11 @@ static void split_directories(struct catch_up *run)
 			break;
 }
 
+void tree_split_moved_directories(struct tree *tree)
+{
+	split_directories(&(struct catch_up){ .tree = tree });
+}
+
 static int copy_moved_file(struct tree *tree, uint64_t id, uint64_t *bytes_left)
 {
 	_cleanup_info_ struct path_info info = { 0 };

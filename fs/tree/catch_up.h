@@ -28,3 +28,6 @@ int tree_lookup_path(struct tree *tree, const char *path, struct node **ret);
 /* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
 int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
 		      const char **ret_rest);
+
+/* Turns every renamed directory into a rename of each thing in it. Copies no bytes. */
+void tree_split_moved_directories(struct tree *tree);

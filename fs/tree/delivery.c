@@ -179,19 +179,53 @@ static int enter_directory(struct tree *tree, const char *path, const struct ino
 	return S_ISDIR((*directory)->record.mode) ? 0 : -ENOTDIR;
 }
 
+/* Gives each parent of @path an inode. -ENOTDIR if one is a file. */
+static int enter_parents(struct tree *tree, const char *path, const struct inode **ret)
+{
+	_cleanup_free_ char *copy = strdup(path);
+	int r = copy ? 0 : -ENOMEM;
+
+	*ret = tree->upper->index.root;
+	for (char *slash = copy; r == 0 && (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		r = enter_directory(tree, copy, ret);
+	}
+	return r;
+}
+
 static int put_at_path(struct tree *tree, const struct original_record *version)
 {
-	const struct inode *directory = tree->upper->index.root;
-	_cleanup_free_ char *path = strdup(version->path);
-	int r = path ? 0 : -ENOMEM;
+	const struct inode *directory;
 
-	for (char *slash = path; r == 0 && (slash = strchr(slash, '/')); *slash++ = '/') {
-		*slash = '\0';
-		r = enter_directory(tree, path, &directory);
-	}
+	int r = enter_parents(tree, version->path, &directory);
 	if (r == 0)
-		put_version(tree, directory, path_basename(path), version);
+		put_version(tree, directory, path_basename(version->path), version);
 	return r == -ENOTDIR ? 0 : r;
+}
+
+/* Adds to the frame an inode for what a frozen base shows at @path, which is to be covered. */
+static int keep_showing(struct tree *tree, const char *path)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+	_cleanup_free_ char *target = NULL;
+	const struct inode *directory = NULL;
+
+	int r = info_stat_path(tree, path, &info);
+	if (r < 0 || info.inode || !info.in_base)
+		return r == -ENOENT ? 0 : r;
+	if (S_ISLNK(info.status.st_mode))
+		r = tree->base->ops->read_link(tree->base, info_base_path(&info), &target);
+	if (r == 0)
+		r = enter_parents(tree, path, &directory);
+	if (r != 0)
+		return r;
+
+	struct inode_record record = inode_record_of(tree, &info);
+	record.target = target;
+	upper_put_inode(tree->upper, &record);
+	upper_put_name(tree->upper, directory, path_basename(path), record.id,
+		       (struct timespec){ 0 });
+	return 0;
 }
 
 /* Adds to the frame the original that stands for what the host got. */
@@ -214,15 +248,14 @@ static int take_back(struct tree *tree, const struct original_record *over,
 	const struct original_record *original = original_at(tree, over->path);
 	const struct inode *inode = inode_at(tree, over->path);
 	bool is_covered = original && (original->flags & ORIGINAL_COVERED);
-	bool borrows = inode_has(inode, INODE_BORROWED) && !is_covered;
+	bool borrows = inode_has(inode, INODE_BORROWED) && !is_covered &&
+		       streq(inode->record.base_path, over->path);
 	bool showed_base = borrows || (!inode && !is_covered);
 	bool only_mode = S_ISREG(over->mode) && !(over->flags & ORIGINAL_COVERED) &&
 			 S_ISREG(version->mode) && !(version->flags & ORIGINAL_SAVED);
 
-	if (showed_base && !base_is_live(tree->base) && !(over->flags & ORIGINAL_SAVED) &&
-	    over->mode) {
-		/* A frozen base still has the bytes, and a record that covers them borrows them. */
-		int r = inode ? 0 : put_at_path(tree, over);
+	if (!base_is_live(tree->base)) {
+		int r = keep_showing(tree, over->path);
 		if (r < 0)
 			return r;
 	} else if (showed_base && over->mode && !(borrows && only_mode)) {
@@ -246,6 +279,9 @@ int deliveries_take_back(struct tree *tree, const struct buffer *deliveries, str
 	const char *at = deliveries->data;
 	int r = 0;
 
+	/* Otherwise one path's original would hide a file in a renamed directory. */
+	if (deliveries->size > 0)
+		tree_split_moved_directories(tree);
 	while (r == 0 && deliveries->size > 0 && at < deliveries->data + deliveries->size) {
 		const char *end = deliveries->data + deliveries->size;
 		struct record over, version;

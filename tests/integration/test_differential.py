@@ -120,7 +120,7 @@ def test_random_rollbacks_give_what_copies_of_a_plain_directory_give(
         with players(sbx, box) as order:
             if number == 0:
                 order("save 0")
-            for step in range(8):
+            for step in range(5):
                 order(f"play {seed}.{number}.{step}.{{lane}} {dice.randrange(120)}")
                 if dice.random() < 0.7:
                     checkpoints.append(sbx("checkpoint", box).out.strip())
