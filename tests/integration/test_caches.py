@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from harness import Sbx, write_files
+from harness.driver import on_host
+from harness.registries import PROJECTS, WORD, Registries
 from harness.server import Server
 
 CACHES = [
@@ -81,3 +83,34 @@ def test_options_and_a_lasting_home_come_first(sbx: Sbx, home: Path, caches: lis
     sbx.run("mkdir -p ~/.cache/uv; touch ~/.cache/uv/own", "--home", "kept", *OPEN)
     assert sbx.run("ls ~/.cache/uv; ls ~/.ccache", "--home", "kept").out == "own\ndep"
     assert sbx.run(FIND, "--home", "kept", *OPEN).out == ""
+
+
+# For each tool: what a fresh checkout lacks.
+OUTPUT = {
+    "npm": "node_modules",
+    "pnpm": "node_modules",
+    "yarn": ".pnp.* .yarn",
+    "pip": "site",
+    "uv": ".venv",
+    "cargo": "target",
+    "go": "",
+    "maven": "target",
+}
+
+
+@pytest.mark.parametrize("tool", OUTPUT)
+def test_a_real_project_builds_offline(sbx: Sbx, project: Path, registries: Registries, tool: str):
+    registries.write_project(tool, project)
+    assert on_host(f"{PROJECTS[tool].script}; rm -rf {OUTPUT[tool]}").out == WORD
+    if tool == "pip":  # It asks its index each time, whatever it has cached. A final URL needs none.
+        wheel = [request for request in registries.requests if request.path.endswith(".whl")][-1]
+        write_files(project, {"requirements.txt": f"dep @ https://{wheel.host}{wheel.path}\n"})
+    assert sbx.run(PROJECTS[tool].script, "--discard", "--timeout", "25s").out == WORD
+
+
+def test_nothing_is_compiled_again(sbx: Sbx, project: Path, registries: Registries):
+    for tool in ["cargo", "go"]:
+        registries.write_project(tool, project)
+        on_host(PROJECTS[tool].install)
+    said = sbx.run("cargo build -v; go build -x", "--discard").err
+    assert "Fresh dep" in said and "Compiling" not in said and "/compile " not in said
