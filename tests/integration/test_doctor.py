@@ -109,7 +109,7 @@ def examine(*argv, status=0, **how):
 
 def test_a_healthy_machine_passes_and_nothing_is_left(sbx):
     checks = examine(sbx.program)
-    for name in ["helpers", "state-directory", "database", "config", "git", "libgit2"]:
+    for name in ["helpers", "state-directory", "database", "config", "git", "libgit2", "formats"]:
         assert checks[name]["status"] == "ok", checks[name]
     for name in ["namespaces", "fuse", "bwrap", "seccomp", "container-engine", "run"]:
         assert checks[name]["status"] == "ok", checks[name]
@@ -203,6 +203,13 @@ def test_a_missing_helper_is_named(sbx, installed, tmp_path):
     hide_other_installs = "mount -t tmpfs tmpfs /usr/local"
     checks = examine(copy / "bin/sbxctl", mounts=hide_other_installs, status=1)
     assert "sbx-keeper" in checks["helpers"]["detail"]
+
+
+def test_a_reader_of_settings_that_does_not_load_is_a_warning(sbx, installed, tmp_path):
+    copy = shutil.copytree(installed.prefix, tmp_path / "copy", symlinks=True)
+    (copy / "libexec/sbx/sbx-formats.so").write_bytes(b"")
+    check = examine(copy / "bin/sbxctl")["formats"]
+    assert check["status"] == "warning" and "sbx-formats.so" in check["detail"]
 
 
 def test_the_cure_is_printed_for_a_person(sbx):

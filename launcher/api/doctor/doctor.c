@@ -11,6 +11,7 @@
 #include "fs/git/module.h"
 #include "launcher/api/doctor/check.h"
 #include "launcher/policy/engine.h"
+#include "launcher/policy/tool_format.h"
 #include "launcher/state/sandbox.h"
 
 #define TIMEOUT_MS 20000
@@ -88,6 +89,17 @@ static void check_libgit2(struct finding *finding)
 		fail_with_error(finding, "install libgit2, which diff, apply and --rev need");
 	else
 		buffer_append_string(&finding->detail, "loads");
+}
+
+static void check_formats(struct finding *finding)
+{
+	_cleanup_json_ json_t *settings = json_object();
+
+	if (tool_format_find("yaml")->read("", 0, settings, &finding->err) < 0)
+		fail_with_error(finding, "install sbx again, with Expat and LibYAML, which the "
+					 "node and java profiles need to read your settings");
+	else
+		buffer_append_string(&finding->detail, "sbx-formats.so loads");
 }
 
 static void check_state_dir(struct finding *finding)
@@ -212,6 +224,7 @@ static const struct check own_checks[] = {
 	{ "config", .run = check_config },
 	{ "git", check_git, .optional = true },
 	{ "libgit2", check_libgit2, .optional = true },
+	{ "formats", check_formats, .optional = true },
 	{ 0 },
 };
 
