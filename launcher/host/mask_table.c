@@ -16,6 +16,8 @@ const struct masked_directory masked_directories[] = {
 	  MASK_SMALL },
 	{ CONFIG(""), "op sops age gopass gh hub glab-cli tea keybase", MASK_SMALL },
 	{ CONFIG(""), "1Password Bitwarden*", MASK_LARGE },
+	{ CONFIG("/Code/User"), "globalStorage", MASK_LARGE },
+	{ CONFIG("/Cursor/User"), "globalStorage", MASK_LARGE },
 	{ CONFIG("/git"), "credentials", MASK_SMALL },
 	{ DATA(""), "keyrings kwalletd pki gopass python_keyring", MASK_SMALL },
 
@@ -44,7 +46,8 @@ const struct masked_directory masked_directories[] = {
 	{ ".wrangler", NULL, "config", MASK_SMALL },
 
 	/* Build tools and registries. */
-	{ "", NULL, ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .condarc", MASK_SMALL },
+	{ "", NULL, ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc .condarc .mambarc .gemrc",
+	  MASK_SMALL },
 	{ CONFIG(""), ".bunfig.toml", MASK_SMALL },
 	{ CONFIG("/composer"), "auth.json", MASK_SMALL },
 	{ CONFIG("/dart"), "pub-credentials.json pub-tokens.json", MASK_SMALL },
@@ -62,6 +65,7 @@ const struct masked_directory masked_directories[] = {
 	{ ".cargo", "CARGO_HOME", "credentials*", MASK_SMALL },
 	{ ".composer", "COMPOSER_HOME", "auth.json", MASK_SMALL },
 	{ ".conan2", "CONAN_HOME", "credentials.json source_credentials.json", MASK_SMALL },
+	{ ".dotnet/corefx", NULL, "cryptography", MASK_SMALL },
 	{ ".gem", NULL, "credentials", MASK_SMALL },
 	{ ".gradle", "GRADLE_USER_HOME", "gradle.properties", MASK_SMALL },
 	{ ".hex", "HEX_HOME", "hex.config", MASK_SMALL },
@@ -131,21 +135,37 @@ const char *const masking_variables[] = {
 	"SOPS_AGE_KEY_FILE", "TF_CLI_CONFIG_FILE", "UV_CREDENTIALS_DIR", "XAUTHORITY", NULL,
 };
 
-const char *const installation_settings[] = { "etc/npmrc", "pip.conf", ".condarc", NULL };
+/* A way through boot/ or init.d/ tells Maven and Gradle from a project that has such a file. */
+const char *const installation_settings[] = {
+	"etc/npmrc", "etc/gemrc", "pip.conf", ".condarc", "condarc", "condarc.d", ".mambarc",
+	"conda-meta/state", "etc/conda/activate.d/env_vars.sh", "boot/../conf/settings.xml",
+	"boot/../conf/settings-security.xml", "init.d/../gradle.properties", NULL,
+};
+
+const char *const secrets_beside_programs[] = {
+	".env", ".env.local", ".env.development", ".env.production", ".envrc", ".git/config",
+	".netrc", ".npmrc", ".pypirc", NULL,
+};
 
 const struct manager_secret manager_secrets[] = {
-	{ ".asdf", "ASDF_DATA_DIR", "installs/nodejs/*/etc/npmrc" },
-	{ ".asdf", "ASDF_DATA_DIR", "installs/python/*/pip.conf" },
-	{ ".local/share/fnm", "FNM_DIR", "node-versions/*/installation/etc/npmrc" },
-	{ ".local/share/mise", "MISE_DATA_DIR", "installs/node/*/etc/npmrc" },
-	{ ".local/share/mise", "MISE_DATA_DIR", "installs/python/*/pip.conf" },
+	{ ".asdf", "ASDF_DATA_DIR", "installs/*/*/" },
+	{ ".asdf", "ASDF_DATA_DIR", "installs/nodejs/*/.npm/" },
+	{ ".local/share/fnm", "FNM_DIR", "node-versions/*/installation/" },
+	{ ".local/share/mise", "MISE_DATA_DIR", "installs/*/*/" },
+	{ ".local/share/mise", "MISE_DATA_DIR", "installs/gradle/*/gradle-*/" },
+	{ ".local/share/mise", "MISE_DATA_DIR", "installs/maven/*/apache-maven-*/" },
+	{ ".local/share/uv/python", "UV_PYTHON_INSTALL_DIR", "*/" },
 	{ ".nodenv", "NODENV_ROOT", "vars" },
-	{ ".nodenv", "NODENV_ROOT", "versions/*/etc/npmrc" },
-	{ ".nvm", "NVM_DIR", "versions/node/*/etc/npmrc" },
-	{ ".pyenv", "PYENV_ROOT", "versions/*/pip.conf" },
+	{ ".nodenv", "NODENV_ROOT", "versions/*/" },
+	{ ".nvm", "NVM_DIR", "v[0-9]*/" },
+	{ ".nvm", "NVM_DIR", "versions/*/*/" },
+	{ ".pyenv", "PYENV_ROOT", "vars" },
+	{ ".pyenv", "PYENV_ROOT", "versions/*/" },
 	{ ".rbenv", "RBENV_ROOT", "vars" },
+	{ ".rbenv", "RBENV_ROOT", "versions/*/" },
+	{ ".sdkman", "SDKMAN_DIR", "candidates/*/*/" },
 	{ ".volta", "VOLTA_HOME", "hooks.json" },
-	{ ".volta", "VOLTA_HOME", "tools/image/node/*/etc/npmrc" },
+	{ ".volta", "VOLTA_HOME", "tools/image/node/*/" },
 	{ 0 },
 };
 /* clang-format on */

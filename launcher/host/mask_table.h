@@ -18,7 +18,7 @@ struct masked_directory {
 struct manager_secret {
 	const char *directory; /* from the home; XDG_DATA_HOME moves one in .local/share */
 	const char *moved_by;
-	const char *pattern;
+	const char *pattern; /* with a last "/", it names installations and not files */
 };
 
 extern const struct masked_directory masked_directories[];
@@ -26,4 +26,6 @@ extern const struct masked_directory masked_directories[];
 extern const char *const masking_variables[];
 /* Where a toolchain keeps a registry's token: from the directory that holds its bin/. */
 extern const char *const installation_settings[];
+/* What a directory of scripts, or the checkout that a program runs from, may also hold. */
+extern const char *const secrets_beside_programs[];
 extern const struct manager_secret manager_secrets[];

@@ -228,12 +228,43 @@ static void add_existing(struct strv *out, const char *path)
 		strv_add_unique(out, resolved);
 }
 
-void masks_add_installation(const char *prefix, struct strv *out)
+static void add_settings(struct strv *out, const char *prefix)
 {
 	for (const char *const *name = installation_settings; *name; name++) {
 		_cleanup_free_ char *path = path_join(prefix, *name);
 
 		add_existing(out, path);
+	}
+}
+
+void masks_add_installation(const char *prefix, struct strv *out)
+{
+	_cleanup_free_ char *envs = path_join(prefix, "envs");
+	_cleanup_strv_ struct strv names = { 0 };
+
+	add_settings(out, prefix);
+	/* Each of conda's environments is an installation too. */
+	_cleanup_close_ int fd = envs ? open(envs, O_LOOKUP | O_CLOEXEC) : -1;
+	out->failed |= !envs || (fd >= 0 && list_names_at(fd, ".", &names) == -ENOMEM);
+	STRV_FOREACH(name, &names) {
+		_cleanup_free_ char *env = path_join(envs, name);
+
+		if (env)
+			add_settings(out, env);
+		else
+			out->failed = true;
+	}
+}
+
+void masks_add_beside_programs(const char *directory, struct strv *out)
+{
+	for (const char *const *name = secrets_beside_programs; *name; name++) {
+		_cleanup_free_ char *path = path_join(directory, *name);
+		struct stat status;
+
+		/* A virtual environment may be called .env. */
+		if (!path || (stat(path, &status) == 0 && S_ISREG(status.st_mode)))
+			add_existing(out, path);
 	}
 }
 
@@ -251,7 +282,10 @@ static void add_matches(struct strv *out, const char *top, const char *below, co
 
 	out->failed |= text.failed || glob(text.data, GLOB_NOSORT, NULL, &matches) == GLOB_NOSPACE;
 	for (size_t i = 0; i < matches.gl_pathc; i++)
-		add_existing(out, matches.gl_pathv[i]);
+		if (text_ends_with(pattern, "/"))
+			masks_add_installation(matches.gl_pathv[i], out);
+		else
+			add_existing(out, matches.gl_pathv[i]);
 	globfree(&matches);
 }
 

@@ -16,6 +16,8 @@ int masks_check_base(const struct strv *masks, const char *base, struct sbx_erro
 
 /* Adds the settings of the toolchain at @prefix, which may hold a token. Sets @out->failed. */
 void masks_add_installation(const char *prefix, struct strv *out);
+/* Adds the files in @directory that are secrets by their names, such as .env. */
+void masks_add_beside_programs(const char *directory, struct strv *out);
 
 /* Whether masks_collect() reads the variable of NAME=VALUE, which a helper then needs too. */
 bool masks_depend_on(const char *assignment);

@@ -21,10 +21,13 @@ def masked_places() -> list[str]:
     rows = re.findall(r'\t\{ "([^"]*)", (?:NULL|"[^"]*"),\s+"([^"]*)"', table)
     assert len(rows) == table.count("\t{ \"")
     places = [os.path.join(directory, name) for directory, names in rows for name in names.split()]
-    return [place.replace("*", "-1") for place in places]
+    settings = re.findall(r'"(.*?)"', re.findall(r"installation_settings\[\] = \{(.*?)\}", table, flags=re.S)[0])
+    below = [name for name in settings if ".." not in name]
+    places = [place + name for place in places for name in (below if place.endswith("/") else [""])]
+    return [place.replace("[0-9]", "0").replace("*", "-1") for place in places]
 
 
-@pytest.mark.parametrize("profile", [None, "node", "python", "rust", "go", "agent"])
+@pytest.mark.parametrize("profile", [None, "node", "python", "rust", "go", "java", "agent"])
 def test_a_token_in_every_masked_place_is_found_in_none(sbx: Sbx, home: Path, profile: str | None):
     places = masked_places()
     write_files(home, dict.fromkeys(places, TOKEN))
@@ -68,3 +71,30 @@ def test_a_toolchain_runs_without_its_settings(sbx: Sbx, home: Path):
     (home / ".tool/bin/tool3").symlink_to(home / "linked/bin/tool3")
     path = ":".join([*(f"{home}/{prefix}/bin" for prefix in prefixes[:3]), os.environ["PATH"]])
     assert sbx.run(f"tool0; tool1; tool2; tool3; {SEARCH}", env={"PATH": path}).out == "0123"
+
+
+def test_no_version_or_environment_shows_its_settings(sbx: Sbx, home: Path):
+    mavens = ["opt/maven", ".sdkman/candidates/maven/3", ".asdf/installs/maven/3",
+              ".local/share/mise/installs/maven/3/apache-maven-3"]
+    secrets = [*(f"{maven}/conf/settings.xml" for maven in mavens), ".sdkman/candidates/gradle/8/gradle.properties",
+               ".rbenv/versions/3/etc/gemrc", ".pyenv/versions/3/envs/a/pip.conf", ".local/share/uv/python/3/pip.conf",
+               "conda/condarc", "conda/envs/a/.condarc", "conda/envs/a/etc/npmrc", "conda/envs/a/conda-meta/state"]
+    others = [*(f"{maven}/boot/jar" for maven in mavens), ".sdkman/candidates/gradle/8/init.d/readme",
+              *(f"{prefix}/{part}/file" for prefix in ["opt/maven", "conda"] for part in ["bin", "lib"])]
+    write_files(home, dict.fromkeys(secrets + others, TOKEN))
+    found = sbx.run(SEARCH, env={"PATH": f"{home}/opt/maven/bin:{home}/conda/bin:{os.environ['PATH']}"}).out
+    assert set(found.split()) == {f"{home}/{path}" for path in others}
+
+
+def test_a_program_shows_without_the_secrets_beside_it(sbx: Sbx, home: Path, project: Path):
+    programs = ["bin/a", ".local/bin/b", "src/flat/c", "src/deep/bin/d", "src/flat/.env/bin/python"]
+    secrets = ["bin/.env", ".local/bin/.env", "src/flat/.npmrc", "src/flat/.git/config", "src/deep/.env"]
+    write_files(home, dict.fromkeys(programs + secrets, TOKEN))
+    for program in programs[2:4]:
+        (home / program).chmod(0o755)
+        (home / "bin" / Path(program).name).symlink_to(home / program)
+    write_files(project, dict.fromkeys(["bin/.env", "gradle.properties"], "own "))
+    env = {"PATH": f"{home}/bin:{project}/bin:{os.environ['PATH']}"}
+    assert set(sbx.run(SEARCH, env=env).out.split()) == {f"{home}/{path}" for path in programs}
+    assert sbx.run("cat bin/.env gradle.properties", env=env).out.split() == ["own", "own"]
+    assert sbx.run("cat ~/bin/.env", "--read", home / "bin", env=env).out == TOKEN

@@ -57,12 +57,21 @@ static bool keeps_settings(const struct mount_planner *planner, const char *pref
 	       name == text_after(in_home, ".local/share/");
 }
 
+/* The project's own secrets, and those in what the caller chose to share, have other rules. */
+static void mask_beside_programs(struct mount_planner *planner, const char *directory)
+{
+	if (!sandbox_could_write(planner, directory) && !planner_shows(planner, directory))
+		masks_add_beside_programs(directory, &planner->masks);
+	planner->mounts->failed |= planner->masks.failed;
+}
+
 /* Shows what runs the installation at @prefix, the directory that holds its bin/. */
 static void show_installation(struct mount_planner *planner, const char *prefix)
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
 	masks_add_installation(prefix, &planner->masks);
+	mask_beside_programs(planner, prefix);
 	if (!keeps_settings(planner, prefix))
 		show_read_only(planner, prefix);
 	else
@@ -90,6 +99,7 @@ static void show_programs(struct mount_planner *planner, const char *directory)
 	if (planner_shows(planner, directory) || is_shared(planner, directory))
 		return;
 
+	mask_beside_programs(planner, directory);
 	if (prefix && (streq(name, "bin") || streq(name, "sbin")) && !is_shared(planner, prefix) &&
 	    !holds(prefix, ".git"))
 		for (size_t i = 0; i < ARRAY_SIZE(installation_marks); i++)
@@ -118,12 +128,14 @@ static char *show_package(struct mount_planner *planner, const char *file)
 	/* A script in ~/Documents is no reason to show the documents. */
 	bool personal =
 		streq(prefix, planner->home) && !modules && path_basename(directory)[0] != '.';
+	bool alone = personal || is_shared(planner, directory);
 
+	if (!alone)
+		mask_beside_programs(planner, directory);
 	if (in_bin && !is_shared(planner, prefix))
 		show_installation(planner, prefix);
 	else
-		show_read_only(planner,
-			       personal || is_shared(planner, directory) ? file : directory);
+		show_read_only(planner, alone ? file : directory);
 	return in_bin ? TAKE_PTR(directory) : NULL;
 }
 
@@ -161,6 +173,8 @@ bool show_tool_directory(struct mount_planner *planner, const char *path)
 
 	if (!resolved || is_shared(planner, resolved))
 		return false;
+	if (streq(path_basename(path), "bin"))
+		mask_beside_programs(planner, resolved);
 	show_read_only(planner, resolved);
 	return true;
 }
