@@ -31,6 +31,8 @@ def masked_places() -> list[str]:
 def test_a_token_in_every_masked_place_is_found_in_none(sbx: Sbx, home: Path, profile: str | None):
     places = masked_places()
     write_files(home, dict.fromkeys(places, TOKEN))
+    # A profile refuses settings that it cannot parse.
+    write_files(home, {".yarnrc.yml": f"npmAuthToken: {TOKEN}", ".m2/settings.xml": f"<password>{TOKEN}</password>"})
     assert len(on_host(SEARCH).out.splitlines()) == len(set(places)) > 150
     write_files(home, {"notes": TOKEN})
     options = ["--profile", profile] if profile else []
