@@ -273,7 +273,7 @@ int node_create_nameless(struct tree *tree, struct node *directory, const struct
 	int r = S_ISREG(file->mode) ? node_check_writable(tree, directory, "create") : -EINVAL;
 	if (r == 0)
 		r = node_stat(tree, directory, &parent);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	uint64_t id = put_new_inode(tree, &parent, file, time_now());
