@@ -266,7 +266,7 @@ static int copy_entry(void *context, int dir_fd, const char *name)
 	int r;
 
 	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return negative_errno();
+		return errno == ENOENT && copy->depth > 0 ? 0 : negative_errno();
 
 	if (S_ISDIR(status.st_mode)) {
 		const char *to_name = copy->depth++ == 0 ? copy->top_name : name;
@@ -287,6 +287,8 @@ static int copy_entry(void *context, int dir_fd, const char *name)
 	else if (S_ISCHR(status.st_mode) && status.st_rdev == 0)
 		return mknodat(copy->fd, name, S_IFCHR, 0) < 0 ? negative_errno() : 0;
 	else
+		return 0;
+	if (r == -ENOENT)
 		return 0;
 	return r < 0 ? r : copy_attributes(copy->fd, name, &status);
 }

@@ -16,7 +16,7 @@ int subtree_size(int dir_fd, const char *name, uint64_t *bytes);
 
 /*
  * Copies the directory @name to the new directory @to_name, with modes, times, user attributes,
- * symlinks, FIFOs and an overlay's whiteouts.
- * Nothing may be writing to it. Each name of a hard-linked file becomes a file of its own.
+ * symlinks, FIFOs and an overlay's whiteouts. A file that is removed meanwhile is left out. Each
+ * name of a hard-linked file becomes a file of its own.
  */
 int subtree_copy(int dir_fd, const char *name, int to_dir_fd, const char *to_name);
