@@ -136,6 +136,26 @@ def crash_trash(sbx: Sbx, chance: random.Random) -> bytes:
     return said
 
 
+def crash_history(sbx: Sbx, chance: random.Random) -> bytes:
+    """Kills a verb that moves through the history, and the keeper if that does the work."""
+    box = sbx.create("--name", NAME)
+    said = box.sh(WRITER.replace("2000", "10")).stdout
+    number = sbx("checkpoint", box).out
+    for verb, *rest in [["rollback", "0"], ["checkpoint"], ["restore", ".", "--checkpoint", number]]:
+        if chance.random() < 0.5:
+            box.sh("true")
+        keepers = processes_of(sbx.state, "sbx-keeper")
+        process = sbx.start(verb, box, *rest, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        time.sleep(chance.random() * 0.015)
+        for pid in keepers:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        process.kill()
+        process.wait()
+    sbx("rollback", box, number)
+    return said
+
+
 CRASHES = {
     "keeper": crash_helper("sbx-keeper"),
     "supervisor": crash_helper("sbx-supervisor"),
@@ -144,6 +164,7 @@ CRASHES = {
     "server": crash_server,
     "removal": crash_removal,
     "trash": crash_trash,
+    "history": crash_history,
 }
 
 

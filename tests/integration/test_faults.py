@@ -184,6 +184,44 @@ def test_apply_is_all_or_nothing(sbx: Sbx, faults: Faults, project: Path):
         shutil.rmtree(sbx.state / "undo", ignore_errors=True)
 
 
+@each_fault
+def test_a_checkpoint_is_whole_or_absent(sbx: Sbx, faults: Faults):
+    box = changed(sbx)
+    patch = sbx("diff", box).out
+    for fault in faults:
+        made = was_made(faults.verb("checkpoint", box, "--label", fault))
+        found = [each for each in sbx.json("history", box) if each["label"] == str(fault)]
+        assert found or not made
+        assert all(sbx("diff", box, "--until", each["number"]).out == patch for each in found)
+    assert sbx("diff", box).out == patch
+
+
+@each_fault
+def test_history_is_exact_or_fails(sbx: Sbx, faults: Faults):
+    box = changed(sbx)
+    history = sbx("history", box, "--json").out
+    for _ in faults:
+        result = faults.verb("history", box, "--json")
+        assert result.status != 0 or result.out == history
+
+
+@each_fault
+@pytest.mark.parametrize("victim", ["sbxctl", "sbx-keeper"])
+def test_a_rollback_can_always_be_taken_back(sbx: Sbx, faults: Faults, victim: str):
+    box = changed(sbx)
+    number, patch = sbx("checkpoint", box).out, sbx("diff", box).out
+    for _ in faults:
+        if victim == "sbxctl":
+            result = faults.verb("rollback", box, "0")
+        else:
+            sbx("read", box, "README", env=faults.env(victim))
+            result = faults.during(lambda: sbx("rollback", box, "0", status=None))
+        sbx("stop", box)
+        assert result.status != 0 or box.changes() == []
+        sbx("rollback", box, number)
+        assert sbx("diff", box).out == patch
+
+
 def kept_for_a_day(sbx: Sbx) -> str:
     """Leaves "n" with work and ignored output, and with its day over. Returns its patch."""
     sbx.run(f"{CHANGES}; mkdir build; echo o > build/o", "--name", "n")

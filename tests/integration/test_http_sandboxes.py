@@ -44,9 +44,9 @@ def test_another_plugins_sandboxes_and_jobs_do_not_exist(sbx, serve, plugin, sta
     for route in ["shell/status", "shell/kill"]:
         server("POST", route, {"job_id": job}, status)
     server("POST", "shell/exec", {"command": "touch new", "sandbox": "box"}, status)
-    for rest in ["", "/status", "/diff", "/log", "/jobs", "/files/README"]:
+    for rest in ["", "/status", "/diff", "/log", "/jobs", "/history", "/files/README"]:
         server("GET", f"sandboxes/{box}{rest}", status=status)
-    for rest in ["/stop", "/apply", "/undo"]:
+    for rest in ["/stop", "/apply", "/undo", "/checkpoint", "/rollback"]:
         server("POST", f"sandboxes/{box}{rest}", status=status)
     server("DELETE", f"sandboxes/{box}", status=status)
     assert (box.id in sbx.ids()) == (status == 404)

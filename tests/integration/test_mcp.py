@@ -66,7 +66,8 @@ def test_the_official_client_does_a_piece_of_work(sbx, project, nap, revision, t
     done = run("node", driver, revision, *server, input=json.dumps(calls))
     seen = done.json()
     assert seen["errors"] == [] and seen["server"]["name"] == "sbx"
-    assert [tool["name"] for tool in seen["tools"]] == ["run", "read", "write", "status", "diff"]
+    tools = ["run", "read", "write", "status", "diff", "checkpoint", "history", "rollback"]
+    assert [tool["name"] for tool in seen["tools"]] == tools
 
     wrote, ran, read, status, diff, cancelled, applied = seen["results"]
     assert not wrote["isError"]

@@ -35,6 +35,9 @@ RELEASED = [
     (f"POST {BOX}/apply", {"pathspec": ["README"]}),
     (f"POST {BOX}/undo", None),
     (f"POST {BOX}/restore", {"pathspec": ["."]}),
+    (f"POST {BOX}/checkpoint", {"label": "good"}),
+    (f"GET {BOX}/history", None),
+    (f"POST {BOX}/rollback", {"checkpoint": 0}),
     (f"POST {BOX}/stop", None),
     ("GET /api/trash", None),
     (f"POST {BOX}/recover", None),
@@ -124,7 +127,7 @@ def test_the_server_knows_each_field_of_the_file_and_no_other(serve):
         if not route.startswith("POST"):
             parameters = [spec.resolved(each) for each in operation.get("parameters", [])]
             known = [each["name"] for each in parameters if each["in"] == "query"]
-            for name in "state cursor pathspec ignored stat offset path content nonsense".split():
+            for name in "state cursor pathspec ignored stat offset path content since nonsense".split():
                 reply = spec.call(route, query=f"?{name}=1")
                 assert (b"unknown field" in reply.body[:99]) != (name in known), (route, name)
             continue

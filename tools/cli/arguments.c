@@ -5,6 +5,7 @@
 #include "tools/cli/arguments.h"
 
 #include "common/text.h"
+#include "common/units.h"
 
 struct parser {
 	const struct verb *verb;
@@ -64,6 +65,27 @@ bool is_choice(const char *value, const char *alternatives)
 	return false;
 }
 
+/* Checks @value if @placeholder says that it is a checkpoint. */
+static int check_checkpoint(const char *placeholder, const char *value, struct sbx_error *err)
+{
+	uint64_t number;
+
+	if (!streq(placeholder, "CHECKPOINT") ||
+	    parse_count(value, 0, INT64_MAX, &number, NULL) >= 0)
+		return 0;
+	return error_set(err, -EINVAL,
+			 "'%s' is not the number of a checkpoint; see 'sbxctl history ID'", value);
+}
+
+int64_t checkpoint_number(const char *argument)
+{
+	uint64_t number;
+
+	if (!argument || parse_count(argument, 0, INT64_MAX, &number, NULL) < 0)
+		return SBX_NO_CHECKPOINT;
+	return (int64_t)number;
+}
+
 static int set_flag(struct arguments *out, const struct verb_option *option, const char *value,
 		    struct sbx_error *err)
 {
@@ -85,7 +107,7 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 		return error_set(err, -EINVAL,
 				 "--ttl must be more than 0; without it nothing expires");
 	out->flags[option->flag] = value;
-	return 0;
+	return check_checkpoint(argument, value, err);
 }
 
 static int set_option(struct parser *parser, const struct verb_option *option, const char *value,
@@ -148,6 +170,9 @@ static int check_operands(const struct verb *verb, const struct strv *operands,
 	if (operands->count > count && !(count > 0 && verb->operands[count - 1].repeats))
 		return error_set(err, -EINVAL, "%s does not expect '%s'; see 'sbxctl help %s'",
 				 verb->name, operands->items[count], verb->name);
+	for (size_t i = 0; i < count && i < operands->count; i++)
+		if (check_checkpoint(verb->operands[i].name, operands->items[i], err) < 0)
+			return -EINVAL;
 	return 0;
 }
 

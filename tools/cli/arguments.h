@@ -23,5 +23,8 @@ void arguments_clear(struct arguments *arguments);
 
 #define _cleanup_arguments_ _cleanup_(arguments_clear)
 
+/* Reads a CHECKPOINT that the parser has checked. NULL is SBX_NO_CHECKPOINT. */
+int64_t checkpoint_number(const char *argument);
+
 /* Whether @value is one of the alternatives in "a|b|c". */
 bool is_choice(const char *value, const char *alternatives);

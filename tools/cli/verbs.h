@@ -22,6 +22,10 @@
 	X(DRY_RUN, "dry-run", 'n', NULL, "report what would happen, and change nothing") \
 	X(MARKERS, "markers", 0, NULL, "write conflict markers instead of refusing") \
 	X(REV, "rev", 0, "REV", "take the files from this commit") \
+	X(SINCE, "since", 0, "CHECKPOINT", "compare with this checkpoint instead of the base") \
+	X(UNTIL, "until", 0, "CHECKPOINT", "look at this checkpoint instead of the present") \
+	X(CHECKPOINT, "checkpoint", 0, "CHECKPOINT", "take the files as they were then") \
+	X(LABEL, "label", 0, "TEXT", "a note for history to show") \
 	X(IGNORED, "ignored", 0, NULL, "take in the files that git would ignore") \
 	X(READ_ONLY, "read-only", 0, NULL, "allow no writes, and leave out every .git") \
 	X(BRANCH, "branch", 0, "BRANCH", "the name of the new branch") \

@@ -13,6 +13,7 @@ enum offer {
 	OFFER_TRASH,
 	OFFER_SANDBOXES,
 	OFFER_JOBS,
+	OFFER_CHECKPOINTS,
 	OFFER_VERBS,
 	OFFER_COUNT,
 };
@@ -27,7 +28,7 @@ static enum offer offer_for(const char *placeholder)
 		{ "PATH[:DEST]", OFFER_FILES }, { "PATHSPEC", OFFER_PATHSPECS },
 		{ "GLOB", OFFER_FILES },	{ "DIR", OFFER_DIRECTORIES },
 		{ "ID", OFFER_SANDBOXES },	{ "JOB", OFFER_JOBS },
-		{ "VERB", OFFER_VERBS },
+		{ "VERB", OFFER_VERBS },	{ "CHECKPOINT", OFFER_CHECKPOINTS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(offers); i++)
@@ -67,11 +68,17 @@ void append_escaped(struct buffer *to, const char *text, const char *special)
 /* bash: the tables as the variables that the bash completion reads. */
 
 static const char *const bash_offer_names[OFFER_COUNT] = {
-	[OFFER_NOTHING] = "nothing",	   [OFFER_CHOICES] = "choices ",
-	[OFFER_FILES] = "files",	   [OFFER_DIRECTORIES] = "directories",
-	[OFFER_SANDBOXES] = "sandboxes",   [OFFER_JOBS] = "jobs",
-	[OFFER_VERBS] = "verbs",	   [OFFER_PATHSPECS] = "pathspecs",
-	[OFFER_WORKSPACE_PATHS] = "paths", [OFFER_TRASH] = "trash",
+	[OFFER_NOTHING] = "nothing",
+	[OFFER_CHOICES] = "choices ",
+	[OFFER_FILES] = "files",
+	[OFFER_DIRECTORIES] = "directories",
+	[OFFER_SANDBOXES] = "sandboxes",
+	[OFFER_JOBS] = "jobs",
+	[OFFER_VERBS] = "verbs",
+	[OFFER_PATHSPECS] = "pathspecs",
+	[OFFER_WORKSPACE_PATHS] = "paths",
+	[OFFER_TRASH] = "trash",
+	[OFFER_CHECKPOINTS] = "checkpoints",
 };
 
 void bash_verb_names(struct buffer *to)
@@ -127,6 +134,7 @@ static const char *const zsh_actions[OFFER_COUNT] = {
 	[OFFER_TRASH] = "{_sbxctl_sandboxes --trash}",
 	[OFFER_SANDBOXES] = "{_sbxctl_sandboxes}",
 	[OFFER_JOBS] = "_sbxctl_jobs",
+	[OFFER_CHECKPOINTS] = "_sbxctl_checkpoints",
 	[OFFER_VERBS] = "_sbxctl_verbs",
 };
 
@@ -192,6 +200,7 @@ static const char *const fish_candidates[OFFER_COUNT] = {
 	[OFFER_TRASH] = "(__sbxctl_sandboxes --trash)",
 	[OFFER_SANDBOXES] = "(__sbxctl_sandboxes)",
 	[OFFER_JOBS] = "(__sbxctl_jobs)",
+	[OFFER_CHECKPOINTS] = "(__sbxctl_checkpoints)",
 	[OFFER_VERBS] = "(complete -C \"sbxctl \")",
 };
 

@@ -35,6 +35,7 @@ _ID_ is a sandbox's id, a unique prefix of it, or its name. _PATHSPEC_ is git's,
 from the current directory; *:/* starts one at the workspace's root, from which a
 _PATH_ in the workspace always counts. _GLOB_ is in *gitignore*(5) syntax. _DUR_ is 30
 (seconds), 500ms, 30s, 5m, 2h or 7d. _SIZE_ is 4096 (bytes), 64K, 512M or 2G.
+_CHECKPOINT_ is a number that *history* lists.
 
 # VERBS
 

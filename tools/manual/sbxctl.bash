@@ -52,6 +52,9 @@ _sbxctl_offer() {
 		;;
 	paths) _sbxctl_add_paths "$(_sbxctl_base)" "$2" ;;
 	jobs) mapfile -t words < <(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
+	checkpoints)
+		mapfile -t words < <(sbxctl history -- "$sandbox" 2>/dev/null | awk 'NR > 1 { print $1 }')
+		;;
 	verbs)
 		words=(
 #@BASH_VERB_NAMES@

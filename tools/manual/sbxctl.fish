@@ -57,6 +57,10 @@ function __sbxctl_jobs
     sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }'
 end
 
+function __sbxctl_checkpoints
+    sbxctl history -- (__sbxctl_words)[2] 2>/dev/null | awk 'NR > 1 { print $1 }'
+end
+
 complete -c sbxctl -f
 complete -c sbxctl -n __fish_use_subcommand -l help -d 'list the verbs'
 complete -c sbxctl -n __fish_use_subcommand -l version -d 'show the version'

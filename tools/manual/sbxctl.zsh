@@ -42,6 +42,12 @@ _sbxctl_jobs() {
 	_wanted jobs expl job compadd -a found
 }
 
+_sbxctl_checkpoints() {
+	local -a found=(${(f)"$(sbxctl history -- ${(Q)line[1]} 2>/dev/null | awk 'NR > 1 { print $1 }')"})
+	local expl
+	_wanted checkpoints expl checkpoint compadd -a found
+}
+
 _sbxctl_arguments() {
 	local -a specs
 	local takes_command divider=${words[(i)--]}

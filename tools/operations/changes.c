@@ -1,4 +1,4 @@
-/* The operations that show a sandbox's changes, drop them, or deliver them. */
+/* The operations that show a sandbox's changes and history, drop them, or deliver them. */
 #include "common/text.h"
 #include "tools/cli/ignored.h"
 #include "tools/operations/operation.h"
@@ -47,8 +47,8 @@ static void changes_to_text(struct call *call, size_t limit, struct buffer *to)
 		strv_add(&call->notices, "There is more: narrow it with pathspec.");
 }
 
-typedef int pathspec_fn(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
-			struct sbx_changes **ret, struct sbx_error *err);
+typedef int pathspec_fn(struct call *call, const char *const *pathspecs, unsigned flags,
+			struct sbx_error *err);
 
 static int run_on_pathspecs(struct call *call, pathspec_fn *run, struct sbx_error *err)
 {
@@ -56,33 +56,87 @@ static int run_on_pathspecs(struct call *call, pathspec_fn *run, struct sbx_erro
 
 	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
 	if (r >= 0)
-		r = run(call->sandbox, strv_items(&pathspecs), change_flags(call->arguments),
-			&call->changes, err);
+		r = run(call, strv_items(&pathspecs), change_flags(call->arguments), err);
 	return r < 0 ? r : return_changes(call, err);
+}
+
+static int list_paths(struct call *call, const char *const *pathspecs, unsigned flags,
+		      struct sbx_error *err)
+{
+	return sbx_status_between(call->sandbox, call_checkpoint(call, "since"),
+				  call_checkpoint(call, "until"), pathspecs, flags, &call->changes,
+				  err);
 }
 
 static int status(struct call *call, struct sbx_error *err)
 {
-	return run_on_pathspecs(call, sbx_status, err);
+	return run_on_pathspecs(call, list_paths, err);
+}
+
+static int apply_paths(struct call *call, const char *const *pathspecs, unsigned flags,
+		       struct sbx_error *err)
+{
+	return sbx_apply_at(call->sandbox, call_checkpoint(call, "checkpoint"), pathspecs, flags,
+			    &call->changes, err);
 }
 
 static int apply(struct call *call, struct sbx_error *err)
 {
-	return run_on_pathspecs(call, sbx_apply, err);
+	return run_on_pathspecs(call, apply_paths, err);
 }
 
 /* A client may not name a revision, which would show it files that are not in the base. */
-static int restore_originals(struct sbx_sandbox *sandbox, const char *const *pathspecs,
-			     unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+static int restore_paths(struct call *call, const char *const *pathspecs, unsigned flags,
+			 struct sbx_error *err)
 {
 	if (!pathspecs[0])
 		return error_set(err, -EINVAL, "'pathspec' is empty; [\".\"] restores everything");
-	return sbx_restore(sandbox, pathspecs, NULL, flags, ret, err);
+	return sbx_restore_at(call->sandbox, call_checkpoint(call, "checkpoint"), pathspecs, flags,
+			      &call->changes, err);
 }
 
 static int restore(struct call *call, struct sbx_error *err)
 {
-	return run_on_pathspecs(call, restore_originals, err);
+	return run_on_pathspecs(call, restore_paths, err);
+}
+
+static int checkpoint(struct call *call, struct sbx_error *err)
+{
+	int64_t number;
+
+	int r = sbx_checkpoint(call->sandbox, field_text(call->arguments, "label"), &number, err);
+	return r < 0 ? r : call_return(call, json_pack("{s:I}", "number", (json_int_t)number), err);
+}
+
+static int history(struct call *call, struct sbx_error *err)
+{
+	char *report;
+
+	int r = sbx_history(call->sandbox, &report, err);
+	if (r < 0)
+		return r;
+	return call_return(call, json_pack("{s:o}", "checkpoints", json_from_report(report)), err);
+}
+
+/* A line of JSON for each checkpoint. The newest come first, since the oldest matter least. */
+static void history_to_text(struct call *call, size_t limit, struct buffer *to)
+{
+	const json_t *checkpoints = json_object_get(call->result, "checkpoints");
+	size_t left = json_array_size(checkpoints);
+
+	while (left > 0 && to->size < limit)
+		if (json_append_line(to, json_array_get(checkpoints, --left), NULL) < 0)
+			to->failed = true;
+	if (left > 0)
+		strv_addf(&call->notices, "Older checkpoints not shown: %zu.", left);
+}
+
+static int rollback(struct call *call, struct sbx_error *err)
+{
+	int r = sbx_rollback(call->sandbox, call_checkpoint(call, "checkpoint"), &call->changes,
+			     err);
+
+	return r < 0 ? r : return_changes(call, err);
 }
 
 static int undo(struct call *call, struct sbx_error *err)
@@ -108,15 +162,15 @@ static int diff(struct call *call, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	int left_out = sbx_diff(call->sandbox, strv_items(&pathspecs), flags, write_patch,
-				&call->sink, err);
+	int left_out = sbx_diff_between(call->sandbox, call_checkpoint(call, "since"),
+					call_checkpoint(call, "until"), strv_items(&pathspecs),
+					flags, write_patch, &call->sink, err);
 	if (left_out < 0)
 		return left_out;
 
 	/* A diff that gave no notice left nothing out. */
 	if (call->notices.count > 0)
-		r = sbx_status(call->sandbox, strv_items(&pathspecs), flags & SBX_CHANGE_IGNORED,
-			       &call->changes, err);
+		r = list_paths(call, strv_items(&pathspecs), flags & SBX_CHANGE_IGNORED, err);
 	if (r < 0)
 		return r;
 	return call_return(call,
@@ -134,6 +188,7 @@ static int fetch(struct call *call, struct sbx_error *err)
 #define PATHSPEC(presence) \
 	presence("pathspec", TEXT_LIST, .help = "Only these paths, written as for git.")
 #define SELECTION PATHSPEC(OPTIONAL), OPTIONAL("ignored", SWITCH)
+#define BETWEEN OPTIONAL("since", NUMBER), OPTIONAL("until", NUMBER)
 #define CHANGES AN_OBJECT(SCHEMA("Changes", \
 	REQUIRED("changes", OBJECT_LIST, .schema = SCHEMA(NULL, \
 		REQUIRED("status", TEXT, .choices = "A|M|D|T|U", \
@@ -150,7 +205,7 @@ const struct operation change_operations[] = {
 		.summary = "List the changes",
 		.description = "Lists the paths that the sandbox has added (A), modified (M), "
 			       "deleted (D) or given another type (T).",
-		.takes = SCHEMA(NULL, SELECTION),
+		.takes = SCHEMA(NULL, SELECTION, BETWEEN),
 		.gives = CHANGES,
 		.run = status, .to_text = changes_to_text,
 		.flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
@@ -160,22 +215,23 @@ const struct operation change_operations[] = {
 		.tool = "diff",
 		.summary = "Show the changes",
 		.description = "Gives the sandbox's changes as a git patch.",
-		.takes = SCHEMA(NULL, SELECTION, OPTIONAL("stat", SWITCH)),
+		.takes = SCHEMA(NULL, SELECTION, BETWEEN, OPTIONAL("stat", SWITCH)),
 		.output = OUTPUT_PATCH,
 		.run = diff, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
 	{
 		.name = "restore", .verb = "restore", .route = "POST /api/sandboxes/{id}/restore",
-		.description = "Fails with conflict while a command is running.",
-		.takes = SCHEMA(NULL, PATHSPEC(REQUIRED), OPTIONAL("ignored", SWITCH)),
+		.takes = SCHEMA(NULL, PATHSPEC(REQUIRED), OPTIONAL("ignored", SWITCH),
+				OPTIONAL("checkpoint", NUMBER)),
 		.gives = CHANGES,
 		.run = restore, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
 		.name = "apply", .verb = "apply", .route = "POST /api/sandboxes/{id}/apply",
-		.description = "Fails with conflict if a merge fails or a command is running.",
+		.description = "Fails with conflict if a merge fails, or if a command is running "
+			       "and a path has changed since diff last showed it.",
 		.takes = SCHEMA(NULL, SELECTION, OPTIONAL("dry_run", SWITCH),
-				OPTIONAL("markers", SWITCH)),
+				OPTIONAL("markers", SWITCH), OPTIONAL("checkpoint", NUMBER)),
 		.gives = CHANGES,
 		.run = apply, .flags = OPERATION_OPENS_SANDBOX | OPERATION_WRITES_BASE,
 	},
@@ -190,6 +246,41 @@ const struct operation change_operations[] = {
 		.gives = AN_OBJECT(SCHEMA(NULL, NULLABLE("branch", TEXT), NULLABLE("commit", TEXT),
 					  REQUIRED("commits", NUMBER))),
 		.run = fetch, .flags = OPERATION_OPENS_SANDBOX | OPERATION_WRITES_BASE,
+	},
+	{
+		.name = "checkpoint", .verb = "checkpoint",
+		.route = "POST /api/sandboxes/{id}/checkpoint", .tool = "checkpoint",
+		.summary = "Take a checkpoint",
+		.description = "Marks the workspace as it is now, and gives a number that "
+			       "rollback, status and diff take.",
+		.takes = SCHEMA(NULL, OPTIONAL("label", TEXT)),
+		.gives = AN_OBJECT(SCHEMA(NULL, REQUIRED("number", NUMBER))),
+		.run = checkpoint, .flags = OPERATION_OPENS_SANDBOX | OPERATION_CREATES,
+	},
+	{
+		.name = "history", .verb = "history", .route = "GET /api/sandboxes/{id}/history",
+		.tool = "history",
+		.description = "Lists the checkpoints, with the programs that wrote each step. "
+			       "Each command that changes something ends in one, and 0 is the start.",
+		.gives = AN_OBJECT(SCHEMA("History", REQUIRED("checkpoints", OBJECT_LIST,
+			.schema = SCHEMA(NULL, REQUIRED("number", NUMBER), REQUIRED("at_ms", NUMBER),
+				NULLABLE("label", TEXT), REQUIRED("automatic", SWITCH),
+				REQUIRED("files", NUMBER), REQUIRED("programs", TEXT_LIST),
+				OPTIONAL("left_out", TEXT_LIST,
+					 .help = "Large files that it does not hold."))))),
+		.run = history, .to_text = history_to_text,
+		.flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "rollback", .verb = "rollback", .route = "POST /api/sandboxes/{id}/rollback",
+		.tool = "rollback",
+		.description = "Makes the workspace what it was at a checkpoint, and lists the "
+			       "paths that this changed. It takes a checkpoint first, so it can be "
+			       "taken back.",
+		.takes = SCHEMA(NULL, OPTIONAL("checkpoint", NUMBER,
+			.help = "Without it, the last step is taken back.")),
+		.gives = CHANGES,
+		.run = rollback, .to_text = changes_to_text, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{ 0 },
 };

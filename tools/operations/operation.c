@@ -121,6 +121,13 @@ void call_clear(struct call *call)
 	strv_clear(&call->notices);
 }
 
+int64_t call_checkpoint(const struct call *call, const char *name)
+{
+	if (!json_is_number(json_object_get(call->arguments, name)))
+		return SBX_NO_CHECKPOINT;
+	return (int64_t)field_number(call->arguments, name);
+}
+
 int call_return(struct call *call, json_t *result, struct sbx_error *err)
 {
 	call->result = result;

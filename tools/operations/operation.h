@@ -102,5 +102,8 @@ void call_clear(struct call *call);
 
 /* For operations */
 
+/* The argument @name, or SBX_NO_CHECKPOINT if it is absent. */
+int64_t call_checkpoint(const struct call *call, const char *name);
+
 /* Takes @result. NULL is a failed allocation. */
 int call_return(struct call *call, json_t *result, struct sbx_error *err);

@@ -43,7 +43,8 @@ static int return_id(struct call *call, const struct sbx_sandbox *sandbox, struc
 
 static const struct schema new_sandbox = { "NewSandbox", FIELDS(NAME_AND_TTL) };
 static const struct schema new_fork = {
-	"NewFork", FIELDS(NAME_AND_TTL, OPTIONAL("clean", SWITCH))
+	"NewFork",
+	FIELDS(NAME_AND_TTL, OPTIONAL("clean", SWITCH), OPTIONAL("checkpoint", NUMBER))
 };
 /* clang-format on */
 
@@ -71,8 +72,9 @@ static int fork_sandbox(struct call *call, struct sbx_error *err)
 	if (r >= 0)
 		r = add_requested_options(call, new_fork.fields, options, err);
 	if (r >= 0)
-		r = sbx_fork(call->sandbox, options, field_text(call->arguments, "name"),
-			     field_number(call->arguments, "ttl_ms"), flags, &copy, err);
+		r = sbx_fork_at(call->sandbox, call_checkpoint(call, "checkpoint"), options,
+				field_text(call->arguments, "name"),
+				field_number(call->arguments, "ttl_ms"), flags, &copy, err);
 	return r < 0 ? r : return_id(call, copy, err);
 }
 
@@ -200,7 +202,7 @@ const struct operation sandbox_operations[] = {
 		.name = "fork", .verb = "fork", .route = "POST /api/sandboxes/{id}/fork",
 		.summary = "Copy a sandbox",
 		.description = "The options go on top of the origin's policy, and can only narrow "
-			       "it. Fails with conflict while a command is running.",
+			       "it.",
 		.takes = &new_fork,
 		.gives = SANDBOX_ID,
 		.run = fork_sandbox,

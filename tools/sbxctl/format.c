@@ -25,7 +25,7 @@ static void append_relative_time(struct buffer *to, uint64_t ms)
 
 static void append_number(struct buffer *to, const char *key, json_int_t number)
 {
-	if (text_ends_with(key, "_at_ms"))
+	if (streq(key, "at_ms") || text_ends_with(key, "_at_ms"))
 		append_relative_time(to, (uint64_t)number);
 	else if (text_ends_with(key, "_ms"))
 		buffer_append_string(to, format_duration((uint64_t)number).text);

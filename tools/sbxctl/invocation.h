@@ -44,6 +44,12 @@ static inline uint64_t flag_duration(const struct invocation *call, enum flag_id
 	return ms;
 }
 
+/* SBX_NO_CHECKPOINT if it was not given. */
+static inline int64_t flag_checkpoint(const struct invocation *call, enum flag_id flag)
+{
+	return checkpoint_number(flag_value(call, flag));
+}
+
 /* NULL just past the last one. */
 static inline const char *operand(const struct invocation *call, size_t index)
 {

@@ -206,10 +206,12 @@ static int on_patch(void *userdata, const void *data, size_t size)
 	return display->out.error;
 }
 
-static int show(struct display *display, struct sbx_sandbox *sandbox, const char *const *paths,
+static int show(struct display *display, struct invocation *call, const char *const *paths,
 		unsigned flags, struct sbx_error *err)
 {
-	int r = sbx_diff(sandbox, paths, flags, on_patch, display, err);
+	int r = sbx_diff_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
+				 flag_checkpoint(call, FLAG_UNTIL), paths, flags, on_patch, display,
+				 err);
 	if (r >= 0)
 		r = output_flush(&display->out, err);
 	/* Quitting the pager early is no failure. */
@@ -233,7 +235,7 @@ int patch_display(struct invocation *call, int fd, const char *const *paths, uns
 
 	output_open(&display.out, fd, "the terminal");
 	console_hold_notices(call->sbx, &display.notices);
-	int r = show(&display, call->sandbox, paths, flags, err);
+	int r = show(&display, call, paths, flags, err);
 	console_attach(&call->console, call->sbx);
 
 	STRV_FOREACH(notice, &display.notices)

@@ -4,12 +4,26 @@
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/verbs/table.h"
 
+static int list_changes(struct invocation *call, struct sbx_changes **ret, struct sbx_error *err)
+{
+	return sbx_status_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
+				  flag_checkpoint(call, FLAG_UNTIL), pathspecs(call),
+				  flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), ret, err);
+}
+
+static int write_patch(struct invocation *call, unsigned flags, sbx_write_fn *write, void *userdata,
+		       struct sbx_error *err)
+{
+	return sbx_diff_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
+				flag_checkpoint(call, FLAG_UNTIL), pathspecs(call), flags, write,
+				userdata, err);
+}
+
 static int verb_status(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 
-	int r = sbx_status(call->sandbox, pathspecs(call),
-			   flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), &changes, err);
+	int r = list_changes(call, &changes, err);
 	return r < 0 ? r : changes_print(call, changes, err);
 }
 
@@ -23,12 +37,11 @@ static int print_diff_as_json(struct invocation *call, unsigned flags, struct sb
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 	_cleanup_buffer_ struct buffer patch = { 0 };
 
-	int left_out = sbx_diff(call->sandbox, pathspecs(call), flags, collect_patch, &patch, err);
+	int left_out = write_patch(call, flags, collect_patch, &patch, err);
 	if (left_out < 0)
 		return left_out;
 
-	int r = sbx_status(call->sandbox, pathspecs(call), flags & SBX_CHANGE_IGNORED, &changes,
-			   err);
+	int r = list_changes(call, &changes, err);
 	if (r < 0)
 		return r;
 
@@ -52,8 +65,7 @@ static int verb_diff(struct invocation *call, struct sbx_error *err)
 	else if (call->out.terminal)
 		r = patch_display(call, STDOUT_FILENO, pathspecs(call), flags, err);
 	else
-		r = sbx_diff(call->sandbox, pathspecs(call), flags, output_untrusted, &call->out,
-			     err);
+		r = write_patch(call, flags, output_untrusted, &call->out, err);
 	if (r <= 0)
 		return r;
 
@@ -80,7 +92,8 @@ static int verb_apply(struct invocation *call, struct sbx_error *err)
 			 flag_bits(call, FLAG_DRY_RUN, SBX_APPLY_DRY_RUN) |
 			 flag_bits(call, FLAG_MARKERS, SBX_APPLY_MARKERS);
 
-	int r = sbx_apply(call->sandbox, pathspecs(call), flags, &changes, err);
+	int r = sbx_apply_at(call->sandbox, flag_checkpoint(call, FLAG_CHECKPOINT), pathspecs(call),
+			     flags, &changes, err);
 	if (r >= 0)
 		r = changes_print(call, changes, err);
 	if (r < 0)
@@ -109,9 +122,13 @@ static int verb_undo(struct invocation *call, struct sbx_error *err)
 static int verb_restore(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+	unsigned flags = flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED);
 
-	int r = sbx_restore(call->sandbox, pathspecs(call), flag_value(call, FLAG_REV),
-			    flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), &changes, err);
+	int r = has_flag(call, FLAG_CHECKPOINT)
+			? sbx_restore_at(call->sandbox, flag_checkpoint(call, FLAG_CHECKPOINT),
+					 pathspecs(call), flags, &changes, err)
+			: sbx_restore(call->sandbox, pathspecs(call), flag_value(call, FLAG_REV),
+				      flags, &changes, err);
 	return r < 0 ? r : changes_print(call, changes, err);
 }
 
@@ -125,7 +142,8 @@ const struct verb change_verbs[] = {
 			"Each line is A (added), M (modified), D (deleted) or T (another type), a "
 			"tab and the path. Edits made on the host are never listed.",
 		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(NUL) | TAKES(RELATIVE) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(NUL) | TAKES(RELATIVE) | TAKES(SINCE) | TAKES(UNTIL) |
+			 TAKES(IGNORED) | TAKES(JSON),
 		.exclusive = TAKES(NUL) | TAKES(JSON),
 		.run = verb_status, .needs = NEEDS_SANDBOX,
 	},
@@ -136,7 +154,7 @@ const struct verb change_verbs[] = {
 			"On a terminal the patch is coloured and paged, and control characters in "
 			"it are escaped. Anywhere else it is exact, and fit for git apply.",
 		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(STAT) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(STAT) | TAKES(SINCE) | TAKES(UNTIL) | TAKES(IGNORED) | TAKES(JSON),
 		.run = verb_diff, .needs = NEEDS_SANDBOX,
 	},
 	{
@@ -145,9 +163,12 @@ const struct verb change_verbs[] = {
 		.description =
 			"It is all or nothing. Where the host changed the same file, the two are "
 			"merged; on a conflict nothing is written. With --markers the conflicts "
-			"are written into the files, listed as U, and the exit status is 1.",
+			"are written into the files, listed as U, and the exit status is 1. "
+			"While a command runs, a path that has changed since diff last showed it "
+			"is refused.",
 		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(CHECKPOINT) |
+			 TAKES(IGNORED) | TAKES(JSON),
 		.run = verb_apply, .needs = NEEDS_SANDBOX,
 	},
 	{
@@ -168,7 +189,8 @@ const struct verb change_verbs[] = {
 			"Matching files go back to the base's version, and new ones are removed. "
 			"It prints the paths that it restored.",
 		.operands = { ONE("ID"), AT_LEAST_ONE("PATHSPEC") },
-		.flags = TAKES(REV) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(REV) | TAKES(CHECKPOINT) | TAKES(IGNORED) | TAKES(JSON),
+		.exclusive = TAKES(REV) | TAKES(CHECKPOINT),
 		.run = verb_restore, .needs = NEEDS_SANDBOX,
 	},
 	{ 0 },

@@ -5,7 +5,8 @@
 #include "common/text.h"
 
 static const struct verb *const parts[] = {
-	command_verbs, change_verbs, workspace_verbs, job_verbs, sandbox_verbs, system_verbs,
+	command_verbs, change_verbs,  workspace_verbs, history_verbs,
+	job_verbs,     sandbox_verbs, system_verbs,
 };
 
 const struct verb *verb_next(const struct verb *verb)

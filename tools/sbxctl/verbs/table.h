@@ -6,8 +6,8 @@
 
 #include "tools/sbxctl/invocation.h"
 
-extern const struct verb command_verbs[], change_verbs[], workspace_verbs[], job_verbs[],
-	sandbox_verbs[], system_verbs[];
+extern const struct verb command_verbs[], change_verbs[], workspace_verbs[], history_verbs[],
+	job_verbs[], sandbox_verbs[], system_verbs[];
 
 /* The verb after @verb in the order of the help, or the first for NULL. NULL after the last. */
 const struct verb *verb_next(const struct verb *verb);

@@ -108,9 +108,10 @@ static int verb_fork(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *copy = NULL;
 
-	int r = sbx_fork(call->sandbox, call->arguments.options, flag_value(call, FLAG_NAME),
-			 flag_duration(call, FLAG_TTL),
-			 flag_bits(call, FLAG_CLEAN, SBX_CREATE_CLEAN), &copy, err);
+	int r = sbx_fork_at(call->sandbox, flag_checkpoint(call, FLAG_CHECKPOINT),
+			    call->arguments.options, flag_value(call, FLAG_NAME),
+			    flag_duration(call, FLAG_TTL),
+			    flag_bits(call, FLAG_CLEAN, SBX_CREATE_CLEAN), &copy, err);
 	return r < 0 ? r : report_new_sandbox(call, copy, err);
 }
 
@@ -169,7 +170,7 @@ const struct verb workspace_verbs[] = {
 			"The copy has the workspace, home, native directories and private git of "
 			"its origin. POLICY options go on top of the origin's.",
 		.operands = { ONE("ID") },
-		.flags = TAKES(CLEAN) | TAKES(NAME) | TAKES(TTL) | TAKES(JSON),
+		.flags = TAKES(CLEAN) | TAKES(NAME) | TAKES(TTL) | TAKES(CHECKPOINT) | TAKES(JSON),
 		.scopes = SBX_OPTION_POLICY,
 		.run = verb_fork, .needs = NEEDS_SANDBOX,
 	},
