@@ -53,7 +53,7 @@ const char *sbx_version(void);
  * after a failure, but always release it with sbx_error_clear(). These codes have a fixed meaning:
  *   -EINVAL  bad input                     -ENOENT  no such sandbox, job or file
  *   -EPERM   refused by the policy         -EXDEV   the path leaves the workspace
- *   -EBUSY   a command is running          -EEXIST  a name is taken, or a conflict
+ *   -EBUSY   a command interferes          -EEXIST  a name is taken, or a conflict
  *   -E2BIG   input past a stated limit     -EAGAIN  too many jobs
  */
 struct sbx_error {
@@ -266,8 +266,7 @@ int sbx_home_remove(struct sbx *sbx, const char *plugin, const char *name, struc
 
 /*
  * Files. A @path that leads outside the workspace is refused. A returned descriptor works until
- * @sandbox is closed, stopped, applied, restored or forked. Applying, restoring and forking wait up
- * to 5 s for descriptors that write to be closed, and then fail with -EBUSY.
+ * @sandbox is closed or stopped. A call that reads the workspace sees what has been written so far.
  */
 
 /* Opens a regular file for reading. */
@@ -334,9 +333,10 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
 
 /*
  * The next three functions list the paths that they wrote. On a conflict they write nothing and
- * fail with -EEXIST. While a command runs they fail with -EBUSY, as sbx_fork() and sbx_mount() do.
- * The first two block INT, TERM and HUP in the calling thread while they write. If one arrives,
- * they roll back and fail with -EINTR.
+ * fail with -EEXIST. Running commands go on, and see the result; meanwhile sbx_apply() fails with
+ * -EBUSY for a path that has changed since sbx_diff() last showed it. The first two block INT, TERM
+ * and HUP in the calling thread while they write. If one arrives, they roll back and fail with
+ * -EINTR.
  */
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	      struct sbx_changes **ret, struct sbx_error *err);

@@ -41,7 +41,6 @@ struct sbx {
 #define SANDBOX_NATIVE "native"
 #define SANDBOX_GIT "git"
 #define SANDBOX_JOBS "jobs"
-#define SANDBOX_WRITES "writes"
 #define SANDBOX_TRASH_NOTE "trash.json"
 #define SANDBOX_HOST_MOUNT "mounted-at" /* a symlink to the keeper's mount, if on the host */
 #define SANDBOX_USER_MOUNT "shown-at"	/* a symlink to where `mount` has put the workspace */

@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/subtree.h"
 #include "fs/change/restore.h"
+#include "fs/tree/history.h"
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/api/sandbox/sweep.h"
@@ -59,6 +60,14 @@ static int drop_ignored_files(const struct sandbox_spec *spec, uint32_t ignored_
 	return r < 0 ? r : restore_all_but(tree, &workspace.changes, err);
 }
 
+static int drop_history(const struct sandbox_spec *spec, struct sbx_error *err)
+{
+	_cleanup_(tree_freep) struct tree *tree = NULL;
+
+	int r = sandbox_open_tree(spec, true, &tree, err);
+	return r < 0 ? r : tree_drop_history(tree, err);
+}
+
 /* Drops all but the work. `recover` makes the missing directories again. */
 static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx_error *err)
 {
@@ -78,10 +87,10 @@ static int trim(const struct sweep *sweep, struct trash_entry *entry, struct sbx
 	}
 
 	/* While ignored files cannot be told from work they stay, and later sweeps try again. */
-	entry->note.trimmed =
-		drop_ignored_files(&sandbox->spec, entry->note.ignored_hash, NULL) >= 0;
-	if (entry->note.trimmed)
+	r = drop_ignored_files(&sandbox->spec, entry->note.ignored_hash, NULL);
+	if (r >= 0)
 		strv_clear(&entry->note.ignored);
+	entry->note.trimmed = drop_history(&sandbox->spec, NULL) >= 0 && r >= 0;
 	return measure(sweep->sbx, entry, true, err);
 }
 
