@@ -9,12 +9,12 @@ from harness import Sbx
 pytestmark = pytest.mark.once
 
 
-def test_a_label_and_a_programs_name_are_quoted(sbx: Sbx):
+def test_a_label_and_a_programs_name_cannot_drive_a_terminal(sbx: Sbx):
     box = sbx.create()
     box.sh("""name=/tmp/$(printf 'x\\033[2J'); cp /bin/touch "$name"; "$name" new""")
     number = sbx.json("checkpoint", box, "--label", "a\033]0;b\nc")["number"]
     table = sbx("history", box).out
-    assert "\033" not in table and r'"a\033]0;b\nc"' in table and r'"x\033[2J"' in table
+    assert "\033" not in table and r'"a\033]0;b\nc"' in table and "x?[2J" in table
     assert table.splitlines()[-1].split()[0] == str(number)
     assert sbx.json("history", box)[-1]["label"] == "a\033]0;b\nc"
 

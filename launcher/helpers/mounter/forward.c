@@ -37,7 +37,7 @@ static int open_parent(const char *path, const char **ret_name)
 		return -ENOMEM;
 
 	*ret_name = slash[1] ? slash + 1 : ".";
-	return open_beneath(current()->root_fd, parent, O_LOOKUP | O_DIRECTORY);
+	return open_beneath(current()->root_fd, parent, O_LOOKUP);
 }
 
 /* O_NONBLOCK, because a command may have put a FIFO there. */
