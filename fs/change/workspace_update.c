@@ -243,6 +243,29 @@ static int make_directory_again(const struct workspace_update *u, const struct j
 	return tree_put(u->tree, entry->path, entry->after.mode, NULL, u->err);
 }
 
+/* Otherwise a command that writes during the undo would build on the undone file. */
+static int copy_applied(const struct workspace_update *u)
+{
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+
+	int r = tree_candidates(u->tree, &touched, u->err);
+	for (size_t i = 0; r >= 0 && i < u->journal->count; i++) {
+		const struct journal_entry *entry = &u->journal->items[i];
+		mode_t present;
+
+		if (!mode_is_file(entry->after.mode) || sorted_find(SORTED(&touched), entry->path))
+			continue;
+		r = find_mode(u, TREE_MERGED, entry->path, &present);
+		if (r >= 0 && mode_is_file(present)) {
+			struct journal_version applied = entry->after;
+
+			applied.mode = present;
+			r = write_version(u, tree_put, entry, &applied);
+		}
+	}
+	return r;
+}
+
 static int rewrite_changes(const struct workspace_update *u)
 {
 	_cleanup_buffer_ struct buffer touched = { 0 };
@@ -267,7 +290,9 @@ int workspace_update(struct tree *tree, bool base_is_revision, const struct jour
 	bool applied = outcome == APPLY_DONE || outcome == APPLY_RESUMED;
 	int r;
 
-	if (base_is_revision || outcome == APPLY_REVERTED)
+	if (outcome == UNDO_STARTING)
+		r = base_is_revision ? 0 : copy_applied(&u);
+	else if (base_is_revision || outcome == APPLY_REVERTED)
 		r = replace_originals(&u, applied ? APPLY_DONE : outcome);
 	else
 		r = applied ? drop_applied(&u, outcome == APPLY_RESUMED) : rewrite_changes(&u);

@@ -16,6 +16,7 @@ enum host_outcome {
 	APPLY_DONE,	/* what was applied is no longer a change */
 	APPLY_RESUMED,	/* the same, after a crash that may have cut an earlier update short */
 	APPLY_REVERTED, /* it failed: the changes stay as they are */
+	UNDO_STARTING,	/* the workspace takes its own copy of what is about to be undone */
 	UNDO_DONE,	/* what was undone is a change again, with whatever was done to it since */
 };
 

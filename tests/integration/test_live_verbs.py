@@ -135,3 +135,20 @@ def test_restore_takes_files_and_directories_from_a_checkpoint(sbx: Sbx, project
     assert tell("ls; head -1 src/numbers.txt").split() == ["empty", "src", "first"]
     sbx("apply", box)
     assert numbers.read_text().split()[::20] == ["first", "host"]
+
+
+def test_no_line_is_lost_while_verbs_race_with_a_writer(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    tell = start_shell(sbx, box)
+    tell(
+        """: > log; i=0
+        { while [ ! -e /tmp/end ]; do i=$((i+1)); echo $i >> log; sleep .001; done
+        echo $i > /tmp/count; } &"""
+    )
+    for _ in range(4):
+        sbx("apply", box)
+        sbx("apply", box)
+        sbx("undo", box)
+    count = int(tell("touch /tmp/end; wait; cat /tmp/count"))
+    sbx("apply", box)
+    assert (project / "log").read_text().split() == [str(n + 1) for n in range(count)]

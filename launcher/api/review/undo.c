@@ -193,6 +193,8 @@ static int write_and_finish(struct undo *undo, struct sbx_error *err)
 	int r = prepare(record, &update, err);
 	if (r >= 0)
 		r = writer_edit(&undo->workspace.writer, edit_copy_moved(), NULL, err);
+	if (r >= 0 && sandbox_has_running_command(undo->sandbox))
+		r = writer_update(&undo->workspace.writer, &record->journal, UNDO_STARTING, err);
 	if (r < 0)
 		return r;
 
