@@ -65,14 +65,16 @@ json_t *edit_rollback(int64_t number)
 static int run_rollback(const struct running_edit *edit, struct sbx_error *err)
 {
 	_cleanup_(rollback_clear) struct rollback rollback = { 0 };
-	int64_t instant;
+	int64_t instant = 0;
 
 	int r = tree_rollback(edit->tree, number_in(edit, "number"), &rollback, err);
 	if (r >= 0)
-		r = tree_checkpoint(edit->tree, CHECKPOINT_INSTANT, NULL, &instant, err);
+		r = rollback.is_listed
+			    ? answer(edit, "changes", json_bytes_list(&rollback.changes), err)
+			    : tree_checkpoint(edit->tree, CHECKPOINT_INSTANT, NULL, &instant, err);
 	if (r >= 0)
 		r = answer(edit, "saved", json_integer(rollback.saved), err);
-	if (r >= 0)
+	if (r >= 0 && !rollback.is_listed)
 		r = answer(edit, "instant", json_integer(instant), err);
 	return r < 0 ? r : answer(edit, "left_out", json_bytes_list(&rollback.left_out), err);
 }

@@ -60,8 +60,7 @@ int add_paths_of_inode(struct tree *tree, uint64_t id, struct strv *out)
 	return 0;
 }
 
-/* A directory that only stands for the base's, because something in it was changed. */
-static bool is_scaffold(const struct inode_record *record)
+bool inode_is_scaffold(const struct inode_record *record)
 {
 	return (record->flags & (INODE_INHERITED | INODE_OWN_MODE)) == INODE_INHERITED &&
 	       !*record->base_path;
@@ -77,8 +76,8 @@ static int add_touched_name(struct tree *tree, const struct past *past,
 		past_find(past, &(struct record){ RECORD_INODE, .inode.id = name->inode });
 
 	if ((entry ? entry->inode->record.id : 0) == name->inode ||
-	    ((!entry || is_scaffold(&entry->inode->record)) &&
-	     (!was || was->type != RECORD_INODE || is_scaffold(&was->inode))))
+	    ((!entry || inode_is_scaffold(&entry->inode->record)) &&
+	     (!was || was->type != RECORD_INODE || inode_is_scaffold(&was->inode))))
 		return 0;
 
 	/* Its directory is gone too. Any text will do that no path has. */

@@ -55,12 +55,14 @@ struct rollback {
 	int64_t to;
 	int64_t saved;	      /* the checkpoint that was taken first */
 	struct strv left_out; /* the paths that could not be put back, and stay as they were */
+	bool is_listed;	      /* false if it touched too many paths for @changes */
+	struct strv changes;  /* sorted by path: A, M, T or D, and then the path */
 };
 
 /*
  * Takes a checkpoint, and makes the workspace as it was at @number; if that is negative, before the
  * last step that touched a path. -ENOENT if there is none. Invalidations are queued for a client.
- * What changed is tree_candidates_between() from @saved to the present.
+ * Unless it is listed, what changed is tree_candidates_between() from @saved to the present.
  */
 int tree_rollback(struct tree *tree, int64_t number, struct rollback *ret, struct sbx_error *err);
 void rollback_clear(struct rollback *rollback);

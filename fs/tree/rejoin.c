@@ -39,8 +39,7 @@ static int add_shown_paths(struct tree *tree, const struct strv *paths, struct s
 	return 0;
 }
 
-/* Adds the present paths of all that @past has. */
-static int add_paths(struct tree *tree, const struct past *past, struct strv *out)
+int add_paths_of_past(struct tree *tree, const struct past *past, struct strv *out)
 {
 	_cleanup_strv_ struct strv moved = { 0 };
 
@@ -80,7 +79,7 @@ int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *ou
 	out->tree = tree;
 	if (tree->nodes.count == 1 && !tree->hooks.pause)
 		return 0;
-	if (add_paths(tree, past, &out->paths) < 0)
+	if (add_paths_of_past(tree, past, &out->paths) < 0)
 		return -ENOMEM;
 	strv_sort(&out->paths);
 
@@ -230,7 +229,7 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 
 	/* What came back under a directory that was gone, or has another name, had no path. */
 	if (past_gather(&tree->upper->index.steps, position, &past) < 0 ||
-	    add_paths(tree, &past, &later) < 0)
+	    add_paths_of_past(tree, &past, &later) < 0)
 		watcher_rescan(tree, RESCAN_ALL);
 	strv_sort(&later);
 	for (size_t i = 0, done = 0; i < later.count; i++) {

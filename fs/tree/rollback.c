@@ -71,11 +71,13 @@ static long find_last_step(struct tree *tree, struct sbx_error *err)
 void rollback_clear(struct rollback *rollback)
 {
 	strv_clear(&rollback->left_out);
+	strv_clear(&rollback->changes);
 }
 
 static int roll_back(struct tree *tree, struct rollback *rollback)
 {
 	_cleanup_(rejoin_clear) struct rejoin rejoin = { 0 };
+	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 	uint64_t saved = 0;
 
 	_cleanup_free_ char *label =
@@ -92,7 +94,11 @@ static int roll_back(struct tree *tree, struct rollback *rollback)
 
 	tree_refresh_base(tree);
 	tree_note_program(tree, ROLLBACK_PROGRAM);
-	return go_back(tree, (size_t)position, &rejoin, &rollback->left_out);
+	bool is_small = rollback_list_begin(tree, (size_t)position, &touched) == 0;
+	r = go_back(tree, (size_t)position, &rejoin, &rollback->left_out);
+	rollback->is_listed =
+		r == 0 && is_small && rollback_list_finish(tree, &touched, &rollback->changes) == 0;
+	return r;
 }
 
 int tree_rollback(struct tree *tree, int64_t number, struct rollback *ret, struct sbx_error *err)

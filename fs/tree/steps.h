@@ -24,6 +24,8 @@ long touched_since_latest(struct tree *tree);
 int add_path_of_name(struct tree *tree, uint64_t id, const char *name, struct strv *out);
 /* Adds each present path of the inode @id. */
 int add_paths_of_inode(struct tree *tree, uint64_t id, struct strv *out);
+/* A directory that only stands for the base's, because something in it was changed. */
+bool inode_is_scaffold(const struct inode_record *record);
 
 /* thinning.c */
 
@@ -57,6 +59,11 @@ int deliveries_take_back(struct tree *tree, const struct buffer *deliveries, str
 /* Makes a reader that was just opened show checkpoint @number. */
 int tree_show_checkpoint(struct tree *tree, int64_t number, struct sbx_error *err);
 
+/* rollback_list.c: call these before and after going back. -E2BIG for a large rollback. */
+
+int rollback_list_begin(struct tree *tree, size_t position, struct candidates *out);
+int rollback_list_finish(struct tree *tree, struct candidates *touched, struct strv *out);
+
 /* rejoin.c: keeping a client's nodes right across a rollback */
 
 /* The paths that a rollback may change, each with the node that it had. Starts zeroed. */
@@ -68,6 +75,8 @@ struct rejoin {
 	struct version *before; /* what each of @paths showed, without its bytes */
 };
 
+/* Adds the present paths of all that @past has. */
+int add_paths_of_past(struct tree *tree, const struct past *past, struct strv *out);
 int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *out);
 /* Call after the commits. Moves nodes to what their paths now show, and queues invalidations. */
 void rejoin_finish(struct rejoin *rejoin, size_t position);

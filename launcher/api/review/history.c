@@ -1,4 +1,5 @@
 /* checkpoint, history and rollback. fs/tree/history.h says what a checkpoint is. */
+#include "fs/change/changes.h"
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/state/workspace.h"
 
@@ -63,6 +64,21 @@ static int name_left_out(const json_t *answer, const struct reporter *reporter,
 	return 0;
 }
 
+/* A small rollback comes with its changes, which saves reading the whole log. */
+static int list_answer(const json_t *changes, struct sbx_changes **ret, struct sbx_error *err)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *list = calloc(1, sizeof(*list));
+	_cleanup_strv_ struct strv lines = { 0 };
+
+	if (!list || json_read_bytes_list(changes, &lines) < 0)
+		return error_oom(err);
+	STRV_FOREACH(line, &lines)
+		if (*line && change_list_add(list, (enum sbx_change_kind)line[0], line + 1) < 0)
+			return error_oom(err);
+	*ret = TAKE_PTR(list);
+	return 0;
+}
+
 int sbx_rollback(struct sbx_sandbox *sandbox, int64_t number, struct sbx_changes **ret,
 		 struct sbx_error *err)
 {
@@ -75,6 +91,12 @@ int sbx_rollback(struct sbx_sandbox *sandbox, int64_t number, struct sbx_changes
 		r = writer_edit(writer, edit_rollback(number), &answer, err);
 	if (r < 0)
 		return r;
+
+	const json_t *changes = json_object_get(answer, "changes");
+	if (changes) {
+		r = name_left_out(answer, &sandbox->sbx->reporter, err);
+		return r < 0 ? r : list_answer(changes, ret, err);
+	}
 
 	writer->instant = json_integer_value(json_object_get(answer, "instant"));
 	const struct checkpoint_range range = {

@@ -126,6 +126,23 @@ static void test_rollback_takes_back_an_apply_but_no_host_edit(void **state)
 	assert_text(tree, "a", "old");
 }
 
+static void test_rollback_lists_what_it_changed(void **state)
+{
+	_cleanup_(tree_freep) struct tree *tree =
+		open_tree(*state, "mkdir d; printf old | tee a b d/f >/dev/null");
+	_cleanup_(rollback_clear) struct rollback rollback = { 0 };
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	rewrite(tree, "a", "new");
+	rewrite(tree, "b", "old");
+	move(tree, "d", "e");
+	assert_int_equal(tree_rollback(tree, 0, &rollback, NULL), 0);
+	assert_true(rollback.is_listed);
+	STRV_FOREACH(line, &rollback.changes)
+		buffer_printf(&text, "%s ", line);
+	assert_string_equal(text.data, "Ma Ad/f De/f ");
+}
+
 static void test_instant_ends_no_step(void **state)
 {
 	_cleanup_(tree_freep) struct tree *tree = open_tree(*state, "true");
@@ -189,6 +206,7 @@ int main(void)
 		scratch_test(test_rollback_can_be_taken_back_and_keeps_nodes),
 		scratch_test(test_checkpoints_survive_compaction_with_their_attributes),
 		scratch_test(test_rollback_takes_back_an_apply_but_no_host_edit),
+		scratch_test(test_rollback_lists_what_it_changed),
 		scratch_test(test_instant_ends_no_step),
 		scratch_test(test_only_automatic_checkpoints_are_thinned),
 		scratch_test(test_only_automatic_checkpoints_leave_out_a_large_file),
