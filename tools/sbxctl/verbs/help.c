@@ -70,7 +70,7 @@ void help_print_overview(struct output *out)
 	for (const struct verb *verb = verb_next(NULL); verb; verb = verb_next(verb)) {
 		if (verb->heading)
 			print_heading(out, verb->heading);
-		output_printf(out, "  %-10s%s\n", verb->name, verb->summary);
+		output_printf(out, "  %-12s%s\n", verb->name, verb->summary);
 	}
 	output_printf(out, "\nFor more: sbxctl help VERB, or man sbxctl\n");
 }
