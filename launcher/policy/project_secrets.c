@@ -3,6 +3,10 @@
  * command may still make a .env where there is none, and a virtual environment may be called .env.
  * The base is asked each time, since the host may write a secret while a command runs. The index is
  * read once, before the keeper confines itself: a file that is tracked later stays hidden.
+ *
+ * A revision holds only what git tracks, so only an .npmrc matters. It is always stripped, and is
+ * protected if the work tree's file, which `apply` would replace, has a token. That too is read
+ * once: the keeper of a revision cannot read the work tree.
  */
 #include "launcher/policy/project_secrets.h"
 
@@ -38,9 +42,11 @@ static const char *const template_words[] = {
 
 struct project_secrets {
 	int base_fd;
+	bool is_revision;
 	struct glob_rules **reveal;
 	size_t reveal_count;
-	struct strv tracked; /* of the files that have a secret's name, from the base */
+	struct strv tracked;	/* of the files that have a secret's name, from the base */
+	struct strv with_token; /* for a revision: the .npmrc files among them that hold one */
 };
 
 static void project_secrets_free(void *data)
@@ -54,6 +60,7 @@ static void project_secrets_free(void *data)
 		glob_rules_free(secrets->reveal[i]);
 	free(secrets->reveal);
 	strv_clear(&secrets->tracked);
+	strv_clear(&secrets->with_token);
 	free(secrets);
 }
 DEFINE_CLEANUP(struct project_secrets *, project_secrets_free)
@@ -93,6 +100,14 @@ static bool holds_token(int base_fd, const char *path)
 	       stripped.size != text.size;
 }
 
+/* Protected, so that `apply` never puts the stripped text in place of the real one. */
+static struct verdict npmrc_verdict(bool has_token)
+{
+	if (!has_token)
+		return (struct verdict){ .traits = PATH_NPMRC };
+	return (struct verdict){ PATH_NPMRC | PATH_READ_ONLY | PATH_PROTECTED, RULE_SECRET };
+}
+
 static struct verdict check(const void *data, const char *path)
 {
 	const struct project_secrets *secrets = data;
@@ -106,18 +121,15 @@ static struct verdict check(const void *data, const char *path)
 			return none;
 
 	bool is_npmrc = streq(path_basename(path), ".npmrc");
-	if (!is_npmrc && strv_contains(&secrets->tracked, path))
+	if (!is_npmrc && (secrets->is_revision || strv_contains(&secrets->tracked, path)))
 		return none;
+	if (secrets->is_revision)
+		return npmrc_verdict(strv_contains(&secrets->with_token, path));
 	if (fstatat(secrets->base_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? none : hidden;
 	if (!is_npmrc)
 		return S_ISDIR(status.st_mode) ? none : hidden;
-
-	/* Protected, so that `apply` never puts the stripped text in place of the real one. */
-	if (S_ISREG(status.st_mode) && holds_token(secrets->base_fd, path))
-		return (struct verdict){ PATH_NPMRC | PATH_READ_ONLY | PATH_PROTECTED,
-					 RULE_SECRET };
-	return (struct verdict){ .traits = PATH_NPMRC };
+	return npmrc_verdict(S_ISREG(status.st_mode) && holds_token(secrets->base_fd, path));
 }
 
 struct tracked_search {
@@ -171,11 +183,21 @@ static int find_tracked(const char *directory, struct tracked_search search)
 	return r == -ENOMEM ? r : 0;
 }
 
-/* Leaves *@ret alone if @policy hides none. A revision holds only what git tracks. */
+static int find_tokens(struct project_secrets *secrets)
+{
+	STRV_FOREACH(path, &secrets->tracked)
+		if (streq(path_basename(path), ".npmrc") &&
+		    faccessat(secrets->base_fd, path, F_OK, 0) == 0 &&
+		    holds_token(secrets->base_fd, path) && strv_add(&secrets->with_token, path) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+/* Leaves *@ret alone if @policy hides none. */
 static int project_secrets_new(const struct policy *policy, struct project_secrets **ret,
 			       struct sbx_error *err)
 {
-	if (!policy_is_open(policy) || policy->base_kind != BASE_DIRECTORY)
+	if (!policy_is_open(policy) || !policy->base)
 		return 0;
 
 	_cleanup_(project_secrets_freep) struct project_secrets *secrets =
@@ -183,6 +205,7 @@ static int project_secrets_new(const struct policy *policy, struct project_secre
 	if (!secrets)
 		return error_oom(err);
 
+	secrets->is_revision = policy->base_kind == BASE_REVISION;
 	/* A base that is gone has no secrets, and is reported by whoever needs it. */
 	secrets->base_fd = open(policy->base, O_LOOKUP | O_CLOEXEC);
 	if (secrets->base_fd < 0 && (errno == ENOENT || errno == ENOTDIR))
@@ -202,7 +225,8 @@ static int project_secrets_new(const struct policy *policy, struct project_secre
 	}
 
 	const struct tracked_search search = { .base = policy->base, .out = &secrets->tracked };
-	if (find_tracked(policy->base, search) < 0)
+	if (find_tracked(policy->base, search) < 0 ||
+	    (secrets->is_revision && find_tokens(secrets) < 0))
 		return error_oom(err);
 	*ret = TAKE_PTR(secrets);
 	return 0;

@@ -58,11 +58,12 @@ def test_a_secret_stays_hidden_and_unharmed(sbx: Sbx, project: Path):
     assert (project / ".env.local").read_text() == "mine\n"
 
 
+@pytest.mark.parametrize("base", [(), ("--rev", "HEAD")])
 @pytest.mark.parametrize("mode", ["readonly", "private"])
-def test_npmrc_comes_without_tokens_and_is_never_applied(sbx: Sbx, project: Path, mode: str):
+def test_npmrc_comes_without_tokens_and_is_never_applied(sbx: Sbx, project: Path, mode: str, base: tuple[str, ...]):
     write_files(project, {"src/.npmrc": NPMRC, ".npmrc": PLAIN})
     commit()
-    box = sbx.create(*OPEN, "--git", mode)
+    box = sbx.create(*OPEN, "--git", mode, *base)
     assert box.sh("cat src/.npmrc").stdout == (PLAIN + "@x:registry=https://c.test/\n").encode()
     assert box.sh("git status --porcelain; git diff").out == ""
     for act in ["echo x >> src/.npmrc", "rm src/.npmrc", "mv src moved", "cp src/.npmrc x; mv x src/.npmrc"]:
@@ -71,6 +72,16 @@ def test_npmrc_comes_without_tokens_and_is_never_applied(sbx: Sbx, project: Path
     sbx("apply", box)
     assert (project / "src/.npmrc").read_bytes() == NPMRC.encode()
     assert (project / ".npmrc").read_bytes() == f"{PLAIN}fund=false\n".encode()
+
+
+def test_a_revision_loses_a_token_that_the_work_tree_no_longer_has(sbx: Sbx, project: Path):
+    write_files(project, {".npmrc": NPMRC, "src/.npmrc": NPMRC, ".env": "hunter2"})
+    commit()
+    write_files(project, {".npmrc": PLAIN})
+    (project / "src/.npmrc").unlink()
+    commit()
+    assert sbx.run(SEARCH, "--rev", "HEAD~").out.split() == [".env", ".npmrc", "src/.npmrc"]
+    assert sbx.run(SEARCH, "--rev", "HEAD~", *OPEN).out == ".env"
 
 
 def test_a_token_that_the_host_adds_later_is_not_overwritten(sbx: Sbx, project: Path):
