@@ -141,13 +141,21 @@ bool credentials_in_reflog_path(const char *path)
 		(strstr(path, "/logs/refs/") || text_ends_with(path, "/logs/HEAD")));
 }
 
+/* With its end, which npm takes to be LF, CRLF or CR. */
+static size_t size_of_line(const char *text, size_t size)
+{
+	for (size_t i = 0; i + 1 < size; i++)
+		if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
+			return i + 1;
+	return size;
+}
+
 /* @keeps, unless NULL, chooses the lines. */
 static int strip_lines(const char *text, size_t size, bool (*keeps)(const char *line),
 		       struct buffer *out)
 {
 	for (size_t at = 0; at < size;) {
-		const char *newline = memchr(text + at, '\n', size - at);
-		size_t line_size = newline ? (size_t)(newline + 1 - text) - at : size - at;
+		size_t line_size = size_of_line(text + at, size - at);
 		_cleanup_free_ char *line = strndup(text + at, line_size);
 
 		if (!line)
@@ -167,21 +175,18 @@ int credentials_strip_reflog(const char *text, size_t size, struct buffer *out)
 static bool names_variable(const char *value)
 {
 	const char *name = text_after(value + strspn(value, " \t\"'"), "${");
-	const char *end = name ? strchr(name, '}') : NULL;
+	const char *end = name ? name + strcspn(name, "}:-") : NULL;
 
-	return end && !end[1 + strspn(end + 1, " \t\r\n\"'")];
+	/* "${NAME:-TEXT}" holds a value of its own. */
+	return end && *end == '}' && !end[1 + strspn(end + 1, " \t\r\n\"'")];
 }
 
-/* A key is NAME, or //REGISTRY/:NAME. */
-static bool is_public_npm_setting(const char *line)
+/* Whether the key before @equals is a secret's. A key is NAME, or //REGISTRY/:NAME. */
+static bool ends_secret_npm_key(const char *line, const char *equals)
 {
 	static const char *const secret_keys[] = { "_auth", "_authToken", "_password", "key" };
-	const char *equals = strchr(line, '=');
-
-	if (!equals || names_variable(equals + 1))
-		return true;
-
 	const char *end = equals;
+
 	while (end > line && strchr(" \t\"'[]", end[-1]))
 		end--;
 
@@ -192,6 +197,20 @@ static bool is_public_npm_setting(const char *line)
 	for (size_t i = 0; i < ARRAY_SIZE(secret_keys); i++)
 		if (strlen(secret_keys[i]) == (size_t)(end - name) &&
 		    strncasecmp(name, secret_keys[i], (size_t)(end - name)) == 0)
+			return true;
+	return false;
+}
+
+static bool is_public_npm_setting(const char *line)
+{
+	const char *proxy = strcasestr(line, "proxy");
+
+	/* A proxy needs no scheme, so its "USER:PASSWORD@" may be in no URL. */
+	if (proxy && !strstr(line, "://") && strchr(proxy, '=') && strchr(proxy, '@'))
+		return false;
+	/* A registry's path may hold "=" too. */
+	for (const char *equals = line; (equals = strchr(equals, '=')); equals++)
+		if (ends_secret_npm_key(line, equals) && !names_variable(equals + 1))
 			return false;
 	return true;
 }

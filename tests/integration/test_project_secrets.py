@@ -74,6 +74,18 @@ def test_npmrc_comes_without_tokens_and_is_never_applied(sbx: Sbx, project: Path
     assert (project / ".npmrc").read_bytes() == f"{PLAIN}fund=false\n".encode()
 
 
+@pytest.mark.parametrize("line", [
+    "https-proxy=me:hunter2@proxy.test:3128\n",
+    "//c.test/:_authToken=${TOKEN:-hunter2}\n",
+    "//c.test/a=b/:_authToken=hunter2\n",
+    "//c.test/:_authToken=hunter2\r",
+])
+def test_npmrc_loses_a_token_however_it_is_spelled(sbx: Sbx, project: Path, line: str):
+    (project / ".npmrc").write_bytes(f"audit=false\r{line}fund=false\n".encode())
+    assert b"hunter2" in sbx.run("cat .npmrc").stdout
+    assert sbx.run("cat .npmrc", *OPEN).stdout == b"audit=false\rfund=false\n"
+
+
 def test_a_revision_loses_a_token_that_the_work_tree_no_longer_has(sbx: Sbx, project: Path):
     write_files(project, {".npmrc": NPMRC, "src/.npmrc": NPMRC, ".env": "hunter2"})
     commit()
