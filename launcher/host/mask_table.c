@@ -12,7 +12,8 @@ const struct masked_directory masked_directories[] = {
 	/* Keys, keyrings and password managers. */
 	{ "", NULL, ".ssh .gnupg .netrc .authinfo* .git-credentials .gitcookies .password-store "
 		    ".pki .Xauthority .vault-token .op .lpass .pgpass .my.cnf .mylogin.cnf "
-		    ".awsvault .doppler .minisign .smbcredentials .msmtprc .fetchmailrc",
+		    ".awsvault .doppler .minisign .smbcredentials .msmtprc .fetchmailrc "
+		    ".curlrc .wgetrc",
 	  MASK_SMALL },
 	{ CONFIG(""), "op sops age gopass gh hub glab-cli tea keybase", MASK_SMALL },
 	{ CONFIG(""), "1Password Bitwarden*", MASK_LARGE },
