@@ -46,7 +46,8 @@ def test_another_plugins_sandboxes_and_jobs_do_not_exist(sbx, serve, plugin, sta
     server("POST", "shell/exec", {"command": "touch new", "sandbox": "box"}, status)
     for rest in ["", "/status", "/diff", "/log", "/jobs", "/history", "/files/README"]:
         server("GET", f"sandboxes/{box}{rest}", status=status)
-    for rest in ["/stop", "/apply", "/undo", "/checkpoint", "/rollback"]:
+    server("POST", f"sandboxes/{box}/checkpoint", status=201 if status == 200 else status)
+    for rest in ["/stop", "/apply", "/undo", "/rollback"]:
         server("POST", f"sandboxes/{box}{rest}", status=status)
     server("DELETE", f"sandboxes/{box}", status=status)
     assert (box.id in sbx.ids()) == (status == 404)

@@ -28,6 +28,8 @@ static void test_missing_key_takes_its_default(void **state)
 	json_t *value;
 
 	json_object_set_new(plain, "enforce", json_string("unset"));
+	/* A sandbox from before the package caches does not gain them. */
+	json_object_set_new(plain, "caches", json_false());
 	json_object_foreach(whole, key, value) {
 		_cleanup_(policy_freep) struct policy *policy = NULL;
 		_cleanup_json_ json_t *part = json_copy(whole);
