@@ -20,7 +20,8 @@ static void check_tree(const struct index *index)
 
 	TABLE_FOREACH(struct inode, inode, &index->inodes) {
 		fuzz_check(inode->names || inode == index->root);
-		bytes += inode->record.content ? content_usage(inode->record.size) : 0;
+		if (inode->record.content && !(inode->record.flags & INODE_UNCHARGED))
+			bytes += content_usage(inode->record.size);
 		bytes += inode->xattrs.size;
 	}
 	fuzz_check(bytes == index->content_bytes);
