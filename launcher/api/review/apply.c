@@ -122,8 +122,10 @@ static int collect(struct apply *apply, const char *const *pathspecs, struct sbx
 	else if ((r = workspace_open_instant(workspace, apply->checkpoint, err)) >= 0)
 		r = changes_collect(workspace->tree, &workspace->selection, &workspace->changes,
 				    err);
-	if (r < 0 || apply->checkpoint >= 0)
+	if (r < 0)
 		return r;
+	if (apply->checkpoint >= 0)
+		return checkpoint_warn_left_out(sandbox, apply->checkpoint, err);
 	return refuse_unshown(apply, was_running || sandbox_has_running_command(sandbox), err);
 }
 

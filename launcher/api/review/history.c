@@ -48,6 +48,42 @@ int sbx_history(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *
 	return json_to_text(array, ret_json, err);
 }
 
+int checkpoint_name_left_out(const struct sandbox_spec *spec, int64_t checkpoint, char **ret,
+			     struct sbx_error *err)
+{
+	_cleanup_(checkpoints_clear) struct checkpoints checkpoints = { 0 };
+	_cleanup_(tree_freep) struct tree *tree = NULL;
+
+	*ret = NULL;
+	if (checkpoint < 0)
+		return 0;
+
+	int r = sandbox_open_tree_without_base(spec, &tree, err);
+	if (r >= 0)
+		r = tree_history(tree, &checkpoints, err);
+	for (size_t i = 0; r >= 0 && i < checkpoints.count; i++) {
+		const struct checkpoint *item = &checkpoints.items[i];
+
+		if (item->number == checkpoint && item->left_out.count > 0)
+			return (*ret = paths_summary(&item->left_out)) ? 0 : error_oom(err);
+	}
+	return r;
+}
+
+int checkpoint_warn_left_out(const struct sbx_sandbox *sandbox, int64_t checkpoint,
+			     struct sbx_error *err)
+{
+	_cleanup_free_ char *names = NULL;
+
+	int r = checkpoint_name_left_out(&sandbox->spec, checkpoint, &names, err);
+	if (names)
+		report_notice(&sandbox->sbx->reporter,
+			      "warning: the checkpoint lacks these large files, so leave them out "
+			      "with ':!PATH': %s",
+			      names);
+	return r;
+}
+
 static int name_left_out(const json_t *answer, const struct reporter *reporter,
 			 struct sbx_error *err)
 {

@@ -76,6 +76,8 @@ int sbx_restore_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *
 
 	int r = checkpoint >= 0 ? sandbox_open_tree_at(&sandbox->spec, checkpoint, &earlier, err)
 				: 0;
+	if (r >= 0)
+		r = checkpoint_warn_left_out(sandbox, checkpoint, err);
 	if (r < 0)
 		return r;
 	return restore(sandbox, (struct restore_source){ NULL, earlier }, pathspecs, flags, ret,
@@ -85,7 +87,19 @@ int sbx_restore_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *
 int sandbox_open_for_fork(struct sbx_sandbox *origin, int64_t checkpoint, bool clean,
 			  struct workspace_access *out, struct sbx_error *err)
 {
-	int r = workspace_open_writer(origin, NULL, clean ? 0 : SBX_CHANGE_IGNORED, out, err);
+	_cleanup_free_ char *left_out = NULL;
+
+	/* In the fork they would pass for removed, and its apply would remove the base's. */
+	int r = checkpoint_name_left_out(&origin->spec, checkpoint, &left_out, err);
+	if (r < 0)
+		return r;
+	if (left_out)
+		return error_set(err, -ENODATA,
+				 "checkpoint %lld lacks large files (%s); fork at another, or at "
+				 "one that you took yourself",
+				 (long long)checkpoint, left_out);
+
+	r = workspace_open_writer(origin, NULL, clean ? 0 : SBX_CHANGE_IGNORED, out, err);
 	if (r < 0 || (checkpoint < 0 && tree_is_pristine(origin->dir_fd, SANDBOX_UPPER)))
 		return r;
 

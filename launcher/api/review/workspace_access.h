@@ -52,3 +52,10 @@ int workspace_list_changes(const struct workspace_access *workspace, struct sbx_
 void workspace_access_clear(struct workspace_access *workspace);
 
 #define _cleanup_workspace_ _cleanup_(workspace_access_clear)
+
+/* Names the large files that @checkpoint left out: *@ret is NULL if there is none. */
+int checkpoint_name_left_out(const struct sandbox_spec *spec, int64_t checkpoint, char **ret,
+			     struct sbx_error *err);
+/* Gives a notice with those names, to explain why a verb may fail on one of them. */
+int checkpoint_warn_left_out(const struct sbx_sandbox *sandbox, int64_t checkpoint,
+			     struct sbx_error *err);
