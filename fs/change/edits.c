@@ -105,8 +105,15 @@ static int run_update(const struct running_edit *edit, struct sbx_error *err)
 	int r = journal.dir_fd < 0 ? negative_errno() : journal_load(&journal);
 	if (r < 0)
 		return error_errno(err, r, "cannot read the undo record");
-	return workspace_update(edit->tree, number_in(edit, "revision") != 0, &journal,
-				(enum host_outcome)number_in(edit, "outcome"), err);
+
+	/* Paths that were delivered do not count in their step, so no command's write may share it.
+	 */
+	tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
+	r = workspace_update(edit->tree, number_in(edit, "revision") != 0, &journal,
+			     (enum host_outcome)number_in(edit, "outcome"), err);
+	if (r >= 0)
+		tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
+	return r;
 }
 
 json_t *edit_restore(json_t *edits)

@@ -94,3 +94,27 @@ def test_the_trash_keeps_checkpoints_until_it_is_trimmed(sbx: Sbx, keep: str):
     assert sbx("read", "n", "f").out == "work"
     rolled_back = sbx("rollback", "n", number, status=None).status == 0
     assert rolled_back == (size > 3000000) == (keep == "7d")
+
+
+@pytest.mark.parametrize("verbs", [["apply"], ["apply", "undo"]])
+def test_a_write_after_an_apply_is_a_step_of_its_own(sbx: Sbx, verbs: list[str]):
+    box = sbx.create()
+    box.sh("echo one | tee f other")
+    for verb in verbs:
+        sbx(verb, box)
+    box.sh("echo two > f")
+    assert sbx.json("history", box)[-1]["files"] == 1
+    sbx("rollback", box)
+    assert box.sh("cat f other").out.split() == ["one", "one"]
+
+
+def test_no_verb_takes_a_file_that_was_left_out_for_removed(sbx: Sbx, project):
+    os.truncate(project / "README", 34 << 20)
+    box = sbx.create()
+    box.sh("echo a >> README")
+    box.sh("echo b >> README")
+    assert sbx.json("history", box)[1]["left_out"] == ["README"]
+    for verb, *paths in [["fork"], ["apply"], ["restore", "README"]]:
+        assert "large files" in sbx(verb, box, *paths, "--checkpoint", "1", status=1).err
+    assert sbx.ids() == [box.id] and (project / "README").stat().st_size == 34 << 20
+    assert box.fork("--checkpoint", sbx("checkpoint", box).out).changes() == ["M README"]
