@@ -84,7 +84,9 @@ static int write_pair(const struct git_module *git, const char *path,
 	const struct patch_output *output = data;
 
 	int r = git->write_patch(path, &pair->before, &pair->after, &output->target, err);
-	return r < 0 || !output->shown ? r : shown_add(output->shown, path, &pair->after, err);
+	return r < 0 || !output->shown
+		       ? r
+		       : shown_add(output->shown, path, &pair->before, &pair->after, err);
 }
 
 int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,

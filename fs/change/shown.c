@@ -15,7 +15,7 @@ void shown_clear(struct shown *shown)
 
 int shown_init(struct shown *out, struct sbx_error *err)
 {
-	*out = (struct shown){ json_object(), json_array(), false };
+	*out = (struct shown){ .digests = json_object(), .scopes = json_array() };
 	return out->digests && out->scopes ? 0 : error_oom(err);
 }
 
@@ -103,12 +103,33 @@ static int digest_of(const struct file_version *version, char **ret, struct sbx_
 	return *ret ? 0 : error_oom(err);
 }
 
-int shown_add(struct shown *shown, const char *path, const struct file_version *version,
-	      struct sbx_error *err)
+/* 1 if a reader of the earlier diffs knows @before, or there was no earlier diff. */
+static int was_shown(const struct shown *shown, const char *key, const struct file_version *before,
+		     struct sbx_error *err)
+{
+	const char *expected =
+		json_string_value(json_array_get(json_object_get(shown->digests, key), 0));
+	_cleanup_free_ char *digest = NULL;
+
+	if (!expected)
+		return before->mode == 0 || json_array_size(shown->scopes) == 0;
+
+	int r = digest_of(before, &digest, err);
+	return r < 0 ? r : streq(digest, expected);
+}
+
+int shown_add(struct shown *shown, const char *path, const struct file_version *before,
+	      const struct file_version *after, struct sbx_error *err)
 {
 	_cleanup_free_ char *key = text_quote(path), *digest = NULL;
+	if (!key)
+		return error_oom(err);
 
-	int r = key ? digest_of(version, &digest, err) : error_oom(err);
+	int r = shown->is_step ? was_shown(shown, key, before, err) : 1;
+	if (r <= 0)
+		return r;
+
+	r = digest_of(after, &digest, err);
 	if (r >= 0 && json_object_set_new(shown->digests, key,
 					  json_pack("[s,o]", digest, json_bytes(path))) < 0)
 		return error_oom(err);

@@ -11,6 +11,7 @@
 struct shown {
 	json_t *digests; /* by quoted path: [the mode and hash of what the patch had, the path] */
 	json_t *scopes;	 /* of each diff, what it covered: whatever it did not list was unchanged */
+	bool is_step;	 /* the diff under way starts from a checkpoint; not saved */
 	bool by_running; /* a command was running at a diff */
 };
 
@@ -27,8 +28,9 @@ int shown_save(const struct shown *shown, int dir_fd, struct sbx_error *err);
 /* Notes a diff of all of @selection, which is from @pathspecs. It comes before shown_add(). */
 int shown_cover(struct shown *shown, const char *const *pathspecs,
 		const struct change_selection *selection, struct sbx_error *err);
-int shown_add(struct shown *shown, const char *path, const struct file_version *version,
-	      struct sbx_error *err);
+/* A step counts only if it starts from what was shown, since it shows no more than a part. */
+int shown_add(struct shown *shown, const char *path, const struct file_version *before,
+	      const struct file_version *after, struct sbx_error *err);
 
 /*
  * Adds to @out the paths of @changes that differ from what a diff showed, or that a diff covered

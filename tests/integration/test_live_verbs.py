@@ -104,6 +104,21 @@ def test_apply_refuses_what_diff_did_not_show(
     sbx("apply", box)
 
 
+def test_a_diff_of_one_step_does_not_vouch_for_the_one_before(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    tell = start_shell(sbx, box)
+    tell("seq 30 > tool")
+    read_at = sbx("checkpoint", box).out
+    sbx("diff", box)
+    tell("sed -i 1s/.*/evil/ tool")
+    unread_at = sbx("checkpoint", box).out
+    tell("echo harmless >> tool")
+    assert "+evil" not in sbx("diff", box, "--since", unread_at).out
+    assert "diff: tool;" in sbx("apply", box, status=1).err
+    assert "+evil" in sbx("diff", box, "--since", read_at).out
+    sbx("apply", box)
+
+
 def test_apply_takes_what_is_as_it_was_shown(sbx: Sbx, project: Path) -> None:
     box = sbx.create()
     tell = start_shell(sbx, box)

@@ -97,6 +97,7 @@ static int show_patch(const struct sbx_sandbox *sandbox, const struct workspace_
 		return r;
 
 	output.shown = &shown;
+	shown.is_step = is_step;
 	shown.by_running |= sandbox_has_running_command(sandbox);
 	r = patch_write(workspace->tree, &workspace->changes, &output, err);
 	if (shown_save(&shown, sandbox->dir_fd, &problem) < 0 && shown.by_running)
