@@ -55,6 +55,8 @@ static int write_back_mappings(struct server *server)
 
 int server_edit(struct server *server, server_edit_fn *edit, void *data, struct sbx_error *err)
 {
+	bool has_changed = false;
+
 	int r = write_back_mappings(server);
 	if (r == 0)
 		r = invalidator_flush(server);
@@ -71,13 +73,16 @@ int server_edit(struct server *server, server_edit_fn *edit, void *data, struct 
 		tree_end_edits(server->tree);
 		server->editing = false;
 		catch_up_if_behind(server);
-		/* The edit has changed something, so it begins a step as a command's write does. */
-		if (tree_has_invalidations(server->tree) && !server->steps.is_open)
+		has_changed = tree_has_invalidations(server->tree);
+		/* Such an edit begins a step, as a command's write does. */
+		if (has_changed && !server->steps.is_open)
 			steps_note_write(server, 0, false);
 	}
 	pthread_mutex_unlock(&server->lock);
 
 	int sent = invalidator_flush(server);
+	if (has_changed)
+		replay_wait(server->replay);
 	if (r >= 0 && sent < 0)
 		return error_errno(err, sent, "cannot show the result to the running commands");
 	return r;

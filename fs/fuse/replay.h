@@ -4,10 +4,10 @@
  * The kernel raises inotify events only for system calls. So a thread repeats each change through
  * the mount, and the server, which knows that thread by its id, plays along: it answers lookups as
  * things were before the change, lets the call succeed, and changes nothing. Those answers expire
- * at once, so no other client sees them. The thread is a client like any other, and holds no lock
+ * at once, so another client asks again. The thread is a client like any other, and holds no lock
  * of ours while it waits.
  *
- * Call all of these with the tree locked. @replay may be NULL.
+ * Call all of these but replay_wait() with the tree locked. @replay may be NULL.
  */
 #pragma once
 
@@ -34,3 +34,9 @@ int replay_look_up(struct replay *replay, struct node *directory, const char *na
 		   struct found *ret);
 /* For its request to create, remove or rename. @ret is for a creation, and otherwise NULL. */
 int replay_pretend(struct replay *replay, enum notice_event event, struct found *ret);
+
+/*
+ * Without the server's lock: waits, for a few seconds at most, until all is replayed. Until then a
+ * command can meet, for an instant, a name that the replay only pretends to have.
+ */
+void replay_wait(struct replay *replay);

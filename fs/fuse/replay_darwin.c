@@ -17,6 +17,11 @@ void replay_collect(struct replay *replay)
 	(void)replay;
 }
 
+void replay_wait(struct replay *replay)
+{
+	(void)replay;
+}
+
 void replay_forget(struct replay *replay)
 {
 	(void)replay;

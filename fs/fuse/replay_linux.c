@@ -16,6 +16,7 @@ enum {
 	/* After this much work without a break it rests, so a busy host costs commands little. */
 	BURST_NS = 4 * 1000 * 1000,
 	REST_MS = 36,
+	MAX_WAIT_MS = 5000,
 };
 
 /* The system call that the thread is making. */
@@ -34,6 +35,9 @@ struct replay {
 	struct notices queue;
 	struct notices done;
 	bool started;
+	bool has_ended;
+	bool is_repeating; /* a notice that has left @queue */
+	unsigned waiters;
 	pid_t thread_id;
 	bool is_recognized; /* a request has come with that id */
 	struct pretence pretence;
@@ -245,11 +249,10 @@ static void *run(void *data)
 	struct server *server = replay->server;
 	uint64_t busy_ns = 0;
 
-	if (!introduce(replay))
-		return NULL;
+	bool is_recognized = introduce(replay);
 
 	pthread_mutex_lock(&server->lock);
-	while (!server->stopped) {
+	while (is_recognized && !server->stopped) {
 		struct notice *notice = notices_pop(&replay->queue);
 		if (!notice) {
 			pthread_cond_wait(&replay->wake, &server->lock);
@@ -259,18 +262,22 @@ static void *run(void *data)
 
 		notice_begin(notice);
 		replay->displaced = false;
+		replay->is_repeating = true;
+		bool may_rest = replay->waiters == 0;
 		pthread_mutex_unlock(&server->lock);
 		uint64_t start = clock_ns(CLOCK_MONOTONIC);
 		repeat(replay, notice);
 		busy_ns += clock_ns(CLOCK_MONOTONIC) - start;
-		if (busy_ns >= BURST_NS) {
+		if (may_rest && busy_ns >= BURST_NS) {
 			sleep_ms(REST_MS);
 			busy_ns = 0;
 		}
 		pthread_mutex_lock(&server->lock);
+		replay->is_repeating = false;
 		notices_move(&(struct notices){ notice, notice }, &replay->done);
 	}
 	replay->thread_id = 0;
+	replay->has_ended = true;
 	pthread_mutex_unlock(&server->lock);
 	return NULL;
 }
@@ -296,6 +303,26 @@ void replay_add(struct replay *replay, struct notices *notices)
 	if (!replay->started)
 		replay->started = thread_start(NULL, run, replay) == 0;
 	pthread_cond_signal(&replay->wake);
+}
+
+void replay_wait(struct replay *replay)
+{
+	if (!replay)
+		return;
+
+	pthread_mutex_t *lock = &replay->server->lock;
+	uint64_t deadline = monotonic_ms() + MAX_WAIT_MS;
+
+	pthread_mutex_lock(lock);
+	replay->waiters++;
+	while (replay->started && !replay->has_ended &&
+	       (replay->queue.first || replay->is_repeating) && monotonic_ms() < deadline) {
+		pthread_mutex_unlock(lock);
+		sleep_ms(1);
+		pthread_mutex_lock(lock);
+	}
+	replay->waiters--;
+	pthread_mutex_unlock(lock);
 }
 
 void replay_forget(struct replay *replay)
