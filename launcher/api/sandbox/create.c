@@ -30,9 +30,8 @@ struct create_request {
 	const char *name;
 	uint64_t ttl_ms;
 	unsigned flags;
-	struct sbx_sandbox *origin;	    /* NULL unless it is a fork */
-	int64_t checkpoint;		    /* of the origin */
-	struct workspace_access *workspace; /* the origin's, once that is open */
+	struct sbx_sandbox *origin; /* NULL unless it is a fork */
+	int64_t checkpoint;	    /* of the origin */
 };
 
 /* Fills in all of the handle that needs no write and no git, and so refuses bad requests early. */
@@ -68,7 +67,7 @@ static int prepare(struct sbx_sandbox *sandbox, const struct create_request *req
 }
 
 static int fill(struct sbx_sandbox *sandbox, const struct create_request *request,
-		struct sbx_error *err)
+		struct workspace_access *origin_workspace, struct sbx_error *err)
 {
 	const struct sandbox_spec *origin = request->origin ? &request->origin->spec : NULL;
 	const struct sandbox_spec *spec = &sandbox->spec;
@@ -83,12 +82,12 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 	base_identity_save(sandbox);
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
-		r = sandbox_fork_workspace(request->workspace, spec, clean, err);
+		r = sandbox_fork_workspace(origin_workspace, spec, clean, err);
 	return r < 0 ? r : sandbox_write_description(sandbox, &sandbox->lifetime, 0, err);
 }
 
 static int make(struct sbx_sandbox *sandbox, const struct create_request *request,
-		struct sbx_error *err)
+		struct workspace_access *origin_workspace, struct sbx_error *err)
 {
 	struct sbx *sbx = sandbox->sbx;
 	const char *id = sandbox->spec.id;
@@ -107,7 +106,7 @@ static int make(struct sbx_sandbox *sandbox, const struct create_request *reques
 	if (mkdirat(sbx->sandboxes_fd, id, 0700) < 0)
 		r = error_errno(err, negative_errno(), "cannot create '%s'", sandbox->spec.dir);
 	else
-		r = fill(sandbox, request, err);
+		r = fill(sandbox, request, origin_workspace, err);
 	if (r < 0)
 		sandbox_erase(sandbox, NULL);
 	return r;
@@ -194,7 +193,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 			 taken_by);
 }
 
-static int create(struct sbx *sbx, struct create_request *request, struct sbx_sandbox **ret,
+static int create(struct sbx *sbx, const struct create_request *request, struct sbx_sandbox **ret,
 		  struct sbx_error *err)
 {
 	struct sbx_sandbox *origin = request->origin;
@@ -218,13 +217,12 @@ static int create(struct sbx *sbx, struct create_request *request, struct sbx_sa
 			return r < 0 ? r : 0;
 	}
 
-	request->workspace = &workspace;
 	r = sandbox_spec_find_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);
 	if (r >= 0 && origin)
 		r = sandbox_open_for_fork(origin, request->checkpoint,
 					  request->flags & SBX_CREATE_CLEAN, &workspace, err);
 	if (r >= 0)
-		r = make(sandbox, request, err);
+		r = make(sandbox, request, &workspace, err);
 	if (r < 0)
 		return r;
 
@@ -245,7 +243,7 @@ int sbx_fork_at(struct sbx_sandbox *origin, int64_t checkpoint, const struct sbx
 		const char *name, uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret,
 		struct sbx_error *err)
 {
-	struct create_request request = { options, name, ttl_ms, flags, origin, checkpoint, NULL };
+	struct create_request request = { options, name, ttl_ms, flags, origin, checkpoint };
 
 	return create(origin->sbx, &request, ret, err);
 }
