@@ -173,6 +173,8 @@ const struct option_row option_table[] = {
 	  "nested", TRUST_CONFIG, &value_flag, FIELD(flag, nested) },
 	{ { "gpu", NULL, "show the machine's GPU devices, and what their drivers read", ONCE },
 	  "gpu", TRUST_CONFIG, &value_flag, FIELD(flag, gpu) },
+	{ { "linger", NULL, "let what a command leaves running go on until `stop`", ONCE },
+	  "linger", TRUST_CONFIG, &value_flag, FIELD(flag, linger) },
 	{ { "native", "DIR", "keep a workspace directory on the plain disk, and out of the diff",
 	    REPEATS },
 	  "native", TRUST_CONFIG, &value_text, FIELD(set, natives), .deferred = true },

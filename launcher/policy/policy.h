@@ -116,6 +116,7 @@ struct policy {
 	struct strv home_files;	   /* PATH=TEXT */
 	bool nested;
 	bool gpu;
+	bool linger;	     /* what a command leaves running goes on until `stop` */
 	bool served;	     /* made for an untrusted caller, who gets its output */
 	struct strv natives; /* normalized, from the workspace's root */
 

@@ -67,6 +67,9 @@ int plan_mounts(struct launch *launch, struct sbx_error *err)
 		return r;
 
 	strv_env_set(&launch->env, "SBX_ID", launch->spec->id);
+	/* An image has shells of its own. */
+	if (launch->spec->policy->provider != PROVIDER_CONTAINER && getenv("SHELL"))
+		strv_env_set(&launch->env, "SHELL", getenv("SHELL"));
 	r = provider_for(launch)->mounts(launch, err);
 	mount_list_sort(&launch->mounts);
 	return r < 0 ? r : check_memory(launch, err);
