@@ -82,10 +82,13 @@ int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err);
 /* Close the sandboxes and children of @sbx first. */
 void sbx_close(struct sbx *sbx);
 
-/* Call the next four functions before other threads use @sbx. */
+/* Call the next five functions before other threads use @sbx. */
 
 /* From now on the sandboxes, jobs and homes of other plugins do not exist for @sbx. */
 int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error *err);
+
+/* From now on the lists and sbx_destroy_all() cover only the project that @directory is in. */
+int sbx_select_project(struct sbx *sbx, const char *directory, struct sbx_error *err);
 
 /* Receives warnings and hints for a person: one line each, safe for a terminal. */
 typedef void sbx_notice_fn(void *userdata, const char *line);
@@ -181,10 +184,15 @@ int sbx_create(struct sbx *sbx, const struct sbx_options *options, const char *n
 int sbx_fork(struct sbx_sandbox *origin, const struct sbx_options *options, const char *name,
 	     uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret, struct sbx_error *err);
 
-/* @ref is an id, a unique prefix of one, or a name. */
+/*
+ * @ref is an id, a unique start of one or of its part after "_", a name, or "@": the newest sandbox
+ * of the project that the current directory is in.
+ */
 int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err);
 
 const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox);
+/* What to call it in a message: its name if it has one, else its id. */
+const char *sbx_sandbox_label(const struct sbx_sandbox *sandbox);
 /* Where its commands see the workspace: the base's path, or /workspace. */
 const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox);
 
@@ -235,6 +243,16 @@ int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
 
 /* Removes a sandbox for good, also from the trash. Returns 1, or 0 if there was none. */
 int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err);
+
+enum sbx_destroy_flags {
+	SBX_DESTROY_FORCE = 1 << 0, /* also those that hold work or are in use */
+};
+
+/*
+ * Removes every sandbox outside the trash for good. Reports an array of {"sandbox", "name",
+ * "removed", "reason"}, and returns how many it failed to remove; one that it spares is no failure.
+ */
+int sbx_destroy_all(struct sbx *sbx, unsigned flags, char **ret_json, struct sbx_error *err);
 
 /* Reports the sandboxes in the trash. @plugin may be NULL. */
 int sbx_list_trash(struct sbx *sbx, const char *plugin, char **ret_json, struct sbx_error *err);

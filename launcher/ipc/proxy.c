@@ -186,7 +186,8 @@ int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *ke
 
 	setup.fd = denials_open(sandbox->dir_fd);
 	if (setup.fd < 0)
-		return error_errno(err, setup.fd, "cannot open the log of %s", sandbox->spec.id);
+		return error_errno(err, setup.fd, "cannot open the log of %s",
+				   sandbox_label(&sandbox->spec));
 
 	if (strv_extend(&setup.allow_hosts, strv_items(&policy->allow_hosts)) < 0 ||
 	    !COPY_VARIABLE(&setup.http_proxy, "http_proxy", "HTTP_PROXY", "all_proxy",
@@ -250,7 +251,7 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	};
 	if (setup.fd < 0)
 		return error_errno(err, setup.fd, "cannot reach the keeper of %s",
-				   sandbox->spec.id);
+				   sandbox_label(&sandbox->spec));
 
 	for (size_t i = 0; r >= 0 && i < policy->publish_count; i++)
 		r = add_port(&setup, sandbox, policy->publishes[i], true, err);
@@ -262,7 +263,7 @@ int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	_cleanup_close_ int lock = openat(sandbox->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_CLOEXEC);
 	r = lock < 0 ? negative_errno() : lock_take(lock, HELPER_LOCK_PORTS, LOCK_FLAG_SHARED);
 	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox_label(&sandbox->spec));
 
 	_cleanup_(message_clear) struct message reply = { 0 };
 	_cleanup_close_ int socket = proxy_start(&setup, lock, &reply, err);

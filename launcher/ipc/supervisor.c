@@ -43,7 +43,7 @@ static const struct launch_field {
 } fields[] = {
 	FIELD(argv), FIELD(env), FIELD(cwd), FIELD(step), FIELD(timeout_ms), FIELD(max_output),
 	FIELD(modes[0]), FIELD(modes[1]), FIELD(modes[2]),
-	FIELD(mount_point), FIELD(mounts), FIELD(own_root), FIELD(build_root),
+	FIELD(mount_point), FIELD(mounts), FIELD(own_root), FIELD(build_root), FIELD(is_internal),
 	FIELD(overlay_copies), FIELD(cache_copies),
 	FIELD(runner), FIELD(piped_options), FIELD(runner_env),
 	FIELD(launch_dir), FIELD(staged),

@@ -68,6 +68,7 @@ int plan_command(struct launch *launch, const struct sbx_command *command, struc
 
 	launch->cwd = strdup(inside);
 	launch->step = strdup(command->step ? command->step : "exec");
+	launch->is_internal = command->is_internal;
 	launch->max_output = command->max_output;
 	r = strv_extend(&launch->argv, strv_items(&command->argv));
 	return r < 0 || !launch->cwd || !launch->step ? error_oom(err) : 0;

@@ -39,6 +39,7 @@ struct launch {
 	struct strv env;
 	char *cwd; /* from the workspace's root */
 	char *step;
+	bool is_internal; /* as in struct sbx_command */
 	uint64_t timeout_ms;
 	uint64_t max_output;
 	enum stream_mode modes[3];

@@ -40,7 +40,7 @@ int sandbox_observe(const struct sbx_sandbox *sandbox, struct activity *ret, str
 		return fd;
 	if (fstatat(sandbox->dir_fd, SANDBOX_DESCRIPTION, &st, 0) < 0)
 		return error_errno(err, negative_errno(), "cannot look at sandbox %s",
-				   sandbox->spec.id);
+				   sandbox_label(&sandbox->spec));
 
 	/* A lock that cannot be tested counts as held, which spares the sandbox. */
 	struct activity activity = {

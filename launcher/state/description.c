@@ -19,7 +19,7 @@ static int describe(const struct sbx_sandbox *sandbox, const struct lifetime *li
 	const struct sandbox_spec *spec = &sandbox->spec;
 	_cleanup_json_ json_t *json = json_pack(
 		"{si ss? sI sI sb sI si sb so so}", "version", DESCRIPTION_VERSION, "name",
-		sandbox->name, "created_at_ms", (json_int_t)lifetime->created_at_ms, "ttl_ms",
+		sandbox->spec.name, "created_at_ms", (json_int_t)lifetime->created_at_ms, "ttl_ms",
 		(json_int_t)lifetime->ttl_ms, "ttl_is_grace", lifetime->ttl_is_grace,
 		"orphaned_at_ms", (json_int_t)lifetime->orphaned_at_ms, "owner_pid",
 		(int)lifetime->owner_pid, "discard", lifetime->discard, "policy",
@@ -81,12 +81,12 @@ static int read_lifetime(json_t *json, struct lifetime *ret, struct sbx_error *e
 static int read_fields(struct sbx_sandbox *sandbox, const char *id, json_t *json,
 		       struct sbx_error *err)
 {
-	int r = json_read_bytes(json_object_get(json, "name"), &sandbox->name);
+	int r = json_read_bytes(json_object_get(json, "name"), &sandbox->spec.name);
 	if (r < 0)
 		return error_errno(err, r, "cannot read its name");
 
-	if (sandbox->name)
-		r = name_check(sandbox->name, err);
+	if (sandbox->spec.name)
+		r = name_check(sandbox->spec.name, err);
 	if (r >= 0)
 		r = read_lifetime(json, &sandbox->lifetime, err);
 	if (r >= 0)

@@ -234,9 +234,9 @@ int private_refs_read(const struct sandbox_spec *spec, struct private_refs *out,
 		r = add_head(&reader);
 	if (r == -E2BIG)
 		return error_set(err, r, "the refs of %s are too many or too large; remove some",
-				 spec->id);
+				 sandbox_label(spec));
 	if (r < 0)
-		return error_errno(err, r, "cannot read the refs of %s", spec->id);
+		return error_errno(err, r, "cannot read the refs of %s", sandbox_label(spec));
 
 	sort_refs(out);
 	return out->count > 0 ? mark_unfetched(spec->repository, out, err) : 0;

@@ -10,6 +10,7 @@
 #define JOB_PREFIX "job-"
 
 enum {
+	MIN_SHORT_ID = 4,
 	UUID_BYTES = 16,
 	UUID_TEXT_SIZE = 36,
 };
@@ -41,6 +42,15 @@ bool sandbox_id_has_plugin(const char *id, const char *plugin)
 	const char *rest = plugin ? text_after(id, plugin) : "_";
 
 	return rest && rest[0] == '_';
+}
+
+bool sandbox_id_has_prefix(const char *id, const char *ref)
+{
+	const char *separator = strchr(id, '_');
+
+	/* Anything shorter is too easily a path, a checkpoint or a name that is gone. */
+	return text_after(id, ref) ||
+	       (separator && strlen(ref) >= MIN_SHORT_ID && text_after(separator + 1, ref));
 }
 
 int job_id_new(char **ret, struct sbx_error *err)

@@ -16,6 +16,8 @@ int sandbox_token_new(char token[static SANDBOX_TOKEN_SIZE + 1], struct sbx_erro
 bool sandbox_id_is_valid(const char *id);
 /* True for every id if @plugin is NULL. */
 bool sandbox_id_has_plugin(const char *id, const char *plugin);
+/* Whether @ref is the start of @id, or four or more characters from the start of its token. */
+bool sandbox_id_has_prefix(const char *id, const char *ref);
 
 /* job-UUID */
 int job_id_new(char **ret, struct sbx_error *err);

@@ -46,7 +46,8 @@ int job_make_directory(const struct sbx_sandbox *sandbox, const struct job_row *
 	r = run_fd < 0 ? run_fd
 		       : write_file_at(dir_fd, JOB_DESCRIPTION, text, strlen(text), 0600, 0);
 	if (r < 0)
-		return error_errno(err, r, "cannot create a job in sandbox %s", sandbox->spec.id);
+		return error_errno(err, r, "cannot create a job in sandbox %s",
+				   sandbox_label(&sandbox->spec));
 	return take_fd(&run_fd);
 }
 

@@ -30,7 +30,6 @@ void sandbox_free(struct sbx_sandbox *sandbox)
 	closep(&sandbox->dir_fd);
 	sandbox_spec_clear(&sandbox->spec);
 	pthread_mutex_destroy(&sandbox->mutex);
-	free(sandbox->name);
 	free(sandbox);
 }
 
@@ -66,7 +65,8 @@ int sandbox_open_locks_at(int dir_fd)
 
 int error_sandbox_gone(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	return error_set(err, -ENOENT, "sandbox %s has been removed", sandbox->spec.id);
+	return error_set(err, -ENOENT, "sandbox %s has been removed",
+			 sandbox_label(&sandbox->spec));
 }
 
 int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
@@ -77,7 +77,7 @@ int sandbox_open_locks(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 		return error_sandbox_gone(sandbox, err);
 	if (fd < 0)
 		return error_errno(err, fd, "cannot open the locks of sandbox %s",
-				   sandbox->spec.id);
+				   sandbox_label(&sandbox->spec));
 	return fd;
 }
 
@@ -90,7 +90,7 @@ int sandbox_lock(const struct sbx_sandbox *sandbox, enum sandbox_lock lock, unsi
 
 	int r = lock_take(locks, lock, flags | LOCK_FLAG_WAIT);
 	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", sandbox->spec.id);
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox_label(&sandbox->spec));
 	return take_fd(&locks);
 }
 

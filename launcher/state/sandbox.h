@@ -13,7 +13,8 @@ struct store;
 struct sbx {
 	char *state_dir; /* absolute, with symlinks resolved */
 	int state_fd;
-	char *plugin; /* the only one that this handle sees, or NULL */
+	char *plugin;  /* the only one that this handle sees, or NULL */
+	char *project; /* from sbx_select_project(): absolute, with symlinks resolved; or NULL */
 	struct reporter reporter;
 	sbx_spawn_fn *spawner;
 	void *spawner_data;
@@ -66,6 +67,7 @@ enum {
 /* What a sandbox is made of. It never changes. A helper program gets this in place of a handle. */
 struct sandbox_spec {
 	char *id;
+	char *name;	 /* NULL if it has none */
 	char *dir;	 /* absolute */
 	char *state_dir; /* absolute */
 	char *home_dir;	 /* absolute: SANDBOX_HOME, or the lasting home */
@@ -75,6 +77,12 @@ struct sandbox_spec {
 	struct strv masks;
 	uint64_t masks_collected_ms;
 };
+
+/* What a message calls the sandbox. */
+static inline const char *sandbox_label(const struct sandbox_spec *spec)
+{
+	return spec->name ? spec->name : spec->id;
+}
 
 /* A spec in a message. After a failure, @out still needs sandbox_spec_clear(). */
 json_t *sandbox_spec_to_json(const struct sandbox_spec *spec);
@@ -125,7 +133,6 @@ struct lifetime {
 struct sbx_sandbox {
 	struct sbx *sbx;
 	struct sandbox_spec spec;
-	char *name;		  /* NULL if it has none */
 	struct lifetime lifetime; /* as it was when the handle was made */
 	int dir_fd;
 	bool in_trash;

@@ -10,13 +10,14 @@
 #include "launcher/state/description.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
+#include "launcher/state/project.h"
 #include "launcher/state/state_dir.h"
 #include "launcher/state/trash.h"
 
 struct sandbox_row sandbox_row_of(const struct sbx_sandbox *sandbox,
 				  const struct lifetime *lifetime, uint64_t used_ms)
 {
-	struct sandbox_row row = { .id = sandbox->spec.id, .name = sandbox->name };
+	struct sandbox_row row = { .id = sandbox->spec.id, .name = sandbox->spec.name };
 
 	if (lifetime->owner_pid)
 		row.owned = true;
@@ -133,7 +134,7 @@ static bool has_name(const struct sandbox_row *row, const char *ref)
 
 static bool has_prefix(const struct sandbox_row *row, const char *ref)
 {
-	return text_after(row->id, ref);
+	return sandbox_id_has_prefix(row->id, ref);
 }
 
 /* An untrusted request may name its sandbox like the start of another's id. That is ambiguous. */
@@ -196,6 +197,39 @@ static int match(struct sbx *sbx, const char *ref, struct strv *out, struct sbx_
 	return out->failed ? error_oom(err) : 0;
 }
 
+static int find_newest(struct sbx *sbx, char **ret_id, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv ids = { 0 };
+	_cleanup_free_ char *here = NULL;
+	const char *newest = NULL;
+	uint64_t newest_ms = 0;
+
+	int r = project_directory(sbx, &here, err);
+	if (r >= 0)
+		r = list_directories(sbx, &ids, err);
+	if (r < 0)
+		return r;
+
+	STRV_FOREACH(id, &ids) {
+		_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+
+		r = sandbox_id_has_plugin(id, sbx->plugin) ? sandbox_load(sbx, id, &sandbox, NULL)
+							   : -ENOENT;
+		if (r == -ENOMEM)
+			return error_oom(err);
+		if (r >= 0 && sandbox->lifetime.created_at_ms >= newest_ms &&
+		    project_holds(sandbox->spec.policy->base, here)) {
+			newest = id;
+			newest_ms = sandbox->lifetime.created_at_ms;
+		}
+	}
+	if (!newest)
+		return error_set(
+			err, -ENOENT,
+			"this project has no sandbox; give the id of one from `sbxctl list`");
+	return (*ret_id = strdup(newest)) ? 0 : error_oom(err);
+}
+
 int sandbox_id_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
@@ -203,6 +237,8 @@ int sandbox_id_resolve(struct sbx *sbx, const char *ref, char **ret_id, struct s
 	if (!ref || !ref[0])
 		return error_set(err, -EINVAL,
 				 "the sandbox's id is empty; `sbxctl list` shows them");
+	if (streq(ref, NEWEST_REF))
+		return find_newest(sbx, ret_id, err);
 
 	int r = match(sbx, ref, &ids, err);
 	if (r < 0)

@@ -6,9 +6,9 @@
 
 json_t *sandbox_spec_to_json(const struct sandbox_spec *spec)
 {
-	return json_pack("{ss so so so}", "id", spec->id, "state_dir", json_bytes(spec->state_dir),
-			 "policy", policy_to_json(spec->policy), "repository",
-			 repository_to_json(spec->repository));
+	return json_pack("{ss ss? so so so}", "id", spec->id, "name", spec->name, "state_dir",
+			 json_bytes(spec->state_dir), "policy", policy_to_json(spec->policy),
+			 "repository", repository_to_json(spec->repository));
 }
 
 int sandbox_spec_from_json(const json_t *json, struct sandbox_spec *out, struct sbx_error *err)
@@ -17,6 +17,8 @@ int sandbox_spec_from_json(const json_t *json, struct sandbox_spec *out, struct 
 	_cleanup_free_ char *state_dir = NULL;
 
 	int r = json_read_bytes(json_object_get(json, "state_dir"), &state_dir);
+	if (r >= 0)
+		r = json_read_bytes(json_object_get(json, "name"), &out->name);
 	if (r < 0 || !state_dir || !id)
 		return error_errno(err, r < 0 ? r : -EBADMSG, "cannot read where a sandbox is");
 	return sandbox_spec_read(json, state_dir, id, out, err);
@@ -36,6 +38,7 @@ int sandbox_spec_read(const json_t *json, const char *state_dir, const char *id,
 void sandbox_spec_clear(struct sandbox_spec *spec)
 {
 	free(spec->id);
+	free(spec->name);
 	free(spec->dir);
 	free(spec->state_dir);
 	free(spec->home_dir);

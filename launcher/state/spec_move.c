@@ -84,7 +84,7 @@ static int keep_commit(struct sandbox_spec *spec, struct repository *old, const 
 		return error_set(err, -EINVAL,
 				 "the repository of '%s' lacks commit %s, which %s starts from; "
 				 "fetch it, or give --base another directory",
-				 base, old->commit, spec->id);
+				 base, old->commit, sandbox_label(spec));
 
 	found->commit = TAKE_PTR(old->commit);
 	found->branch = TAKE_PTR(old->branch);
@@ -119,7 +119,7 @@ int sandbox_spec_move(struct sandbox_spec *spec, const char *base, struct sbx_er
 
 	if (policy->base_kind == BASE_EMPTY)
 		return error_set(err, -EINVAL, "sandbox %s has no base to move; leave out --base",
-				 spec->id);
+				 sandbox_label(spec));
 
 	_cleanup_(repository_freep) struct repository *old = TAKE_PTR(spec->repository);
 	_cleanup_free_ char *old_base = TAKE_PTR(policy->base);

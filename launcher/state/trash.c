@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "launcher/state/description.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/project.h"
 
 int trash_entry_open(const struct sbx *sbx, const char *id)
 {
@@ -36,7 +37,7 @@ static void assume_work(struct sbx *sbx, struct trash_entry *entry)
 	entry->note.work = SBX_WORK_CHANGES;
 	entry->note.trashed_at_ms = entry->last_used_ms;
 	if (sandbox_load_trashed(sbx, entry->id, &sandbox, NULL) >= 0)
-		entry->note.name = TAKE_PTR(sandbox->name);
+		entry->note.name = TAKE_PTR(sandbox->spec.name);
 }
 
 int trash_entry_read(struct sbx *sbx, const char *id, struct trash_entry *out,
@@ -110,13 +111,24 @@ int trash_list(struct sbx *sbx, struct trash_entries *out, struct sbx_error *err
 	return 0;
 }
 
+static bool is_of_project(struct sbx *sbx, const struct trash_entry *entry, const char *directory)
+{
+	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+
+	return sandbox_load_trashed(sbx, entry->id, &sandbox, NULL) >= 0 &&
+	       project_holds(sandbox->spec.policy->base, directory);
+}
+
 int trash_find(struct sbx *sbx, const char *ref, enum trash_match match, struct trash_entry *out,
 	       struct sbx_error *err)
 {
 	_cleanup_(trash_entries_clear) struct trash_entries entries = { 0 };
 	struct trash_entry *by_id = NULL, *by_name = NULL, *by_prefix = NULL, *rival = NULL;
+	_cleanup_free_ char *here = NULL;
 
 	int r = trash_list(sbx, &entries, err);
+	if (r >= 0 && match == TRASH_PREFIX && streq(ref, NEWEST_REF))
+		r = project_directory(sbx, &here, err);
 	if (r < 0)
 		return r;
 
@@ -129,7 +141,9 @@ int trash_find(struct sbx *sbx, const char *ref, enum trash_match match, struct 
 			by_id = entry;
 		if (entry->note.name && streq(entry->note.name, ref))
 			by_name = entry;
-		if (match == TRASH_PREFIX && text_after(entry->id, ref)) {
+		if (here && is_of_project(sbx, entry, here))
+			by_name = entry;
+		if (match == TRASH_PREFIX && sandbox_id_has_prefix(entry->id, ref)) {
 			rival = by_prefix;
 			by_prefix = entry;
 		}
@@ -159,7 +173,7 @@ int error_in_trash(const struct trash_entry *entry, struct sbx_error *err)
 		return error_oom(err);
 	return error_set(err, -ENOENT,
 			 "sandbox %s is in the trash, with %s; `sbxctl recover %s` brings it back",
-			 entry->id, contents, entry->id);
+			 entry->note.name ? entry->note.name : entry->id, contents, entry->id);
 }
 
 int trash_put(const struct sbx_sandbox *sandbox, const struct trash_note *note,
@@ -170,12 +184,13 @@ int trash_put(const struct sbx_sandbox *sandbox, const struct trash_note *note,
 
 	int r = trash_note_write(sandbox->dir_fd, note, err);
 	if (r < 0)
-		return error_prefix(err, r, "cannot move %s to the trash", id);
+		return error_prefix(err, r, "cannot move %s to the trash",
+				    sandbox_label(&sandbox->spec));
 
 	_cleanup_close_ int trash_fd = ensure_directory_at(sbx->state_fd, STATE_TRASH, 0700);
 	if (trash_fd < 0 || renameat(sbx->sandboxes_fd, id, trash_fd, id) < 0)
 		return error_errno(err, trash_fd < 0 ? trash_fd : negative_errno(),
-				   "cannot move %s to the trash", id);
+				   "cannot move %s to the trash", sandbox_label(&sandbox->spec));
 	return 0;
 }
 

@@ -62,7 +62,7 @@ void trash_entries_clear(struct trash_entries *entries);
 
 enum trash_match {
 	TRASH_EXACT,  /* the id, else the newest of that name */
-	TRASH_PREFIX, /* those, else a unique start of an id */
+	TRASH_PREFIX, /* those, else a unique start of an id; or NEWEST_REF */
 };
 
 /* Returns 1 with the whole entry that @ref stands for, or 0. */

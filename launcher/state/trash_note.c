@@ -24,7 +24,7 @@ int trash_note_start(const struct sbx_sandbox *sandbox, struct trash_note *note,
 		     struct sbx_error *err)
 {
 	note->trashed_at_ms = wall_ms();
-	if ((sandbox->name && text_replace(&note->name, sandbox->name) < 0) ||
+	if ((sandbox->spec.name && text_replace(&note->name, sandbox->spec.name) < 0) ||
 	    text_replace(&note->config_path, sandbox->spec.policy->config_path) < 0)
 		return error_oom(err);
 	return 0;

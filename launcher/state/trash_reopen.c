@@ -23,7 +23,7 @@ static int describe_by_defaults(struct sbx_sandbox *sandbox, const struct trash_
 	spec->policy->base_kind = BASE_DIRECTORY;
 	if (text_replace(&spec->policy->base, origin->base) < 0 ||
 	    text_replace(&spec->policy->plugin, origin->plugin) < 0 ||
-	    (origin->name && text_replace(&sandbox->name, origin->name) < 0))
+	    (origin->name && text_replace(&sandbox->spec.name, origin->name) < 0))
 		return error_oom(err);
 
 	r = config_default_path(&spec->policy->config_path, err);

@@ -218,7 +218,9 @@ int undo_record_set_phase(struct undo_record *record, enum undo_phase phase, str
 		record->number = 0;
 		r = flush_names(record->dir);
 	}
-	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s", record->id) : 0;
+	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s",
+				   undo_record_label(record))
+		     : 0;
 }
 
 int undo_record_remove(struct undo_record *record, struct sbx_error *err)
@@ -226,7 +228,9 @@ int undo_record_remove(struct undo_record *record, struct sbx_error *err)
 	int r = remove_phase(record, record->phase);
 
 	record->phase = PHASE_REMOVING;
-	return r < 0 ? error_errno(err, r, "cannot remove the undo record of %s", record->id) : 0;
+	return r < 0 ? error_errno(err, r, "cannot remove the undo record of %s",
+				   undo_record_label(record))
+		     : 0;
 }
 
 void undo_record_clear(struct undo_record *record)
@@ -298,7 +302,7 @@ static int write_sandbox(struct undo_record *record, const struct sbx_sandbox *s
 	record->base_identity = directory_identity(policy->base);
 	_cleanup_json_ json_t *header = json_pack(
 		"{s:i, s:o, s:o, s:o, s:I}", "version", FORMAT_VERSION, "name",
-		json_bytes(sandbox->name), "plugin", json_bytes(policy->plugin), "base",
+		json_bytes(sandbox->spec.name), "plugin", json_bytes(policy->plugin), "base",
 		json_bytes(policy->base), "base_identity", (json_int_t)record->base_identity);
 	if (text_replace(&record->base, policy->base) < 0 || json_to_text(header, &text, NULL) < 0)
 		return -ENOMEM;
@@ -339,14 +343,18 @@ int undo_record_set_sandbox(struct undo_record *record, const struct sbx_sandbox
 	if (r >= 0 && (futimens(fd, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0 ||
 		       fsync(fd) < 0))
 		r = negative_errno();
-	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s", record->id) : 0;
+	return r < 0 ? error_errno(err, r, "cannot update the undo record of %s",
+				   undo_record_label(record))
+		     : 0;
 }
 
 static int unreadable(const struct undo_record *record, int code, struct sbx_error *err)
 {
 	if (code == -EBADMSG)
-		return error_set(err, code, "the undo record of %s is damaged", record->id);
-	return error_errno(err, code, "cannot read the undo record of %s", record->id);
+		return error_set(err, code, "the undo record of %s is damaged",
+				 undo_record_label(record));
+	return error_errno(err, code, "cannot read the undo record of %s",
+			   undo_record_label(record));
 }
 
 int undo_record_read_header(struct undo_record *record, struct sbx_error *err)
@@ -362,7 +370,7 @@ int undo_record_read_header(struct undo_record *record, struct sbx_error *err)
 	if (version > FORMAT_VERSION)
 		return error_set(err, -EPROTONOSUPPORT,
 				 "the undo record of %s is from a newer sbx: use that one",
-				 record->id);
+				 undo_record_label(record));
 
 	record->base_identity =
 		(uint32_t)json_integer_value(json_object_get(header, "base_identity"));

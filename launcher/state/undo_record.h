@@ -59,6 +59,12 @@ struct undo_record {
 	struct journal journal;
 };
 
+/* What a message calls its sandbox. */
+static inline const char *undo_record_label(const struct undo_record *record)
+{
+	return record->name ? record->name : record->id;
+}
+
 /* clang-format off */
 #define UNDO_RECORD_INIT { .journal = JOURNAL_INIT }
 /* clang-format on */

@@ -127,7 +127,8 @@ static int find_creation_time(const struct sandbox_spec *spec, struct timespec *
 	if (!path)
 		return error_oom(err);
 	if (stat(path, &status) < 0 && stat(spec->dir, &status) < 0)
-		return error_errno(err, -errno, "cannot open the sandbox '%s'", spec->id);
+		return error_errno(err, -errno, "cannot open the sandbox '%s'",
+				   sandbox_label(spec));
 	*ret = status.st_mtim;
 	return 0;
 }

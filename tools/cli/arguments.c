@@ -183,6 +183,8 @@ static const struct dependent_flag {
 	const char *purpose;
 } dependent_flags[] = {
 	{ FLAG_TTL, FLAG_KEEP, "a sandbox that stays" },
+	{ FLAG_HERE, FLAG_ALL, "removing every sandbox of this project" },
+	{ FLAG_FORCE, FLAG_ALL, "removing every sandbox" },
 	{ FLAG_NO_IGNORED, FLAG_APPLY, "a run that applies" },
 	{ FLAG_IGNORED, FLAG_PATCH, "a patch, since --apply takes ignored files anyway" },
 };
@@ -284,7 +286,10 @@ static int parse(struct parser *parser, struct sbx_error *err)
 	if (!verb->takes_command &&
 	    strv_extend(&out->operands, (const char *const *)parser->words) < 0)
 		return error_oom(err);
-	r = check_operands(verb, &out->operands, err);
+	if (!out->flags[FLAG_ALL])
+		r = check_operands(verb, &out->operands, err);
+	else if (out->operands.count > 0)
+		r = error_set(err, -EINVAL, "give either --all or '%s'", out->operands.items[0]);
 	if (r >= 0)
 		r = check_flags(verb, out->flags, err);
 	if (r < 0)

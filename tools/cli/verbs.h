@@ -28,9 +28,11 @@
 	X(LABEL, "label", 0, "TEXT", "a note for history to show") \
 	X(IGNORED, "ignored", 0, NULL, "take in the files that git would ignore") \
 	X(READ_ONLY, "read-only", 0, NULL, "allow no writes, and leave out every .git") \
-	X(BRANCH, "branch", 0, "BRANCH", "the name of the new branch") \
+	X(BRANCH, "branch", 0, "BRANCH", "the branch to make, or to move forward") \
 	X(FOLLOW, "follow", 'f', NULL, "go on printing as more arrives") \
 	X(TRASH, "trash", 0, NULL, "list those in the trash instead") \
+	X(HERE, "here", 0, NULL, "only those of this project") \
+	X(ALL, "all", 0, NULL, "every sandbox, in place of IDs") \
 	X(BASE, "base", 0, "DIR", "where the sandbox's base has moved to") \
 	X(PLUGIN, "plugin", 0, "NAME", "only those of this plugin") \
 	X(STATE, "state", 0, "running|stopped|orphaned", "only those in this state") \

@@ -31,7 +31,9 @@ to stdout, and all else to stderr.
 *-h, --help*
 	Show the help of the verb.
 
-_ID_ is a sandbox's id, a unique prefix of it, or its name. _PATHSPEC_ is git's,
+_ID_ is a sandbox's name, its id, or a unique start of the id or of its part
+after the underscore. *@* is the newest sandbox of this project, and stands for
+an _ID_ that is left out. _PATHSPEC_ is git's,
 from the current directory; *:/* starts one at the workspace's root, from which a
 _PATH_ in the workspace always counts. _GLOB_ is in *gitignore*(5) syntax. _DUR_ is 30
 (seconds), 500ms, 30s, 5m, 2h or 7d. _SIZE_ is 4096 (bytes), 64K, 512M or 2G.

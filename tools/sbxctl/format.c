@@ -8,6 +8,7 @@
 enum {
 	COLUMN_GAP = 2,
 	INDENT = 2,
+	MAX_COMMAND_WIDTH = 48,
 };
 
 static void append_relative_time(struct buffer *to, uint64_t ms)
@@ -112,6 +113,10 @@ int format_table(struct output *out, const struct column *columns, const json_t 
 			struct buffer cell = { 0 };
 
 			format_field(&cell, row, columns[i].key);
+			if (streq(columns[i].key, "command") && cell.size > MAX_COMMAND_WIDTH) {
+				buffer_truncate(&cell, MAX_COMMAND_WIDTH - strlen("..."));
+				buffer_append_string(&cell, "...");
+			}
 			strv_add_owned(&cells, buffer_take(&cell));
 		}
 	}

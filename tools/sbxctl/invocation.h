@@ -56,6 +56,12 @@ static inline const char *operand(const struct invocation *call, size_t index)
 	return strv_items(&call->arguments.operands)[index];
 }
 
+/* The sandbox that the first operand names. Without one, it is the newest of this project. */
+static inline const char *sandbox_operand(const struct invocation *call)
+{
+	return operand(call, 0) ? operand(call, 0) : "@";
+}
+
 static inline const char *const *pathspecs(const struct invocation *call)
 {
 	return strv_items(&call->pathspecs);

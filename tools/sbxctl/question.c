@@ -52,7 +52,7 @@ void question_introduce(struct invocation *call, unsigned holds)
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 	_cleanup_free_ char *ignored = NULL;
 	_cleanup_output_ struct output out;
-	const char *id = sbx_sandbox_id(call->sandbox);
+	const char *id = sbx_sandbox_label(call->sandbox);
 
 	output_open(&out, STDERR_FILENO, "the terminal");
 	/* The command may have left the text invisible. */

@@ -58,7 +58,7 @@ static int apply(struct ending *end, bool with_ignored, struct sbx_error *err)
 		console_note(&call->console,
 			     "applied %zu change%s; to take %s back: sbxctl undo %s", count,
 			     plural(count), count == 1 ? "it" : "them",
-			     sbx_sandbox_id(call->sandbox));
+			     sbx_sandbox_label(call->sandbox));
 	end->asks_about_ignored = false;
 	return 0;
 }
@@ -127,7 +127,7 @@ static void print_kept(struct invocation *call, unsigned work)
 		[SBX_WORK_CHANGES | SBX_WORK_COMMITS] = ", with unapplied changes and work in git,",
 	};
 	struct console *console = &call->console;
-	const char *id = sbx_sandbox_id(call->sandbox);
+	const char *id = sbx_sandbox_label(call->sandbox);
 
 	if (console->quiet)
 		return;
@@ -237,5 +237,5 @@ int run_end_keep_or_remove(struct invocation *call, enum delivery delivery, int 
 		return dispose(call, default_disposal(&end, (unsigned)holds), (unsigned)holds, err);
 	dispose(call, SBX_DISPOSE_SPARE_WORK, 0, NULL);
 	return error_prefix(err, holds, "cannot tell whether %s holds work",
-			    sbx_sandbox_id(call->sandbox));
+			    sbx_sandbox_label(call->sandbox));
 }

@@ -169,7 +169,7 @@ static int dispose_served(struct service *service, struct sbx_error *err)
 	if (!service->served || service->arguments->flags[FLAG_SANDBOX])
 		return 0;
 
-	const char *id = sbx_sandbox_id(service->served->sandbox);
+	const char *id = sbx_sandbox_label(service->served->sandbox);
 	int r = console_dispose(service->console, service->served->sandbox, SBX_DISPOSE_SPARE_WORK,
 				err);
 	if (r > 0)

@@ -1,30 +1,28 @@
-/* sbx_fetch(): choosing the commits and the branch. bundle.c and quarantine.c carry them over. */
+/* sbx_fetch(): choosing the commits. bundle.c and quarantine.c carry them over. */
 #include <sys/stat.h>
 
-#include "common/path.h"
 #include "common/text.h"
+#include "launcher/api/fetch/branch.h"
 #include "launcher/api/fetch/quarantine.h"
 #include "launcher/state/git_refs.h"
-
-#define HEADS "refs/heads/"
 
 struct fetch {
 	struct sbx_sandbox *sandbox;
 	const struct repository *repository;
 	struct private_refs refs;
 	const struct private_ref *source; /* the one to fetch */
-	struct strv host_refs;
+	struct branches branches;
 	struct buffer exclusions; /* a line "^ID" for each commit that the real repository keeps */
 	bool start_is_gone;	  /* the sandbox's first commit was pruned from there */
-	char *new_ref;		  /* the one to create */
+	char *branch;		  /* the one that got the commits */
 };
 
 static void fetch_clear(struct fetch *fetch)
 {
 	private_refs_clear(&fetch->refs);
-	strv_clear(&fetch->host_refs);
+	branches_clear(&fetch->branches);
 	buffer_clear(&fetch->exclusions);
-	free(fetch->new_ref);
+	free(fetch->branch);
 }
 
 /* A repository's owner can put symlinks in it, and so choose where our writes land. */
@@ -53,7 +51,7 @@ static int check_owner(const struct repository *repository, struct sbx_error *er
 /* HEAD, or if that has nothing new, the one branch that has. */
 static int choose_source(struct fetch *fetch, struct sbx_error *err)
 {
-	const char *id = fetch->sandbox->spec.id;
+	const char *id = sandbox_label(&fetch->sandbox->spec);
 	const char *start = fetch->repository->commit;
 	const struct private_ref *head = private_refs_find(&fetch->refs, "HEAD");
 	const struct private_ref *branch = NULL;
@@ -91,65 +89,17 @@ static int choose_source(struct fetch *fetch, struct sbx_error *err)
 	return error_set(err, -EINVAL, "%s has made no commits; `apply` delivers its changes", id);
 }
 
-static int list_host_refs(struct fetch *fetch, struct sbx_error *err)
+static int list_exclusions(struct fetch *fetch, struct sbx_error *err)
 {
 	const char *start = fetch->repository->commit;
-	_cleanup_buffer_ struct buffer listing = { 0 };
 
-	int r = host_git_ask(fetch->repository, &listing, err, "for-each-ref",
-			     "--format=%(objectname) %(refname)");
-	if (r < 0)
-		return r;
-
-	for (char *rest = listing.data; rest && *rest;) {
-		char *name = strsep(&rest, "\n");
-
-		buffer_printf(&fetch->exclusions, "^%s\n", strsep(&name, " "));
-		strv_add(&fetch->host_refs, name ? name : "");
-	}
+	STRV_FOREACH(commit, &fetch->branches.commits)
+		buffer_printf(&fetch->exclusions, "^%s\n", commit);
 	fetch->start_is_gone =
 		start && host_git_ask(fetch->repository, NULL, NULL, "cat-file", "-e", start) < 0;
 	if (start && !fetch->start_is_gone)
 		buffer_printf(&fetch->exclusions, "^%s\n", start);
-	return fetch->exclusions.failed || fetch->host_refs.failed ? error_oom(err) : 0;
-}
-
-/* A ref is a file, so "a" and "a/b" cannot both be. */
-static const char *ref_in_the_way(const struct fetch *fetch)
-{
-	STRV_FOREACH(ref, &fetch->host_refs)
-		if (path_overlaps(ref, fetch->new_ref))
-			return ref;
-	return NULL;
-}
-
-static int choose_new_ref(struct fetch *fetch, const char *branch, struct sbx_error *err)
-{
-	const char *id = fetch->sandbox->spec.id;
-
-	fetch->new_ref = branch ? text_format(HEADS "%s", branch) : text_format(HEADS "sbx/%s", id);
-	if (!branch && fetch->new_ref && ref_in_the_way(fetch)) {
-		free(fetch->new_ref);
-		fetch->new_ref = text_format(HEADS "sbx-%s-%.7s", id, fetch->source->id);
-	}
-	if (!fetch->new_ref)
-		return error_oom(err);
-
-	const char *name = fetch->new_ref + strlen(HEADS);
-	int r = name[0] == '-' || streq(name, "HEAD") || streq(name, "@")
-			? HOST_GIT_FAILED
-			: host_git_ask(fetch->repository, NULL, err, "check-ref-format",
-				       fetch->new_ref);
-	if (r == HOST_GIT_FAILED)
-		return error_set(err, -EINVAL,
-				 "'%s' is not a valid branch name; give another --branch", name);
-
-	const char *existing = ref_in_the_way(fetch);
-	if (r >= 0 && existing)
-		return error_set(err, -EEXIST,
-				 "the branch '%s' exists; give a new one with --branch",
-				 text_after(existing, HEADS) ? existing + strlen(HEADS) : existing);
-	return r;
+	return fetch->exclusions.failed ? error_oom(err) : 0;
 }
 
 static int receive(const struct fetch *fetch, const struct quarantine *quarantine,
@@ -166,7 +116,7 @@ static int receive(const struct fetch *fetch, const struct quarantine *quarantin
 }
 
 /* Returns how many commits are new to the repository's refs. */
-static int import(const struct fetch *fetch, struct sbx_error *err)
+static int import(struct fetch *fetch, const char *branch, struct sbx_error *err)
 {
 	_cleanup_(quarantine_clear) struct quarantine quarantine = { 0 };
 
@@ -181,10 +131,8 @@ static int import(const struct fetch *fetch, struct sbx_error *err)
 		return count;
 
 	r = fetch->source->unfetched ? quarantine_import(&quarantine, err) : 0;
-	/* The empty old value lets it create a ref, and never move one. */
 	if (r >= 0)
-		r = host_git_ask(fetch->repository, NULL, err, "update-ref", "-m", "sbx fetch",
-				 fetch->new_ref, fetch->source->id, "");
+		r = branch_set(&fetch->branches, branch, fetch->source->id, &fetch->branch, err);
 	return r < 0 ? r : count;
 }
 
@@ -195,7 +143,7 @@ static void warn_of_unfetched_refs(struct sbx_sandbox *sandbox)
 	if (private_refs_read(&sandbox->spec, &refs, NULL) >= 0 && refs.first_unfetched)
 		report_notice(&sandbox->sbx->reporter,
 			      "'%s' in %s was not fetched; fetch takes the commits of HEAD alone",
-			      refs.first_unfetched, sandbox->spec.id);
+			      refs.first_unfetched, sandbox_label(&sandbox->spec));
 }
 
 int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
@@ -203,18 +151,19 @@ int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
 {
 	const struct sandbox_spec *spec = &sandbox->spec;
 	_cleanup_(fetch_clear) struct fetch fetch = { .sandbox = sandbox,
-						      .repository = spec->repository };
+						      .repository = spec->repository,
+						      .branches.sandbox = sandbox };
 
 	if (!spec->repository)
 		return error_set(err, -EINVAL,
 				 "the base of %s is in no git repository, so there is nowhere to "
 				 "fetch to; use `diff` or `apply`",
-				 spec->id);
+				 sandbox_label(spec));
 	if (!git_is_private(spec))
 		return error_set(err, -EINVAL,
 				 "%s cannot commit, so it has nothing to fetch; create it with "
 				 "--git private",
-				 spec->id);
+				 sandbox_label(spec));
 
 	sandbox_touch(sandbox);
 	int r = check_owner(spec->repository, err);
@@ -223,17 +172,19 @@ int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
 	if (r >= 0)
 		r = choose_source(&fetch, err);
 	if (r >= 0)
-		r = list_host_refs(&fetch, err);
+		r = branches_read(&fetch.branches, err);
+	if (r >= 0 && branch)
+		r = branch_check(&fetch.branches, branch, err);
 	if (r >= 0)
-		r = choose_new_ref(&fetch, branch, err);
+		r = list_exclusions(&fetch, err);
 	if (r >= 0)
-		r = import(&fetch, err);
+		r = import(&fetch, branch, err);
 	if (r < 0)
 		return r;
 
 	warn_of_unfetched_refs(sandbox);
 	_cleanup_json_ json_t *report =
-		json_pack("{s:o, s:s, s:i}", "branch", json_text(fetch.new_ref + strlen(HEADS)),
-			  "commit", fetch.source->id, "commits", r);
+		json_pack("{s:o, s:s, s:i}", "branch", json_text(fetch.branch), "commit",
+			  fetch.source->id, "commits", r);
 	return ret_json ? json_to_text(report, ret_json, err) : 0;
 }

@@ -1,3 +1,3 @@
 launcher_sources += files(
-  'audit.c', 'bundle.c', 'fetch.c', 'quarantine.c',
+  'audit.c', 'branch.c', 'bundle.c', 'fetch.c', 'quarantine.c',
 )

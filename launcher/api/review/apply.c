@@ -56,18 +56,18 @@ static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
 		return error_set(
 			err, -EINVAL,
 			"%s started empty, so there is no base to apply to: use diff or read",
-			spec->id);
+			sandbox_label(spec));
 	if (access(spec->policy->base, F_OK) < 0 && errno == ENOENT)
 		return error_set(err, -ENOENT,
 				 "the base '%s' is gone: if it has moved, say where with `sbxctl "
 				 "recover %s --base DIR`",
-				 spec->policy->base, spec->id);
+				 spec->policy->base, sandbox_label(spec));
 	if (spec->repository && !spec->repository->work_tree)
 		return error_set(
 			err, -EINVAL,
 			"the base of %s is a bare repository, with no work tree to apply to: "
 			"use diff or fetch",
-			spec->id);
+			sandbox_label(spec));
 	return 0;
 }
 
@@ -95,7 +95,7 @@ static int refuse_unshown(const struct apply *apply, bool running, struct sbx_er
 		err, -EBUSY,
 		"nothing was applied: changed since the last diff: %s; run `sbxctl diff %s` "
 		"again, or apply a state that you have read with --checkpoint N",
-		names, workspace->spec->id);
+		names, sandbox_label(workspace->spec));
 }
 
 /* A dry run only reads the sandbox, so it needs no writer. */
@@ -230,7 +230,7 @@ static int revert(struct apply *apply, int code, struct sbx_error *err)
 	/* The signal may end the process before the caller can show the error. */
 	if (code == -EINTR)
 		report_notice(&apply->sandbox->sbx->reporter,
-			      "interrupted: nothing of %s was applied", record->id);
+			      "interrupted: nothing of %s was applied", undo_record_label(record));
 	return error_prefix(err, code, "nothing was applied");
 }
 

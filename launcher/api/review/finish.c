@@ -119,7 +119,7 @@ int finish_record(struct undo_record *record, struct workspace_access *workspace
 		r = writer_update(&workspace->writer, &record->journal, outcome, err);
 	if (r < 0 && outcome == UNDO_DONE)
 		return error_prefix(err, r, "the base is as it was, but %s lacks its changes yet",
-				    record->id);
+				    undo_record_label(record));
 	if (r < 0)
 		return r;
 	if (outcome == APPLY_DONE || outcome == APPLY_RESUMED)
@@ -220,7 +220,8 @@ static int finish_interrupted(struct undo_record *record, bool wait, struct sbx_
 	r = finish_record(record, &workspace, recovery->outcome, err);
 	if (r < 0)
 		return r;
-	report_notice(&record->dir->sbx->reporter, "%s of %s", recovery->notice, record->id);
+	report_notice(&record->dir->sbx->reporter, "%s of %s", recovery->notice,
+		      undo_record_label(record));
 	if (sandbox)
 		trash_announce(sandbox);
 	return 0;
@@ -246,9 +247,9 @@ static int finish_one(struct undo_record *record, void *data, struct sbx_error *
 
 	if (wanted)
 		return error_set(err, -EBUSY, "an interrupted apply or undo of %s comes first: %s",
-				 record->id, sbx_error_message(&cause));
+				 undo_record_label(record), sbx_error_message(&cause));
 	report_notice(&sbx->reporter, "warning: cannot yet recover an apply or undo of %s: %s",
-		      record->id, sbx_error_message(&cause));
+		      undo_record_label(record), sbx_error_message(&cause));
 	return 0;
 }
 
@@ -273,11 +274,11 @@ static int repair_if_overlapping(struct undo_record *record, void *data, struct 
 	if (streq(record->id, base->id))
 		return error_set(err, -EBUSY,
 				 "another apply or undo of %s was interrupted just now: try again",
-				 record->id);
+				 undo_record_label(record));
 	/* A base that is no longer there is not the one that is about to be written. */
 	if (r < 0 && r != -ENOENT && r != -EBADMSG)
 		return error_prefix(err, r, "an interrupted apply or undo of %s comes first",
-				    record->id);
+				    undo_record_label(record));
 	return 0;
 }
 

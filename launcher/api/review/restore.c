@@ -16,7 +16,7 @@ static int open_source(const struct sandbox_spec *spec, const char *rev, struct 
 	if (!spec->repository)
 		return error_set(err, -EINVAL,
 				 "cannot restore from '%s': the base of %s is in no git repository",
-				 rev, spec->id);
+				 rev, sandbox_label(spec));
 
 	int r = repository_resolve(spec->repository, rev, &commit, err);
 	if (r < 0)

@@ -107,17 +107,18 @@ void sandbox_survey(struct sbx_sandbox *sandbox, struct trash_note *contents)
 	contents->work |= SBX_WORK_CHANGES;
 	report_notice(&sandbox->sbx->reporter,
 		      "cannot tell whether sandbox %s holds work, so it is not deleted: %s",
-		      spec->id, sbx_error_message(&problem));
+		      sandbox_label(spec), sbx_error_message(&problem));
 }
 
 void trash_notice(const struct sbx_sandbox *sandbox, const struct trash_note *note)
 {
 	_cleanup_free_ char *contents = trash_note_describe(note);
-	const char *id = sandbox->spec.id;
 
+	/* The name is free from now on, so only the id will always find it. */
 	report_notice(&sandbox->sbx->reporter,
-		      "%s went to the trash, with %s; `sbxctl recover %s` brings it back", id,
-		      contents ? contents : "its files", id);
+		      "%s went to the trash, with %s; `sbxctl recover %s` brings it back",
+		      sandbox_label(&sandbox->spec), contents ? contents : "its files",
+		      sandbox->spec.id);
 }
 
 void trash_announce(struct sbx_sandbox *sandbox)

@@ -11,6 +11,8 @@
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/survey.h"
 #include "launcher/state/base_identity.h"
+#include "launcher/state/ids.h"
+#include "launcher/state/project.h"
 
 /* How well a record matches a reference. As for sandboxes, an id beats a name, then a prefix. */
 enum ref_match {
@@ -22,18 +24,27 @@ enum ref_match {
 
 struct record_search {
 	const char *ref;
+	const char *here;  /* for NEWEST_REF: any record of this directory's project matches... */
+	uint64_t since_ms; /* ...unless it is from before the newest sandbox was made */
 	struct undo_record best;
 	enum ref_match match;
 	bool ambiguous;
 };
 
-static enum ref_match match_of(const struct undo_record *record, const char *ref)
+static enum ref_match match_of(const struct undo_record *record, const struct record_search *search)
 {
+	const char *ref = search->ref;
+
+	if (search->here)
+		return record->applied_at_ms >= search->since_ms &&
+				       project_holds(record->base, search->here)
+			       ? MATCH_NAME
+			       : MATCH_NONE;
 	if (streq(record->id, ref))
 		return MATCH_ID;
 	if (record->name && streq(record->name, ref))
 		return MATCH_NAME;
-	return *ref && text_after(record->id, ref) ? MATCH_PREFIX : MATCH_NONE;
+	return *ref && sandbox_id_has_prefix(record->id, ref) ? MATCH_PREFIX : MATCH_NONE;
 }
 
 /* Keeps the best match. If several sandboxes had the same name, that is the latest apply. */
@@ -49,7 +60,7 @@ static int keep_best_match(struct undo_record *record, void *data, struct sbx_er
 	if (r < 0 || (plugin && !streq(plugin, record->plugin)))
 		return named ? r : 0;
 
-	enum ref_match match = match_of(record, search->ref);
+	enum ref_match match = match_of(record, search);
 	if (match == MATCH_NONE || match < search->match)
 		return 0;
 
@@ -68,23 +79,32 @@ static int find_record(const struct undo_dir *dir, struct record_search *search,
 		       struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
+	_cleanup_free_ char *here = NULL;
 	const char *ref = search->ref;
 
-	/* If a sandbox has this name now, it is the one that is meant. */
-	if (sbx_find(dir->sbx, ref, &sandbox, NULL) >= 0 && sandbox->name &&
-	    streq(sandbox->name, ref))
-		search->ref = sandbox->spec.id;
+	int r = streq(ref, NEWEST_REF) ? project_directory(dir->sbx, &here, err) : 0;
+	if (r < 0)
+		return r;
 
-	int r = finish_pending(dir, search->ref, err);
+	/* If a sandbox has this name now, it is the one that is meant. */
+	if (sbx_find(dir->sbx, ref, &sandbox, NULL) >= 0 && sandbox->spec.name &&
+	    streq(sandbox->spec.name, ref))
+		search->ref = sandbox->spec.id;
+	/* The sandbox of `run --apply` is gone, but it is the one that a bare `undo` means. */
+	search->here = here;
+	search->since_ms = sandbox ? sandbox->lifetime.created_at_ms : 0;
+
+	r = finish_pending(dir, search->ref, err);
 	if (r >= 0)
 		r = undo_dir_for_each(dir, true, keep_best_match, search, err);
 	search->ref = ref;
+	search->here = NULL;
 	if (r < 0)
 		return r;
 
 	if (search->match == MATCH_NONE)
 		return error_set(err, -ENOENT, "'%s' has no apply to undo: each is kept for a day",
-				 ref);
+				 here && sandbox ? sandbox_label(&sandbox->spec) : ref);
 	if (search->ambiguous ||
 	    (sandbox && !streq(sandbox->spec.id, search->best.id) && search->match == MATCH_PREFIX))
 		return error_set(err, -EINVAL, "'%s' fits several sandboxes: give more of the id",
@@ -180,7 +200,7 @@ static int lock_all(struct undo *undo, struct sbx_error *err)
 	if (!undo_record_is_current(record) || undo_record_is_superseded(record))
 		return error_set(err, -EBUSY,
 				 "nothing was undone: another apply or undo of %s came first",
-				 record->id);
+				 undo_record_label(record));
 	return 0;
 }
 

@@ -52,8 +52,8 @@ static int prepare(struct sbx_sandbox *sandbox, const struct create_request *req
 	if (r < 0)
 		return r;
 
-	sandbox->name = request->name ? strdup(request->name) : NULL;
-	if (request->name && !sandbox->name)
+	sandbox->spec.name = request->name ? strdup(request->name) : NULL;
+	if (request->name && !sandbox->spec.name)
 		return error_oom(err);
 
 	sandbox->owned = request->flags & SBX_CREATE_OWNED;
@@ -143,7 +143,7 @@ static int check_same_commit(const struct sbx_sandbox *existing, struct sbx_erro
 	return error_set(err, -EEXIST,
 			 "the name '%s' belongs to sandbox %s, at commit %.12s, but '%s' is now "
 			 "%.12s; choose another name, or run `sbxctl destroy %s`",
-			 existing->name, spec->id, spec->repository->commit, spec->policy->rev,
+			 existing->spec.name, spec->id, spec->repository->commit, spec->policy->rev,
 			 commit, spec->id);
 }
 
@@ -155,7 +155,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 	bool can_reuse = !wanted->owned && !request->origin;
 	const char *taken_by = NULL;
 
-	int r = sandbox_ids_named(wanted->sbx, wanted->name, &ids, err);
+	int r = sandbox_ids_named(wanted->sbx, wanted->spec.name, &ids, err);
 	if (r < 0)
 		return r;
 
@@ -189,7 +189,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 	return error_set(err, -EEXIST,
 			 "the name '%s' belongs to sandbox %s%s; choose another name, or run "
 			 "`sbxctl destroy %s`",
-			 wanted->name, taken_by, can_reuse ? ", which has other options" : "",
+			 wanted->spec.name, taken_by, can_reuse ? ", which has other options" : "",
 			 taken_by);
 }
 

@@ -49,6 +49,7 @@ void sbx_close(struct sbx *sbx)
 	strv_clear(&sbx->early_notices);
 	free(sbx->state_dir);
 	free(sbx->plugin);
+	free(sbx->project);
 	free(sbx);
 }
 
@@ -65,6 +66,18 @@ int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error
 	if (!streq(sbx->plugin, plugin))
 		return error_set(err, -EPERM, "this handle already acts for plugin '%s' alone",
 				 sbx->plugin);
+	return 0;
+}
+
+int sbx_select_project(struct sbx *sbx, const char *directory, struct sbx_error *err)
+{
+	char *resolved = realpath(directory, NULL);
+
+	if (!resolved)
+		return error_errno(err, negative_errno(), "cannot find the directory '%s'",
+				   directory);
+	free(sbx->project);
+	sbx->project = resolved;
 	return 0;
 }
 

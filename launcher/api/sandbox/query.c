@@ -15,6 +15,8 @@
 #include "launcher/state/description.h"
 #include "launcher/state/host_mount.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/last_command.h"
+#include "launcher/state/project.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/trash.h"
 
@@ -29,7 +31,7 @@ static void warn_of_missing_base(const struct sbx_sandbox *sandbox)
 			&sandbox->sbx->reporter,
 			"warning: the base '%s' is gone; if it has moved, run `sbxctl recover "
 			"%s --base DIR`",
-			base, sandbox->spec.id);
+			base, sandbox_label(&sandbox->spec));
 }
 
 int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct sbx_error *err)
@@ -52,6 +54,11 @@ int sbx_find(struct sbx *sbx, const char *ref, struct sbx_sandbox **ret, struct 
 const char *sbx_sandbox_id(const struct sbx_sandbox *sandbox)
 {
 	return sandbox->spec.id;
+}
+
+const char *sbx_sandbox_label(const struct sbx_sandbox *sandbox)
+{
+	return sandbox_label(&sandbox->spec);
 }
 
 const char *sbx_sandbox_workspace_path(const struct sbx_sandbox *sandbox)
@@ -79,13 +86,31 @@ static json_t *summarize(const struct sbx_sandbox *sandbox, const struct activit
 
 	if (subtree_size(AT_FDCWD, sandbox->spec.dir, &bytes) < 0)
 		return NULL;
-	return json_pack("{ss ss? ss ss so so so sI sI so sI}", "id", sandbox->spec.id, "name",
-			 sandbox->name, "plugin", policy->plugin, "state", state_of(activity),
-			 "base", json_text(policy->base), "rev", json_text(policy->rev),
-			 "owner_pid", json_unless_zero((uint64_t)sandbox->lifetime.owner_pid),
-			 "created_at_ms", (json_int_t)sandbox->lifetime.created_at_ms,
-			 "last_used_at_ms", (json_int_t)activity->last_used_ms, "expires_at_ms",
-			 json_unless_zero(activity->expires_at_ms), "bytes", (json_int_t)bytes);
+
+	_cleanup_json_ json_t *report =
+		json_pack("{ss ss? ss ss so so so sI sI so sI}", "id", sandbox->spec.id, "name",
+			  sandbox->spec.name, "plugin", policy->plugin, "state", state_of(activity),
+			  "base", json_text(policy->base), "rev", json_text(policy->rev),
+			  "owner_pid", json_unless_zero((uint64_t)sandbox->lifetime.owner_pid),
+			  "created_at_ms", (json_int_t)sandbox->lifetime.created_at_ms,
+			  "last_used_at_ms", (json_int_t)activity->last_used_ms, "expires_at_ms",
+			  json_unless_zero(activity->expires_at_ms), "bytes", (json_int_t)bytes);
+	if (json_object_update_new(report, last_command_describe(sandbox->dir_fd)) < 0)
+		return NULL;
+	return TAKE_PTR(report);
+}
+
+/* How many paths `status` lists, or null if that fails, as when the base has moved. */
+static json_t *count_changes(const struct sbx_sandbox *sandbox)
+{
+	struct sbx_changes *changes;
+
+	if (sandbox_list_changes(&sandbox->spec, &changes, NULL) < 0)
+		return json_null();
+
+	json_t *count = json_integer((json_int_t)sbx_changes_count(changes));
+	sbx_changes_free(changes);
+	return count;
 }
 
 /* Keeps @list oldest first. */
@@ -115,10 +140,12 @@ static int list_one(struct sbx *sbx, const char *id, const char *state, json_t *
 	/* One bad sandbox must not hide the others. */
 	if (r < 0 && r != -ENOENT)
 		report_notice(&sbx->reporter, "%s", sbx_error_message(&problem));
-	if (r < 0 || (state && !streq(state, state_of(&activity))))
+	if (r < 0 || (state && !streq(state, state_of(&activity))) || !project_selects(sandbox))
 		return 0;
 
-	if (insert_by_age(list, summarize(sandbox, &activity), sandbox->lifetime.created_at_ms) < 0)
+	_cleanup_json_ json_t *entry = summarize(sandbox, &activity);
+	if (json_object_set_new(entry, "changes", count_changes(sandbox)) < 0 ||
+	    insert_by_age(list, json_incref(entry), sandbox->lifetime.created_at_ms) < 0)
 		return error_oom(err);
 	return 0;
 }
@@ -173,8 +200,8 @@ static int list_trashed(struct sbx *sbx, const struct trash_entry *entry, json_t
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
 
 	int r = sandbox_load_trashed(sbx, entry->id, &sandbox, &problem);
-	if (r == -ENOMEM ||
-	    (r >= 0 && json_array_append_new(list, summarize_trashed(sandbox, entry)) < 0))
+	if (r == -ENOMEM || (r >= 0 && project_selects(sandbox) &&
+			     json_array_append_new(list, summarize_trashed(sandbox, entry)) < 0))
 		return error_oom(err);
 	if (r < 0 && r != -ENOENT)
 		report_notice(&sbx->reporter, "%s", sbx_error_message(&problem));

@@ -74,7 +74,7 @@ static int move_base(struct sbx_sandbox *sandbox, const char *base, struct sbx_e
 		return error_set(
 			err, -EBUSY,
 			"cannot move the base of %s while its owner, process %d, is running",
-			spec->id, (int)sandbox->lifetime.owner_pid);
+			sandbox_label(spec), (int)sandbox->lifetime.owner_pid);
 	if (r >= 0)
 		r = sandbox_spec_move(spec, base, err);
 	if (r >= 0)
@@ -112,7 +112,7 @@ static int take_back(struct sbx *sbx, const char *id, bool keeps_name, struct sb
 	if (r < 0)
 		return error_errno(err, r, "cannot recover %s", id);
 	if (!keeps_name)
-		free(TAKE_PTR(sandbox->name));
+		free(TAKE_PTR(sandbox->spec.name));
 
 	/* A crash may have left a row, or the remains of the sandbox that this one stands for. */
 	const struct lifetime lifetime = { .created_at_ms = sandbox->lifetime.created_at_ms };
@@ -131,9 +131,10 @@ static int bring_back(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	const char *id = sandbox->spec.id;
 	int r = 0;
 
-	if (sandbox->name) {
-		name_lock = state_lock_take(sbx, STATE_LOCK_NAME, sandbox->name, err);
-		r = name_lock < 0 ? name_lock : find_namesake(sbx, sandbox->name, &namesake, err);
+	if (sandbox->spec.name) {
+		name_lock = state_lock_take(sbx, STATE_LOCK_NAME, sandbox->spec.name, err);
+		r = name_lock < 0 ? name_lock
+				  : find_namesake(sbx, sandbox->spec.name, &namesake, err);
 	}
 	if (r >= 0)
 		r = take_back(sbx, id, !namesake, err);
@@ -143,7 +144,7 @@ static int bring_back(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 	if (namesake && !streq(namesake, id))
 		report_notice(&sbx->reporter,
 			      "warning: the name '%s' now belongs to %s, so call this one %s",
-			      sandbox->name, namesake, id);
+			      sandbox->spec.name, namesake, id);
 	/* This adds its rows. If it fails, the next look-up does. */
 	sandbox_rows_all(sbx, &rows, NULL);
 	return 0;

@@ -8,10 +8,12 @@
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/subtree.h"
+#include "common/text.h"
 #include "launcher/ipc/sweeper.h"
 #include "launcher/state/containers.h"
 #include "launcher/state/description.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/project.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
 
@@ -122,8 +124,11 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
 	_cleanup_free_ char *id = NULL;
 
 	int r = sandbox_id_resolve(sbx, ref, &id, err);
+	/* The trash is the last copy of something, so it is emptied only by id or name. */
+	if (r == -ENOENT)
+		return streq(ref, NEWEST_REF) ? 0 : destroy_trashed(sbx, ref, err);
 	if (r < 0)
-		return r == -ENOENT ? destroy_trashed(sbx, ref, err) : r;
+		return r;
 
 	/* It may have gone to the trash meanwhile. An older one of its name is not meant. */
 	r = destroy_live(sbx, id, err);
@@ -151,7 +156,8 @@ static int keep(struct sbx_sandbox *sandbox, bool grace, struct sbx_error *err)
 		lifetime.ttl_ms = WORK_GRACE_MS;
 	r = sandbox_write_description(current, &lifetime, WRITE_FILE_SYNC, err);
 	if (r < 0)
-		return error_prefix(err, r, "sandbox %s stays, but as an orphan", sandbox->spec.id);
+		return error_prefix(err, r, "sandbox %s stays, but as an orphan",
+				    sandbox_label(&sandbox->spec));
 
 	/* If this fails, the old row only makes a sweep look sooner. */
 	const struct sandbox_row row = sandbox_row_of(sandbox, &lifetime, wall_ms());
@@ -175,7 +181,8 @@ static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_erro
 	_cleanup_close_ int locks = sandbox_stop_and_lock(sandbox->dir_fd, BUSY_END_COMMANDS, err);
 	r = locks < 0 ? locks : sandbox_observe(sandbox, &after, err);
 	if (r < 0)
-		return error_prefix(err, r, "cannot remove sandbox %s", sandbox->spec.id);
+		return error_prefix(err, r, "cannot remove sandbox %s",
+				    sandbox_label(&sandbox->spec));
 
 	/* A job, or a command or write that came meanwhile, may have made work since. */
 	if (before.command_running || after.last_used_ms != before.last_used_ms)

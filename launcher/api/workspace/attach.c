@@ -83,7 +83,7 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *o
 		r = start(sandbox, out, err);
 	else
 		r = error_errno(err, out->socket, "cannot reach the keeper of %s",
-				sandbox->spec.id);
+				sandbox_label(&sandbox->spec));
 
 	if (r >= 0)
 		keeper_ask_to_attach(out->socket);
@@ -95,7 +95,8 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *r
 {
 	int r = keeper_receive_link(sandbox->dir_fd, request->socket, out, err);
 	if (r == -EPIPE)
-		r = error_set(err, r, "the keeper of %s ended unexpectedly", sandbox->spec.id);
+		r = error_set(err, r, "the keeper of %s ended unexpectedly",
+			      sandbox_label(&sandbox->spec));
 
 	/* The start lock is still ours, so no command runs before the ports are there. */
 	const struct policy *policy = sandbox->spec.policy;
@@ -165,10 +166,10 @@ int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err)
 	int r = ports_start(sandbox, err);
 	if (r < 0)
 		return error_prefix(err, r, "the proxy for the ports of %s has died",
-				    sandbox->spec.id);
+				    sandbox_label(&sandbox->spec));
 	if (r > 0)
 		report_notice(&sandbox->sbx->reporter,
 			      "the proxy for the ports of %s had died, and was started again",
-			      sandbox->spec.id);
+			      sandbox_label(&sandbox->spec));
 	return 0;
 }

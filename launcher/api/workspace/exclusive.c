@@ -224,7 +224,8 @@ int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
 	if (locks == -ENOENT)
 		return error_sandbox_gone(sandbox, err);
 	if (locks < 0)
-		return error_prefix(err, locks, "cannot stop sandbox %s", sandbox->spec.id);
+		return error_prefix(err, locks, "cannot stop sandbox %s",
+				    sandbox_label(&sandbox->spec));
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	return 0;
 }
@@ -242,7 +243,8 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 		return error_set(err, locks,
 				 "cannot %s while a command is running in sandbox %s; "
 				 "wait for it, or end it with `sbxctl stop %s`",
-				 verb, sandbox->spec.id, sandbox->spec.id);
+				 verb, sandbox_label(&sandbox->spec),
+				 sandbox_label(&sandbox->spec));
 
 	int r = locks < 0 ? locks : become_writer(sandbox->dir_fd, locks, err);
 	if (r < 0)

@@ -15,7 +15,7 @@ static int check_allowed(const struct sandbox_spec *spec, const char *dir, bool 
 		return error_set(err, -EPERM,
 				 "refused to mount %s: under --git private, an editor would run "
 				 "what the sandbox's git config names; add --read-only",
-				 spec->id);
+				 sandbox_label(spec));
 	if (spec->policy->base && path_overlaps(dir, spec->policy->base))
 		return error_set(err, -EINVAL, "'%s' overlaps the base; mount somewhere else", dir);
 	if (path_overlaps(dir, spec->state_dir))
@@ -51,8 +51,8 @@ static int check_present_mount(struct sbx_sandbox *sandbox, const char *dir, boo
 		return 1;
 	return error_set(err, -EEXIST,
 			 "%s is mounted %s at '%s'; unmount that, or use `sbxctl stop %s`",
-			 sandbox->spec.id, is_read_only ? "read-only" : "writable", present,
-			 sandbox->spec.id);
+			 sandbox_label(&sandbox->spec), is_read_only ? "read-only" : "writable",
+			 present, sandbox_label(&sandbox->spec));
 }
 
 static int mount_workspace(struct sbx_sandbox *sandbox, const char *given, bool read_only,

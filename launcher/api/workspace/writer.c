@@ -44,7 +44,7 @@ static int find_writer(struct workspace_writer *writer, struct sbx_error *err)
 		return become_writer(writer, err);
 	if (connection < 0)
 		return error_errno(err, connection, "cannot reach the keeper of %s",
-				   sandbox->spec.id);
+				   sandbox_label(&sandbox->spec));
 
 	lock_release(writer->locks, SANDBOX_LOCK_START);
 	keeper_ask_to_attach(connection);

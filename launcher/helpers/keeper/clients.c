@@ -75,7 +75,7 @@ static int answer_for_lost_base(const struct keeper *keeper, struct keeper_clien
 	error_set(&err, -ESTALE,
 		  "the base '%s' was removed or replaced while the sandbox was using it; run "
 		  "`sbxctl stop %s` and try again",
-		  keeper->spec.policy->base, keeper->spec.id);
+		  keeper->spec.policy->base, sandbox_label(&keeper->spec));
 	return message_send_error(client->fd, &err);
 }
 

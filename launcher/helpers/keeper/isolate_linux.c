@@ -74,7 +74,7 @@ static int mount_on_host(struct keeper *keeper, struct sbx_error *err)
 	if (r >= 0 && fcntl(locks, F_SETFD, 0) < 0)
 		r = negative_errno();
 	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", keeper->spec.id);
+		return error_errno(err, r, "cannot lock sandbox %s", sandbox_label(&keeper->spec));
 	return server_mount_on_host(keeper->server, keeper->link.mount_point, err);
 }
 

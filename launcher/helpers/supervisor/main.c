@@ -16,6 +16,7 @@
 #include "launcher/ipc/keeper.h"
 #include "launcher/policy/engine.h"
 #include "launcher/state/denials.h"
+#include "launcher/state/last_command.h"
 
 static void note_signal(int signo, siginfo_t *info, void *context)
 {
@@ -152,7 +153,7 @@ static void finish_command(struct supervisor *supervisor)
 		strv_addf(&supervisor->troubles,
 			  "a killed process is still waiting for a file system; if that is the "
 			  "workspace, `sbxctl stop %s` frees it",
-			  launch->spec->id);
+			  sandbox_label(launch->spec));
 	closep(&launch->workspace_fd);
 
 	if (!supervisor->reported)
@@ -219,6 +220,7 @@ static int supervise(struct supervisor *supervisor)
 	if (frame_send(SUPERVISOR_FD_LIBRARY, started, sizeof(started) - 1, NULL, 0) < 0)
 		supervisor->requests = SUPERVISOR_FD_LIBRARY;
 
+	int note = launch->is_internal ? -1 : last_command_begin(launch->dir_fd, &launch->argv);
 	supervisor_watch(supervisor);
 
 	/* A command that ended by itself just before the kill does not count as killed. */
@@ -230,6 +232,7 @@ static int supervise(struct supervisor *supervisor)
 	finish_command(supervisor);
 	mount_points_release(&supervisor->mount_points, launch);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
+	last_command_end(note, &launch->argv, outcome);
 	utimensat(launch->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
 
 	/* A slow reader must not keep the sandbox busy. A job's files are in the sandbox. */

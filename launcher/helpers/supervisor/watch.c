@@ -110,7 +110,7 @@ static void handle_keeper(struct supervisor *supervisor)
 	if (!orderly)
 		error_set(&supervisor->failure, -EIO,
 			  "the keeper of %s died, so the command was ended; closed files are safe",
-			  supervisor->launch.spec->id);
+			  sandbox_label(supervisor->launch.spec));
 }
 
 /* We never stop along with our process group: the timeout and the limits must hold meanwhile. */

@@ -115,7 +115,7 @@ static int verb_undo(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 
-	int r = sbx_undo(call->sbx, operand(call, 0), &changes, err);
+	int r = sbx_undo(call->sbx, sandbox_operand(call), &changes, err);
 	return r < 0 ? r : changes_print(call, changes, err);
 }
 
@@ -141,7 +141,7 @@ const struct verb change_verbs[] = {
 		.description =
 			"Each line is A (added), M (modified), D (deleted) or T (another type), a "
 			"tab and the path. Edits made on the host are never listed.",
-		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.operands = { AT_MOST_ONE("ID"), ANY_NUMBER("PATHSPEC") },
 		.flags = TAKES(NUL) | TAKES(RELATIVE) | TAKES(SINCE) | TAKES(UNTIL) |
 			 TAKES(IGNORED) | TAKES(JSON),
 		.exclusive = TAKES(NUL) | TAKES(JSON),
@@ -153,7 +153,7 @@ const struct verb change_verbs[] = {
 		.description =
 			"On a terminal the patch is coloured and paged, and control characters in "
 			"it are escaped. Anywhere else it is exact, and fit for git apply.",
-		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.operands = { AT_MOST_ONE("ID"), ANY_NUMBER("PATHSPEC") },
 		.flags = TAKES(STAT) | TAKES(SINCE) | TAKES(UNTIL) | TAKES(IGNORED) | TAKES(JSON),
 		.run = verb_diff, .needs = NEEDS_SANDBOX,
 	},
@@ -166,7 +166,7 @@ const struct verb change_verbs[] = {
 			"are written into the files, listed as U, and the exit status is 1. "
 			"While a command runs, a path that has changed since diff last showed it "
 			"is refused.",
-		.operands = { ONE("ID"), ANY_NUMBER("PATHSPEC") },
+		.operands = { AT_MOST_ONE("ID"), ANY_NUMBER("PATHSPEC") },
 		.flags = TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(CHECKPOINT) |
 			 TAKES(IGNORED) | TAKES(JSON),
 		.run = verb_apply, .needs = NEEDS_SANDBOX,
@@ -178,7 +178,7 @@ const struct verb change_verbs[] = {
 			"Each further undo takes back the apply before. It works for a day, and "
 			"refuses to overwrite later edits. If the sandbox is gone, what it takes "
 			"back goes to the trash.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(JSON),
 		.run = verb_undo, .needs = NEEDS_STATE,
 	},

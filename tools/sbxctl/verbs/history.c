@@ -74,7 +74,7 @@ const struct verb history_verbs[] = {
 			"A checkpoint holds the whole workspace, with ignored output, but not the "
 			"home or private git. sbx also takes one when a command that changed "
 			"something ends, and after two still seconds.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(LABEL) | TAKES(JSON),
 		.run = verb_checkpoint, .needs = NEEDS_SANDBOX,
 	},
@@ -84,7 +84,7 @@ const struct verb history_verbs[] = {
 		.description =
 			"The oldest comes first, and 0 is the start. Each has the number of paths "
 			"that the step before it touched, and the programs that wrote them.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(JSON),
 		.run = verb_history, .needs = NEEDS_SANDBOX,
 	},
@@ -95,7 +95,7 @@ const struct verb history_verbs[] = {
 			"Without a checkpoint it takes back the last step. It takes a checkpoint "
 			"first, so it can itself be taken back. Running commands go on, and see "
 			"the result.",
-		.operands = { ONE("ID"), AT_MOST_ONE("CHECKPOINT") },
+		.operands = { AT_MOST_ONE("ID"), AT_MOST_ONE("CHECKPOINT") },
 		.flags = TAKES(JSON),
 		.run = verb_rollback, .needs = NEEDS_SANDBOX,
 	},

@@ -51,9 +51,11 @@ static int run_verb(struct invocation *call, struct sbx_error *err)
 		if (r < 0)
 			return r;
 		console_attach(&call->console, call->sbx);
+		if (has_flag(call, FLAG_HERE) && (r = sbx_select_project(call->sbx, ".", err)) < 0)
+			return r;
 	}
 	if (call->verb->needs == NEEDS_SANDBOX) {
-		int r = sbx_find(call->sbx, operand(call, 0), &call->sandbox, err);
+		int r = sbx_find(call->sbx, sandbox_operand(call), &call->sandbox, err);
 		if (r >= 0)
 			r = resolve_pathspecs(call, err);
 		if (r < 0)

@@ -32,7 +32,10 @@ static int verb_list(struct invocation *call, struct sbx_error *err)
 		{ "CREATED", "created_at_ms" },
 		{ "EXPIRES", "expires_at_ms" },
 		{ "SIZE", "bytes" },
+		{ "CHANGES", "changes" },
+		{ "EXIT", "exit_code" },
 		{ "BASE", "base" },
+		{ "COMMAND", "command" },
 		{ 0 },
 	};
 	char *json = NULL;
@@ -143,11 +146,41 @@ static int verb_stop(struct invocation *call, struct sbx_error *err)
 	return sbx_stop(call->sandbox, err);
 }
 
+static int print_destroyed(struct invocation *call, json_t *report)
+{
+	const json_t *sandbox;
+	size_t index;
+
+	json_array_foreach(report, index, sandbox) {
+		const char *name = report_string(sandbox, "name");
+		bool removed = json_is_true(json_object_get(sandbox, "removed"));
+
+		output_printf(&call->out, "%s %s%s", removed ? "removed" : "spared",
+			      *name ? name : report_string(sandbox, "sandbox"),
+			      removed ? "" : ": ");
+		output_line(&call->out, report_string(sandbox, "reason"));
+	}
+	return 0;
+}
+
+static int destroy_all(struct invocation *call, struct sbx_error *err)
+{
+	char *json = NULL;
+
+	int failed = sbx_destroy_all(call->sbx, flag_bits(call, FLAG_FORCE, SBX_DESTROY_FORCE),
+				     &json, err);
+	int r = failed < 0 ? failed : report_print(call, json, print_destroyed, err);
+	return r < 0 ? r : failed > 0 ? STATUS_FAILURE : 0;
+}
+
 /* If one sandbox cannot be removed, the others still are. */
 static int verb_destroy(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_json_ json_t *report = json_array();
 	int status = 0;
+
+	if (has_flag(call, FLAG_ALL))
+		return destroy_all(call, err);
 
 	STRV_FOREACH(ref, &call->arguments.operands) {
 		_cleanup_error_ struct sbx_error failure = SBX_ERROR_INIT;
@@ -170,7 +203,7 @@ static int verb_destroy(struct invocation *call, struct sbx_error *err)
 
 static int verb_recover(struct invocation *call, struct sbx_error *err)
 {
-	int r = sbx_recover(call->sbx, operand(call, 0), flag_value(call, FLAG_BASE),
+	int r = sbx_recover(call->sbx, sandbox_operand(call), flag_value(call, FLAG_BASE),
 			    &call->sandbox, err);
 
 	return r < 0 ? r : report_id(call, "id", sbx_sandbox_id(call->sandbox), err);
@@ -243,8 +276,10 @@ const struct verb sandbox_verbs[] = {
 		.heading = "Manage sandboxes",
 		.name = "list",
 		.summary = "list the sandboxes",
-		.description = "An orphaned sandbox is one whose owner died without removing it.",
-		.flags = TAKES(TRASH) | TAKES(PLUGIN) | TAKES(STATE) | TAKES(JSON),
+		.description =
+			"The command is the one that is running, or else the last. An orphaned "
+			"sandbox is one whose owner died without removing it.",
+		.flags = TAKES(TRASH) | TAKES(HERE) | TAKES(PLUGIN) | TAKES(STATE) | TAKES(JSON),
 		.exclusive = TAKES(TRASH) | TAKES(STATE),
 		.run = verb_list, .needs = NEEDS_STATE,
 	},
@@ -252,7 +287,7 @@ const struct verb sandbox_verbs[] = {
 		.name = "inspect",
 		.summary = "show a sandbox's policy, processes, size and changes",
 		.description = "It shows the names of passed variables, never their values.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(JSON),
 		.run = verb_inspect, .needs = NEEDS_SANDBOX,
 	},
@@ -262,7 +297,7 @@ const struct verb sandbox_verbs[] = {
 		.description =
 			"Repeats are counted. With --json there is one object a line. --follow "
 			"ends when the sandbox is gone.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(FOLLOW) | TAKES(JSON),
 		.run = verb_log, .needs = NEEDS_SANDBOX,
 	},
@@ -277,7 +312,7 @@ const struct verb sandbox_verbs[] = {
 		.name = "stop",
 		.summary = "end a sandbox's commands, and unmount its workspace",
 		.description = "Its files stay, and the next command starts it again.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.run = verb_stop, .needs = NEEDS_SANDBOX,
 	},
 	{
@@ -285,9 +320,10 @@ const struct verb sandbox_verbs[] = {
 		.summary = "remove sandboxes, with any work in them",
 		.description =
 			"They go for good, also from the trash. A sandbox that is already gone is "
-			"no failure.",
+			"no failure. --all leaves the trash alone, and without --force it spares "
+			"work and what is in use.",
 		.operands = { AT_LEAST_ONE("ID") },
-		.flags = TAKES(JSON),
+		.flags = TAKES(ALL) | TAKES(HERE) | TAKES(FORCE) | TAKES(JSON),
 		.run = verb_destroy, .needs = NEEDS_STATE,
 	},
 	{
@@ -296,7 +332,7 @@ const struct verb sandbox_verbs[] = {
 		.description =
 			"It then stays until it is destroyed. With --base, a sandbox in or out of "
 			"the trash follows a project that has moved.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(BASE) | TAKES(JSON),
 		.run = verb_recover, .needs = NEEDS_STATE,
 	},

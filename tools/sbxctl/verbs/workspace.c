@@ -143,7 +143,7 @@ static int verb_mount(struct invocation *call, struct sbx_error *err)
 		return r;
 
 	console_note(&call->console, "mounted at '%s'; to unmount: sbxctl stop %s",
-		     operand(call, 1), sbx_sandbox_id(call->sandbox));
+		     operand(call, 1), sbx_sandbox_label(call->sandbox));
 	return 0;
 }
 
@@ -169,18 +169,18 @@ const struct verb workspace_verbs[] = {
 		.description =
 			"The copy has the workspace, home, native directories and private git of "
 			"its origin. POLICY options go on top of the origin's.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(CLEAN) | TAKES(NAME) | TAKES(TTL) | TAKES(CHECKPOINT) | TAKES(JSON),
 		.scopes = SBX_OPTION_POLICY,
 		.run = verb_fork, .needs = NEEDS_SANDBOX,
 	},
 	{
 		.name = "fetch",
-		.summary = "bring the sandbox's commits to a new branch of the base",
+		.summary = "bring the sandbox's commits to a branch of the base",
 		.description =
 			"It is for sandboxes with --git private, and prints the name of the "
 			"branch. Commits that touch a protected or hidden path are refused.",
-		.operands = { ONE("ID") },
+		.operands = { AT_MOST_ONE("ID") },
 		.flags = TAKES(BRANCH) | TAKES(JSON),
 		.run = verb_fetch, .needs = NEEDS_SANDBOX,
 	},
