@@ -151,8 +151,8 @@ int sbx_options_add_request(struct sbx_options *options, const char *json, size_
 			    struct sbx_error *err);
 
 /*
- * Checks @options against the config and reports {"policy": {...}, "shell": {...}}: the policy
- * that they give, and the config's shell section with every default filled in.
+ * Checks @options against the config and reports {"policy", "shell", "shell_given"}: the policy
+ * that they give, and the config's shell section with and without the defaults filled in.
  */
 int sbx_options_resolve(struct sbx *sbx, const struct sbx_options *options, char **ret_json,
 			struct sbx_error *err);
@@ -171,6 +171,11 @@ enum sbx_create_flags {
 	SBX_CREATE_DISCARD = 1 << 1, /* its changes never count as work */
 	SBX_CREATE_CLEAN = 1 << 2,   /* for sbx_fork(): take only what sbx_status() lists */
 	SBX_CREATE_KEEP = 1 << 3,    /* with SBX_CREATE_OWNED: keep it if the caller dies */
+	/*
+	 * If a sandbox has the name, return it, as it is and not owned, and with the result 1. That
+	 * is -EEXIST if the options ask for something that it lacks.
+	 */
+	SBX_CREATE_RESUME = 1 << 4,
 };
 
 /*
@@ -293,6 +298,29 @@ int sbx_open_read(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
 /* Creates or empties a regular file, and creates its parents. */
 int sbx_open_write(struct sbx_sandbox *sandbox, const char *path, int *ret_fd,
 		   struct sbx_error *err);
+
+/* What sbx_walk() has found. The library owns it, and may add fields at its end. */
+struct sbx_entry {
+	const char *path; /* from the workspace's root */
+	mode_t mode;
+	uint64_t size;
+	bool ignored; /* by a .gitignore file */
+	int fd;	      /* with SBX_WALK_OPEN, of a regular file that may be read; else -1 */
+};
+
+enum sbx_walk_flags {
+	SBX_WALK_IGNORED = 1 << 0, /* also enter ignored directories, and open ignored files */
+	SBX_WALK_OPEN = 1 << 1,
+};
+
+/* Returning anything but 0 ends the walk, which then returns that. */
+typedef int sbx_entry_fn(void *userdata, const struct sbx_entry *entry);
+/*
+ * Visits the file @path, or what lies up to @depth levels (at most 128) below that directory, in
+ * the order of the names. It follows no symlink below @path, and leaves out every .git.
+ */
+int sbx_walk(struct sbx_sandbox *sandbox, const char *path, unsigned depth, unsigned flags,
+	     sbx_entry_fn *visit, void *userdata, struct sbx_error *err);
 
 /* Shows the workspace at the host's directory @dir, until the sandbox is stopped or destroyed. */
 int sbx_mount(struct sbx_sandbox *sandbox, const char *dir, struct sbx_error *err);

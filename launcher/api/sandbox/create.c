@@ -147,12 +147,62 @@ static int check_same_commit(const struct sbx_sandbox *existing, struct sbx_erro
 			 commit, spec->id);
 }
 
+static bool includes(const json_t *list, const json_t *item)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (json_equal(json_array_get(list, i), item))
+			return true;
+	return false;
+}
+
+/* A sandbox may have gained entries in a list, as by `allow`. */
+static bool covers(const json_t *has, const json_t *wants)
+{
+	for (size_t i = 0; i < json_array_size(wants); i++)
+		if (!includes(has, json_array_get(wants, i)))
+			return false;
+	return json_is_array(wants) || json_equal(has, wants);
+}
+
+/* An option must never be dropped in silence, but one that is left out may have any value. */
+static int check_resumable(const struct sbx_sandbox *existing, const struct sbx_sandbox *wanted,
+			   struct sbx_error *err)
+{
+	/* sbx sets these by itself, and none protects the owner. */
+	static const char *const not_asked_for[] = { "caches", "served", "linger", "config", NULL };
+	_cleanup_(policy_freep) struct policy *plain = NULL;
+	const char *key;
+	json_t *value;
+
+	int r = policy_new(NULL, &plain, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *defaults = policy_to_json(plain);
+	_cleanup_json_ json_t *has = policy_to_json(existing->spec.policy);
+	_cleanup_json_ json_t *wants = policy_to_json(wanted->spec.policy);
+	if (!defaults || !has || !wants)
+		return error_oom(err);
+
+	json_object_foreach(wants, key, value)
+		if (text_index(key, not_asked_for) < 0 &&
+		    !json_equal(value, json_object_get(defaults, key)) &&
+		    !covers(json_object_get(has, key), value))
+			return error_set(
+				err, -EEXIST,
+				"cannot go on in '%s', whose %s is not what you ask for now; "
+				"`sbxctl inspect %s` shows it, or choose another name",
+				existing->spec.name, key, existing->spec.name);
+	return 1;
+}
+
 /* Returns 0 if the name is free, or 1 with the sandbox that has it and answers the request. */
 static int check_name(const struct sbx_sandbox *wanted, const struct create_request *request,
 		      struct sbx_sandbox **ret, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv ids = { 0 };
 	bool can_reuse = !wanted->owned && !request->origin;
+	bool resumes = request->flags & SBX_CREATE_RESUME;
 	const char *taken_by = NULL;
 
 	int r = sandbox_ids_named(wanted->sbx, wanted->spec.name, &ids, err);
@@ -172,11 +222,14 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 			continue;
 
 		taken_by = id;
-		r = can_reuse ? is_same(existing, wanted) : 0;
-		if (r < 0)
+		if (resumes)
+			r = check_resumable(existing, wanted, err);
+		else if ((r = can_reuse ? is_same(existing, wanted) : 0) < 0)
 			return error_oom(err);
+		if (r < 0)
+			return r;
 		if (r > 0) {
-			r = check_same_commit(existing, err);
+			r = resumes ? 0 : check_same_commit(existing, err);
 			if (r < 0)
 				return r;
 			sandbox_touch(existing);
@@ -203,7 +256,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 
 	int r = flags_check(request->flags,
 			    SBX_CREATE_OWNED | SBX_CREATE_DISCARD | SBX_CREATE_KEEP |
-				    (origin ? SBX_CREATE_CLEAN : 0),
+				    (origin ? SBX_CREATE_CLEAN : SBX_CREATE_RESUME),
 			    err);
 	if (r >= 0)
 		r = sandbox ? prepare(sandbox, request, err) : error_oom(err);
@@ -214,7 +267,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 		name_lock = state_lock_take(sbx, STATE_LOCK_NAME, request->name, err);
 		r = name_lock < 0 ? name_lock : check_name(sandbox, request, ret, err);
 		if (r != 0)
-			return r < 0 ? r : 0;
+			return r < 0 ? r : (request->flags & SBX_CREATE_RESUME) != 0;
 	}
 
 	r = sandbox_spec_find_repository(&sandbox->spec, origin ? &origin->spec : NULL, err);

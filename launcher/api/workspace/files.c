@@ -2,24 +2,17 @@
  * Reading and writing one file of a workspace. It goes through the mount, as a command's access
  * would, so the same rules hold and the kernel's caches stay right.
  */
+#include "launcher/api/workspace/files.h"
+
 #include "common/clock.h"
 #include "common/dot_git.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "common/walk.h"
-#include "launcher/api/workspace/attach.h"
 #include "launcher/state/denials.h"
 
-/* A workspace as its commands see it: the keeper's mount, with the native directories in it. */
-struct attached_workspace {
-	const struct policy *policy;
-	struct keeper_link link;
-	struct graft *grafts;
-};
-
-static void attached_workspace_clear(struct attached_workspace *workspace)
+void attached_workspace_clear(struct attached_workspace *workspace)
 {
 	for (struct graft *graft = workspace->grafts; graft && graft->path; graft++)
 		closep(&graft->fd);
@@ -27,9 +20,8 @@ static void attached_workspace_clear(struct attached_workspace *workspace)
 	keeper_link_clear(&workspace->link);
 }
 
-/* Starts the keeper if need be. @out needs attached_workspace_clear() even after a failure. */
-static int attach_workspace(struct sbx_sandbox *sandbox, struct attached_workspace *out,
-			    struct sbx_error *err)
+int attach_workspace(struct sbx_sandbox *sandbox, struct attached_workspace *out,
+		     struct sbx_error *err)
 {
 	const struct strv *natives = &sandbox->spec.policy->natives;
 
@@ -50,8 +42,8 @@ static int attach_workspace(struct sbx_sandbox *sandbox, struct attached_workspa
 	return keeper_attach(sandbox, &out->link, err);
 }
 
-static int walk_workspace(const struct attached_workspace *workspace, const char *path,
-			  unsigned flags, int *ret_dir_fd, char **ret_name, char **ret_path)
+int walk_workspace(const struct attached_workspace *workspace, const char *path, unsigned flags,
+		   int *ret_dir_fd, char **ret_name, char **ret_path)
 {
 	return walk_grafted(workspace->link.root_fd, policy_workspace_path(workspace->policy),
 			    workspace->grafts, path, flags, ret_dir_fd, ret_name, ret_path);
@@ -115,7 +107,7 @@ static int explain_refusal(struct sbx_sandbox *sandbox, const char *path, const 
 	return error_errno(err, code, "cannot write '%s'", path);
 }
 
-static int explain(const char *verb, const char *path, int code, struct sbx_error *err)
+int error_workspace_path(const char *verb, const char *path, int code, struct sbx_error *err)
 {
 	if (code == -EXDEV)
 		return error_set(err, code, "refused to %s '%s': it leads outside the workspace",
@@ -159,7 +151,7 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 	if (!path[0])
 		return error_set(err, -EINVAL, "cannot %s '': give the path of a file", verb);
 	if (text_ends_with(path, "/"))
-		return explain(verb, path, -EISDIR, err);
+		return error_workspace_path(verb, path, -EISDIR, err);
 
 	sandbox_touch(sandbox);
 
@@ -176,7 +168,7 @@ static int open_file(struct sbx_sandbox *sandbox, const char *path, bool writing
 				       err);
 	}
 	if (fd < 0)
-		return explain(verb, path, fd, err);
+		return error_workspace_path(verb, path, fd, err);
 
 	/* The handle's earlier connection may be to a keeper that has ended. */
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, take_fd(&workspace.link.socket));
