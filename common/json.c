@@ -21,18 +21,23 @@ json_t *json_text(const char *text)
 	return text ? json_text_sized(text, strlen(text)) : json_null();
 }
 
-json_t *json_bytes(const char *text)
+json_t *json_binary(const char *data, size_t size)
 {
 	_cleanup_buffer_ struct buffer hex = { 0 };
 
+	buffer_append_string(&hex, "");
+	for (const unsigned char *at = (const unsigned char *)data; size-- > 0; at++)
+		buffer_append(&hex, (char[]){ hex_digits[*at >> 4], hex_digits[*at & 15] }, 2);
+	return hex.failed ? NULL : json_pack("{s:s}", "hex", hex.data);
+}
+
+json_t *json_bytes(const char *text)
+{
 	if (!text)
 		return json_null();
 	if (utf8_is_valid(text, strlen(text)))
 		return json_string_nocheck(text);
-
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-		buffer_append(&hex, (char[]){ hex_digits[*at >> 4], hex_digits[*at & 15] }, 2);
-	return hex.failed ? NULL : json_pack("{s:s}", "hex", hex.data);
+	return json_binary(text, strlen(text));
 }
 
 static json_t *make_list(const struct strv *list, json_t *(*make)(const char *))
@@ -57,8 +62,10 @@ json_t *json_bytes_list(const struct strv *list)
 	return make_list(list, json_bytes);
 }
 
-static int decode_hex(const char *hex, struct buffer *out)
+int json_read_binary(const json_t *value, struct buffer *out)
 {
+	const char *hex = json_string_value(json_object_get(value, "hex"));
+
 	if (!hex)
 		return -EBADMSG;
 
@@ -85,7 +92,7 @@ int json_read_bytes(const json_t *value, char **ret)
 
 	int r = json_is_string(value)
 			? buffer_append(&text, json_string_value(value), json_string_length(value))
-			: decode_hex(json_string_value(json_object_get(value, "hex")), &text);
+			: json_read_binary(value, &text);
 	if (r < 0)
 		return r;
 	if (strlen(text.data) != text.size)

@@ -29,6 +29,9 @@ json_t *json_bytes_list(const struct strv *list);
 /* 0, -EBADMSG or -ENOMEM. */
 int json_read_bytes(const json_t *value, char **ret);
 int json_read_bytes_list(const json_t *value, struct strv *out);
+/* The form {"hex": "..."} alone, for data that may hold a NUL. */
+json_t *json_binary(const char *data, size_t size);
+int json_read_binary(const json_t *value, struct buffer *out);
 
 /*
  * jansson takes up to JSON_VALUE_BYTES for a value that is two bytes of text. So the values of a

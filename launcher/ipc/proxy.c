@@ -5,14 +5,13 @@
 
 #include "common/clock.h"
 #include "common/endpoint.h"
-#include "common/http_syntax.h"
 #include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/proxy.h"
+#include "launcher/plan/provider/trust.h"
 #include "launcher/policy/boundary.h"
-#include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"
 #include "launcher/state/denials.h"
 
@@ -59,15 +58,9 @@ static int add_secret(const char *name, const struct secret_grant *grant, struct
 	uint8_t bytes[SECRET_TOKEN_SIZE / 2];
 	const char *value;
 
-	int r = env_lookup(name, grant->source, &value, err);
+	int r = secret_lookup(name, grant->source, &value, err);
 	if (r < 0)
 		return r;
-	if (!http_is_field_value(value))
-		return error_set(
-			err, -EINVAL,
-			"%s holds a line break or a control character, which no header can "
-			"carry; remove it",
-			grant->source);
 
 	r = random_bytes(bytes, sizeof(bytes));
 	if (r < 0)
@@ -104,6 +97,15 @@ static int set_variables(const struct policy *policy, struct proxy_setup *setup,
 		char token[SECRET_TOKEN_SIZE + 1] = "TOKEN";
 		struct secret_grant grant;
 
+		/* host_secrets_collect() sets its real placeholder. */
+		if (secret_names_host(name)) {
+			_cleanup_free_ char *variable = strndup(name, strcspn(name, "@"));
+
+			if (!variable ||
+			    strv_env_set(env, variable, SECRET_PLACEHOLDER "TOKEN") < 0)
+				r = error_oom(err);
+			continue;
+		}
 		r = grants_find_secret(&config, policy->plugin, name, &grant, err);
 		if (r >= 0 && setup)
 			r = add_secret(name, &grant, setup, token, err);
@@ -153,7 +155,7 @@ static int start_egress_proxy(const struct sbx_sandbox *sandbox, const struct pr
 {
 	_cleanup_(message_clear) struct message reply = { 0 };
 
-	int socket = proxy_start(setup, -1, &reply, err);
+	_cleanup_close_ int socket = proxy_start(setup, -1, &reply, err);
 	if (socket < 0)
 		return socket;
 
@@ -166,7 +168,10 @@ static int start_egress_proxy(const struct sbx_sandbox *sandbox, const struct pr
 			      cause);
 	ret->port = setup->port;
 	snprintf(ret->resolver, sizeof(ret->resolver), "%s", resolver ? resolver : "");
-	return socket;
+
+	int r = host_secrets_write_trust(&sandbox->spec, reply.body, setup->authorities,
+					 &ret->trust, err);
+	return r < 0 ? r : take_fd(&socket);
 }
 
 int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
@@ -197,7 +202,12 @@ int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *ke
 	    !COPY_VARIABLE(&setup.no_proxy, "no_proxy", "NO_PROXY"))
 		return error_oom(err);
 
+	if (policy->secrets.count > 0 && !(setup.authorities = named_authorities()))
+		return error_oom(err);
+
 	r = set_variables(policy, &setup, env, err);
+	if (r >= 0)
+		r = host_secrets_collect(&sandbox->spec, &setup.host_secrets, env, err);
 	return r < 0 ? r : start_egress_proxy(sandbox, &setup, ret, err);
 }
 

@@ -11,6 +11,7 @@
 #include <netinet/in.h>
 
 #include "common/message.h"
+#include "launcher/ipc/host_secrets.h"
 #include "launcher/ipc/keeper.h"
 
 /* The rules that the proxy's entries in the denial log name. */
@@ -24,6 +25,7 @@ bool egress_is_needed(const struct policy *policy);
 struct egress_link {
 	uint16_t port; /* the one port of the loopback that the command needs to reach */
 	char resolver[INET_ADDRSTRLEN]; /* the name server that the command is to ask, or "" */
+	char *trust; /* the directory for launch_trust(), or NULL; the caller frees it */
 };
 
 /*
@@ -41,13 +43,6 @@ int egress_preview(const struct policy *policy, struct strv *env, struct sbx_err
  * a proxy, which holds HELPER_LOCK_PORTS.
  */
 int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err);
-
-/* What the sandbox has in place of a secret: this, then the token. */
-#define SECRET_PLACEHOLDER "sbx-placeholder-"
-
-enum {
-	SECRET_TOKEN_SIZE = 32,
-};
 
 struct proxy_secret {
 	char token[SECRET_TOKEN_SIZE + 1]; /* in the local URL, and in the placeholder */
@@ -74,6 +69,8 @@ struct proxy_setup {
 	struct strv allow_hosts;
 	struct proxy_secret *secrets;
 	size_t secret_count;
+	struct host_secrets host_secrets;
+	char *authorities; /* as named_authorities() gives them, if there is any secret */
 	char *http_proxy, *https_proxy, *no_proxy; /* the host's variables, or NULL */
 };
 

@@ -8,7 +8,6 @@
 #include "common/message.h"
 #include "common/platform.h"
 #include "common/spawn.h"
-#include "launcher/host/path.h"
 
 void proxy_setup_clear(struct proxy_setup *setup)
 {
@@ -21,6 +20,8 @@ void proxy_setup_clear(struct proxy_setup *setup)
 	}
 	free(setup->listeners);
 	free(setup->secrets);
+	host_secrets_clear(&setup->host_secrets);
+	free(setup->authorities);
 	free(setup->http_proxy);
 	free(setup->https_proxy);
 	free(setup->no_proxy);
@@ -111,10 +112,12 @@ static int proxy_setup_send(int socket, const struct proxy_setup *setup)
 			return -ENOMEM;
 
 	_cleanup_json_ json_t *body = json_pack(
-		"{s:i,s:i,s:o,s:O,s:o,s:o,s:o}", "listeners", (int)setup->listener_count, "port",
-		setup->port, "allow_hosts", json_bytes_list(&setup->allow_hosts), "secrets",
+		"{s:i,s:i,s:o,s:O,s:o,s:o,s:o,s:o,s:o}", "listeners", (int)setup->listener_count,
+		"port", setup->port, "allow_hosts", json_bytes_list(&setup->allow_hosts), "secrets",
 		secrets, "http_proxy", json_bytes(setup->http_proxy), "https_proxy",
-		json_bytes(setup->https_proxy), "no_proxy", json_bytes(setup->no_proxy));
+		json_bytes(setup->https_proxy), "no_proxy", json_bytes(setup->no_proxy),
+		"host_secrets", host_secrets_to_json(&setup->host_secrets), "authorities",
+		json_bytes(setup->authorities));
 	struct frame_fds fds = setup->namespaces;
 
 	fds.items[fds.count++] = setup->fd;
@@ -140,6 +143,9 @@ int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *e
 	    json_read_bytes_list(hosts, &out->allow_hosts) < 0 ||
 	    json_read_bytes(http_proxy, &out->http_proxy) < 0 ||
 	    json_read_bytes(https_proxy, &out->https_proxy) < 0 ||
+	    host_secrets_from_json(json_object_get(message.body, "host_secrets"),
+				   &out->host_secrets) < 0 ||
+	    json_read_bytes(json_object_get(message.body, "authorities"), &out->authorities) < 0 ||
 	    json_read_bytes(no_proxy, &out->no_proxy) < 0)
 		return error_set(err, -EBADMSG, "the proxy cannot read its setup");
 	out->fd = message.fds.items[--message.fds.count];
@@ -160,26 +166,12 @@ int proxy_setup_receive(int socket, struct proxy_setup *out, struct sbx_error *e
 /* All that the proxy needs of our environment. Nothing secret goes this way. */
 static int proxy_environment(struct strv *env, struct sbx_error *err)
 {
-	static const struct {
-		const char *name;
-		bool is_path;
-	} variables[] = {
-		{ "SSL_CERT_FILE", true },
-		{ "SSL_CERT_DIR", true },
-		{ "LOCALDOMAIN", false },
-		{ "RES_OPTIONS", false },
-	};
+	static const char *const names[] = { "LOCALDOMAIN", "RES_OPTIONS" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *value = getenv(variables[i].name);
-		_cleanup_free_ char *absolute = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const char *value = getenv(names[i]);
 
-		if (!value || !*value)
-			continue;
-		int r = variables[i].is_path ? host_path_absolute(value, &absolute, err) : 0;
-		if (r < 0)
-			return r;
-		if (strv_env_set(env, variables[i].name, absolute ? absolute : value) < 0)
+		if (value && *value && strv_env_set(env, names[i], value) < 0)
 			return error_oom(err);
 	}
 	return 0;

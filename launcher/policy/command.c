@@ -22,16 +22,11 @@ static int inherit_variables(const struct strv *names, const struct policy *poli
 			     struct strv *env, struct sbx_error *err)
 {
 	_cleanup_config_ struct config config = { 0 };
-	_cleanup_strv_ struct strv withheld = { 0 };
-	struct secret_grant grant;
+	_cleanup_strv_ struct strv inside = { 0 }, withheld = { 0 };
 
 	int r = policy->secrets.count > 0 ? config_of_policy(policy, &config, err) : 0;
-	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
-		r = grants_find_secret(&config, policy->plugin, policy->secrets.items[i], &grant,
-				       err);
-		if (r >= 0 && strv_add(&withheld, grant.source) < 0)
-			r = error_oom(err);
-	}
+	if (r >= 0)
+		r = secret_variables(&config, policy, &inside, &withheld, err);
 	if (r < 0)
 		return r;
 

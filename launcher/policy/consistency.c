@@ -3,6 +3,7 @@
 #include "launcher/policy/environment.h"
 #include "launcher/policy/grants.h"
 #include "launcher/policy/resolve.h"
+#include "launcher/policy/secrets.h"
 
 void policy_drop_network_rules(struct policy *policy)
 {
@@ -48,6 +49,10 @@ static int resolve_network(struct policy *policy, struct sbx_error *err)
 {
 	if (policy->net != NET_HOST)
 		return check_ports(policy, err);
+	if (policy_has_host_secret(policy))
+		return error_set(err, -EINVAL,
+				 "--net host goes round the proxy that --secret NAME@HOST needs; "
+				 "use --allow-host, or --pass-env NAME");
 
 	/* Hosts that a manifest asks for are reachable anyway. The owner's would look like a limit.
 	 */
@@ -95,46 +100,49 @@ static int resolve_container(struct policy *policy, const struct config *config,
 	return 0;
 }
 
-/* A secret sets two variables, and two secrets cannot share one. */
+/* A granted secret sets two variables, which it can share with no other secret. */
 static int check_secrets(const struct policy *policy, const struct config *config,
 			 struct sbx_error *err)
 {
-	_cleanup_strv_ struct strv taken = { 0 };
+	_cleanup_strv_ struct strv taken = { 0 }, sources = { 0 };
 	struct secret_grant grant;
 
-	STRV_FOREACH(name, &policy->secrets) {
-		int r = grants_find_secret(config, policy->plugin, name, &grant, err);
-		if (r < 0)
-			return r;
-		if (strv_contains(&taken, grant.url_env) ||
-		    strv_contains(&policy->secrets, grant.url_env))
+	int r = secret_variables(config, policy, &taken, &sources, err);
+	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
+		const char *name = taken.items[i];
+
+		if (secret_names_host(policy->secrets.items[i])) {
+			if (strv_contains(&policy->secrets, name))
+				return error_set(err, -EINVAL,
+						 "the secret %s is given both with a host and "
+						 "without; drop one",
+						 name);
+			continue;
+		}
+		r = grants_find_secret(config, policy->plugin, name, &grant, err);
+		if (r >= 0 && strv_contains(&taken, grant.url_env))
 			return error_set(err, -EINVAL,
 					 "two secrets would set %s; give %s another url_env in %s",
 					 grant.url_env, name, config->path);
-		if (strv_add(&taken, grant.url_env) < 0)
+		if (r >= 0 && strv_add(&taken, grant.url_env) < 0)
 			return error_oom(err);
 	}
-	return 0;
+	return r;
 }
 
 /* Reports a missing variable when the sandbox is made, and not at its first command. */
 static int check_variables_are_set(const struct policy *policy, const struct config *config,
 				   struct sbx_error *err)
 {
-	struct secret_grant grant;
+	_cleanup_strv_ struct strv names = { 0 }, sources = { 0 };
 	const char *value;
-	int r = 0;
 
+	int r = secret_variables(config, policy, &names, &sources, err);
 	for (size_t i = 0; r >= 0 && i < policy->reference_count; i++)
 		r = env_lookup(policy->references[i].dest, policy->references[i].source, &value,
 			       err);
-	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++) {
-		const char *name = policy->secrets.items[i];
-
-		r = grants_find_secret(config, policy->plugin, name, &grant, err);
-		if (r >= 0)
-			r = env_lookup(name, grant.source, &value, err);
-	}
+	for (size_t i = 0; r >= 0 && i < names.count; i++)
+		r = secret_lookup(names.items[i], sources.items[i], &value, err);
 	return r;
 }
 

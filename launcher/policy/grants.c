@@ -6,6 +6,7 @@
 #include "common/http_syntax.h"
 #include "common/text.h"
 #include "launcher/policy/environment.h"
+#include "launcher/policy/secrets.h"
 
 static int check_secret_url(const char *text, struct sbx_error *err)
 {
@@ -122,9 +123,28 @@ int grants_find_secret(const struct config *config, const char *plugin, const ch
 		return error_set(
 			err, -EPERM,
 			"the secret %s is not granted to the plugin '%s'; its owner can add "
-			"it to plugins.%s.grants.secrets in %s",
-			name, plugin, plugin, config->path);
+			"it to plugins.%s.grants.secrets in %s, or use --secret %s@HOST",
+			name, plugin, plugin, config->path, name);
 	return read_secret(value, ret, err);
+}
+
+int secret_variables(const struct config *config, const struct policy *policy, struct strv *names,
+		     struct strv *sources, struct sbx_error *err)
+{
+	STRV_FOREACH(text, &policy->secrets) {
+		struct secret_grant grant = { 0 };
+
+		int r = secret_names_host(text)
+				? 0
+				: grants_find_secret(config, policy->plugin, text, &grant, err);
+		if (r < 0)
+			return r;
+		if (strv_add_owned(names, strndup(text, strcspn(text, "@"))) < 0 ||
+		    strv_add(sources,
+			     grant.source ? grant.source : names->items[names->count - 1]) < 0)
+			return error_oom(err);
+	}
+	return 0;
 }
 
 static int check_reference(const struct config *config, const char *plugin,
@@ -171,8 +191,8 @@ int grants_check(const struct config *config, const struct policy *policy, struc
 		r = check_reference(config, policy->plugin, &policy->references[i], err);
 	for (size_t i = 0; r >= 0 && i < policy->granted_hosts.count; i++)
 		r = check_host(config, policy->plugin, policy->granted_hosts.items[i], err);
-	for (size_t i = 0; r >= 0 && i < policy->secrets.count; i++)
-		r = grants_find_secret(config, policy->plugin, policy->secrets.items[i], &secret,
-				       err);
+	STRV_FOREACH(name, &policy->secrets)
+		if (r >= 0 && !secret_names_host(name))
+			r = grants_find_secret(config, policy->plugin, name, &secret, err);
 	return r;
 }

@@ -22,3 +22,7 @@ int grants_check(const struct config *config, const struct policy *policy, struc
 /* -EPERM if @plugin has no secret @name. */
 int grants_find_secret(const struct config *config, const char *plugin, const char *name,
 		       struct secret_grant *ret, struct sbx_error *err);
+
+/* For each secret of @policy, adds its name inside, and the caller's variable that holds it. */
+int secret_variables(const struct config *config, const struct policy *policy, struct strv *names,
+		     struct strv *sources, struct sbx_error *err);

@@ -1,7 +1,7 @@
 # The tables of options and config keys, and what their rows refer to.
 table_sources = files(
-  'config_keys.c', 'environment.c', 'fields.c', 'grants.c', 'options.c', 'policy.c', 'source.c',
-  'values.c',
+  'config_keys.c', 'environment.c', 'fields.c', 'grants.c', 'options.c', 'policy.c', 'secrets.c',
+  'source.c', 'values.c',
 )
 launcher_sources += table_sources + files(
   'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c', 'engine.c', 'globs.c',

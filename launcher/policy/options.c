@@ -4,6 +4,7 @@
 #include "common/endpoint.h"
 #include "common/text.h"
 #include "launcher/policy/environment.h"
+#include "launcher/policy/secrets.h"
 #include "profiles/shipped.h"
 
 static struct field_ref field_of(const struct option_use *use)
@@ -108,6 +109,11 @@ static int add_ports(const struct option_use *use, struct sbx_error *err)
 	return port_pairs_add(field.at, field.count, pair) < 0 ? error_oom(err) : 0;
 }
 
+static int add_secret(const struct option_use *use, struct sbx_error *err)
+{
+	return policy_add_secret(use->policy, use->value, use->untrusted, err);
+}
+
 static struct environment environment_of(const struct option_use *use)
 {
 	return use->policy ? ENVIRONMENT_OF(use->policy) : ENVIRONMENT_OF(use->command);
@@ -204,8 +210,9 @@ const struct option_row option_table[] = {
 	    REPEATS_IN_BOTH },
 	  "pass_env", TRUST_CONFIG, &value_reference, FIELD(references, references),
 	  COUNT(reference_count), .set = add_reference },
-	{ { "secret", "NAME", "have the proxy add a granted secret to requests", REPEATS },
-	  "secret", TRUST_MANIFEST, &value_secret, FIELD(set, secrets), MUST_BE_STORED },
+	{ { "secret", "NAME[@HOST]", "let HOST alone get your variable; or use a granted secret", REPEATS },
+	  "secret", TRUST_MANIFEST, &value_secret, FIELD(set, secrets), .set = add_secret,
+	  MUST_BE_STORED },
 
 	{ { "memory", "SIZE", "limit the memory that the sandbox uses", ONCE },
 	  "memory", TRUST_MANIFEST, &value_size, FIELD(limit, limits.memory_bytes), MUST_BE_STORED },

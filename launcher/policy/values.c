@@ -48,7 +48,8 @@ static int check_secret(const char *text, struct sbx_error *err)
 {
 	if (strchr(text, '='))
 		return error_set(err, -EINVAL,
-				 "give the name of a secret in the plugin's grants, not a value");
+				 "give NAME@HOST for your variable NAME, or a granted secret's "
+				 "name, and not a value");
 	return env_name_check(text, err);
 }
 

@@ -5,4 +5,4 @@ launcher_sources += files(
   'trash.c', 'trash_note.c', 'trash_reopen.c', 'undo_record.c', 'usage_file.c', 'workspace.c',
 )
 launcher_sources += files('base_identity.c', 'base_identity_' + system + '.c')
-launcher_sources += files('last_command.c', 'overlays.c', 'project.c')
+launcher_sources += files('last_command.c', 'overlays.c', 'placeholders.c', 'project.c')

@@ -32,7 +32,7 @@ static void check_request(const struct http_head *request)
 	struct destination destination;
 
 	fuzz_check(router_init(&router, &setup, NULL) == 0);
-	if (router_route(&router, request, &destination, NULL) < 0)
+	if (router_route(&router, request, NULL, &destination, NULL) < 0)
 		return;
 
 	const char *host = destination.secret ? "s.test" : "a.test";

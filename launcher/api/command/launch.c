@@ -13,6 +13,7 @@
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/provider.h"
+#include "launcher/plan/provider/trust.h"
 
 /* The launch borrows the descriptors of @link. */
 static int use_keeper(struct launch *launch, const struct keeper_link *link, struct sbx_error *err)
@@ -83,10 +84,13 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 	snprintf(launch->token, sizeof(launch->token), "%016" PRIx64, number);
 
 	if (egress_is_needed(sandbox->spec.policy) && !command->is_internal) {
-		struct egress_link link;
+		struct egress_link link = { 0 };
 
 		proxy = egress_start(sandbox, keeper, &proxy_env, &link, err);
 		r = proxy < 0 ? proxy : use_proxy(launch, proxy, &link, err);
+		if (r >= 0 && link.trust)
+			r = launch_trust(launch, link.trust, err);
+		free(link.trust);
 		if (r < 0)
 			return r;
 	}

@@ -2,6 +2,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "common/address.h"
@@ -148,21 +149,71 @@ void async_socket_end_writing(struct async_socket *sock)
 		shutdown(sock->fd, SHUT_WR);
 }
 
-SSL_CTX *tls_context_new(void)
+SSL_CTX *tls_context_new(const SSL_METHOD *method)
 {
-	SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+	SSL_CTX *context = SSL_CTX_new(method);
 
-	if (!context || !SSL_CTX_set_default_verify_paths(context) ||
-	    !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) {
+	if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) {
 		SSL_CTX_free(context);
 		return NULL;
 	}
-	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 	SSL_CTX_set_mode(context,
 			 SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
 	/* Many servers just hang up. A body with a length or with chunks is still held to them. */
 	SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
 	return context;
+}
+
+SSL_CTX *tls_client_context_new(const char *authorities)
+{
+	SSL_CTX *context = tls_context_new(TLS_client_method());
+	BIO *text = BIO_new_mem_buf(authorities ? authorities : "", -1);
+
+	if (!context || !text || !SSL_CTX_set_default_verify_paths(context)) {
+		SSL_CTX_free(context);
+		BIO_free(text);
+		return NULL;
+	}
+	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+
+	/* One that cannot be read is not trusted, and the request that needs it says so. */
+	for (size_t left = SIZE_MAX; BIO_ctrl_pending(text) < left;) {
+		left = BIO_ctrl_pending(text);
+		X509 *certificate = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL);
+
+		if (certificate)
+			X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate);
+		X509_free(certificate);
+	}
+	BIO_free(text);
+	return context;
+}
+
+int async_socket_begin_tls(struct async_socket *sock, SSL *tls, const struct buffer *early)
+{
+	sock->tls = tls;
+	if (!tls || !SSL_set_fd(tls, sock->fd))
+		return -ENOMEM;
+	if (early->size == 0)
+		return 0;
+
+	BIO *ahead = BIO_new(BIO_f_buffer()), *socket = BIO_new_socket(sock->fd, BIO_NOCLOSE);
+	if (!ahead || !socket ||
+	    BIO_set_buffer_read_data(ahead, early->data, (long)early->size) <= 0) {
+		BIO_free(ahead);
+		BIO_free(socket);
+		return -ENOMEM;
+	}
+	SSL_set0_rbio(tls, BIO_push(ahead, socket));
+	return 0;
+}
+
+int async_socket_accept_tls(struct async_socket *sock)
+{
+	ERR_clear_error();
+	int r = tls_result(sock, SSL_accept(sock->tls));
+
+	return r > 0 ? 0 : r == 0 ? -EPIPE : r;
 }
 
 static bool tls_begin(struct async_socket *sock, SSL_CTX *context, const struct endpoint *host)

@@ -45,7 +45,7 @@ static int start_tls(struct proxy_connection *conn, struct sbx_error *err)
 	if (conn->to_client.in.size > 0)
 		return error_set(err, -EPROTO, "the host's proxy sent more than its answer");
 	if (!proxy->tls)
-		proxy->tls = tls_context_new();
+		proxy->tls = tls_client_context_new(proxy->setup.authorities);
 	return async_socket_handshake(&conn->server, proxy->tls, &conn->destination.url.endpoint,
 				      err);
 }

@@ -102,6 +102,7 @@ void connection_free(struct proxy_connection *conn)
 	async_socket_close(&conn->server);
 	async_socket_close(&conn->connector.lookup);
 	http_head_clear(&conn->request);
+	swap_clear(&conn->swap);
 	free(conn);
 }
 

@@ -90,6 +90,42 @@ int copier_read_head(struct copier *copier, int parse(const char *, size_t, stru
 	return r < 0 ? r : 1;
 }
 
+void copier_pass_redacted(struct copier *copier, enum redactor_moment moment)
+{
+	size_t size = redactor_ready(copier->redactor, moment);
+	bool chunked = copier->body.chunked;
+
+	if (chunked && size > 0)
+		buffer_printf(&copier->out, "%zx\r\n", size);
+	redactor_take(copier->redactor, size, &copier->out);
+	if (chunked && size > 0)
+		buffer_append_string(&copier->out, "\r\n");
+	if (chunked && moment == REDACTOR_ENDED)
+		buffer_append_string(&copier->out, "0\r\n\r\n");
+}
+
+/* A secret can span chunks, so the data is taken out of them, and goes on in new ones. */
+static int redact_input(struct copier *copier)
+{
+	const struct buffer *in = &copier->in;
+	size_t taken = 0;
+
+	while (taken < in->size && !http_body_is_done(&copier->body)) {
+		uint64_t opaque = http_body_opaque(&copier->body);
+		size_t run = opaque < in->size - taken ? (size_t)opaque : in->size - taken;
+
+		redactor_put(copier->redactor, in->data + taken, run);
+		ssize_t size = http_body_scan(&copier->body, in->data + taken, run > 0 ? run : 1);
+		if (size < 0)
+			return (int)size;
+		taken += (size_t)size;
+	}
+	consume(&copier->in, taken);
+	copier_pass_redacted(copier,
+			     http_body_is_done(&copier->body) ? REDACTOR_ENDED : REDACTOR_FLOWING);
+	return 1;
+}
+
 static int pass_input(struct copier *copier)
 {
 	ssize_t size = http_body_scan(&copier->body, copier->in.data, copier->in.size);
@@ -138,7 +174,7 @@ int copier_copy_body(struct copier *copier)
 	if (r < 0 || http_body_is_done(&copier->body))
 		return r;
 	if (copier->in.size > 0)
-		return pass_input(copier);
+		return copier->redactor ? redact_input(copier) : pass_input(copier);
 
 	ssize_t size = read_body(copier);
 	if (size != 0)
@@ -146,5 +182,8 @@ int copier_copy_body(struct copier *copier)
 	if (copier->body.state != BODY_UNTIL_CLOSE)
 		return -EPIPE;
 	copier->body.state = BODY_DONE;
-	return 0;
+	if (!copier->redactor)
+		return 0;
+	copier_pass_redacted(copier, REDACTOR_ENDED);
+	return 1;
 }

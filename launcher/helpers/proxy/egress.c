@@ -70,6 +70,7 @@ static int end_request(struct proxy_connection *conn)
 	copier_clear(&conn->to_server, true);
 	copier_clear(&conn->to_client, false);
 	http_head_clear(&conn->request);
+	swap_clear(&conn->swap);
 	return connection_next_step(conn, egress_serve_request);
 }
 
@@ -79,7 +80,8 @@ static int pass_response_body(struct proxy_connection *conn)
 	if (up < 0 && up != -EAGAIN)
 		return up;
 
-	int down = copier_copy_body(&conn->to_client);
+	int down = conn->swap.redactor.longest > 0 ? intercept_copy_response(conn)
+						   : copier_copy_body(&conn->to_client);
 	if (down == 0)
 		return end_request(conn);
 	/* The server hung up early. The client knows the body's length, and will notice. */
@@ -92,6 +94,7 @@ static int pass_response_head(struct proxy_connection *conn, const struct http_h
 {
 	const char *protocol = http_field(response, "Upgrade");
 	struct buffer *out = &conn->to_client.out;
+	size_t start = out->size;
 	bool switches = response->status == 101;
 
 	if (switches && (!protocol || !request_upgrade(&conn->request)))
@@ -101,10 +104,11 @@ static int pass_response_head(struct proxy_connection *conn, const struct http_h
 
 	buffer_printf(out, "HTTP/1.1 %d %s\r\n", response->status, response->reason);
 	http_append_fields(out, response, NULL);
-	if (switches) {
+	if (switches)
 		buffer_printf(out, "Upgrade: %s\r\nConnection: upgrade\r\n\r\n", protocol);
+	redactor_rewrite(&conn->swap.redactor, out, start);
+	if (switches)
 		return connection_next_step(conn, connection_tunnel);
-	}
 	if (response->status < 200) {
 		buffer_append_string(out, "\r\n");
 		return 1;
@@ -140,6 +144,12 @@ static int await_response(struct proxy_connection *conn)
 	return pass_response_head(conn, &response);
 }
 
+static int open_tunnel(struct proxy_connection *conn, step_fn *step)
+{
+	buffer_append_string(&conn->to_client.out, "HTTP/1.1 200 Connection established\r\n\r\n");
+	return connection_next_step(conn, step);
+}
+
 static int connect_to_server(struct proxy_connection *conn)
 {
 	_cleanup_error_ struct sbx_error error = SBX_ERROR_INIT;
@@ -152,11 +162,13 @@ static int connect_to_server(struct proxy_connection *conn)
 	if (r < 0)
 		return bad_gateway(conn, sbx_error_message(&error));
 
-	if (conn->destination.is_tunnel) {
-		buffer_append_string(&conn->to_client.out,
-				     "HTTP/1.1 200 Connection established\r\n\r\n");
-		return connection_next_step(conn, connection_tunnel);
-	}
+	if (conn->destination.is_tunnel)
+		return open_tunnel(conn, connection_tunnel);
+
+	r = swap_request(&conn->swap, &conn->proxy->setup.host_secrets, &conn->destination.url,
+			 &conn->request);
+	if (r < 0)
+		return r;
 	destination_write_request(&conn->destination, &conn->request, &conn->to_server.out);
 	conn->to_server.body = http_request_body(&conn->request);
 	return connection_next_step(conn, await_response);
@@ -175,15 +187,18 @@ int egress_serve_request(struct proxy_connection *conn)
 	if (r <= 0)
 		return r;
 
-	r = router_route(&conn->proxy->router, &conn->request, &conn->destination, &error);
+	r = router_route(&conn->proxy->router, &conn->request,
+			 conn->client.tls ? &conn->intercepted : NULL, &conn->destination, &error);
 	if (r == -EPERM)
 		return refuse(conn,
-			      conn->destination.secret ? DENIAL_RULE_SECRET
-						       : DENIAL_RULE_ALLOW_HOST,
+			      conn->destination.misuses_secret ? DENIAL_RULE_SECRET
+							       : DENIAL_RULE_ALLOW_HOST,
 			      &error);
 	if (r < 0)
 		return respond(conn, "400 Bad Request", sbx_error_message(&error));
 
+	if (intercept_is_needed(conn))
+		return open_tunnel(conn, intercept_tunnel);
 	connect_to_destination(conn);
 	return connection_next_step(conn, connect_to_server);
 }

@@ -70,6 +70,7 @@ enum http_body_state {
 struct http_body {
 	enum http_body_state state;
 	uint64_t remaining;
+	bool chunked;
 	bool needs_line_feed; /* a carriage return was the last byte */
 };
 

@@ -7,7 +7,7 @@
 struct http_body http_request_body(const struct http_head *request)
 {
 	if (request->chunked)
-		return (struct http_body){ .state = BODY_CHUNK_START };
+		return (struct http_body){ .state = BODY_CHUNK_START, .chunked = true };
 	return (struct http_body){ .state = request->length > 0 ? BODY_COUNTED : BODY_DONE,
 				   .remaining = request->length };
 }

@@ -48,6 +48,7 @@ static void proxy_clear(struct proxy *proxy)
 		event_base_free(proxy->base);
 	router_clear(&proxy->router);
 	SSL_CTX_free(proxy->tls);
+	authority_clear(&proxy->authority);
 	proxy_setup_clear(&proxy->setup);
 }
 
@@ -136,6 +137,8 @@ static int set_up(struct proxy *proxy, json_t *ready, struct sbx_error *err)
 	int r = proxy_setup_receive(STDIN_FILENO, setup, err);
 	if (r >= 0)
 		r = router_init(&proxy->router, setup, err);
+	if (r >= 0)
+		r = intercept_set_up(proxy, setup, ready, err);
 	if (r < 0)
 		return r;
 

@@ -5,7 +5,9 @@
 #include <openssl/ssl.h>
 #include <sys/queue.h>
 
+#include "launcher/helpers/proxy/authority.h"
 #include "launcher/helpers/proxy/gateway.h"
+#include "launcher/helpers/proxy/swap.h"
 
 /* What the proxy does differently on each system. */
 
@@ -54,8 +56,13 @@ ssize_t async_socket_write_from_pipe(struct async_socket *sock, int pipe, size_t
 /* Tells the peer that nothing more will be written. */
 void async_socket_end_writing(struct async_socket *sock);
 
-/* Trusts the system's certificate authorities, or SSL_CERT_FILE's. NULL on failure. */
-SSL_CTX *tls_context_new(void);
+/* These give NULL on failure. A client trusts the system's and the PEM @authorities, if any. */
+SSL_CTX *tls_context_new(const SSL_METHOD *method);
+SSL_CTX *tls_client_context_new(const char *authorities);
+/* Takes @tls, which may be NULL for a failure. @early is what has been read of the handshake. */
+int async_socket_begin_tls(struct async_socket *sock, SSL *tls, const struct buffer *early);
+/* The server's side of that handshake. Call it until it stops returning -EAGAIN. */
+int async_socket_accept_tls(struct async_socket *sock);
 /* Starts TLS. Call it until it stops returning -EAGAIN; the peer must prove to be @host. */
 int async_socket_handshake(struct async_socket *sock, SSL_CTX *context, const struct endpoint *host,
 			   struct sbx_error *err);
@@ -72,6 +79,7 @@ struct copier {
 	size_t written;	   /* of @out */
 	struct http_body body;
 	bool sink_failed;
+	struct redactor *redactor; /* that the body goes through, or NULL */
 
 	bool has_pipe;
 	int pipe[2];
@@ -90,6 +98,8 @@ int copier_read_head(struct copier *copier, int parse(const char *, size_t, stru
 
 /* Moves a piece of @body. 1 if there may be more, 0 once all is written, -EAGAIN or a failure. */
 int copier_copy_body(struct copier *copier);
+/* Moves what the redactor lets go at this @moment to @out. */
+void copier_pass_redacted(struct copier *copier, enum redactor_moment moment);
 
 /*
  * One accepted connection, as a state machine. Whenever a socket or a timer that it waits for is
@@ -112,7 +122,8 @@ struct proxy {
 	struct event_base *base;
 	struct proxy_setup setup;
 	struct router router;
-	SSL_CTX *tls; /* made when it is first needed */
+	SSL_CTX *tls;		    /* made when it is first needed */
+	struct authority authority; /* made for the first secret that names a host */
 	unsigned spare_pipes;
 
 	LIST_HEAD(, proxy_connection) connections;
@@ -162,6 +173,8 @@ struct proxy_connection {
 	struct http_head request;
 	struct destination destination;
 	bool keep_alive;
+	struct swap swap;
+	struct endpoint intercepted; /* that the client's TLS is meant for, if it has TLS */
 };
 
 /* Takes @client, even on failure. The first @step runs from the event loop. */
@@ -182,6 +195,15 @@ step_fn connection_finish;
 /* Serves the next request of a client of the egress proxy. */
 step_fn egress_serve_request;
 void egress_log_refusal(const struct proxy *proxy, const struct endpoint *target, const char *rule);
+
+/* If @setup has a secret that names a host, adds to @reply what the command is to trust. */
+int intercept_set_up(struct proxy *proxy, const struct proxy_setup *setup, json_t *reply,
+		     struct sbx_error *err);
+/* Whether the destination is a tunnel to a secret's host. If so, this is the next step. */
+bool intercept_is_needed(const struct proxy_connection *conn);
+step_fn intercept_tunnel;
+/* As copier_copy_body(), for a response that goes through the redactor. */
+int intercept_copy_response(struct proxy_connection *conn);
 
 /* Opens and serves the gateway, if a rule names a host. Returns 1 if it did. */
 int gateway_start(struct proxy *proxy, struct sbx_error *err);

@@ -12,6 +12,7 @@
 
 #include "common/address.h"
 #include "common/text.h"
+#include "launcher/helpers/proxy/swap.h"
 
 int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err)
 {
@@ -167,23 +168,53 @@ static int route_secret(const struct router *router, const struct http_head *req
 
 	const char *granted_path = out->url.path;
 	out->url.path = path;
-	/* These ask the server to send the request back, with the secret in it. */
-	if (strcasecmp(request->method, "TRACE") == 0 || strcasecmp(request->method, "TRACK") == 0)
-		return error_set(err, -EPERM, "a secret is never sent with %s", request->method);
-	if (!path_stays_below(path, granted_path))
+	out->misuses_secret = !path_stays_below(path, granted_path);
+	if (out->misuses_secret)
 		return error_set(err, -EPERM,
 				 "this secret is sent only below %s%s; its grant's url says so",
 				 url_authority(&out->url).text, granted_path);
 	return 0;
 }
 
-static int route_target(const struct router *router, const struct http_head *request,
+static bool names_host(const char *text, const struct endpoint *host)
+{
+	struct endpoint named;
+
+	return endpoint_parse(text, &named, NULL) >= 0 && streq(named.host, host->host) &&
+	       (named.port == 0 || named.port == host->port);
+}
+
+/* One server may answer for many hosts, so a request that names another is not sent to it. */
+static int route_within(const struct http_head *request, const struct endpoint *host,
 			struct destination *out, struct sbx_error *err)
+{
+	struct url url = { .tls = true, .endpoint = *host, .path = request->target };
+	const char *named = http_field(request, "Host");
+
+	int r = request->target[0] == '/' ? 0 : url_parse(request->target, &url, err);
+	if (r < 0)
+		return r;
+	out->url = (struct url){ .tls = true, .endpoint = *host, .path = url.path };
+	out->misuses_secret = !url.tls || !names_host(endpoint_format(&url.endpoint).text, host) ||
+			      (named && !names_host(named, host));
+	if (out->misuses_secret)
+		return error_set(err, -EPERM,
+				 "this connection is for %s, which has a secret; it carries no "
+				 "request for another host",
+				 endpoint_format(host).text);
+	return 0;
+}
+
+static int route_target(const struct router *router, const struct http_head *request,
+			const struct endpoint *within, struct destination *out,
+			struct sbx_error *err)
 {
 	const struct endpoint *endpoint = &out->url.endpoint;
 	int r;
 
-	if (strcasecmp(request->method, "CONNECT") == 0) {
+	if (within) {
+		r = route_within(request, within, out, err);
+	} else if (strcasecmp(request->method, "CONNECT") == 0) {
 		out->is_tunnel = true;
 		r = endpoint_parse(request->target, &out->url.endpoint, err);
 		if (r >= 0 && endpoint->port == 0)
@@ -217,14 +248,30 @@ static void choose_upstream(const struct router *router, struct destination *out
 		out->upstream = upstream;
 }
 
+/* These ask the server to send the request back, or to pass it on, with the secret in it. */
+static bool would_reveal_secret(const struct router *router, const char *method,
+				const struct destination *destination)
+{
+	const struct url *url = &destination->url;
+
+	if (strcasecmp(method, "TRACE") != 0 && strcasecmp(method, "TRACK") != 0 &&
+	    strcasecmp(method, "CONNECT") != 0)
+		return false;
+	return destination->secret ||
+	       (url->tls && host_has_secret(&router->setup->host_secrets, &url->endpoint));
+}
+
 int router_route(const struct router *router, const struct http_head *request,
-		 struct destination *out, struct sbx_error *err)
+		 const struct endpoint *within, struct destination *out, struct sbx_error *err)
 {
 	*out = (struct destination){ 0 };
 
-	int r = route_target(router, request, out, err);
+	int r = route_target(router, request, within, out, err);
 	if (r < 0)
 		return r;
+	out->misuses_secret = would_reveal_secret(router, request->method, out);
+	if (out->misuses_secret)
+		return error_set(err, -EPERM, "a secret is never sent with %s", request->method);
 	choose_upstream(router, out);
 	return 0;
 }

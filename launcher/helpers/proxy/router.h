@@ -38,11 +38,15 @@ struct destination {
 	bool is_tunnel;			   /* CONNECT */
 	const struct proxy_secret *secret; /* to add, or NULL */
 	const struct upstream *upstream;   /* to go through, or NULL */
+	bool misuses_secret;		   /* that is why it is refused */
 };
 
-/* Fills @out. A request that makes no sense is -EINVAL. With -EPERM, @out says what was refused. */
+/*
+ * Fills @out. A request that makes no sense is -EINVAL. With -EPERM, @out says what was refused.
+ * @within is the host of the tunnel that the request came in, or NULL.
+ */
 int router_route(const struct router *router, const struct http_head *request,
-		 struct destination *out, struct sbx_error *err);
+		 const struct endpoint *within, struct destination *out, struct sbx_error *err);
 
 /* The same for a connection that asks for @endpoint and sends no request. 0 or -EPERM. */
 int router_route_tunnel(const struct router *router, const struct endpoint *endpoint,

@@ -27,17 +27,12 @@ ssize_t bulk_move(int from, int to, size_t size)
 static int list_readable(struct strv *out)
 {
 	_cleanup_free_ char *resolver = realpath("/etc/resolv.conf", NULL);
-	const char *file = getenv("SSL_CERT_FILE"), *directories = getenv("SSL_CERT_DIR");
 
 	strv_add_all(out, "/etc", "/usr", "/lib", "/lib64", "/nix/store",
 		     "/var/lib/ca-certificates");
 	/* It may lead into /run, where a change of network replaces the file. */
 	if (resolver)
 		strv_add_owned(out, path_dirname(resolver));
-	if (file)
-		strv_add(out, file);
-	if (directories)
-		strv_split(out, directories, ':');
 	return out->failed ? -ENOMEM : 0;
 }
 

@@ -7,6 +7,7 @@
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/plan/provider/network.h"
+#include "launcher/plan/provider/trust.h"
 
 #define COPIES "/run/sbx/certificates"
 #define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/= \t\r\n"
@@ -17,35 +18,42 @@ enum {
 	LARGEST_DIRECTORY = 8 << 20,
 };
 
-/* Each names a file or a directory. */
+enum variable_kind {
+	COMMON_FILE, /* all that a program trusts; some programs look nowhere else */
+	RARE_FILE,   /* the same, but without it the program follows a common one */
+	EXTRA_FILE,  /* what a program trusts beside its own list */
+	DIRECTORY,
+	DIRECTORY_LIST, /* with colons between them */
+};
+
 static const struct {
 	const char *name;
-	bool is_list; /* of paths, with colons between them */
+	enum variable_kind kind;
 } variables[] = {
-	{ "SSL_CERT_FILE", false },
-	{ "SSL_CERT_DIR", true },
-	{ "AWS_CA_BUNDLE", false },
-	{ "BUNDLE_SSL_CA_CERT", false },
-	{ "CARGO_HTTP_CAINFO", false },
-	{ "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", false },
-	{ "CODEX_CA_CERTIFICATE", false },
-	{ "COMPOSER_CAFILE", false },
-	{ "CONDA_SSL_VERIFY", false },
-	{ "CURL_CA_BUNDLE", false },
-	{ "DENO_CERT", false },
-	{ "GIT_SSL_CAINFO", false },
-	{ "GIT_SSL_CAPATH", false },
-	{ "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", false },
-	{ "HEX_CACERTS_PATH", false },
-	{ "HTTPLIB2_CA_CERTS", false },
-	{ "NIX_SSL_CERT_FILE", false },
-	{ "NODE_EXTRA_CA_CERTS", false },
-	{ "NPM_CONFIG_CAFILE", false },
-	{ "npm_config_cafile", false },
-	{ "PERL_LWP_SSL_CA_FILE", false },
-	{ "PIP_CERT", false },
-	{ "REQUESTS_CA_BUNDLE", false },
-	{ "YARN_HTTPS_CA_FILE_PATH", false },
+	{ "SSL_CERT_FILE", COMMON_FILE },
+	{ "SSL_CERT_DIR", DIRECTORY_LIST },
+	{ "AWS_CA_BUNDLE", COMMON_FILE },
+	{ "BUNDLE_SSL_CA_CERT", RARE_FILE },
+	{ "CARGO_HTTP_CAINFO", COMMON_FILE },
+	{ "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE", RARE_FILE },
+	{ "CODEX_CA_CERTIFICATE", EXTRA_FILE },
+	{ "COMPOSER_CAFILE", RARE_FILE },
+	{ "CONDA_SSL_VERIFY", RARE_FILE },
+	{ "CURL_CA_BUNDLE", COMMON_FILE },
+	{ "DENO_CERT", EXTRA_FILE },
+	{ "GIT_SSL_CAINFO", COMMON_FILE },
+	{ "GIT_SSL_CAPATH", DIRECTORY },
+	{ "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", RARE_FILE },
+	{ "HEX_CACERTS_PATH", RARE_FILE },
+	{ "HTTPLIB2_CA_CERTS", COMMON_FILE },
+	{ "NIX_SSL_CERT_FILE", COMMON_FILE },
+	{ "NODE_EXTRA_CA_CERTS", EXTRA_FILE },
+	{ "NPM_CONFIG_CAFILE", RARE_FILE },
+	{ "npm_config_cafile", RARE_FILE },
+	{ "PERL_LWP_SSL_CA_FILE", RARE_FILE },
+	{ "PIP_CERT", COMMON_FILE },
+	{ "REQUESTS_CA_BUNDLE", COMMON_FILE },
+	{ "YARN_HTTPS_CA_FILE_PATH", RARE_FILE },
 };
 
 /* The size of the PEM certificate that @text starts with, or 0. */
@@ -64,22 +72,30 @@ static size_t certificate_size(const char *text)
 	return 0;
 }
 
-/* Puts the certificates of the file @source, if it has any, at @dest. Returns their size. */
-static size_t copy_file(struct mount_planner *planner, const char *source, const char *dest)
+/* Appends the certificates of the file @source; with @only_new, those that @out lacks. */
+static void append_certificates(const char *source, bool only_new, struct buffer *out)
 {
-	_cleanup_buffer_ struct buffer whole = { 0 }, kept = { 0 };
+	_cleanup_buffer_ struct buffer whole = { 0 };
 	_cleanup_close_ int fd = open(source, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    read_all(fd, LARGEST_BUNDLE, &whole) < 0)
-		return 0;
+		return;
 	for (const char *at = whole.data; at && (at = strstr(at, "-----BEGIN ")); at++) {
 		size_t size = certificate_size(at);
 
-		if (size > 0)
-			buffer_printf(&kept, "%.*s\n", (int)size, at);
+		if (size > 0 && !(only_new && out->data && memmem(out->data, out->size, at, size)))
+			buffer_printf(out, "%.*s\n", (int)size, at);
 	}
+}
+
+/* Puts the certificates of the file @source, if it has any, at @dest. Returns their size. */
+static size_t copy_file(struct mount_planner *planner, const char *source, const char *dest)
+{
+	_cleanup_buffer_ struct buffer kept = { 0 };
+
+	append_certificates(source, false, &kept);
 	planner->mounts->failed |= kept.failed;
 	if (kept.size > 0)
 		mount_list_add(planner->mounts, MOUNT_TEXT, kept.data, dest);
@@ -138,20 +154,25 @@ static char *show_path(struct mount_planner *planner, const char *path, struct s
 	return TAKE_PTR(dest);
 }
 
+static void list_paths(size_t variable, struct strv *out)
+{
+	const char *value = getenv(variables[variable].name);
+
+	if (value && variables[variable].kind == DIRECTORY_LIST)
+		strv_split(out, value, ':');
+	else if (value)
+		strv_add(out, value);
+}
+
 void show_certificates(struct mount_planner *planner, struct strv *env)
 {
 	_cleanup_strv_ struct strv copies = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *value = getenv(variables[i].name);
 		_cleanup_strv_ struct strv paths = { 0 };
 		_cleanup_buffer_ struct buffer inside = { 0 };
 
-		if (value && variables[i].is_list)
-			strv_split(&paths, value, ':');
-		else if (value)
-			strv_add(&paths, value);
-
+		list_paths(i, &paths);
 		STRV_FOREACH(path, &paths) {
 			_cleanup_free_ char *shown = show_path(planner, path, &copies);
 
@@ -161,5 +182,45 @@ void show_certificates(struct mount_planner *planner, struct strv *env)
 		planner->mounts->failed |= paths.failed || inside.failed;
 		if (inside.size > 0)
 			strv_env_set(env, variables[i].name, inside.data);
+	}
+}
+
+char *named_authorities(void)
+{
+	_cleanup_strv_ struct strv paths = { 0 }, files = { 0 };
+	_cleanup_buffer_ struct buffer all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		list_paths(i, &paths);
+	STRV_FOREACH(path, &paths) {
+		_cleanup_free_ char *source = realpath(path, NULL);
+		_cleanup_strv_ struct strv names = { 0 };
+
+		if (!source || strv_contains(&files, source))
+			continue;
+		strv_add(&files, source);
+		files.failed |= list_names_at(AT_FDCWD, source, &names) == -ENOMEM;
+		STRV_FOREACH(name, &names)
+			strv_add_owned(&files, path_join(source, name));
+	}
+
+	if (files.count > 0)
+		append_system_authorities(&all);
+	size_t start = all.size;
+	for (size_t i = 0; i < files.count && all.size < LARGEST_DIRECTORY; i++)
+		append_certificates(files.items[i], true, &all);
+	if (paths.failed || files.failed || all.failed)
+		return NULL;
+	return strdup(all.data ? all.data + start : "");
+}
+
+void set_authority_variables(const char *all, const char *extra, struct strv *env)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		enum variable_kind kind = variables[i].kind;
+
+		if (kind == COMMON_FILE || kind == EXTRA_FILE ||
+		    (kind == RARE_FILE && strv_env_get(env, variables[i].name)))
+			strv_env_set(env, variables[i].name, kind == EXTRA_FILE ? extra : all);
 	}
 }

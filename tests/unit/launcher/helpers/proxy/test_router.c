@@ -42,7 +42,7 @@ static void check_route(const char *upstream, const char *request, int code, con
 
 	assert_int_equal(router_init(&router, &setup, NULL), 0);
 	assert_int_equal(http_parse_request(request, strlen(request), &head), 0);
-	if (router_route(&router, &head, &destination, NULL) != code)
+	if (router_route(&router, &head, NULL, &destination, NULL) != code)
 		fail_msg("not %d: %s", code, request);
 	if (!expected)
 		return;
