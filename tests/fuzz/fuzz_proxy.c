@@ -1,6 +1,7 @@
 /* Any bytes as a request to the egress proxy, and as a server's response. */
 #include "common/text.h"
 #include "launcher/helpers/proxy/router.h"
+#include "launcher/helpers/proxy/swap.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A body ends at the same byte whether it comes whole or in single bytes. */
@@ -50,6 +51,55 @@ static void check_request(const struct http_head *request)
 	fuzz_check(sent.chunked == request->chunked && sent.length == request->length);
 }
 
+/* In a tunnel, a request goes to the tunnel's host or nowhere, and a swap leaves it one head. */
+static void check_intercepted(struct http_head *request)
+{
+	struct proxy_host_secret item = { { .host = { "a.test", .port = HTTPS_PORT } },
+					  (char[]){ SECRET_PLACEHOLDER "0" },
+					  (char[]){ "hunter2" } };
+	const struct proxy_setup setup = {
+		.allow_hosts = { .items = (char *[]){ (char[]){ "*.test" }, NULL }, .count = 1 },
+		.host_secrets = { &item, 1 },
+	};
+	_cleanup_(router_clear) struct router router = { 0 };
+	_cleanup_(swap_clear) struct swap swap = { 0 };
+	_cleanup_buffer_ struct buffer out = { 0 };
+	struct destination destination;
+
+	fuzz_check(router_init(&router, &setup, NULL) == 0);
+	if (router_route(&router, request, &item.secret.host, &destination, NULL) < 0)
+		return;
+	fuzz_check(streq(destination.url.endpoint.host, "a.test") && destination.url.tls &&
+		   !destination.is_tunnel);
+	fuzz_check(swap_request(&swap, &setup.host_secrets, &destination.url, request) == 0);
+	destination_write_request(&destination, request, &out);
+	fuzz_check(http_head_size(out.data, out.size) == out.size);
+}
+
+/* The same bytes are starred out whether they come whole or in pieces, and no secret is left. */
+static void check_redactor(const char *data, size_t size)
+{
+	static const char *const secrets[] = { "hunter2", "hunter2:hunter", "aaaaaa" };
+	_cleanup_(redactor_clear) struct redactor whole = { 0 }, slow = { 0 };
+	_cleanup_buffer_ struct buffer expected = { 0 }, out = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++) {
+		redactor_add_secret(&whole, secrets[i]);
+		redactor_add_secret(&slow, secrets[i]);
+	}
+	buffer_append(&expected, data, size);
+	redactor_rewrite(&whole, &expected, 0);
+	for (size_t i = 0; i < size; i++) {
+		redactor_put(&slow, data + i, 1);
+		redactor_take(&slow, redactor_ready(&slow, REDACTOR_FLOWING), &out);
+	}
+	redactor_take(&slow, redactor_ready(&slow, REDACTOR_ENDED), &out);
+	fuzz_check(out.size == size && expected.size == size);
+	fuzz_check(size == 0 || memcmp(out.data, expected.data, size) == 0);
+	for (size_t i = 0; size > 0 && i < ARRAY_SIZE(secrets); i++)
+		fuzz_check(!memmem(out.data, size, secrets[i], strlen(secrets[i])));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	_cleanup_http_head_ struct http_head request = { 0 }, response = { 0 };
@@ -59,7 +109,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (http_parse_request(text, head, &request) == 0) {
 		check_request(&request);
 		check_body(http_request_body(&request), text + head, size - head);
+		check_intercepted(&request);
 	}
+	check_redactor(text, size);
 	if (http_parse_response(text, head, &response) == 0)
 		check_body(http_response_body(&response, "GET"), text + head, size - head);
 	return 0;

@@ -99,11 +99,11 @@ class Servers(contextlib.ExitStack):
         return server.server_address[1]
 
 
-def certificate(directory: Path, name: str) -> tuple[Path, Path]:
+def certificate(directory: Path, name: str, kind: str = "DNS") -> tuple[Path, Path]:
     """A self-signed certificate, and its key."""
     cert, key = directory / f"{name}.crt", directory / f"{name}.key"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split()
-    subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"]
+    subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={kind}:{name}"]
     run("openssl", *request, *subject, "-keyout", key, "-out", cert)
     return cert, key
 
