@@ -24,6 +24,8 @@ static int collect_one(const struct sandbox_spec *spec, const char *text, struct
 	struct proxy_host_secret *item = &out->items[out->count - 1];
 	const char *name = item->secret.name;
 	r = secret_lookup(name, name, &value, err);
+	if (r >= 0 && !*value)
+		r = error_set(err, -EINVAL, "%s is empty; set it to the secret's value", name);
 	if (r >= 0)
 		r = secret_placeholder(spec, name, &item->placeholder, err);
 	if (r < 0)

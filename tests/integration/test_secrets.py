@@ -292,6 +292,20 @@ def test_each_provider_trusts_the_authority(
     assert seen[0].headers["Authorization"] == f"Bearer {VALUE}"
 
 
+def test_plan_shows_what_a_secret_adds(sbx: Sbx, hosts: Hosts) -> None:
+    plan = sbx("plan", "--json", "--secret", f"TOKEN@{API}", "--", "true")
+    assert {"TOKEN", "GIT_SSL_CAINFO"} <= set(plan.json()["env"])
+    assert "/run/sbx/trust" in plan.out and VALUE not in plan.out
+
+
+@pytest.mark.host_mount
+def test_secret_works_without_mounts(sbx: Sbx, hosts: Hosts) -> None:
+    port, seen = hosts.site()
+    script = f"curl -sSf {BEARER} https://{API}:{port}/hi"
+    sbx.run(script, "--secret", f"TOKEN@{API}:{port}", "--provider", "none")
+    assert seen[0].headers["Authorization"] == f"Bearer {VALUE}"
+
+
 def test_only_the_owner_names_a_host(sbx: Sbx, hosts: Hosts, tmp_path: Path) -> None:
     asked = {"secret": [f"TOKEN@{API}"]}
     manifest = tmp_path / "manifest.json"
@@ -312,11 +326,12 @@ def test_only_the_owner_names_a_host(sbx: Sbx, hosts: Hosts, tmp_path: Path) -> 
         ("--secret TOKEN@api.test:0", "port"),
         (f"--secret TOKEN={VALUE}@api.test", "not a value"),
         ("--secret UNSET@api.test", "UNSET is not set"),
+        ("--secret EMPTY@api.test", "EMPTY is empty"),
         ("--secret BROKEN@api.test", "line break"),
         ("--secret TOKEN@api.test --net host", "--pass-env"),
     ],
 )
 def test_bad_secret_is_refused(sbx: Sbx, options: str, cause: str) -> None:
-    env = {"TOKEN": VALUE, "BROKEN": f"{VALUE}\r\nX: y"}
+    env = {"TOKEN": VALUE, "EMPTY": "", "BROKEN": f"{VALUE}\r\nX: y"}
     error = sbx.run("true", *options.split(), env=env, status=125).err
     assert cause in error and VALUE not in error

@@ -4,6 +4,7 @@
 #include "launcher/api/command/command.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
+#include "launcher/plan/provider/trust.h"
 #include "launcher/policy/boundary.h"
 
 enum {
@@ -81,6 +82,8 @@ int launch_preview(struct launch *launch, const struct sbx_command *command, cha
 	int r = launch->mount_point ? plan_command(launch, command, err) : error_oom(err);
 	if (r >= 0)
 		r = plan_mounts(launch, err);
+	if (r >= 0 && policy_has_host_secret(policy))
+		r = launch_preview_trust(launch, err);
 	if (r >= 0)
 		r = plan_finish(launch, command, err);
 	if (r >= 0)

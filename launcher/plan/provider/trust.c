@@ -144,3 +144,10 @@ int launch_trust(struct launch *launch, const char *directory, struct sbx_error 
 	mount_list_sort(&launch->mounts);
 	return launch->mounts.failed || launch->env.failed ? error_oom(err) : 0;
 }
+
+int launch_preview_trust(struct launch *launch, struct sbx_error *err)
+{
+	_cleanup_free_ char *directory = path_join(launch->spec->dir, SANDBOX_TRUST "/HASH");
+
+	return directory ? launch_trust(launch, directory, err) : error_oom(err);
+}

@@ -18,3 +18,5 @@ int trust_write(const struct sandbox_spec *spec, const char *own, const char *na
 
 /* Shows the lists in that @directory, and names them in the launch's variables. */
 int launch_trust(struct launch *launch, const char *directory, struct sbx_error *err);
+/* The same for `plan`, with a stand-in for the directory. */
+int launch_preview_trust(struct launch *launch, struct sbx_error *err);
