@@ -6,7 +6,7 @@ sbxctl_sources = []
 service_sources = []
 serve_sources = []
 mcp_sources = []
-foreach directory : ['cli', 'sbxctl', 'service', 'operations', 'serve', 'mcp']
+foreach directory : ['cli', 'sbxctl', 'service', 'operations', 'http', 'serve', 'mcp']
   subdir(directory)
 endforeach
 

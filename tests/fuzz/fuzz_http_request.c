@@ -2,8 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/text.h"
-#include "tools/serve/access.h"
-#include "tools/serve/uri.h"
+#include "tools/http/access.h"
+#include "tools/http/uri.h"
 #include "tools/service/shell.h"
 
 static const struct field shell_request_fields[] = { SHELL_REQUEST_FIELDS, { 0 } };

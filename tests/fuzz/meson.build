@@ -1,6 +1,6 @@
 # Every fuzz_NAME.c here is a target. This names what one needs besides the core.
 fuzz_extras = {
-  'fuzz_http_request': {'sources': serve_parts, 'dependencies': [service, microhttpd]},
+  'fuzz_http_request': {'sources': http_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
   'fuzz_proxy': {'sources': router_sources, 'dependencies': [libevent, openssl]},
   'fuzz_tool_format': {'sources': formats_module_sources, 'dependencies': [expat, libyaml]},

@@ -6,10 +6,10 @@
 
 #include "common/text.h"
 #include "tools/cli/signals.h"
-#include "tools/serve/access.h"
-#include "tools/serve/http.h"
+#include "tools/http/access.h"
+#include "tools/http/http.h"
+#include "tools/http/uri.h"
 #include "tools/serve/routes.h"
-#include "tools/serve/uri.h"
 
 enum {
 	MAX_DIFF_MIB = 256,

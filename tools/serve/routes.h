@@ -1,8 +1,8 @@
 /* How an operation looks over HTTP. The server and the OpenAPI file both go by this. */
 #pragma once
 
+#include "tools/http/reply.h"
 #include "tools/operations/operation.h"
-#include "tools/serve/reply.h"
 
 /* How many changes a patch lacks. */
 #define HEADER_LEFT_OUT "Sbx-Left-Out"

@@ -2,10 +2,10 @@
 #include "tests/unit/testing.h"
 
 #include "common/text.h"
-#include "tools/serve/access.h"
-#include "tools/serve/listener.h"
-#include "tools/serve/reply.h"
-#include "tools/serve/uri.h"
+#include "tools/http/access.h"
+#include "tools/http/listener.h"
+#include "tools/http/reply.h"
+#include "tools/http/uri.h"
 
 static void test_an_id_is_one_segment_and_a_path_is_the_rest(void **state)
 {

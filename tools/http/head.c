@@ -2,7 +2,7 @@
  * libmicrohttpd finds a body's end by the first header that it knows, and passes over the rest. A
  * body could then be taken for empty, and its bytes for the next request. So any doubt is refused.
  */
-#include "tools/serve/head.h"
+#include "tools/http/head.h"
 
 #include <string.h>
 #include <strings.h>

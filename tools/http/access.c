@@ -2,7 +2,7 @@
  * A browser lets any page send requests to a local port. Such a request carries the page's Origin,
  * or, if the page's name was made to resolve to this machine, that name as its Host.
  */
-#include "tools/serve/access.h"
+#include "tools/http/access.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

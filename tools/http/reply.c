@@ -1,5 +1,5 @@
 /* Bodies, and the one place where an errno becomes a status. */
-#include "tools/serve/reply.h"
+#include "tools/http/reply.h"
 
 #include <string.h>
 

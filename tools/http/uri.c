@@ -1,5 +1,5 @@
 /* A path is matched before it is decoded, so an encoded slash never makes another route. */
-#include "tools/serve/uri.h"
+#include "tools/http/uri.h"
 
 #include <ctype.h>
 #include <microhttpd.h>

@@ -8,7 +8,7 @@
  * worker that streams writes one byte to say that the head is ready, and then the body. So a client
  * that does not read stops the worker, and through it the command, instead of filling our memory.
  */
-#include "tools/serve/http.h"
+#include "tools/http/http.h"
 
 #include <fcntl.h>
 #include <microhttpd.h>
@@ -18,7 +18,7 @@
 #include "common/clock.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "tools/serve/head.h"
+#include "tools/http/head.h"
 
 enum {
 	MAX_CONNECTIONS = 512,

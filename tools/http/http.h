@@ -1,8 +1,8 @@
 /* HTTP itself: connections, limits, streamed replies and hang-ups. It knows no route. */
 #pragma once
 
-#include "tools/serve/listener.h"
-#include "tools/serve/reply.h"
+#include "tools/http/listener.h"
+#include "tools/http/reply.h"
 #include "tools/service/service.h"
 
 struct http_request {

@@ -1,5 +1,5 @@
 /* Binding, and the care that a Unix socket's file needs. */
-#include "tools/serve/listener.h"
+#include "tools/http/listener.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
