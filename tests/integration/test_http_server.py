@@ -241,7 +241,7 @@ def test_connections_past_the_bound_are_closed_until_one_ends(serve):
             return is_answered(connection)
 
     with ExitStack() as stack:
-        held = [stack.enter_context(closing(server.connect())) for _ in range(512)]
+        held = [stack.enter_context(closing(server.connect())) for _ in range(2048)]
         assert all(map(is_answered, held))
         assert not a_new_one_is_answered()
         assert is_answered(held[0])

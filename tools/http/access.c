@@ -48,13 +48,12 @@ void access_clear(struct access *access)
 	buffer_clear(&access->token);
 }
 
-/* Takes a time that depends on @size alone. */
-static bool is_token(const struct buffer *token, const char *given, size_t size)
+bool secret_matches(const char *secret, size_t size, const char *given, size_t given_size)
 {
-	volatile size_t difference = size ^ token->size;
+	volatile size_t difference = (given_size ^ size) | (size == 0);
 
-	for (size_t i = 0; i < size; i++)
-		difference |= (unsigned char)(given[i] ^ token->data[i % token->size]);
+	for (size_t i = 0; size > 0 && i < given_size; i++)
+		difference |= (unsigned char)(given[i] ^ secret[i % size]);
 	return difference == 0;
 }
 
@@ -71,7 +70,7 @@ static bool has_token(const struct buffer *token, const char *authorization)
 	size_t size = strlen(given);
 	while (size > 0 && isblank((unsigned char)given[size - 1]))
 		size--;
-	return is_token(token, given, size);
+	return secret_matches(token->data, token->size, given, size);
 }
 
 /* Whether HOST[:PORT] is a name that no stranger's DNS server could have pointed at us. */
@@ -107,6 +106,12 @@ int access_check(const struct access *access, const struct access_headers *heade
 		return error_set(err, -EACCES,
 				 "the token is missing or wrong; send the content of the server's "
 				 "--token-file as 'Authorization: Bearer TOKEN'");
+	return access_check_source(access, headers, err);
+}
+
+int access_check_source(const struct access *access, const struct access_headers *headers,
+			struct sbx_error *err)
+{
 	if (headers->origin && !is_own_origin(access, headers))
 		return error_set(err, -EPERM, "refused a request from the foreign origin '%.200s'",
 				 headers->origin);

@@ -20,6 +20,12 @@ struct access_headers {
 	const char *authorization;
 };
 
-/* -EPERM for what a web page may have sent, and -EACCES without the right token. */
+/* Whether @given is the @size bytes of @secret, in a time that depends on @given alone. */
+bool secret_matches(const char *secret, size_t size, const char *given, size_t given_size);
+
+/* -EPERM for what a web page may have sent. */
+int access_check_source(const struct access *access, const struct access_headers *headers,
+			struct sbx_error *err);
+/* That, and -EACCES without the right token. */
 int access_check(const struct access *access, const struct access_headers *headers,
 		 struct sbx_error *err);

@@ -16,6 +16,7 @@ int refuse_large_body(struct sbx_error *err)
 }
 
 struct header_check {
+	bool streams_body;
 	unsigned length_count; /* of the headers that say where the body ends */
 	struct sbx_error *err;
 	int result;
@@ -45,7 +46,7 @@ static enum MHD_Result check_header(void *userdata, enum MHD_ValueKind kind, con
 		check->result =
 			error_set(check->err, -EINVAL, "a header is folded; send each on one line");
 	else if ((is_transfer && strcasecmp(value, "chunked") != 0) ||
-		 (strcasecmp(name, "Content-Encoding") == 0 &&
+		 (!check->streams_body && strcasecmp(name, "Content-Encoding") == 0 &&
 		  strcasecmp(value, "identity") != 0) ||
 		 strcasecmp(name, "Content-Range") == 0)
 		check->result = error_set(
@@ -56,16 +57,16 @@ static enum MHD_Result check_header(void *userdata, enum MHD_ValueKind kind, con
 			error_set(check->err, -EINVAL,
 				  "the body's length is given twice; send one Content-Length or "
 				  "Transfer-Encoding");
-	else if (is_length && strtoull(value, NULL, 10) > REQUEST_MAX_BYTES)
+	else if (is_length && !check->streams_body && strtoull(value, NULL, 10) > REQUEST_MAX_BYTES)
 		check->result = refuse_large_body(check->err);
 	return check->result < 0 ? MHD_NO : MHD_YES;
 }
 
-int head_check(struct MHD_Connection *connection, struct sbx_error *err)
+int head_check(struct MHD_Connection *connection, bool streams_body, struct sbx_error *err)
 {
 	const union MHD_ConnectionInfo *head =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
-	struct header_check check = { .err = err };
+	struct header_check check = { .streams_body = streams_body, .err = err };
 
 	if (head && head->header_size > HEAD_MAX_BYTES)
 		return error_set(err, -EINVAL, "the request's head is over %d KiB; shorten it",

@@ -9,7 +9,11 @@ enum {
 	HEAD_MAX_BYTES = 64 << 10,
 };
 
-/* Refuses a head that is too long, or whose body would be too long or might be misread. */
-int head_check(struct MHD_Connection *connection, struct sbx_error *err);
+/*
+ * Refuses a head that is too long, or whose body would be too long or might be misread. If the
+ * route
+ * @streams_body, its length and its Content-Encoding are for the route to judge.
+ */
+int head_check(struct MHD_Connection *connection, bool streams_body, struct sbx_error *err);
 /* The error for a body over REQUEST_MAX_BYTES. */
 int refuse_large_body(struct sbx_error *err);

@@ -3,16 +3,18 @@
  * headers, once for each piece of the body, and once at the body's end.
  *
  * An answer blocks in library calls, so it runs in a second thread, the worker. Meanwhile the
- * connection's thread waits on a pipe from the worker, and watches for a hang-up or a shutdown,
- * either of which cancels the request. If the pipe closes without a byte, the reply is whole. A
+ * connection's thread waits on a socket from the worker, and watches for a hang-up or a shutdown,
+ * either of which cancels the request. If the socket closes without a byte, the reply is whole. A
  * worker that streams writes one byte to say that the head is ready, and then the body. So a client
  * that does not read stops the worker, and through it the command, instead of filling our memory.
+ * Nothing is ever sent the other way: the worker's end becomes readable when it is cancelled.
  */
 #include "tools/http/http.h"
 
 #include <fcntl.h>
 #include <microhttpd.h>
 #include <poll.h>
+#include <strings.h>
 #include <sys/resource.h>
 
 #include "common/clock.h"
@@ -21,11 +23,11 @@
 #include "tools/http/head.h"
 
 enum {
-	MAX_CONNECTIONS = 512,
+	MAX_CONNECTIONS = 2048,
 	MAX_WORKERS = 256,
 	MAX_RESERVED_BYTES = 32 * REQUEST_MAX_BYTES,
-	/* Each worker has a pipe, a sandbox and perhaps a command's streams. */
-	WANTED_DESCRIPTORS = MAX_CONNECTIONS + 14 * MAX_WORKERS,
+	/* Each connection may have a worker, a sandbox and a command's streams. */
+	WANTED_DESCRIPTORS = 16 * MAX_CONNECTIONS,
 	/* libmicrohttpd needs room for an entry for each header and each parameter of the query. */
 	CONNECTION_MEMORY_BYTES = 16 * HEAD_MAX_BYTES,
 	PIECE_BYTES = 64 << 10,
@@ -58,8 +60,11 @@ struct request_state {
 	uint64_t discard_until_ms; /* not 0: the request was refused before its body's end */
 
 	pthread_t worker;
-	bool has_worker;		/* that is still to be joined */
-	int from_worker, to_connection; /* the pipe */
+	bool has_worker; /* that is still to be joined */
+	bool is_lasting;
+	int from_worker, to_connection; /* a pair of sockets */
+	int body_in, body_out;		/* the pipe of a streamed body */
+	atomic_bool body_is_whole;
 	/* From the first flush: the head, and its status. */
 	struct MHD_Response *stream;
 	enum http_status stream_status;
@@ -131,7 +136,84 @@ static void release_body(struct request_state *state)
 	state->reserved_bytes = 0;
 }
 
+static void fail(struct request_state *state, const struct sbx_error *err)
+{
+	if (state->request.fail(&state->request, err) && err->code != -EPIPE)
+		console_error(state->server->service->console, err);
+}
+
 /* In the worker */
+
+int http_read_json(struct http_request *request, json_t **ret, struct sbx_error *err)
+{
+	struct buffer *body = &request->body;
+
+	int r = http_reserve(request, fields_parsed_bytes(body->data, body->size) - body->size,
+			     err);
+	if (r >= 0)
+		r = fields_parse(body->data, body->size, ret, err);
+	buffer_clear(body);
+	return r;
+}
+
+static int refuse_cancelled(struct sbx_error *err)
+{
+	return error_set(err, -ECANCELED, "the client has left, or the server is shutting down");
+}
+
+int http_wait(struct http_request *request, int fd, short events, int timeout_ms,
+	      struct sbx_error *err)
+{
+	const struct request_state *state = (struct request_state *)request;
+	struct pollfd fds[] = { { fd, events, 0 },
+				{ state->to_connection, POLLIN, 0 },
+				shutdown_poll(state->server) };
+
+	while (poll(fds, ARRAY_SIZE(fds), timeout_ms) < 0)
+		if (errno != EINTR)
+			return error_errno(err, negative_errno(), "cannot wait");
+	return fds[1].revents || fds[2].revents ? refuse_cancelled(err) : fds[0].revents != 0;
+}
+
+ssize_t http_read(struct http_request *request, void *data, size_t size, struct sbx_error *err)
+{
+	const struct request_state *state = (struct request_state *)request;
+
+	int r = http_wait(request, state->body_in, POLLIN, -1, err);
+	if (r < 0)
+		return r;
+
+	ssize_t got = read(state->body_in, data, size);
+	return got > 0 || (got == 0 && state->body_is_whole) ? got : refuse_cancelled(err);
+}
+
+void http_mark_lasting(struct http_request *request)
+{
+	struct request_state *state = (struct request_state *)request;
+
+	state->server->worker_count -= !state->is_lasting;
+	state->is_lasting = true;
+}
+
+struct MHD_Connection *http_connection(const struct http_request *request)
+{
+	return ((const struct request_state *)request)->connection;
+}
+
+/* Writes to the non-blocking @fd until its reader leaves or the server stops. Returns how much. */
+static size_t send_on(const struct http_server *server, int fd, const char *data, size_t size)
+{
+	size_t sent = 0;
+
+	while (sent < size && wait_until_ready(server, fd, POLLOUT, -1)) {
+		ssize_t written = write(fd, data + sent, size - sent);
+
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
+			break;
+		sent += written > 0 ? (size_t)written : 0;
+	}
+	return sent;
+}
 
 static ssize_t read_stream(void *userdata, uint64_t position, char *data, size_t size);
 
@@ -139,7 +221,6 @@ int http_flush(struct http_request *request)
 {
 	struct request_state *state = (struct request_state *)request;
 	struct buffer *body = &request->reply.body;
-	size_t sent = 0;
 
 	if (!state->stream) {
 		state->stream_status = request->reply.status;
@@ -153,14 +234,7 @@ int http_flush(struct http_request *request)
 			return -EPIPE;
 	}
 
-	while (sent < body->size &&
-	       wait_until_ready(state->server, state->to_connection, POLLOUT, -1)) {
-		ssize_t size = write(state->to_connection, body->data + sent, body->size - sent);
-
-		if (size < 0 && errno != EAGAIN && errno != EINTR)
-			break;
-		sent += size > 0 ? (size_t)size : 0;
-	}
+	size_t sent = send_on(state->server, state->to_connection, body->data, body->size);
 	/* What was not sent stays, so that anything appended later does not follow half an event.
 	 */
 	if (sent > 0) {
@@ -177,27 +251,34 @@ static void *run_worker(void *userdata)
 	struct http_request *request = &state->request;
 
 	if (request->answer(request, &err) < 0)
-		reply_failure(&request->reply, &err);
-	if (request->reply.status == HTTP_STATUS_INTERNAL && err.code != -EPIPE)
-		console_error(request->service->console, &err);
+		fail(state, &err);
+	closep(&state->body_in);
 	closep(&state->to_connection);
-	state->server->worker_count--;
+	state->server->worker_count -= !state->is_lasting;
 	return NULL;
 }
 
 /* In the connection's thread */
 
-static int start_worker(struct request_state *state, struct sbx_error *err)
+static int open_channel(int (*open_ends)(int[2]), int *reader, int *writer)
 {
 	int fds[2];
 
-	int r = open_pipe(fds);
+	int r = open_ends(fds);
+	if (r < 0)
+		return r;
+	*reader = fds[0];
+	*writer = fds[1];
+	return fcntl(*writer, F_SETFL, O_NONBLOCK) < 0 ? negative_errno() : 0;
+}
+
+static int start_worker(struct request_state *state, struct sbx_error *err)
+{
+	int r = open_channel(open_socket_pair, &state->from_worker, &state->to_connection);
+	if (r >= 0 && state->request.streams_body)
+		r = open_channel(open_pipe, &state->body_in, &state->body_out);
 	if (r < 0)
 		return error_errno(err, r, "cannot open a pipe");
-	state->from_worker = fds[0];
-	state->to_connection = fds[1];
-	if (fcntl(state->to_connection, F_SETFL, O_NONBLOCK) < 0)
-		return error_errno(err, negative_errno(), "cannot open a pipe");
 
 	if (state->server->worker_count++ >= MAX_WORKERS)
 		r = error_set(err, -EAGAIN, "%d requests are under way; try again shortly",
@@ -246,6 +327,7 @@ static void wait_for_worker(struct request_state *state)
 			continue;
 		if (fds[1].revents || (fds[2].revents && has_hung_up(&fds[2]))) {
 			cancellation_request(&state->request.cancellation);
+			shutdown(state->from_worker, SHUT_WR);
 			count = 1;
 		} else if (fds[2].revents) {
 			/* A next request, or the input's end, keeps the socket readable. Do not
@@ -312,8 +394,10 @@ static enum MHD_Result on_body_end(struct request_state *state)
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	char head_is_ready;
 
-	if (start_worker(state, &err) < 0) {
-		reply_failure(&state->request.reply, &err);
+	state->body_is_whole = true;
+	closep(&state->body_out);
+	if (!state->request.streams_body && start_worker(state, &err) < 0) {
+		fail(state, &err);
 		return send_whole(state);
 	}
 
@@ -334,6 +418,15 @@ static enum MHD_Result on_body(struct request_state *state, const char *data, si
 
 	if (state->discard_until_ms)
 		return monotonic_ms() < state->discard_until_ms ? MHD_YES : MHD_NO;
+	if (state->request.streams_body) {
+		if (send_on(state->server, state->body_out, data, size) == size)
+			return MHD_YES;
+		/* The worker has failed, and its reply says why. */
+		closep(&state->body_out);
+		join_worker(state);
+		state->discard_until_ms = monotonic_ms() + DISCARD_MS;
+		return MHD_YES;
+	}
 
 	int r = size > REQUEST_MAX_BYTES - body->size ? refuse_large_body(&err)
 						      : http_reserve(&state->request, size, &err);
@@ -343,16 +436,25 @@ static enum MHD_Result on_body(struct request_state *state, const char *data, si
 		return MHD_YES;
 
 	release_body(state);
-	reply_failure(&state->request.reply, &err);
+	fail(state, &err);
 	state->discard_until_ms = monotonic_ms() + DISCARD_MS;
 	return MHD_YES;
 }
 
 const char *http_header(const struct http_request *request, const char *name)
 {
-	const struct request_state *state = (const struct request_state *)request;
+	for (size_t i = 0; i + 1 < request->headers.count; i += 2)
+		if (strcasecmp(request->headers.items[i], name) == 0)
+			return request->headers.items[i + 1];
+	return NULL;
+}
 
-	return MHD_lookup_connection_value(state->connection, MHD_HEADER_KIND, name);
+/* A worker reads the copy, while libmicrohttpd may still be adding trailers to its own list. */
+static enum MHD_Result copy_header(void *headers, enum MHD_ValueKind kind, const char *name,
+				   const char *value)
+{
+	(void)kind;
+	return strv_add_all(headers, name, value ? value : "") < 0 ? MHD_NO : MHD_YES;
 }
 
 /*
@@ -363,7 +465,7 @@ static int check_head(const struct request_state *state, const char *version, st
 {
 	if (state->target_end + 1 != (uintptr_t)version)
 		return error_set(err, -EINVAL, "the URL holds a NUL byte, which no name can");
-	return head_check(state->connection, err);
+	return head_check(state->connection, state->request.streams_body, err);
 }
 
 /* A reply that is queued now also closes the connection, with the body unread. */
@@ -382,11 +484,17 @@ static enum MHD_Result on_head(struct request_state *state, const char *method, 
 	request->path = authority ? authority + strcspn(authority, "/") : state->target;
 	request->query = mark ? mark + 1 : "";
 
+	MHD_get_connection_values(state->connection, MHD_HEADER_KIND, copy_header,
+				  &request->headers);
+	if (request->headers.failed)
+		return MHD_NO;
+
 	state->server->admit(request, state->server->userdata);
-	if (request->answer && check_head(state, version, &err) >= 0)
+	if (request->answer && check_head(state, version, &err) >= 0 &&
+	    (!request->streams_body || start_worker(state, &err) >= 0))
 		return MHD_YES;
 	if (request->answer)
-		reply_failure(&request->reply, &err);
+		fail(state, &err);
 	state->discard_until_ms = monotonic_ms() + DISCARD_MS;
 	return send_whole(state);
 }
@@ -412,6 +520,12 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
 	return send_whole(state);
 }
 
+static bool fail_plainly(struct http_request *request, const struct sbx_error *err)
+{
+	reply_failure(&request->reply, err);
+	return request->reply.status == HTTP_STATUS_INTERNAL;
+}
+
 /* Only here does libmicrohttpd show the target as it was sent. NULL without memory. */
 static void *on_request_line(void *userdata, const char *target, struct MHD_Connection *connection)
 {
@@ -425,6 +539,7 @@ static void *on_request_line(void *userdata, const char *target, struct MHD_Conn
 	}
 	*state = (struct request_state){
 		.request = { .service = server->service,
+			     .fail = fail_plainly,
 			     .reply.status = HTTP_STATUS_OK,
 			     .cancellation.mutex = PTHREAD_MUTEX_INITIALIZER },
 		.server = server,
@@ -433,6 +548,8 @@ static void *on_request_line(void *userdata, const char *target, struct MHD_Conn
 		.target_end = target ? (uintptr_t)(target + strlen(target)) : 0,
 		.from_worker = -1,
 		.to_connection = -1,
+		.body_in = -1,
+		.body_out = -1,
 	};
 	server->request_count++;
 	return state;
@@ -468,6 +585,8 @@ static void on_request_end(void *userdata, struct MHD_Connection *connection, vo
 	closep(&state->from_worker);
 	join_worker(state);
 	closep(&state->to_connection);
+	closep(&state->body_in);
+	closep(&state->body_out);
 	discard_input(state);
 
 	if (state->stream)
@@ -475,6 +594,7 @@ static void on_request_end(void *userdata, struct MHD_Connection *connection, vo
 	release_body(state);
 	buffer_clear(&state->request.reply.body);
 	strv_clear(&state->request.reply.headers);
+	strv_clear(&state->request.headers);
 	free(state->target);
 	free(state);
 	server->request_count--;

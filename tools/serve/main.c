@@ -34,19 +34,6 @@ static void api_call_clear(struct api_call *api)
 		buffer_clear(&api->held[i]);
 }
 
-/* Frees the body once it is parsed, since a command may run for long. */
-static int read_body(struct http_request *request, json_t **ret, struct sbx_error *err)
-{
-	struct buffer *body = &request->body;
-
-	int r = http_reserve(request, fields_parsed_bytes(body->data, body->size) - body->size,
-			     err);
-	if (r >= 0)
-		r = fields_parse(body->data, body->size, ret, err);
-	buffer_clear(body);
-	return r;
-}
-
 static int check_query(const struct operation *operation, json_t *query, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv names = { 0 };
@@ -71,7 +58,7 @@ static int read_fields(struct http_request *request, json_t **ret, struct sbx_er
 		return error_set(err, -EINVAL, "a %s takes a query, not a body", request->method);
 
 	if (is_post && body->size > 0)
-		return read_body(request, ret, err);
+		return http_read_json(request, ret, err);
 
 	int r = uri_read_query(request->query, operation_fields(operation), ret, err);
 	return r < 0 ? r : check_query(operation, *ret, err);
