@@ -82,13 +82,16 @@ int sbx_open(const char *state_dir, struct sbx **ret, struct sbx_error *err);
 /* Close the sandboxes and children of @sbx first. */
 void sbx_close(struct sbx *sbx);
 
-/* Call the next five functions before other threads use @sbx. */
+/* Call the next six functions before other threads use @sbx. */
 
 /* From now on the sandboxes, jobs and homes of other plugins do not exist for @sbx. */
 int sbx_restrict_to_plugin(struct sbx *sbx, const char *plugin, struct sbx_error *err);
 
 /* From now on the lists and sbx_destroy_all() cover only the project that @directory is in. */
 int sbx_select_project(struct sbx *sbx, const char *directory, struct sbx_error *err);
+
+/* From now on the id of each sandbox that @sbx makes ends with "-" and @node. */
+int sbx_set_node(struct sbx *sbx, const char *node, struct sbx_error *err);
 
 /* Receives warnings and hints for a person: one line each, safe for a terminal. */
 typedef void sbx_notice_fn(void *userdata, const char *line);
@@ -242,6 +245,16 @@ int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, stru
  * running. No other thread may be using the handle.
  */
 int sbx_mark_served(struct sbx_sandbox *sandbox, struct sbx_error *err);
+
+/*
+ * A note is a JSON object of up to 64 KiB that you keep with a sandbox, under a @name of your own.
+ * No command sees it, and a fork starts with none. sbx_note() fails with -ENOENT if there is none.
+ * sbx_notes() reports an object that maps the id of each sandbox that has the note to it.
+ */
+int sbx_note_set(struct sbx_sandbox *sandbox, const char *name, const char *json,
+		 struct sbx_error *err);
+int sbx_note(struct sbx_sandbox *sandbox, const char *name, char **ret_json, struct sbx_error *err);
+int sbx_notes(struct sbx *sbx, const char *name, char **ret_json, struct sbx_error *err);
 
 /* Ends every command and unmounts the workspace. The next command starts the sandbox again. */
 int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err);
@@ -468,6 +481,16 @@ int sbx_command_inherit_env(struct sbx_command *command, const char *const *name
  * the workspace has that directory, and at the workspace's root if not.
  */
 int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct sbx_error *err);
+/*
+ * In place of a cwd: any directory that the command can see. A relative @path counts from the
+ * workspace's root, and "~" is the sandbox's home.
+ */
+int sbx_command_start_in(struct sbx_command *command, const char *path, struct sbx_error *err);
+/*
+ * Runs the host's program @path in place of argv[0], and shows it to this command alone. @path is
+ * trusted, and should be static. It gets no allowed host, and only the policy's own variables.
+ */
+int sbx_command_set_program(struct sbx_command *command, const char *path, struct sbx_error *err);
 /* -EINVAL for a value that this version does not know. Nothing else makes it fail. */
 int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/path.h"
+#include "common/text.h"
 
 struct launch launch_new(const struct sandbox_spec *spec)
 {
@@ -52,7 +53,10 @@ int plan_command(struct launch *launch, const struct sbx_command *command, struc
 	const char *root = policy_workspace_path(launch->spec->policy);
 	_cleanup_free_ char *path = NULL;
 
-	const char *wanted = command->cwd;
+	launch->program = command->program;
+	launch->directory = command->directory;
+
+	const char *wanted = command->directory ? "" : command->cwd;
 	if (!wanted && command->preferred_cwd && launch->spec->policy->base)
 		wanted = path_below(command->preferred_cwd, root);
 
@@ -77,8 +81,20 @@ int plan_command(struct launch *launch, const struct sbx_command *command, struc
 char *launch_working_directory(const struct launch *launch)
 {
 	const char *inside = policy_workspace_path(launch->spec->policy);
+	const char *path = launch->directory ?: launch->cwd;
 
-	return path_join(launch->own_root ? inside : launch->mount_point, launch->cwd);
+	if (launch->cwd[0] == '/')
+		return strdup(launch->cwd);
+	if (launch->directory) {
+		const char *in_home = streq(path, "~") ? "" : text_after(path, "~/");
+
+		if (in_home)
+			return path_join(strv_env_get(&launch->env, "HOME") ?: "/", in_home);
+		if (path[0] == '/' && !path_below(path, inside))
+			return strdup(path);
+		path = path[0] == '/' ? path_below(path, inside) : path;
+	}
+	return path_join(launch->own_root ? inside : launch->mount_point, path);
 }
 
 int launch_runner_argv(const struct launch *launch, const char *const *options, struct strv *out)

@@ -15,6 +15,8 @@
 
 /* The path of init in a root that is made for a command. */
 #define INIT_INSIDE "/run/sbx/init"
+/* And that of a host program that the command is. */
+#define PROGRAM_INSIDE "/run/sbx/program"
 
 enum stream_mode {
 	STREAM_DIRECT,	/* a pipe that was made for this command, which gets it as it is */
@@ -37,7 +39,7 @@ struct launch {
 
 	struct strv argv;
 	struct strv env;
-	char *cwd; /* from the workspace's root */
+	char *cwd; /* from the workspace's root; after plan_finish(), as the command sees it */
 	char *step;
 	bool is_internal; /* as in struct sbx_command */
 	uint64_t timeout_ms;
@@ -72,10 +74,12 @@ struct launch {
 
 	/* Only for planning and for `plan`. The supervisor is sent none of these. */
 	enum host_os os;
-	bool preview;	     /* nothing will run, so nothing need be installed */
-	pid_t network_pid;   /* a process in the sandbox's network namespace, or 0 */
-	uint16_t proxy_port; /* 0: none */
-	char token[17];	     /* unique to this command */
+	const char *directory, *program; /* the command's, which outlasts the planning */
+	bool has_own_terminal;		 /* its streams are a terminal that was made for it */
+	bool preview;			 /* nothing will run, so nothing need be installed */
+	pid_t network_pid;		 /* a process in the sandbox's network namespace, or 0 */
+	uint16_t proxy_port;		 /* 0: none */
+	char token[17];			 /* unique to this command */
 	struct strv notes;
 	char *profile; /* Seatbelt's */
 };

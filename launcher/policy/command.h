@@ -15,6 +15,8 @@ struct sbx_command {
 	struct strv argv;
 	char *cwd;	     /* as it was given, or NULL */
 	char *preferred_cwd; /* absolute and normalized, or NULL */
+	char *directory;     /* in place of those two, and anywhere; or NULL */
+	char *program;	     /* a host path that runs in place of argv[0], or NULL */
 	uint64_t timeout_ms; /* 0: none */
 	struct strv env;     /* NAME=VALUE */
 	struct env_reference *references;
@@ -25,6 +27,8 @@ struct sbx_command {
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];
 	struct buffer input;
+	bool has_terminal; /* in place of @stdio, with the next two as its size */
+	unsigned rows, columns;
 	bool is_internal; /* sbx's own: it gets none of the caller's variables, and no proxy */
 };
 

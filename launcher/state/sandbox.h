@@ -15,6 +15,7 @@ struct sbx {
 	int state_fd;
 	char *plugin;  /* the only one that this handle sees, or NULL */
 	char *project; /* from sbx_select_project(): absolute, with symlinks resolved; or NULL */
+	char *node;    /* ends the ids that this handle makes, or NULL */
 	struct reporter reporter;
 	sbx_spawn_fn *spawner;
 	void *spawner_data;

@@ -35,7 +35,8 @@ int sandbox_spec_new(const struct sbx *sbx, const struct sbx_options *options, e
 			"refused a sandbox for plugin '%s': this handle acts for '%s' alone",
 			plugin, sbx->plugin);
 
-	_cleanup_free_ char *id = text_format("%s_%s", plugin, token);
+	_cleanup_free_ char *id =
+		text_format("%s_%s%s%s", plugin, token, sbx->node ? "-" : "", sbx->node ?: "");
 	return id ? sandbox_spec_locate(out, sbx->state_dir, id, err) : error_oom(err);
 }
 

@@ -1,5 +1,6 @@
 /* The public calls that build a command. */
 #include "common/path.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "launcher/policy/environment.h"
 #include "launcher/policy/options.h"
@@ -30,6 +31,8 @@ void sbx_command_free(struct sbx_command *command)
 	buffer_clear(&command->input);
 	free(command->cwd);
 	free(command->preferred_cwd);
+	free(command->directory);
+	free(command->program);
 	free(command->step);
 	free(command);
 }
@@ -81,6 +84,24 @@ int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct
 		return error_oom(err);
 	free(command->preferred_cwd);
 	command->preferred_cwd = normalized;
+	return 0;
+}
+
+int sbx_command_start_in(struct sbx_command *command, const char *path, struct sbx_error *err)
+{
+	return text_replace(&command->directory, path) < 0 ? error_oom(err) : 0;
+}
+
+int sbx_command_set_program(struct sbx_command *command, const char *path, struct sbx_error *err)
+{
+	/* A mount's source holds no symlink. */
+	char *resolved = realpath(path, NULL);
+
+	if (!resolved)
+		return error_errno(err, negative_errno(), "cannot find '%s'", path);
+	free(command->program);
+	command->program = resolved;
+	command->is_internal = true;
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "common/name.h"
 #include "common/text.h"
 #include "launcher/api/review/review.h"
+#include "launcher/state/ids.h"
 #include "launcher/state/state_dir.h"
 #include "store/store.h"
 
@@ -49,6 +50,7 @@ void sbx_close(struct sbx *sbx)
 	strv_clear(&sbx->early_notices);
 	free(sbx->state_dir);
 	free(sbx->plugin);
+	free(sbx->node);
 	free(sbx->project);
 	free(sbx);
 }
@@ -79,6 +81,19 @@ int sbx_select_project(struct sbx *sbx, const char *directory, struct sbx_error 
 	free(sbx->project);
 	sbx->project = resolved;
 	return 0;
+}
+
+int sbx_set_node(struct sbx *sbx, const char *node, struct sbx_error *err)
+{
+	const int most = NAME_MAX_SIZE - SANDBOX_TOKEN_SIZE - 1;
+
+	if (!plugin_name_is_valid(node, strlen(node)) || strlen(node) > (size_t)most)
+		return error_set(
+			err, -EINVAL,
+			"bad node name '%.100s': use up to %d letters, digits, '.' and '-', "
+			"starting with a letter or digit",
+			node, most);
+	return text_replace(&sbx->node, node) < 0 ? error_oom(err) : 0;
 }
 
 void sbx_set_notice(struct sbx *sbx, sbx_notice_fn *notice, void *userdata)

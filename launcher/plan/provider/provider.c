@@ -55,6 +55,14 @@ static int check_memory(const struct launch *launch, struct sbx_error *err)
 	return failed ? error_oom(err) : 0;
 }
 
+static int show_program(struct launch *launch, struct sbx_error *err)
+{
+	const char *inside = launch->own_root ? PROGRAM_INSIDE : launch->program;
+
+	mount_list_add(&launch->mounts, MOUNT_READ, launch->program, inside);
+	return text_replace(&launch->argv.items[0], inside) < 0 ? error_oom(err) : 0;
+}
+
 int plan_mounts(struct launch *launch, struct sbx_error *err)
 {
 	struct boundary boundary = boundary_of(launch->spec->policy, launch->os);
@@ -71,6 +79,8 @@ int plan_mounts(struct launch *launch, struct sbx_error *err)
 	if (launch->spec->policy->provider != PROVIDER_CONTAINER && getenv("SHELL"))
 		strv_env_set(&launch->env, "SHELL", getenv("SHELL"));
 	r = provider_for(launch)->mounts(launch, err);
+	if (r >= 0 && launch->program)
+		r = show_program(launch, err);
 	mount_list_sort(&launch->mounts);
 	return r < 0 ? r : check_memory(launch, err);
 }
@@ -81,6 +91,8 @@ int plan_finish(struct launch *launch, const struct sbx_command *command, struct
 
 	if (!directory || strv_env_set(&launch->env, "PWD", directory) < 0)
 		return error_oom(err);
+	free(launch->cwd);
+	launch->cwd = TAKE_PTR(directory);
 
 	int r = provider_for(launch)->runner(launch, err);
 	if (r >= 0)
