@@ -48,9 +48,16 @@ static const struct operation own_operations[] = {
 
 const struct operation *route_at(size_t index)
 {
+	const struct operation *operation;
+
 	if (index < ARRAY_SIZE(own_operations))
 		return &own_operations[index];
-	return operation_at(index - ARRAY_SIZE(own_operations));
+
+	index -= ARRAY_SIZE(own_operations);
+	for (size_t i = 0; (operation = operation_at(i)); i++)
+		if (operation->route && index-- == 0)
+			break;
+	return operation;
 }
 
 bool route_has_method(const struct operation *operation, const char *method)
