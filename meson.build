@@ -113,24 +113,27 @@ foreach name, program : programs
   )
 endforeach
 
-# init runs in any image, so on Linux it is static, which no sanitizer's library can be. UBSan can
+# These run in any image, so on Linux they are static, which no sanitizer's library can be. UBSan can
 # do without its library: it traps.
-init_c_args = ['-fno-sanitize=all']
-init_link_args = ['-fno-sanitize=all', system == 'linux' ? '-static' : []]
+static_c_args = ['-fno-sanitize=all']
+static_link_args = ['-fno-sanitize=all', system == 'linux' ? '-static' : []]
 if get_option('b_sanitize').contains('undefined')
-  init_c_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
+  static_c_args += ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error']
 elif get_option('b_coverage')
   init_sources += instrument_sources
-  init_link_args += instrument_link_args
+  files_sources += instrument_sources
+  static_link_args += instrument_link_args
 endif
-helpers += executable('sbx-init', init_sources,
-  include_directories: includes,
-  c_args: init_c_args,
-  link_args: init_link_args,
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: helper_dir,
-)
+foreach name, sources : {'sbx-init': init_sources, 'sbx-files': files_sources}
+  helpers += executable(name, sources,
+    include_directories: includes,
+    c_args: static_c_args,
+    link_args: static_link_args,
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: helper_dir,
+  )
+endforeach
 
 # libgit2 takes longer to load than a sandbox takes to start, so it is loaded only when needed.
 git_module = shared_module('sbx-git', git_module_sources,

@@ -1,12 +1,15 @@
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.75')
 pcre2 = dependency('libpcre2-8')
+zlib = dependency('zlib')
 
 cli_sources = []
 sbxctl_sources = []
 service_sources = []
 serve_sources = []
 mcp_sources = []
-foreach directory : ['cli', 'sbxctl', 'service', 'operations', 'http', 'serve', 'mcp']
+foreach directory : [
+  'cli', 'sbxctl', 'service', 'operations', 'http', 'files', 'serve', 'mcp',
+]
   subdir(directory)
 endforeach
 
@@ -23,7 +26,7 @@ service = declare_dependency(
 )
 
 programs += {
-  'sbx-serve': {'sources': serve_sources, 'dependencies': [service, microhttpd]},
+  'sbx-serve': {'sources': serve_sources, 'dependencies': [service, microhttpd, openssl, zlib]},
   'sbx-mcp': {'sources': mcp_sources, 'dependencies': service},
 }
 

@@ -106,6 +106,8 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 	if (option->flag == FLAG_TTL && duration == 0)
 		return error_set(err, -EINVAL,
 				 "--ttl must be more than 0; without it nothing expires");
+	if (option->flag == FLAG_TEMPLATE && strv_add_unique(&out->templates, value) < 0)
+		return error_oom(err);
 	out->flags[option->flag] = value;
 	return check_checkpoint(argument, value, err);
 }
@@ -309,6 +311,7 @@ int arguments_parse(const struct verb *verb, char *const *words, struct argument
 
 void arguments_clear(struct arguments *arguments)
 {
+	strv_clear(&arguments->templates);
 	strv_clear(&arguments->operands);
 	strv_clear(&arguments->given);
 	sbx_options_free(arguments->options);

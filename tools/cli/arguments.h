@@ -7,6 +7,7 @@
 
 struct arguments {
 	const char *flags[FLAG_COUNT]; /* the value, "" for a switch, NULL if it was not given */
+	struct strv templates;	       /* each value of the one flag that repeats */
 	struct strv operands;
 	struct sbx_options *options; /* if the verb takes POLICY */
 	struct sbx_command *command; /* if the verb takes a command */

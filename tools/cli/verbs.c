@@ -31,7 +31,8 @@ bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_optio
 		*ret = (struct verb_option){
 			.info = { .name = flag->name,
 				  .argument = flag->argument,
-				  .help = flag->help },
+				  .help = flag->help,
+				  .repeats = id == FLAG_TEMPLATE },
 			.letter = flag->letter,
 			.group = OPTION_GROUP_VERB,
 			.flag = id,

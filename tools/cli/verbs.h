@@ -44,6 +44,8 @@
 	X(LISTEN, "listen", 0, "ADDRESS", "where to listen: unix:PATH or HOST:PORT") \
 	X(TOKEN_FILE, "token-file", 0, "FILE", "holds the bearer token, which TCP requires") \
 	X(ALLOW_APPLY, "allow-apply", 0, NULL, "let requests apply, undo and fetch") \
+	X(TEMPLATE, "template", 0, "PROFILE", "offer this profile as a template of E2B's API") \
+	X(NODE, "node", 0, "NAME", "end each new id with -NAME, for a proxy to route by") \
 	X(SANDBOX, "sandbox", 0, "ID", "work in this sandbox instead of a new one") \
 	X(JSON, "json", 0, NULL, "report as JSON") \
 	X(QUIET, "quiet", 'q', NULL, "write only errors and losses to stderr") \

@@ -17,7 +17,7 @@ ORDER = """
     launcher/helpers/keeper launcher/helpers/supervisor launcher/helpers/init
     launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe launcher/helpers/mounter
     tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual
-    tools/service tools/operations tools/http tools/serve tools/mcp
+    tools/service tools/operations tools/http tools/files tools/e2b tools/serve tools/mcp
 """.split()
 
 # Below each key, the only other places that may be included.

@@ -14,6 +14,7 @@ declare -A macos_libraries=(
 	[libmicrohttpd]="microhttpd.h"
 	[openssl]="openssl"
 	[libpcre2-8]="pcre2.h"
+	[zlib]="zlib.h zconf.h"
 )
 
 # write_tbd SYSROOT LIBRARY SYMBOL...
