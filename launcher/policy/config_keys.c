@@ -3,6 +3,7 @@
 
 #include "common/name.h"
 #include "common/text.h"
+#include "launcher/policy/agent.h"
 #include "launcher/policy/grants.h"
 #include "launcher/policy/source.h"
 
@@ -78,8 +79,16 @@ static int check_policy(const json_t *value, struct sbx_error *err)
 
 static int check_profile(const char *name, const json_t *value, void *unused, struct sbx_error *err)
 {
+	const json_t *agent = json_object_get(value, "agent");
+	_cleanup_json_ json_t *options = json_deep_copy(value);
+
 	(void)name, (void)unused;
-	return check_policy(value, err);
+	if (!options)
+		return error_oom(err);
+	json_object_del(options, "agent");
+
+	int r = agent ? agent_check(agent, err) : 0;
+	return r < 0 ? r : check_policy(options, err);
 }
 
 static int check_profiles(const json_t *value, struct sbx_error *err)

@@ -83,6 +83,31 @@ static void clear_pointer(struct field_ref field)
 
 const struct field_type field_string = { write_string, read_string, copy_string, clear_pointer, 0 };
 
+static json_t *write_object(struct field_ref field)
+{
+	return *(json_t **)field.at ? json_deep_copy(*(json_t **)field.at) : json_null();
+}
+
+static int read_object(struct field_ref field, const json_t *json)
+{
+	if (!json_is_object(json))
+		return !json || json_is_null(json) ? 0 : -EBADMSG;
+	*(json_t **)field.at = json_deep_copy(json);
+	return *(json_t **)field.at ? 0 : -ENOMEM;
+}
+
+static int copy_object(struct field_ref field, struct field_ref from)
+{
+	return read_object(field, *(json_t **)from.at);
+}
+
+static void clear_object(struct field_ref field)
+{
+	json_decrefp(field.at);
+}
+
+const struct field_type field_object = { write_object, read_object, copy_object, clear_object, 0 };
+
 static json_t *write_list(struct field_ref field)
 {
 	return json_bytes_list(field.at);

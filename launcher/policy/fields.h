@@ -25,6 +25,7 @@ extern const struct field_type field_flag;	 /* bool */
 extern const struct field_type field_choice;	 /* an enum */
 extern const struct field_type field_limit;	 /* uint64_t, where 0 is no limit */
 extern const struct field_type field_string;	 /* char *, or NULL */
+extern const struct field_type field_object;	 /* json_t *, or NULL */
 extern const struct field_type field_list;	 /* struct strv, in the order given */
 extern const struct field_type field_set;	 /* struct strv, sorted */
 extern const struct field_type field_literals;	 /* struct strv of NAME=VALUE */

@@ -175,6 +175,7 @@ const struct option_row option_table[] = {
 	{ { "home", "NAME", "use a private home that outlasts the sandbox", ONCE },
 	  "home", TRUST_CONFIG, &value_name, FIELD(string, home) },
 	{ .key = "home_files", FIELD(list, home_files) },
+	{ .key = "agent", FIELD(object, agent) },
 	{ { "nested", NULL, "let the command make namespaces, for a sandbox of its own", ONCE },
 	  "nested", TRUST_CONFIG, &value_flag, FIELD(flag, nested) },
 	{ { "gpu", NULL, "show the machine's GPU devices, and what their drivers read", ONCE },

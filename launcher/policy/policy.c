@@ -2,6 +2,7 @@
 #include "launcher/policy/policy.h"
 
 #include "common/text.h"
+#include "launcher/policy/agent.h"
 #include "launcher/policy/options.h"
 
 const char *const base_kind_names[] = { "directory", "revision", "empty", NULL };
@@ -193,6 +194,10 @@ int policy_from_json(const json_t *json, struct policy **ret, struct sbx_error *
 	}
 	if (!policy_is_complete(policy))
 		return error_set(err, -EBADMSG, "the stored policy is incomplete");
+
+	int r = policy->agent ? agent_check_stored(policy->agent, err) : 0;
+	if (r < 0)
+		return error_prefix(err, r == -ENOMEM ? r : -EBADMSG, "the stored policy");
 	*ret = TAKE_PTR(policy);
 	return 0;
 }

@@ -114,6 +114,7 @@ struct policy {
 	bool caches;		   /* it has a base and no manifest; see policy_has_caches() */
 	char *home;		   /* the name of a lasting home, or NULL */
 	struct strv home_files;	   /* PATH=TEXT */
+	json_t *agent;		   /* as agent.h describes it, or NULL */
 	bool nested;
 	bool gpu;
 	bool linger;	     /* what a command leaves running goes on until `stop` */

@@ -5,12 +5,25 @@
 
 struct source;
 
-/*
- * Adds the settings of the profile @name to @out. The config's replaces a shipped one. A shipped
- * one adds its rules for registries_follow() to the list *@registries, which it makes if need be.
- */
+enum {
+	PROFILE_DEPTH_LIMIT = 8, /* of profiles that name others */
+};
+
+/* What profiles hold besides options. Starts zeroed. */
+struct profile_extras {
+	json_t *registries; /* the shipped ones' rules for registries_follow(), or NULL */
+	json_t *agent;	    /* or NULL */
+	char *agent_name;   /* of the profile that has it */
+};
+
+void profile_extras_clear(struct profile_extras *extras);
+
+/* Adds the profile @name to @out and @extras. The config's replaces a shipped one. */
 int profile_load(const struct config *config, const char *name, struct source *out,
-		 json_t **registries, struct sbx_error *err);
+		 struct profile_extras *extras, struct sbx_error *err);
+
+/* As sbx_profiles(). */
+int profiles_list(const struct config *config, json_t **ret, struct sbx_error *err);
 
 /*
  * The name of the shipped profile that allows @host, which is HOST:PORT, or HOST for any port.

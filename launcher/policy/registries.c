@@ -177,31 +177,6 @@ static int follow_variables(struct selection *selection, struct policy *policy,
 	return 0;
 }
 
-/* The first of the rule's paths that starts with "~", or with a $VARIABLE that is set. */
-static int find_file(const json_t *rule, char **ret, struct sbx_error *err)
-{
-	const json_t *paths = json_object_get(rule, "from");
-
-	for (size_t i = 0; i < json_array_size(paths); i++) {
-		const char *path = json_string_value(json_array_get(paths, i));
-		size_t size = strcspn(path, "/");
-
-		if (*path != '$')
-			return host_path_absolute(path, ret, err);
-
-		_cleanup_free_ char *name = strndup(path + 1, size - 1);
-		if (!name)
-			return error_oom(err);
-		const char *value = getenv(name);
-		if (!value || !*value)
-			continue;
-
-		_cleanup_free_ char *joined = text_format("%s%s", value, path + size);
-		return joined ? host_path_absolute(joined, ret, err) : error_oom(err);
-	}
-	return 0;
-}
-
 /* Leaves @out empty if there is no such file, or if it could have come with the project. */
 static int read_own_file(const char *path, const char *base, struct buffer *out,
 			 struct sbx_error *err)
@@ -251,7 +226,7 @@ static int follow_rule(struct selection *selection, struct policy *policy, struc
 	if (!json_object_get(selection->rule, "from"))
 		return follow_variables(selection, policy, err);
 
-	int r = find_file(selection->rule, &path, err);
+	int r = tool_settings_find(json_object_get(selection->rule, "from"), &path, err);
 	if (r < 0 || !path)
 		return r;
 	r = follow_file(selection, path, policy, err);

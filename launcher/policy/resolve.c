@@ -16,6 +16,7 @@
 #include "common/text.h"
 #include "fs/layer/table.h"
 #include "launcher/host/path.h"
+#include "launcher/policy/agent.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/config_keys.h"
 #include "launcher/policy/profiles.h"
@@ -23,7 +24,6 @@
 #include "launcher/policy/resolve.h"
 
 enum {
-	PROFILE_DEPTH_LIMIT = 8,
 	/* How much of the base's name goes into the name of its home. */
 	PROJECT_NAME_SIZE = 24,
 };
@@ -36,8 +36,8 @@ struct resolution {
 	struct source given; /* every setting that has been applied */
 	struct policy *policy;
 	bool home_is_shipped; /* a shipped profile was the last to name the home */
-	json_t *registries;   /* the shipped profiles' rules, or NULL */
-	bool hosts_dropped;   /* --net host came after those profiles */
+	struct profile_extras extras;
+	bool hosts_dropped; /* --net host came after the profiles */
 };
 
 static void resolution_clear(struct resolution *resolution)
@@ -45,7 +45,7 @@ static void resolution_clear(struct resolution *resolution)
 	config_clear(&resolution->config);
 	source_clear(&resolution->given);
 	policy_free(resolution->policy);
-	json_decref(resolution->registries);
+	profile_extras_clear(&resolution->extras);
 }
 
 static bool source_says(const struct source *source, const char *key, const char *value)
@@ -101,8 +101,7 @@ static int apply_trusted(struct resolution *resolution, const struct source *sou
 				err, -EINVAL,
 				"the profile '%s' includes itself, or lies too deep; mend %s", name,
 				resolution->config.path);
-		int r = profile_load(&resolution->config, name, &profile, &resolution->registries,
-				     err);
+		int r = profile_load(&resolution->config, name, &profile, &resolution->extras, err);
 		resolution->hosts_dropped &= !source_value(&profile, "allow_host");
 		if (r >= 0)
 			r = apply_trusted(resolution, &profile, depth + 1, err);
@@ -260,6 +259,7 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 {
 	const struct policy_context *context = resolution->context;
 	const struct source *given = &resolution->given;
+	const struct profile_extras *extras = &resolution->extras;
 
 	int r = apply_sources(resolution, err);
 	if (r < 0)
@@ -272,8 +272,9 @@ static int resolve(struct resolution *resolution, struct sbx_error *err)
 
 	r = policy_resolve_base(policy, given, context, err);
 	if (r >= 0)
-		r = registries_follow(resolution->registries, !resolution->hosts_dropped, policy,
-				      err);
+		r = registries_follow(extras->registries, !resolution->hosts_dropped, policy, err);
+	if (r >= 0 && extras->agent)
+		r = agent_adopt(extras->agent_name, extras->agent, policy, err);
 	if (r >= 0)
 		r = policy_make_consistent(policy, &resolution->config, context, err);
 	if (r >= 0)

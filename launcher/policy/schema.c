@@ -157,6 +157,13 @@ static json_t *grants_schema(void)
 	return object_of(with(grants, "secrets", map_of(&value_variable, secret)));
 }
 
+/* Only the outline of what agent_check() accepts. */
+static json_t *agent_schema(void)
+{
+	return json_pack("{s:s,s:[s],s:s}", "type", "object", "required", "program", "description",
+			 "a coding agent: its program, keys, login, conversations and settings");
+}
+
 static json_t *document_schema(const char *title, json_t *properties)
 {
 	json_t *schema = object_of(with(properties, "$schema", of_type("string")));
@@ -170,8 +177,9 @@ static json_t *config_schema(void)
 	json_t *policy = json_pack("{s:s}", "$ref", "#/$defs/policy");
 	json_t *plugin = object_of(json_pack("{s:o}", "grants", grants_schema()));
 	json_t *engine = with(list_of(value_schema(&value_text)), "minItems", json_integer(1));
-	json_t *sections = json_pack("{s:O,s:o,s:o,s:o}", "defaults", policy, "profiles",
-				     map_of(&value_name, policy), "plugins",
+	json_t *profile = object_of(with(option_properties(TRUST_CONFIG), "agent", agent_schema()));
+	json_t *sections = json_pack("{s:o,s:o,s:o,s:o}", "defaults", policy, "profiles",
+				     map_of(&value_name, profile), "plugins",
 				     map_of(&value_plugin, plugin), "container_engine", engine);
 
 	for (const struct config_section *section = config_sections; section->name; section++)

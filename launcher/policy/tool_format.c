@@ -5,6 +5,7 @@
 
 #include "common/spawn.h"
 #include "common/text.h"
+#include "launcher/host/path.h"
 
 #define BLANKS " \t"
 
@@ -146,6 +147,23 @@ static int toml_read_checked(const char *text, size_t size, json_t *out, struct 
 	return r < 0 ? r : toml_read(text, out, err);
 }
 
+static int json_read_checked(const char *text, size_t size, json_t *out, struct sbx_error *err)
+{
+	int r = check_text(&text, size, err);
+
+	return r < 0 ? r : lenient_json_read(text, out, err);
+}
+
+static void json_write(json_t *settings, struct buffer *out)
+{
+	_cleanup_free_ char *text = json_dumps(settings, JSON_INDENT(2));
+
+	if (text)
+		buffer_printf(out, "%s\n", text);
+	else
+		out->failed = true;
+}
+
 /* The module keeps Expat and LibYAML out of every run that does not need them. */
 static int read_in_module(const char *function, const char *text, size_t size, json_t *out,
 			  struct sbx_error *err)
@@ -203,11 +221,9 @@ static void xml_write(json_t *content, struct buffer *out)
 }
 
 static const struct tool_format formats[] = {
-	{ "ini", ini_read, ini_write },
-	{ "lines", lines_read, lines_write },
-	{ "toml", toml_read_checked, toml_write },
-	{ "xml", xml_read, xml_write },
-	{ "yaml", yaml_read, yaml_write },
+	{ "ini", ini_read, ini_write },	      { "json", json_read_checked, json_write },
+	{ "lines", lines_read, lines_write }, { "toml", toml_read_checked, toml_write },
+	{ "xml", xml_read, xml_write },	      { "yaml", yaml_read, yaml_write },
 };
 
 const struct tool_format *tool_format_find(const char *name)
@@ -216,4 +232,26 @@ const struct tool_format *tool_format_find(const char *name)
 		if (streq(formats[i].name, name))
 			return &formats[i];
 	return NULL;
+}
+
+int tool_settings_find(const json_t *paths, char **ret, struct sbx_error *err)
+{
+	for (size_t i = 0; i < json_array_size(paths); i++) {
+		const char *path = json_string_value(json_array_get(paths, i));
+		size_t size = strcspn(path, "/");
+
+		if (*path != '$')
+			return host_path_absolute(path, ret, err);
+
+		_cleanup_free_ char *name = strndup(path + 1, size - 1);
+		if (!name)
+			return error_oom(err);
+		const char *value = getenv(name);
+		if (!value || !*value)
+			continue;
+
+		_cleanup_free_ char *joined = text_format("%s%s", value, path + size);
+		return joined ? host_path_absolute(joined, ret, err) : error_oom(err);
+	}
+	return 0;
 }

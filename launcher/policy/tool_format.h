@@ -1,5 +1,5 @@
 /*
- * The formats of package managers' settings. Each is read into a JSON object, and written from one.
+ * The formats of other tools' settings. Each is read into a JSON object, and written from one.
  * No error repeats any of the text, which may hold a password.
  */
 #pragma once
@@ -16,14 +16,21 @@ typedef int tool_format_reader(const char *text, size_t size, json_t *out, struc
 struct tool_format {
 	const char *name;
 	tool_format_reader *read;
-	/* For objects, lists, strings and booleans, as its reader makes them. */
+	/* For what its reader makes. */
 	void (*write)(json_t *settings, struct buffer *out);
 };
 
 /* NULL if there is none of that name. */
 const struct tool_format *tool_format_find(const char *name);
 
+/*
+ * The first of the list @paths that starts with "/" or "~", or with a $VARIABLE that is set. Leaves
+ * *@ret alone if there is none.
+ */
+int tool_settings_find(const json_t *paths, char **ret, struct sbx_error *err);
+
 /* For tool_format.c. These take UTF-8 without a byte order mark or a NUL. */
+int lenient_json_read(const char *text, json_t *out, struct sbx_error *err);
 int toml_read(const char *text, json_t *out, struct sbx_error *err);
 void toml_write(json_t *settings, struct buffer *out);
 

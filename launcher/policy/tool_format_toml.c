@@ -1,6 +1,6 @@
 /*
- * TOML, for which Debian has no C library. All of its syntax is read, but numbers and dates become
- * null, since no registry's setting is one. A key that repeats is not refused: the last one counts.
+ * TOML, for which Debian has no C library. All of its syntax is read, but dates, inf and nan become
+ * strings, since JSON has none. A key that repeats is not refused: the last one counts.
  *
  * The functions return 0, -EINVAL with the reader at the fault, or -ENOMEM.
  */
@@ -30,8 +30,23 @@ static void skip_lines_and_comments(struct toml_reader *reader)
 		reader->at += strcspn(reader->at, "\r\n");
 }
 
-/* After a backslash. A code point outside ASCII cannot be part of an address, and becomes U+FFFD.
- */
+/* NUL, and what is no character, become U+FFFD. */
+static int append_character(struct buffer *out, unsigned long code)
+{
+	if (code == 0 || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+		code = 0xfffd;
+
+	static const unsigned char marks[] = { 0, 0xc0, 0xe0, 0xf0 };
+	unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	unsigned char bytes[4];
+
+	for (unsigned i = more; i > 0; i--, code >>= 6)
+		bytes[i] = 0x80 | (code & 0x3f);
+	bytes[0] = (unsigned char)(marks[more] | code);
+	return buffer_append(out, bytes, more + 1);
+}
+
+/* After a backslash. */
 static int read_escape(struct toml_reader *reader, struct buffer *out)
 {
 	static const char letters[] = "btnfre\"\\", meanings[] = "\b\t\n\f\r\033\"\\";
@@ -56,8 +71,7 @@ static int read_escape(struct toml_reader *reader, struct buffer *out)
 
 	unsigned long code = strtoul(memcpy(number, reader->at + 1, digits), NULL, 16);
 	reader->at += 1 + digits;
-	return code > 0 && code < 0x80 ? buffer_append(out, &(char){ (char)code }, 1)
-				       : buffer_append_string(out, "\xef\xbf\xbd");
+	return append_character(out, code);
 }
 
 /* At its first quote. */
@@ -165,6 +179,32 @@ static int read_members(struct toml_reader *reader, json_t *container, const cha
 	return take(reader, end) ? 0 : -EINVAL;
 }
 
+/* Or a date. NULL without memory. */
+static json_t *read_number(struct toml_reader *reader)
+{
+	static const char prefixes[] = "box";
+	static const int bases[] = { 2, 8, 16 };
+	_cleanup_buffer_ struct buffer text = { 0 };
+	size_t size = strspn(reader->at, ALPHANUMERIC "+-_.: ");
+
+	while (reader->at[size - 1] == ' ')
+		size--;
+	for (size_t i = 0; i < size; i++)
+		buffer_append(&text, reader->at + i, reader->at[i] != '_');
+	reader->at += size;
+	if (text.failed)
+		return NULL;
+
+	const char *prefix = size > 2 && text.data[0] == '0' && text.data[1]
+				     ? strchr(prefixes, text.data[1])
+				     : NULL;
+	if (prefix)
+		return json_integer(strtoll(text.data + 2, NULL, bases[prefix - prefixes]));
+
+	json_t *number = json_loads(text.data + (text.data[0] == '+'), JSON_DECODE_ANY, NULL);
+	return number ? number : json_text(text.data);
+}
+
 static int read_value(struct toml_reader *reader, json_t **ret)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
@@ -182,10 +222,9 @@ static int read_value(struct toml_reader *reader, json_t **ret)
 	} else if (*reader->at == '"' || *reader->at == '\'') {
 		r = read_string(reader, &text);
 		value = json_text(text.data);
-	} else if (strspn(reader->at, "0123456789+-") > 0 || take(reader, "inf") ||
-		   take(reader, "nan")) {
-		reader->at += strspn(reader->at, ALPHANUMERIC "+-_.: ");
-		value = json_null();
+	} else if (strspn(reader->at, "0123456789+-") > 0 || text_after(reader->at, "inf") ||
+		   text_after(reader->at, "nan")) {
+		value = read_number(reader);
 	} else {
 		r = -EINVAL;
 	}
@@ -243,7 +282,7 @@ int toml_read(const char *text, json_t *out, struct sbx_error *err)
 	return error_set(err, r, "line %zu is not valid TOML", line);
 }
 
-/* TOML spells strings and booleans as JSON does. */
+/* TOML spells strings, numbers and booleans as JSON does. */
 static void write_scalar(const json_t *value, struct buffer *out)
 {
 	_cleanup_free_ char *text = json_dumps(value, JSON_ENCODE_ANY);
