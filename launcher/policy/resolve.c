@@ -329,7 +329,8 @@ int policy_report(const struct sbx_options *options, const char *state_dir, char
 		return r;
 
 	_cleanup_json_ json_t *report =
-		json_pack("{s:o,s:o}", "policy", policy_to_json(resolution.policy), "shell",
-			  config_section(resolution.config.root, "shell"));
+		json_pack("{s:o,s:o,s:O?}", "policy", policy_to_json(resolution.policy), "shell",
+			  config_section(resolution.config.root, "shell"), "shell_given",
+			  json_object_get(resolution.config.root, "shell"));
 	return json_to_text(report, ret_json, err);
 }
