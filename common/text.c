@@ -154,6 +154,58 @@ int text_append_printable(struct buffer *out, const char *data, size_t size)
 	return buffer_reserve(out, 0);
 }
 
+/* Unicode's default ignorable code points, format characters, separators and blank patterns. */
+static const struct {
+	uint32_t first, last;
+} invisible[] = {
+	{ 0x7f, 0xa0 },	      { 0xad, 0xad },	    { 0x34f, 0x34f },	  { 0x600, 0x605 },
+	{ 0x61c, 0x61c },     { 0x6dd, 0x6dd },	    { 0x70f, 0x70f },	  { 0x890, 0x891 },
+	{ 0x8e2, 0x8e2 },     { 0x115f, 0x1160 },   { 0x1680, 0x1680 },	  { 0x17b4, 0x17b5 },
+	{ 0x180b, 0x180f },   { 0x2000, 0x200f },   { 0x2028, 0x202f },	  { 0x205f, 0x206f },
+	{ 0x2800, 0x2800 },   { 0x3000, 0x3000 },   { 0x3164, 0x3164 },	  { 0xfe00, 0xfe0f },
+	{ 0xfeff, 0xfeff },   { 0xffa0, 0xffa0 },   { 0xfff0, 0xfffc },	  { 0x110bd, 0x110bd },
+	{ 0x110cd, 0x110cd }, { 0x13430, 0x1343f }, { 0x1bca0, 0x1bca3 }, { 0x1d173, 0x1d17a },
+	{ 0xe0000, 0xe0fff },
+};
+
+static bool is_visible(uint32_t point)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(invisible) && point >= invisible[i].first; i++)
+		if (point <= invisible[i].last)
+			return false;
+	return point >= ' ' || point == '\t';
+}
+
+size_t text_visible_prefix(const char *data, size_t size)
+{
+	size_t at = 0, length;
+	uint32_t point;
+
+	while (at < size && (length = utf8_decode(data + at, size - at, &point)) > 0 &&
+	       is_visible(point))
+		at += length;
+	return at;
+}
+
+int text_append_visible(struct buffer *out, const char *data, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		size_t length = text_visible_prefix(data + at, size - at);
+		uint32_t point;
+
+		if (length > 0) {
+			buffer_append(out, data + at, length);
+		} else if ((length = utf8_decode(data + at, size - at, &point)) > 1) {
+			buffer_printf(out, "<U+%04X>", (unsigned)point);
+		} else {
+			append_escape(out, (uint8_t)data[at]);
+			length = 1;
+		}
+		at += length;
+	}
+	return buffer_reserve(out, 0);
+}
+
 static bool git_escapes(uint8_t byte)
 {
 	return byte < 0x20 || byte >= 0x7f || byte == '"' || byte == '\\';

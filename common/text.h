@@ -47,6 +47,13 @@ size_t utf8_mark_size(const char *data, size_t size);
 int text_append_utf8(struct buffer *out, const char *data, size_t size);
 /* Appends @data with control characters, direction overrides and stray bytes as C escapes. */
 int text_append_printable(struct buffer *out, const char *data, size_t size);
+/*
+ * The same for text that a person is to judge. Tabs stay, and a character that takes no room or
+ * passes for a space is written as <U+200B>.
+ */
+int text_append_visible(struct buffer *out, const char *data, size_t size);
+/* How many bytes at the start of @data that leaves as they are. */
+size_t text_visible_prefix(const char *data, size_t size);
 /* Appends @path as git shows it: as it is, or in double quotes with C escapes. */
 int text_append_quoted(struct buffer *out, const char *path);
 /* The same as a new string. NULL if memory runs out. */
