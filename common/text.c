@@ -1,8 +1,6 @@
 /* Small string functions, UTF-8, escaping, and suggestions for misspelled words. */
 #include "common/text.h"
 
-#include <stdint.h>
-
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t size = strlen(text), suffix_size = strlen(suffix);
@@ -40,7 +38,7 @@ char *text_format(const char *format, ...)
 	return buffer_take(&text);
 }
 
-static size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
+size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
 {
 	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	const uint8_t *bytes = (const uint8_t *)data;

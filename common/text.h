@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "common/buffer.h"
@@ -37,6 +38,8 @@ int text_replace(char **field, const char *text);
 /* NULL if memory runs out. */
 _printf_(1, 2) char *text_format(const char *format, ...);
 
+/* The size of the well-formed character at the start of @data, or 0 if there is none. */
+size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point);
 bool utf8_is_valid(const char *data, size_t size);
 /* How many bytes at the end of @data are the start of a character that was cut: 0 to 3. */
 size_t utf8_unfinished_tail(const char *data, size_t size);

@@ -352,6 +352,8 @@ enum sbx_change_flags {
 	 * files that a host tool runs unasked stay behind, even with SBX_CHANGE_IGNORED.
 	 */
 	SBX_APPLY_AS_RUN = 1 << 4,
+	SBX_DIFF_RENAMES = 1 << 5, /* show a removed file and a similar new one as one change */
+	SBX_DIFF_IGNORE_SPACE = 1 << 6, /* leave out changes of white space; a notice says where */
 };
 
 enum sbx_change_kind {
@@ -360,6 +362,7 @@ enum sbx_change_kind {
 	SBX_DELETED = 'D',
 	SBX_TYPE_CHANGED = 'T',
 	SBX_CONFLICTED = 'U', /* applied with conflict markers */
+	SBX_RENAMED = 'R',    /* only in a review */
 };
 
 size_t sbx_changes_count(const struct sbx_changes *changes);
@@ -438,6 +441,21 @@ int sbx_diff_between(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
 		     const char *const *pathspecs, unsigned flags, sbx_write_fn *write,
 		     void *userdata, struct sbx_error *err);
 
+/* Initialize it to SBX_DIFF_OPTIONS_INIT. It never grows. */
+struct sbx_diff_options {
+	int64_t since, until;
+	struct sbx_sandbox *against; /* compare with this one's files instead; not with @since */
+	unsigned context;	     /* unchanged lines around each change */
+};
+
+/* clang-format off */
+#define SBX_DIFF_OPTIONS_INIT { SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT, NULL, 3 }
+/* clang-format on */
+
+int sbx_diff_with(struct sbx_sandbox *sandbox, const struct sbx_diff_options *options,
+		  const char *const *pathspecs, unsigned flags, sbx_write_fn *write, void *userdata,
+		  struct sbx_error *err);
+
 /* sbx_apply(), sbx_restore() and sbx_fork(), taking the files as they were at @checkpoint. */
 int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
 		 unsigned flags, struct sbx_changes **ret, struct sbx_error *err);
@@ -446,6 +464,111 @@ int sbx_restore_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *
 int sbx_fork_at(struct sbx_sandbox *origin, int64_t checkpoint, const struct sbx_options *options,
 		const char *name, uint64_t ttl_ms, unsigned flags, struct sbx_sandbox **ret,
 		struct sbx_error *err);
+
+/*
+ * Reviews: reading changes file by file, and applying or dropping some of their lines. A review
+ * holds no lock, and commands go on. One thread at a time may use it, while its sandbox is open.
+ * All that it returns is its own, and may gain fields at the end. Paths and text are the sandbox's
+ * bytes: escape them before you show them.
+ */
+struct sbx_review;
+
+enum sbx_chosen {
+	SBX_CHOSEN_NONE,
+	SBX_CHOSEN_SOME,
+	SBX_CHOSEN_ALL,
+};
+
+struct sbx_file {
+	const char *path;
+	const char *old_path; /* NULL unless it is SBX_RENAMED */
+	enum sbx_change_kind kind;
+	mode_t old_mode, new_mode; /* 0 where there is no file */
+	bool only_renamed;	   /* its bytes and mode are as they were */
+	bool ignored;		   /* ignored output, listed under SBX_CHANGE_IGNORED */
+	const char *run_by;	   /* the host tool that may run it unasked ("CI"), or NULL */
+	uint64_t stamp;		   /* differs in a later review if the file was written; no proof */
+	enum sbx_chosen chosen;
+};
+
+enum sbx_line_kind {
+	SBX_LINE_CONTEXT = ' ',
+	SBX_LINE_REMOVED = '-',
+	SBX_LINE_ADDED = '+',
+	/* What no line shows, in words: a rename, a mode, a binary file. It is a hunk of its own.
+	 */
+	SBX_LINE_NOTE = '*',
+};
+
+struct sbx_line {
+	enum sbx_line_kind kind;
+	bool chosen;	  /* never a context line */
+	bool no_newline;  /* it ends its file without one */
+	const char *text; /* without the newline, and with no NUL after it */
+	size_t size;
+	size_t old_number, new_number; /* from 1; 0 in a version that lacks the line */
+};
+
+struct sbx_hunk {
+	const char *header;  /* "@@ -1,4 +1,5 @@ int main(void)", or "" for a note */
+	size_t first, count; /* its lines, which count through the whole file */
+};
+
+/*
+ * Lists the changes as sbx_status_between() does, sorted by path. @flags are SBX_CHANGE_IGNORED and
+ * SBX_DIFF_RENAMES. With @since it can only be read, and with @until nothing can be dropped.
+ */
+int sbx_review_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
+		    const char *const *pathspecs, unsigned flags, struct sbx_review **ret,
+		    struct sbx_error *err);
+void sbx_review_free(struct sbx_review *review);
+
+size_t sbx_review_count(const struct sbx_review *review);
+/* NULL past the last one. */
+const struct sbx_file *sbx_review_file(const struct sbx_review *review, size_t file);
+/* A list with no changes, for sbx_changes_ignored() and sbx_changes_ignored_path(). */
+const struct sbx_changes *sbx_review_left_out(const struct sbx_review *review);
+
+/*
+ * Reads both versions of @file and finds its hunks, unless that has been done. From then on the
+ * review keeps those bytes, whatever a command writes. A file that cannot be shown gets a note.
+ */
+int sbx_review_load(struct sbx_review *review, size_t file, struct sbx_error *err);
+/* Frees what was loaded, unless any of @file is chosen. */
+void sbx_review_unload(struct sbx_review *review, size_t file);
+/* These are NULL past the last one, and for a file that is not loaded. */
+const struct sbx_hunk *sbx_review_hunk(const struct sbx_review *review, size_t file, size_t hunk);
+const struct sbx_line *sbx_review_line(const struct sbx_review *review, size_t file, size_t line);
+/* Names the paths, modes and bytes of a loaded file by a hash. NULL if they could not be read. */
+const char *sbx_review_digest(const struct sbx_review *review, size_t file);
+
+/* At first nothing is chosen. @file need not be loaded. */
+void sbx_review_choose_file(struct sbx_review *review, size_t file, bool chosen);
+/*
+ * Chooses the changed ones among @count lines of a loaded file: a hunk, or any part of one. The
+ * lines of a symlink go together.
+ */
+void sbx_review_choose_lines(struct sbx_review *review, size_t file, size_t first, size_t count,
+			     bool chosen);
+/*
+ * Chooses those lines, but has sbx_review_apply() write @text in place of them and their context,
+ * until any of them is chosen again. -EINVAL for a note or a symlink.
+ */
+int sbx_review_rewrite_lines(struct sbx_review *review, size_t file, size_t first, size_t count,
+			     const char *text, size_t size, struct sbx_error *err);
+
+/*
+ * sbx_apply() of what is chosen, with SBX_APPLY_DRY_RUN or SBX_APPLY_MARKERS. The rest stays in the
+ * sandbox. A loaded file is applied as it was loaded. Any other is -EBUSY if it has been written
+ * since the review was opened. After this or a drop, open a new review.
+ */
+int sbx_review_apply(struct sbx_review *review, unsigned flags, struct sbx_changes **ret,
+		     struct sbx_error *err);
+/*
+ * Takes what is chosen back out of the workspace. What a command has written since is kept; where
+ * that is in the way, nothing is dropped, with -EBUSY.
+ */
+int sbx_review_drop(struct sbx_review *review, struct sbx_changes **ret, struct sbx_error *err);
 
 /* Commands */
 

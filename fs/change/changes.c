@@ -116,12 +116,20 @@ static int keep_selected(const struct change_selection *selection, struct change
 	return 0;
 }
 
+static int find_candidates(struct tree *tree, const struct change_selection *selection,
+			   struct candidates *out, struct sbx_error *err)
+{
+	if (selection->against)
+		return tree_candidates_against(selection->against, tree, out, err);
+	if (selection->since)
+		return tree_candidates_between(selection->since, tree, out, err);
+	return tree_candidates(tree, out, err);
+}
+
 int changes_collect(struct tree *tree, const struct change_selection *selection,
 		    struct changes *out, struct sbx_error *err)
 {
-	int r = selection->since
-			? tree_candidates_between(selection->since, tree, &out->candidates, err)
-			: tree_candidates(tree, &out->candidates, err);
+	int r = find_candidates(tree, selection, &out->candidates, err);
 	if (r >= 0)
 		r = add_changed(tree, selection, out, err);
 	if (r < 0 || !selection->ignore || out->count == 0)
@@ -139,6 +147,23 @@ void changes_clear(struct changes *changes)
 	free(changes->left_out);
 	candidates_clear(&changes->candidates);
 	*changes = (struct changes){ 0 };
+}
+
+int change_open_original(struct tree *tree, const struct change *change, struct content *out)
+{
+	const struct candidate *candidate = change->candidate;
+
+	if (change->chosen)
+		return content_of_bytes(&change->chosen->before, out);
+	if (candidate->original_lost && mode_is_file(candidate->original.mode))
+		return -ESTALE;
+	return content_of_version(tree, &candidate->original, out);
+}
+
+int change_open_present(struct tree *tree, const struct change *change, struct content *out)
+{
+	return change->chosen ? content_of_bytes(&change->chosen->after, out)
+			      : content_of_version(tree, &change->candidate->present, out);
 }
 
 int changes_topmost(const struct change *items, size_t count, struct strv *out)

@@ -10,13 +10,15 @@
 
 #include "common/pathspec.h"
 #include "fs/change/ignore.h"
+#include "fs/git/module.h"
 
 /* Which of a tree's paths a verb is about. */
 struct change_selection {
 	struct pathspec *pathspec;	     /* NULL: all */
 	const struct ignore_context *ignore; /* NULL: nothing is ignored output */
 	bool with_ignored;		     /* ignored output is marked, but not left out */
-	struct tree *since; /* NULL, or a checkpoint whose versions stand for the originals */
+	struct tree *since;   /* NULL, or a checkpoint whose versions stand for the originals */
+	struct tree *against; /* NULL, or another sandbox whose versions do */
 };
 
 struct change {
@@ -26,6 +28,8 @@ struct change {
 	bool ignored_output;
 	bool python_cache; /* ignored output that is not worth naming */
 	size_t top_size;   /* of ignored output: how much of @path is its topmost ignored path */
+	/* NULL, or the bytes that a reviewer chose, which stand for the candidate's. */
+	const struct file_change *chosen;
 };
 
 struct changes {
@@ -40,6 +44,12 @@ struct changes {
 int changes_collect(struct tree *tree, const struct change_selection *selection,
 		    struct changes *out, struct sbx_error *err);
 void changes_clear(struct changes *changes);
+
+struct content;
+
+/* The two versions of @change, as content_of_version() gives them. */
+int change_open_original(struct tree *tree, const struct change *change, struct content *out);
+int change_open_present(struct tree *tree, const struct change *change, struct content *out);
 
 /*
  * Adds to @out the topmost paths of the ignored output among the sorted @items, less Python's

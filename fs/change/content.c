@@ -61,6 +61,17 @@ int content_in_base(struct base *base, const char *path, struct content *out)
 	return r;
 }
 
+int content_of_bytes(const struct file_version *version, struct content *out)
+{
+	struct buffer copy = { 0 };
+
+	if (version->size > 0 && buffer_append(&copy, version->data, version->size) < 0)
+		return -ENOMEM;
+	out->mode = version->mode;
+	content_take_bytes(out, copy.data, copy.size);
+	return 0;
+}
+
 int content_same(const struct content *a, const struct content *b)
 {
 	if (mode_tracked_bits(a->mode) != mode_tracked_bits(b->mode))

@@ -39,6 +39,7 @@ int content_in_tree(struct tree *tree, enum tree_side side, const char *path, st
 int content_at_cursor(struct tree *tree, struct tree_cursor *cursor, enum tree_side side,
 		      const char *path, struct content *out);
 int content_in_base(struct base *base, const char *path, struct content *out);
+int content_of_bytes(const struct file_version *version, struct content *out);
 
 /* The mode of whatever is at @path, of any type. It is 0 if nothing is there, or on failure. */
 int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_t *ret);

@@ -350,7 +350,9 @@ int delivery_check(struct delivery *delivery, const struct changes *changes, str
 		const struct candidate *candidate =
 			sorted_find(SORTED(&changes->candidates), entry->path);
 
-		if (candidate && entry->after.mode && loses_mode(entry, candidate->present.mode))
+		if (candidate && entry->after.mode &&
+		    loses_mode(entry,
+			       entry->sandbox.mode ? entry->sandbox.mode : candidate->present.mode))
 			r = note(delivery, NOTE_MODE, entry->path);
 	}
 	return r < 0 ? error_oom(err) : check_repositories(delivery, &changes->candidates, err);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "common/text.h"
+#include "fs/change/drop.h"
 #include "fs/change/restore.h"
 
 struct running_edit {
@@ -136,12 +137,30 @@ static int run_restore(const struct running_edit *edit, struct sbx_error *err)
 	return r;
 }
 
+json_t *edit_drop(json_t *edits, json_t *expected)
+{
+	return json_pack("{s:s,s:O,s:O}", "do", "drop", "edits", edits, "expected", expected);
+}
+
+static int run_drop(const struct running_edit *edit, struct sbx_error *err)
+{
+	int r = drop_check(edit->tree, json_object_get(edit->json, "expected"), edit->files_fd,
+			   err);
+
+	return r < 0 ? r : run_restore(edit, err);
+}
+
 static const struct {
 	const char *name;
 	int (*run)(const struct running_edit *edit, struct sbx_error *err);
 } kinds[] = {
-	{ "checkpoint", run_checkpoint }, { "release", run_release }, { "rollback", run_rollback },
-	{ "copy", run_copy_moved },	  { "update", run_update },   { "restore", run_restore },
+	{ "checkpoint", run_checkpoint },
+	{ "release", run_release },
+	{ "rollback", run_rollback },
+	{ "copy", run_copy_moved },
+	{ "update", run_update },
+	{ "restore", run_restore },
+	{ "drop", run_drop },
 };
 
 int edit_run(struct tree *tree, const json_t *edit, int files_fd, json_t **ret_answer,

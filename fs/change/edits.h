@@ -21,6 +21,8 @@ json_t *edit_copy_moved(void);
 json_t *edit_update(bool base_is_revision, enum host_outcome outcome);
 /* restore_run(). Its files are the copies. */
 json_t *edit_restore(json_t *edits);
+/* The same, if drop_check() finds the files as @expected. */
+json_t *edit_drop(json_t *edits, json_t *expected);
 
 /* @files_fd is the directory with the edit's files, or negative if it has none. */
 int edit_run(struct tree *tree, const json_t *edit, int files_fd, json_t **ret_answer,

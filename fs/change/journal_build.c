@@ -38,9 +38,8 @@ static int open_original(struct path_merge *m)
 	const struct candidate *candidate = m->change->candidate;
 	int r = -ESTALE;
 
-	if (!mode_is_file(candidate->original.mode) ||
-	    !(candidate->original_lost || candidate->original_unread))
-		r = content_of_version(m->builder->tree, &candidate->original, &m->original);
+	if (!mode_is_file(candidate->original.mode) || !candidate->original_unread)
+		r = change_open_original(m->builder->tree, m->change, &m->original);
 	m->original_known = r != -ESTALE;
 	if (r != -ESTALE)
 		return r;
@@ -74,7 +73,7 @@ static int open_host(struct path_merge *m)
 
 static int open_versions(struct path_merge *m)
 {
-	int r = content_of_version(m->builder->tree, &m->change->candidate->present, &m->sandbox);
+	int r = change_open_present(m->builder->tree, m->change, &m->sandbox);
 
 	if (r == -ESTALE) {
 		m->conflict = "the sandbox moved it here, and the host has since changed or "

@@ -55,6 +55,9 @@ static int add_parent(const struct directory_builder *dirs, const char *path)
 	int r = mode_in_tree(dirs->builder->tree, TREE_MERGED, path, &present);
 	if (r < 0)
 		return r;
+	/* A command has removed it since a reviewer chose a file in it. */
+	if (!S_ISDIR(present))
+		present = ACCESSPERMS;
 
 	const struct journal_version directory =
 		version_for_new_path(dirs->builder, S_IFDIR | (present & ACCESSPERMS), 0);

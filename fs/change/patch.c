@@ -1,100 +1,70 @@
 #include "fs/change/patch.h"
 
 #include "common/text.h"
-#include "fs/change/content.h"
 
 enum {
 	STAT_NAME_WIDTH = 50, /* longer names are not lined up */
 	STAT_BAR_WIDTH = 40,
 };
 
-/* Both versions of one change, in memory. */
-struct version_pair {
-	struct content original, present;
-	struct file_version before, after;
-};
+/* Returns 1 if it left out changes of white space. */
+typedef int change_fn(const struct git_module *git, const struct file_change *change,
+		      const struct patch_output *output, void *data, struct sbx_error *err);
 
-static void pair_clear(struct version_pair *pair)
+static void name_hidden(const struct reporter *reporter, const struct strv *paths)
 {
-	content_clear(&pair->original);
-	content_clear(&pair->present);
+	_cleanup_free_ char *names = paths->count > 0 ? paths_summary(paths) : NULL;
+
+	if (paths->count > 0)
+		report_notice(reporter,
+			      "left out changes of white space, which apply takes too: %s",
+			      names ? names : "");
 }
 
-static int pair_load(struct tree *tree, const struct candidate *candidate, struct version_pair *out)
+static int for_each_change(struct tree *tree, const struct change_pairs *pairs,
+			   const struct patch_output *output, change_fn *each, void *data,
+			   struct sbx_error *err)
 {
-	*out = (struct version_pair){ .original = CONTENT_INIT, .present = CONTENT_INIT };
-	if (candidate->original_lost && mode_is_file(candidate->original.mode))
-		return -ESTALE;
-
-	int r = content_of_version(tree, &candidate->original, &out->original);
-	if (r >= 0)
-		r = content_of_version(tree, &candidate->present, &out->present);
-	if (r >= 0)
-		r = content_load(&out->original, &out->before);
-	return r < 0 ? r : content_load(&out->present, &out->after);
-}
-
-static const char *reason_to_leave_out(int code)
-{
-	switch (code) {
-	case -ESTALE:
-		return "the file that it needs has changed since";
-	case -E2BIG:
-		return "it is over 512M; use apply or read";
-	case -EACCES:
-		return "you may not read the base's version";
-	default:
-		return NULL;
-	}
-}
-
-typedef int pair_fn(const struct git_module *git, const char *path, const struct version_pair *pair,
-		    void *data, struct sbx_error *err);
-
-static int for_each_pair(struct tree *tree, const struct changes *changes,
-			 const struct reporter *reporter, pair_fn *each, void *data,
-			 struct sbx_error *err)
-{
+	_cleanup_strv_ struct strv hidden = { 0 };
 	const struct git_module *git = NULL;
 	int left_out = 0;
 
-	int r = changes->count > 0 ? git_module_load(&git, err) : 0;
-	for (size_t i = 0; r >= 0 && i < changes->count; i++) {
-		const struct change *change = &changes->items[i];
-		_cleanup_(pair_clear) struct version_pair pair;
+	int r = pairs->count > 0 ? git_module_load(&git, err) : 0;
+	for (size_t i = 0; r >= 0 && i < pairs->count; i++) {
+		const char *path = pairs->items[i].to->path;
+		_cleanup_(loaded_pair_clear) struct loaded_pair loaded;
 
-		r = pair_load(tree, change->candidate, &pair);
+		r = pair_load(tree, &pairs->items[i], &loaded);
 		if (r >= 0) {
-			r = each(git, change->path, &pair, data, err);
-		} else if (reason_to_leave_out(r)) {
-			report_notice(reporter, "warning: '%s' is left out of the diff: %s",
-				      change->path, reason_to_leave_out(r));
+			r = each(git, &loaded.change, output, data, err);
+		} else if (pair_unreadable_reason(r)) {
+			report_notice(output->reporter, "warning: '%s' is left out of the diff: %s",
+				      path, pair_unreadable_reason(r));
 			left_out++;
 			r = 0;
 		} else {
-			r = error_errno(err, r, "cannot read '%s'", change->path);
+			r = error_errno(err, r, "cannot read '%s'", path);
 		}
+		if (r > 0 && strv_add(&hidden, path) < 0)
+			r = error_oom(err);
 	}
+	name_hidden(output->reporter, &hidden);
 	return r < 0 ? r : left_out;
 }
 
-static int write_pair(const struct git_module *git, const char *path,
-		      const struct version_pair *pair, void *data, struct sbx_error *err)
+static int write_change(const struct git_module *git, const struct file_change *change,
+			const struct patch_output *output, void *data, struct sbx_error *err)
 {
-	const struct patch_output *output = data;
+	int r = git->write_patch(change, &output->target, err);
 
-	int r = git->write_patch(path, &pair->before, &pair->after, &output->target, err);
-	return r < 0 || !output->shown
-		       ? r
-		       : shown_add(output->shown, path, &pair->before, &pair->after, err);
+	(void)data;
+	return r != 0 || !output->shown ? r : shown_add(output->shown, change, err);
 }
 
-int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,
-		struct sbx_error *err)
+int patch_write(struct tree *tree, const struct change_pairs *pairs,
+		const struct patch_output *output, struct sbx_error *err)
 {
-	struct patch_output copy = *output;
-
-	return for_each_pair(tree, changes, output->reporter, write_pair, &copy, err);
+	return for_each_change(tree, pairs, output, write_change, NULL, err);
 }
 
 struct stat_row {
@@ -117,17 +87,30 @@ static void stat_table_clear(struct stat_table *table)
 	free(table->rows);
 }
 
-static int count_pair(const struct git_module *git, const char *path,
-		      const struct version_pair *pair, void *data, struct sbx_error *err)
+static char *row_name(const struct file_change *change)
 {
-	struct stat_row row = { .size_before = pair->before.size, .size_after = pair->after.size };
+	struct buffer name = { 0 };
+
+	if (change->old_path) {
+		text_append_quoted(&name, change->old_path);
+		buffer_append_string(&name, " => ");
+	}
+	text_append_quoted(&name, change->path);
+	return buffer_take(&name);
+}
+
+static int count_change(const struct git_module *git, const struct file_change *change,
+			const struct patch_output *output, void *data, struct sbx_error *err)
+{
+	struct stat_row row = { .size_before = change->before.size,
+				.size_after = change->after.size };
 	struct stat_table *table = data;
 
-	int r = git->count_lines(&pair->before, &pair->after, &row.lines, err);
+	int r = git->count_lines(change, output->target.ignore_space, &row.lines, err);
 	if (r < 0)
 		return r;
 	if (array_grow(&table->rows, table->count, sizeof(row)) < 0 ||
-	    !(row.name = text_quote(path)))
+	    !(row.name = row_name(change)))
 		return error_oom(err);
 	table->rows[table->count++] = row;
 
@@ -138,7 +121,7 @@ static int count_pair(const struct git_module *git, const char *path,
 		table->most_lines = lines;
 	table->added += row.lines.added;
 	table->removed += row.lines.removed;
-	return 0;
+	return row.lines.hides_space;
 }
 
 static void append_bar(struct buffer *out, const char *mark, size_t lines, size_t most_lines)
@@ -180,13 +163,13 @@ static void append_total(struct buffer *out, const struct stat_table *table)
 	buffer_append_string(out, "\n");
 }
 
-int patch_write_stat(struct tree *tree, const struct changes *changes,
+int patch_write_stat(struct tree *tree, const struct change_pairs *pairs,
 		     const struct patch_output *output, struct sbx_error *err)
 {
 	_cleanup_(stat_table_clear) struct stat_table table = { 0 };
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	int left_out = for_each_pair(tree, changes, output->reporter, count_pair, &table, err);
+	int left_out = for_each_change(tree, pairs, output, count_change, &table, err);
 	if (left_out < 0 || table.count == 0)
 		return left_out;
 

@@ -4,19 +4,19 @@
  */
 #pragma once
 
-#include "fs/change/changes.h"
+#include "fs/change/pairs.h"
 #include "fs/change/shown.h"
 
 struct patch_output {
 	struct patch_target target;
 	const struct reporter *reporter;
-	struct shown *shown; /* NULL, or it is given each version that goes into the patch */
+	struct shown *shown; /* NULL, or it is given each change that the patch shows in full */
 };
 
 /* A git patch. */
-int patch_write(struct tree *tree, const struct changes *changes, const struct patch_output *output,
-		struct sbx_error *err);
+int patch_write(struct tree *tree, const struct change_pairs *pairs,
+		const struct patch_output *output, struct sbx_error *err);
 
 /* A line for each path and a total, in the manner of `git diff --stat`. */
-int patch_write_stat(struct tree *tree, const struct changes *changes,
+int patch_write_stat(struct tree *tree, const struct change_pairs *pairs,
 		     const struct patch_output *output, struct sbx_error *err);

@@ -68,7 +68,7 @@ static int open_in_state(const struct safety_check *check, enum host_state state
 	if (entry && (version->mode != 0 || !S_ISDIR(entry->before.mode)))
 		return journal_open(check->journal, version, out);
 
-	int r = content_on_host(check->root_fd, path, out, &status);
+	int r = check->root_fd < 0 ? 0 : content_on_host(check->root_fd, path, out, &status);
 	return r == -EACCES || r == -ENAMETOOLONG ? 0 : r;
 }
 

@@ -7,7 +7,7 @@ struct host_tool_rules;
 
 struct safety_check {
 	const struct journal *journal;
-	int root_fd;
+	int root_fd; /* negative if there is no host directory */
 	const char *root_path;
 	const char *hooks_path; /* core.hooksPath, absolute; or NULL */
 	const struct reporter *reporter;

@@ -118,22 +118,31 @@ static int was_shown(const struct shown *shown, const char *key, const struct fi
 	return r < 0 ? r : streq(digest, expected);
 }
 
-int shown_add(struct shown *shown, const char *path, const struct file_version *before,
-	      const struct file_version *after, struct sbx_error *err)
+static int record(struct shown *shown, const char *path, const struct file_version *version,
+		  struct sbx_error *err)
 {
 	_cleanup_free_ char *key = text_quote(path), *digest = NULL;
-	if (!key)
-		return error_oom(err);
 
-	int r = shown->is_step ? was_shown(shown, key, before, err) : 1;
-	if (r <= 0)
-		return r;
-
-	r = digest_of(after, &digest, err);
+	int r = key ? digest_of(version, &digest, err) : error_oom(err);
 	if (r >= 0 && json_object_set_new(shown->digests, key,
 					  json_pack("[s,o]", digest, json_bytes(path))) < 0)
 		return error_oom(err);
 	return r;
+}
+
+int shown_add(struct shown *shown, const struct file_change *change, struct sbx_error *err)
+{
+	_cleanup_free_ char *key = text_quote(change->old_path ? change->old_path : change->path);
+	if (!key)
+		return error_oom(err);
+
+	int r = shown->is_step ? was_shown(shown, key, &change->before, err) : 1;
+	if (r <= 0)
+		return r;
+
+	r = change->old_path ? record(shown, change->old_path, &(struct file_version){ 0 }, err)
+			     : 0;
+	return r < 0 ? r : record(shown, change->path, &change->after, err);
 }
 
 /* Sets the flag in @covered of each change that the diff @scope would have listed. */

@@ -29,8 +29,7 @@ int shown_save(const struct shown *shown, int dir_fd, struct sbx_error *err);
 int shown_cover(struct shown *shown, const char *const *pathspecs,
 		const struct change_selection *selection, struct sbx_error *err);
 /* A step counts only if it starts from what was shown, since it shows no more than a part. */
-int shown_add(struct shown *shown, const char *path, const struct file_version *before,
-	      const struct file_version *after, struct sbx_error *err);
+int shown_add(struct shown *shown, const struct file_change *change, struct sbx_error *err);
 
 /*
  * Adds to @out the paths of @changes that differ from what a diff showed, or that a diff covered

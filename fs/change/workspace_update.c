@@ -160,13 +160,37 @@ static int replace_originals(const struct workspace_update *u, enum host_outcome
 }
 
 /*
- * For a path that the sandbox has touched since the apply: keeps that work, and sets its original.
- * The work started from the result of the apply, which includes the host's edits, so it is compared
- * with what the host had then. If the file is still as it was applied, the old original is right.
+ * Whether the path never took in the host's edits that the apply merged, as when only some of its
+ * hunks were applied. Its original is then the version that was applied, or after a crash the old
+ * one.
  */
-static int keep_later_work(const struct workspace_update *u, const struct journal_entry *entry)
+static int lacks_merged_edits(const struct workspace_update *u, const struct journal_entry *entry,
+			      const struct candidate *candidate)
+{
+	_cleanup_content_ struct content original = CONTENT_INIT;
+
+	if (!candidate || candidate->original.base_path || entry->after.copy == entry->sandbox.copy)
+		return 0;
+
+	int r = content_of_version(u->tree, &candidate->original, &original);
+	if (r >= 0)
+		r = journal_matches(u->journal, &entry->sandbox, &original);
+	if (r == 0)
+		r = journal_matches(u->journal, &entry->original, &original);
+	return r < 0 ? error_errno(u->err, r, "cannot read '%s'", entry->path) : r;
+}
+
+/*
+ * For a path that the sandbox has touched since the apply: keeps that work, and sets its original.
+ * Work that started from the result of the apply includes the host's edits, so it is compared with
+ * what the host had then. For any other, the old original is right.
+ */
+static int keep_later_work(const struct workspace_update *u, const struct journal_entry *entry,
+			   const struct candidates *candidates)
 {
 	int r = has_applied_version(u, entry);
+	if (r == 0)
+		r = lacks_merged_edits(u, entry, sorted_find(SORTED(candidates), entry->path));
 	if (r < 0)
 		return r;
 	return write_version(u, tree_set_original, entry, r ? &entry->original : &entry->before);
@@ -268,14 +292,18 @@ static int copy_applied(const struct workspace_update *u)
 
 static int rewrite_changes(const struct workspace_update *u)
 {
+	_cleanup_(candidates_clear) struct candidates candidates = { 0 };
 	_cleanup_buffer_ struct buffer touched = { 0 };
 	const struct journal *journal = u->journal;
 
 	int r = find_touched(u, &touched);
+	if (r >= 0)
+		r = tree_candidates(u->tree, &candidates, u->err);
 	for (size_t i = 0; r >= 0 && i < journal->count; i++)
 		if (entry_is_change(&journal->items[i]))
-			r = (touched.data[i] == '1' ? keep_later_work
-						    : rewrite_change)(u, &journal->items[i]);
+			r = touched.data[i] == '1'
+				    ? keep_later_work(u, &journal->items[i], &candidates)
+				    : rewrite_change(u, &journal->items[i]);
 	for (size_t i = journal->count; r >= 0 && i-- > 0;)
 		r = remove_directory_again(u, &journal->items[i]);
 	for (size_t i = 0; r >= 0 && i < journal->count; i++)

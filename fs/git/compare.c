@@ -17,6 +17,7 @@ enum {
 	SHORT_ID_SIZE = 7,
 };
 
+DEFINE_CLEANUP(struct signature *, signature_free)
 DEFINE_CLEANUP(git_patch *, git_patch_free)
 DEFINE_CLEANUP(EVP_MD_CTX *, EVP_MD_CTX_free)
 
@@ -24,8 +25,6 @@ struct patch_sink {
 	const struct patch_target *target;
 	int failure;
 };
-
-static const struct file_version no_file = { 0 };
 
 /* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
 static bool is_binary(const struct file_version *version)
@@ -120,22 +119,45 @@ static void append_ids(struct buffer *out, const EVP_MD *hash, const struct file
 	buffer_append_string(out, "\n");
 }
 
-static void append_header(struct buffer *out, const char *path, const EVP_MD *hash,
-			  const struct file_version *before, const struct file_version *after)
+static void append_rename(struct buffer *out, const struct file_change *change)
 {
-	bool same = same_bytes(before, after);
+	int percent = 100;
+
+	if (!same_bytes(&change->before, &change->after)) {
+		_cleanup_(signature_freep) struct signature *before =
+			signature_new(&change->before);
+		_cleanup_(signature_freep) struct signature *after = signature_new(&change->after);
+
+		out->failed |= !before || !after;
+		percent = out->failed ? 0 : signature_similarity(before, after);
+		percent -= percent == 100;
+	}
+	buffer_printf(out, "similarity index %d%%\nrename from ", percent);
+	text_append_quoted(out, change->old_path);
+	buffer_append_string(out, "\nrename to ");
+	text_append_quoted(out, change->path);
+	buffer_append_string(out, "\n");
+}
+
+static void append_header(struct buffer *out, const struct file_change *change, const EVP_MD *hash,
+			  bool has_hunks)
+{
+	const struct file_version *before = &change->before, *after = &change->after;
+	const char *old_path = change->old_path ? change->old_path : change->path;
 
 	buffer_append_string(out, "diff --git ");
-	append_name(out, "a/", path);
+	append_name(out, "a/", old_path);
 	buffer_append_string(out, " ");
-	append_name(out, "b/", path);
+	append_name(out, "b/", change->path);
 	buffer_append_string(out, "\n");
 	append_modes(out, before, after);
-	if (!same || before->mode == 0 || after->mode == 0)
+	if (change->old_path)
+		append_rename(out, change);
+	if (has_hunks || before->mode == 0 || after->mode == 0)
 		append_ids(out, hash, before, after);
-	if (!same && !is_binary_change(before, after)) {
-		append_label(out, "---", "a/", path, before);
-		append_label(out, "+++", "b/", path, after);
+	if (has_hunks && !is_binary_change(before, after)) {
+		append_label(out, "---", "a/", old_path, before);
+		append_label(out, "+++", "b/", change->path, after);
 	}
 }
 
@@ -178,58 +200,97 @@ static int write_binary_hunk(const struct file_version *before, const struct fil
 	return 0;
 }
 
-static int write_part(const char *path, const struct file_version *before,
-		      const struct file_version *after, const struct patch_target *target,
+/* Returns 1 if @ignore_space made a difference. It makes none to the target of a symlink. */
+static int find_edits(const struct file_change *change, bool ignore_space, struct line_edits *out,
 		      struct sbx_error *err)
 {
+	_cleanup_(line_edits_clear) struct line_edits all = { 0 };
+
+	if (!ignore_space || !S_ISREG(change->before.mode) || !S_ISREG(change->after.mode))
+		return line_edits_find(change, false, out, err);
+
+	int r = line_edits_find(change, false, &all, err);
+	if (r >= 0)
+		r = line_edits_find(change, true, out, err);
+	if (r < 0)
+		return r;
+	return all.count != out->count ||
+	       (all.count > 0 &&
+		memcmp(all.items, out->items, all.count * sizeof(*all.items)) != 0);
+}
+
+static int write_part(const struct file_change *change, const struct patch_target *target,
+		      struct sbx_error *err)
+{
+	const struct file_version *before = &change->before, *after = &change->after;
 	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
 	_cleanup_buffer_ struct buffer header = { 0 };
-	bool binary = is_binary_change(before, after);
+	bool same = same_bytes(before, after), binary = !same && is_binary_change(before, after);
 
-	int r = binary ? 0 : line_edits_find(before, after, &edits, err);
-	if (r < 0)
-		return error_prefix(err, r, "'%s'", path);
+	int hidden = same || binary ? 0 : find_edits(change, target->ignore_space, &edits, err);
+	if (hidden < 0)
+		return error_prefix(err, hidden, "'%s'", change->path);
 
-	append_header(&header, path, target->sha256 ? EVP_sha256() : EVP_sha1(), before, after);
+	bool has_hunks = binary || edits.count > 0;
+	if (!has_hunks && !change->old_path && before->mode && after->mode &&
+	    git_mode_of(before) == git_mode_of(after))
+		return hidden;
+
+	append_header(&header, change, target->sha256 ? EVP_sha256() : EVP_sha1(), has_hunks);
 	if (header.failed)
 		return error_oom(err);
 
-	r = target->write(target->userdata, header.data, header.size);
-	if (r >= 0 && !binary)
-		r = hunks_write(before, after, &edits, target->write, target->userdata);
+	int r = target->write(target->userdata, header.data, header.size);
+	if (r >= 0 && edits.count > 0)
+		r = hunks_write(change, &edits, target);
 	if (r < 0)
 		return error_errno(err, r, "cannot write the patch");
-	if (!binary || same_bytes(before, after))
-		return 0;
 
-	r = write_binary_hunk(before, after, target, err);
-	return r < 0 ? error_prefix(err, r, "'%s'", path) : 0;
+	r = binary ? write_binary_hunk(before, after, target, err) : 0;
+	return r < 0 ? error_prefix(err, r, "'%s'", change->path) : hidden;
 }
 
-int file_write_patch(const char *path, const struct file_version *before,
-		     const struct file_version *after, const struct patch_target *target,
+int file_write_patch(const struct file_change *change, const struct patch_target *target,
 		     struct sbx_error *err)
 {
-	if (before->mode == 0 && after->mode == 0)
-		return 0;
-	if (before->mode == 0 || after->mode == 0)
-		return write_part(path, before, after, target, err);
-	if (git_mode_of(before) == git_mode_of(after) && same_bytes(before, after))
-		return 0;
-	if (S_ISLNK(before->mode) == S_ISLNK(after->mode))
-		return write_part(path, before, after, target, err);
+	mode_t before = change->before.mode, after = change->after.mode;
 
-	int r = write_part(path, before, &no_file, target, err);
-	return r < 0 ? r : write_part(path, &no_file, after, target, err);
+	if (before == 0 && after == 0)
+		return 0;
+	if (before == 0 || after == 0 || S_ISLNK(before) == S_ISLNK(after))
+		return write_part(change, target, err);
+
+	const struct file_change removal = { .path = change->path, .before = change->before };
+	const struct file_change addition = { .path = change->path, .after = change->after };
+	int r = write_part(&removal, target, err);
+	return r < 0 ? r : write_part(&addition, target, err);
 }
 
-int file_count_lines(const struct file_version *before, const struct file_version *after,
-		     struct line_counts *ret, struct sbx_error *err)
+int file_visit_hunks(const struct file_change *change, unsigned context,
+		     const struct hunk_visitor *visitor, struct sbx_error *err)
 {
 	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
-	struct line_counts counts = { .binary = is_binary_change(before, after) };
 
-	int r = counts.binary ? 0 : line_edits_find(before, after, &edits, err);
+	if (same_bytes(&change->before, &change->after))
+		return 0;
+	if (is_binary_change(&change->before, &change->after))
+		return 1;
+
+	int r = line_edits_find(change, false, &edits, err);
+	if (r < 0)
+		return r;
+	r = hunks_visit(change, &edits, context, visitor);
+	return r < 0 ? error_errno(err, r, "cannot list the lines of '%s'", change->path) : 0;
+}
+
+int file_count_lines(const struct file_change *change, bool ignore_space, struct line_counts *ret,
+		     struct sbx_error *err)
+{
+	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
+	struct line_counts counts = { .binary = is_binary_change(&change->before, &change->after) };
+
+	int r = counts.binary ? 0 : find_edits(change, ignore_space, &edits, err);
+	counts.hides_space = r > 0;
 	if (r < 0)
 		return r;
 	for (size_t i = 0; i < edits.count; i++) {

@@ -8,7 +8,6 @@
 #include "fs/git/lines.h"
 
 enum {
-	CONTEXT_LINES = 3,
 	HEADING_SIZE = 80,
 	PIECE_SIZE = 64 << 10,
 };
@@ -24,12 +23,11 @@ struct line_reader {
 	struct line heading; /* the last line read that may start a function */
 };
 
-struct hunk_writer {
+struct hunk_walk {
 	struct line_reader before, after;
 	size_t lines_before; /* in the whole version */
-	struct buffer pending;
-	sbx_write_fn *write;
-	void *userdata;
+	size_t context;
+	const struct hunk_visitor *visitor;
 	int failure;
 };
 
@@ -53,29 +51,25 @@ static void skip_to(struct line_reader *reader, size_t number)
 		read_line(reader);
 }
 
-static void flush(struct hunk_writer *writer)
+/* Passes on the next @count lines of the version, or of both versions, that @kind is from. */
+static void visit_lines(struct hunk_walk *walk, enum sbx_line_kind kind, size_t count)
 {
-	if (writer->pending.failed)
-		writer->failure = -ENOMEM;
-	if (writer->failure >= 0 && writer->pending.size > 0)
-		writer->failure =
-			writer->write(writer->userdata, writer->pending.data, writer->pending.size);
-	buffer_truncate(&writer->pending, 0);
-}
+	for (; count > 0 && walk->failure >= 0; count--) {
+		struct sbx_line visited = { .kind = kind };
+		struct line line = { 0 };
 
-/* Writes the lines of @reader up to, but not including, line @end. */
-static void write_lines(struct hunk_writer *writer, char mark, struct line_reader *reader,
-			size_t end)
-{
-	while (reader->number < end && writer->failure >= 0) {
-		struct line line = read_line(reader);
-
-		buffer_append(&writer->pending, &mark, 1);
-		buffer_append(&writer->pending, line.data, line.size);
-		if (line.data[line.size - 1] != '\n')
-			buffer_append_string(&writer->pending, "\n\\ No newline at end of file\n");
-		if (writer->pending.size >= PIECE_SIZE)
-			flush(writer);
+		if (kind != SBX_LINE_REMOVED) {
+			line = read_line(&walk->after);
+			visited.new_number = walk->after.number;
+		}
+		if (kind != SBX_LINE_ADDED) {
+			line = read_line(&walk->before);
+			visited.old_number = walk->before.number;
+		}
+		visited.text = line.data;
+		visited.no_newline = line.data[line.size - 1] != '\n';
+		visited.size = line.size - !visited.no_newline;
+		walk->failure = walk->visitor->line(walk->visitor->data, &visited);
 	}
 }
 
@@ -96,58 +90,117 @@ static void append_heading(struct buffer *out, struct line heading)
 		buffer_append_string(out, " ");
 		buffer_append(out, heading.data, size - utf8_unfinished_tail(heading.data, size));
 	}
-	buffer_append_string(out, "\n");
 }
 
-static void write_hunk(struct hunk_writer *writer, const struct line_edit *first,
+static void visit_hunk(struct hunk_walk *walk, const struct line_edit *first,
 		       const struct line_edit *last)
 {
-	size_t end = last->before + last->removed, rest = writer->lines_before - end;
-	size_t above = first->before < CONTEXT_LINES ? first->before : CONTEXT_LINES;
-	size_t below = rest < CONTEXT_LINES ? rest : CONTEXT_LINES;
+	_cleanup_buffer_ struct buffer header = { 0 };
+	size_t end = last->before + last->removed, rest = walk->lines_before - end;
+	size_t above = first->before < walk->context ? first->before : walk->context;
+	size_t below = rest < walk->context ? rest : walk->context;
 
-	skip_to(&writer->before, first->before - above);
-	buffer_append_string(&writer->pending, "@@");
-	append_range(&writer->pending, '-', first->before - above, end + below);
-	append_range(&writer->pending, '+', first->after - above,
-		     last->after + last->added + below);
-	buffer_append_string(&writer->pending, " @@");
-	append_heading(&writer->pending, writer->before.heading);
+	skip_to(&walk->before, first->before - above);
+	skip_to(&walk->after, first->after - above);
+	buffer_append_string(&header, "@@");
+	append_range(&header, '-', first->before - above, end + below);
+	append_range(&header, '+', first->after - above, last->after + last->added + below);
+	buffer_append_string(&header, " @@");
+	append_heading(&header, walk->before.heading);
+	walk->failure = header.failed ? -ENOMEM
+				      : walk->visitor->header(walk->visitor->data, header.data,
+							      header.size);
 
 	for (const struct line_edit *edit = first; edit <= last; edit++) {
-		write_lines(writer, ' ', &writer->before, edit->before);
-		write_lines(writer, '-', &writer->before, edit->before + edit->removed);
-		skip_to(&writer->after, edit->after);
-		write_lines(writer, '+', &writer->after, edit->after + edit->added);
+		visit_lines(walk, SBX_LINE_CONTEXT, edit->before - walk->before.number);
+		visit_lines(walk, SBX_LINE_REMOVED, edit->removed);
+		visit_lines(walk, SBX_LINE_ADDED, edit->added);
 	}
-	write_lines(writer, ' ', &writer->before, end + below);
+	visit_lines(walk, SBX_LINE_CONTEXT, below);
 }
 
-static bool contexts_meet(const struct line_edit *edit, const struct line_edit *next)
+static size_t lines_between(const struct line_edit *edit, const struct line_edit *next)
 {
-	return next->before - (edit->before + edit->removed) <= (size_t)2 * CONTEXT_LINES;
+	return next->before - (edit->before + edit->removed);
 }
 
-int hunks_write(const struct file_version *before, const struct file_version *after,
-		const struct line_edits *edits, sbx_write_fn *write, void *userdata)
+static struct line_reader reader_of(const struct file_version *version)
 {
-	struct hunk_writer writer = {
-		.before = { .at = bytes_of(before), .end = bytes_of(before) + before->size },
-		.after = { .at = bytes_of(after), .end = bytes_of(after) + after->size },
-		.lines_before = lines_in(before->data, before->size),
-		.write = write,
-		.userdata = userdata,
+	return (struct line_reader){ .at = bytes_of(version),
+				     .end = bytes_of(version) + version->size };
+}
+
+int hunks_visit(const struct file_change *change, const struct line_edits *edits, unsigned context,
+		const struct hunk_visitor *visitor)
+{
+	struct hunk_walk walk = {
+		.before = reader_of(&change->before),
+		.after = reader_of(&change->after),
+		.lines_before = lines_in(change->before.data, change->before.size),
+		.context = context,
+		.visitor = visitor,
 	};
 
-	for (size_t first = 0, last; writer.failure >= 0 && first < edits->count;
-	     first = last + 1) {
+	for (size_t first = 0, last; walk.failure >= 0 && first < edits->count; first = last + 1) {
 		last = first;
 		while (last + 1 < edits->count &&
-		       contexts_meet(&edits->items[last], &edits->items[last + 1]))
+		       lines_between(&edits->items[last], &edits->items[last + 1]) <=
+			       2 * walk.context)
 			last++;
-		write_hunk(&writer, &edits->items[first], &edits->items[last]);
+		visit_hunk(&walk, &edits->items[first], &edits->items[last]);
 	}
-	flush(&writer);
+	return walk.failure < 0 ? walk.failure : 0;
+}
+
+struct hunk_writer {
+	const struct patch_target *target;
+	struct buffer pending;
+};
+
+/* Passes the text on once there are @size bytes of it. */
+static int flush(struct hunk_writer *writer, size_t size)
+{
+	struct buffer *text = &writer->pending;
+
+	if (text->failed)
+		return -ENOMEM;
+	if (text->size < size)
+		return 0;
+
+	int r = writer->target->write(writer->target->userdata, text->data, text->size);
+	buffer_truncate(text, 0);
+	return r;
+}
+
+static int write_header(void *data, const char *text, size_t size)
+{
+	struct hunk_writer *writer = data;
+
+	buffer_append(&writer->pending, text, size);
+	return buffer_append_string(&writer->pending, "\n");
+}
+
+static int write_line(void *data, const struct sbx_line *line)
+{
+	struct hunk_writer *writer = data;
+	char mark = (char)line->kind;
+
+	buffer_append(&writer->pending, &mark, 1);
+	buffer_append(&writer->pending, line->text, line->size);
+	buffer_append_string(&writer->pending,
+			     line->no_newline ? "\n\\ No newline at end of file\n" : "\n");
+	return flush(writer, PIECE_SIZE);
+}
+
+int hunks_write(const struct file_change *change, const struct line_edits *edits,
+		const struct patch_target *target)
+{
+	struct hunk_writer writer = { .target = target };
+	const struct hunk_visitor visitor = { write_header, write_line, &writer };
+
+	int r = hunks_visit(change, edits, target->context, &visitor);
+	if (r >= 0)
+		r = flush(&writer, 1);
 	buffer_clear(&writer.pending);
-	return writer.failure < 0 ? writer.failure : 0;
+	return r;
 }

@@ -3,11 +3,15 @@
 
 #include "fs/git/module.h"
 
-int file_write_patch(const char *path, const struct file_version *before,
-		     const struct file_version *after, const struct patch_target *target,
+int file_write_patch(const struct file_change *change, const struct patch_target *target,
 		     struct sbx_error *err);
-int file_count_lines(const struct file_version *before, const struct file_version *after,
-		     struct line_counts *ret, struct sbx_error *err);
+int file_count_lines(const struct file_change *change, bool ignore_space, struct line_counts *ret,
+		     struct sbx_error *err);
+int file_visit_hunks(const struct file_change *change, unsigned context,
+		     const struct hunk_visitor *visitor, struct sbx_error *err);
+struct signature *signature_new(const struct file_version *file);
+void signature_free(struct signature *signature);
+int signature_similarity(const struct signature *a, const struct signature *b);
 int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err);
 int revision_open(const struct revision_source *source, struct base **ret, struct sbx_error *err);
 int index_write(const struct revision_source *source, const char *path,

@@ -126,12 +126,14 @@ static int add_one_replacement(const struct file_version *before, const struct f
 	return edit.removed + edit.added > 0 ? add_edit(out, edit) : 0;
 }
 
-int line_edits_find(const struct file_version *before, const struct file_version *after,
-		    struct line_edits *out, struct sbx_error *err)
+int line_edits_find(const struct file_change *change, bool ignore_space, struct line_edits *out,
+		    struct sbx_error *err)
 {
+	const struct file_version *before = &change->before, *after = &change->after;
 	const git_diff_options options = {
 		.version = GIT_DIFF_OPTIONS_VERSION,
-		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC,
+		.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC |
+			 (ignore_space ? GIT_DIFF_IGNORE_WHITESPACE : 0),
 	};
 	struct file_version parts[] = { *before, *after };
 	struct common_ends cut = cut_common_ends(parts, ARRAY_SIZE(parts));

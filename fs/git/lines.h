@@ -45,10 +45,13 @@ struct line_edits {
 };
 
 /* Fills the zeroed @out. With too many lines, one edit replaces all between the common ends. */
-int line_edits_find(const struct file_version *before, const struct file_version *after,
-		    struct line_edits *out, struct sbx_error *err);
+int line_edits_find(const struct file_change *change, bool ignore_space, struct line_edits *out,
+		    struct sbx_error *err);
 void line_edits_clear(struct line_edits *edits);
 
-/* Writes @edits as the hunks of a patch. Returns 0, -ENOMEM, or what @write failed with. */
-int hunks_write(const struct file_version *before, const struct file_version *after,
-		const struct line_edits *edits, sbx_write_fn *write, void *userdata);
+/* Groups @edits into hunks. Returns 0, -ENOMEM, or what the visitor failed with. */
+int hunks_visit(const struct file_change *change, const struct line_edits *edits, unsigned context,
+		const struct hunk_visitor *visitor);
+/* The same, as the text of a patch. */
+int hunks_write(const struct file_change *change, const struct line_edits *edits,
+		const struct patch_target *target);

@@ -3,5 +3,5 @@ fs_sources += files('index_entries.c')
 
 git_module_sources += files(
   'compare.c', 'digest.c', 'hunks.c', 'index.c', 'lines.c',
-  'module.c', 'revision.c', 'snapshot.c', 'snapshot_file.c',
+  'module.c', 'revision.c', 'signature.c', 'snapshot.c', 'snapshot_file.c',
 )

@@ -19,15 +19,35 @@ struct file_version {
 	size_t size;
 };
 
-/* Where a patch goes. */
+/* One change to one file. */
+struct file_change {
+	const char *path;
+	const char *old_path; /* NULL unless it was renamed; then both versions are of one type */
+	struct file_version before, after;
+};
+
+/* Where a patch goes, and what it shows. */
 struct patch_target {
 	sbx_write_fn *write;
 	void *userdata;
 	bool sha256; /* it is for a repository that names its objects by SHA-256 */
+	unsigned context;
+	bool ignore_space;
 };
 
+/* Takes each hunk's header, and then its lines. A negative errno stops the walk. */
+struct hunk_visitor {
+	int (*header)(void *data, const char *text, size_t size);
+	int (*line)(void *data, const struct sbx_line *line);
+	void *data;
+};
+
+/* A sample of a file's lines, by which files are compared without their bytes. */
+struct signature;
+
 struct line_counts {
-	bool binary; /* then both counts are 0 */
+	bool binary;	  /* then both counts are 0 */
+	bool hides_space; /* changes of white space were not counted */
 	size_t added;
 	size_t removed;
 };
@@ -91,14 +111,23 @@ struct git_module {
 
 	/*
 	 * Writes one path's part of a git patch, or nothing if the versions are the same. A change
-	 * of type comes out as a removal and an addition.
+	 * of type comes out as a removal and an addition. 1 if it left out changes of white space.
 	 */
-	int (*write_patch)(const char *path, const struct file_version *before,
-			   const struct file_version *after, const struct patch_target *target,
+	int (*write_patch)(const struct file_change *change, const struct patch_target *target,
 			   struct sbx_error *err);
 
-	int (*count_lines)(const struct file_version *before, const struct file_version *after,
+	int (*count_lines)(const struct file_change *change, bool ignore_space,
 			   struct line_counts *ret, struct sbx_error *err);
+
+	/* The lines point into the versions. 1, with nothing visited, if the change is binary. */
+	int (*visit_hunks)(const struct file_change *change, unsigned context,
+			   const struct hunk_visitor *visitor, struct sbx_error *err);
+
+	/* NULL if memory runs out. */
+	struct signature *(*signature_new)(const struct file_version *file);
+	void (*signature_free)(struct signature *signature);
+	/* In percent. */
+	int (*similarity)(const struct signature *a, const struct signature *b);
 
 	/* The id of a blob with these bytes, in hex. libgit2 detects SHA-1's collision attacks. */
 	int (*hash)(const struct file_version *file, char ret[static REVISION_ID_SIZE + 1],

@@ -1,4 +1,4 @@
-/* The paths that differ between two checkpoints, found from each one's changes to the base. */
+/* The paths that differ between two checkpoints or sandboxes, found from the changes of each. */
 #include "common/text.h"
 #include "fs/tree/steps.h"
 
@@ -53,6 +53,14 @@ static int keep(struct candidate *candidate, struct candidates *out)
 	return 0;
 }
 
+/* As strcmp() for the next path of each list. A list that has ended comes last. */
+static int order_at(const struct candidates *a, size_t i, const struct candidates *b, size_t j)
+{
+	if (i == a->count || j == b->count)
+		return i == a->count ? 1 : -1;
+	return strcmp(a->items[i].path, b->items[j].path);
+}
+
 int tree_candidates_between(struct tree *since, struct tree *until, struct candidates *ret,
 			    struct sbx_error *err)
 {
@@ -65,9 +73,7 @@ int tree_candidates_between(struct tree *since, struct tree *until, struct candi
 		return r;
 
 	for (size_t i = 0, j = 0; r >= 0 && (i < earlier.count || j < later.count);) {
-		int order = i == earlier.count ? 1
-			    : j == later.count ? -1
-					       : strcmp(earlier.items[i].path, later.items[j].path);
+		int order = order_at(&earlier, i, &later, j);
 
 		/* A path that only the later one has changed was then as its original is. */
 		if (order > 0)
@@ -78,6 +84,54 @@ int tree_candidates_between(struct tree *since, struct tree *until, struct candi
 	}
 	if (r < 0)
 		return error_errno(err, r, "cannot compare the checkpoints");
+
+	*ret = out;
+	out = (struct candidates){ 0 };
+	return 0;
+}
+
+/* @theirs or @ours may be NULL: that sandbox shows the base there. */
+static int add_against(struct tree *other, struct tree *tree, struct candidate *theirs,
+		       struct candidate *ours, struct candidates *out)
+{
+	if (array_grow(&out->items, out->count, sizeof(*out->items)) < 0)
+		return -ENOMEM;
+
+	struct candidate *both = &out->items[out->count++], *either = ours ? ours : theirs;
+	int r = 0;
+
+	*both = (struct candidate){ .path = TAKE_PTR(either->path), .in_git = either->in_git };
+	if (ours)
+		both->present = take_version(&ours->present);
+	else
+		r = tree_find(tree, TREE_MERGED, both->path, &both->present);
+	if (theirs)
+		both->original = take_version(&theirs->present);
+	else
+		r = tree_find(other, TREE_MERGED, both->path, &both->original);
+	both->original.tree = other;
+	return r;
+}
+
+int tree_candidates_against(struct tree *other, struct tree *tree, struct candidates *ret,
+			    struct sbx_error *err)
+{
+	_cleanup_(candidates_clear) struct candidates theirs = { 0 }, ours = { 0 }, out = { 0 };
+
+	int r = tree_candidates(other, &theirs, err);
+	if (r >= 0)
+		r = tree_candidates(tree, &ours, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0, j = 0; r >= 0 && (i < theirs.count || j < ours.count);) {
+		int order = order_at(&theirs, i, &ours, j);
+
+		r = add_against(other, tree, order <= 0 ? &theirs.items[i++] : NULL,
+				order >= 0 ? &ours.items[j++] : NULL, &out);
+	}
+	if (r < 0)
+		return error_errno(err, r, "cannot compare the sandboxes");
 
 	*ret = out;
 	out = (struct candidates){ 0 };

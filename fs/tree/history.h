@@ -73,3 +73,6 @@ void rollback_clear(struct rollback *rollback);
  */
 int tree_candidates_between(struct tree *since, struct tree *until, struct candidates *ret,
 			    struct sbx_error *err);
+/* The same for the trees of two sandboxes with one base. @other must outlast the list. */
+int tree_candidates_against(struct tree *other, struct tree *tree, struct candidates *ret,
+			    struct sbx_error *err);

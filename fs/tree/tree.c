@@ -242,6 +242,8 @@ int tree_open_version(struct tree *tree, const struct version *version, struct b
 
 	if (!S_ISREG(version->mode) && !S_ISLNK(version->mode))
 		return -EINVAL;
+	if (version->tree)
+		tree = version->tree;
 	if (version->target)
 		r = blob_of_text(strdup(version->target), &blob);
 	else if (version->base_path)

@@ -55,6 +55,7 @@ struct version {
 	uint64_t content;
 	char *base_path;
 	char *target;
+	struct tree *tree; /* NULL unless they are in another sandbox's tree */
 };
 
 /* Sets or clears the executable bits, for all who may read. */

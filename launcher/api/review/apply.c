@@ -7,6 +7,8 @@
  * 5. Drop the applied changes from the workspace, and keep the record for undo.
  * The record's phase tells how far this got, so finish.c can take over after a crash.
  */
+#include "launcher/api/review/apply.h"
+
 #include "common/text.h"
 #include "fs/change/delivery.h"
 #include "fs/change/shown.h"
@@ -18,6 +20,7 @@
 struct apply {
 	struct sbx_sandbox *sandbox;
 	int64_t checkpoint;
+	const struct chosen_changes *chosen; /* NULL: all that the pathspecs select */
 	unsigned flags;
 	struct undo_dir undo_dir;
 	struct workspace_access workspace;
@@ -126,6 +129,8 @@ static int collect(struct apply *apply, const char *const *pathspecs, struct sbx
 		return r;
 	if (apply->checkpoint >= 0)
 		return checkpoint_warn_left_out(sandbox, apply->checkpoint, err);
+	if (apply->chosen)
+		return 0;
 	return refuse_unshown(apply, was_running || sandbox_has_running_command(sandbox), err);
 }
 
@@ -204,6 +209,8 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 	int r = start_draft(apply, err);
 	if (r >= 0)
 		r = delivery_select(&apply->delivery, changes, err);
+	if (r >= 0 && apply->chosen)
+		r = chosen_replace(apply->chosen, changes, err);
 	if (r >= 0)
 		r = journal_build(&apply->builder, changes, err);
 	if (r >= 0)
@@ -264,12 +271,14 @@ static int write_and_finish(struct apply *apply, struct sbx_error *err)
 	return 0;
 }
 
-int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
-		 unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+int apply_changes(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		  const struct chosen_changes *chosen, unsigned flags, struct sbx_changes **ret,
+		  struct sbx_error *err)
 {
 	_cleanup_(apply_clear) struct apply apply = {
 		.sandbox = sandbox,
 		.checkpoint = checkpoint,
+		.chosen = chosen,
 		.flags = flags,
 		.undo_dir = UNDO_DIR_INIT,
 		.base_lock = -1,
@@ -291,7 +300,7 @@ int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *co
 		r = collect(&apply, pathspecs, err);
 
 	const struct changes *changes = &apply.workspace.changes;
-	if (r >= 0 && changes->candidates.count > 0)
+	if (r >= 0 && (changes->candidates.count > 0 || chosen))
 		r = prepare(&apply, err);
 	if (r >= 0 &&
 	    change_list_add_ignored(apply.listed, changes->left_out, changes->ignored) < 0)
@@ -305,6 +314,12 @@ int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *co
 		delivery_report(&apply.delivery, changes, flags & SBX_APPLY_DRY_RUN);
 	*ret = TAKE_PTR(apply.listed);
 	return 0;
+}
+
+int sbx_apply_at(struct sbx_sandbox *sandbox, int64_t checkpoint, const char *const *pathspecs,
+		 unsigned flags, struct sbx_changes **ret, struct sbx_error *err)
+{
+	return apply_changes(sandbox, checkpoint, pathspecs, NULL, flags, ret, err);
 }
 
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,

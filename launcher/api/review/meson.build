@@ -3,3 +3,4 @@ launcher_sources += files(
   'status.c', 'undo.c', 'workspace_access.c',
 )
 launcher_sources += files('history.c', 'survey.c')
+launcher_sources += files('diff.c', 'host_tools.c', 'selection.c')

@@ -1,6 +1,8 @@
 #include "launcher/api/review/workspace_access.h"
 
 #include "common/path.h"
+#include "common/text.h"
+#include "fs/change/sorted.h"
 #include "launcher/host/git/query.h"
 #include "launcher/state/workspace.h"
 
@@ -117,6 +119,53 @@ int workspace_read_changes(const struct sandbox_spec *spec, const char *const *p
 	return workspace_read_between(spec, all, pathspecs, flags, out, err);
 }
 
+static bool have_same_base(const struct sandbox_spec *a, const struct sandbox_spec *b)
+{
+	enum base_kind kind = a->policy->base_kind;
+
+	return kind == b->policy->base_kind &&
+	       (kind == BASE_EMPTY || streq(a->policy->base, b->policy->base)) &&
+	       (kind != BASE_REVISION || streq(a->repository->commit, b->repository->commit));
+}
+
+/* The other sandbox's ignored output is no removal, even if only its own rules ignore it. */
+static void skip_their_ignored(struct changes *changes, const struct changes *theirs)
+{
+	const struct sorted_paths ignored = { theirs->left_out, theirs->ignored,
+					      sizeof(struct change) };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->items[i].kind != SBX_DELETED ||
+		    !sorted_find(ignored, changes->items[i].path))
+			changes->items[kept++] = changes->items[i];
+	changes->count = kept;
+}
+
+int workspace_read_against(const struct sandbox_spec *spec, int64_t until,
+			   const struct sandbox_spec *other, const char *const *pathspecs,
+			   unsigned flags, struct workspace_access *out, struct sbx_error *err)
+{
+	_cleanup_workspace_ struct workspace_access theirs = { 0 };
+
+	if (!have_same_base(spec, other))
+		return error_set(
+			err, -EINVAL,
+			"%s and %s have different bases; only attempts on one directory or "
+			"commit can be compared",
+			sandbox_label(spec), sandbox_label(other));
+
+	int r = workspace_read_changes(other, NULL, flags, &theirs, err);
+	out->selection.against = TAKE_PTR(theirs.tree);
+	if (r >= 0)
+		r = workspace_read_between(spec,
+					   (struct checkpoint_range){ SBX_NO_CHECKPOINT, until },
+					   pathspecs, flags, out, err);
+	if (r >= 0)
+		skip_their_ignored(&out->changes, &theirs.changes);
+	return r;
+}
+
 int workspace_list_changes(const struct workspace_access *workspace, struct sbx_changes **ret,
 			   struct sbx_error *err)
 {
@@ -138,6 +187,7 @@ void workspace_access_clear(struct workspace_access *workspace)
 	if (workspace->tree != workspace->writer.tree)
 		tree_free(workspace->tree);
 	tree_free(workspace->selection.since);
+	tree_free(workspace->selection.against);
 	writer_close(&workspace->writer);
 	base_free(workspace->ignore.repository);
 	strv_clear(&workspace->ignore.exclude_files);

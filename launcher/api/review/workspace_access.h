@@ -38,6 +38,11 @@ int workspace_read_between(const struct sandbox_spec *spec, struct checkpoint_ra
 			   const char *const *pathspecs, unsigned flags,
 			   struct workspace_access *out, struct sbx_error *err);
 
+/* The same for the changes from the files of @other, which must have the same base. */
+int workspace_read_against(const struct sandbox_spec *spec, int64_t until,
+			   const struct sandbox_spec *other, const char *const *pathspecs,
+			   unsigned flags, struct workspace_access *out, struct sbx_error *err);
+
 /* Opens the writer, and nothing to read yet. */
 int workspace_open_writer(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 			  struct workspace_access *out, struct sbx_error *err);

@@ -56,21 +56,22 @@ static void put(struct scratch *scratch, const char *directory, const char *name
 static void write_every_change(struct scratch *scratch, bool with_binary)
 {
 	_cleanup_buffer_ struct buffer patch = { 0 };
-	const struct patch_target target = { collect, &patch, false };
+	const struct patch_target target = { collect, &patch, .context = 3 };
 	const size_t count = ARRAY_SIZE(versions);
 
 	for (size_t i = 0; i < count * count; i++) {
 		const struct file_version *before = &versions[i / count];
 		const struct file_version *after = &versions[i % count];
 		_cleanup_free_ char *name = text_format("%02zu%s", i, names[i % ARRAY_SIZE(names)]);
+		const struct file_change change = { name, NULL, *before, *after };
 		struct line_counts counts;
 
-		assert_int_equal(module()->count_lines(before, after, &counts, NULL), 0);
+		assert_int_equal(module()->count_lines(&change, false, &counts, NULL), 0);
 		if (counts.binary && !with_binary)
 			continue;
 		put(scratch, "old", name, before);
 		put(scratch, "new", name, after);
-		assert_int_equal(module()->write_patch(name, before, after, &target, NULL), 0);
+		assert_int_equal(module()->write_patch(&change, &target, NULL), 0);
 	}
 	assert_int_equal(write_file_at(scratch->fd, "patch", patch.data, patch.size, 0644, 0), 0);
 	scratch_shell(scratch, "git init -q --bare git");
@@ -111,22 +112,21 @@ static int refuse_second_piece(void *count, const void *data, size_t size)
 static void test_failed_write_stops_the_patch(void **state)
 {
 	int count = 0;
-	const struct patch_target target = { refuse_second_piece, &count, false };
+	const struct patch_target target = { refuse_second_piece, &count, .context = 3 };
+	const struct file_change change = { "f", NULL, versions[0], versions[2] };
 
 	(void)state;
-	assert_int_equal(module()->write_patch("f", &versions[0], &versions[2], &target, NULL),
-			 -EPIPE);
+	assert_int_equal(module()->write_patch(&change, &target, NULL), -EPIPE);
 	assert_int_equal(count, 2);
 }
 
 static void test_lines_are_counted(void **state)
 {
-	const struct file_version before = PLAIN("a\nb\nc\n");
-	const struct file_version after = PLAIN("a\nx\ny\nc");
+	const struct file_change change = { "f", NULL, PLAIN("a\nb\nc\n"), PLAIN("a\nx\ny\nc") };
 	struct line_counts counts;
 
 	(void)state;
-	assert_int_equal(module()->count_lines(&before, &after, &counts, NULL), 0);
+	assert_int_equal(module()->count_lines(&change, false, &counts, NULL), 0);
 	assert_false(counts.binary);
 	assert_int_equal(counts.added, 3);
 	assert_int_equal(counts.removed, 2);
