@@ -29,5 +29,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(utf8_is_valid(shown.data, shown.size));
 	for (size_t i = 0; i < shown.size; i++)
 		require((uint8_t)shown.data[i] >= ' ');
+
+	buffer_truncate(&shown, 0);
+	text_append_visible(&shown, (const char *)data, size);
+	require(text_visible_prefix(shown.data, shown.size) == shown.size);
 	return 0;
 }

@@ -193,6 +193,24 @@ static int add_applied_earlier(struct undo_record *earlier, void *data, struct s
 	return 0;
 }
 
+/* A file that a command has put back since it was chosen is to be written, and not only touched. */
+static int keep_only_chosen(struct apply *apply, struct sbx_error *err)
+{
+	struct changes *changes = &apply->workspace.changes;
+	struct journal *journal = &apply->record.journal;
+	size_t kept = 0;
+
+	int r = chosen_replace(apply->chosen, changes, err);
+	for (size_t i = 0; i < journal->rewritten_count; i++) {
+		if (sorted_find(SORTED(changes), journal->rewritten[i].path))
+			free(journal->rewritten[i].path);
+		else
+			journal->rewritten[kept++] = journal->rewritten[i];
+	}
+	journal->rewritten_count = kept;
+	return r;
+}
+
 static const char *cure_for(const struct conflicts *conflicts)
 {
 	if (conflicts->markable == conflicts->count)
@@ -210,7 +228,7 @@ static int prepare(struct apply *apply, struct sbx_error *err)
 	if (r >= 0)
 		r = delivery_select(&apply->delivery, changes, err);
 	if (r >= 0 && apply->chosen)
-		r = chosen_replace(apply->chosen, changes, err);
+		r = keep_only_chosen(apply, err);
 	if (r >= 0)
 		r = journal_build(&apply->builder, changes, err);
 	if (r >= 0)
