@@ -1,4 +1,7 @@
-/* Making the caller's user, group and localhost resolve inside, without a directory service. */
+/*
+ * Making the caller's user, group and localhost resolve inside, without a directory service, and
+ * letting a login shell keep its PATH.
+ */
 #include "common/file.h"
 #include "common/platform.h"
 #include "common/text.h"
@@ -34,6 +37,18 @@ static bool lists_localhost(const char *table, unsigned unused)
 	return strstr(table, "localhost") != NULL;
 }
 
+/* Takes @text. */
+static void show_text(struct mount_planner *planner, const char *path, char *text)
+{
+	_cleanup_free_ char *resolved = resolve_and_show_links(planner, path);
+
+	if (!text)
+		planner->mounts->failed = true;
+	else if (resolved)
+		mount_list_add(planner->mounts, MOUNT_TEXT, text, resolved);
+	free(text);
+}
+
 /* Takes @line. */
 static void ensure_line(struct mount_planner *planner, const char *path,
 			bool (*lists)(const char *, unsigned), unsigned id, char *line)
@@ -41,15 +56,20 @@ static void ensure_line(struct mount_planner *planner, const char *path,
 	_cleanup_buffer_ struct buffer table = { 0 };
 	_cleanup_free_ char *owned = line;
 
-	if (read_file_at(AT_FDCWD, path, LARGEST_TABLE, &table) < 0 || lists(table.data, id))
-		return;
+	if (read_file_at(AT_FDCWD, path, LARGEST_TABLE, &table) >= 0 && !lists(table.data, id))
+		show_text(planner, path, owned ? text_format("%s%s", owned, table.data) : NULL);
+}
 
-	_cleanup_free_ char *resolved = resolve_and_show_links(planner, path);
-	_cleanup_free_ char *text = owned ? text_format("%s%s", owned, table.data) : NULL;
-	if (!text)
-		planner->mounts->failed = true;
-	else if (resolved)
-		mount_list_add(planner->mounts, MOUNT_TEXT, text, resolved);
+/* E2B's clients run all in a login shell, and Debian's profile would drop the toolchains. */
+static void keep_path_at_login(struct mount_planner *planner)
+{
+	static const char path[] = "/etc/profile";
+	_cleanup_buffer_ struct buffer script = { 0 };
+
+	if (read_file_at(AT_FDCWD, path, LARGEST_TABLE, &script) >= 0 && script.size > 0)
+		show_text(planner, path,
+			  text_format("sbx_path=$PATH\n%s\nPATH=$sbx_path\nunset sbx_path\n",
+				      script.data));
 }
 
 void show_identity(struct mount_planner *planner, const char *user, const char *home)
@@ -69,4 +89,6 @@ void show_identity(struct mount_planner *planner, const char *user, const char *
 	if (!sandbox_has_own_network(planner->spec->policy))
 		ensure_line(planner, "/etc/hosts", lists_localhost, 0,
 			    strdup("127.0.0.1 localhost\n::1 localhost\n"));
+	if (planner->spec->policy->served)
+		keep_path_at_login(planner);
 }
