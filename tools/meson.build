@@ -8,7 +8,7 @@ service_sources = []
 serve_sources = []
 mcp_sources = []
 foreach directory : [
-  'cli', 'sbxctl', 'service', 'operations', 'http', 'files', 'serve', 'mcp',
+  'cli', 'sbxctl', 'service', 'operations', 'http', 'files', 'e2b', 'serve', 'mcp',
 ]
   subdir(directory)
 endforeach

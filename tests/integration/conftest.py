@@ -18,6 +18,7 @@ from typing import Any
 import pytest
 from harness import SOURCE, Nap, Sbx, commit, findings, git, namespaces, write_files
 from harness.container import Engine, start_engine, stop_engine
+from harness.e2b import KEY, E2b
 from harness.files import BUILD, GIT_CONFIG, remove_tree
 from harness.install import Installed, install
 from harness.registries import Authority, Registries
@@ -180,6 +181,18 @@ def package_managers(monkeypatch: pytest.MonkeyPatch) -> Path:
         pytest.skip("SBX_TEST_TOOLS names no package managers; use tools/dev test")
     monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}:{os.environ['PATH']}")
     return TOOLS / "bin"
+
+
+@pytest.fixture
+def e2b(serve: Callable[..., Server], scratch: Path, package_managers: Path) -> Callable[..., E2b]:
+    """Starts servers on the loopback, for E2B's client."""
+    (scratch / "e2b-key").write_text(KEY)
+
+    def start(*options: object) -> E2b:
+        server = serve("--token-file", scratch / "e2b-key", *options, listen="127.0.0.1:0")
+        return E2b(server, package_managers / "node")
+
+    return start
 
 
 @pytest.fixture(scope="session")

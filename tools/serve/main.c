@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "tools/cli/signals.h"
+#include "tools/e2b/e2b.h"
 #include "tools/http/access.h"
 #include "tools/http/http.h"
 #include "tools/http/uri.h"
@@ -221,8 +222,15 @@ static const struct operation *find_route(struct http_request *request)
 	return NULL;
 }
 
-static void admit(struct http_request *request, void *access)
+/* What decides on each request. */
+struct entrance {
+	const struct access *access;
+	struct e2b *e2b;
+};
+
+static void admit(struct http_request *request, void *userdata)
 {
+	const struct entrance *entrance = userdata;
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	const struct access_headers headers = {
 		.host = http_header(request, "Host"),
@@ -230,7 +238,10 @@ static void admit(struct http_request *request, void *access)
 		.authorization = http_header(request, "Authorization"),
 	};
 
-	int r = access_check(access, &headers, &err);
+	if (e2b_admit(entrance->e2b, request))
+		return;
+
+	int r = access_check(entrance->access, &headers, &err);
 	if (r == -EACCES) {
 		strv_add_all(&request->reply.headers, "WWW-Authenticate", "Bearer");
 		reply_error(&request->reply, HTTP_STATUS_UNAUTHORIZED, sbx_error_message(&err));
@@ -264,6 +275,7 @@ static int serve(struct service *service, struct sbx_error *err)
 {
 	_cleanup_(listener_close) struct listener listener = { .fd = -1 };
 	_cleanup_(access_clear) struct access access = { 0 };
+	_cleanup_(e2b_closep) struct e2b *e2b = NULL;
 	const char *const *flags = service->arguments->flags;
 	int r = 0;
 
@@ -271,13 +283,15 @@ static int serve(struct service *service, struct sbx_error *err)
 		r = access_load_token(&access, flags[FLAG_TOKEN_FILE], err);
 	if (r >= 0)
 		r = listener_open(flags[FLAG_LISTEN], &listener, err);
+	if (r >= 0)
+		r = e2b_open(service, &access, &e2b, err);
 	if (r < 0)
 		return r;
 	access.host = listener.address.host;
 
 	signals_take_over(service->signal_fd);
 	console_note(service->console, "listening on %s", listener.name);
-	return http_serve(service, &listener, admit, &access, err);
+	return http_serve(service, &listener, admit, &(struct entrance){ &access, e2b }, err);
 }
 
 int main(int argc, char **argv)
