@@ -5,6 +5,8 @@
 
 #include "tools/mcp/protocol.h"
 
+static const struct shell shell = { .for_model = true };
+
 static void check_message(const struct rpc_message *message)
 {
 	_cleanup_free_ char *reply = NULL;
@@ -19,12 +21,12 @@ static void check_message(const struct rpc_message *message)
 
 static void read_line(const struct buffer *line)
 {
-	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
+	_cleanup_(rpc_message_clear) struct rpc_message message = { .shell = &shell };
 
 	rpc_message_read(line->data, line->size, &message);
 	check_message(&message);
 	for (size_t i = 0; i < json_array_size(message.entries); i++) {
-		_cleanup_(rpc_message_clear) struct rpc_message entry = { 0 };
+		_cleanup_(rpc_message_clear) struct rpc_message entry = { .shell = &shell };
 
 		rpc_message_read_entry(json_array_get(message.entries, i), &entry);
 		fuzz_check(entry.kind != MESSAGE_BATCH && !entry.stateless);

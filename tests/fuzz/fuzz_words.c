@@ -11,6 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	_cleanup_strv_ struct strv again = { 0 };
 	_cleanup_buffer_ struct buffer quoted = { 0 };
 
+	if (line)
+		(void)words_find_operator(line);
 	if (!line || words_split(line, &words, NULL) < 0 || words.count == 0)
 		return 0;
 	STRV_FOREACH(word, &words) {

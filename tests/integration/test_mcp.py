@@ -66,8 +66,9 @@ def test_the_official_client_does_a_piece_of_work(sbx, project, nap, revision, t
     done = run("node", driver, revision, *server, input=json.dumps(calls))
     seen = done.json()
     assert seen["errors"] == [] and seen["server"]["name"] == "sbx"
-    tools = ["run", "read", "write", "status", "diff", "checkpoint", "history", "rollback"]
-    assert [tool["name"] for tool in seen["tools"]] == tools
+    tools = """run shell job_start job_output job_kill job_list read write edit list search status
+        diff checkpoint history rollback"""
+    assert [tool["name"] for tool in seen["tools"]] == tools.split()
 
     wrote, ran, read, status, diff, cancelled, applied = seen["results"]
     assert not wrote["isError"]
@@ -78,7 +79,7 @@ def test_the_official_client_does_a_piece_of_work(sbx, project, nap, revision, t
     assert texts(diff) == [sbx("diff", "work", "README").stdout.decode()]
     assert (cancelled, applied) == ({"code": timed_out}, {"code": -32602})
     assert nap.gone() and fingerprint(project) == before
-    assert f"kept {sbx.ids()[0]}" in done.err
+    assert "kept work" in done.err
 
 
 def test_a_known_revision_is_agreed_and_another_gets_our_newest(sbx):

@@ -18,6 +18,7 @@ enum {
 };
 
 struct mcp_connection {
+	const struct shell *shell;
 	struct queue queue;
 	struct lines lines;
 	struct buffer output;
@@ -48,7 +49,9 @@ static int take_batch(struct mcp_connection *connection, const json_t *entries, 
 	int r = batch ? 0 : error_oom(err);
 
 	for (size_t i = 0; r >= 0 && i < json_array_size(entries); i++) {
-		_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
+		_cleanup_(rpc_message_clear) struct rpc_message message = {
+			.shell = connection->shell
+		};
 
 		rpc_message_read_entry(json_array_get(entries, i), &message);
 		/* The size of the line is counted once, with its first call. */
@@ -63,7 +66,7 @@ static int take_batch(struct mcp_connection *connection, const json_t *entries, 
 
 static int take_line(struct mcp_connection *connection, struct sbx_error *err)
 {
-	_cleanup_(rpc_message_clear) struct rpc_message message = { 0 };
+	_cleanup_(rpc_message_clear) struct rpc_message message = { .shell = connection->shell };
 	const struct buffer *line = &connection->lines.line;
 
 	if (connection->lines.too_long)
@@ -170,7 +173,8 @@ static int step(struct mcp_connection *connection, int signal_fd, struct sbx_err
 /* Returns once the input has ended and is answered, the client has left, or a signal came. */
 static int mcp_connection_run(struct service *service, struct sbx_error *err)
 {
-	struct mcp_connection connection = { .lines.limit = REQUEST_MAX_BYTES };
+	struct mcp_connection connection = { .shell = &service->shell,
+					     .lines.limit = REQUEST_MAX_BYTES };
 	int r = queue_open(&connection.queue, service, err);
 
 	signals_take_over(service->signal_fd);

@@ -34,7 +34,8 @@ static const char *const revisions[] = { "2025-11-25", "2025-06-18", "2025-03-26
 static const char instructions[] =
 	"These tools work in one sandbox: a copy-on-write view of the user's project, with a "
 	"private home and /tmp. Changes last from call to call, and reach the real project only "
-	"when the user applies them with sbxctl. Paths start at the workspace's root.";
+	"when the user applies them with sbxctl. Paths start at the workspace's root. Each "
+	"step is saved: history lists them, and rollback takes one back, whatever wrote it.";
 
 static json_t *describe_server(void)
 {
@@ -159,7 +160,7 @@ static void on_ping(struct rpc_message *message, const json_t *params)
 static void on_list(struct rpc_message *message, const json_t *params)
 {
 	(void)params;
-	answer_cacheable(message, json_pack("{s:o}", "tools", tools_describe()));
+	answer_cacheable(message, json_pack("{s:o}", "tools", tools_describe(message->shell)));
 }
 
 static void on_call(struct rpc_message *message, const json_t *params)

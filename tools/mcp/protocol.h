@@ -22,6 +22,7 @@ enum rpc_message_kind {
 
 /* What a line, or an entry of a batch, asks of us. */
 struct rpc_message {
+	const struct shell *shell; /* the server's; the caller sets it */
 	enum rpc_message_kind kind;
 	json_t *reply;
 	json_t *id;
@@ -31,7 +32,7 @@ struct rpc_message {
 	json_t *entries;
 };
 
-/* Fills the zeroed @out. */
+/* Fills @out, which is zeroed but for its shell. */
 void rpc_message_read(const char *line, size_t size, struct rpc_message *out);
 /* The same for an entry of a batch, which is never a batch itself. */
 void rpc_message_read_entry(const json_t *entry, struct rpc_message *out);

@@ -20,7 +20,34 @@ static bool gives_json(const struct operation *tool)
 	return tool->output == OUTPUT_NONE && !tool->to_text;
 }
 
-static json_t *describe(const struct operation *tool)
+/* Puts this server's limits where a model reads them before it calls. */
+static int add_limits(json_t *entry, const struct operation *tool, const struct shell *shell)
+{
+	json_t *properties = json_object_get(json_object_get(entry, "inputSchema"), "properties");
+	json_t *timeout = json_object_get(properties, "timeout_ms");
+	enum shell_mode mode =
+		tool->flags & OPERATION_STARTS_JOB ? SHELL_BACKGROUND : SHELL_FOREGROUND;
+	uint64_t usual = shell_timeout_ms(shell, mode, 0);
+	uint64_t most = shell_timeout_ms(shell, mode, UINT64_MAX);
+
+	if (timeout &&
+	    json_object_update_new(
+		    timeout, json_pack("{s:I, s:o}", "default", (json_int_t)usual, "description",
+				       json_sprintf("When to end it, in ms: %" PRIu64
+						    " by default, and at most %" PRIu64 ".",
+						    usual, most))) < 0)
+		return -ENOMEM;
+
+	bool gives_output = timeout ? mode == SHELL_FOREGROUND : tool->flags & OPERATION_READS_ONLY;
+	if (!tool->description || !gives_output)
+		return 0;
+	return json_object_set_new(entry, "description",
+				   json_sprintf("%s Output past %" PRIu64
+						" bytes is cut, and the result says so.",
+						tool->description, shell->max_output_bytes));
+}
+
+static json_t *describe(const struct operation *tool, const struct shell *shell)
 {
 	_cleanup_json_ json_t *entry =
 		json_pack("{s:s, s:o, s:s*, s:o, s:{s:b}}", "name", tool->tool, "title",
@@ -31,16 +58,18 @@ static json_t *describe(const struct operation *tool)
 	if (gives_json(tool) &&
 	    json_object_set_new(entry, "outputSchema", field_result_schema(&tool->gives, NULL)) < 0)
 		return NULL;
-	return TAKE_PTR(entry);
+	return add_limits(entry, tool, shell) < 0 ? NULL : TAKE_PTR(entry);
 }
 
-json_t *tools_describe(void)
+json_t *tools_describe(const struct shell *shell)
 {
 	_cleanup_json_ json_t *list = json_array();
 	const struct operation *operation;
 
 	for (size_t i = 0; (operation = operation_at(i)); i++)
-		if (operation->tool && json_array_append_new(list, describe(operation)) < 0)
+		if (operation->tool &&
+		    (!(operation->flags & OPERATION_NEEDS_SHELL) || shell_runs_lines(shell)) &&
+		    json_array_append_new(list, describe(operation, shell)) < 0)
 			return NULL;
 	return TAKE_PTR(list);
 }
@@ -74,7 +103,7 @@ static void finish_file(struct call *call, struct capped_text *out)
 	if (out->cut) {
 		buffer_truncate(text, text->size - utf8_unfinished_tail(text->data, text->size));
 		strv_addf(&call->notices, "The file goes on: read again with offset %" PRIu64 ".",
-			  field_number(call->arguments, "offset") + text->size);
+			  call->file_offset + text->size);
 	}
 	if (!utf8_is_valid(text->data, text->size))
 		strv_add(&call->notices, "Bytes that are not UTF-8 show as U+FFFD, so writing this "

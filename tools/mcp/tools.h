@@ -4,7 +4,7 @@
 #include "tools/operations/operation.h"
 
 /* The array that tools/list gives. NULL without memory. */
-json_t *tools_describe(void);
+json_t *tools_describe(const struct shell *shell);
 
 /*
  * Runs @tool in the served sandbox, and gives the result of tools/call. A refusal or bad arguments

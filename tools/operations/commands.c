@@ -1,11 +1,15 @@
 /* The operations that run commands, and those that look after jobs. */
+#include <inttypes.h>
 #include <poll.h>
 
+#include "common/clock.h"
+#include "common/text.h"
 #include "tools/operations/operation.h"
 
 enum {
 	/* Half of the requests that a server takes at once, so that status and kill get through. */
 	MAX_COMMANDS = 128,
+	JOB_POLL_MS = 50,
 	PIECE_BYTES = 64 << 10,
 };
 
@@ -74,15 +78,39 @@ static int start_failure(int code, struct sbx_error *err)
 	return err->code;
 }
 
-static int run_to_end(struct call *call, struct sbx_error *err)
+static void note_cut_output(struct call *call)
+{
+	strv_addf(&call->notices,
+		  "Each stream keeps at most %" PRIu64
+		  " bytes, from its start and its end. For the "
+		  "rest, send the output to a file, and search or read that.",
+		  call->service->shell.max_output_bytes);
+}
+
+static void note_limits(struct call *call, const struct sbx_result *result)
+{
+	const struct shell *shell = &call->service->shell;
+	uint64_t asked_ms = field_number(call->arguments, "timeout_ms");
+
+	if (sbx_result_timed_out(result))
+		strv_addf(&call->notices,
+			  "It was ended after %" PRIu64 " ms. timeout_ms may be up to %" PRIu64
+			  "; for more, or for a server, use job_start.",
+			  shell_timeout_ms(shell, SHELL_FOREGROUND, asked_ms),
+			  shell->max_timeout_ms);
+	if (sbx_result_truncated(result, SBX_STDOUT) || sbx_result_truncated(result, SBX_STDERR))
+		note_cut_output(call);
+}
+
+static int run_request(struct call *call, json_t *request, struct sbx_error *err)
 {
 	_cleanup_(sbx_command_freep) struct sbx_command *command = NULL;
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
 	_cleanup_strv_ struct strv argv = { 0 };
 	struct service *service = call->service;
 
-	int r = shell_make_command(&service->shell, call->sandbox, call->arguments,
-				   SHELL_FOREGROUND, &argv, &command, err);
+	int r = shell_make_command(&service->shell, call->sandbox, request, SHELL_FOREGROUND, &argv,
+				   &command, err);
 	if (r < 0)
 		return r;
 
@@ -98,18 +126,34 @@ static int run_to_end(struct call *call, struct sbx_error *err)
 	call->command_failed = sbx_result_status(result) != 0;
 	for (size_t i = 0; sbx_result_hint(result, i); i++)
 		strv_add(&call->notices, sbx_result_hint(result, i));
+	if (service->shell.for_model)
+		note_limits(call, result);
 	return sbx_result_json(result, &call->report, err);
 }
 
-static int start_job(struct call *call, struct sbx_error *err)
+static int run_to_end(struct call *call, struct sbx_error *err)
+{
+	return run_request(call, call->arguments, err);
+}
+
+static int run_line(struct call *call, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *request = NULL;
+
+	int r = shell_wrap_line(&call->service->shell, call->sandbox, call->arguments, &request,
+				err);
+	return r < 0 ? r : run_request(call, request, err);
+}
+
+static int start_request(struct call *call, json_t *request, struct sbx_error *err)
 {
 	_cleanup_(sbx_command_freep) struct sbx_command *command = NULL;
 	_cleanup_strv_ struct strv argv = { 0 };
 	_cleanup_free_ char *job_id = NULL;
 	const struct shell *shell = &call->service->shell;
 
-	int r = shell_make_command(shell, call->sandbox, call->arguments, SHELL_BACKGROUND, &argv,
-				   &command, err);
+	int r = shell_make_command(shell, call->sandbox, request, SHELL_BACKGROUND, &argv, &command,
+				   err);
 	if (r < 0)
 		return r;
 	r = sbx_job_start(call->sandbox, command, shell->max_concurrent_jobs,
@@ -121,6 +165,65 @@ static int start_job(struct call *call, struct sbx_error *err)
 				     json_text_list(&argv), "sandbox",
 				     sbx_sandbox_id(call->sandbox)),
 			   err);
+}
+
+static int start_job(struct call *call, struct sbx_error *err)
+{
+	return start_request(call, call->arguments, err);
+}
+
+static int start_line(struct call *call, struct sbx_error *err)
+{
+	const struct shell *shell = &call->service->shell;
+	_cleanup_json_ json_t *request = NULL;
+
+	if (!shell_runs_lines(shell) || json_is_array(json_object_get(call->arguments, "args")))
+		return start_job(call, err);
+
+	int r = shell_wrap_line(shell, call->sandbox, call->arguments, &request, err);
+	return r < 0 ? r : start_request(call, request, err);
+}
+
+/* A tool reaches only the jobs of its one sandbox. */
+static int read_own_job(struct call *call, json_t **ret, struct sbx_error *err)
+{
+	const char *id = field_text(call->arguments, "job_id");
+	char *report;
+
+	int r = sbx_job_status(call->service->sbx, id, &report, err);
+	if (r < 0 && r != -ENOENT)
+		return r;
+
+	_cleanup_json_ json_t *job = r < 0 ? NULL : json_from_report(report);
+	if (r >= 0 && !job)
+		return error_oom(err);
+	if (!job || !streq(field_text(job, "sandbox"), sbx_sandbox_id(call->sandbox)))
+		return error_set(err, -ENOENT, "no job '%.100s'; job_list shows them", id);
+	*ret = TAKE_PTR(job);
+	return 0;
+}
+
+static int await_own_job(struct call *call, struct sbx_error *err)
+{
+	uint64_t asked_ms = field_number(call->arguments, "wait_ms");
+	uint64_t until_ms = monotonic_ms();
+	json_t *job;
+
+	if (asked_ms > 0)
+		until_ms += shell_timeout_ms(&call->service->shell, SHELL_FOREGROUND, asked_ms);
+	for (;;) {
+		int r = read_own_job(call, &job, err);
+		if (r < 0)
+			return r;
+		if (!streq(field_text(job, "status"), "running") || monotonic_ms() >= until_ms ||
+		    call->cancellation->requested)
+			break;
+		json_decref(job);
+		poll(NULL, 0, JOB_POLL_MS);
+	}
+	if (field_switch(job, "stdout_truncated") || field_switch(job, "stderr_truncated"))
+		note_cut_output(call);
+	return call_return(call, job, err);
 }
 
 static int show_job(struct call *call, struct sbx_error *err)
@@ -138,10 +241,20 @@ static int kill_job(struct call *call, struct sbx_error *err)
 			    &call->report, err);
 }
 
+static int kill_own_job(struct call *call, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *job = NULL;
+
+	int r = read_own_job(call, &job, err);
+	return r < 0 ? r : kill_job(call, err);
+}
+
 static int list_jobs(struct call *call, struct sbx_error *err)
 {
+	const char *ref = call->sandbox ? sbx_sandbox_id(call->sandbox) : call->ref;
 	char *report;
-	int r = sbx_jobs(call->service->sbx, call->ref, &report, err);
+
+	int r = sbx_jobs(call->service->sbx, ref, &report, err);
 	if (r < 0)
 		return r;
 
@@ -170,6 +283,12 @@ static int list_jobs(struct call *call, struct sbx_error *err)
 #define JOB_FIELDS \
 	REQUIRED("id", TEXT), REQUIRED("sandbox", TEXT), REQUIRED("argv", TEXT_LIST), JOB_STATE, \
 	REQUIRED("started_at_ms", NUMBER), NULLABLE("finished_at_ms", NUMBER), ENDING_FIELDS
+#define STARTED_JOB AN_OBJECT(SCHEMA("StartedJob", \
+	REQUIRED("job_id", TEXT, .keywords = "{\"pattern\": \"^job-\"}"), \
+	REQUIRED("argv", TEXT_LIST), REQUIRED("sandbox", TEXT)))
+#define KILLED_JOB AN_OBJECT(SCHEMA("JobKill", \
+	REQUIRED("job_id", TEXT), REQUIRED("killed", SWITCH), JOB_STATE, \
+	OPTIONAL("reason", TEXT, .help = "Why nothing was killed.")))
 #define JOB_LIST AN_OBJECT(SCHEMA("JobList", \
 	REQUIRED("jobs", OBJECT_LIST, .schema = SCHEMA("Job", JOB_FIELDS)), \
 	REQUIRED("count", NUMBER)))
@@ -185,11 +304,24 @@ const struct operation command_operations[] = {
 	{
 		.name = "execInSandbox", .route = "POST /api/sandboxes/{id}/exec", .tool = "run",
 		.summary = "Run a command",
-		.description = "Runs a command in the sandbox, and gives its exit code and output. "
-			       "When it ends, so does every process that it started.",
+		.description = "Runs one program in the sandbox, without a shell, and gives its exit "
+			       "code and output.",
 		.takes = SCHEMA("Command", SHELL_REQUEST_FIELDS),
 		.gives = RESULT,
 		.run = run_to_end, .flags = OPERATION_OPENS_SANDBOX,
+	},
+	{
+		.name = "shellInSandbox", .route = "POST /api/sandboxes/{id}/shell", .tool = "shell",
+		.summary = "Run a shell command line",
+		.description = "Runs a line or a script with bash, or with sh where there is none, and "
+			       "gives its exit code and output. Each call is a new shell, so its "
+			       "directory and variables do not last.",
+		.takes = SCHEMA("ShellLine",
+			REQUIRED("command", TEXT, .is_long = true, .keywords = "{\"minLength\": 1}",
+				 .help = "With pipes, redirections, globs and variables."),
+			SHELL_SETTING_FIELDS),
+		.gives = RESULT,
+		.run = run_line, .flags = OPERATION_OPENS_SANDBOX | OPERATION_NEEDS_SHELL,
 	},
 	{
 		.name = "execStream", .route = "POST /api/shell/exec_stream",
@@ -204,9 +336,7 @@ const struct operation command_operations[] = {
 		.summary = "Start a job",
 		.description = "Fails with too_many past shell.max_concurrent_jobs in the plugin.",
 		.takes = SHELL_COMMAND,
-		.gives = AN_OBJECT(SCHEMA("StartedJob",
-			REQUIRED("job_id", TEXT, .keywords = "{\"pattern\": \"^job-\"}"),
-			REQUIRED("argv", TEXT_LIST), REQUIRED("sandbox", TEXT))),
+		.gives = STARTED_JOB,
 		.run = start_job, .flags = OPERATION_OPENS_SANDBOX,
 	},
 	{
@@ -220,9 +350,7 @@ const struct operation command_operations[] = {
 	{
 		.name = "killJob", .verb = "kill", .route = "POST /api/shell/kill",
 		.takes = JOB_ID,
-		.gives = AN_OBJECT(SCHEMA("JobKill",
-			REQUIRED("job_id", TEXT), REQUIRED("killed", SWITCH), JOB_STATE,
-			OPTIONAL("reason", TEXT, .help = "Why nothing was killed."))),
+		.gives = KILLED_JOB,
 		.run = kill_job,
 	},
 	{
@@ -236,6 +364,40 @@ const struct operation command_operations[] = {
 		.summary = "List a sandbox's jobs",
 		.gives = JOB_LIST,
 		.run = list_jobs, .flags = OPERATION_READS_ONLY,
+	},
+	{
+		.name = "startOwnJob", .tool = "job_start",
+		.summary = "Start a command in the background",
+		.description = "For a server, a watcher or a long build. It gives a job_id at once.",
+		.takes = SCHEMA(NULL,
+			REQUIRED("command", TEXT, .is_long = true, .keywords = "{\"minLength\": 1}",
+				 .help = "A line as for the shell tool. With args, or where there is "
+					 "no shell tool, as for run."),
+			OPTIONAL("args", TEXT_LIST, .is_long = true),
+			SHELL_SETTING_FIELDS),
+		.gives = STARTED_JOB,
+		.run = start_line, .flags = OPERATION_OPENS_SANDBOX | OPERATION_STARTS_JOB,
+	},
+	{
+		.name = "awaitOwnJob", .tool = "job_output",
+		.summary = "Read a job's status and output",
+		.description = "Gives all that the job has written so far.",
+		.takes = SCHEMA(NULL, REQUIRED("job_id", TEXT),
+			OPTIONAL("wait_ms", NUMBER, .help = "First wait up to this long for its end.")),
+		.gives = AN_OBJECT(SCHEMA(NULL, JOB_FIELDS, OUTPUT_FIELDS)),
+		.run = await_own_job, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "killOwnJob", .tool = "job_kill", .verb = "kill",
+		.takes = JOB_ID,
+		.gives = KILLED_JOB,
+		.run = kill_own_job, .flags = OPERATION_OPENS_SANDBOX,
+	},
+	{
+		.name = "listOwnJobs", .tool = "job_list",
+		.summary = "List the jobs",
+		.gives = JOB_LIST,
+		.run = list_jobs, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
 	{ 0 },
 };

@@ -1,1 +1,2 @@
-service_sources += files('changes.c', 'commands.c', 'files.c', 'operation.c', 'sandboxes.c')
+service_sources += files('changes.c', 'commands.c', 'files.c', 'operation.c', 'sandboxes.c',
+  'search.c')

@@ -33,13 +33,14 @@ struct call {
 	char *report; /* the library's JSON text, which operation_run() then makes the result */
 	struct sbx_changes *changes; /* what @result lists, with each path's exact bytes */
 	struct strv notices;	     /* for a person or a model; the library's go here too */
+	uint64_t file_offset;	     /* for OUTPUT_FILE: where its output starts */
 	bool command_failed;
 };
 
 /* What an operation writes to the sink. */
 enum operation_output {
 	OUTPUT_NONE,
-	OUTPUT_FILE,	/* the bytes of a file, from the argument "offset"; there is no result */
+	OUTPUT_FILE,	/* the bytes of a file; there is no result */
 	OUTPUT_PATCH,	/* the result has "left_out" and "ignored_paths", as diff --json */
 	OUTPUT_COMMAND, /* a command's stdout and stderr, which the result then lacks */
 };
@@ -51,6 +52,8 @@ enum operation_flags {
 	OPERATION_CREATES = 1 << 3,	  /* its result names something new */
 	OPERATION_TAKES_OPTIONS = 1 << 4, /* the library checks the arguments that @takes lacks */
 	OPERATION_SHOWS_NOTHING = 1 << 5, /* a closed sandbox may stay closed */
+	OPERATION_NEEDS_SHELL = 1 << 6,	  /* no tool, if the allowlist has no shell */
+	OPERATION_STARTS_JOB = 1 << 7,
 };
 
 struct operation {
@@ -60,7 +63,7 @@ struct operation {
 	const char *summary;
 	const char *description; /* or NULL */
 	/* "METHOD /path". {id} is the sandbox; {path}, and the body of a PUT as "content", are
-	 * arguments. */
+	 * arguments. NULL if it is only a tool. */
 	const char *route;
 	const char *tool;	    /* the MCP tool's name, or NULL */
 	const struct schema *takes; /* or NULL */
@@ -74,7 +77,7 @@ struct operation {
 };
 
 extern const struct operation command_operations[], sandbox_operations[], file_operations[],
-	change_operations[];
+	search_operations[], change_operations[];
 /* An entry of the log of what was refused, as a command's result lists it. */
 #define DENIAL_FIELDS                                                                              \
 	REQUIRED("kind", TEXT), REQUIRED("op", TEXT), REQUIRED("target", TEXT),                    \

@@ -40,19 +40,35 @@ void shared_sandbox_unref(struct shared_sandbox *shared)
 	}
 }
 
+static bool serves_model(const struct service *service)
+{
+	return streq(service->verb->name, "mcp");
+}
+
 /* A request, even an empty one, tells the library that an untrusted caller gets the output. */
 static int create_served(struct service *service, struct sbx_sandbox **ret, struct sbx_error *err)
 {
 	const struct arguments *arguments = service->arguments;
 	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
 
 	int r = sbx_options_copy(arguments->options, &options, err);
+	if (r >= 0 && serves_model(service))
+		r = sbx_options_set(options, "linger", NULL, err);
 	if (r >= 0)
 		r = sbx_options_add_request(options, "{}", strlen("{}"), err);
 	if (r < 0)
 		return r;
-	return sbx_create(service->sbx, options, arguments->flags[FLAG_NAME], 0, SBX_CREATE_OWNED,
-			  ret, err);
+
+	r = sbx_create(service->sbx, options, arguments->flags[FLAG_NAME], 0,
+		       SBX_CREATE_OWNED | (serves_model(service) ? SBX_CREATE_RESUME : 0), &sandbox,
+		       err);
+	service->owns_served = r == 0;
+	if (r > 0)
+		r = sbx_mark_served(sandbox, err);
+	if (r >= 0)
+		*ret = TAKE_PTR(sandbox);
+	return r;
 }
 
 static int find_to_serve(struct service *service, const char *ref, struct sbx_sandbox **ret,
@@ -72,7 +88,7 @@ static int open_served(struct service *service, struct sbx_error *err)
 {
 	const struct arguments *arguments = service->arguments;
 	const char *ref = arguments->flags[FLAG_SANDBOX];
-	struct sbx_sandbox *sandbox;
+	struct sbx_sandbox *sandbox = NULL;
 	int r = ref ? find_to_serve(service, ref, &sandbox, err)
 		    : create_served(service, &sandbox, err);
 	if (r < 0)
@@ -146,7 +162,10 @@ static int load_config(struct service *service, struct sbx_error *err)
 	service->plugin = strdup(field_text(json_object_get(resolved, "policy"), "plugin"));
 	if (!service->plugin)
 		return error_oom(err);
-	return shell_load(json_object_get(resolved, "shell"), &service->shell, err);
+	r = shell_load(json_object_get(resolved, "shell"), &service->shell, err);
+	if (r >= 0 && serves_model(service))
+		shell_suit_model(&service->shell, json_object_get(resolved, "shell_given"));
+	return r;
 }
 
 static int service_start(struct service *service, struct sbx_error *err)
@@ -166,7 +185,7 @@ static int service_start(struct service *service, struct sbx_error *err)
 
 static int dispose_served(struct service *service, struct sbx_error *err)
 {
-	if (!service->served || service->arguments->flags[FLAG_SANDBOX])
+	if (!service->served || !service->owns_served)
 		return 0;
 
 	const char *id = sbx_sandbox_label(service->served->sandbox);
@@ -181,11 +200,12 @@ static int dispose_served(struct service *service, struct sbx_error *err)
 	return r == -ENOENT ? 0 : r;
 }
 
-static int run_service(const struct arguments *arguments, struct console *console,
-		       service_fn *serve)
+static int run_service(const struct verb *verb, const struct arguments *arguments,
+		       struct console *console, service_fn *serve)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	struct service service = { .arguments = arguments,
+	struct service service = { .verb = verb,
+				   .arguments = arguments,
 				   .console = console,
 				   .mutex = PTHREAD_MUTEX_INITIALIZER };
 	int status = 0;
@@ -234,7 +254,7 @@ int service_main(const char *verb_name, char *const *words,
 
 	(void)signal(SIGPIPE, SIG_IGN);
 	json_object_seed(0);
-	return run_service(&arguments, &console, serve);
+	return run_service(verb, &arguments, &console, serve);
 }
 
 void cancellation_request(struct cancellation *cancellation)

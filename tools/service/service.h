@@ -17,6 +17,7 @@ void shared_sandbox_unref(struct shared_sandbox *shared);
 
 /* Once it is open, threads share it. */
 struct service {
+	const struct verb *verb;
 	const struct arguments *arguments;
 	struct console *console;
 	struct sbx *sbx;
@@ -27,6 +28,7 @@ struct service {
 	pthread_key_t notices; /* a struct strv for the library's; without one they are printed */
 	pthread_mutex_t mutex; /* locks @served */
 	struct shared_sandbox *served;
+	bool owns_served; /* this server made it */
 };
 
 /* What a front end does between the start of its service and the end. */

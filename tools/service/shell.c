@@ -10,6 +10,13 @@
 #include "common/text.h"
 #include "tools/cli/handles.h"
 
+/* A build takes minutes, and each byte of a result takes room in the model's context. */
+enum {
+	MODEL_DEFAULT_TIMEOUT_MS = 5 * 60 * 1000,
+	MODEL_MAX_TIMEOUT_MS = 30 * 60 * 1000,
+	MODEL_MAX_OUTPUT_BYTES = 24 << 10,
+};
+
 static int list_inherited(const json_t *section, struct strv *out, struct sbx_error *err)
 {
 	if (!field_switch(section, "inherit_env"))
@@ -45,6 +52,17 @@ int shell_load(const json_t *section, struct shell *out, struct sbx_error *err)
 	if (r >= 0)
 		r = field_text_list(section, "denylist_patterns", &patterns, err);
 	return r < 0 ? r : denylist_new(&patterns, &out->denylist, err);
+}
+
+void shell_suit_model(struct shell *shell, const json_t *given)
+{
+	shell->for_model = true;
+	if (!json_object_get(given, "default_timeout_ms"))
+		shell->default_timeout_ms = MODEL_DEFAULT_TIMEOUT_MS;
+	if (!json_object_get(given, "max_timeout_ms"))
+		shell->max_timeout_ms = MODEL_MAX_TIMEOUT_MS;
+	if (!json_object_get(given, "max_output_bytes"))
+		shell->max_output_bytes = MODEL_MAX_OUTPUT_BYTES;
 }
 
 void shell_clear(struct shell *shell)
@@ -87,13 +105,72 @@ int shell_check_env(const struct shell *shell, json_t *env, struct sbx_error *er
 	return 0;
 }
 
-static int read_argv(const json_t *request, struct strv *argv, struct sbx_error *err)
+static bool allows(const struct shell *shell, const char *name)
+{
+	return shell->allowlist.count == 0 || strv_contains(&shell->allowlist, name);
+}
+
+bool shell_runs_lines(const struct shell *shell)
+{
+	return allows(shell, "bash") || allows(shell, "sh");
+}
+
+int shell_wrap_line(const struct shell *shell, struct sbx_sandbox *sandbox, json_t *request,
+		    json_t **ret, struct sbx_error *err)
+{
+	json_t *line = json_object_get(request, "command");
+	_cleanup_strv_ struct strv words = { 0 };
+	_cleanup_free_ char *bash = NULL;
+
+	if (!shell_runs_lines(shell))
+		return error_set(
+			err, -EPERM,
+			"the config's shell.allowlist has no shell; run one program at a time");
+
+	/* A pattern that is anchored at the start would miss the line behind "sh -c". */
+	int r = strv_add(&words, json_string_value(line)) < 0
+			? error_oom(err)
+			: denylist_check(shell->denylist, &words, err);
+	if (r >= 0 && allows(shell, "bash"))
+		r = sbx_find_program(sandbox, "bash", &bash, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *wrapped = json_copy(request);
+	if (json_object_update_new(wrapped, json_pack("{s:s, s:[sO]}", "command",
+						      bash || !allows(shell, "sh") ? "bash" : "sh",
+						      "args", "-c", line)) < 0)
+		return error_oom(err);
+	*ret = TAKE_PTR(wrapped);
+	return 0;
+}
+
+/* A model that writes "a > b" means a shell's, and would take the success for a written file. */
+static int split_line(const struct shell *shell, const char *line, struct strv *argv,
+		      struct sbx_error *err)
+{
+	const char *found = shell->for_model ? words_find_operator(line) : NULL;
+
+	if (!found)
+		return words_split(line, argv, err);
+	return error_set(
+		err, -EINVAL,
+		"'%s' needs a shell, and this tool starts none; %s, or quote it if it is an "
+		"argument",
+		found,
+		shell_runs_lines(shell) ? "use the shell tool"
+					: "the config's shell.allowlist forbids the shell tool, so "
+					  "run one program at a time");
+}
+
+static int read_argv(const struct shell *shell, const json_t *request, struct strv *argv,
+		     struct sbx_error *err)
 {
 	const char *command = field_text(request, "command");
 	int r;
 
 	if (!json_is_array(json_object_get(request, "args")))
-		r = words_split(command, argv, err);
+		r = split_line(shell, command, argv, err);
 	else if (strv_add(argv, command) < 0)
 		r = error_oom(err);
 	else
@@ -126,7 +203,7 @@ static int check_size(const struct strv *argv, json_t *env, struct sbx_error *er
 int shell_check_request(const struct shell *shell, json_t *request, struct strv *argv,
 			struct sbx_error *err)
 {
-	int r = read_argv(request, argv, err);
+	int r = read_argv(shell, request, argv, err);
 
 	if (r >= 0)
 		r = check_size(argv, json_object_get(request, "env"), err);

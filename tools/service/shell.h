@@ -18,10 +18,13 @@ struct shell {
 	char *working_dir;     /* or NULL */
 	unsigned max_concurrent_jobs;
 	uint64_t job_retention_ms;
+	bool for_model;
 };
 
 /* Fills the zeroed @out from the section as sbx_options_resolve() reports it. */
 int shell_load(const json_t *section, struct shell *out, struct sbx_error *err);
+/* Gives a model its own defaults, for the keys that the section as written, @given, lacks. */
+void shell_suit_model(struct shell *shell, const json_t *given);
 void shell_clear(struct shell *shell);
 
 enum shell_mode {
@@ -34,16 +37,24 @@ enum shell_mode {
 #define SHELL_REQUEST_FIELDS \
 	REQUIRED("command", TEXT, .is_long = true, .keywords = "{\"minLength\": 1}", \
 		 .help = "The program. Without args, a line that is split into words by quotes " \
-			 "and backslashes; no shell runs it, so use sh -c for pipes, globs and " \
+			 "and backslashes; no shell runs it, so it has no pipes, redirections, globs or " \
 			 "variables."), \
 	OPTIONAL("args", TEXT_LIST, .is_long = true, \
 		 .help = "The arguments, each passed as it is."), \
+	SHELL_SETTING_FIELDS
+#define SHELL_SETTING_FIELDS \
 	OPTIONAL("timeout_ms", NUMBER, \
 		 .help = "0 is the default. The shell section of the server's config caps it."), \
 	OPTIONAL("cwd", TEXT, .help = "A directory of the workspace to start in."), \
 	OPTIONAL("env", TEXT_MAP, .help = "Variables for this command alone."), \
 	OPTIONAL("stdin", DATA, .help = "The command's input.")
 /* clang-format on */
+
+/* Whether the allowlist lets a request start a shell. */
+bool shell_runs_lines(const struct shell *shell);
+/* Makes a request that has a shell run the "command" of @request. -EPERM if none may. */
+int shell_wrap_line(const struct shell *shell, struct sbx_sandbox *sandbox, json_t *request,
+		    json_t **ret, struct sbx_error *err);
 
 /* The timeout that a request gets when it asks for @asked_ms. Never 0. */
 uint64_t shell_timeout_ms(const struct shell *shell, enum shell_mode mode, uint64_t asked_ms);
@@ -71,3 +82,5 @@ int shell_make_command(const struct shell *shell, struct sbx_sandbox *sandbox, j
  * quote or a backslash at the end, and -E2BIG for more arguments than a list may have.
  */
 int words_split(const char *text, struct strv *out, struct sbx_error *err);
+/* The first operator of a shell, such as ">" or "&&", that stands unquoted in @text; or NULL. */
+const char *words_find_operator(const char *text);

@@ -1,7 +1,7 @@
 /* Splitting a command line into words. Quoting is the POSIX shell's, and nothing is expanded. */
 #include <string.h>
 
-#include "common/buffer.h"
+#include "common/text.h"
 #include "tools/service/shell.h"
 
 static bool is_one_of(char c, const char *set)
@@ -93,4 +93,35 @@ int words_split(const char *text, struct strv *out, struct sbx_error *err)
 			return error_oom(err);
 	}
 	return 0;
+}
+
+const char *words_find_operator(const char *text)
+{
+	/* Within a word, as in a URL or in "pkg>=1", the short ones are likelier to be meant as
+	 * text. */
+	static const char *const anywhere[] = { "&&", "||", "$(" };
+	static const char *const at_start[] = { ">", "<", "|", "&", "1>", "2>" };
+	bool starts_word = true;
+	char quote = '\0';
+
+	for (const char *at = text; *at; starts_word = !quote && is_blank(*at), at++) {
+		if (*at == '\\' && quote != '\'' && at[1]) {
+			at++;
+			continue;
+		}
+		if (quote ? *at == quote : is_one_of(*at, "'\""))
+			quote = quote ? '\0' : *at;
+		if (quote)
+			continue;
+
+		if (*at == ';' && (!at[1] || is_blank(at[1])))
+			return ";";
+		for (size_t i = 0; i < ARRAY_SIZE(anywhere); i++)
+			if (text_after(at, anywhere[i]))
+				return anywhere[i];
+		for (size_t i = 0; starts_word && i < ARRAY_SIZE(at_start); i++)
+			if (text_after(at, at_start[i]))
+				return at_start[i];
+	}
+	return NULL;
 }

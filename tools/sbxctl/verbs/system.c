@@ -170,8 +170,9 @@ const struct verb system_verbs[] = {
 		.name = "mcp",
 		.summary = "offer one sandbox to an agent, by the Model Context Protocol",
 		.description =
-			"It speaks on stdin and stdout. The agent can run commands, read and write "
-			"files and see its changes; applying them stays with you.",
+			"It speaks on stdin and stdout. The agent can run commands, search and edit "
+			"files and see its changes; applying them stays with you. With the --name of a "
+			"sandbox that exists, it goes on in that.",
 		.flags = TAKES(SANDBOX) | TAKES(NAME),
 		.scopes = SBX_OPTION_POLICY,
 		.run = verb_serve,
