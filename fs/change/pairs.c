@@ -5,7 +5,7 @@
 int changes_pair(struct tree *tree, const struct changes *changes, const struct safety_check *check,
 		 struct change_pairs *out, struct sbx_error *err)
 {
-	_cleanup_free_ const struct change **partners = calloc(changes->count + 1, sizeof(void *));
+	_cleanup_free_ struct partner *partners = calloc(changes->count + 1, sizeof(*partners));
 
 	out->items = calloc(changes->count + 1, sizeof(*out->items));
 	if (!partners || !out->items)
@@ -14,10 +14,11 @@ int changes_pair(struct tree *tree, const struct changes *changes, const struct 
 	int r = check ? renames_find(tree, changes, check, partners, err) : 0;
 	for (size_t i = 0; r >= 0 && i < changes->count; i++) {
 		const struct change *change = &changes->items[i];
+		const struct change *from = partners[i].change ? partners[i].change : change;
 
-		if (!partners[i] || change->kind == SBX_ADDED)
+		if (from == change || change->kind == SBX_ADDED)
 			out->items[out->count++] =
-				(struct change_pair){ partners[i] ? partners[i] : change, change };
+				(struct change_pair){ from, change, partners[i].same_bytes };
 	}
 	return r;
 }
@@ -30,6 +31,13 @@ void change_pairs_clear(struct change_pairs *pairs)
 int pair_is_same(struct tree *tree, const struct change_pair *pair)
 {
 	_cleanup_content_ struct content original = CONTENT_INIT, present = CONTENT_INIT;
+	const struct version *before = &pair->from->candidate->original;
+	const struct version *after = &pair->to->candidate->present;
+
+	if (mode_tracked_bits(before->mode) != mode_tracked_bits(after->mode))
+		return 0;
+	if (pair->same_bytes)
+		return 1;
 
 	int r = change_open_original(tree, pair->from, &original);
 	if (r >= 0)

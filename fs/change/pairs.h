@@ -6,6 +6,7 @@
 
 struct change_pair {
 	const struct change *from, *to; /* the same, unless @from is the removal in a rename */
+	bool same_bytes;		/* false also if they were not compared */
 };
 
 struct change_pairs {

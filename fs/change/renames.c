@@ -39,7 +39,7 @@ struct rating {
 struct finder {
 	struct tree *tree;
 	const struct changes *changes;
-	const struct change **partners;
+	struct partner *partners;
 	const struct git_module *git;
 	struct ends removed, added;
 	struct rating *ratings;
@@ -67,7 +67,7 @@ static const struct version *version_of(const struct change *change)
 					 : &change->candidate->original;
 }
 
-static const struct change **partner_of(const struct finder *finder, const struct change *change)
+static struct partner *partner_of(const struct finder *finder, const struct change *change)
 {
 	return &finder->partners[change - finder->changes->items];
 }
@@ -80,14 +80,14 @@ static bool is_source(const struct change *change)
 
 /* Nobody reads ignored output, so a file that comes from there is new to a reviewer. */
 static void pair_if_free(const struct finder *finder, const struct change *removed,
-			 const struct change *added)
+			 const struct change *added, bool same_bytes)
 {
-	if (*partner_of(finder, removed) || *partner_of(finder, added) ||
+	if (partner_of(finder, removed)->change || partner_of(finder, added)->change ||
 	    (version_of(removed)->mode & S_IFMT) != (version_of(added)->mode & S_IFMT) ||
 	    (removed->ignored_output && !added->ignored_output))
 		return;
-	*partner_of(finder, removed) = added;
-	*partner_of(finder, added) = removed;
+	*partner_of(finder, removed) = (struct partner){ added, same_bytes };
+	*partner_of(finder, added) = (struct partner){ removed, same_bytes };
 }
 
 static int add_end(struct ends *ends, const struct change *change)
@@ -128,7 +128,7 @@ static void pair_moved(const struct finder *finder)
 			from ? sorted_find(SORTED(finder->changes), from) : NULL;
 
 		if (removed && is_source(removed))
-			pair_if_free(finder, removed, added);
+			pair_if_free(finder, removed, added, false);
 	}
 }
 
@@ -141,10 +141,8 @@ static void keep_comparable(const struct finder *finder, struct ends *ends)
 		const struct change *change = ends->items[i].change;
 		uint64_t size = version_of(change)->size;
 
-		if (!*partner_of(finder, change) && size > 0 && size <= MAX_READ_SIZE)
+		if (!partner_of(finder, change)->change && size > 0 && size <= MAX_READ_SIZE)
 			ends->items[kept++] = ends->items[i];
-		else if (ends->items[i].signature)
-			finder->git->signature_free(ends->items[i].signature);
 	}
 	ends->count = kept;
 }
@@ -157,7 +155,24 @@ static bool narrow(struct finder *finder)
 	return finder->removed.count > 0 && finder->added.count > 0;
 }
 
-static int read_end(const struct finder *finder, struct end *end, struct sbx_error *err)
+typedef int measure_fn(const struct git_module *git, const struct file_version *bytes,
+		       struct end *end, struct sbx_error *err);
+
+static int take_hash(const struct git_module *git, const struct file_version *bytes,
+		     struct end *end, struct sbx_error *err)
+{
+	return git->hash(bytes, end->hash, err);
+}
+
+static int take_signature(const struct git_module *git, const struct file_version *bytes,
+			  struct end *end, struct sbx_error *err)
+{
+	end->signature = git->signature_new(bytes);
+	return end->signature ? 0 : error_oom(err);
+}
+
+static int measure_end(const struct finder *finder, measure_fn *measure, struct end *end,
+		       struct sbx_error *err)
 {
 	_cleanup_content_ struct content content = CONTENT_INIT;
 	struct file_version bytes;
@@ -169,17 +184,17 @@ static int read_end(const struct finder *finder, struct end *end, struct sbx_err
 		return 0;
 	if (r < 0)
 		return error_errno(err, r, "cannot read '%s'", end->change->path);
-
-	end->signature = finder->git->signature_new(&bytes);
-	return end->signature ? finder->git->hash(&bytes, end->hash, err) : error_oom(err);
+	return measure(finder->git, &bytes, end, err);
 }
 
-static int read_ends(const struct finder *finder, struct ends *ends, struct sbx_error *err)
+static int measure_all(const struct finder *finder, measure_fn *measure, struct sbx_error *err)
 {
 	int r = 0;
 
-	for (size_t i = 0; r >= 0 && i < ends->count; i++)
-		r = read_end(finder, &ends->items[i], err);
+	for (size_t i = 0; r >= 0 && i < finder->removed.count; i++)
+		r = measure_end(finder, measure, &finder->removed.items[i], err);
+	for (size_t i = 0; r >= 0 && i < finder->added.count; i++)
+		r = measure_end(finder, measure, &finder->added.items[i], err);
 	return r;
 }
 
@@ -201,7 +216,8 @@ static void pair_same(struct finder *finder)
 		int order = strcmp(removed->items[i].hash, added->items[j].hash);
 
 		if (order == 0 && *added->items[j].hash)
-			pair_if_free(finder, removed->items[i].change, added->items[j].change);
+			pair_if_free(finder, removed->items[i].change, added->items[j].change,
+				     true);
 		i += order <= 0;
 		j += order >= 0;
 	}
@@ -277,12 +293,12 @@ static int pair_similar(struct finder *finder)
 		qsort(finder->ratings, finder->rating_count, sizeof(struct rating),
 		      compare_ratings);
 	for (size_t i = 0; i < finder->rating_count; i++)
-		pair_if_free(finder, finder->ratings[i].removed, finder->ratings[i].added);
+		pair_if_free(finder, finder->ratings[i].removed, finder->ratings[i].added, false);
 	return 0;
 }
 
 int renames_find(struct tree *tree, const struct changes *changes, const struct safety_check *check,
-		 const struct change **partners, struct sbx_error *err)
+		 struct partner *partners, struct sbx_error *err)
 {
 	_cleanup_(finder_clear) struct finder finder = { .tree = tree,
 							 .changes = changes,
@@ -297,11 +313,13 @@ int renames_find(struct tree *tree, const struct changes *changes, const struct 
 
 	r = git_module_load(&finder.git, err);
 	if (r >= 0)
-		r = read_ends(&finder, &finder.removed, err);
-	if (r >= 0)
-		r = read_ends(&finder, &finder.added, err);
+		r = measure_all(&finder, take_hash, err);
 	if (r < 0)
 		return r;
 	pair_same(&finder);
-	return narrow(&finder) && pair_similar(&finder) < 0 ? error_oom(err) : 0;
+	if (!narrow(&finder))
+		return 0;
+
+	r = measure_all(&finder, take_signature, err);
+	return r >= 0 && pair_similar(&finder) < 0 ? error_oom(err) : r;
 }

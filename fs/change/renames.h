@@ -4,6 +4,12 @@
 #include "fs/change/changes.h"
 #include "fs/change/safety.h"
 
-/* @partners has a NULL for each of @changes. Both ends of a rename get the other end there. */
+/* The other end of a rename. */
+struct partner {
+	const struct change *change;
+	bool same_bytes; /* false also if they were not compared */
+};
+
+/* @partners has a zeroed one for each of @changes. */
 int renames_find(struct tree *tree, const struct changes *changes, const struct safety_check *check,
-		 const struct change **partners, struct sbx_error *err);
+		 struct partner *partners, struct sbx_error *err);
