@@ -51,6 +51,7 @@ fuse = dependency('fuse3', version: '>= 3.12')
 libgit2 = dependency('libgit2', version: '>= 1.1')
 libevent = dependency('libevent', version: '>= 2.1')
 expat = dependency('expat')
+libvterm = dependency('vterm', version: '>= 0.1.4')
 libyaml = dependency('yaml-0.1')
 openssl = dependency('openssl', version: '>= 3.0')
 
@@ -77,10 +78,10 @@ foreach directory : [
   'fs/layer', 'fs/git', 'fs/tree', 'fs/change', 'fs/fuse',
   'launcher/host', 'launcher/policy', 'launcher/state', 'launcher/plan', 'launcher/ipc',
   'launcher/api/options', 'launcher/api/workspace', 'launcher/api/review', 'launcher/api/command',
-  'launcher/api/fetch', 'launcher/api/sandbox', 'launcher/api/doctor',
+  'launcher/api/fetch', 'launcher/api/sandbox', 'launcher/api/session', 'launcher/api/doctor',
   'launcher/helpers/keeper', 'launcher/helpers/supervisor', 'launcher/helpers/init',
   'launcher/helpers/proxy', 'launcher/helpers/sweeper', 'launcher/helpers/probe',
-  'launcher/helpers/mounter',
+  'launcher/helpers/mounter', 'launcher/helpers/session',
 ]
   subdir(directory)
 endforeach

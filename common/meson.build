@@ -10,3 +10,5 @@ endif
 
 # Part of the C library on Linux.
 iconv = system == 'darwin' ? cc.find_library('iconv') : []
+
+common_sources += files('escape.c', 'terminal_modes.c')

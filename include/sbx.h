@@ -705,6 +705,56 @@ int sbx_job_wait(struct sbx *sbx, const char *job_id, struct sbx_result **ret,
 /* Reports {"job_id", "killed", "status"}, and a "reason" if it killed nothing. */
 int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sbx_error *err);
 
+/*
+ * Sessions: terminals that outlive the caller's. These calls use standard input and output, and
+ * fail with -ENOTTY unless both are terminals. sbx_list() and sbx_inspect() report "sessions".
+ */
+
+struct sbx_session;    /* a session, as the program in it has it */
+struct sbx_attachment; /* a session, as a terminal that shows it has it */
+
+/*
+ * Forks, as forkpty() does, so call it before opening a handle or starting a thread. The new
+ * process gets *@ret_session, has the session's terminal in place of the caller's, and is not the
+ * caller's child. The caller gets *@ret_attachment. In each, the other output is NULL.
+ */
+int sbx_session_fork(struct sbx_session **ret_session, struct sbx_attachment **ret_attachment,
+		     struct sbx_error *err);
+/* Call it once. From now on sbx_attach() finds the session in @sandbox, listed as @command. */
+int sbx_session_publish(struct sbx_session *session, struct sbx_sandbox *sandbox,
+			const struct sbx_command *command, struct sbx_error *err);
+/*
+ * Says that the command has ended, and returns 1 once a terminal is attached, or 0 once @wake_fd
+ * (may be -1) is readable. Call it before asking anything: later input comes only from a person.
+ */
+int sbx_session_wait(struct sbx_session *session, int wake_fd, struct sbx_error *err);
+/* Frees @session, which may be NULL. Its last screen and @status wait for a terminal. */
+void sbx_session_finish(struct sbx_session *session, int status);
+
+/*
+ * Takes session @number of the sandbox @ref from any terminal that shows it. 0 means the newest,
+ * preferring one that is not attached, and then a NULL @ref means any sandbox of this project.
+ */
+int sbx_attach(struct sbx *sbx, const char *ref, unsigned number, struct sbx_attachment **ret,
+	       struct sbx_error *err);
+
+enum sbx_attachment_end {
+	SBX_ATTACHMENT_FINISHED = 1, /* the session is over, and *@ret_status is set */
+	SBX_ATTACHMENT_DETACHED,     /* by the key, or the terminal has gone */
+	SBX_ATTACHMENT_TAKEN,	     /* by another terminal */
+	SBX_ATTACHMENT_WOKEN,	     /* @wake_fd became readable */
+};
+
+/*
+ * Shows the session until one of those happens, then detaches, restores the terminal and returns
+ * which. @detach_key is a control character, or 0 for none. @wake_fd may be -1.
+ */
+int sbx_attachment_relay(struct sbx_attachment *attachment, char detach_key, int wake_fd,
+			 int *ret_status, struct sbx_error *err);
+/* The label of the session's sandbox, or NULL if none was told yet. @ret_number may be NULL. */
+const char *sbx_attachment_sandbox(const struct sbx_attachment *attachment, unsigned *ret_number);
+void sbx_attachment_free(struct sbx_attachment *attachment);
+
 /* Plans and checks */
 
 /* Reports the launch without running it. @os is "linux", "macos", "windows" or NULL (this one). */

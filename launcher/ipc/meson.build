@@ -3,3 +3,4 @@ launcher_sources += files(
   'process.c', 'process_' + system + '.c', 'proxy.c', 'proxy_protocol.c',
   'resolver.c', 'supervisor.c', 'sweeper.c',
 )
+launcher_sources += files('session.c')

@@ -6,3 +6,4 @@ launcher_sources += files(
 )
 launcher_sources += files('base_identity.c', 'base_identity_' + system + '.c')
 launcher_sources += files('last_command.c', 'overlays.c', 'placeholders.c', 'project.c')
+launcher_sources += files('sessions.c')

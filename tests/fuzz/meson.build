@@ -3,6 +3,7 @@ fuzz_extras = {
   'fuzz_http_request': {'sources': http_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
   'fuzz_proxy': {'sources': router_sources, 'dependencies': [libevent, openssl]},
+  'fuzz_screen': {'sources': screen_sources, 'dependencies': libvterm},
   'fuzz_tool_format': {'sources': formats_module_sources, 'dependencies': [expat, libyaml]},
   'fuzz_words': {'dependencies': service},
 }

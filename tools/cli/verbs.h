@@ -16,6 +16,7 @@
 	X(NAME, "name", 0, "NAME", "a name for the sandbox, usable in place of its id") \
 	X(TTL, "ttl", 0, "DUR", "let the sandbox expire this long after its last use") \
 	X(DETACH, "detach", 0, NULL, "start the command as a job, and print the job's id") \
+	X(SESSION, "session", 0, NULL, "survive the terminal; attach comes back") \
 	X(NUL, "null", 'z', NULL, "end each entry with a NUL, and quote no path") \
 	X(RELATIVE, "relative", 0, NULL, "print paths from the current directory") \
 	X(STAT, "stat", 0, NULL, "count the changed lines of each file instead") \
@@ -87,6 +88,7 @@ struct verb {
 	uint64_t exclusive; /* those of which at most one may be given */
 	unsigned scopes;    /* of enum sbx_option_scope: the library's options that it takes */
 	bool takes_command;
+	bool in_session;    /* on a terminal it always acts as with --session */
 	bool relays_status; /* it exits as a command did, so its own failures are 125 */
 	/* Returns the exit status, or a negative errno for main() to report. */
 	int (*run)(struct invocation *call, struct sbx_error *err);

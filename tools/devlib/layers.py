@@ -13,9 +13,10 @@ ORDER = """
     launcher/policy launcher/state launcher/plan launcher/plan/git launcher/plan/provider
     launcher/ipc
     launcher/api/options launcher/api/workspace launcher/api/review launcher/api/command
-    launcher/api/fetch launcher/api/sandbox launcher/api/doctor
+    launcher/api/fetch launcher/api/sandbox launcher/api/session launcher/api/doctor
     launcher/helpers/keeper launcher/helpers/supervisor launcher/helpers/init
     launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe launcher/helpers/mounter
+    launcher/helpers/session
     tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual
     tools/service tools/operations tools/http tools/files tools/e2b tools/serve tools/mcp
 """.split()

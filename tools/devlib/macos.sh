@@ -7,6 +7,7 @@ declare -A macos_libraries=(
 	[jansson]="jansson.h jansson_config.h"
 	[sqlite3]="sqlite3.h"
 	[expat]="expat.h expat_external.h expat_config.h"
+	[vterm]="vterm.h vterm_keycodes.h"
 	[yaml-0.1]="yaml.h"
 	[fuse3]="fuse3/*"
 	[libgit2]="git2.h git2"

@@ -36,7 +36,9 @@ int foreground_start(struct invocation *call, struct sbx_child **ret, struct sbx
 	sbx_command_set_stdio(command, SBX_STDOUT, how);
 	sbx_command_set_stdio(command, SBX_STDERR, how);
 	console_end_progress(&call->console);
-	return sbx_spawn(call->sandbox, command, ret, err);
+
+	int r = call->session ? sbx_session_publish(call->session, call->sandbox, command, err) : 0;
+	return r < 0 ? r : sbx_spawn(call->sandbox, command, ret, err);
 }
 
 static void print_captured(struct invocation *call, const struct sbx_result *result,

@@ -14,6 +14,7 @@ struct invocation {
 	struct output out;	     /* stdout; main() flushes it, and reports a failure */
 	struct sbx *sbx;	     /* if the verb needs the state directory */
 	struct sbx_sandbox *sandbox; /* if its first operand is a sandbox */
+	struct sbx_session *session; /* if the verb runs in one */
 	struct strv pathspecs; /* if the other operands are those; from the workspace's root */
 };
 

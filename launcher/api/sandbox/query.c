@@ -18,6 +18,7 @@
 #include "launcher/state/last_command.h"
 #include "launcher/state/project.h"
 #include "launcher/state/sandbox_rows.h"
+#include "launcher/state/sessions.h"
 #include "launcher/state/trash.h"
 
 static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
@@ -95,7 +96,8 @@ static json_t *summarize(const struct sbx_sandbox *sandbox, const struct activit
 			  "created_at_ms", (json_int_t)sandbox->lifetime.created_at_ms,
 			  "last_used_at_ms", (json_int_t)activity->last_used_ms, "expires_at_ms",
 			  json_unless_zero(activity->expires_at_ms), "bytes", (json_int_t)bytes);
-	if (json_object_update_new(report, last_command_describe(sandbox->dir_fd)) < 0)
+	if (json_object_update_new(report, last_command_describe(sandbox->dir_fd)) < 0 ||
+	    json_object_set_new(report, "sessions", sessions_describe(sandbox->dir_fd)) < 0)
 		return NULL;
 	return TAKE_PTR(report);
 }

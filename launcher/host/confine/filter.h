@@ -25,6 +25,7 @@ enum filter_id {
 	FILTER_KEEPER = 1 << 3,
 	FILTER_PROXY,
 	FILTER_MOUNTER,
+	FILTER_SCREEN,
 	FILTER_COUNT,
 };
 

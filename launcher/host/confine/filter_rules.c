@@ -55,6 +55,10 @@ static const char helper_allowed[] =
 	"gettimeofday time getpid gettid getuid getuid32 geteuid geteuid32 getgid getgid32 "
 	"getegid getegid32 getrandom getrusage prlimit64 sysinfo uname";
 
+/* The emulator of a session's screen has one socket, and opens nothing. */
+static const char screen_allowed[] =
+	"read sendmsg brk mmap mmap2 munmap mremap madvise getrandom exit_group restart_syscall";
+
 static const char keeper_allowed[] =
 	"vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
 	"openat2 close_range memfd_create statfs statfs64 fstatfs fstatfs64 "
@@ -226,7 +230,9 @@ static scmp_filter_ctx build(unsigned id)
 	/* As a search tree: loading runs the filter once for every system call number. */
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "optimize");
 
-	if (is_helper) {
+	if (id == FILTER_SCREEN) {
+		add_each(filter, SCMP_ACT_ALLOW, screen_allowed);
+	} else if (is_helper) {
 		add_helper_rules(filter, id);
 	} else {
 		add_compatible_architectures(filter);

@@ -1,9 +1,13 @@
 /* The verbs that run commands, and create, which makes a sandbox to run them in. */
+#include <limits.h>
+
+#include "common/units.h"
 #include "tools/cli/signals.h"
 #include "tools/sbxctl/foreground.h"
 #include "tools/sbxctl/patch_file.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/run_end.h"
+#include "tools/sbxctl/session.h"
 #include "tools/sbxctl/verbs/table.h"
 
 /*
@@ -94,6 +98,9 @@ static int end_sandbox(struct run *run, struct sbx_error *err)
 {
 	struct invocation *call = run->call;
 
+	/* A session is found through its sandbox, so that stays until somebody has seen the end. */
+	if (run->started && !run->asked_to_end && !has_flag(call, FLAG_KEEP))
+		run->asked_to_end = !session_wait(call, run->watch);
 	if (!run->started || has_flag(call, FLAG_DISCARD))
 		return sbx_dispose(call->sandbox, 0, err);
 	if (has_flag(call, FLAG_KEEP))
@@ -176,6 +183,17 @@ static int verb_exec(struct invocation *call, struct sbx_error *err)
 	return r < 0 ? r : foreground_finish(call, child, watch, NULL, err);
 }
 
+static int verb_attach(struct invocation *call, struct sbx_error *err)
+{
+	const char *ref = operand(call, 0), *text = ref ? operand(call, 1) : NULL;
+	uint64_t number = 0;
+
+	int r = text ? parse_count(text, 1, INT_MAX, &number, err) : 0;
+	if (r < 0)
+		return error_prefix(err, r, "the number of the session");
+	return session_attach(call, ref, (unsigned)number, err);
+}
+
 /* clang-format off */
 const struct verb command_verbs[] = {
 	{
@@ -191,7 +209,8 @@ const struct verb command_verbs[] = {
 			"Ignored output that is left goes to the trash, from which recover brings "
 			"it back.",
 		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) |
-			 TAKES(NO_IGNORED) | TAKES(IGNORED) | TAKES(NAME) | TAKES(TTL) | TAKES(JSON),
+			 TAKES(NO_IGNORED) | TAKES(IGNORED) | TAKES(NAME) | TAKES(TTL) |
+			 TAKES(SESSION) | TAKES(JSON),
 		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),
 		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
 		.takes_command = true,
@@ -215,11 +234,25 @@ const struct verb command_verbs[] = {
 			"The commands of one sandbox share its workspace, home, /tmp and loopback. "
 			"When a command ends, so does every process that it started.",
 		.operands = { ONE("ID") },
-		.flags = TAKES(DETACH) | TAKES(JSON),
+		.flags = TAKES(DETACH) | TAKES(SESSION) | TAKES(JSON),
+		.exclusive = TAKES(DETACH) | TAKES(SESSION),
 		.scopes = SBX_OPTION_COMMAND,
 		.takes_command = true,
 		.relays_status = true,
 		.run = verb_exec, .needs = NEEDS_SANDBOX,
+	},
+	{
+		.name = "attach",
+		.summary = "bring a session back to this terminal",
+		.description =
+			"A session is what agent, run --session and exec --session start on a "
+			"terminal. Without a NUMBER this takes the newest one, preferring one that "
+			"no terminal shows, and without an ID it looks in the whole project. Ctrl "
+			"with the backslash key detaches again, with status 75; SBX_DETACH_KEY sets "
+			"another key. Otherwise attach exits as the command did.",
+		.operands = { AT_MOST_ONE("ID"), AT_MOST_ONE("NUMBER") },
+		.relays_status = true,
+		.run = verb_attach, .needs = NEEDS_STATE,
 	},
 	{ 0 },
 };

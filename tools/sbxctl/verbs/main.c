@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "common/text.h"
+#include "tools/sbxctl/session.h"
 #include "tools/sbxctl/verbs/table.h"
 
 static bool is_either(const char *word, const char *one, const char *other)
@@ -46,6 +47,11 @@ static int resolve_pathspecs(struct invocation *call, struct sbx_error *err)
 
 static int run_verb(struct invocation *call, struct sbx_error *err)
 {
+	if (session_is_wanted(call)) {
+		int status = session_start(call, err);
+		if (!call->session)
+			return status;
+	}
 	if (call->verb->needs != NEEDS_NOTHING) {
 		int r = sbx_open(NULL, &call->sbx, err);
 		if (r < 0)
@@ -117,6 +123,7 @@ int main(int argc, char **argv)
 	output_clear(&call.out);
 	sbx_sandbox_close(call.sandbox);
 	sbx_close(call.sbx);
+	sbx_session_finish(call.session, status);
 	strv_clear(&call.pathspecs);
 	arguments_clear(&call.arguments);
 	return status;

@@ -23,7 +23,20 @@ static int list_trash(struct invocation *call, struct sbx_error *err)
 	return r < 0 ? r : report_table(call, json, columns, err);
 }
 
-static int verb_list(struct invocation *call, struct sbx_error *err)
+/* Adds to the state of @sandbox that of each session: "running,detached". */
+static int add_sessions_to_state(json_t *sandbox)
+{
+	_cleanup_buffer_ struct buffer state = { 0 };
+	const json_t *session;
+	size_t index;
+
+	buffer_append_string(&state, report_string(sandbox, "state"));
+	json_array_foreach(json_object_get(sandbox, "sessions"), index, session)
+		buffer_printf(&state, ",%s", report_string(session, "state"));
+	return state.failed ? -1 : json_object_set_new(sandbox, "state", json_string(state.data));
+}
+
+static int print_list(struct invocation *call, json_t *list)
 {
 	static const struct column columns[] = {
 		{ "ID", "id" },
@@ -38,6 +51,15 @@ static int verb_list(struct invocation *call, struct sbx_error *err)
 		{ "COMMAND", "command" },
 		{ 0 },
 	};
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (add_sessions_to_state(json_array_get(list, i)) < 0)
+			return -ENOMEM;
+	return format_table(&call->out, columns, list);
+}
+
+static int verb_list(struct invocation *call, struct sbx_error *err)
+{
 	char *json = NULL;
 
 	if (has_flag(call, FLAG_TRASH))
@@ -45,7 +67,7 @@ static int verb_list(struct invocation *call, struct sbx_error *err)
 
 	int r = sbx_list(call->sbx, flag_value(call, FLAG_PLUGIN), flag_value(call, FLAG_STATE),
 			 &json, err);
-	return r < 0 ? r : report_table(call, json, columns, err);
+	return r < 0 ? r : report_print(call, json, print_list, err);
 }
 
 static int print_details(struct invocation *call, json_t *report)

@@ -1,0 +1,1 @@
+launcher_sources += files('attach.c', 'detach_key.c', 'program.c', 'relay.c')
