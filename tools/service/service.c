@@ -178,6 +178,8 @@ static int service_start(struct service *service, struct sbx_error *err)
 
 	sbx_set_notice(service->sbx, on_notice, service);
 	r = load_config(service, err);
+	if (r >= 0 && service->arguments->flags[FLAG_NODE])
+		r = sbx_set_node(service->sbx, service->arguments->flags[FLAG_NODE], err);
 	if (r >= 0 && !service->arguments->flags[FLAG_SANDBOX])
 		r = sbx_restrict_to_plugin(service->sbx, service->plugin, err);
 	return r < 0 ? r : open_served(service, err);
