@@ -1,4 +1,5 @@
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.75')
+ncurses = dependency('ncursesw')
 pcre2 = dependency('libpcre2-8')
 zlib = dependency('zlib')
 
@@ -7,8 +8,9 @@ sbxctl_sources = []
 service_sources = []
 serve_sources = []
 mcp_sources = []
+review_sources = []
 foreach directory : [
-  'cli', 'sbxctl', 'service', 'operations', 'http', 'files', 'e2b', 'serve', 'mcp',
+  'cli', 'sbxctl', 'review', 'service', 'operations', 'http', 'files', 'e2b', 'serve', 'mcp',
 ]
   subdir(directory)
 endforeach
@@ -27,6 +29,7 @@ service = declare_dependency(
 
 programs += {
   'sbx-serve': {'sources': serve_sources, 'dependencies': [service, microhttpd, openssl, zlib]},
+  'sbx-review': {'sources': review_sources, 'dependencies': [cli, ncurses]},
   'sbx-mcp': {'sources': mcp_sources, 'dependencies': service},
 }
 

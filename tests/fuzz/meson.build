@@ -2,6 +2,7 @@
 fuzz_extras = {
   'fuzz_http_request': {'sources': http_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
+  'fuzz_page': {'sources': review_parts},
   'fuzz_proxy': {'sources': router_sources, 'dependencies': [libevent, openssl]},
   'fuzz_screen': {'sources': screen_sources, 'dependencies': libvterm},
   'fuzz_tool_format': {'sources': formats_module_sources, 'dependencies': [expat, libyaml]},

@@ -16,8 +16,10 @@ def run_until_asked(sbx: Sbx, script: str = "echo work > f", *options: str) -> T
     return terminal
 
 
-def test_view_and_then_apply(sbx: Sbx, project: Path) -> None:
-    terminal = run_until_asked(sbx)
+def test_view_gives_the_diff_where_no_screen_can_be_drawn(sbx: Sbx, project: Path) -> None:
+    argv = ["run", "--", "sh", "-c", "echo work > f"]
+    terminal = Terminal(sbx, sbx.program, *argv, env={"TERM": "dumb"})
+    terminal.expect(QUESTION)
     terminal.type("v\n")
     terminal.expect("+work")
     terminal.expect(QUESTION)
@@ -58,7 +60,7 @@ def test_keys_typed_ahead_are_no_answer(sbx: Sbx, project: Path, tmp_path: Path)
     gate = tmp_path / "gate"
     pager = f"echo paging; until test -e {gate}; do sleep .05; done"
     argv = ["run", "--", "touch", "f"]
-    terminal = Terminal(sbx, sbx.program, *argv, env={"SBX_PAGER": pager})
+    terminal = Terminal(sbx, sbx.program, *argv, env={"SBX_PAGER": pager, "TERM": "dumb"})
     terminal.expect(QUESTION)
     terminal.type("v\n")
     terminal.expect("paging")

@@ -17,7 +17,7 @@ ORDER = """
     launcher/helpers/keeper launcher/helpers/supervisor launcher/helpers/init
     launcher/helpers/proxy launcher/helpers/sweeper launcher/helpers/probe launcher/helpers/mounter
     launcher/helpers/session
-    tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual
+    tools/cli tools/sbxctl tools/sbxctl/verbs tools/manual tools/review
     tools/service tools/operations tools/http tools/files tools/e2b tools/serve tools/mcp
 """.split()
 

@@ -13,6 +13,7 @@ declare -A macos_libraries=(
 	[libgit2]="git2.h git2"
 	[libevent]="event2"
 	[libmicrohttpd]="microhttpd.h"
+	[ncursesw]="curses.h ncurses_dll.h term.h unctrl.h"
 	[openssl]="openssl"
 	[libpcre2-8]="pcre2.h"
 	[zlib]="zlib.h zconf.h"

@@ -4,6 +4,7 @@
 #include "tools/cli/ignored.h"
 #include "tools/sbxctl/question.h"
 #include "tools/sbxctl/report.h"
+#include "tools/sbxctl/review.h"
 
 struct ending {
 	struct invocation *call;
@@ -138,7 +139,8 @@ static void print_kept(struct invocation *call, unsigned work)
 	if (!(work & HOLDS_IGNORED_OUTPUT))
 		print_kept_output(call);
 	if (work & SBX_WORK_CHANGES) {
-		console_note(console, "  to review:  sbxctl diff %s", id);
+		console_note(console, "  to review:  sbxctl %s %s",
+			     review_is_possible(STDERR_FILENO) ? "review" : "diff", id);
 		console_note(console, "  to apply:   sbxctl apply %s", id);
 	}
 	if (work & SBX_WORK_COMMITS)
@@ -175,6 +177,13 @@ static int undecided(struct ending *end, struct sbx_error *err)
 	return holds;
 }
 
+static int view(struct invocation *call, bool with_ignored, struct sbx_error *err)
+{
+	if (review_visit(call, with_ignored))
+		return 0;
+	return patch_display(call, STDERR_FILENO, NULL, with_ignored ? SBX_CHANGE_IGNORED : 0, err);
+}
+
 /* After a failure the question is asked again. */
 static void act_on_answer(struct ending *end, enum answer answer, unsigned holds)
 {
@@ -187,8 +196,7 @@ static void act_on_answer(struct ending *end, enum answer answer, unsigned holds
 	else if (answer == ANSWER_FETCH)
 		r = fetch(call, &err);
 	else
-		r = patch_display(call, STDERR_FILENO, NULL,
-				  holds & SBX_WORK_CHANGES ? 0 : SBX_CHANGE_IGNORED, &err);
+		r = view(call, !(holds & SBX_WORK_CHANGES), &err);
 	if (r < 0)
 		console_error(&call->console, &err);
 }
@@ -231,6 +239,8 @@ int run_end_keep_or_remove(struct invocation *call, enum delivery delivery, int 
 			return dispose(call, SBX_DISPOSE_TRASH, 0, err);
 		act_on_answer(&end, answer, (unsigned)holds);
 		holds = undecided(&end, err);
+		if (answer == ANSWER_VIEW && holds > 0)
+			question_introduce(call, (unsigned)holds);
 	}
 
 	if (holds >= 0)

@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "tools/cli/ignored.h"
 #include "tools/sbxctl/report.h"
+#include "tools/sbxctl/review.h"
 #include "tools/sbxctl/verbs/table.h"
 
 static int list_changes(struct invocation *call, struct sbx_changes **ret, struct sbx_error *err)
@@ -17,6 +18,14 @@ static int write_patch(struct invocation *call, unsigned flags, sbx_write_fn *wr
 	return sbx_diff_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
 				flag_checkpoint(call, FLAG_UNTIL), pathspecs(call), flags, write,
 				userdata, err);
+}
+
+static int verb_review(struct invocation *call, struct sbx_error *err)
+{
+	if (!review_is_possible(STDOUT_FILENO))
+		return error_set(err, -ENOTTY, "review needs a terminal; use `sbxctl diff %s` here",
+				 sbx_sandbox_label(call->sandbox));
+	return review_execute(call, has_flag(call, FLAG_IGNORED), err);
 }
 
 static int verb_status(struct invocation *call, struct sbx_error *err)
@@ -136,6 +145,17 @@ static int verb_restore(struct invocation *call, struct sbx_error *err)
 const struct verb change_verbs[] = {
 	{
 		.heading = "Review changes",
+		.name = "review",
+		.summary = "read, choose and apply the changes, on the full screen",
+		.description =
+			"It shows the files beside their diff, the history and what was refused, "
+			"and follows a command that is still running. Choose files, hunks or "
+			"lines, and apply or drop them. The keys are on the screen; ? lists all.",
+		.operands = { AT_MOST_ONE("ID") },
+		.flags = TAKES(IGNORED),
+		.run = verb_review, .needs = NEEDS_SANDBOX,
+	},
+	{
 		.name = "status",
 		.summary = "list the paths that a sandbox changed",
 		.description =

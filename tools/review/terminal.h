@@ -1,0 +1,29 @@
+/* Having the terminal, and giving it back however the program ends. */
+#pragma once
+
+#define NCURSES_WIDECHAR 1
+#include <curses.h>
+
+#include "common/error.h"
+#include "tools/review/look.h"
+
+#define CONTROL(letter) ((letter)&0x1f)
+
+enum {
+	KEY_NONE = 0, /* the time passed */
+	KEY_ESCAPE = 033,
+	KEY_HANGUP = KEY_MAX + 1000, /* the terminal is gone */
+};
+
+int terminal_open(struct sbx_error *err);
+void terminal_close(void);
+
+/*
+ * The next byte or KEY_*, within @timeout_ms (-1: no limit). Enter is always '\n', and Backspace
+ * KEY_BACKSPACE. Ctrl-Z and Ctrl-L are dealt with here, and give KEY_RESIZE.
+ */
+int terminal_key(int timeout_ms);
+bool terminal_has_input(void);
+
+/* For what is drawn next. */
+void terminal_use(enum look look);
