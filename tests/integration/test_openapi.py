@@ -34,6 +34,7 @@ RELEASED = [
     (f"GET {BOX}/log", None),
     (f"GET {BOX}/status", None),
     (f"GET {BOX}/diff", None),
+    (f"GET {BOX}/hunks", None),
     (f"POST {BOX}/fork", {"clean": True}),
     (f"POST {BOX}/fetch", {"branch": "work"}),
     (f"POST {BOX}/apply", {"pathspec": ["README"]}),

@@ -9,6 +9,7 @@ DEFINE_CLEANUP(struct sbx_command *, sbx_command_free)
 DEFINE_CLEANUP(struct sbx_child *, sbx_child_free)
 DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
 DEFINE_CLEANUP(struct sbx_changes *, sbx_changes_free)
+DEFINE_CLEANUP(struct sbx_review *, sbx_review_free)
 
 /* Takes @report, a JSON text, and parses it. NULL without memory. */
 static inline json_t *json_from_report(char *report)

@@ -1,12 +1,14 @@
 /* The operations that show a sandbox's changes and history, drop them, or deliver them. */
 #include "common/text.h"
 #include "tools/cli/ignored.h"
-#include "tools/operations/operation.h"
+#include "tools/operations/hunks.h"
 
 static unsigned change_flags(const json_t *arguments)
 {
 	return (field_switch(arguments, "ignored") ? SBX_CHANGE_IGNORED : 0) |
 	       (field_switch(arguments, "stat") ? SBX_DIFF_STAT : 0) |
+	       (field_switch(arguments, "find_renames") ? SBX_DIFF_RENAMES : 0) |
+	       (field_switch(arguments, "ignore_all_space") ? SBX_DIFF_IGNORE_SPACE : 0) |
 	       (field_switch(arguments, "dry_run") ? SBX_APPLY_DRY_RUN : 0) |
 	       (field_switch(arguments, "markers") ? SBX_APPLY_MARKERS : 0);
 }
@@ -57,7 +59,7 @@ static int run_on_pathspecs(struct call *call, pathspec_fn *run, struct sbx_erro
 	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
 	if (r >= 0)
 		r = run(call, strv_items(&pathspecs), change_flags(call->arguments), err);
-	return r < 0 ? r : return_changes(call, err);
+	return r < 0 || call->result ? r : return_changes(call, err);
 }
 
 static int list_paths(struct call *call, const char *const *pathspecs, unsigned flags,
@@ -73,6 +75,16 @@ static int status(struct call *call, struct sbx_error *err)
 	return run_on_pathspecs(call, list_paths, err);
 }
 
+static int hunks(struct call *call, struct sbx_error *err)
+{
+	return run_on_pathspecs(call, hunks_list, err);
+}
+
+static bool names_hunks(const struct call *call)
+{
+	return json_is_array(json_object_get(call->arguments, "hunks"));
+}
+
 static int apply_paths(struct call *call, const char *const *pathspecs, unsigned flags,
 		       struct sbx_error *err)
 {
@@ -82,7 +94,7 @@ static int apply_paths(struct call *call, const char *const *pathspecs, unsigned
 
 static int apply(struct call *call, struct sbx_error *err)
 {
-	return run_on_pathspecs(call, apply_paths, err);
+	return run_on_pathspecs(call, names_hunks(call) ? hunks_apply : apply_paths, err);
 }
 
 /* A client may not name a revision, which would show it files that are not in the base. */
@@ -97,7 +109,7 @@ static int restore_paths(struct call *call, const char *const *pathspecs, unsign
 
 static int restore(struct call *call, struct sbx_error *err)
 {
-	return run_on_pathspecs(call, restore_paths, err);
+	return run_on_pathspecs(call, names_hunks(call) ? hunks_drop : restore_paths, err);
 }
 
 static int checkpoint(struct call *call, struct sbx_error *err)
@@ -153,6 +165,28 @@ static int write_patch(void *userdata, const void *data, size_t size)
 	return sink->write(sink->userdata, SBX_STDOUT, data, size);
 }
 
+static int write_diff(struct call *call, const char *const *pathspecs, unsigned flags,
+		      struct sbx_error *err)
+{
+	struct sbx_diff_options options = SBX_DIFF_OPTIONS_INIT;
+	const char *against = field_text(call->arguments, "against");
+	uint64_t context = field_number(call->arguments, "unified");
+	struct shared_sandbox *other = NULL;
+
+	int r = against ? service_open_sandbox(call->service, against, true, &other, err) : 0;
+	if (r < 0)
+		return r;
+
+	options.since = call_checkpoint(call, "since");
+	options.until = call_checkpoint(call, "until");
+	options.against = other ? other->sandbox : NULL;
+	if (json_is_number(json_object_get(call->arguments, "unified")))
+		options.context = context < INT32_MAX ? (unsigned)context : INT32_MAX;
+	r = sbx_diff_with(call->sandbox, &options, pathspecs, flags, write_patch, &call->sink, err);
+	shared_sandbox_unref(other);
+	return r;
+}
+
 static int diff(struct call *call, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv pathspecs = { 0 };
@@ -162,9 +196,7 @@ static int diff(struct call *call, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	int left_out = sbx_diff_between(call->sandbox, call_checkpoint(call, "since"),
-					call_checkpoint(call, "until"), strv_items(&pathspecs),
-					flags, write_patch, &call->sink, err);
+	int left_out = write_diff(call, strv_items(&pathspecs), flags, err);
 	if (left_out < 0)
 		return left_out;
 
@@ -189,6 +221,8 @@ static int fetch(struct call *call, struct sbx_error *err)
 	presence("pathspec", TEXT_LIST, .help = "Only these paths, written as for git.")
 #define SELECTION PATHSPEC(OPTIONAL), OPTIONAL("ignored", SWITCH)
 #define BETWEEN OPTIONAL("since", NUMBER), OPTIONAL("until", NUMBER)
+#define HUNKS OPTIONAL("hunks", TEXT_LIST, \
+	.help = "Only these files and hunks, by the ids that listing the hunks gave.")
 #define CHANGES AN_OBJECT(SCHEMA("Changes", \
 	REQUIRED("changes", OBJECT_LIST, .schema = SCHEMA(NULL, \
 		REQUIRED("status", TEXT, .choices = "A|M|D|T|U", \
@@ -215,14 +249,38 @@ const struct operation change_operations[] = {
 		.tool = "diff",
 		.summary = "Show the changes",
 		.description = "Gives the sandbox's changes as a git patch.",
-		.takes = SCHEMA(NULL, SELECTION, BETWEEN, OPTIONAL("stat", SWITCH)),
+		.takes = SCHEMA(NULL, SELECTION, BETWEEN, OPTIONAL("stat", SWITCH),
+				OPTIONAL("find_renames", SWITCH, .help = "Show renames."),
+				OPTIONAL("ignore_all_space", SWITCH), OPTIONAL("unified", NUMBER),
+				OPTIONAL("against", TEXT)),
 		.output = OUTPUT_PATCH,
 		.run = diff, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
 	{
+		.name = "hunks", .route = "GET /api/sandboxes/{id}/hunks",
+		.summary = "List the changes hunk by hunk",
+		.description = "Each file and hunk has an id for apply and restore, which lasts "
+			       "until the file changes. It is null if the file cannot be shown.",
+		.takes = SCHEMA(NULL, PATHSPEC(OPTIONAL),
+			OPTIONAL("ignored", SWITCH, .help = "Take in the files that git would ignore."),
+			OPTIONAL("until", NUMBER, .help = "Look at this checkpoint.")),
+		.gives = AN_OBJECT(SCHEMA("Hunks",
+			REQUIRED("files", OBJECT_LIST, .schema = SCHEMA(NULL, NULLABLE("id", TEXT),
+				REQUIRED("status", TEXT, .choices = "A|M|D|T|R"),
+				REQUIRED("path", TEXT), NULLABLE("old_path", TEXT),
+				REQUIRED("executable", SWITCH),
+				NULLABLE("run_by", TEXT, .help = "A tool that may run it unasked."),
+				REQUIRED("hunks", OBJECT_LIST, .schema = SCHEMA(NULL,
+					NULLABLE("id", TEXT), REQUIRED("header", TEXT),
+					REQUIRED("text", DATA, .help = "Lines as in a patch, or a "
+						 "note that starts with '*'."))))),
+			REQUIRED("ignored", NUMBER, .help = "How many ignored files were left out."))),
+		.run = hunks, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
 		.name = "restore", .verb = "restore", .route = "POST /api/sandboxes/{id}/restore",
 		.takes = SCHEMA(NULL, PATHSPEC(REQUIRED), OPTIONAL("ignored", SWITCH),
-				OPTIONAL("checkpoint", NUMBER)),
+				OPTIONAL("checkpoint", NUMBER), HUNKS),
 		.gives = CHANGES,
 		.run = restore, .flags = OPERATION_OPENS_SANDBOX,
 	},
@@ -231,7 +289,7 @@ const struct operation change_operations[] = {
 		.description = "Fails with conflict if a merge fails, or if a command is running "
 			       "and a path has changed since diff last showed it.",
 		.takes = SCHEMA(NULL, SELECTION, OPTIONAL("dry_run", SWITCH),
-				OPTIONAL("markers", SWITCH), OPTIONAL("checkpoint", NUMBER)),
+				OPTIONAL("markers", SWITCH), OPTIONAL("checkpoint", NUMBER), HUNKS),
 		.gives = CHANGES,
 		.run = apply, .flags = OPERATION_OPENS_SANDBOX | OPERATION_WRITES_BASE,
 	},
