@@ -26,7 +26,7 @@ enum {
 
 /*
  * The control socket carries messages (common/message.h) from the program:
- *   {"op": "publish", "number", "label", "dir"}   with the record and the listener; answered
+ *   {"op": "publish", "number", "label", "dir"}   with the record, listener and dir; answered
  *   {"op": "wait"}                                answered once somebody is attached
  *   {"op": "finish", "status"}
  */

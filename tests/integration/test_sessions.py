@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from harness import Nap, Sbx, eventually, write_files
+from harness import Nap, Sbx, eventually, run, write_files
 from harness.processes import processes_of
 from harness.terminal import Terminal
 from harness.tmux import Window, open_window
@@ -300,6 +300,30 @@ def test_the_terminal_is_restored_after_a_kill(sbx: Sbx, victim: str) -> None:
     shown.expect("\033[?1049l")
     shown.finish(status=128 + signal.SIGTERM if victim == "client" else 125)
     eventually(lambda: states(sbx) == ["detached"] if victim == "client" else sbx.nothing_left())
+
+
+def test_a_command_survives_kill_9_of_its_client(sbx: Sbx, provider: str) -> None:
+    argv = ["run", *sbx.policy, "--session", "--name", "s", "--", "sh", "-c"]
+    shown = Terminal(sbx, sbx.program, *argv, "echo up$?; read x; echo $x >made")
+    shown.expect("up0")
+    shown.process.kill()
+    eventually(lambda: states(sbx) == ["detached"])
+    shown = Terminal(sbx, sbx.program, "attach")
+    shown.expect("up0")
+    shown.type("typed\n")
+    shown.expect(QUESTION)
+    shown.type("discard\n")
+    shown.finish()
+
+    eventually(lambda: not processes_of(sbx.state))
+    sbx("recover", "s")
+    assert sbx("read", "s", "made").out == "typed"
+    assert states(sbx) == []
+
+
+def test_only_the_emulator_loads_libvterm(build: Path) -> None:
+    assert "libvterm" in run("ldd", build / "sbx-screen").out
+    assert "libvterm" not in run("ldd", *[build / name for name in ["sbxctl", "sbx-session"]]).out
 
 
 @pytest.mark.once

@@ -26,7 +26,7 @@ static int part_of(const struct escape *escape, size_t index, size_t part)
 
 static bool encodes_key(const struct detach_key *key, const struct escape *escape)
 {
-	int code = ascii_lower((char)(key->control | '@'));
+	int code = (unsigned char)ascii_lower((char)(key->control | '@'));
 	int modifiers = escape_parameter(escape, 1, 1) - 1;
 
 	if ((modifiers & ~MODIFIER_LOCKS) != MODIFIER_CONTROL)

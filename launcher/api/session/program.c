@@ -150,7 +150,7 @@ int sbx_session_publish(struct sbx_session *session, struct sbx_sandbox *sandbox
 	_cleanup_json_ json_t *request =
 		json_pack("{ss si ss so}", "op", "publish", "number", (int)record.number, "label",
 			  sandbox_label(&sandbox->spec), "dir", json_bytes(sandbox->spec.dir));
-	r = message_send(session->control, request, (int[]){ fd, listener }, 2);
+	r = message_send(session->control, request, (int[]){ fd, listener, sandbox->dir_fd }, 3);
 	if (r >= 0)
 		r = message_receive(session->control, &answer, NULL);
 	if (r >= 0)

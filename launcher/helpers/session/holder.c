@@ -134,15 +134,6 @@ static bool is_needed(const struct holder *holder)
 	return access(holder->sandbox_dir, F_OK) == 0 || errno != ENOENT;
 }
 
-static void remove_record(const struct holder *holder)
-{
-	_cleanup_close_ int dir_fd =
-		holder->sandbox_dir ? open(holder->sandbox_dir, O_LOOKUP | O_CLOEXEC) : -1;
-
-	if (dir_fd >= 0)
-		session_record_remove(dir_fd, holder->number);
-}
-
 int main(void)
 {
 	struct holder holder = {
@@ -151,6 +142,7 @@ int main(void)
 		.status = -1,
 		.record = -1,
 		.listener = -1,
+		.sandbox_fd = -1,
 		.view = VIEW_LIVE,
 		.emulator.fd = -1,
 	};
@@ -171,7 +163,8 @@ int main(void)
 	while (is_needed(&holder))
 		serve_once(&holder);
 
-	remove_record(&holder);
+	if (holder.sandbox_fd >= 0)
+		session_record_remove(holder.sandbox_fd, holder.number);
 	emulator_stop(&holder);
 	channel_close(&holder.attachment);
 	buffer_clear(&holder.typed);

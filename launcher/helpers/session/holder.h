@@ -43,6 +43,7 @@ struct holder {
 	unsigned number;
 	int record, listener;
 	char *sandbox_dir;
+	int sandbox_fd;	    /* follows that directory into the trash */
 	struct buffer name; /* the body of PACKET_NAME */
 
 	struct channel attachment;

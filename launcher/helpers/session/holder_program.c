@@ -60,7 +60,7 @@ static void publish(struct holder *holder, struct message *message)
 	json_t *dir;
 	int number;
 
-	if (holder->sandbox_dir || message->fds.count != 2 ||
+	if (holder->sandbox_dir || message->fds.count != 3 ||
 	    json_unpack(message->body, "{si ss so}", "number", &number, "label", &label, "dir",
 			&dir) < 0 ||
 	    json_read_bytes(dir, &holder->sandbox_dir) < 0) {
@@ -71,6 +71,7 @@ static void publish(struct holder *holder, struct message *message)
 	holder->number = (unsigned)number;
 	holder->record = take_fd(&message->fds.items[0]);
 	holder->listener = take_fd(&message->fds.items[1]);
+	holder->sandbox_fd = take_fd(&message->fds.items[2]);
 	buffer_append(&holder->name, &(uint32_t){ holder->number }, sizeof(uint32_t));
 	buffer_append_string(&holder->name, label);
 	channel_put(&holder->attachment, PACKET_NAME, holder->name.data, holder->name.size);
