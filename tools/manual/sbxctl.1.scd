@@ -59,6 +59,9 @@ when the command has ended.
 
 *run*, *exec* and *wait* exit with the command's status, or with:
 
+*75*
+	The terminal left a session, which goes on. *attach* exits as these verbs do.
+
 *124*
 	The command timed out.
 
@@ -86,6 +89,10 @@ wrongly.
 *SBX_PAGER*, *PAGER*
 	The shell command that pages a diff on a terminal. The default is *less*(1).
 	An empty value turns paging off.
+
+*SBX_DETACH_KEY*
+	The key that leaves a session, such as ctrl-] or ctrl-q, or none. The default is
+	Ctrl with the backslash key.
 
 *NO_COLOR*
 	Turns colour off.
