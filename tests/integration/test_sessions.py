@@ -171,6 +171,18 @@ def test_output_flows_while_detached_and_the_end_waits(
     assert sbx("read", "s", "made").out == "x"
 
 
+def test_view_at_the_question_survives_too(sbx: Sbx, terminal: Open) -> None:
+    first = terminal("sbxctl run --session -- sh -c 'echo $((6 * 7))-lines >made'")
+    first.shows(QUESTION)
+    first.press("v", "Enter")
+    first.shows("42-lines", without=QUESTION)
+    close(sbx, first)
+    second = terminal("sbxctl attach", columns=100, rows=30)
+    second.shows("42-lines", without=QUESTION)
+    second.press("q")
+    second.shows(QUESTION, without="42-lines")
+
+
 def test_apply_does_not_wait_for_a_terminal(sbx: Sbx, terminal: Open, project: Path) -> None:
     command = script(project, "echo started; await go; echo x >made")
     first = terminal(f"sbxctl run --session --apply --name s -- {command}")
