@@ -15,7 +15,7 @@ NUMBERS = "src/numbers.txt"
 TWO_HUNKS = f"sed -i 's/^2$/two/; s/^19$/nineteen/' {NUMBERS}"
 QUESTION = "view? [a/k/d/v]"
 COLOUR = re.compile(r"\033\[(?:\d+;)*(?:3[0-8]|4[0-8]|9[0-7])[;m]")
-REVERSED = re.compile(r"\033\[7m(?:\033\[[\d;]*m)*(\w*)")
+REVERSED = re.compile(r"\033\[(?:\d+;)*7m(?:\033\[[\d;]*m)*(\w*)")
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ struct page_line {
 	size_t source;	    /* the same for the line */
 	struct span *words; /* the changed ones, in order */
 	size_t word_count;
+	size_t blanks; /* at the end of an added line; they are marked too */
 };
 
 struct page_row {

@@ -84,21 +84,12 @@ void draw_files(struct listing *listing, struct area area, bool focused)
 	}
 }
 
-/* Blanks at the end of an added line would be a change that nobody can see. */
-static bool is_trailing_blank(const struct page_line *line, size_t at)
-{
-	while (at < line->size && (line->text[at] == ' ' || line->text[at] == '\t'))
-		at++;
-	return at == line->size;
-}
-
 static enum look look_at(const struct page_line *line, size_t at)
 {
 	for (size_t i = 0; i < line->word_count && line->words[i].start <= at; i++)
 		if (at < line->words[i].end)
 			return line->look == LOOK_ADDED ? LOOK_ADDED_WORD : LOOK_REMOVED_WORD;
-	return line->look == LOOK_ADDED && is_trailing_blank(line, at) ? LOOK_ADDED_WORD
-								       : line->look;
+	return at + line->blanks >= line->size ? LOOK_ADDED_WORD : line->look;
 }
 
 static void draw_row(struct pen *pen, const struct page_line *line, struct span bytes,

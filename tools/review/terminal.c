@@ -119,6 +119,9 @@ int terminal_open(struct sbx_error *err)
 		return error_errno(err, negative_errno(), "cannot use the terminal");
 
 	handle_fatal_signals(restore_and_die);
+	/* An exported LINES or COLUMNS would fix the size for good. */
+	use_env(false);
+	use_tioctl(true);
 	saved.screen = newterm(NULL, stdout, stdin);
 	if (!saved.screen || !cursor_address) {
 		terminal_close();

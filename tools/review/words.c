@@ -32,6 +32,11 @@ static bool is_word_byte(char byte)
 	       (byte >= 'A' && byte <= 'Z') || byte == '_' || (uint8_t)byte >= 0x80;
 }
 
+static bool is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
 static bool is_inside_word(const struct page_line *line, size_t at)
 {
 	return at > 0 && at < line->size && is_word_byte(line->text[at - 1]) &&
@@ -116,7 +121,7 @@ static void weigh(const struct side *side, size_t *all, size_t *changed)
 	const struct page_line *line = side->line;
 	size_t indent = 0;
 
-	while (indent < line->size && (line->text[indent] == ' ' || line->text[indent] == '\t'))
+	while (indent < line->size && is_blank(line->text[indent]))
 		indent++;
 	*all += line->size - indent;
 	for (size_t i = 0; i < side->count; i++)
@@ -183,11 +188,20 @@ static struct span run_of(const struct page *page, size_t start, enum look look)
 	return (struct span){ start, end };
 }
 
+static void mark_blanks(struct page_line *line)
+{
+	while (line->look == LOOK_ADDED && line->blanks < line->size &&
+	       is_blank(line->text[line->size - line->blanks - 1]))
+		line->blanks++;
+}
+
 void words_mark(struct page *page)
 {
 	_cleanup_free_ struct pairing *pairing = calloc(1, sizeof(*pairing));
 
 	page->failed |= !pairing;
+	for (size_t i = 0; i < page->line_count; i++)
+		mark_blanks(&page->lines[i]);
 	for (size_t at = 0; pairing && at < page->line_count;) {
 		const struct span removed = run_of(page, at, LOOK_REMOVED);
 		const struct span added = run_of(page, removed.end, LOOK_ADDED);

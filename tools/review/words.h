@@ -3,5 +3,6 @@
 
 #include "tools/review/page.h"
 
-/* Fills in the words of the page's lines. Past a bound on the work, lines stay unmarked. */
+/* Fills in the words and blanks of the page's lines. Past a bound on the work, lines stay unmarked.
+ */
 void words_mark(struct page *page);
