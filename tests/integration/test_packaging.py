@@ -45,7 +45,7 @@ def test_a_plain_run_loads_no_heavy_library(installed):
     helpers = [installed.prefix / "libexec/sbx" / name for name in ["sbx-keeper", "sbx-supervisor"]]
     needed = run("ldd", installed.sbxctl, installed.libdir / "libsbx.so", *helpers).out
     assert "libsqlite3" in needed
-    assert not re.search("libgit2|libssl|libcrypto|libevent|libmicrohttpd", needed)
+    assert not re.search("libgit2|libssl|libcrypto|libevent|libmicrohttpd|libncurses", needed)
 
 
 @dataclass(frozen=True)
