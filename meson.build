@@ -11,7 +11,8 @@ helper_dir = get_option('libexecdir') / 'sbx'
 apparmor_dir = get_option('datadir') / 'sbx/apparmor'
 
 add_project_arguments(
-  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DFUSE_USE_VERSION=312',
+  '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DFUSE_USE_VERSION=35',
+  '-DFUSE_DARWIN_ENABLE_EXTENSIONS=0', # macFUSE's headers then have the usual signatures
   '-DSBX_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
@@ -32,6 +33,7 @@ add_project_link_arguments(
 install_paths = configuration_data()
 install_paths.set_quoted('SBX_HELPER_DIR', get_option('prefix') / helper_dir)
 install_paths.set_quoted('SBX_APPARMOR_PROFILE', get_option('prefix') / apparmor_dir / 'sbx')
+install_paths.set_quoted('SBX_APPARMOR_BWRAP', get_option('prefix') / apparmor_dir / 'bwrap')
 foreach option : ['bindir', 'libdir']
   way_up = '.'
   foreach component : get_option(option).split('/')
@@ -47,7 +49,7 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 jansson = dependency('jansson', version: '>= 2.13')
 sqlite = dependency('sqlite3', version: '>= 3.37')
-fuse = dependency('fuse3', version: '>= 3.12')
+fuse = dependency('fuse3', version: '>= 3.10')
 libgit2 = dependency('libgit2', version: '>= 1.1')
 libevent = dependency('libevent', version: '>= 2.1')
 expat = dependency('expat')

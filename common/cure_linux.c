@@ -12,6 +12,7 @@
 #define DOCKER_OPTIONS                                                                             \
 	"--device /dev/fuse --security-opt seccomp=unconfined --security-opt "                     \
 	"apparmor=unconfined --security-opt systempaths=unconfined"
+#define RESTRICTED_BWRAP "/etc/apparmor.d/bwrap-userns-restrict"
 #define CURE_CONTAINER "this is a container: start it with " DOCKER_OPTIONS
 
 static const struct {
@@ -56,6 +57,16 @@ const char *cure_namespaces(void)
 		return CURE_CONTAINER;
 	return "allow user namespaces: check the user.max_*_namespaces sysctls, and any chroot, "
 	       "seccomp filter or RestrictNamespaces= around this process";
+}
+
+const char *cure_nesting(void)
+{
+	if (access(RESTRICTED_BWRAP, F_OK) == 0)
+		return "AppArmor restricts what bwrap starts: for --nested and agents, "
+		       "copy " SBX_APPARMOR_BWRAP " over " RESTRICTED_BWRAP
+		       " as root, and run 'apparmor_parser -r' on that";
+	return "for --nested and agents, allow namespaces inside namespaces: check the "
+	       "user.max_*_namespaces sysctls, and any security module";
 }
 
 const char *cure_fuse_device(int code)

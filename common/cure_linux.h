@@ -5,6 +5,8 @@
 
 /* For a failure to make a user namespace, or to use its capabilities. Looks for the reason. */
 const char *cure_namespaces(void);
+/* Why a command could not make namespaces of its own. */
+const char *cure_nesting(void);
 
 /* For a failure, with the negative errno @code, to open /dev/fuse. */
 const char *cure_fuse_device(int code);

@@ -22,6 +22,7 @@ if system == 'linux'
     'apparmor/sbx.in': apparmor_dir,
   }
   install_data('systemd/sbx-sweep.timer', install_dir: unit_dir)
+  install_data('apparmor/bwrap', install_dir: apparmor_dir)
 endif
 foreach template, directory : templates
   configure_file(input: template, output: '@BASENAME@', configuration: paths, install_dir: directory)

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "fs/fuse/internal.h"
+#include "fs/fuse/request.h"
 
 enum {
 	/* With room for a request's headers. */
@@ -41,17 +42,6 @@ static const bool changes_tree[OPCODE_COUNT] = {
 	[OPCODE_RENAME] = true,	   [OPCODE_LINK] = true,	[OPCODE_WRITE] = true,
 	[OPCODE_SETXATTR] = true,  [OPCODE_REMOVEXATTR] = true, [OPCODE_CREATE] = true,
 	[OPCODE_FALLOCATE] = true, [OPCODE_RENAME2] = true,
-};
-
-/* The start of every request, as the protocol has it. */
-struct request_head {
-	uint32_t size;
-	uint32_t opcode;
-	uint64_t unique;
-	uint64_t node;
-	uint32_t uid;
-	uint32_t gid;
-	uint32_t pid; /* of the calling thread; 0 for the kernel itself */
 };
 
 char *transfer_new(void)
@@ -180,6 +170,8 @@ static void serve(struct server *server, char *request, size_t size)
 		head.opcode = OPCODE_CREATE;
 		memcpy(request, &head, sizeof(head));
 	}
+	if (request_decline_if_new(fuse_session_fd(server->session), &head))
+		return;
 	fuse_session_process_buf(server->session,
 				 &(struct fuse_buf){ .size = size, .mem = request });
 	replay_collect(server->replay);

@@ -111,7 +111,7 @@ def test_a_healthy_machine_passes_and_nothing_is_left(sbx):
     checks = examine(sbx.program)
     for name in ["helpers", "state-directory", "database", "config", "git", "libgit2", "formats"]:
         assert checks[name]["status"] == "ok", checks[name]
-    for name in ["namespaces", "fuse", "bwrap", "seccomp", "container-engine", "run"]:
+    for name in ["namespaces", "fuse", "bwrap", "seccomp", "container-engine", "nesting", "run"]:
         assert checks[name]["status"] == "ok", checks[name]
     assert all((check["status"] == "ok") == (not check["cure"]) for check in checks.values())
     eventually(sbx.nothing_left)
@@ -169,6 +169,21 @@ def test_a_cgroup_counts_only_with_its_controllers(sbx, controllers, status):
     stand_in = f"""mount -t tmpfs tmpfs /sys/fs/cgroup
         echo {controllers} >/sys/fs/cgroup/cgroup.subtree_control"""
     assert examine(*as_restricted_user(stand_in), sbx.program)["cgroups"]["status"] == status
+
+
+@pytest.mark.once
+def test_a_machine_that_runs_sbx_but_cannot_nest_is_a_warning(sbx):
+    """No AppArmor is loaded here. A limit on namespaces stands in for what its profile refuses."""
+    ubuntu = """mount -t tmpfs tmpfs /etc/apparmor.d
+        touch /etc/apparmor.d/bwrap-userns-restrict"""
+    seen = set()
+    for limit in range(2, 9):
+        setup = f"echo {limit} >/proc/sys/user/max_user_namespaces; {ubuntu}"
+        checks = examine(*as_restricted_user(setup), sbx.program, status=None)
+        seen.add((checks["run"]["status"], checks["nesting"]["status"]))
+        if checks["nesting"]["cure"]:
+            assert "over /etc/apparmor.d/bwrap-userns-restrict" in checks["nesting"]["cure"]
+    assert ("ok", "warning") in seen
 
 
 def test_a_broken_engine_is_a_warning_and_cannot_drive_the_terminal(sbx):

@@ -48,15 +48,17 @@ need() {
 	quietly "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
 }
 
+# conda_install PREFIX PACKAGE...
+conda_install() {
+	command -v micromamba >/dev/null || { say "install ${*:2}, or micromamba" && return 1; }
+	say "installing ${*:2} in $1"
+	quietly micromamba create --yes --prefix "$1" --channel conda-forge "${@:2}"
+}
+
 # conda_program NAME PACKAGE...: prints the path of a program that Debian lacks, once installed.
 conda_program() {
 	local prefix=$cache/$1
-	if [[ ! -x $prefix/bin/$1 ]]; then
-		command -v micromamba >/dev/null || { say "install ${*:2}, or micromamba" && return 1; }
-		say "installing ${*:2} in $prefix"
-		quietly micromamba create --yes --prefix "$prefix" --channel conda-forge "${@:2}" ||
-			return
-	fi
+	[[ -x $prefix/bin/$1 ]] || conda_install "$prefix" "${@:2}" || return
 	echo "$prefix/bin/$1"
 }
 

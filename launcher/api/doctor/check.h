@@ -43,3 +43,6 @@ _printf_(3, 4) void finding_fail(struct finding *finding, const char *cure, cons
 int try_program(const char *const *argv, struct buffer *line);
 
 void check_container_engine(struct finding *finding);
+/* Runs @argv in a sandbox with no base. @flag, which may be NULL, is a policy option. */
+void check_in_sandbox(struct finding *finding, const char *flag, const char *const *argv,
+		      const char *cure);

@@ -177,7 +177,8 @@ void check_container_engine(struct finding *finding)
 		buffer_printf(&finding->detail, "%s answers", argv.items[0]);
 }
 
-static int run_true(struct sbx *sbx, struct sbx_error *err)
+static int run_in_sandbox(struct sbx *sbx, const char *flag, const char *const *argv,
+			  struct sbx_error *err)
 {
 	_cleanup_(sbx_options_freep) struct sbx_options *options = NULL;
 	_cleanup_sandbox_ struct sbx_sandbox *sandbox = NULL;
@@ -187,19 +188,26 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 	int r = sbx_options_new(&options, err);
 	if (r >= 0)
 		r = sbx_options_set(options, "empty", NULL, err);
+	if (r >= 0 && flag)
+		r = sbx_options_set(options, flag, NULL, err);
 	if (r >= 0)
 		r = sbx_create(sbx, options, NULL, 0, SBX_CREATE_OWNED | SBX_CREATE_DISCARD,
 			       &sandbox, err);
 	if (r < 0)
 		return r;
 
-	r = sbx_command_new((const char *const[]){ "true", NULL }, &command, err);
+	r = sbx_command_new(argv, &command, err);
 	if (r >= 0)
 		r = sbx_command_set(command, "timeout", "60s", err);
 	if (r >= 0)
 		r = sbx_exec(sandbox, command, &result, err);
-	if (r >= 0 && sbx_result_status(result) != 0)
-		r = error_set(err, -EIO, "'true' ended with status %d", sbx_result_status(result));
+	if (r >= 0 && sbx_result_status(result) != 0) {
+		const char *said = sbx_result_output(result, SBX_STDERR, NULL);
+
+		r = error_set(err, -EIO, "'%s' ended with status %d%s%.*s", argv[0],
+			      sbx_result_status(result), *said ? ": " : "",
+			      (int)strcspn(said, "\n"), said);
+	}
 	sbx_result_free(result);
 	sbx_command_free(command);
 
@@ -207,14 +215,21 @@ static int run_true(struct sbx *sbx, struct sbx_error *err)
 	return r < 0 ? r : removed;
 }
 
-static void check_run(struct finding *finding)
+void check_in_sandbox(struct finding *finding, const char *flag, const char *const *argv,
+		      const char *cure)
 {
 	if (!has_state_dir(finding))
 		return;
-	if (run_true(finding->doctor->sbx, &finding->err) < 0)
-		fail_with_error(finding, "mend what failed above, or what this message names");
+	if (run_in_sandbox(finding->doctor->sbx, flag, argv, &finding->err) < 0)
+		fail_with_error(finding, cure);
 	else
-		buffer_append_string(&finding->detail, "'true' ran in a sandbox");
+		buffer_printf(&finding->detail, "'%s' ran in a sandbox", argv[0]);
+}
+
+static void check_run(struct finding *finding)
+{
+	check_in_sandbox(finding, NULL, (const char *const[]){ "true", NULL },
+			 "mend what failed above, or what this message names");
 }
 
 static const struct check own_checks[] = {

@@ -122,6 +122,16 @@ static void check_fusermount(struct finding *finding)
 		finding->cure = cure;
 }
 
+/* As the agents' own sandboxes do. */
+static void check_nesting(struct finding *finding)
+{
+	static const char *const argv[] = {
+		"bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true", NULL,
+	};
+
+	check_in_sandbox(finding, "nested", argv, cure_nesting());
+}
+
 const struct check system_checks[] = {
 	{ "namespaces", .run = check_by_probe },
 	{ "fuse", check_by_probe,
@@ -135,5 +145,6 @@ const struct check system_checks[] = {
 	{ "cgroups", check_cgroups, .optional = true },
 	{ "fusermount", check_fusermount, .optional = true },
 	{ "container-engine", check_container_engine, .optional = true },
+	{ "nesting", check_nesting, .optional = true },
 	{ 0 },
 };

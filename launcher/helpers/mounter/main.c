@@ -4,6 +4,7 @@
  * libfuse 3.14's auto_unmount would do it only for root.
  */
 #include <fcntl.h>
+#include <fuse_lowlevel.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,9 +13,31 @@
 #include "common/file.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "fs/fuse/request.h"
 #include "launcher/helpers/mounter/mounter.h"
 #include "launcher/ipc/mounter.h"
 #include "launcher/state/host_mount.h"
+
+enum {
+	WORKER_COUNT = 4,
+};
+
+/* In place of libfuse's own loop, which would let the library see every request. */
+static _Noreturn void *answer_requests(void *session)
+{
+	struct fuse_buf request = { 0 };
+	struct request_head head;
+	int size;
+
+	while ((size = fuse_session_receive_buf(session, &request)) > 0 || size == -EINTR) {
+		if (size < (int)sizeof(head))
+			continue;
+		memcpy(&head, request.mem, sizeof(head));
+		if (!request_decline_if_new(fuse_session_fd(session), &head))
+			fuse_session_process_buf(session, &request);
+	}
+	_exit(size < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
 
 /* After attaching, all that the keeper sends is that it is stopping. */
 static void *end_with_keeper(void *unused)
@@ -68,11 +91,13 @@ static int serve(const char *dir, bool read_only, struct sbx_error *err)
 	if (r < 0)
 		return error_errno(err, r, "cannot confine the mounter");
 	r = -pthread_create(&thread, NULL, end_with_keeper, NULL);
+	for (int i = 1; r == 0 && i < WORKER_COUNT; i++)
+		r = -pthread_create(&thread, NULL, answer_requests, fuse_get_session(fuse));
 	if (r < 0)
 		return error_errno(err, r, "cannot start the mounter");
 
 	mounter_answer(NULL);
-	_exit(fuse_loop_mt(fuse, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+	answer_requests(fuse_get_session(fuse));
 }
 
 static _Noreturn void unmount_after(pid_t server, const char *dir)
