@@ -1,11 +1,13 @@
 # Every fuzz_NAME.c here is a target. This names what one needs besides the core.
 fuzz_extras = {
+  'fuzz_connect': {'sources': e2b_parts, 'dependencies': [microhttpd, openssl, zlib]},
   'fuzz_http_request': {'sources': http_parts, 'dependencies': [service, microhttpd]},
   'fuzz_mcp_message': {'sources': mcp_parts, 'dependencies': service},
   'fuzz_page': {'sources': review_parts},
   'fuzz_proxy': {'sources': router_sources, 'dependencies': [libevent, openssl]},
   'fuzz_screen': {'sources': screen_sources, 'dependencies': libvterm},
   'fuzz_tool_format': {'sources': formats_module_sources, 'dependencies': [expat, libyaml]},
+  'fuzz_upload': {'sources': e2b_parts, 'dependencies': [microhttpd, openssl, zlib]},
   'fuzz_words': {'dependencies': service},
 }
 

@@ -41,7 +41,7 @@ static int read_note(int dir_fd, const char *name, json_t **ret, struct sbx_erro
 {
 	_cleanup_free_ char *file = text_format(NOTE_FILE, name);
 	_cleanup_buffer_ struct buffer text = { 0 };
-	json_error_t error;
+	json_error_t error = { 0 };
 
 	int r = file ? read_file_at(dir_fd, file, NOTE_MAX_KIB << 10, &text) : -ENOMEM;
 	if (r < 0 && r != -ENOENT && r != -E2BIG)
