@@ -35,12 +35,14 @@ class Trial:
     old: dict[str, str]
     new: dict[str, str]
     patch: str
+    answers: str = ""  # for `apply -p`
+    rest: str = ""  # the patch that those leave
 
     def is_applied(self) -> bool:
         """Lets the next sbxctl recover, and checks that all is wholly old or wholly new."""
         patch = self.sbx("diff", self.box).out
         base = fingerprint(self.project, with_git=False, directories=True)
-        assert (base, patch) in [(self.old, self.patch), (self.new, "")]
+        assert (base, patch) in [(self.old, self.patch), (self.new, self.rest)]
         assert not (self.sbx.state / "undo/.pending").exists()
         return base == self.new
 
@@ -48,7 +50,8 @@ class Trial:
         calls = ",".join(f"?{call}" for call in WRITES)
         command = ["strace", "-o", trace, "-e", f"trace={calls}", *options, self.sbx.program]
         env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
-        return run(*command, verb, self.box, env=env, status=None)
+        pick = ["-p"] if self.answers and verb == "apply" else []
+        return run(*command, verb, self.box, *pick, input=self.answers, env=env, status=None)
 
     def with_each_write(self, verb: str, fault: str, trace: Path) -> Iterator[Result]:
         """A clean run comes first. Each trace may show more calls than those before it."""
@@ -112,3 +115,27 @@ def test_the_base_is_wholly_old_or_wholly_new(
 
     # Only a kill leaves work for the next sbxctl, and some of them must have.
     assert outcomes == ({"whole", "torn"} if fault == "signal=KILL" else {"whole"})
+
+
+@pytest.mark.parametrize("verb", ["apply", "undo"])
+def test_a_hunk_merged_with_a_host_edit_is_wholly_there_or_not(
+    sbx: Sbx, project: Path, tmp_path: Path, verb: str
+) -> None:
+    box, answers = sbx.create(), "n\ny\n"
+    box.sh("sed -i '1s/.*/first/; 20s/.*/last/' src/numbers.txt")
+    sbx("stop", box)
+    run("sed", "-i", "10s/.*/mine/", "src/numbers.txt")
+    old, patch = fingerprint(project, with_git=False, directories=True), sbx("diff", box).out
+    sbx("apply", box, "-p", input=answers)
+    new, rest = fingerprint(project, with_git=False, directories=True), sbx("diff", box).out
+    trial = Trial(sbx, box, project, old, new, patch, answers, rest)
+    assert old != new and "+first" in rest
+
+    if verb == "apply":
+        sbx("undo", box)
+    for _ in trial.with_each_write(verb, "signal=KILL", tmp_path / "trace"):
+        applied = trial.is_applied()
+        if applied and verb == "apply":
+            sbx("undo", box)
+        elif not applied and verb == "undo":
+            sbx("apply", box, "-p", input=answers)

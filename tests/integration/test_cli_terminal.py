@@ -113,7 +113,8 @@ def test_contents_cannot_drive_the_terminal(sbx: Sbx) -> None:
 
     for argv in [("diff", box), ("read", box, "f"), ("output", job)]:
         screen = Terminal(sbx, sbx.program, *argv).finish().decode()
-        assert "evil\\r\\033[2K\\302\\233\\342\\200\\256good é" in screen
+        escaped = "<U+009B><U+202E>" if argv[0] == "diff" else "\\302\\233\\342\\200\\256"
+        assert f"evil\\r\\033[2K{escaped}good é" in screen
         assert text.encode() in sbx(*argv).stdout
 
     screen = Terminal(sbx, sbx.program, "output", job, "--json").finish().decode("ascii")

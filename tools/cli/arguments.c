@@ -91,7 +91,7 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 {
 	const char *name = option->info.name;
 	const char *argument = option->info.argument;
-	uint64_t duration = 0;
+	uint64_t duration = 0, lines;
 
 	if (!value) {
 		out->flags[option->flag] = "";
@@ -103,6 +103,9 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 		return error_set(err, -EINVAL, "--%s takes %s, not '%s'", name, argument, value);
 	if (streq(argument, "DUR") && sbx_parse_duration(value, &duration, err) < 0)
 		return error_prefix(err, -EINVAL, "--%s", name);
+	if (streq(argument, "LINES") && parse_count(value, 0, INT32_MAX, &lines, NULL) < 0)
+		return error_set(err, -EINVAL, "--%s takes a number of lines, not '%s'", name,
+				 value);
 	if (option->flag == FLAG_TTL && duration == 0)
 		return error_set(err, -EINVAL,
 				 "--ttl must be more than 0; without it nothing expires");
@@ -133,6 +136,12 @@ static int parse_option(struct parser *parser, const char *word, struct sbx_erro
 	struct verb_option option;
 	size_t size = strcspn(word, "=");
 	const char *value = word[size] ? word + size + 1 : NULL;
+
+	/* A number may follow a letter at once: -U0. */
+	if (word[1] != '-' && word[2] >= '0' && word[2] <= '9') {
+		size = 2;
+		value = word + size;
+	}
 
 	_cleanup_free_ char *spelling = strndup(word, size);
 	if (!spelling)

@@ -20,6 +20,13 @@
 	X(NUL, "null", 'z', NULL, "end each entry with a NUL, and quote no path") \
 	X(RELATIVE, "relative", 0, NULL, "print paths from the current directory") \
 	X(STAT, "stat", 0, NULL, "count the changed lines of each file instead") \
+	X(RENAMES, "find-renames", 'M', NULL, "show renames, as is the default on a terminal") \
+	X(NO_RENAMES, "no-renames", 0, NULL, "show a rename as a removal and a new file") \
+	X(IGNORE_SPACE, "ignore-all-space", 'w', NULL, "leave out changes of white space") \
+	X(UNIFIED, "unified", 'U', "LINES", "show this many lines around each change, not 3") \
+	X(COLOR, "color", 0, NULL, "colour and escape the patch, as on a terminal") \
+	X(AGAINST, "against", 0, "ID", "compare with this sandbox's files instead of the base") \
+	X(PICK, "patch", 'p', NULL, "ask about each hunk, as git add -p does") \
 	X(DRY_RUN, "dry-run", 'n', NULL, "report what would happen, and change nothing") \
 	X(MARKERS, "markers", 0, NULL, "write conflict markers instead of refusing") \
 	X(REV, "rev", 0, "REV", "take the files from this commit") \

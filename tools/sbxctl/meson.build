@@ -4,4 +4,5 @@ cli_sources += files(
   'verbs/changes.c', 'verbs/commands.c', 'verbs/help.c', 'verbs/history.c', 'verbs/jobs.c',
   'verbs/sandboxes.c', 'verbs/system.c', 'verbs/table.c', 'verbs/workspace.c',
 )
+cli_sources += files('pick.c', 'piece.c', 'piece_edit.c')
 sbxctl_sources += files('verbs/main.c')

@@ -130,6 +130,12 @@ void output_end_untrusted(struct output *out)
 	buffer_truncate(&out->partial, 0);
 }
 
+void output_visible(struct output *out, const char *text, size_t size)
+{
+	text_append_visible(&out->pending, text, size);
+	drain_if_full(out);
+}
+
 void output_quoted(struct output *out, const char *name)
 {
 	text_append_quoted(&out->pending, name);

@@ -47,6 +47,8 @@ int output_untrusted(void *out, const void *data, size_t size);
 /* Ends such a stream. */
 void output_end_untrusted(struct output *out);
 
+/* One line's text that a person is to judge, escaped wherever it goes. */
+void output_visible(struct output *out, const char *text, size_t size);
 /* A name that a sandbox may have chosen, quoted as git does. */
 void output_quoted(struct output *out, const char *name);
 /* A sentence that may hold such a name, escaped, and the end of the line. */

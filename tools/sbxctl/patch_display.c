@@ -9,6 +9,7 @@
 #include "common/spawn.h"
 #include "common/strv.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "tools/sbxctl/report.h"
 
 enum {
@@ -123,8 +124,7 @@ static void print_styled(struct output *out, const char *style, const char *text
 		return;
 	if (style)
 		output_style(out, style);
-	output_untrusted(out, text, size);
-	output_end_untrusted(out);
+	output_visible(out, text, size);
 	if (style)
 		output_style(out, STYLE_RESET);
 }
@@ -183,7 +183,7 @@ static int on_patch(void *userdata, const void *data, size_t size)
 	const char *end = (const char *)data + size;
 
 	/* An empty diff starts no pager. */
-	if (!display->started) {
+	if (!display->started && display->out.terminal) {
 		display->started = true;
 		console_end_progress(display->console);
 		int r = pager_start(&display->pager, display->out.fd, &display->pager_error);
@@ -206,16 +206,36 @@ static int on_patch(void *userdata, const void *data, size_t size)
 	return display->out.error;
 }
 
+int patch_produce(struct invocation *call, const char *const *paths, unsigned flags,
+		  sbx_write_fn *write, void *userdata, struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *against = NULL;
+	struct sbx_diff_options options = SBX_DIFF_OPTIONS_INIT;
+	uint64_t context = options.context;
+	int r = 0;
+
+	if (has_flag(call, FLAG_UNIFIED))
+		r = parse_count(flag_value(call, FLAG_UNIFIED), 0, INT32_MAX, &context, err);
+	if (r >= 0 && has_flag(call, FLAG_AGAINST))
+		r = sbx_find(call->sbx, flag_value(call, FLAG_AGAINST), &against, err);
+	if (r < 0)
+		return r;
+
+	options.since = flag_checkpoint(call, FLAG_SINCE);
+	options.until = flag_checkpoint(call, FLAG_UNTIL);
+	options.against = against;
+	options.context = (unsigned)context;
+	return sbx_diff_with(call->sandbox, &options, paths, flags, write, userdata, err);
+}
+
 static int show(struct display *display, struct invocation *call, const char *const *paths,
 		unsigned flags, struct sbx_error *err)
 {
-	int r = sbx_diff_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
-				 flag_checkpoint(call, FLAG_UNTIL), paths, flags, on_patch, display,
-				 err);
+	int r = patch_produce(call, paths, flags, on_patch, display, err);
 	if (r >= 0)
 		r = output_flush(&display->out, err);
-	/* Quitting the pager early is no failure. */
-	if (display->pager.pid && display->out.error == -EPIPE)
+	/* Quitting a pager early is no failure. */
+	if (display->out.error == -EPIPE)
 		r = 0;
 
 	pager_finish(&display->pager, &display->pager_error);
@@ -233,7 +253,10 @@ int patch_display(struct invocation *call, int fd, const char *const *paths, uns
 		.part = flags & SBX_DIFF_STAT ? IN_STAT : IN_HEADER,
 	};
 
-	output_open(&display.out, fd, "the terminal");
+	output_open(&display.out, fd, isatty(fd) ? "the terminal" : "standard output");
+	display.out.colour |= has_flag(call, FLAG_COLOR);
+	if (display.out.terminal && !has_flag(call, FLAG_NO_RENAMES))
+		flags |= SBX_DIFF_RENAMES;
 	console_hold_notices(call->sbx, &display.notices);
 	int r = show(&display, call, paths, flags, err);
 	console_attach(&call->console, call->sbx);

@@ -1,6 +1,7 @@
 /* The verbs that show a sandbox's changes, deliver them or drop them. */
 #include "common/text.h"
 #include "tools/cli/ignored.h"
+#include "tools/sbxctl/pick.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/review.h"
 #include "tools/sbxctl/verbs/table.h"
@@ -10,14 +11,6 @@ static int list_changes(struct invocation *call, struct sbx_changes **ret, struc
 	return sbx_status_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
 				  flag_checkpoint(call, FLAG_UNTIL), pathspecs(call),
 				  flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), ret, err);
-}
-
-static int write_patch(struct invocation *call, unsigned flags, sbx_write_fn *write, void *userdata,
-		       struct sbx_error *err)
-{
-	return sbx_diff_between(call->sandbox, flag_checkpoint(call, FLAG_SINCE),
-				flag_checkpoint(call, FLAG_UNTIL), pathspecs(call), flags, write,
-				userdata, err);
 }
 
 static int verb_review(struct invocation *call, struct sbx_error *err)
@@ -46,7 +39,7 @@ static int print_diff_as_json(struct invocation *call, unsigned flags, struct sb
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
 	_cleanup_buffer_ struct buffer patch = { 0 };
 
-	int left_out = write_patch(call, flags, collect_patch, &patch, err);
+	int left_out = patch_produce(call, pathspecs(call), flags, collect_patch, &patch, err);
 	if (left_out < 0)
 		return left_out;
 
@@ -63,18 +56,47 @@ static int print_diff_as_json(struct invocation *call, unsigned flags, struct sb
 	return report_value(call, report, err);
 }
 
+static bool names_no_path(const struct invocation *call, const char *pathspec)
+{
+	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
+	_cleanup_close_ int fd = -1;
+
+	return sbx_status(call->sandbox, (const char *const[]){ pathspec, NULL },
+			  SBX_CHANGE_IGNORED, &changes, NULL) >= 0 &&
+	       sbx_changes_count(changes) == 0 &&
+	       sbx_open_read(call->sandbox, pathspec, &fd, NULL) == -ENOENT;
+}
+
+/* An empty patch from `diff a b` would say that the two attempts are the same. */
+static int refuse_second_sandbox(const struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *other = NULL;
+
+	if (call->pathspecs.count == 0 || sbx_find(call->sbx, operand(call, 1), &other, NULL) < 0 ||
+	    !names_no_path(call, pathspecs(call)[0]))
+		return 0;
+	return error_set(err, -EINVAL,
+			 "'%s' is a sandbox, and no path; to compare the two, use `sbxctl diff %s "
+			 "--against %s`",
+			 operand(call, 1), operand(call, 1), operand(call, 0));
+}
+
 static int verb_diff(struct invocation *call, struct sbx_error *err)
 {
 	unsigned flags = flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED) |
-			 flag_bits(call, FLAG_STAT, SBX_DIFF_STAT);
-	int r;
+			 flag_bits(call, FLAG_STAT, SBX_DIFF_STAT) |
+			 flag_bits(call, FLAG_RENAMES, SBX_DIFF_RENAMES) |
+			 flag_bits(call, FLAG_IGNORE_SPACE, SBX_DIFF_IGNORE_SPACE);
 
+	int r = refuse_second_sandbox(call, err);
+	if (r < 0)
+		return r;
 	if (has_flag(call, FLAG_JSON))
 		r = print_diff_as_json(call, flags, err);
-	else if (call->out.terminal)
+	else if (call->out.terminal || has_flag(call, FLAG_COLOR))
 		r = patch_display(call, STDOUT_FILENO, pathspecs(call), flags, err);
 	else
-		r = write_patch(call, flags, output_untrusted, &call->out, err);
+		r = patch_produce(call, pathspecs(call), flags, output_untrusted, &call->out, err);
 	if (r <= 0)
 		return r;
 
@@ -94,6 +116,20 @@ static size_t count_conflicts(const struct sbx_changes *changes)
 	return count;
 }
 
+static int apply_picked(struct invocation *call, unsigned flags, struct sbx_changes **ret,
+			struct sbx_error *err)
+{
+	_cleanup_(sbx_review_freep) struct sbx_review *review = NULL;
+
+	int r = sbx_review_open(call->sandbox, SBX_NO_CHECKPOINT,
+				flag_checkpoint(call, FLAG_CHECKPOINT), pathspecs(call),
+				(flags & SBX_CHANGE_IGNORED) | SBX_DIFF_RENAMES, &review, err);
+	if (r >= 0)
+		r = pick_hunks(call, review, err);
+	return r < 0 ? r
+		     : sbx_review_apply(review, flags & ~(unsigned)SBX_CHANGE_IGNORED, ret, err);
+}
+
 static int verb_apply(struct invocation *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *changes = NULL;
@@ -101,8 +137,10 @@ static int verb_apply(struct invocation *call, struct sbx_error *err)
 			 flag_bits(call, FLAG_DRY_RUN, SBX_APPLY_DRY_RUN) |
 			 flag_bits(call, FLAG_MARKERS, SBX_APPLY_MARKERS);
 
-	int r = sbx_apply_at(call->sandbox, flag_checkpoint(call, FLAG_CHECKPOINT), pathspecs(call),
-			     flags, &changes, err);
+	int r = has_flag(call, FLAG_PICK)
+			? apply_picked(call, flags, &changes, err)
+			: sbx_apply_at(call->sandbox, flag_checkpoint(call, FLAG_CHECKPOINT),
+				       pathspecs(call), flags, &changes, err);
 	if (r >= 0)
 		r = changes_print(call, changes, err);
 	if (r < 0)
@@ -171,10 +209,14 @@ const struct verb change_verbs[] = {
 		.name = "diff",
 		.summary = "show the changes as a git patch",
 		.description =
-			"On a terminal the patch is coloured and paged, and control characters in "
-			"it are escaped. Anywhere else it is exact, and fit for git apply.",
+			"On a terminal the patch shows renames, is coloured and paged, and has "
+			"control and invisible characters escaped. Anywhere else it is exact, and "
+			"fit for git apply.",
 		.operands = { AT_MOST_ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(STAT) | TAKES(SINCE) | TAKES(UNTIL) | TAKES(IGNORED) | TAKES(JSON),
+		.flags = TAKES(STAT) | TAKES(RENAMES) | TAKES(NO_RENAMES) | TAKES(IGNORE_SPACE) |
+			 TAKES(UNIFIED) | TAKES(COLOR) | TAKES(AGAINST) | TAKES(SINCE) |
+			 TAKES(UNTIL) | TAKES(IGNORED) | TAKES(JSON),
+		.exclusive = TAKES(RENAMES) | TAKES(NO_RENAMES),
 		.run = verb_diff, .needs = NEEDS_SANDBOX,
 	},
 	{
@@ -187,8 +229,9 @@ const struct verb change_verbs[] = {
 			"While a command runs, a path that has changed since diff last showed it "
 			"is refused.",
 		.operands = { AT_MOST_ONE("ID"), ANY_NUMBER("PATHSPEC") },
-		.flags = TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(CHECKPOINT) |
+		.flags = TAKES(PICK) | TAKES(DRY_RUN) | TAKES(MARKERS) | TAKES(CHECKPOINT) |
 			 TAKES(IGNORED) | TAKES(JSON),
+		.exclusive = TAKES(PICK) | TAKES(JSON),
 		.run = verb_apply, .needs = NEEDS_SANDBOX,
 	},
 	{
