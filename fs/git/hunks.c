@@ -67,7 +67,7 @@ static void visit_lines(struct hunk_walk *walk, enum sbx_line_kind kind, size_t 
 			visited.old_number = walk->before.number;
 		}
 		visited.text = line.data;
-		visited.no_newline = line.data[line.size - 1] != '\n';
+		visited.no_newline = line.size == 0 || line.data[line.size - 1] != '\n';
 		visited.size = line.size - !visited.no_newline;
 		walk->failure = walk->visitor->line(walk->visitor->data, &visited);
 	}

@@ -94,10 +94,14 @@ int tree_candidates_between(struct tree *since, struct tree *until, struct candi
 static int add_against(struct tree *other, struct tree *tree, struct candidate *theirs,
 		       struct candidate *ours, struct candidates *out)
 {
+	struct candidate *either = ours ? ours : theirs;
+
+	if (!either)
+		return 0;
 	if (array_grow(&out->items, out->count, sizeof(*out->items)) < 0)
 		return -ENOMEM;
 
-	struct candidate *both = &out->items[out->count++], *either = ours ? ours : theirs;
+	struct candidate *both = &out->items[out->count++];
 	int r = 0;
 
 	*both = (struct candidate){ .path = TAKE_PTR(either->path), .in_git = either->in_git };
