@@ -240,6 +240,26 @@ int sbx_inspect(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *
 int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, struct sbx_error *err);
 
 /*
+ * An array of the hosts that were reached: {"target", "count", "sent_bytes", "received_bytes",
+ * "first_ms", "last_ms"}. Past 511 of them, the rest share the target "*".
+ */
+int sbx_log_allowed(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err);
+
+enum sbx_allow_flags {
+	SBX_ALLOW_REMOVE =
+		1 << 0, /* takes those rules out, and cuts the connections they allowed */
+};
+
+/*
+ * Adds @hosts, which end with NULL, as the option "allow-host" would. They hold by the return, for
+ * running commands too, and last. Never pass on what an untrusted caller asks for: no grant is
+ * checked. A closed sandbox is open from then on, which hides the project's secrets and takes the
+ * package caches away.
+ */
+int sbx_allow(struct sbx_sandbox *sandbox, const char *const *hosts, unsigned flags,
+	      struct sbx_error *err);
+
+/*
  * Call this before an untrusted caller gets the output of a sandbox that no request made. It is
  * open from then on, so the project's secrets are hidden. -EBUSY if it is closed and a command is
  * running. No other thread may be using the handle.
@@ -616,6 +636,12 @@ int sbx_command_start_in(struct sbx_command *command, const char *path, struct s
 int sbx_command_set_program(struct sbx_command *command, const char *path, struct sbx_error *err);
 /* -EINVAL for a value that this version does not know. Nothing else makes it fail. */
 int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
+/*
+ * Names each refused host on an inherited stderr as it happens, unless the command holds the
+ * screen. Each such line starts with @prefix.
+ */
+int sbx_command_report_refusals(struct sbx_command *command, const char *prefix,
+				struct sbx_error *err);
 int sbx_command_set_input(struct sbx_command *command, const void *data, size_t size,
 			  struct sbx_error *err);
 

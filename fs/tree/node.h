@@ -151,6 +151,12 @@ enum rename_mode {
 int node_rename(struct tree *tree, struct node *directory, const char *name,
 		struct node *to_directory, const char *to_name, enum rename_mode mode);
 
+/*
+ * As rules_set_check(), while the tree is served. The nodes of the files that @check withholds
+ * become stale and cannot be read any more, and the client is made to forget them.
+ */
+void tree_set_check(struct tree *tree, struct path_check check);
+
 /* Host edits: for a client that caches what nodes told it. */
 
 /* What the client must forget. The pointers serve only as ids: the nodes may be gone. */

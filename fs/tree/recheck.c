@@ -210,3 +210,35 @@ void node_recheck(struct tree *tree, struct node *node, enum recheck_reason reas
 		invalidate_missing_names(tree, node, info_base_path(&info));
 	invalidate_contents(tree, node);
 }
+
+static bool is_withheld(struct tree *tree, const struct node *node)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+
+	if (S_ISDIR(node->type) || (node->flags & NODE_STALE) ||
+	    (node->inode && !node->inode->names))
+		return false;
+	if (info_of_node(tree, node, &info) < 0)
+		return true;
+
+	struct verdict verdict = info_verdict(tree, &info, false);
+	return verdict_withholds(verdict) ||
+	       ((verdict.traits & PATH_NPMRC) && !node_is_self_contained(node));
+}
+
+void tree_set_check(struct tree *tree, struct path_check check)
+{
+	rules_set_check(tree->rules, check);
+	tree_drop_caches(tree, NULL);
+
+	TABLE_FOREACH(struct node, node, &tree->nodes) {
+		/* The client may have listed a name that it has no node for. */
+		if (S_ISDIR(node->type))
+			invalidate(tree, node, NULL, "");
+		if (!is_withheld(tree, node))
+			continue;
+		hold_release(tree, node);
+		invalidate(tree, node, NULL, "");
+		node_retire(tree, node);
+	}
+}

@@ -138,6 +138,8 @@ int rules_add_mount_point(struct rules *rules, const char *path, bool is_directo
 
 void rules_set_check(struct rules *rules, struct path_check check)
 {
+	if (rules->further.free)
+		rules->further.free(rules->further.data);
 	rules->further = check;
 }
 

@@ -65,7 +65,7 @@ struct path_check {
 	bool withholds_tracked;
 };
 
-/* At most once. The rules then own its data. */
+/* In place of an earlier one. The rules then own its data. */
 void rules_set_check(struct rules *rules, struct path_check check);
 
 /* The rules that apply to @path, by its own name or that of a parent. */

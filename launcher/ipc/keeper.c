@@ -25,6 +25,7 @@ static const struct {
 	[KEEPER_ASK_SOCKET] = { "socket", "family" }, [KEEPER_ASK_DISK] = { "disk", "outside" },
 	[KEEPER_ASK_ENDED] = { "ended", NULL },	      [KEEPER_ASK_RELEASE] = { "release", NULL },
 	[KEEPER_ASK_STOP] = { "stop", NULL },	      [KEEPER_ASK_EDIT] = { "edit", NULL },
+	[KEEPER_ASK_OPEN] = { "open", NULL },
 };
 
 int keeper_connect(int sandbox_dir_fd)
@@ -122,7 +123,7 @@ int keeper_receive_request(int connection, struct keeper_client_request *out)
 	const char *key = ask < KEEPER_ASK_UNKNOWN ? asks[ask].argument : NULL;
 	json_int_t argument = key ? json_integer_value(json_object_get(message.body, key)) : 0;
 	*out = (struct keeper_client_request){ ask, (uint64_t)argument, message.fds,
-					       json_incref(json_object_get(message.body, "edit")) };
+					       json_incref(message.body) };
 	message.fds.count = 0;
 	return 0;
 }
@@ -309,6 +310,18 @@ int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sb
 	if (reply.fds.count != 1)
 		return error_set(err, -EPIPE, "the sandbox is being stopped");
 	return take_fd(&reply.fds.items[0]);
+}
+
+int keeper_hide_secrets(int sandbox_dir_fd, int connection, const struct strv *tracked,
+			struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message reply = { 0 };
+	_cleanup_json_ json_t *request = json_pack("{s:s,s:o}", "ask", asks[KEEPER_ASK_OPEN].name,
+						   "tracked", json_bytes_list(tracked));
+
+	int r = message_send(connection, request, NULL, 0);
+	return r < 0 ? error_errno(err, r, "cannot reach the sandbox's keeper")
+		     : receive_answer(sandbox_dir_fd, connection, &reply, err);
 }
 
 int keeper_edit(int sandbox_dir_fd, int connection, json_t *edit, json_t **ret,

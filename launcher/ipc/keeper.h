@@ -16,6 +16,7 @@
  *             and what it changed is in a checkpoint
  *   edit      takes "edit", one of fs/change/edits.h, with its files in KEEPER_EDIT_FILES; answers
  *             as that does. It is ignored if the client has given up and hung up
+ *   open      takes "tracked", of project_secrets_list_tracked(); {}, once those secrets are hidden
  *   release   with descriptors, which the keeper closes a little later; no answer
  *   stop      {}, once the upper layer is free; ignored if the client has given up and hung up
  *
@@ -114,6 +115,10 @@ int keeper_make_socket(int sandbox_dir_fd, int connection, int family, struct sb
 int keeper_edit(int sandbox_dir_fd, int connection, json_t *edit, json_t **ret,
 		struct sbx_error *err);
 
+/* Has the keeper of a closed sandbox hide the project's secrets, from its running commands too. */
+int keeper_hide_secrets(int sandbox_dir_fd, int connection, const struct strv *tracked,
+			struct sbx_error *err);
+
 struct keeper_disk_usage {
 	uint64_t bytes;
 	uint64_t refusals; /* writes that the disk limit has refused so far */
@@ -146,6 +151,7 @@ enum keeper_ask {
 	KEEPER_ASK_DISK,
 	KEEPER_ASK_ENDED,
 	KEEPER_ASK_EDIT,
+	KEEPER_ASK_OPEN,
 	KEEPER_ASK_RELEASE,
 	KEEPER_ASK_STOP,
 	KEEPER_ASK_UNKNOWN,
@@ -155,7 +161,7 @@ struct keeper_client_request {
 	enum keeper_ask ask;
 	uint64_t argument; /* "family" or "outside" */
 	struct frame_fds fds;
-	json_t *edit; /* a reference, or NULL */
+	json_t *body; /* a reference to all of it */
 };
 
 /* Reads and closes KEEPER_FD_SETUP. The outputs are the arguments of keeper_spawn(). */

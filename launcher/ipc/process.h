@@ -13,7 +13,7 @@
 /* Bytes of the lock file, above those of SANDBOX_LOCK_FIRST_INIT. */
 enum {
 	HELPER_LOCK_KEEPER = 1 << 24,
-	HELPER_LOCK_PORTS, /* shared, by the open file that the proxy for ports inherits */
+	HELPER_LOCK_PROXY,	      /* shared, by the open file that the proxy inherits */
 	HELPER_LOCK_FIRST_SUPERVISOR, /* plus its pid */
 	HELPER_LOCK_END = 1 << 25,
 };

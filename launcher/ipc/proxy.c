@@ -1,19 +1,14 @@
-/* Setting a proxy up: for one command's egress, or for a sandbox's published and forwarded ports.
- */
+/* What the proxy is told of one command, and the variables that lead the command to it. */
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "common/clock.h"
 #include "common/endpoint.h"
-#include "common/lock.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/trust.h"
-#include "launcher/policy/boundary.h"
 #include "launcher/policy/grants.h"
-#include "launcher/state/denials.h"
 
 bool egress_is_needed(const struct policy *policy)
 {
@@ -134,148 +129,44 @@ static bool copy_variable(char **out, const char *const *names)
 
 #define COPY_VARIABLE(out, ...) copy_variable(out, (const char *const[]){ __VA_ARGS__, NULL })
 
-static int add_namespaces(struct proxy_setup *setup, const struct keeper_link *keeper)
+int proxy_setup_read_upstream(struct proxy_setup *setup)
 {
-	const int fds[] = { keeper->namespaces[KEEPER_USER_NS], keeper->namespaces[KEEPER_NET_NS] };
+	bool copied = COPY_VARIABLE(&setup->http_proxy, "http_proxy", "HTTP_PROXY", "all_proxy",
+				    "ALL_PROXY") &&
+		      COPY_VARIABLE(&setup->https_proxy, "https_proxy", "HTTPS_PROXY", "all_proxy",
+				    "ALL_PROXY") &&
+		      COPY_VARIABLE(&setup->no_proxy, "no_proxy", "NO_PROXY");
 
-	for (size_t i = 0; keeper->namespaces[KEEPER_NET_NS] >= 0 && i < ARRAY_SIZE(fds); i++) {
-		if (fds[i] < 0)
-			continue;
-
-		int copy = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
-		if (copy < 0)
-			return negative_errno();
-		setup->namespaces.items[setup->namespaces.count++] = copy;
-	}
-	return 0;
+	return copied ? 0 : -ENOMEM;
 }
 
-static int start_egress_proxy(const struct sbx_sandbox *sandbox, const struct proxy_setup *setup,
-			      struct egress_link *ret, struct sbx_error *err)
+int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *keeper, int proxy,
+		 struct strv *env, char **ret_trust, struct sbx_error *err)
 {
+	_cleanup_(proxy_setup_clear) struct proxy_setup setup = { 0 };
 	_cleanup_(message_clear) struct message reply = { 0 };
-
-	_cleanup_close_ int socket = proxy_start(setup, -1, &reply, err);
-	if (socket < 0)
-		return socket;
-
-	const char *resolver = json_string_value(json_object_get(reply.body, "resolver"));
-	const char *cause = json_string_value(json_object_get(reply.body, "no_gateway"));
-	if (cause)
-		report_notice(&sandbox->sbx->reporter,
-			      "warning: only programs that read the proxy variables can reach the "
-			      "allowed hosts: %s",
-			      cause);
-	ret->port = setup->port;
-	snprintf(ret->resolver, sizeof(ret->resolver), "%s", resolver ? resolver : "");
-
-	int r = host_secrets_write_trust(&sandbox->spec, reply.body, setup->authorities,
-					 &ret->trust, err);
-	return r < 0 ? r : take_fd(&socket);
-}
-
-int egress_start(const struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
-		 struct strv *env, struct egress_link *ret, struct sbx_error *err)
-{
-	_cleanup_(proxy_setup_clear) struct proxy_setup setup = { .fd = -1 };
 	const struct policy *policy = sandbox->spec.policy;
 
 	int socket = keeper_make_socket(sandbox->dir_fd, keeper->socket, AF_INET, err);
 	if (socket < 0)
 		return socket;
-	int r = proxy_setup_listen(&setup, (struct proxy_listener){ .fd = socket }, &setup.port);
-	if (r >= 0)
-		r = add_namespaces(&setup, keeper);
-	if (r < 0)
-		return error_errno(err, r, "cannot open a port for the proxy");
-
-	setup.fd = denials_open(sandbox->dir_fd);
-	if (setup.fd < 0)
-		return error_errno(err, setup.fd, "cannot open the log of %s",
-				   sandbox_label(&sandbox->spec));
-
-	if (strv_extend(&setup.allow_hosts, strv_items(&policy->allow_hosts)) < 0 ||
-	    !COPY_VARIABLE(&setup.http_proxy, "http_proxy", "HTTP_PROXY", "all_proxy",
-			   "ALL_PROXY") ||
-	    !COPY_VARIABLE(&setup.https_proxy, "https_proxy", "HTTPS_PROXY", "all_proxy",
-			   "ALL_PROXY") ||
-	    !COPY_VARIABLE(&setup.no_proxy, "no_proxy", "NO_PROXY"))
+	_cleanup_close_ int listener = listen_on_loopback(socket, &setup.port);
+	if (listener < 0)
+		return error_errno(err, listener, "cannot open a port for the proxy");
+	if (proxy_setup_read_upstream(&setup) < 0 ||
+	    (policy->secrets.count > 0 && !(setup.authorities = named_authorities())))
 		return error_oom(err);
 
-	if (policy->secrets.count > 0 && !(setup.authorities = named_authorities()))
-		return error_oom(err);
-
-	r = set_variables(policy, &setup, env, err);
+	int r = set_variables(policy, &setup, env, err);
 	if (r >= 0)
 		r = host_secrets_collect(&sandbox->spec, &setup.host_secrets, env, err);
-	return r < 0 ? r : start_egress_proxy(sandbox, &setup, ret, err);
-}
-
-enum {
-	/* The proxy of a keeper that has just ended may hold a port a moment longer. */
-	RELEASE_WAIT_MS = 500,
-	RELEASE_POLL_MS = 10,
-};
-
-/* An @inward port is published: it listens on the host. Any other is forwarded to the host. */
-static int add_port(struct proxy_setup *setup, const struct sbx_sandbox *sandbox,
-		    struct port_pair pair, bool inward, struct sbx_error *err)
-{
-	uint16_t port = inward ? pair.host : pair.sandbox;
-
-	/* Where both sides share one loopback, such a port needs no proxy. */
-	if (pair.host == pair.sandbox && !has_private_loopback(sandbox->spec.policy, OS_NATIVE))
-		return 0;
-
-	for (uint64_t deadline = monotonic_ms() + RELEASE_WAIT_MS;; sleep_ms(RELEASE_POLL_MS)) {
-		const struct proxy_listener listener = {
-			.fd = inward ? open_socket(AF_INET, SOCK_STREAM)
-				     : keeper_make_socket(sandbox->dir_fd, setup->fd, AF_INET,
-							  NULL),
-			.target_port = inward ? pair.sandbox : pair.host,
-			.inward = inward,
-		};
-
-		int r = proxy_setup_listen(setup, listener, &port);
-		if (r >= 0)
-			return 0;
-		if (r != -EADDRINUSE || monotonic_ms() >= deadline)
-			return error_set(err, r,
-					 "cannot listen on the %s's 127.0.0.1:%u: %s; give --%s "
-					 "another port",
-					 inward ? "host" : "sandbox", port, errno_text(-r),
-					 inward ? "publish" : "forward");
-	}
-}
-
-int ports_start(const struct sbx_sandbox *sandbox, struct sbx_error *err)
-{
-	const struct policy *policy = sandbox->spec.policy;
-	int r = 0;
-
-	if (policy->publish_count == 0 && policy->forward_count == 0)
-		return 0;
-
-	_cleanup_(proxy_setup_clear) struct proxy_setup setup = {
-		.fd = keeper_connect(sandbox->dir_fd),
-	};
-	if (setup.fd < 0)
-		return error_errno(err, setup.fd, "cannot reach the keeper of %s",
-				   sandbox_label(&sandbox->spec));
-
-	for (size_t i = 0; r >= 0 && i < policy->publish_count; i++)
-		r = add_port(&setup, sandbox, policy->publishes[i], true, err);
-	for (size_t i = 0; r >= 0 && i < policy->forward_count; i++)
-		r = add_port(&setup, sandbox, policy->forwards[i], false, err);
-	if (r < 0 || setup.listener_count == 0)
+	if (r < 0)
 		return r;
 
-	_cleanup_close_ int lock = openat(sandbox->dir_fd, SANDBOX_LOCK_FILE, O_RDONLY | O_CLOEXEC);
-	r = lock < 0 ? negative_errno() : lock_take(lock, HELPER_LOCK_PORTS, LOCK_FLAG_SHARED);
-	if (r < 0)
-		return error_errno(err, r, "cannot lock sandbox %s", sandbox_label(&sandbox->spec));
-
-	_cleanup_(message_clear) struct message reply = { 0 };
-	_cleanup_close_ int socket = proxy_start(&setup, lock, &reply, err);
-	return socket < 0 ? socket : 1;
+	_cleanup_json_ json_t *request = proxy_setup_encode(&setup);
+	r = proxy_ask(sandbox, proxy, request, listener, &reply, err);
+	if (r >= 0)
+		r = host_secrets_write_trust(&sandbox->spec, reply.body, setup.authorities,
+					     ret_trust, err);
+	return r < 0 ? r : setup.port;
 }

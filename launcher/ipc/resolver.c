@@ -118,15 +118,21 @@ int resolver_reply(const uint8_t *query, size_t size, name_lookup *lookup, void 
 	return out->failed ? -ENOMEM : 0;
 }
 
-int resolver_open(const struct ip_address *address)
+int resolver_open(const char *address)
 {
 	struct sockaddr_storage name;
-	socklen_t size = address_to_socket(address, DNS_PORT, &name);
+	struct endpoint own;
 
-	_cleanup_close_ int fd = open_socket(AF_INET, SOCK_DGRAM);
+	int r = endpoint_parse(address, &own, NULL);
+	_cleanup_close_ int fd = r < 0 ? r : open_socket(AF_INET, SOCK_DGRAM);
 	if (fd < 0)
 		return fd;
-	return bind(fd, (struct sockaddr *)&name, size) < 0 ? negative_errno() : take_fd(&fd);
+
+	socklen_t size = address_to_socket(&own.address, DNS_PORT, &name);
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    bind(fd, (struct sockaddr *)&name, size) < 0)
+		return negative_errno();
+	return take_fd(&fd);
 }
 
 int resolver_serve(int socket, name_lookup *lookup, void *data)

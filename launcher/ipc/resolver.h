@@ -1,8 +1,8 @@
 /*
  * DNS as a sandbox sees it. No query is ever passed on: it is answered from the rules alone.
  *
- * The keeper answers at KEEPER_RESOLVER, and knows no name. A command that may reach a host by name
- * asks its own proxy instead; see helpers/proxy/gateway.h.
+ * The keeper answers at KEEPER_RESOLVER, and knows no name. While the sandbox has a proxy, that
+ * takes the queries instead; see helpers/proxy/gateway.h.
  */
 #pragma once
 
@@ -23,8 +23,8 @@ enum {
 int resolver_reply(const uint8_t *query, size_t size, name_lookup *lookup, void *data,
 		   struct buffer *out);
 
-/* A UDP socket at port 53 of the IPv4 @address. Descriptor or -errno. */
-int resolver_open(const struct ip_address *address);
+/* A UDP socket at port 53 of the IPv4 @address, which two may share. Descriptor or -errno. */
+int resolver_open(const char *address);
 
 /* Receives one datagram, and replies. Fails only if receiving does. */
 int resolver_serve(int socket, name_lookup *lookup, void *data);

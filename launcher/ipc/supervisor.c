@@ -42,7 +42,7 @@ static const struct launch_field {
 	enum field_type type;
 } fields[] = {
 	FIELD(argv), FIELD(env), FIELD(cwd), FIELD(step), FIELD(timeout_ms), FIELD(max_output),
-	FIELD(modes[0]), FIELD(modes[1]), FIELD(modes[2]),
+	FIELD(modes[0]), FIELD(modes[1]), FIELD(modes[2]), FIELD(refusal_prefix), FIELD(sandbox_lasts),
 	FIELD(mount_point), FIELD(mounts), FIELD(own_root), FIELD(build_root), FIELD(is_internal),
 	FIELD(overlay_copies), FIELD(cache_copies),
 	FIELD(runner), FIELD(piped_options), FIELD(runner_env),
@@ -253,6 +253,42 @@ void supervisor_abort_workspace(int sandbox_dir_fd, int locks)
 	_cleanup_close_ int watch = open_process_watch(pid);
 	wait_readable(watch, ABORT_MS);
 	supervisor_kill(pid);
+}
+
+int supervisor_cover_caches(const struct sandbox_spec *spec, const struct keeper_link *keeper,
+			    struct sbx_error *err)
+{
+	_cleanup_(message_clear) struct message reply = { 0 };
+	_cleanup_free_ char *program = NULL;
+	int user_ns = keeper->namespaces[KEEPER_USER_NS], pair[2];
+	pid_t pid;
+
+	if (keeper->namespaces[KEEPER_MOUNT_NS] < 0)
+		return 0;
+
+	int r = find_helper("sbx-supervisor", &program, err);
+	if (r < 0)
+		return r;
+	r = open_socket_pair(pair);
+	if (r < 0)
+		return error_errno(err, r, "cannot open a socket");
+
+	_cleanup_close_ int ours = pair[0], theirs = pair[1];
+	const struct spawn spawn = {
+		.argv = (const char *[]){ program, SUPERVISOR_COVER_CACHES, spec->state_dir,
+					  spec->dir, NULL },
+		.fds = (const int[]){ theirs, -1, -1, keeper->namespaces[KEEPER_MOUNT_NS],
+				      user_ns },
+		.fd_count = 4u + (user_ns >= 0),
+	};
+	r = spawn_program(&spawn, &pid, err);
+	if (r < 0)
+		return r;
+
+	closep(&theirs);
+	r = message_receive(ours, &reply, err);
+	spawn_wait(pid);
+	return r;
 }
 
 int supervisor_wait(int socket, pid_t pid, json_t **ret_outcome, struct sbx_error *err)

@@ -65,3 +65,15 @@ int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out,
 /* The fields of an outcome that say which command ended, and how. NULL if memory runs out. */
 json_t *outcome_new(const char *sandbox_id, const char *step, int wait_status, bool timed_out,
 		    uint64_t duration_ms);
+
+/*
+ * Puts an empty directory over each of the host's package caches, wherever a process of the sandbox
+ * has one mounted. A supervisor does it, started with this word, the state directory and the
+ * sandbox's. Its descriptor 0 is a socket for the reply, and the keeper's namespaces follow from 3
+ * on.
+ */
+#define SUPERVISOR_COVER_CACHES "--cover-caches"
+
+struct keeper_link;
+int supervisor_cover_caches(const struct sandbox_spec *spec, const struct keeper_link *keeper,
+			    struct sbx_error *err);

@@ -35,6 +35,7 @@ void launch_clear(struct launch *launch)
 	strv_clear(&launch->env);
 	free(launch->cwd);
 	free(launch->step);
+	free(launch->refusal_prefix);
 	free(launch->mount_point);
 	mount_list_clear(&launch->mounts);
 	strv_clear(&launch->overlay_copies);

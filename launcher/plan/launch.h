@@ -45,6 +45,8 @@ struct launch {
 	uint64_t timeout_ms;
 	uint64_t max_output;
 	enum stream_mode modes[3];
+	char *refusal_prefix; /* see sbx_command_report_refusals(); may be NULL */
+	bool sandbox_lasts;   /* it is there for another command */
 
 	char *mount_point; /* of the workspace, in the keeper's mount namespace */
 	struct mount_list mounts;

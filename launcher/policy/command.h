@@ -29,7 +29,8 @@ struct sbx_command {
 	struct buffer input;
 	bool has_terminal; /* in place of @stdio, with the next two as its size */
 	unsigned rows, columns;
-	bool is_internal; /* sbx's own: it gets none of the caller's variables, and no proxy */
+	char *refusal_prefix; /* NULL: refused hosts are not reported as they happen */
+	bool is_internal;     /* sbx's own: it gets none of the caller's variables, and no proxy */
 };
 
 /* Sets the variables of @policy, then the command's own, in @env. An unset one is an error. */

@@ -162,6 +162,7 @@ const struct option_row option_table[] = {
 	{ { "reveal", "GLOB", "project secrets, such as .env, to show despite a way out", REPEATS },
 	  "reveal", TRUST_CONFIG, &value_glob, FIELD(globs, reveal) },
 	{ .key = "served", FIELD(flag, served) },
+	{ .key = "opened", FIELD(flag, opened) },
 	{ { "read", "PATH[:DEST]", "show a host path, read-only", REPEATS },
 	  "read", TRUST_CONFIG, &value_text, FIELD(reads, reads), COUNT(read_count),
 	  .deferred = true, MUST_BE_STORED },

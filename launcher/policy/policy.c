@@ -124,7 +124,8 @@ void policy_free(struct policy *policy)
 bool policy_is_open(const struct policy *policy)
 {
 	return policy->allow_hosts.count > 0 || policy->secrets.count > 0 ||
-	       policy->forward_count > 0 || policy->net == NET_HOST || policy->served;
+	       policy->forward_count > 0 || policy->net == NET_HOST || policy->served ||
+	       policy->opened;
 }
 
 bool policy_has_caches(const struct policy *policy)

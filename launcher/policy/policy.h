@@ -119,6 +119,7 @@ struct policy {
 	bool gpu;
 	bool linger;	     /* what a command leaves running goes on until `stop` */
 	bool served;	     /* made for an untrusted caller, who gets its output */
+	bool opened;	     /* `allow` was used, so it is open even if no host is left */
 	struct strv natives; /* normalized, from the workspace's root */
 
 	enum net_mode net;

@@ -193,9 +193,9 @@ static int find_tokens(struct project_secrets *secrets)
 	return 0;
 }
 
-/* Leaves *@ret alone if @policy hides none. */
-static int project_secrets_new(const struct policy *policy, struct project_secrets **ret,
-			       struct sbx_error *err)
+/* Leaves *@ret alone if @policy hides none. With a NULL @tracked, it reads the index. */
+static int project_secrets_new(const struct policy *policy, const struct strv *tracked,
+			       struct project_secrets **ret, struct sbx_error *err)
 {
 	if (!policy_is_open(policy) || !policy->base)
 		return 0;
@@ -225,27 +225,55 @@ static int project_secrets_new(const struct policy *policy, struct project_secre
 	}
 
 	const struct tracked_search search = { .base = policy->base, .out = &secrets->tracked };
-	if (find_tracked(policy->base, search) < 0 ||
-	    (secrets->is_revision && find_tokens(secrets) < 0))
+	if (tracked ? strv_extend(&secrets->tracked, strv_items(tracked)) < 0
+		    : find_tracked(policy->base, search) < 0 ||
+			      (secrets->is_revision && find_tokens(secrets) < 0))
 		return error_oom(err);
 	*ret = TAKE_PTR(secrets);
 	return 0;
 }
 
-int project_secrets_add(struct rules *rules, const struct policy *policy, struct sbx_error *err)
+static bool withholds_tracked(const struct project_secrets *secrets)
 {
-	struct path_check rule = { .check = check, .free = project_secrets_free };
+	STRV_FOREACH(path, &secrets->tracked)
+		if (verdict_withholds(check(secrets, path)))
+			return true;
+	return false;
+}
+
+int project_secrets_make_check(const struct policy *policy, const struct strv *tracked,
+			       struct path_check *ret, struct sbx_error *err)
+{
 	struct project_secrets *secrets = NULL;
 
-	int r = project_secrets_new(policy, &secrets, err);
+	int r = project_secrets_new(policy, tracked, &secrets, err);
+	if (r >= 0 && secrets)
+		*ret = (struct path_check){ check, project_secrets_free, secrets,
+					    withholds_tracked(secrets) };
+	return r;
+}
+
+int project_secrets_add(struct rules *rules, const struct policy *policy, struct sbx_error *err)
+{
+	struct path_check rule = { 0 };
+
+	int r = project_secrets_make_check(policy, NULL, &rule, err);
+	if (r >= 0)
+		rules_set_check(rules, rule);
+	return r;
+}
+
+int project_secrets_list_tracked(const struct policy *policy, struct strv *out,
+				 struct sbx_error *err)
+{
+	_cleanup_(project_secrets_freep) struct project_secrets *secrets = NULL;
+
+	int r = project_secrets_new(policy, NULL, &secrets, err);
 	if (r < 0 || !secrets)
 		return r;
-
-	STRV_FOREACH(path, &secrets->tracked)
-		rule.withholds_tracked |= verdict_withholds(check(secrets, path));
-	rule.data = secrets;
-	rules_set_check(rules, rule);
-	return 0;
+	if (strv_extend(out, strv_items(&secrets->tracked)) < 0)
+		return error_oom(err);
+	return withholds_tracked(secrets);
 }
 
 /* Adds the secrets in @directory to @found, and its directories to @queue. */
@@ -278,7 +306,7 @@ void project_secrets_announce(const struct policy *policy, const struct reporter
 	_cleanup_strv_ struct strv queue = { 0 }, found = { 0 };
 	_cleanup_buffer_ struct buffer names = { 0 };
 
-	if (project_secrets_new(policy, &secrets, NULL) < 0 || !secrets)
+	if (project_secrets_new(policy, NULL, &secrets, NULL) < 0 || !secrets)
 		return;
 
 	strv_add(&queue, "");

@@ -7,5 +7,15 @@
 /* Adds them to the @rules of a workspace, if @policy is open. It reads the repository's index. */
 int project_secrets_add(struct rules *rules, const struct policy *policy, struct sbx_error *err);
 
+/*
+ * The same in two steps, for a keeper, which cannot read the index. The first adds to @out the
+ * tracked files that have a secret's name, and returns 1 if one of those would be withheld, which
+ * the second cannot do. That leaves *@ret alone if @policy hides nothing.
+ */
+int project_secrets_list_tracked(const struct policy *policy, struct strv *out,
+				 struct sbx_error *err);
+int project_secrets_make_check(const struct policy *policy, const struct strv *tracked,
+			       struct path_check *ret, struct sbx_error *err);
+
 /* Gives one notice if such files lie near the top of the base. */
 void project_secrets_announce(const struct policy *policy, const struct reporter *reporter);

@@ -35,7 +35,9 @@ struct sbx {
 #define SANDBOX_DESCRIPTION "sandbox.json"
 #define SANDBOX_LOCK_FILE "lock"
 #define SANDBOX_KEEPER_SOCKET "keeper.sock"
+#define SANDBOX_PROXY_SOCKET "proxy.sock"
 #define SANDBOX_DENIALS "denials"
+#define SANDBOX_TRAFFIC "traffic"
 #define SANDBOX_UPPER "upper"
 #define SANDBOX_MOUNT_POINT "mnt"
 #define SANDBOX_HOME "home"
@@ -58,6 +60,7 @@ enum sandbox_lock {
 	SANDBOX_LOCK_MOUNTER, /* by the mounter */
 	SANDBOX_LOCK_MOUNTER_READ_ONLY, /* by it too, if its mount is read-only */
 	SANDBOX_LOCK_MOUNTER_UNMOUNT,	/* by it, and by its parent until that has unmounted */
+	SANDBOX_LOCK_OPENING, /* by `allow`; shared while a command starts in a closed sandbox */
 };
 
 /* In the lock file, a command's supervisor holds this number plus the pid of its init. */
@@ -65,7 +68,7 @@ enum {
 	SANDBOX_LOCK_FIRST_INIT = 1 << 16,
 };
 
-/* What a sandbox is made of. It never changes. A helper program gets this in place of a handle. */
+/* What a sandbox is made of. A helper program gets this in place of a handle. */
 struct sandbox_spec {
 	char *id;
 	char *name;	 /* NULL if it has none */

@@ -21,9 +21,9 @@ static void check_request(const struct http_head *request)
 	struct proxy_secret secret = { "00000000000000000000000000000000",
 				       (char[]){ "https://s.test/v1" }, (char[]){ "K" },
 				       (char[]){ "hunter2" } };
+	const struct strv hosts = { .items = (char *[]){ (char[]){ "a.test" }, NULL }, .count = 1 };
 	const struct proxy_setup setup = {
 		.port = 9,
-		.allow_hosts = { .items = (char *[]){ (char[]){ "a.test" }, NULL }, .count = 1 },
 		.secrets = &secret,
 		.secret_count = 1,
 	};
@@ -33,6 +33,7 @@ static void check_request(const struct http_head *request)
 	struct destination destination;
 
 	fuzz_check(router_init(&router, &setup, NULL) == 0);
+	fuzz_check(router_set_rules(&router, &hosts, NULL) == 0);
 	if (router_route(&router, request, NULL, &destination, NULL) < 0)
 		return;
 
@@ -57,16 +58,15 @@ static void check_intercepted(struct http_head *request)
 	struct proxy_host_secret item = { { .host = { "a.test", .port = HTTPS_PORT } },
 					  (char[]){ SECRET_PLACEHOLDER "0" },
 					  (char[]){ "hunter2" } };
-	const struct proxy_setup setup = {
-		.allow_hosts = { .items = (char *[]){ (char[]){ "*.test" }, NULL }, .count = 1 },
-		.host_secrets = { &item, 1 },
-	};
+	const struct strv hosts = { .items = (char *[]){ (char[]){ "*.test" }, NULL }, .count = 1 };
+	const struct proxy_setup setup = { .host_secrets = { &item, 1 } };
 	_cleanup_(router_clear) struct router router = { 0 };
 	_cleanup_(swap_clear) struct swap swap = { 0 };
 	_cleanup_buffer_ struct buffer out = { 0 };
 	struct destination destination;
 
 	fuzz_check(router_init(&router, &setup, NULL) == 0);
+	fuzz_check(router_set_rules(&router, &hosts, NULL) == 0);
 	if (router_route(&router, request, &item.secret.host, &destination, NULL) < 0)
 		return;
 	fuzz_check(streq(destination.url.endpoint.host, "a.test") && destination.url.tls &&

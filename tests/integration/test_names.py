@@ -159,10 +159,12 @@ def test_hint_names_every_refused_host_and_its_profile(sbx: Sbx) -> None:
     script = f"getent hosts registry.npmjs.org {' '.join(names)}"
     box = sbx.create()
 
-    packages, others = box.sh(script, status=2).err.splitlines()
+    lines = box.sh(script, status=2).err.splitlines()
+    packages, others = [line for line in lines if "while this runs" not in line]
     assert "--allow-host registry.npmjs.org, or --profile node" in packages
-    assert others.endswith("use " + " ".join(f"--allow-host {name}" for name in names))
-    assert box.sh(f"{script} || true").err == ""
+    assert "use " + " ".join(f"--allow-host {name}" for name in names) + ";" in others
+    assert f"`sbxctl allow {box} {' '.join(names)}`" in others
+    assert "for this sandbox" not in sbx.run(script, status=2).err + box.sh(f"{script} || true").err
 
 
 def test_own_names_resolve_and_are_not_refused(sbx: Sbx) -> None:
@@ -230,7 +232,7 @@ def test_callers_authority_is_trusted_and_its_key_stays_outside(
 def test_no_address_is_given_to_two_names(sbx: Sbx) -> None:
     script = """
 import socket
-found = [socket.gethostbyname(f"n{number}.example.test") for number in range(4094)]
+found = [socket.gethostbyname(f"n{number}.example.test") for number in range(4095)]
 assert len(set(found)) == len(found) and socket.gethostbyname("n0.example.test") == found[0]
 socket.gethostbyname("one-more.example.test")
 """

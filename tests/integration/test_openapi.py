@@ -32,6 +32,7 @@ RELEASED = [
     (f"POST {BOX}/search", {"pattern": "edit"}),
     (f"GET {BOX}", None),
     (f"GET {BOX}/log", None),
+    (f"GET {BOX}/log/allowed", None),
     (f"GET {BOX}/status", None),
     (f"GET {BOX}/diff", None),
     (f"GET {BOX}/hunks", None),

@@ -202,7 +202,7 @@ def test_a_dead_proxy_for_ports_is_started_again(sbx: Sbx):
     assert "proxy" not in box.sh("true").err
     os.kill(*processes_of(sbx.state, "sbx-proxy"), signal.SIGKILL)
     eventually(lambda: not processes_of(sbx.state, "sbx-proxy"))
-    assert b"ports died" in command.communicate(b"\n")[1]
+    assert b"proxy died" in command.communicate(b"\n")[1]
 
     assert "started again" in box.sh("true").err
     socket.create_connection(("127.0.0.1", port)).close()

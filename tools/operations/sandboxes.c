@@ -97,6 +97,16 @@ static int inspect(struct call *call, struct sbx_error *err)
 	return sbx_inspect(call->sandbox, &call->report, err);
 }
 
+static int list_traffic(struct call *call, struct sbx_error *err)
+{
+	char *report;
+
+	int r = sbx_log_allowed(call->sandbox, &report, err);
+	if (r < 0)
+		return r;
+	return call_return(call, json_pack("{s:o}", "entries", json_from_report(report)), err);
+}
+
 /* The cursor travels as text, since a JavaScript number would round it. */
 static int list_denials(struct call *call, struct sbx_error *err)
 {
@@ -197,6 +207,16 @@ const struct operation sandbox_operations[] = {
 			REQUIRED("cursor", TEXT,
 				 .help = "Pass it next time to get only what is new."))),
 		.run = list_denials, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
+	},
+	{
+		.name = "log_allowed", .route = "GET /api/sandboxes/{id}/log/allowed",
+		.summary = "List the hosts that a sandbox has reached",
+		.gives = AN_OBJECT(SCHEMA("Traffic",
+			REQUIRED("entries", OBJECT_LIST, .schema = SCHEMA(NULL,
+				REQUIRED("target", TEXT), REQUIRED("count", NUMBER),
+				REQUIRED("sent_bytes", NUMBER), REQUIRED("received_bytes", NUMBER),
+				REQUIRED("first_ms", NUMBER), REQUIRED("last_ms", NUMBER))))),
+		.run = list_traffic, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
 	{
 		.name = "fork", .verb = "fork", .route = "POST /api/sandboxes/{id}/fork",

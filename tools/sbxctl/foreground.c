@@ -35,6 +35,8 @@ int foreground_start(struct invocation *call, struct sbx_child **ret, struct sbx
 	sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_INHERIT);
 	sbx_command_set_stdio(command, SBX_STDOUT, how);
 	sbx_command_set_stdio(command, SBX_STDERR, how);
+	if (!call->console.quiet && sbx_command_report_refusals(command, "sbxctl: ", err) < 0)
+		return -ENOMEM;
 	console_end_progress(&call->console);
 
 	int r = call->session ? sbx_session_publish(call->session, call->sandbox, command, err) : 0;

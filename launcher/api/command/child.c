@@ -2,6 +2,7 @@
 #include "launcher/api/command/command.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "common/file.h"
 #include "common/platform.h"
@@ -59,6 +60,10 @@ static int start_supervised(struct sbx_child *child, const struct sbx_command *c
 	 * our descriptors nor learn which paths the host has.
 	 */
 	bool is_ours = command->stdio[SBX_STDIN] == SBX_STDIO_INHERIT;
+
+	if (command->refusal_prefix && command->stdio[SBX_STDERR] == SBX_STDIO_INHERIT &&
+	    !(launch->refusal_prefix = strdup(command->refusal_prefix)))
+		return error_oom(err);
 
 	int r = is_ours ? named_fds_collect(command, launch, err) : 0;
 	if (r == 0)

@@ -3,17 +3,18 @@
  * are planned. The rest is planned when the keeper has answered, and the launch is then sent.
  */
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "common/lock.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "common/walk.h"
 #include "launcher/api/command/command.h"
 #include "launcher/api/workspace/attach.h"
 #include "launcher/ipc/proxy.h"
-#include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/trust.h"
+#include "launcher/state/current_spec.h"
 
 /* The launch borrows the descriptors of @link. */
 static int use_keeper(struct launch *launch, const struct keeper_link *link, struct sbx_error *err)
@@ -50,27 +51,26 @@ static int check_cwd(struct launch *launch, const struct sbx_command *command,
 	return 0;
 }
 
-/* The mounts were planned before the proxy had an address, and so name the keeper's resolver. */
-static int use_proxy(struct launch *launch, int proxy, const struct egress_link *link,
+/* Returns a connection to the proxy, which serves the command until that is closed. */
+static int use_proxy(struct sbx_sandbox *sandbox, struct launch *launch,
+		     const struct keeper_link *keeper, bool with_egress, struct strv *env,
 		     struct sbx_error *err)
 {
-	launch->proxy_fd = proxy;
-	launch->proxy_port = link->port;
-	for (size_t i = 0; *link->resolver && i < launch->mounts.count; i++) {
-		struct mount_entry *entry = &launch->mounts.entries[i];
+	_cleanup_close_ int proxy = proxy_attach(sandbox, keeper, err);
+	_cleanup_free_ char *trust = NULL;
 
-		if (entry->kind != MOUNT_TEXT ||
-		    !streq(entry->source, RESOLV_CONF(KEEPER_RESOLVER)))
-			continue;
-		free(entry->source);
-		entry->source = text_format(RESOLV_CONF("%s"), link->resolver);
-		if (!entry->source)
-			return error_oom(err);
-	}
-	return 0;
+	if (proxy < 0 || !with_egress)
+		return take_fd(&proxy);
+
+	int port = egress_start(sandbox, keeper, proxy, env, &trust, err);
+	int r = port >= 0 && trust ? launch_trust(launch, trust, err) : port;
+	if (r < 0)
+		return r;
+	launch->proxy_port = (uint16_t)port;
+	return launch->proxy_fd = take_fd(&proxy);
 }
 
-static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_command *command,
+static int finish_and_send(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 			   struct launch *launch, const struct keeper_link *keeper, int socket,
 			   struct sbx_error *err)
 {
@@ -83,16 +83,11 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 		return error_errno(err, r, "cannot get random bytes");
 	snprintf(launch->token, sizeof(launch->token), "%016" PRIx64, number);
 
-	if (egress_is_needed(sandbox->spec.policy) && !command->is_internal) {
-		struct egress_link link = { 0 };
-
-		proxy = egress_start(sandbox, keeper, &proxy_env, &link, err);
-		r = proxy < 0 ? proxy : use_proxy(launch, proxy, &link, err);
-		if (r >= 0 && link.trust)
-			r = launch_trust(launch, link.trust, err);
-		free(link.trust);
-		if (r < 0)
-			return r;
+	bool with_egress = egress_is_needed(launch->spec->policy) && !command->is_internal;
+	if (with_egress || policy_has_ports(launch->spec->policy)) {
+		proxy = use_proxy(sandbox, launch, keeper, with_egress, &proxy_env, err);
+		if (proxy < 0)
+			return proxy;
 	}
 
 	r = plan_finish(launch, command, err);
@@ -104,7 +99,7 @@ static int finish_and_send(const struct sbx_sandbox *sandbox, const struct sbx_c
 	return supervisor_send_launch(sandbox->dir_fd, socket, launch, err);
 }
 
-int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		 struct launch *launch, pid_t *ret_pid, struct sbx_error *err)
 {
 	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
@@ -127,7 +122,7 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	closep(&lock); /* the supervisor holds it now */
 
 	sandbox_touch(sandbox);
-	r = git_prepare(&sandbox->spec, err);
+	r = git_prepare(launch->spec, err);
 	if (r >= 0)
 		r = plan_mounts(launch, err);
 
@@ -135,8 +130,6 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	int attached = keeper_attach_finish(sandbox, &request, &link, r < 0 ? NULL : err);
 	if (r >= 0)
 		r = attached < 0 ? attached : use_keeper(launch, &link, err);
-	if (r >= 0)
-		r = ports_restart_if_dead(sandbox, err);
 	if (r >= 0)
 		r = check_cwd(launch, command, err);
 	if (r >= 0)
@@ -150,4 +143,27 @@ int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 
 	*ret_pid = pid;
 	return take_fd(&socket);
+}
+
+int launch_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+		 struct launch *launch, pid_t *ret_pid, struct sbx_error *err)
+{
+	_cleanup_(current_spec_clear) struct current_spec current = { 0 };
+	_cleanup_close_ int stays_closed = -1;
+	int r = 0;
+
+	/* `allow` takes the caches from the commands that run, so none may be about to get them. */
+	if (!policy_is_open(sandbox->spec.policy))
+		r = stays_closed =
+			sandbox_lock(sandbox, SANDBOX_LOCK_OPENING, LOCK_FLAG_SHARED, err);
+	if (r >= 0)
+		r = current_spec_load(sandbox, &current, err);
+	if (r < 0)
+		return r;
+
+	launch->sandbox_lasts = !current.stored->lifetime.owner_pid;
+	launch->spec = &current.spec;
+	r = start(sandbox, command, launch, ret_pid, err);
+	launch->spec = &sandbox->spec;
+	return r;
 }

@@ -1,4 +1,6 @@
 /* The public calls that build a command. */
+#include <string.h>
+
 #include "common/path.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -34,6 +36,7 @@ void sbx_command_free(struct sbx_command *command)
 	free(command->directory);
 	free(command->program);
 	free(command->step);
+	free(command->refusal_prefix);
 	free(command);
 }
 
@@ -54,6 +57,14 @@ int sbx_command_inherit_env(struct sbx_command *command, const char *const *name
 			    struct sbx_error *err)
 {
 	return strv_extend(&command->inherited, names) < 0 ? error_oom(err) : 0;
+}
+
+int sbx_command_report_refusals(struct sbx_command *command, const char *prefix,
+				struct sbx_error *err)
+{
+	free(command->refusal_prefix);
+	command->refusal_prefix = strdup(prefix);
+	return command->refusal_prefix ? 0 : error_oom(err);
 }
 
 int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how)

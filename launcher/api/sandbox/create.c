@@ -19,6 +19,7 @@
 #include "launcher/host/git/query.h"
 #include "launcher/policy/project_secrets.h"
 #include "launcher/state/base_identity.h"
+#include "launcher/state/current_spec.h"
 #include "launcher/state/description.h"
 #include "launcher/state/git_layout.h"
 #include "launcher/state/ids.h"
@@ -38,12 +39,15 @@ struct create_request {
 static int prepare(struct sbx_sandbox *sandbox, const struct create_request *request,
 		   struct sbx_error *err)
 {
-	const struct sandbox_spec *origin = request->origin ? &request->origin->spec : NULL;
+	_cleanup_(current_spec_clear) struct current_spec current = { 0 };
+	const struct sandbox_spec *origin = request->origin ? &current.spec : NULL;
 	char token[SANDBOX_TOKEN_SIZE + 1];
 
 	if (request->ttl_ms > INT64_MAX)
 		return error_set(err, -EINVAL, "the ttl is too long; give 0 for none");
 	int r = request->name ? name_check(request->name, err) : 0;
+	if (r >= 0 && origin)
+		r = current_spec_load(request->origin, &current, err);
 	if (r >= 0)
 		r = sandbox_token_new(token, err);
 	if (r >= 0)

@@ -19,6 +19,7 @@
 #include "launcher/state/project.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/sessions.h"
+#include "launcher/state/traffic.h"
 #include "launcher/state/trash.h"
 
 static const char running[] = "running", stopped[] = "stopped", orphaned[] = "orphaned";
@@ -343,4 +344,13 @@ int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, stru
 	if (r >= 0)
 		*cursor = next;
 	return r;
+}
+
+int sbx_log_allowed(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_json_ json_t *entries = NULL;
+
+	int r = sandbox_is_gone(sandbox->dir_fd) ? error_sandbox_gone(sandbox, err)
+						 : traffic_read(sandbox->dir_fd, &entries, err);
+	return r < 0 ? r : json_to_text(entries, ret_json, err);
 }

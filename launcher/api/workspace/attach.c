@@ -62,6 +62,7 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 	if (r < 0)
 		return r;
 
+	unlinkat(sandbox->dir_fd, SANDBOX_PROXY_SOCKET, 0);
 	request->socket = keeper_spawn(stored, lock, host_mount, linger_ms, &request->starter, err);
 	return request->socket < 0 ? request->socket : 0;
 }
@@ -99,9 +100,9 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *r
 			      sandbox_label(&sandbox->spec));
 
 	/* The start lock is still ours, so no command runs before the ports are there. */
-	const struct policy *policy = sandbox->spec.policy;
-	if (r >= 0 && request->starter && policy->publish_count + policy->forward_count > 0)
-		r = ports_start(sandbox, err);
+	_cleanup_close_ int proxy = -1;
+	if (r >= 0 && request->starter && policy_has_ports(sandbox->spec.policy))
+		r = proxy = proxy_open(sandbox, out, err);
 	if (r < 0) {
 		if (request->starter && r != -ETIMEDOUT)
 			keeper_stop(sandbox->dir_fd, NULL);
@@ -152,24 +153,10 @@ int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct s
 	return r < 0 ? r : keeper_attach_finish(sandbox, &request, out, err);
 }
 
-int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err)
+int proxy_attach(struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
+		 struct sbx_error *err)
 {
-	const struct policy *policy = sandbox->spec.policy;
+	_cleanup_close_ int lock = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
 
-	if (policy->publish_count + policy->forward_count == 0)
-		return 0;
-
-	_cleanup_close_ int locks = sandbox_lock(sandbox, SANDBOX_LOCK_START, 0, err);
-	if (locks < 0 || lock_is_held(locks, HELPER_LOCK_PORTS) != 0)
-		return locks < 0 ? locks : 0;
-
-	int r = ports_start(sandbox, err);
-	if (r < 0)
-		return error_prefix(err, r, "the proxy for the ports of %s has died",
-				    sandbox_label(&sandbox->spec));
-	if (r > 0)
-		report_notice(&sandbox->sbx->reporter,
-			      "the proxy for the ports of %s had died, and was started again",
-			      sandbox_label(&sandbox->spec));
-	return 0;
+	return lock < 0 ? lock : proxy_open(sandbox, keeper, err);
 }

@@ -23,8 +23,9 @@ void keeper_attachment_clear(struct keeper_attachment *request);
 /* Starts the keeper if need be. Host edits made before the call show through the link. */
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);
 
-/* For an attached caller. Gives a notice if it had to. */
-int ports_restart_if_dead(struct sbx_sandbox *sandbox, struct sbx_error *err);
+/* For an attached caller: a connection to the sandbox's proxy, which is started if need be. */
+int proxy_attach(struct sbx_sandbox *sandbox, const struct keeper_link *keeper,
+		 struct sbx_error *err);
 
 enum {
 	MAX_LOCK_PAUSE_MS = 16, /* between tries at a lock */

@@ -6,7 +6,9 @@
 #include "common/message.h"
 #include "common/platform.h"
 #include "fs/change/edits.h"
+#include "fs/tree/node.h"
 #include "launcher/helpers/keeper/keeper.h"
+#include "launcher/policy/project_secrets.h"
 
 struct keeper_client {
 	int fd;
@@ -151,6 +153,37 @@ static int answer_edit(const struct keeper *keeper, const struct keeper_client *
 		     : message_send(client->fd, answer, NULL, 0);
 }
 
+struct opening {
+	const struct policy *policy;
+	struct strv tracked;
+};
+
+static int hide_secrets(struct tree *tree, void *data, struct sbx_error *err)
+{
+	const struct opening *opening = data;
+	struct path_check check = { 0 };
+
+	int r = project_secrets_make_check(opening->policy, &opening->tracked, &check, err);
+	if (r >= 0)
+		tree_set_check(tree, check);
+	return r;
+}
+
+static int answer_open(const struct keeper *keeper, const struct keeper_client *client,
+		       const json_t *tracked)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	struct opening opening = { .policy = keeper->spec.policy };
+
+	keeper->spec.policy->opened = true;
+
+	int r = json_read_bytes_list(tracked, &opening.tracked) < 0
+			? error_oom(&err)
+			: server_edit(keeper->server, hide_secrets, &opening, &err);
+	strv_clear(&opening.tracked);
+	return r < 0 ? message_send_error(client->fd, &err) : keeper_answer_done(client->fd, -1);
+}
+
 static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		  struct keeper_client *client)
 {
@@ -159,7 +192,7 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 	int r = keeper_receive_request(client->fd, &request);
 	if (r < 0)
 		return r;
-	_cleanup_json_ json_t *edit = request.edit;
+	_cleanup_json_ json_t *body = request.body;
 	if (request.ask != KEEPER_ASK_RELEASE)
 		frame_fds_clear(&request.fds);
 
@@ -179,7 +212,9 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		client->ticket = 0;
 		return answer_ended(keeper, client);
 	case KEEPER_ASK_EDIT:
-		return answer_edit(keeper, client, edit);
+		return answer_edit(keeper, client, json_object_get(body, "edit"));
+	case KEEPER_ASK_OPEN:
+		return answer_open(keeper, client, json_object_get(body, "tracked"));
 	case KEEPER_ASK_RELEASE:
 		frame_fds_clear(&client->handed_over);
 		client->handed_over = request.fds;

@@ -133,7 +133,7 @@ struct keeper_resolver {
 	int socket;
 };
 
-/* An allowed name comes here only from a command whose proxy has no gateway. */
+/* An allowed name comes here only if the proxy has died. */
 static int refuse_name(void *data, const char *name, struct ip_address *ret)
 {
 	const struct keeper *keeper = ((struct keeper_resolver *)data)->keeper;
@@ -178,11 +178,8 @@ static int start_resolver(const struct keeper *keeper, int *socket, struct sbx_e
 
 static int open_resolver(struct sbx_error *err)
 {
-	struct endpoint own;
+	int r = resolver_open(KEEPER_RESOLVER);
 
-	int r = endpoint_parse(KEEPER_RESOLVER, &own, NULL);
-	if (r >= 0)
-		r = resolver_open(&own.address);
 	return r < 0 ? error_errno(err, r, "cannot open a port for the sandbox's resolver") : r;
 }
 

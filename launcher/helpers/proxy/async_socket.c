@@ -104,15 +104,29 @@ int async_socket_connected(struct async_socket *sock)
 	return -error;
 }
 
+static ssize_t count_received(const struct async_socket *sock, ssize_t size)
+{
+	if (sock->traffic && size > 0)
+		sock->traffic->received += (uint64_t)size;
+	return size;
+}
+
+static ssize_t count_sent(const struct async_socket *sock, ssize_t size)
+{
+	if (sock->traffic && size > 0)
+		sock->traffic->sent += (uint64_t)size;
+	return size;
+}
+
 ssize_t async_socket_read(struct async_socket *sock, void *data, size_t size)
 {
 	if (sock->tls) {
 		ERR_clear_error();
-		return tls_result(sock, SSL_read(sock->tls, data, (int)size));
+		return count_received(sock, tls_result(sock, SSL_read(sock->tls, data, (int)size)));
 	}
 	if (is_awaited(sock->readable))
 		return -EAGAIN;
-	return plain_result(read(sock->fd, data, size), sock->readable);
+	return count_received(sock, plain_result(read(sock->fd, data, size), sock->readable));
 }
 
 ssize_t async_socket_write(struct async_socket *sock, const void *data, size_t size)
@@ -120,25 +134,25 @@ ssize_t async_socket_write(struct async_socket *sock, const void *data, size_t s
 	if (sock->tls) {
 		ERR_clear_error();
 		int r = tls_result(sock, SSL_write(sock->tls, data, (int)size));
-		return r == 0 ? -EPIPE : r;
+		return r == 0 ? -EPIPE : count_sent(sock, r);
 	}
 	if (is_awaited(sock->writable))
 		return -EAGAIN;
-	return plain_result(write(sock->fd, data, size), sock->writable);
+	return count_sent(sock, plain_result(write(sock->fd, data, size), sock->writable));
 }
 
 ssize_t async_socket_read_to_pipe(struct async_socket *sock, int pipe, size_t size)
 {
 	if (is_awaited(sock->readable))
 		return -EAGAIN;
-	return plain_result(bulk_move(sock->fd, pipe, size), sock->readable);
+	return count_received(sock, plain_result(bulk_move(sock->fd, pipe, size), sock->readable));
 }
 
 ssize_t async_socket_write_from_pipe(struct async_socket *sock, int pipe, size_t size)
 {
 	if (is_awaited(sock->writable))
 		return -EAGAIN;
-	return plain_result(bulk_move(pipe, sock->fd, size), sock->writable);
+	return count_sent(sock, plain_result(bulk_move(pipe, sock->fd, size), sock->writable));
 }
 
 void async_socket_end_writing(struct async_socket *sock)

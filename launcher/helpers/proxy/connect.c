@@ -35,7 +35,7 @@ static int next_stage(struct proxy_connection *conn, stage_fn *stage, unsigned t
 
 static int start_tls(struct proxy_connection *conn, struct sbx_error *err)
 {
-	struct proxy *proxy = conn->proxy;
+	struct caller *caller = conn->caller;
 
 	if (!conn->destination.url.tls)
 		return 0;
@@ -44,9 +44,9 @@ static int start_tls(struct proxy_connection *conn, struct sbx_error *err)
 	/* Bytes read before the handshake must not be taken for the server's. */
 	if (conn->to_client.in.size > 0)
 		return error_set(err, -EPROTO, "the host's proxy sent more than its answer");
-	if (!proxy->tls)
-		proxy->tls = tls_client_context_new(proxy->setup.authorities);
-	return async_socket_handshake(&conn->server, proxy->tls, &conn->destination.url.endpoint,
+	if (!caller->tls)
+		caller->tls = tls_client_context_new(caller->setup.authorities);
+	return async_socket_handshake(&conn->server, caller->tls, &conn->destination.url.endpoint,
 				      err);
 }
 
@@ -95,7 +95,8 @@ static int connect_next(struct proxy_connection *conn, struct sbx_error *err)
 	struct connector *connector = &conn->connector;
 	const struct ip_address *address = &connector->found.addresses[connector->next++];
 	int family = ip_address_is_v4(address) ? AF_INET : AF_INET6;
-	int socket = connector->inward ? keeper_make_socket(-1, conn->proxy->setup.fd, family, NULL)
+	int keeper = conn->proxy->sandbox.fds[PROXY_FD_KEEPER];
+	int socket = connector->inward ? keeper_make_socket(-1, keeper, family, NULL)
 				       : open_socket(family, SOCK_STREAM);
 
 	int r = async_socket_open(&conn->server, socket, conn->resume);
@@ -210,7 +211,7 @@ static int drop_refused_addresses(struct proxy_connection *conn, struct sbx_erro
 	size_t kept = 0;
 
 	for (size_t i = 0; i < found->count; i++)
-		if (router_permits_address(&conn->proxy->router, &conn->destination,
+		if (router_permits_address(&conn->caller->router, &conn->destination,
 					   &found->addresses[i]))
 			found->addresses[kept++] = found->addresses[i];
 	found->count = kept;
@@ -261,5 +262,25 @@ int connect_advance(struct proxy_connection *conn, struct sbx_error *err)
 		continue;
 	if (r != -EAGAIN)
 		connection_set_deadline(conn, 0);
+	if (r == 0 && conn->caller)
+		connection_count_traffic(conn);
 	return r;
+}
+
+bool connect_is_still_allowed(const struct proxy_connection *conn)
+{
+	const struct destination *destination = &conn->destination;
+	const struct connector *connector = &conn->connector;
+
+	if (!conn->caller || !connector->stage)
+		return true;
+	if (!router_permits_destination(&conn->caller->router, destination))
+		return false;
+
+	/* Until the lookup has ended there are none. Those of an upstream proxy need no rule. */
+	for (size_t i = 0; !destination->upstream && i < connector->found.count; i++)
+		if (!router_permits_address(&conn->caller->router, destination,
+					    &connector->found.addresses[i]))
+			return false;
+	return true;
 }

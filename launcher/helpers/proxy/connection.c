@@ -1,25 +1,63 @@
-/* Running a connection's steps, and the two steps that know nothing of HTTP. */
+/* Running a connection's steps, counting its bytes, and the two steps that know nothing of HTTP. */
 #include "launcher/helpers/proxy/proxy.h"
 
 enum {
 	/* After this many steps in a row, the other connections get to run. */
 	STEPS_IN_A_ROW = 32,
 	LINGER_MS = 2000,
+	/* How far the log may be behind the bytes of an open connection. */
+	TALLY_SECONDS = 1,
 };
-
-void proxy_set_paused(struct proxy *proxy, bool paused)
-{
-	for (size_t i = 0; paused != proxy->paused && i < proxy->accept_count; i++)
-		if (paused)
-			event_del(proxy->accepts[i]);
-		else
-			event_add(proxy->accepts[i], NULL);
-	proxy->paused = paused;
-}
 
 static void resume_soon(struct proxy_connection *conn)
 {
 	evtimer_add(conn->resume, &(struct timeval){ 0 });
+}
+
+static void log_traffic(struct proxy_connection *conn)
+{
+	struct traffic *traffic = &conn->traffic;
+
+	if (traffic->connections || traffic->sent || traffic->received)
+		traffic_add(conn->proxy->sandbox.fds[PROXY_FD_TRAFFIC],
+			    endpoint_format(&conn->reached).text, *traffic);
+	*traffic = (struct traffic){ 0 };
+}
+
+void connection_count_traffic(struct proxy_connection *conn)
+{
+	log_traffic(conn);
+	conn->reached = conn->destination.url.endpoint;
+	conn->server.traffic = &conn->traffic;
+	conn->traffic.connections = 1;
+	log_traffic(conn);
+}
+
+void proxy_log_traffic(struct proxy *proxy)
+{
+	struct proxy_connection *conn;
+
+	LIST_FOREACH(conn, &proxy->connections, link)
+		log_traffic(conn);
+}
+
+static void end_connection(struct proxy_connection *conn, bool with_reset)
+{
+	struct proxy *proxy = conn->proxy;
+
+	if (with_reset) {
+		async_socket_reset(&conn->client);
+		async_socket_reset(&conn->server);
+	}
+	connection_free(conn);
+	proxy_set_paused(proxy, false);
+	if (proxy->ending && proxy->connection_count == 0)
+		event_base_loopbreak(proxy->base);
+}
+
+void connection_cut(struct proxy_connection *conn)
+{
+	end_connection(conn, true);
 }
 
 static void run_steps(evutil_socket_t fd, short events, void *userdata)
@@ -33,20 +71,16 @@ static void run_steps(evutil_socket_t fd, short events, void *userdata)
 	for (unsigned i = 0; r > 0 && i < STEPS_IN_A_ROW; i++) {
 		r = conn->step(conn);
 		proxy->made_progress |= r > 0;
+		if (conn->caller && !conn->through_gateway)
+			conn->caller->made_progress |= r > 0;
 	}
 	if (r > 0)
 		resume_soon(conn);
-	if (r > 0 || r == -EAGAIN)
-		return;
-
-	if (r < 0) {
-		async_socket_reset(&conn->client);
-		async_socket_reset(&conn->server);
-	}
-	connection_free(conn);
-	proxy_set_paused(proxy, false);
-	if (proxy->ending && proxy->connection_count == 0)
-		event_base_loopbreak(proxy->base);
+	if (r <= 0 && r != -EAGAIN)
+		end_connection(conn, r < 0);
+	else if ((conn->traffic.sent || conn->traffic.received) &&
+		 !evtimer_pending(proxy->tally, NULL))
+		evtimer_add(proxy->tally, &(struct timeval){ .tv_sec = TALLY_SECONDS });
 }
 
 static void expire(evutil_socket_t fd, short events, void *userdata)
@@ -90,6 +124,7 @@ struct proxy_connection *connection_new(struct proxy *proxy, int client, step_fn
 
 void connection_free(struct proxy_connection *conn)
 {
+	log_traffic(conn);
 	LIST_REMOVE(conn, link);
 	conn->proxy->connection_count--;
 	if (conn->resume)
@@ -103,6 +138,8 @@ void connection_free(struct proxy_connection *conn)
 	async_socket_close(&conn->connector.lookup);
 	http_head_clear(&conn->request);
 	swap_clear(&conn->swap);
+	if (conn->caller)
+		caller_put(conn->caller);
 	free(conn);
 }
 

@@ -26,7 +26,8 @@ void egress_log_refusal(const struct proxy *proxy, const struct endpoint *target
 {
 	struct endpoint_text name = endpoint_format(target);
 
-	denials_record(proxy->setup.fd, &(struct denial){ "net", "connect", name.text, rule });
+	denials_record(proxy->sandbox.fds[PROXY_FD_DENIALS],
+		       &(struct denial){ "net", "connect", name.text, rule });
 }
 
 static int refuse(struct proxy_connection *conn, const char *rule, const struct sbx_error *error)
@@ -71,6 +72,7 @@ static int end_request(struct proxy_connection *conn)
 	copier_clear(&conn->to_client, false);
 	http_head_clear(&conn->request);
 	swap_clear(&conn->swap);
+	conn->connector.stage = NULL;
 	return connection_next_step(conn, egress_serve_request);
 }
 
@@ -165,7 +167,7 @@ static int connect_to_server(struct proxy_connection *conn)
 	if (conn->destination.is_tunnel)
 		return open_tunnel(conn, connection_tunnel);
 
-	r = swap_request(&conn->swap, &conn->proxy->setup.host_secrets, &conn->destination.url,
+	r = swap_request(&conn->swap, &conn->caller->setup.host_secrets, &conn->destination.url,
 			 &conn->request);
 	if (r < 0)
 		return r;
@@ -187,7 +189,7 @@ int egress_serve_request(struct proxy_connection *conn)
 	if (r <= 0)
 		return r;
 
-	r = router_route(&conn->proxy->router, &conn->request,
+	r = router_route(&conn->caller->router, &conn->request,
 			 conn->client.tls ? &conn->intercepted : NULL, &conn->destination, &error);
 	if (r == -EPERM)
 		return refuse(conn,

@@ -11,8 +11,10 @@ static int address_for_name(void *data, const char *name, struct ip_address *ret
 	struct strv *names = &proxy->gateway.names;
 	uint32_t index = 0;
 
-	if (!router_permits_name(&proxy->router, name))
-		return resolver_refuse(proxy->setup.fd, name);
+	if (!router_permits_name(&callers_newest(proxy)->router, name))
+		return resolver_refuse(proxy->sandbox.fds[PROXY_FD_DENIALS], name);
+	if (proxy->no_gateway.code < 0)
+		return -ENETUNREACH;
 	while (index < names->count && !streq(names->items[index], name))
 		index++;
 	if (GATEWAY_FIRST_NAME + index >= GATEWAY_BLOCK_SIZE)
@@ -44,8 +46,10 @@ static void answer_query(evutil_socket_t fd, short events, void *userdata)
 
 static bool listens_at(const struct proxy *proxy, uint16_t port)
 {
-	for (size_t i = 0; i < proxy->setup.listener_count; i++)
-		if (proxy->setup.listeners[i].gateway_port == port)
+	const struct listener *listener;
+
+	LIST_FOREACH(listener, &proxy->listeners, link)
+		if (listener->gateway_port == port)
 			return true;
 	return false;
 }
@@ -94,7 +98,7 @@ int gateway_serve_connection(struct proxy_connection *conn)
 	if (!find_endpoint(&conn->proxy->gateway, own.sin_addr.s_addr, own.sin_port, &endpoint))
 		return -EHOSTUNREACH;
 
-	int r = router_route_tunnel(&conn->proxy->router, &endpoint, &conn->destination);
+	int r = router_route_tunnel(&conn->caller->router, &endpoint, &conn->destination);
 	if (r < 0) {
 		egress_log_refusal(conn->proxy, &endpoint, DENIAL_RULE_ALLOW_HOST);
 		return r;
@@ -113,24 +117,43 @@ static int watch(struct proxy *proxy, int fd, event_callback_fn callback, struct
 	return event_add(*ret, NULL) < 0 ? -ENOMEM : 0;
 }
 
-int gateway_start(struct proxy *proxy, struct sbx_error *err)
+void gateway_start(struct proxy *proxy)
+{
+	struct gateway *gateway = &proxy->gateway;
+
+	if (proxy->sandbox.namespaces.count == 0)
+		return;
+
+	int r = gateway_open(&proxy->sandbox.namespaces, gateway, &proxy->no_gateway);
+	if ((gateway->resolver >= 0 &&
+	     watch(proxy, gateway->resolver, answer_query, &proxy->queries) < 0) ||
+	    (r >= 0 && watch(proxy, gateway->attempts, log_attempt, &proxy->attempts) < 0))
+		error_oom(&proxy->no_gateway);
+}
+
+/* A port that no rule has any more stays open, and each connection to it is refused and logged. */
+int gateway_follow_rules(struct proxy *proxy, const struct router *router, struct sbx_error *err)
 {
 	_cleanup_free_ uint16_t *ports = NULL;
-	struct gateway *gateway = &proxy->gateway;
 	size_t count = 0;
 
-	if (router_list_name_ports(&proxy->router, &ports, &count) < 0)
+	if (router_list_name_ports(router, &ports, &count) < 0)
 		return error_oom(err);
-	if (count == 0 || proxy->setup.namespaces.count == 0)
-		return 0;
+	if (count > 0 && proxy->no_gateway.code < 0)
+		return error_set(err, proxy->no_gateway.code, "%s",
+				 sbx_error_message(&proxy->no_gateway));
 
-	int r = gateway_open(&proxy->setup, ports, count, gateway, err);
-	if (r < 0)
-		return r;
-	if (watch(proxy, gateway->resolver, answer_query, &proxy->queries) < 0 ||
-	    watch(proxy, gateway->attempts, log_attempt, &proxy->attempts) < 0)
-		return error_oom(err);
-	return 1;
+	for (size_t i = 0; proxy->gateway.attempts >= 0 && i < count; i++) {
+		if (listens_at(proxy, ports[i]))
+			continue;
+
+		int fd = gateway_listen(&proxy->gateway, ports[i], err);
+		if (fd < 0)
+			return fd;
+		if (!listener_new(proxy, fd, (struct listener){ .gateway_port = ports[i] }))
+			return error_oom(err);
+	}
+	return 0;
 }
 
 void gateway_stop(struct proxy *proxy)
@@ -139,6 +162,8 @@ void gateway_stop(struct proxy *proxy)
 		event_free(proxy->queries);
 	if (proxy->attempts)
 		event_free(proxy->attempts);
+	sbx_error_clear(&proxy->no_gateway);
+	closep(&proxy->gateway.child);
 	closep(&proxy->gateway.resolver);
 	closep(&proxy->gateway.attempts);
 	strv_clear(&proxy->gateway.names);

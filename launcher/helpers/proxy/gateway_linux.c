@@ -1,13 +1,29 @@
-/* Making the gateway's namespace and its sockets. A child does it: there is no way back out. */
+/*
+ * Making the gateway's namespace and its sockets. A child does it, since there is no way back out.
+ * It stays there, confined, to listen at the ports that are allowed later.
+ */
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
+#include "common/file.h"
 #include "common/message.h"
 #include "common/platform.h"
-#include "common/spawn.h"
-#include "launcher/helpers/proxy/gateway.h"
+#include "launcher/helpers/proxy/proxy.h"
 #include "launcher/helpers/proxy/veth_linux.h"
 #include "launcher/ipc/resolver.h"
+#include "launcher/plan/provider/network.h"
+
+/* Of two sockets at one address, the kernel prefers the one that is also bound to the device. */
+static int open_resolver(void)
+{
+	_cleanup_close_ int fd = resolver_open(KEEPER_RESOLVER);
+
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof("lo")) < 0)
+		return negative_errno();
+	return take_fd(&fd);
+}
 
 static int open_attempts(void)
 {
@@ -45,19 +61,20 @@ static int open_listener(uint16_t port)
 }
 
 /* Takes @fd, or the error that came in its place. */
-static int send_socket(int parent, const struct gateway *gateway, int fd)
+static int send_socket(uint32_t block, int fd, struct sbx_error *err)
 {
 	_cleanup_close_ int owned = fd;
-	_cleanup_json_ json_t *body = json_pack("{s:I}", "block", (json_int_t)gateway->block);
+	_cleanup_json_ json_t *body = json_pack("{s:I}", "block", (json_int_t)block);
 
-	return fd < 0 ? fd : message_send(parent, body, &owned, 1);
+	int r = fd < 0 ? fd : message_send(STDIN_FILENO, body, &owned, 1);
+	return r < 0 ? error_errno(err, r, "cannot open a socket") : 0;
 }
 
-static int receive_socket(int child, struct gateway *gateway, struct sbx_error *err)
+static int receive_socket(struct gateway *gateway, struct sbx_error *err)
 {
 	_cleanup_(message_clear) struct message message = { 0 };
 
-	int r = message_receive(child, &message, err);
+	int r = message_receive(gateway->child, &message, err);
 	if (r < 0)
 		return r;
 	if (message.fds.count != 1)
@@ -66,47 +83,47 @@ static int receive_socket(int child, struct gateway *gateway, struct sbx_error *
 	return take_fd(&message.fds.items[0]);
 }
 
-/* Sends the resolver's socket, the one for attempts, and then each listener. */
-static int run_child(int parent, const struct frame_fds *namespaces, const uint16_t *ports,
-		     size_t count, struct sbx_error *err)
+/* Sends the resolver's socket, and then the one for attempts. */
+static int set_up_child(const struct frame_fds *namespaces, uint32_t *ret_block,
+			struct sbx_error *err)
 {
-	struct gateway gateway = GATEWAY_INIT;
-
 	for (size_t i = 0; i < namespaces->count; i++)
 		if (setns(namespaces->items[i], 0) < 0)
 			return error_errno(err, negative_errno(), "cannot join the sandbox");
+	/* The proxy's lock and its listeners must end with the proxy. */
+	if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) < 0)
+		return error_errno(err, negative_errno(), "cannot close descriptors");
 
-	int r = veth_enter_new_network(&gateway.block, err);
+	int r = send_socket(0, open_resolver(), err);
+	if (r >= 0)
+		r = veth_enter_new_network(ret_block, err);
 	if (r < 0)
 		return r;
 
-	const struct ip_address resolver = gateway_address(&gateway, GATEWAY_RESOLVER);
-	r = send_socket(parent, &gateway, resolver_open(&resolver));
-	if (r >= 0)
-		r = send_socket(parent, &gateway, open_attempts());
-	for (size_t i = 0; r >= 0 && i < count; i++)
-		r = send_socket(parent, &gateway, open_listener(ports[i]));
-	return r < 0 ? error_errno(err, r, "cannot open a socket") : 0;
+	_cleanup_close_ int attempts = open_attempts();
+	r = proxy_confine(1 << CAP_NET_BIND_SERVICE, err);
+	return r < 0 ? r : send_socket(*ret_block, take_fd(&attempts), err);
 }
 
-static int receive_sockets(int child, struct proxy_setup *setup, const uint16_t *ports,
-			   size_t count, struct gateway *out, struct sbx_error *err)
+/* Its descriptor 0 leads to the parent, which sends a port for each listener that it wants. */
+static void run_child(const struct frame_fds *namespaces)
 {
-	int r = out->resolver = receive_socket(child, out, err);
-	if (r >= 0)
-		r = out->attempts = receive_socket(child, out, err);
+	_cleanup_error_ struct sbx_error error = SBX_ERROR_INIT;
+	uint32_t block = 0;
+	uint16_t port;
 
-	for (size_t i = 0; r >= 0 && i < count; i++) {
-		r = receive_socket(child, out, err);
-		if (r >= 0 && proxy_setup_add(setup, (struct proxy_listener){
-							     r, .gateway_port = ports[i] }) < 0)
-			return error_oom(err);
+	if (set_up_child(namespaces, &block, &error) < 0) {
+		message_send_error(STDIN_FILENO, &error);
+		return;
 	}
-	return r < 0 ? r : 0;
+	while (read_full(STDIN_FILENO, &port, sizeof(port)) == sizeof(port)) {
+		if (send_socket(block, open_listener(port), &error) < 0)
+			message_send_error(STDIN_FILENO, &error);
+		sbx_error_clear(&error);
+	}
 }
 
-int gateway_open(struct proxy_setup *setup, const uint16_t *ports, size_t count,
-		 struct gateway *out, struct sbx_error *err)
+int gateway_open(const struct frame_fds *namespaces, struct gateway *out, struct sbx_error *err)
 {
 	int pair[2];
 
@@ -114,20 +131,29 @@ int gateway_open(struct proxy_setup *setup, const uint16_t *ports, size_t count,
 	if (r < 0)
 		return error_errno(err, r, "cannot open a socket");
 
-	_cleanup_close_ int ours = pair[0], theirs = pair[1];
+	_cleanup_close_ int theirs = pair[1];
+	out->child = pair[0];
+
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_errno(err, negative_errno(), "cannot fork");
 	if (pid == 0) {
-		closep(&ours);
-		if (run_child(theirs, &setup->namespaces, ports, count, err) < 0)
-			message_send_error(theirs, err);
+		if (dup2(theirs, STDIN_FILENO) >= 0)
+			run_child(namespaces);
 		_exit(EXIT_SUCCESS);
 	}
 
 	closep(&theirs);
-	r = receive_sockets(ours, setup, ports, count, out, err);
-	closep(&ours);
-	spawn_wait(pid);
-	return r;
+	r = out->resolver = receive_socket(out, err);
+	if (r >= 0)
+		r = out->attempts = receive_socket(out, err);
+	return r < 0 ? r : 0;
+}
+
+int gateway_listen(struct gateway *gateway, uint16_t port, struct sbx_error *err)
+{
+	int r = write_all(gateway->child, &port, sizeof(port));
+
+	return r < 0 ? error_errno(err, r, "cannot listen at port %u", port)
+		     : receive_socket(gateway, err);
 }

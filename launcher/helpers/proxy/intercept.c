@@ -39,7 +39,7 @@ int intercept_set_up(struct proxy *proxy, const struct proxy_setup *setup, json_
 bool intercept_is_needed(const struct proxy_connection *conn)
 {
 	return conn->destination.is_tunnel &&
-	       host_has_secret(&conn->proxy->setup.host_secrets, &conn->destination.url.endpoint);
+	       host_has_secret(&conn->caller->setup.host_secrets, &conn->destination.url.endpoint);
 }
 
 static int shake_hands(struct proxy_connection *conn)

@@ -4,8 +4,8 @@ router_sources = files(
 )
 
 proxy_sources = router_sources + files(
-  'async_socket.c', 'connect.c', 'connection.c', 'copier.c', 'egress.c', 'gateway.c',
-  'gateway_' + system + '.c', 'main.c', 'system_' + system + '.c',
+  'async_socket.c', 'callers.c', 'connect.c', 'connection.c', 'copier.c', 'egress.c', 'gateway.c',
+  'gateway_' + system + '.c', 'listener.c', 'main.c', 'system_' + system + '.c',
 )
 proxy_sources += files('authority.c', 'intercept.c', 'java_store.c')
 if system == 'linux'

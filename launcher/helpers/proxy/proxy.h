@@ -8,6 +8,7 @@
 #include "launcher/helpers/proxy/authority.h"
 #include "launcher/helpers/proxy/gateway.h"
 #include "launcher/helpers/proxy/swap.h"
+#include "launcher/state/traffic.h"
 
 /* What the proxy does differently on each system. */
 
@@ -20,8 +21,11 @@ int bulk_pipe_open(int ret_fds[2]);
 /* As read(), between such a pipe and a socket. */
 ssize_t bulk_move(int from, int to, size_t size);
 
-/* Drops, for good, each right that the proxy does not need. Call it before any thread starts. */
-int proxy_confine(struct sbx_error *err);
+/*
+ * Drops, for good, each right that the proxy does not need, but for the @capabilities whose bits
+ * are set. Call it before any thread starts.
+ */
+int proxy_confine(unsigned capabilities, struct sbx_error *err);
 
 /*
  * A non-blocking socket, plain or TLS. A call that would block returns -EAGAIN, after arranging
@@ -34,6 +38,7 @@ struct async_socket {
 	int fd;
 	SSL *tls;
 	struct event *readable, *writable;
+	struct traffic *traffic; /* where its bytes are counted, or NULL */
 };
 
 /* The callback is that of @like. Takes @fd, even on failure; a negative one is the error. */
@@ -117,27 +122,66 @@ typedef int step_fn(struct proxy_connection *conn);
 /* 1 to go on to the next stage, -EAGAIN to wait, 0 once connected, or a failure. */
 typedef int stage_fn(struct proxy_connection *conn, struct sbx_error *err);
 
+struct proxy;
+
+/* One command, or the caller that started the proxy, and what came from its environment. */
+struct caller {
+	LIST_ENTRY(caller) link;
+	struct proxy *proxy;
+	size_t references; /* its own until it has ended, and one for each connection */
+	struct proxy_setup setup;
+	struct router router;
+	SSL_CTX *tls; /* made when it is first needed */
+
+	struct event *request; /* on its connection to us, until that hangs up */
+	struct listener *listener;
+	struct event *drain;
+	bool is_serving;    /* its setup has come, and it has not hung up */
+	bool made_progress; /* set whenever a step of its connections gets something done */
+};
+
+struct listener {
+	LIST_ENTRY(listener) link;
+	struct proxy *proxy;
+	struct event *event;
+	/* One of these says what it is for. */
+	struct caller *caller;
+	const struct proxy_port *port;
+	uint16_t gateway_port;
+};
+
 /* What all connections share. */
 struct proxy {
 	struct event_base *base;
-	struct proxy_setup setup;
-	struct router router;
-	SSL_CTX *tls;		    /* made when it is first needed */
+	struct proxy_start sandbox; /* with the rules as they are now */
 	struct authority authority; /* made for the first secret that names a host */
 	unsigned spare_pipes;
 
+	LIST_HEAD(, caller) callers; /* the newest first */
+	LIST_HEAD(, listener) listeners;
 	LIST_HEAD(, proxy_connection) connections;
 	size_t connection_count;
 	bool made_progress; /* set whenever a step gets something done */
 
-	struct event **accepts; /* one for each of setup.listeners, while they are open */
-	size_t accept_count;
-	struct event *hangup, *drain;
+	struct event *requests, *hangup, *drain, *tally;
 	bool paused, ending;
 
 	struct gateway gateway;
 	struct event *queries, *attempts; /* for its two sockets */
+	struct sbx_error no_gateway;
 };
+
+enum {
+	/* More connections wait in the listener's queue. */
+	CONNECTION_LIMIT = 1024,
+	DRAIN_IDLE_SECONDS = 2,
+};
+
+/* Accepts clients at @fd, which it takes even on failure. @use says what for. NULL on failure. */
+struct listener *listener_new(struct proxy *proxy, int fd, struct listener use);
+/* Accepts those that are waiting. */
+void listener_accept(struct listener *listener);
+void listener_free(struct listener *listener);
 
 /* Stops or resumes accepting. Any connection that ends resumes it. */
 void proxy_set_paused(struct proxy *proxy, bool paused);
@@ -161,6 +205,8 @@ struct connector {
 struct proxy_connection {
 	LIST_ENTRY(proxy_connection) link;
 	struct proxy *proxy;
+	struct caller *caller; /* whose router it goes by; NULL for a port */
+	bool through_gateway;  /* then it may be any command's, and outlasts @caller's */
 	step_fn *step;
 	struct event *resume, *deadline;
 	bool expired;
@@ -175,11 +221,21 @@ struct proxy_connection {
 	bool keep_alive;
 	struct swap swap;
 	struct endpoint intercepted; /* that the client's TLS is meant for, if it has TLS */
+
+	struct endpoint reached; /* the last destination that it connected to */
+	struct traffic traffic;	 /* with that, and not yet in the log */
 };
 
 /* Takes @client, even on failure. The first @step runs from the event loop. */
 struct proxy_connection *connection_new(struct proxy *proxy, int client, step_fn *step);
 void connection_free(struct proxy_connection *conn);
+/* Ends @conn with a reset. Not from one of its own steps. */
+void connection_cut(struct proxy_connection *conn);
+
+/* Counts a new connection to the destination, and from then on its bytes. */
+void connection_count_traffic(struct proxy_connection *conn);
+/* Brings the log of traffic up to date. */
+void proxy_log_traffic(struct proxy *proxy);
 
 /* Sets @expired and wakes the connection after @ms. 0 only cancels the deadline. */
 void connection_set_deadline(struct proxy_connection *conn, unsigned ms);
@@ -205,8 +261,21 @@ step_fn intercept_tunnel;
 /* As copier_copy_body(), for a response that goes through the redactor. */
 int intercept_copy_response(struct proxy_connection *conn);
 
-/* Opens and serves the gateway, if a rule names a host. Returns 1 if it did. */
-int gateway_start(struct proxy *proxy, struct sbx_error *err);
+/* Takes in requests at SANDBOX_PROXY_SOCKET, and makes a caller of @starter, which it takes. */
+int callers_start(struct proxy *proxy, struct proxy_setup *starter, struct sbx_error *err);
+/* After the last connection has been freed. */
+void callers_stop(struct proxy *proxy);
+/* The newest that is serving. There is always one. */
+struct caller *callers_newest(const struct proxy *proxy);
+struct caller *caller_hold(struct caller *caller);
+void caller_put(struct caller *caller);
+
+/* Opens and serves the gateway, if the sandbox has a network of its own. Sets @no_gateway if not.
+ */
+void gateway_start(struct proxy *proxy);
+/* Listens at each port of @router's names. Fails with @no_gateway if there are any, and that is
+ * set. */
+int gateway_follow_rules(struct proxy *proxy, const struct router *router, struct sbx_error *err);
 void gateway_stop(struct proxy *proxy);
 /* The first step for a client of the gateway. */
 step_fn gateway_serve_connection;
@@ -216,3 +285,5 @@ void connect_to_destination(struct proxy_connection *conn);
 void connect_to_loopback(struct proxy_connection *conn, uint16_t port, bool inward);
 /* 0 once the server's socket is ready. An address that the router refuses is -EPERM. */
 int connect_advance(struct proxy_connection *conn, struct sbx_error *err);
+/* Whether the rules, as they are now, would let @conn go where it is going. */
+bool connect_is_still_allowed(const struct proxy_connection *conn);

@@ -14,19 +14,30 @@
 #include "common/text.h"
 #include "launcher/helpers/proxy/swap.h"
 
-int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err)
+int router_set_rules(struct router *router, const struct strv *allow_hosts, struct sbx_error *err)
 {
 	int r = 0;
 
-	out->setup = setup;
-	out->rules = calloc(setup->allow_hosts.count + 1, sizeof(*out->rules));
-	if (!out->rules || upstream_parse(setup->http_proxy, &out->plain_upstream) < 0 ||
-	    upstream_parse(setup->https_proxy, &out->tunnel_upstream) < 0)
+	free(router->rules);
+	router->rule_count = 0;
+	router->rules = calloc(allow_hosts->count + 1, sizeof(*router->rules));
+	if (!router->rules)
 		return error_oom(err);
 
-	for (size_t i = 0; r >= 0 && i < setup->allow_hosts.count; i++)
-		r = host_rule_parse(setup->allow_hosts.items[i], &out->rules[i], err);
+	for (size_t i = 0; r >= 0 && i < allow_hosts->count; i++)
+		r = host_rule_parse(allow_hosts->items[i], &router->rules[i], err);
+	if (r >= 0)
+		router->rule_count = allow_hosts->count;
 	return r;
+}
+
+int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err)
+{
+	out->setup = setup;
+	if (upstream_parse(setup->http_proxy, &out->plain_upstream) < 0 ||
+	    upstream_parse(setup->https_proxy, &out->tunnel_upstream) < 0)
+		return error_oom(err);
+	return 0;
 }
 
 void router_clear(struct router *router)
@@ -39,7 +50,7 @@ void router_clear(struct router *router)
 
 static bool has_rule_for(const struct router *router, const struct endpoint *endpoint)
 {
-	for (size_t i = 0; i < router->setup->allow_hosts.count; i++)
+	for (size_t i = 0; i < router->rule_count; i++)
 		if (host_rule_matches(&router->rules[i], endpoint))
 			return true;
 	return false;
@@ -47,7 +58,7 @@ static bool has_rule_for(const struct router *router, const struct endpoint *end
 
 bool router_permits_name(const struct router *router, const char *name)
 {
-	for (size_t i = 0; i < router->setup->allow_hosts.count; i++)
+	for (size_t i = 0; i < router->rule_count; i++)
 		if (host_rule_has_name(&router->rules[i], name))
 			return true;
 	return false;
@@ -63,12 +74,12 @@ static void add_port(uint16_t *ports, size_t *count, uint16_t port)
 
 int router_list_name_ports(const struct router *router, uint16_t **ret, size_t *ret_count)
 {
-	uint16_t *ports = calloc(router->setup->allow_hosts.count + 2, sizeof(*ports));
+	uint16_t *ports = calloc(router->rule_count + 2, sizeof(*ports));
 	size_t count = 0;
 
 	if (!ports)
 		return -ENOMEM;
-	for (size_t i = 0; i < router->setup->allow_hosts.count; i++) {
+	for (size_t i = 0; i < router->rule_count; i++) {
 		const struct endpoint *endpoint = &router->rules[i].endpoint;
 
 		if (endpoint->is_address)
@@ -79,6 +90,11 @@ int router_list_name_ports(const struct router *router, uint16_t **ret, size_t *
 	*ret = ports;
 	*ret_count = count;
 	return 0;
+}
+
+bool router_permits_destination(const struct router *router, const struct destination *destination)
+{
+	return destination->secret || has_rule_for(router, &destination->url.endpoint);
 }
 
 bool router_permits_address(const struct router *router, const struct destination *destination,

@@ -24,12 +24,15 @@ bool upstream_is_bypassed(const char *no_proxy, const struct endpoint *target);
 /* Starts zeroed. */
 struct router {
 	const struct proxy_setup *setup;
-	struct host_rule *rules; /* one for each of setup->allow_hosts */
+	struct host_rule *rules;
+	size_t rule_count;
 	struct upstream plain_upstream, tunnel_upstream;
 };
 
-/* @setup must outlive @out. */
+/* @setup must outlive @out, which has no rules yet. */
 int router_init(struct router *out, const struct proxy_setup *setup, struct sbx_error *err);
+/* After a failure it has none. */
+int router_set_rules(struct router *router, const struct strv *allow_hosts, struct sbx_error *err);
 void router_clear(struct router *router);
 
 /* Where one request goes. It points into the request and the router. */
@@ -57,6 +60,8 @@ bool router_permits_name(const struct router *router, const char *name);
 /* Each port at which some name may be reached, once. 0 or -ENOMEM. */
 int router_list_name_ports(const struct router *router, uint16_t **ret, size_t *ret_count);
 
+/* Whether a @destination that was routed under other rules would be now. */
+bool router_permits_destination(const struct router *router, const struct destination *destination);
 /* Whether the host of @destination may be reached at @address. */
 bool router_permits_address(const struct router *router, const struct destination *destination,
 			    const struct ip_address *address);

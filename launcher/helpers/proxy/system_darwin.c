@@ -19,8 +19,9 @@ ssize_t bulk_move(int from, int to, size_t size)
 }
 
 /* Keeps debuggers away from the secrets. The proxy is not otherwise confined here. */
-int proxy_confine(struct sbx_error *err)
+int proxy_confine(unsigned capabilities, struct sbx_error *err)
 {
+	(void)capabilities;
 	if (ptrace(PT_DENY_ATTACH, 0, NULL, 0) < 0)
 		return error_errno(err, negative_errno(), "cannot confine the proxy");
 	return 0;

@@ -57,12 +57,12 @@ static int restrict_files(void)
 	return landlock_enforce(&ruleset);
 }
 
-int proxy_confine(struct sbx_error *err)
+int proxy_confine(unsigned capabilities, struct sbx_error *err)
 {
 	int no_listener;
 
 	/* Not even the same user's processes may read the secrets from our memory. */
-	int r = prctl(PR_SET_DUMPABLE, 0) < 0 ? negative_errno() : capabilities_drop(0);
+	int r = prctl(PR_SET_DUMPABLE, 0) < 0 ? negative_errno() : capabilities_drop(capabilities);
 	if (r == 0)
 		r = restrict_files();
 	if (r == 0)

@@ -1,7 +1,7 @@
 /*
  * The blocks are cut from 100.64.0.0/10, and the pair "sbxN" leads to block N. The sandbox's own
- * address is in block 0, on its loopback. The pairs have none, because a browser drops its
- * connections whenever an address comes or goes, as it then would with each command.
+ * address is in block 0, on its loopback. The pair of a proxy that has died may last a moment
+ * longer, so its successor takes the first block that is free.
  */
 #include "launcher/helpers/proxy/veth_linux.h"
 

@@ -83,8 +83,17 @@ static void append_targets(struct buffer *out, const json_t *denials, const char
 			      text_of(json_array_get(denials, i), "target"));
 }
 
+static void append_allow(struct buffer *out, const char *before, const struct launch *launch,
+			 const json_t *denials)
+{
+	buffer_printf(out, "%s`sbxctl allow %s ", before, sandbox_label(launch->spec));
+	append_targets(out, denials, " ");
+	buffer_append_string(out, "`");
+}
+
 /* Every host is named, so that one more try is enough. */
-static void explain_hosts(const json_t *denials, const char *rule, struct strv *hints)
+static void explain_hosts(const struct launch *launch, const json_t *denials, const char *rule,
+			  struct strv *hints)
 {
 	bool lacks_rule = streq(rule, DENIAL_RULE_ALLOW_HOST);
 	_cleanup_json_ json_t *groups = refused_hosts(denials, rule, lacks_rule);
@@ -105,8 +114,24 @@ static void explain_hosts(const json_t *denials, const char *rule, struct strv *
 		}
 		if (*profile)
 			buffer_printf(&line, ", or --profile %s", profile);
+		if (lacks_rule && launch->sandbox_lasts)
+			append_allow(&line, "; or for this sandbox, ", launch, group);
 		add_hint(hints, &line);
 	}
+}
+
+void hint_while_running(const struct launch *launch, const json_t *denial, struct strv *out)
+{
+	_cleanup_json_ json_t *denials = json_pack("[O]", denial);
+	_cleanup_buffer_ struct buffer line = { 0 };
+
+	if (!is_host_refusal(denial, DENIAL_RULE_ALLOW_HOST)) {
+		explain_hosts(launch, denials, DENIAL_RULE_PRIVATE_ADDRESS, out);
+		return;
+	}
+	buffer_printf(&line, "refused to connect to %s", text_of(denial, "target"));
+	append_allow(&line, "; use --allow-host, or while this runs, ", launch, denials);
+	add_hint(out, &line);
 }
 
 /* The last refusal under each rule: the one nearest to the failure. */
@@ -149,8 +174,8 @@ json_t *hints_for(const struct launch *launch, int wait_status, const json_t *de
 		add_hint(&hints, &line);
 	}
 	if (failed) {
-		explain_hosts(denials, DENIAL_RULE_ALLOW_HOST, &hints);
-		explain_hosts(denials, DENIAL_RULE_PRIVATE_ADDRESS, &hints);
+		explain_hosts(launch, denials, DENIAL_RULE_ALLOW_HOST, &hints);
+		explain_hosts(launch, denials, DENIAL_RULE_PRIVATE_ADDRESS, &hints);
 	}
 
 	if (hints.count == 0 && git_may_have_been_refused(launch, wait_status))

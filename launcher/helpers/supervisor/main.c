@@ -96,7 +96,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	};
 
 	umask((mode_t)start.umask);
-	supervisor->had_ports_proxy = lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PORTS) > 0;
+	supervisor->had_proxy = lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PROXY) > 0;
 	int r = mount_points_hold(&supervisor->mount_points, launch, err);
 	if (r >= 0)
 		r = runner_start(runner, launch, err);
@@ -122,21 +122,18 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	return r < 0 ? error_errno(err, r, "cannot relay the command's streams") : 0;
 }
 
-static void check_proxies(struct supervisor *supervisor)
+static void check_proxy(struct supervisor *supervisor)
 {
 	const struct launch *launch = &supervisor->launch;
 
-	if (launch->proxy_fd >= 0 && wait_readable(launch->proxy_fd, 0))
-		strv_add(&supervisor->troubles, "the command's proxy died, and no allowed host "
-						"could be reached after that; "
-						"run the command again");
-
-	/* That one ends with the keeper, which would have told us or hung up. */
-	if (supervisor->had_ports_proxy &&
-	    lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PORTS) == 0 && launch->keeper_fd >= 0 &&
-	    !wait_readable(launch->keeper_fd, 0))
-		strv_add(&supervisor->troubles, "the proxy for the sandbox's ports died; the next "
-						"command starts it again");
+	/* It ends with the keeper, which would have told us or hung up. */
+	if (supervisor->had_proxy && launch->keeper_fd >= 0 &&
+	    !wait_readable(launch->keeper_fd, 0) &&
+	    (lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PROXY) == 0 ||
+	     (launch->proxy_fd >= 0 && wait_readable(launch->proxy_fd, 0))))
+		strv_add(&supervisor->troubles,
+			 "the sandbox's proxy died, and no allowed host or port could be reached "
+			 "after that; the next command starts it again");
 }
 
 /* Ends what is left of the command, and lets the keeper finish its part. */
@@ -221,6 +218,7 @@ static int supervise(struct supervisor *supervisor)
 		supervisor->requests = SUPERVISOR_FD_LIBRARY;
 
 	int note = launch->is_internal ? -1 : last_command_begin(launch->dir_fd, &launch->argv);
+	refusals_start(&supervisor->refusals, launch, &supervisor->streams, supervisor->started_ns);
 	supervisor_watch(supervisor);
 
 	/* A command that ended by itself just before the kill does not count as killed. */
@@ -228,7 +226,7 @@ static int supervise(struct supervisor *supervisor)
 		supervisor->killed = supervisor->timed_out = false;
 
 	streams_stop(&supervisor->streams);
-	check_proxies(supervisor);
+	check_proxy(supervisor);
 	finish_command(supervisor);
 	mount_points_release(&supervisor->mount_points, launch);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
@@ -240,6 +238,8 @@ static int supervise(struct supervisor *supervisor)
 		close(SUPERVISOR_FD_LOCK);
 	supervisor_drain(supervisor);
 	terminal_restore(&supervisor->streams.terminal);
+	/* The hints of a command that failed name them all. */
+	refusals_finish(&supervisor->refusals, supervisor->end.value == 0);
 
 	int r = report(supervisor, outcome);
 	if (detached)
@@ -253,6 +253,17 @@ static int abort_workspace(const char *path)
 	int pin = fcntl(SUPERVISOR_FD_LIBRARY, F_GETFD) < 0 ? -1 : SUPERVISOR_FD_LIBRARY;
 
 	return workspace_abort_at(pin, path) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int cover_caches(const char *state_dir, const char *sandbox_dir)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+	_cleanup_json_ json_t *done = json_object();
+
+	int r = caches_cover(state_dir, sandbox_dir, &err) < 0
+			? message_send_error(STDIN_FILENO, &err)
+			: message_send(STDIN_FILENO, done, NULL, 0);
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -269,6 +280,8 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && streq(argv[1], SUPERVISOR_ABORT))
 		return abort_workspace(argv[2]);
+	if (argc == 4 && streq(argv[1], SUPERVISOR_COVER_CACHES))
+		return cover_caches(argv[2], argv[3]);
 	if (set_up_signals() < 0) {
 		fputs("sbx-supervisor is started by sbx, not by hand\n", stderr);
 		return 2;

@@ -92,3 +92,10 @@ pid_t meter_pid_of(int fd)
 }
 
 // NOLINTEND(misc-unused-parameters)
+
+/* A command gets no overlay here. */
+int caches_cover(const char *state_dir, const char *sandbox_dir, struct sbx_error *err)
+{
+	(void)state_dir, (void)sandbox_dir, (void)err;
+	return 0;
+}

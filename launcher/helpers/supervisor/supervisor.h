@@ -230,6 +230,25 @@ int mount_points_hold(struct mount_points *held, const struct launch *launch,
 /* Once the command has ended: removes those that no other command uses. */
 void mount_points_release(struct mount_points *held, const struct launch *launch);
 
+/* Naming refused hosts on stderr while the command runs. A thread does it, as for any output. */
+
+/* Starts zeroed. */
+struct refusals {
+	const struct launch *launch;
+	int terminal; /* the command's, or -1; only its mode is read */
+	int stop;     /* becomes readable when the command has ended */
+	uint64_t cursor;
+	struct strv named;
+	pthread_t thread;
+	bool started;
+};
+
+/* Does nothing unless the launch asks for it. Call it once the streams have started. */
+void refusals_start(struct refusals *refusals, const struct launch *launch,
+		    const struct command_streams *streams, uint64_t since_ns);
+/* After the command's output. With @name_rest, names those that came at the last moment. */
+void refusals_finish(struct refusals *refusals, bool name_rest);
+
 /* The program as a whole. */
 
 enum {
@@ -251,6 +270,7 @@ struct supervisor {
 	struct command_streams streams;
 	struct limiter limiter;
 	struct mount_points mount_points;
+	struct refusals refusals;
 	int requests; /* bytes from the library, or from whoever kills a job */
 	int listener; /* the filter's, or -1 */
 
@@ -259,7 +279,7 @@ struct supervisor {
 	uint64_t kill_deadline_ms;
 	struct stuck_check stuck_check;
 	bool signalled; /* a signal that asks to end was passed on */
-	bool had_ports_proxy;
+	bool had_proxy;
 	bool timed_out;
 	bool killed;
 	bool reported; /* init has told how the command ended, and that nothing is left */
@@ -294,6 +314,8 @@ bool signal_is_from_timer(const siginfo_t *info);
 
 /* Lines for a person on what a failed command was refused, and which option would allow it. */
 json_t *hints_for(const struct launch *launch, int wait_status, const json_t *denials);
+/* Adds one line on @denial, for a command that still runs, if it is about a host. */
+void hint_while_running(const struct launch *launch, const json_t *denial, struct strv *out);
 
 /*
  * Fails every request to the FUSE mount at @root_fd, after its keeper was killed. The kernel would
@@ -303,3 +325,6 @@ json_t *hints_for(const struct launch *launch, int wait_status, const json_t *de
 void workspace_abort(int root_fd);
 /* The same for the mount at @path, as the keeper @keeper_pin sees it. With -1, as we do. */
 int workspace_abort_at(int keeper_pin, const char *path);
+
+/* See supervisor_cover_caches(). The process must have one thread. */
+int caches_cover(const char *state_dir, const char *sandbox_dir, struct sbx_error *err);

@@ -74,8 +74,8 @@ static const char mounter_allowed[] =
 
 /* No Unix socket among them: one would reach the user's session bus, or a container engine. */
 static const char proxy_allowed[] =
-	"connect bind getsockname getpeername getsockopt setsockopt send recv sendto sendmsg "
-	"sendmmsg";
+	"connect bind listen getsockname getpeername getsockopt setsockopt send recv sendto "
+	"sendmsg sendmmsg";
 
 static void check(int result, const char *what)
 {

@@ -161,7 +161,9 @@ void show_name_files(struct mount_planner *planner)
 {
 	if (!sandbox_has_own_network(planner->spec->policy))
 		return;
-	replace_file(planner, RESOLV, RESOLV_CONF(KEEPER_RESOLVER));
+	/* Without the second line, a C library also asks for each name below the machine's domain.
+	 */
+	replace_file(planner, RESOLV, "nameserver " KEEPER_RESOLVER "\nsearch .\n");
 	if (!planner->host_system)
 		return;
 	show_hosts(planner);

@@ -5,11 +5,8 @@
 #include "launcher/plan/provider/show.h"
 #include "launcher/policy/engine.h"
 
-/* Where the keeper answers queries, on the sandbox's loopback. */
+/* Where the keeper or the proxy answers queries, on the sandbox's loopback. */
 #define KEEPER_RESOLVER "127.0.0.53"
-
-/* Without the second line, a C library also asks for each name below the machine's domain. */
-#define RESOLV_CONF(address) "nameserver " address "\nsearch .\n"
 
 /* Whether the keeper makes a network namespace, which the sandbox's commands share. */
 static inline bool sandbox_has_own_network(const struct policy *policy)

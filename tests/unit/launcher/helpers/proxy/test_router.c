@@ -17,18 +17,25 @@ static struct endpoint endpoint_of(const char *text)
 
 static struct proxy_setup setup_with(const char *upstream)
 {
-	static const char *const hosts[] = { "*.a.test", "10.0.0.5:443", NULL };
 	static struct proxy_secret secret = { TOKEN, (char *)"https://vault.test/v1/",
 					      (char *)"X-Key", (char *)"hunter2" };
 
 	return (struct proxy_setup){
 		.port = 999,
-		.allow_hosts = { .items = (char **)hosts, .count = 2 },
 		.secrets = &secret,
 		.secret_count = 1,
 		.http_proxy = (char *)upstream,
 		.https_proxy = (char *)upstream,
 	};
+}
+
+static void init_with_rules(struct router *router, const struct proxy_setup *setup)
+{
+	static const char *const names[] = { "*.a.test", "10.0.0.5:443", NULL };
+	const struct strv hosts = { .items = (char **)names, .count = 2 };
+
+	assert_int_equal(router_init(router, setup, NULL), 0);
+	assert_int_equal(router_set_rules(router, &hosts, NULL), 0);
 }
 
 /* The head that goes on for @request must be @expected; without one, routing must give @code. */
@@ -40,7 +47,7 @@ static void check_route(const char *upstream, const char *request, int code, con
 	const struct proxy_setup setup = setup_with(upstream);
 	struct destination destination;
 
-	assert_int_equal(router_init(&router, &setup, NULL), 0);
+	init_with_rules(&router, &setup);
 	assert_int_equal(http_parse_request(request, strlen(request), &head), 0);
 	if (router_route(&router, &head, NULL, &destination, NULL) != code)
 		fail_msg("not %d: %s", code, request);
@@ -90,7 +97,7 @@ static void test_internal_address_needs_a_rule_with_its_port(void **state)
 	const struct proxy_setup setup = setup_with(NULL);
 
 	(void)state;
-	assert_int_equal(router_init(&router, &setup, NULL), 0);
+	init_with_rules(&router, &setup);
 	assert_true(router_permits_address(&router, &secure, &named.address));
 	assert_false(router_permits_address(&router, &plain, &named.address));
 	assert_false(router_permits_address(&router, &secure, &other.address));
