@@ -38,6 +38,8 @@
 	X(READ_ONLY, "read-only", 0, NULL, "allow no writes, and leave out every .git") \
 	X(BRANCH, "branch", 0, "BRANCH", "the branch to make, or to move forward") \
 	X(FOLLOW, "follow", 'f', NULL, "go on printing as more arrives") \
+	X(ALLOWED, "allowed", 0, NULL, "list the hosts that were reached instead") \
+	X(DISALLOW, "remove", 0, NULL, "take these hosts out instead") \
 	X(TRASH, "trash", 0, NULL, "list those in the trash instead") \
 	X(HERE, "here", 0, NULL, "only those of this project") \
 	X(ALL, "all", 0, NULL, "every sandbox, in place of IDs") \

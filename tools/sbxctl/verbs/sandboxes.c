@@ -125,10 +125,28 @@ static int print_new_denials(struct invocation *call, uint64_t *cursor, struct s
 	return r < 0 ? r : output_flush(&call->out, err);
 }
 
+static int print_traffic(struct invocation *call, struct sbx_error *err)
+{
+	static const struct column columns[] = {
+		{ "HOST", "target" },
+		{ "CONNECTIONS", "count" },
+		{ "SENT", "sent_bytes" },
+		{ "RECEIVED", "received_bytes" },
+		{ 0 },
+	};
+	char *json = NULL;
+
+	int r = sbx_log_allowed(call->sandbox, &json, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
+}
+
 static int verb_log(struct invocation *call, struct sbx_error *err)
 {
 	struct pollfd hang_up = { .fd = call->out.fd }; /* ready once our reader has gone */
 	uint64_t cursor = 0;
+
+	if (has_flag(call, FLAG_ALLOWED))
+		return print_traffic(call, err);
 
 	int r = print_new_denials(call, &cursor, err);
 	while (r >= 0 && has_flag(call, FLAG_FOLLOW) &&
@@ -138,6 +156,12 @@ static int verb_log(struct invocation *call, struct sbx_error *err)
 			return 0;
 	}
 	return r;
+}
+
+static int verb_allow(struct invocation *call, struct sbx_error *err)
+{
+	return sbx_allow(call->sandbox, strv_items(&call->arguments.operands) + 1,
+			 flag_bits(call, FLAG_DISALLOW, SBX_ALLOW_REMOVE), err);
 }
 
 static int verb_homes(struct invocation *call, struct sbx_error *err)
@@ -315,13 +339,25 @@ const struct verb sandbox_verbs[] = {
 	},
 	{
 		.name = "log",
-		.summary = "show what a sandbox was refused",
+		.summary = "show what a sandbox was refused, or which hosts it reached",
 		.description =
-			"Repeats are counted. With --json there is one object a line. --follow "
+			"Repeats are counted. With --json there is one refusal a line. --follow "
 			"ends when the sandbox is gone.",
 		.operands = { AT_MOST_ONE("ID") },
-		.flags = TAKES(FOLLOW) | TAKES(JSON),
+		.flags = TAKES(FOLLOW) | TAKES(ALLOWED) | TAKES(JSON),
+		.exclusive = TAKES(FOLLOW) | TAKES(ALLOWED),
 		.run = verb_log, .needs = NEEDS_SANDBOX,
+	},
+	{
+		.name = "allow",
+		.summary = "let a sandbox reach more hosts, or fewer",
+		.description =
+			"A HOST is written as for --allow-host. The change holds at once, for "
+			"running commands too, and lasts. A closed sandbox loses the project's "
+			"secrets and the host's package caches.",
+		.operands = { ONE("ID"), AT_LEAST_ONE("HOST") },
+		.flags = TAKES(DISALLOW),
+		.run = verb_allow, .needs = NEEDS_SANDBOX,
 	},
 	{
 		.name = "homes",
