@@ -157,7 +157,7 @@ def test_search_crosses_files(sbx: Sbx, window: Window) -> None:
 
 
 def test_a_long_line_can_be_read_whole_at_any_size(sbx: Sbx, window: Window) -> None:
-    review(sbx, window, "(printf 'start%5000s' ''; echo end) > wide")
+    review(sbx, window, "(printf 'start%5000s' ''; echo end) > wide", "LINES=24")
     window.shows("+start", without="end\n")
     window.press("Tab", "G")
     window.shows("end\n", without="+start")

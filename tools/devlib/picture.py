@@ -165,4 +165,4 @@ def main(sbxctl: str, picture: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(os.path.abspath, sys.argv[1:]))
+    main(os.path.abspath(sys.argv[1]), os.path.abspath(sys.argv[2]))

@@ -31,7 +31,7 @@ int dialog_ask(struct screen *screen, struct page *page, const struct hint *answ
 	for (;;) {
 		draw_screen(screen, page, answers);
 
-		const int key = page->failed ? KEY_ESCAPE : terminal_key(-1);
+		const int key = page->failed ? KEY_ESCAPE : terminal_key();
 		const bool declines = key == KEY_ESCAPE || key == KEY_HANGUP || key == 'q' ||
 				      key == 'n' || (key == '\n' && !answers[1].key);
 

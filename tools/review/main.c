@@ -8,10 +8,6 @@
 #include "tools/review/terminal.h"
 #include "tools/sbxctl/report.h"
 
-enum {
-	IDLE_MS = 400
-};
-
 static int open_sandbox(struct screen *screen, const char *ref, struct sbx_error *err)
 {
 	int r = sbx_open(NULL, &screen->sbx, err);
@@ -34,7 +30,7 @@ static void take_turn(struct screen *screen)
 	keys_find_hints(screen, hints);
 	draw_screen(screen, NULL, hints);
 
-	const int key = terminal_key(IDLE_MS);
+	const int key = terminal_key();
 	if (key == KEY_HANGUP) {
 		screen->done = true;
 	} else if (key == KEY_NONE) {
@@ -59,7 +55,7 @@ static void say_what_was_applied(const struct screen *screen, struct console *co
 	}
 	if (applies > 0)
 		console_note(console, "applied %zu file%s; to take %s back: sbxctl undo %s", files,
-			     plural(files), applies == 1 ? "that" : "each apply in turn",
+			     plural(files), applies == 1 ? "that" : "the last apply",
 			     sbx_sandbox_label(screen->sandbox));
 }
 

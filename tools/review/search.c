@@ -120,7 +120,7 @@ int search_start(struct screen *screen, _unused_ int how, struct sbx_error *err)
 	struct buffer *text = &screen->search;
 	int key = KEY_NONE;
 
-	for (buffer_clear(text); key != '\n'; key = terminal_key(-1)) {
+	for (buffer_clear(text); key != '\n'; key = terminal_key()) {
 		if (key == KEY_ESCAPE || key == KEY_HANGUP || text->failed) {
 			buffer_clear(text);
 			break;

@@ -16,6 +16,7 @@
 enum {
 	DEFAULT_COLOUR = -1,
 	ESCAPE_DELAY_MS = 50,
+	PAUSE_MS = 400,
 };
 
 static const struct {
@@ -120,8 +121,8 @@ int terminal_open(struct sbx_error *err)
 
 	handle_fatal_signals(restore_and_die);
 	/* An exported LINES or COLUMNS would fix the size for good. */
-	use_env(false);
-	use_tioctl(true);
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
 	saved.screen = newterm(NULL, stdout, stdin);
 	if (!saved.screen || !cursor_address) {
 		terminal_close();
@@ -185,13 +186,13 @@ bool terminal_has_input(void)
 	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0) > 0;
 }
 
-int terminal_key(int timeout_ms)
+int terminal_key(void)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	int key = getch();
 
 	if (key == ERR) {
-		if (poll(&input, 1, timeout_ms) > 0 && (input.revents & ~POLLIN))
+		if (poll(&input, 1, PAUSE_MS) > 0 && (input.revents & ~POLLIN))
 			return KEY_HANGUP;
 		key = getch();
 	}

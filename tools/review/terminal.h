@@ -10,7 +10,7 @@
 #define CONTROL(letter) ((letter)&0x1f)
 
 enum {
-	KEY_NONE = 0, /* the time passed */
+	KEY_NONE = 0, /* the reader has paused */
 	KEY_ESCAPE = 033,
 	KEY_HANGUP = KEY_MAX + 1000, /* the terminal is gone */
 };
@@ -19,10 +19,10 @@ int terminal_open(struct sbx_error *err);
 void terminal_close(void);
 
 /*
- * The next byte or KEY_*, within @timeout_ms (-1: no limit). Enter is always '\n', and Backspace
+ * The next byte or KEY_*, if one comes soon. Enter is always '\n', and Backspace
  * KEY_BACKSPACE. Ctrl-Z and Ctrl-L are dealt with here, and give KEY_RESIZE.
  */
-int terminal_key(int timeout_ms);
+int terminal_key(void);
 bool terminal_has_input(void);
 
 /* For what is drawn next. */
