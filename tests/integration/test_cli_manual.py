@@ -47,7 +47,7 @@ def test_manual_names_every_verb_and_option(installed: Installed) -> None:
     guide = (SOURCE / "docs/cli.md").read_text()
     for verb, options in released().items():
         assert f"sbxctl {verb}" in page.out and f"`{verb}" in guide.replace("`sbxctl ", "`")
-        assert options <= set(re.findall(r"-[-a-z]+", page.out))
+        assert options <= set(re.findall(r"-[-a-zA-Z]+", page.out))
     assert "allow_host" in run("man", "5", "sbx-config", env=how).out
 
 
