@@ -260,6 +260,16 @@ def test_authority_is_the_sandboxes_own_and_only_for_its_hosts(sbx: Sbx, hosts: 
     assert first != second and f"DNS:{API}" in first
 
 
+def test_commands_share_an_authority_and_old_ones_leave_nothing(sbx: Sbx, hosts: Hosts) -> None:
+    box, show = sbx.create("--secret", f"TOKEN@{API}"), 'cat "$NODE_EXTRA_CA_CERTS"'
+    first = box.sh(show).out
+    assert box.sh(show).out == first
+
+    sbx("stop", box)
+    assert box.sh(show).out != first
+    assert len(list(sbx.state.glob("sandboxes/*/trust/*"))) == 1
+
+
 def test_host_may_be_an_address(sbx: Sbx, hosts: Hosts, tmp_path: Path) -> None:
     tls = certificate(tmp_path, "192.0.2.10", kind="IP")
     port, seen = hosts.web(hosts.www, tls)

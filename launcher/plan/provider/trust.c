@@ -3,7 +3,7 @@
  * for those that read none, or that were started with an empty environment.
  *
  * Running commands have the lists mounted, so they are never replaced. Their directory is named by
- * a hash of what they hold.
+ * two hashes: of the sandbox's authority, and of all that they hold.
  */
 #include "launcher/plan/provider/trust.h"
 
@@ -87,6 +87,19 @@ static int write_lists(const char *directory, const struct buffer *all, size_t e
 	return r;
 }
 
+/* An authority ends with its proxy, so the lists of any but the present one are of no use. */
+static void remove_lists_of_others(const char *parent, const char *present)
+{
+	_cleanup_close_ int fd = open_directory_at(AT_FDCWD, parent);
+	_cleanup_strv_ struct strv names = { 0 };
+
+	if (fd < 0 || list_names_at(fd, ".", &names) < 0)
+		return;
+	STRV_FOREACH(name, &names)
+		if (strncmp(name, present, strcspn(present, "-")) != 0)
+			subtree_remove(fd, name, NULL);
+}
+
 int trust_write(const struct sandbox_spec *spec, const char *own, const char *named,
 		const struct buffer *java_store, char **ret, struct sbx_error *err)
 {
@@ -107,8 +120,10 @@ int trust_write(const struct sandbox_spec *spec, const char *own, const char *na
 		return error_oom(err);
 
 	int r = mkdir(parent, 0700) < 0 && errno != EEXIST ? negative_errno() : 0;
-	if (r >= 0 && access(directory, F_OK) < 0)
+	if (r >= 0 && access(directory, F_OK) < 0) {
+		remove_lists_of_others(parent, path_basename(directory));
 		r = write_lists(directory, &all, extra_size, java_store);
+	}
 	if (r < 0)
 		return error_errno(err, r, "cannot write '%s'", directory);
 	*ret = TAKE_PTR(directory);
