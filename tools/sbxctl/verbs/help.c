@@ -14,8 +14,7 @@ static const struct {
 	const char *name;
 	const char *meaning;
 } terms[] = {
-	{ "ID", "a sandbox's name, its id or the start of that, or @ (the default): the newest of "
-		"this project" },
+	{ "ID", "a sandbox's name or id, a start of the id, or @: this project's newest" },
 	{ "PATHSPEC", "git's, :(glob) and :(exclude) included, from the current directory" },
 	{ "GLOB", "in gitignore syntax" },
 	{ "DUR", "30 (seconds), 500ms, 30s, 5m, 2h or 7d" },
