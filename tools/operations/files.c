@@ -119,7 +119,7 @@ static size_t replace(const struct call *call, const struct buffer *before, bool
 	read_string(call, "new_string", crlf, &new);
 	buffer_truncate(after, 0);
 	after->failed |= old.failed || new.failed;
-	return after->failed ? 0 : append_replaced(after, before, &old, &new);
+	return after->failed || !old.data ? 0 : append_replaced(after, before, &old, &new);
 }
 
 static int check_replacement(const struct call *call, const struct buffer *after, size_t count,
