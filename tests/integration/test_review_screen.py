@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -209,6 +210,26 @@ def test_it_follows_and_applies_only_what_it_showed(
     assert words_inside(box) == ["swapped", "evil"]
 
 
+def test_a_file_that_a_running_command_holds_open_is_followed(
+    sbx: Sbx, window: Window, project: Path
+) -> None:
+    box = sbx.create()
+    script = 'exec 3> log; while read -r line; do echo "$line" >&3; done'
+    agent = sbx.start("exec", box, "--", "sh", "-c", script, stdin=subprocess.PIPE, bufsize=0)
+    window.enter(sbx.program, "review")
+    for line in ["first", "second"]:
+        agent.stdin.write(f"{line}\n".encode())
+        window.shows(f"+{line}")
+
+    window.press("a")
+    window.shows("Apply 1 file")
+    agent.stdin.write(b"unseen\n")
+    eventually(lambda: "unseen" in sbx("read", box, "log").out)
+    window.press("y")
+    window.shows("Applied 1 file", "+unseen")
+    assert (project / "log").read_text() == "first\nsecond\n"
+
+
 def test_the_place_in_a_growing_file_is_kept(sbx: Sbx, window: Window) -> None:
     box = review(sbx, window, "seq -f 'line %g.' 300 > log")
     window.press("/line 150.", "Enter")
@@ -241,6 +262,22 @@ def test_ignored_output_and_what_runs_unasked_are_in_sight(
     window.shows("2 files of ignored output")
     answer(window, "a", "2 files: build/", "Applied 2")
     assert sorted(os.listdir(project / "build")) == ["a", "b"]
+
+
+def test_a_refused_host_is_allowed(sbx: Sbx, window: Window, tmp_path: Path) -> None:
+    write_files(tmp_path / "www", {"hi": "hi"})
+    with Servers() as servers:
+        host = f"api.example.test:{servers.web(tmp_path / 'www')[0]}"
+        box = sbx.create("--allow-host", "other.test")
+        fetch = f"curl -sf http://{host}/hi"
+        box.refused(fetch, "allow-host")
+        window.enter(sbx.program, "review")
+        window.shows(f"refused hosts (1): {host}")
+        window.press("3")
+        answer(window, "a", f"reach {host}?", "allowed now")
+        assert box.sh(fetch).out == "hi"
+    window.press("1")
+    window.shows("No changes", without="refused hosts")
 
 
 def screen_pid(window: Window) -> int:
@@ -315,3 +352,20 @@ def test_view_at_the_question_opens_it(sbx: Sbx, window: Window, project: Path) 
     eventually(lambda: window.text().endswith(PROMPT))
     assert (project / "one").exists() and (project / "two").exists()
     assert sbx.nothing_left()
+
+
+def test_the_question_outlives_a_suspended_and_an_interrupted_view(
+    sbx: Sbx, window: Window, project: Path
+) -> None:
+    window.enter(sbx.program, "run", "--", "touch", "new")
+    window.shows(QUESTION)
+    window.enter("v")
+    window.shows("[ ] A new")
+    window.press("C-z")
+    window.shows("Stopped")
+    window.enter("fg")
+    window.shows("[ ] A new")
+    window.press("C-c")
+    eventually(lambda: window.text().count(QUESTION) == 2)
+    window.enter("a")
+    eventually((project / "new").exists)

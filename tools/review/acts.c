@@ -335,3 +335,30 @@ int act_undo(struct screen *screen, _unused_ int how, struct sbx_error *err)
 	screen_say(screen, "Took back the %s", names[act.kind]);
 	return finish(screen, written, err);
 }
+
+int act_allow(struct screen *screen, _unused_ int how, struct sbx_error *err)
+{
+	_cleanup_page_ struct page page = { 0 };
+	const json_t *refusal = table_cursor(&screen->refused);
+	const char *host = report_string(refusal, "target");
+
+	if (!screen_can_allow(screen, refusal)) {
+		screen_say(screen, "Only a host that no rule allows yet can be allowed from here");
+		return 0;
+	}
+
+	page_say(&page, LOOK_TITLE, "Let the sandbox reach %s?", host);
+	page_say(&page, LOOK_PLAIN,
+		 "It could send whatever it can read there. This holds at once, and lasts until "
+		 "`sbxctl allow --remove`.");
+	if (!dialog_confirm(screen, &page, "allow"))
+		return 0;
+
+	strv_clear(&screen->notices);
+	int r = sbx_allow(screen->sandbox, (const char *const[]){ host, NULL }, 0, err);
+	if (r < 0)
+		return r;
+
+	screen_say(screen, "Allowed %s", host);
+	return finish(screen, NULL, err);
+}

@@ -5,4 +5,4 @@
 
 /* These two take what is chosen; if nothing is, what is under the cursor. */
 key_fn act_apply, act_drop;
-key_fn act_undo, act_roll_back;
+key_fn act_undo, act_roll_back, act_allow;

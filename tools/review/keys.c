@@ -32,6 +32,7 @@ static const struct binding {
 	{ { 'a' }, CHANGES, act_apply, 0, "a", "apply what is chosen, or else what is under the cursor", "apply" },
 	{ { 'd' }, CHANGES, act_drop, 0, "d", "drop it from the sandbox instead", "drop" },
 	{ { 'r' }, HISTORY, act_roll_back, 0, "r", "roll the sandbox back to the end of this step", "roll back to here" },
+	{ { 'a' }, REFUSED, act_allow, 0, "a", "allow the host", "allow host" },
 	{ { 'u' }, DIFFS, act_undo, 0, "u", "undo the last apply, drop or rollback", "undo" },
 	{ { '\t' }, DIFFS, move_round, 1, "tab", "go to the next pane; h and l go left and right", "pane" },
 	{ { KEY_BTAB }, DIFFS, move_round, -1, NULL, NULL, NULL },
