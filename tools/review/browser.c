@@ -17,6 +17,13 @@ enum {
 	DEFAULT_WIDTH = 50,
 };
 
+/* Of the lines of one file's diff. */
+struct summary {
+	size_t added, removed;
+	int gutter; /* its width: a mark, a line's number, a space and its sign */
+	bool crlf;  /* all end that way, so the heading says it once */
+};
+
 char *fold_name(const struct listing *listing, const struct entry *fold)
 {
 	const struct sbx_file *file = listing_file(listing, fold->file);
@@ -81,39 +88,58 @@ static enum look look_of(enum sbx_line_kind kind)
 	}
 }
 
-/* Returns the width of the gutter: a mark, the line's number, a space and its sign. */
-static int write_heading(struct page *page, const struct listing *listing, size_t index)
+static bool has_newline(const struct sbx_line *line)
 {
-	const struct sbx_file *file = listing_file(listing, index);
+	return line->kind != SBX_LINE_NOTE && !line->no_newline;
+}
+
+static struct summary summarize(const struct sbx_review *review, size_t file)
+{
+	struct summary summary = { 0 };
 	const struct sbx_line *line;
-	size_t added = 0, removed = 0, highest = 0;
+	size_t highest = 0, ended = 0, with_return = 0;
+
+	for (size_t i = 0; (line = sbx_review_line(review, file, i)); i++) {
+		const size_t number = line->new_number ?: line->old_number;
+
+		summary.added += line->kind == SBX_LINE_ADDED;
+		summary.removed += line->kind == SBX_LINE_REMOVED;
+		highest = number > highest ? number : highest;
+		ended += has_newline(line);
+		with_return +=
+			has_newline(line) && line->size > 0 && line->text[line->size - 1] == '\r';
+	}
+	summary.gutter = snprintf(NULL, 0, "*%2zu +", highest);
+	summary.crlf = ended > 0 && with_return == ended;
+	return summary;
+}
+
+static void write_heading(struct page *page, const struct sbx_file *file,
+			  const struct summary *summary)
+{
+	const bool executable = S_ISREG(file->new_mode) && (file->new_mode & S_IXUSR);
 	char counts[64] = "";
 
-	for (size_t i = 0; (line = sbx_review_line(listing->review, index, i)); i++) {
-		size_t number = line->new_number ?: line->old_number;
-
-		added += line->kind == SBX_LINE_ADDED;
-		removed += line->kind == SBX_LINE_REMOVED;
-		highest = number > highest ? number : highest;
-	}
+	if (summary->added + summary->removed > 0)
+		(void)snprintf(counts, sizeof(counts), ", +%zu -%zu", summary->added,
+			       summary->removed);
 	page_say(page, LOOK_TITLE, "%s", file->path);
-	if (added + removed > 0)
-		(void)snprintf(counts, sizeof(counts), ", +%zu -%zu", added, removed);
-	page_say(page, LOOK_FAINT, "%s%s%s%s", kind_in_words(file->kind),
-		 S_ISREG(file->new_mode) && (file->new_mode & S_IXUSR) ? ", executable" : "",
-		 file->ignored ? ", ignored" : "", counts);
+	page_say(page, LOOK_FAINT, "%s%s%s%s%s", kind_in_words(file->kind), counts,
+		 executable ? ", executable" : "", summary->crlf ? ", CRLF" : "",
+		 file->ignored ? ", ignored" : "");
 	if (file->run_by)
 		page_say(page, LOOK_WARNING, "! Once applied, %s may run this unasked.",
 			 file->run_by);
-	return snprintf(NULL, 0, "*%2zu +", highest);
 }
 
 static void write_hunk(struct page *page, const struct sbx_review *review, size_t file,
-		       size_t index, int gutter)
+		       size_t index, const struct summary *summary)
 {
 	static const char no_newline[] = "\\ no newline at the end";
 	const struct sbx_hunk *hunk = sbx_review_hunk(review, file, index);
-	const struct page_line blank = { .hunk = index, .source = NO_INDEX, .indent = gutter };
+	const struct page_line blank = { .hunk = index,
+					 .source = NO_INDEX,
+					 .indent = summary->gutter };
 	struct page_line line = blank;
 
 	line.text = hunk->header;
@@ -127,9 +153,9 @@ static void write_hunk(struct page *page, const struct sbx_review *review, size_
 		const struct sbx_line *source = sbx_review_line(review, file, i);
 
 		line.text = source->text;
-		line.size = source->size;
+		line.size = source->size - (summary->crlf && has_newline(source));
 		line.look = look_of(source->kind);
-		line.indent = source->kind == SBX_LINE_NOTE ? BOX_WIDTH : gutter;
+		line.indent = source->kind == SBX_LINE_NOTE ? BOX_WIDTH : summary->gutter;
 		line.source = i;
 		page_add(page, line);
 		if (!source->no_newline)
@@ -153,9 +179,10 @@ static void write_file(struct page *page, struct listing *listing, size_t file)
 		return;
 	}
 
-	const int gutter = write_heading(page, listing, file);
+	const struct summary summary = summarize(listing->review, file);
+	write_heading(page, listing_file(listing, file), &summary);
 	for (size_t i = 0; sbx_review_hunk(listing->review, file, i); i++)
-		write_hunk(page, listing->review, file, i, gutter);
+		write_hunk(page, listing->review, file, i, &summary);
 	words_mark(page);
 	page->failed |= text_replace(&listing->readings[file].digest,
 				     sbx_review_digest(listing->review, file) ?: "") < 0;
