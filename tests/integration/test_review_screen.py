@@ -189,6 +189,14 @@ def test_nothing_hides_or_drives_the_terminal(
     assert locale != "C" or window.text().isascii()
 
 
+def test_line_ends_are_shown_where_they_differ(sbx: Sbx, window: Window, project: Path) -> None:
+    (project / "b").write_bytes(b"same\r\n")
+    review(sbx, window, r"printf 'one\r\ntwo\r\n' > a; echo same > b")
+    window.shows("CRLF", "+two", without="\\r")
+    window.press("j")
+    window.shows("-same\\r", "+same\n", without="CRLF")
+
+
 def test_it_follows_and_applies_only_what_it_showed(
     sbx: Sbx, window: Window, project: Path
 ) -> None:
@@ -208,6 +216,14 @@ def test_it_follows_and_applies_only_what_it_showed(
     window.shows("Applied 1 file")
     assert words_in(project / NUMBERS) == ["nineteen"]
     assert words_inside(box) == ["swapped", "evil"]
+
+
+def test_a_chosen_file_that_becomes_a_symlink_is_no_longer_chosen(sbx: Sbx, window: Window) -> None:
+    box = review(sbx, window, "printf README > new")
+    window.press("Space")
+    window.shows("[x] A new")
+    box.sh("ln -s README link; mv link new")
+    window.shows("[ ]*A new", "a symlink")
 
 
 def test_a_file_that_a_running_command_holds_open_is_followed(

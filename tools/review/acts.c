@@ -109,9 +109,9 @@ static int finish(struct screen *screen, const struct sbx_changes *written, stru
 static int make_room_for_act(struct screen *screen, struct sbx_error *err)
 {
 	strv_clear(&screen->notices);
-	return array_grow(&screen->acts, screen->act_count, sizeof(*screen->acts)) < 0
-		       ? error_oom(err)
-		       : 0;
+	if (array_grow(&screen->acts, screen->act_count, sizeof(*screen->acts)) < 0)
+		return error_oom(err);
+	return 0;
 }
 
 /* Returns whether to go on. *@flags gains SBX_APPLY_MARKERS if that is the only way. */
@@ -126,6 +126,7 @@ static int ask_to_apply(struct screen *screen, size_t count, unsigned *flags, st
 	int r = sbx_review_apply(listing->review, SBX_APPLY_DRY_RUN, &trial, err);
 	if (r == -EEXIST) {
 		*flags |= SBX_APPLY_MARKERS;
+		strv_clear(&screen->notices);
 		r = sbx_review_apply(listing->review, SBX_APPLY_DRY_RUN | *flags, &trial, err);
 	}
 	if (r < 0)
@@ -174,6 +175,8 @@ static int apply_chosen(struct screen *screen, size_t count, struct sbx_changes 
 /* Without a checkpoint after the act, undo takes the act itself for later work, and refuses. */
 static void remember(struct screen *screen, struct act act, const struct sbx_changes *written)
 {
+	if (sbx_changes_count(written) == 0)
+		return;
 	for (size_t i = 0; i < sbx_changes_count(written); i++)
 		strv_addf(&act.pathspecs, ":(literal)%s", sbx_changes_path(written, i));
 	if (sbx_checkpoint(screen->sandbox, NULL, &act.after, NULL) < 0)
@@ -254,9 +257,8 @@ int act_roll_back(struct screen *screen, _unused_ int how, struct sbx_error *err
 	if (r < 0)
 		return r;
 	if (sbx_changes_count(later) == 0) {
-		screen_say(
-			screen,
-			"Nothing has changed since; to take this step back, go to the one before");
+		screen_say(screen,
+			   "That is the present; to take a step back, go to the one before");
 		return 0;
 	}
 

@@ -37,6 +37,15 @@ bool carry_is_needless(const struct listing *old, const struct listing *new)
 	return true;
 }
 
+/* The same lines mean something else in a symlink, a program, or a file from another place. */
+static bool same_nature(const struct versions *file)
+{
+	const struct sbx_file *a = sbx_review_file(file->old, file->old_file);
+	const struct sbx_file *b = sbx_review_file(file->new, file->new_file);
+
+	return a->new_mode == b->new_mode && streq(a->old_path ?: "", b->old_path ?: "");
+}
+
 /* The words of a note do not tell one binary file from another, so a note never matches. */
 static bool same_hunk(const struct versions *file, const struct sbx_hunk *old,
 		      const struct sbx_hunk *new)
@@ -90,7 +99,7 @@ static bool carry_hunks(const struct versions *file, bool identical)
 		     !match && (new = sbx_review_hunk(file->new, file->new_file, j)) &&
 		     start_of(file->new, file->new_file, new) <= start;
 		     j++) {
-			if (identical ? i == j : same_hunk(file, old, new))
+			if (identical ? i == j : same_nature(file) && same_hunk(file, old, new))
 				match = new;
 			if (match || start_of(file->new, file->new_file, new) < start)
 				next = j + 1;

@@ -28,17 +28,21 @@ static int read_changes(struct screen *screen, bool always, struct sbx_error *er
 	return lost;
 }
 
-/* Takes @rows. The cursor stays on the row that has the same @key. */
+/* Takes @rows. The cursor stays on the next row that has the same @key. */
 static void replace_rows(struct table *table, json_t *rows, const char *key)
 {
-	const json_t *value = json_object_get(table_cursor(table), key), *row;
-	size_t index;
+	const json_t *value = json_object_get(table_cursor(table), key);
 
 	table->scroll.count = json_array_size(rows);
 	table->scroll.cursor = index_moved(table->scroll.cursor, 0, table->scroll.count);
-	json_array_foreach(rows, index, row)
-		if (json_equal(json_object_get(row, key), value))
+	for (size_t i = 0, start = table->scroll.cursor; i < table->scroll.count; i++) {
+		const size_t index = (start + i) % table->scroll.count;
+
+		if (json_equal(json_object_get(json_array_get(rows, index), key), value)) {
 			table->scroll.cursor = index;
+			break;
+		}
+	}
 	json_decref(table->rows);
 	table->rows = rows;
 }

@@ -214,10 +214,11 @@ int choose_here(struct screen *screen, _unused_ int how, struct sbx_error *err)
 
 	if (!entry)
 		return 0;
-	choose_under_cursor(screen,
-			    (hunk == NO_INDEX ? listing_chosen(listing, entry)
-					      : listing_hunk_chosen(listing, entry->file, hunk)) !=
-				    SBX_CHOSEN_ALL);
+
+	const enum sbx_chosen before = hunk == NO_INDEX
+					       ? listing_chosen(listing, entry)
+					       : listing_hunk_chosen(listing, entry->file, hunk);
+	choose_under_cursor(screen, before != SBX_CHOSEN_ALL);
 	if (screen->pane == PANE_FILES)
 		return move_by_row(screen, 1, err);
 	if (hunk != NO_INDEX)
