@@ -31,9 +31,10 @@ def host(servers: Servers, tmp_path: Path) -> str:
 class Shell:
     """One command that goes on running, and does what it is asked."""
 
-    def __init__(self, box: Sandbox) -> None:
+    def __init__(self, box: Sandbox, *wrapper: str) -> None:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self.process = box.sbx.start("exec", box, "--timeout", "60", "--", "bash", text=True, **pipes)
+        words = ["exec", box, "--timeout", "60", "--", *wrapper, "bash"]
+        self.process = box.sbx.start(*words, text=True, **pipes)
         self("true")
 
     def __call__(self, script: str) -> str:
@@ -113,6 +114,22 @@ def test_opening_takes_secrets_and_caches_from_a_running_command(sbx: Sbx, proje
     assert box.sh(search).out == "0"
 
 
+@pytest.mark.parametrize("option", ["--nested", "--rev=HEAD", "--git=private"])
+def test_opening_takes_them_under_other_options(sbx: Sbx, project: Path, home: Path, host: str, option: str):
+    write_files(project, {".npmrc": "//r.test/:_authToken=hunter2\n"})
+    if option == "--rev=HEAD":
+        git("add", ".npmrc")
+        git("commit", "-m", "Add a token")
+        (project / ".npmrc").write_text("")
+    write_files(home, {".cache/pip/dep": "hunter2"})
+    box = sbx.create(option)
+    shell = Shell(box, *["unshare", "--user", "--mount"] * (option == "--nested"))
+    search = "cat .npmrc ~/.cache/pip/dep | grep -c hunter2"
+    assert shell(search) == "2"
+    sbx("allow", box, host)
+    assert shell(f"{search}; curl -sf http://{host}/hi") == "0\nhi"
+
+
 def test_a_token_in_a_tracked_npmrc_waits_for_running_commands(sbx: Sbx, project: Path):
     write_files(project, {".npmrc": "//r.test/:_authToken=hunter2\n"})
     git("add", ".npmrc")
@@ -134,6 +151,13 @@ def test_a_server_that_was_started_earlier_follows(sbx: Sbx, host: str, serve: C
     assert server.sh(fetch)["stdout"] == "hi\n"
     sbx("allow", box, "--remove", host)
     assert server.sh(fetch)["stdout"] == ""
+
+
+def test_a_named_sandbox_is_gone_on_in_afterwards(sbx: Sbx, host: str):
+    box = sbx.create("--name", "box")
+    sbx("allow", box, host)
+    sbx("mcp", "--name", "box")
+    assert sbx.ids() == [box.id] and box.sh(f"curl -sf http://{host}/hi").out == "hi"
 
 
 def test_the_owner_needs_no_grant(sbx: Sbx, host: str, tmp_path: Path):

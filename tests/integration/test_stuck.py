@@ -191,6 +191,7 @@ def test_a_dead_proxy_is_reported(sbx: Sbx):
     os.kill(*processes_of(sbx.state, "sbx-proxy"), signal.SIGKILL)
     eventually(lambda: not processes_of(sbx.state, "sbx-proxy"))
     assert b"proxy died" in command.communicate(b"\n")[1]
+    assert "started again" in box.sh("true").err
     assert "proxy" not in box.sh("false", status=1).err
 
 
