@@ -678,9 +678,14 @@ struct sbx_sandbox *sbx_child_sandbox(const struct sbx_child *child);
 int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
 /* Becomes readable when sbx_child_wait() has a result. Do not close it. */
 int sbx_child_exit_fd(const struct sbx_child *child);
+/*
+ * The pid by which the command knows itself, and by which the sandbox's other commands know it if
+ * they share a process table. 0 if it never ran, or came from the host's own spawn step.
+ */
+int sbx_child_pid(const struct sbx_child *child);
 /* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
 int sbx_child_signal(struct sbx_child *child, int signo);
-/* Waits until the command and all that it started are gone. It may be called again. */
+/* Waits until the command and all that it started are gone, or linger. It may be called again. */
 int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_error *err);
 /* Ends the command and all that it started, and returns when they are gone. */
 int sbx_child_kill(struct sbx_child *child, struct sbx_error *err);

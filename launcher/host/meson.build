@@ -4,6 +4,8 @@ launcher_sources += files(
   'mise_config.c', 'path.c', 'sockets_' + system + '.c', 'unmount_' + system + '.c',
 )
 launcher_sources += files('cache_table.c', 'mount_table_' + system + '.c')
+launcher_sources += files('process_tree.c')
+init_sources += files('process_tree.c')
 
 if system == 'linux'
   filter_rules = executable('filter-rules', 'confine/filter_rules.c',
@@ -16,4 +18,6 @@ if system == 'linux'
   confine_sources += [files('confine/owner_rules.c'), filter_programs]
   launcher_sources += confine_sources
   init_sources += confine_sources
+else
+  launcher_sources += files('confine/landlock_darwin.c')
 endif

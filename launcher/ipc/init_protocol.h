@@ -2,13 +2,24 @@
  * What a supervisor and its command's init say to each other, in frames on one socket. init is
  * static and runs in any image, so this is plain structures and no JSON.
  *
- *   init: READY     with a descriptor of itself and one of its /proc, where the system has them
+ *   init: READY     with its pid, and descriptors of itself and its /proc where the system has them
  *   supervisor: struct init_start, its strings, and a descriptor for each stream but a terminal
  *   init: CONFINED  with the terminal's master and the filter's listener, as its value says
  *         or FAILED
  *   supervisor: GO  once it has sealed the sandbox, which it does meanwhile
+ *   init: STARTED   with the command's pid
  *   supervisor: SIGNAL or KILL, any number; hanging up is KILL
- *   init: STOPPED, any number, then EXITED once every process is gone
+ *   init: STOPPED, any number
+ *   init: LINGERS, if the command has ended by itself and what it left running may go on
+ *   init: EXITED once every process is gone
+ *
+ * Where commands share a process table, the supervisor first connects to its pid 1, which is
+ * `sbx-init --table`.
+ *
+ *   pid 1: READY       with the table's pid namespace, and its user namespace if it has one
+ *   supervisor: READY  with init's two descriptors, before the command starts
+ *   supervisor: hangs up, at least for writing
+ *   pid 1: hangs up, once it has killed that init and no process is left without an init
  */
 #pragma once
 
@@ -23,6 +34,16 @@ enum {
 	INIT_MAX_NAMED_FDS = 8,
 };
 
+#define INIT_TABLE "--table"
+
+enum {
+	TABLE_FD_LISTENER = 3,
+	TABLE_FD_KEEPER, /* each end hangs up when its process dies */
+	TABLE_FD_PID_NS,
+	TABLE_FD_USER_NS, /* may be closed */
+	TABLE_FD_COUNT,
+};
+
 enum init_note_type {
 	INIT_READY,
 	INIT_CONFINED, /* value: enum init_confined_fds */
@@ -32,6 +53,8 @@ enum init_note_type {
 	INIT_GO,
 	INIT_SIGNAL, /* value: the signal */
 	INIT_KILL,
+	INIT_STARTED, /* value: the pid */
+	INIT_LINGERS, /* value: the wait status */
 };
 
 enum init_confined_fds {
@@ -42,7 +65,10 @@ enum init_confined_fds {
 struct init_note {
 	uint32_t type;
 	int32_t value;
-	uint64_t cpu_ms; /* with INIT_EXITED */
+	/* The rest is for INIT_LINGERS and INIT_EXITED. */
+	uint64_t cpu_ms;
+	uint32_t left_count; /* of the processes that the command left running */
+	char left_name[16];  /* of one of them, which chose it; may be empty */
 };
 
 enum init_flags {
@@ -52,6 +78,7 @@ enum init_flags {
 	INIT_HOST_NETWORK = 1 << 3,
 	INIT_TAKE_IDS =
 		1 << 4, /* init starts as a root that is the caller, and must appear as that */
+	INIT_LINGER = 1 << 5,
 };
 
 /* Followed by strings that each end in a NUL: the directory, then the three lists. */

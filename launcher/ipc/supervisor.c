@@ -124,7 +124,7 @@ static int await_start(int sandbox_dir_fd, int socket, struct sbx_error *err)
 	return 0;
 }
 
-int supervisor_send_launch(int sandbox_dir_fd, int socket, const struct launch *launch,
+int supervisor_send_launch(int sandbox_dir_fd, int socket, struct launch *launch,
 			   struct sbx_error *err)
 {
 	_cleanup_json_ json_t *body =
@@ -144,7 +144,10 @@ int supervisor_send_launch(int sandbox_dir_fd, int socket, const struct launch *
 		return error_errno(err, r, "cannot hand the command to its supervisor");
 
 	r = await_start(sandbox_dir_fd, socket, err);
-	return r < 0 ? r : message_receive(socket, &reply, err);
+	if (r >= 0)
+		r = message_receive(socket, &reply, err);
+	launch->command_pid = (pid_t)json_integer_value(json_object_get(reply.body, "pid"));
+	return r;
 }
 
 int launch_receive(int socket, struct sandbox_spec *spec, struct launch *out, struct sbx_error *err)

@@ -2,9 +2,9 @@
  * Starting a command's supervisor, and the messages on its socket.
  *
  *   library: the launch. It carries the environment, so no value is on an argv or in a file
- *   supervisor: {"started": true}, or an error
+ *   supervisor: {"started": true, "pid"}, or an error
  *   library: single bytes, each a signal to pass on or SUPERVISOR_KILL; hanging up kills too
- *   supervisor: the outcome, once every process is gone and all output is delivered
+ *   supervisor: the outcome, once every process is gone or may linger, and all output is delivered
  *
  * An outcome is {"sandbox", "step_id", "end", "exit_code", "signal", "timed_out", "limit",
  * "duration_ms", "finished_at_ms", "denials", "hints", "failure"}. "end" is "finished", "killed" or
@@ -40,7 +40,7 @@ enum {
  */
 int supervisor_spawn(const struct launch *launch, int lock, pid_t *ret_pid, struct sbx_error *err);
 /* Returns once the command runs, or with -ETIMEDOUT if the keeper is stuck. */
-int supervisor_send_launch(int sandbox_dir_fd, int socket, const struct launch *launch,
+int supervisor_send_launch(int sandbox_dir_fd, int socket, struct launch *launch,
 			   struct sbx_error *err);
 /* @signo may be SUPERVISOR_KILL. -ESRCH if the command has ended. Safe in a signal handler. */
 int supervisor_signal(int socket, uint8_t signo);

@@ -47,6 +47,7 @@ struct launch {
 	enum stream_mode modes[3];
 	char *refusal_prefix; /* see sbx_command_report_refusals(); may be NULL */
 	bool sandbox_lasts;   /* it is there for another command */
+	pid_t command_pid;    /* as the command sees it; supervisor_send_launch() sets it */
 
 	char *mount_point; /* of the workspace, in the keeper's mount namespace */
 	struct mount_list mounts;

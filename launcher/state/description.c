@@ -126,6 +126,15 @@ int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text,
 	return 0;
 }
 
+bool sandbox_names_owner(int dir_fd)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	int r = read_file_at(dir_fd, SANDBOX_DESCRIPTION, DESCRIPTION_MAX_SIZE, &text);
+	_cleanup_json_ json_t *json = r < 0 ? NULL : json_loadb(text.data, text.size, 0, NULL);
+	return json_integer_value(json_object_get(json, "owner_pid")) != 0;
+}
+
 static int load(struct sbx *sbx, int parent_fd, const char *id, struct sbx_sandbox **ret,
 		struct sbx_error *err)
 {

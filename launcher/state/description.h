@@ -19,6 +19,9 @@ int sandbox_description_text(const struct sbx_sandbox *sandbox, char **ret, stru
 int sandbox_parse(struct sbx_sandbox *sandbox, const char *id, const char *text, size_t size,
 		  struct sbx_error *err);
 
+/* Whether the description in @dir_fd says that the sandbox has an owner, dead or alive. */
+bool sandbox_names_owner(int dir_fd);
+
 /* Writes it with @lifetime. The caller holds STATE_LOCK_SANDBOX. @flags: of write_file_at(). */
 int sandbox_write_description(const struct sbx_sandbox *sandbox, const struct lifetime *lifetime,
 			      unsigned flags, struct sbx_error *err);

@@ -69,6 +69,7 @@ static int start_supervised(struct sbx_child *child, const struct sbx_command *c
 	if (r == 0)
 		r = child->exit_fd =
 			launch_start(child->sandbox, command, launch, &child->pid, err);
+	child->command_pid = launch->command_pid;
 	if (r >= 0 && is_ours && launch->build_root)
 		child->missing_paths = missing_paths_new(launch);
 	return r;
@@ -160,6 +161,11 @@ int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream)
 
 	int fd = __atomic_exchange_n(&child->pipes[stream], -1, __ATOMIC_SEQ_CST);
 	return fd < 0 ? -EBADF : fd;
+}
+
+int sbx_child_pid(const struct sbx_child *child)
+{
+	return child->command_pid;
 }
 
 int sbx_child_exit_fd(const struct sbx_child *child)

@@ -17,9 +17,10 @@ struct injected {
 
 struct sbx_child {
 	struct sbx_sandbox *sandbox;
-	bool scratch; /* the sandbox was made for this child, and ends with it */
-	pid_t pid;    /* the supervisor, or what the host's spawn step started */
-	int exit_fd;  /* the supervisor's socket, or a watch on that process */
+	bool scratch;	   /* the sandbox was made for this child, and ends with it */
+	pid_t pid;	   /* the supervisor, or what the host's spawn step started */
+	pid_t command_pid; /* as the command sees it */
+	int exit_fd;	   /* the supervisor's socket, or a watch on that process */
 	int pipes[3];
 	int captures[2];
 	bool is_injected;

@@ -121,11 +121,14 @@ static int set_up_process(const struct init_command *command)
 	if (setpgid(0, 0) < 0)
 		return negative_errno();
 
-	signal(SIGTTOU, SIG_IGN);
+	/* SIGTTOU is still blocked. */
 	if (start->terminal_streams &&
 	    tcsetpgrp(__builtin_ctz(start->terminal_streams), getpid()) < 0)
 		return negative_errno();
-	signal(SIGTTOU, SIG_DFL);
+
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 	umask((mode_t)start->umask);
 
 	/* A handler for cores runs on the host, as root. Linux starts it under any limit but 1. */

@@ -10,9 +10,9 @@ int init_protect_self(void)
 	return ptrace(PT_DENY_ATTACH, 0, NULL, 0) < 0 ? negative_errno() : 0;
 }
 
-size_t init_describe_self(int ret_fds[2])
+size_t init_describe_self(bool shares_table, int ret_fds[2])
 {
-	(void)ret_fds;
+	(void)shares_table, (void)ret_fds;
 	return 0;
 }
 
@@ -28,16 +28,38 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
  * it lets us signal our own sandbox and nothing else. That is trusted only if it is seen to hold,
  * by our not being able to signal our parent. Otherwise our session is all that we can find.
  */
-void init_kill_descendants(pid_t command)
+static uint32_t signal_descendants(int signo)
 {
 	bool confined = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
 	int count = proc_listallpids(NULL, 0) * 2;
-
-	kill(-command, SIGKILL);
+	uint32_t reached = 0;
 
 	_cleanup_free_ pid_t *pids = count > 0 ? calloc((size_t)count, sizeof(*pids)) : NULL;
 	count = pids ? proc_listallpids(pids, count * (int)sizeof(*pids)) : 0;
 	for (int i = 0; i < count; i++)
 		if (pids[i] > 1 && pids[i] != getpid() && (confined || getsid(pids[i]) == getpid()))
-			kill(pids[i], SIGKILL);
+			reached += kill(pids[i], signo) == 0;
+	return reached;
+}
+
+bool init_count_descendants(struct init_note *note)
+{
+	init_reap_all();
+	note->left_count = signal_descendants(0);
+	return note->left_count > 0;
+}
+
+int init_kill_descendants(pid_t command, struct tree_kill *state)
+{
+	(void)state;
+	if (command > 0)
+		kill(-command, SIGKILL);
+	signal_descendants(SIGKILL);
+	return 0;
+}
+
+/* No keeper starts one here. */
+int init_hold_table(void)
+{
+	return EXIT_FAILURE;
 }

@@ -1,10 +1,12 @@
 /* Confining init, and so the command: no capabilities, Landlock for sockets, and seccomp. */
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 
 #include "common/file.h"
 #include "common/platform.h"
+#include "common/text.h"
 #include "launcher/helpers/init/init.h"
 #include "launcher/host/confine/filter.h"
 #include "launcher/host/confine/id_map.h"
@@ -17,22 +19,25 @@ int init_protect_self(void)
 	return 0;
 }
 
-size_t init_describe_self(int ret_fds[2])
+size_t init_describe_self(bool shares_table, int ret_fds[2])
 {
 	ret_fds[0] = open_process_watch(getpid());
 	if (ret_fds[0] < 0)
 		return 0;
 
-	/* Unless we are pid 1, /proc is the host's, and lists other processes too. */
-	ret_fds[1] = getpid() == 1 ? open_directory_at(AT_FDCWD, "/proc") : -1;
+	/* Outside a pid namespace, /proc is the host's. */
+	ret_fds[1] = shares_table || getpid() == 1 ? open_directory_at(AT_FDCWD, "/proc") : -1;
 	return ret_fds[1] < 0 ? 1 : 2;
 }
 
 /*
  * A read-only mount does not stop connect(), and the host's network holds the host's abstract
  * sockets. A rule on files would forbid the mounts of a nested sandbox, so that one goes without.
+ *
+ * Whatever its rules, a domain also closes the memory, the variables and the descriptors of every
+ * process outside it, which is what keeps apart the commands of one process table.
  */
-static int restrict_sockets(const struct init_command *command)
+static int enter_domain(const struct init_command *command)
 {
 	_cleanup_(landlock_clear) struct landlock ruleset = { .fd = -1 };
 	struct landlock_limits limits = { 0 };
@@ -42,8 +47,13 @@ static int restrict_sockets(const struct init_command *command)
 		limits.scopes = LANDLOCK_SCOPE_ABSTRACT_SOCKETS;
 	if (!(flags & INIT_NESTED) && landlock_abi() >= LANDLOCK_ABI_UNIX_SOCKETS)
 		limits.fs = LANDLOCK_FS_UNIX_SOCKET | LANDLOCK_FS_REFER;
+	bool must_have_domain = command->shares_table && !(flags & INIT_NESTED);
+	if (must_have_domain)
+		limits.fs |= LANDLOCK_FS_REFER;
 
 	int r = landlock_begin(&ruleset, limits);
+	if (r == 0 && must_have_domain && ruleset.fd < 0)
+		r = -ENOTSUP;
 	if (r == 0)
 		r = landlock_allow(&ruleset, "/", LANDLOCK_FS_REFER);
 	for (char **dir = command->socket_dirs; r == 0 && *dir; dir++)
@@ -51,16 +61,17 @@ static int restrict_sockets(const struct init_command *command)
 	return r < 0 ? r : landlock_enforce(&ruleset);
 }
 
-/* The workspace admits only the caller and we have entered it, so our root is the caller. */
-static int take_ids(const struct init_start *start, struct sbx_error *err)
+/* Our ids appear as @inside there. No command of another user namespace can look into ours. */
+static int enter_user_namespace(struct ids inside)
 {
-	/* Only a process that can be dumped may write its maps. There is no other here yet. */
+	const struct ids outside = { geteuid(), getegid() };
+
+	/* Only a process that can be dumped may write its maps. None that could trace us is here.
+	 */
 	int r = prctl(PR_SET_DUMPABLE, 1) < 0 || unshare(CLONE_NEWUSER) < 0
 			? negative_errno()
-			: id_map_own((struct ids){ start->uid, start->gid }, (struct ids){ 0, 0 });
-	if (r == 0)
-		r = init_protect_self();
-	return r < 0 ? error_errno(err, r, "cannot take your uid in the container") : 0;
+			: id_map_own(inside, outside);
+	return r < 0 ? r : init_protect_self();
 }
 
 int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err)
@@ -70,13 +81,22 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
 	if (!(start->flags & INIT_CONFINE))
 		return 0;
 
-	int r = start->flags & INIT_TAKE_IDS ? take_ids(start, err) : 0;
+	/* The workspace admits only the caller and we have entered it, so our root is the caller.
+	 */
+	int r = start->flags & INIT_TAKE_IDS
+			? enter_user_namespace((struct ids){ start->uid, start->gid })
+			: 0;
 	if (r < 0)
-		return r;
+		return error_errno(err, r, "cannot take your uid in the container");
+
+	if (command->shares_table && (start->flags & INIT_NESTED))
+		r = enter_user_namespace((struct ids){ geteuid(), getegid() });
+	if (r < 0)
+		return error_errno(err, r, "--nested needs user namespaces, and cannot make one");
 
 	r = capabilities_drop(0);
 	if (r == 0)
-		r = restrict_sockets(command);
+		r = enter_domain(command);
 	if (r < 0)
 		return error_errno(err, r, "cannot confine the command");
 
@@ -91,22 +111,46 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
 	return r < 0 ? error_errno(err, r, "cannot load the seccomp filter") : 0;
 }
 
-void init_kill_descendants(pid_t command)
+/* Reads the name of @process, and returns false if it has ended and only waits to be reaped. */
+static bool is_alive(int proc_fd, const char *process, char name[static 16])
 {
-	_cleanup_buffer_ struct buffer children = { 0 };
+	_cleanup_free_ char *path = text_format("%s/status", process);
+	_cleanup_buffer_ struct buffer status = { 0 };
 
+	if (!path || read_file_at(proc_fd, path, SIZE_MAX, &status) < 0 ||
+	    strstr(status.data, "\nState:\tZ"))
+		return false;
+	sscanf(status.data, "Name:\t%15[^\n]", name);
+	return true;
+}
+
+bool init_count_descendants(struct init_note *note)
+{
+	_cleanup_strv_ struct strv processes = { 0 };
+
+	if (!init_reap_all())
+		return false;
+
+	_cleanup_close_ int proc_fd = open_directory_at(AT_FDCWD, "/proc");
+	process_tree_list((struct process_tree){ proc_fd, getpid() }, &processes);
+
+	/* Backwards, so that the name is of one of our own children. */
+	note->left_count = 0;
+	for (size_t i = processes.count; i-- > 0;)
+		note->left_count += is_alive(proc_fd, processes.items[i], note->left_name);
+	note->left_count += note->left_count == 0;
+	return true;
+}
+
+int init_kill_descendants(pid_t command, struct tree_kill *state)
+{
 	if (getpid() == 1) {
 		kill(-1, SIGKILL);
-		return;
+		return 0;
 	}
-
-	/* Without a pid namespace we kill our children, and then inherit theirs. */
-	if (read_file_at(AT_FDCWD, "/proc/thread-self/children", SIZE_MAX, &children) < 0) {
+	if (command > 0)
 		kill(-command, SIGKILL);
-		return;
-	}
 
-	char *at = children.data;
-	for (long pid; (pid = strtol(at, &at, 10)) > 0;)
-		kill((pid_t)pid, SIGKILL);
+	_cleanup_close_ int proc_fd = open_directory_at(AT_FDCWD, "/proc");
+	return process_tree_kill((struct process_tree){ proc_fd, getpid() }, state);
 }

@@ -1,4 +1,7 @@
-init_sources += files('command.c', 'confine_' + system + '.c', 'main.c')
+init_sources += files('command.c', 'confine_' + system + '.c', 'main.c', 'watch.c')
+if system == 'linux'
+  init_sources += files('table_linux.c')
+endif
 foreach name : ['buffer', 'error', 'file', 'frame', 'path', 'platform_' + system, 'strv', 'text']
   init_sources += files('../../../common' / name + '.c')
 endforeach

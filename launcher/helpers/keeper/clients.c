@@ -8,6 +8,7 @@
 #include "fs/change/edits.h"
 #include "fs/tree/node.h"
 #include "launcher/helpers/keeper/keeper.h"
+#include "launcher/plan/provider/process_table.h"
 #include "launcher/policy/project_secrets.h"
 
 struct keeper_client {
@@ -257,7 +258,7 @@ static bool serve_once(struct keeper *keeper, struct keeper_clients *clients, in
 	size_t count = clients->count;
 	bool any_handed_over = false, any_awaiting = false;
 
-	_cleanup_free_ struct pollfd *watched = calloc(count + 2, sizeof(*watched));
+	_cleanup_free_ struct pollfd *watched = calloc(count + 3, sizeof(*watched));
 	if (!watched)
 		return false;
 
@@ -268,10 +269,11 @@ static bool serve_once(struct keeper *keeper, struct keeper_clients *clients, in
 	}
 	watched[count] = (struct pollfd){ KEEPER_FD_LISTENER, POLLIN, 0 };
 	watched[count + 1] = (struct pollfd){ server_ended_fd(keeper->server), POLLIN, 0 };
+	watched[count + 2] = (struct pollfd){ keeper->table, POLLIN, 0 };
 
 	int wait_ms = any_awaiting ? 0 : any_handed_over ? HANDED_OVER_MS : timeout_ms;
-	int ready = poll(watched, (nfds_t)count + 2, wait_ms);
-	if (ready < 0 || watched[count + 1].revents)
+	int ready = poll(watched, (nfds_t)count + 3, wait_ms);
+	if (ready < 0 || watched[count + 1].revents || watched[count + 2].revents)
 		return ready < 0 && errno == EINTR;
 
 	clients->idle = ready == 0 && !any_awaiting && !any_handed_over;
@@ -300,6 +302,8 @@ static void release_sandbox(const struct keeper *keeper)
 {
 	if (keeper->dir_fd >= 0)
 		unlinkat(keeper->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
+	if (keeper->table >= 0)
+		unlinkat(keeper->dir_fd, TABLE_SOCKET, 0);
 	close(KEEPER_FD_LOCK);
 }
 

@@ -17,6 +17,7 @@
 #include "launcher/host/git/query.h"
 #include "launcher/ipc/resolver.h"
 #include "launcher/plan/provider/network.h"
+#include "launcher/plan/provider/process_table.h"
 #include "launcher/state/denials.h"
 
 static const struct {
@@ -92,6 +93,8 @@ int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 	}
 
 	int r = enter_namespaces(keeper, flags | CLONE_NEWNS, err);
+	if (r >= 0 && sandbox_shares_table(keeper->spec.policy))
+		r = keeper_start_table(keeper, err);
 	return r < 0 ? r : server_mount_private(keeper->server, keeper->link.mount_point, err);
 }
 

@@ -110,7 +110,9 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 int main(void)
 {
 	struct sbx_error err = SBX_ERROR_INIT;
-	struct keeper keeper = { .dir_fd = -1, .denials_fd = -1, .link = KEEPER_LINK_INIT };
+	struct keeper keeper = {
+		.dir_fd = -1, .denials_fd = -1, .table = -1, .link = KEEPER_LINK_INIT
+	};
 
 	/* This also keeps the lock and the listener from fusermount3, which outlives us. */
 	for (int fd = KEEPER_FD_SETUP; fd < KEEPER_FD_COUNT; fd++)

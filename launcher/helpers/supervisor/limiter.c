@@ -124,7 +124,7 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 	if (init)
 		lock_take(SUPERVISOR_FD_LOCK, SANDBOX_LOCK_FIRST_INIT + (unsigned)init, 0);
 
-	if (runner->proc_fd < 0 && (limits->memory_bytes || limits->pids || limits->cpu_ms))
+	if (runner->tree.proc_fd < 0 && (limits->memory_bytes || limits->pids || limits->cpu_ms))
 		return error_set(err, -ENOTSUP,
 				 "--memory, --pids and --cpu-time need a pid namespace, which only "
 				 "Linux's process and container providers have");
@@ -132,7 +132,7 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 	*limiter = (struct limiter){
 		.launch = launch,
 		.limits = limits,
-		.proc_fd = runner->proc_fd,
+		.tree = runner->tree,
 		.init = init,
 		.keeper = -1,
 	};
@@ -168,7 +168,7 @@ bool limiter_may_fork(struct limiter *limiter)
 	/* We hear of forks but not of exits, so our count only grows. Recount at the limit. */
 	uint64_t others = usage_file_lock(&limiter->usage_file).sum.tasks;
 	if (limiter->own.tasks + others >= limit)
-		limiter->own.tasks = meter_tasks(limiter->proc_fd);
+		limiter->own.tasks = meter_tasks(limiter->tree);
 
 	bool allowed = limiter->own.tasks + others < limit;
 	limiter->own.tasks += allowed;
@@ -205,11 +205,11 @@ static bool check_memory_and_pids(struct limiter *limiter)
 	uint64_t taken = others.sum.memory_bytes;
 	uint64_t room = taken < limits->memory_bytes ? limits->memory_bytes - taken : 0;
 	if (limits->memory_bytes)
-		own->memory_bytes = meter_memory(limiter->proc_fd, limiter->init,
+		own->memory_bytes = meter_memory(limiter->tree, limiter->init,
 						 limiter->unlinked.in_memory, room);
 	/* A fork that we have just allowed may not show yet. */
 	if (limits->pids && (!limiter->forked || others.sum.tasks > 0))
-		own->tasks = meter_tasks(limiter->proc_fd) + limiter->forked;
+		own->tasks = meter_tasks(limiter->tree) + limiter->forked;
 	limiter->forked = false;
 
 	others = usage_file_lock(&limiter->usage_file);
@@ -227,8 +227,8 @@ static bool check_slow(struct limiter *limiter)
 	if (began < limiter->slow_due_ms || (!limits->disk_bytes && !limits->memory_bytes))
 		return false;
 
-	if (limiter->proc_fd >= 0)
-		limiter->unlinked = meter_unlinked_files(limiter->proc_fd, limiter->device);
+	if (limiter->tree.proc_fd >= 0)
+		limiter->unlinked = meter_unlinked_files(limiter->tree, limiter->device);
 	bool over = limits->disk_bytes && check_disk(limiter);
 	limiter->slow_due_ms = next_due(began) - 1;
 	return over;
@@ -242,14 +242,14 @@ bool limiter_check(struct limiter *limiter)
 
 	if (!over && measures_usage(limiter))
 		over = check_memory_and_pids(limiter);
-	if (!over && cpu_limit && meter_cpu_ms(limiter->proc_fd) >= cpu_limit)
+	if (!over && cpu_limit && meter_cpu_ms(limiter->tree) >= cpu_limit)
 		over = note_limit(limiter, "cpu", true);
 
 	limiter->due_ms = over ? 0 : next_due(began);
 	return over;
 }
 
-static void finish_cgroup(struct limiter *limiter)
+static void judge_cgroup(struct limiter *limiter)
 {
 	struct cgroup_events events = cgroup_events(limiter->cgroup);
 
@@ -257,21 +257,14 @@ static void finish_cgroup(struct limiter *limiter)
 		note_limit(limiter, "memory", false);
 	if (events.refused_forks > limiter->events_before.refused_forks)
 		note_limit(limiter, "pids", false);
-
-	/* The sandbox's commands share the cgroup, so this succeeds only for the last of them. */
-	rmdir(limiter->cgroup);
 }
 
-const char *limiter_finish(struct limiter *limiter, const struct init_note *end)
+void limiter_judge(struct limiter *limiter, const struct init_note *end)
 {
 	const struct limits *limits = limiter->limits;
 
-	if (!limits)
-		return NULL;
 	if (limiter->cgroup)
-		finish_cgroup(limiter);
-	else if (measures_usage(limiter))
-		closep(&limiter->usage_file.fd);
+		judge_cgroup(limiter);
 
 	limiter->unlinked.on_disk = 0;
 	if (limits->disk_bytes && !limiter->reached && !check_disk(limiter) &&
@@ -279,5 +272,13 @@ const char *limiter_finish(struct limiter *limiter, const struct init_note *end)
 		note_limit(limiter, "disk", false);
 	if (limits->cpu_ms && end->cpu_ms >= limits->cpu_ms)
 		note_limit(limiter, "cpu", false);
-	return limiter->reached;
+}
+
+void limiter_finish(struct limiter *limiter)
+{
+	/* The sandbox's commands share the cgroup, so this succeeds only for the last of them. */
+	if (limiter->cgroup)
+		rmdir(limiter->cgroup);
+	else if (limiter->limits && measures_usage(limiter))
+		closep(&limiter->usage_file.fd);
 }

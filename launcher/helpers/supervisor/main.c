@@ -72,12 +72,14 @@ static int detach(struct supervisor *supervisor, struct sbx_error *err)
 	return 0;
 }
 
-static uint32_t init_flags(const struct policy *policy)
+static uint32_t init_flags(const struct launch *launch)
 {
+	const struct policy *policy = launch->spec->policy;
 	bool rootless = policy->provider == PROVIDER_CONTAINER && container_is_rootless(policy);
 
 	return (rootless ? INIT_TAKE_IDS : 0) |
 	       (policy->provider != PROVIDER_NONE ? INIT_CONFINE : 0) |
+	       (policy->linger && !launch->is_internal ? INIT_LINGER : 0) |
 	       (policy->nested ? INIT_NESTED : 0) |
 	       (policy->net == NET_HOST ? INIT_HOST_NETWORK : 0);
 }
@@ -89,7 +91,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	struct command_streams *streams = &supervisor->streams;
 	struct runner *runner = &supervisor->runner;
 	struct init_start start = {
-		.flags = init_flags(launch->spec->policy),
+		.flags = init_flags(launch),
 		.umask = umask(0),
 		.uid = geteuid(),
 		.gid = getegid(),
@@ -136,10 +138,18 @@ static void check_proxy(struct supervisor *supervisor)
 			 "after that; the next command starts it again");
 }
 
+static void await_keeper(struct supervisor *supervisor)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+
+	int r = stuck_await_keeper(supervisor, &problem);
+	if (r < 0 && r != -EPIPE)
+		strv_add(&supervisor->troubles, sbx_error_message(&problem));
+}
+
 /* Ends what is left of the command, and lets the keeper finish its part. */
 static void finish_command(struct supervisor *supervisor)
 {
-	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 	struct launch *launch = &supervisor->launch;
 
 	/* As a rule no process is left, and the keeper answers while the runner exits. */
@@ -155,9 +165,55 @@ static void finish_command(struct supervisor *supervisor)
 
 	if (!supervisor->reported)
 		told = keeper_tell_command_ended(launch->keeper_fd) == 0;
-	int r = told ? stuck_await_keeper(supervisor, &problem) : 0;
-	if (r < 0 && r != -EPIPE)
-		strv_add(&supervisor->troubles, sbx_error_message(&problem));
+	if (told)
+		await_keeper(supervisor);
+	mount_points_release(&supervisor->mount_points, launch);
+}
+
+/* In the child of linger_fork(). */
+_Noreturn static void watch_lingering(struct supervisor *supervisor)
+{
+	stay_reachable();
+	supervisor_watch(supervisor);
+
+	/* Only the end by force can tell when a runner that is not our child has gone. */
+	supervisor->reported = false;
+	finish_command(supervisor);
+	limiter_finish(&supervisor->limiter);
+	utimensat(supervisor->launch.dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
+	_exit(EXIT_SUCCESS);
+}
+
+/* Returns false if what the command left cannot go on, and is still to be ended. */
+static bool let_linger(struct supervisor *supervisor)
+{
+	limiter_judge(&supervisor->limiter, &supervisor->end);
+
+	pid_t pid = linger_fork(supervisor);
+	if (pid == 0)
+		watch_lingering(supervisor);
+	if (pid < 0)
+		strv_addf(&supervisor->troubles,
+			  "what the command left running was ended, since sbx cannot fork: %s",
+			  errno_text(-pid));
+	return pid > 0;
+}
+
+static void end_command(struct supervisor *supervisor)
+{
+	bool lingers = supervisor->end.type == INIT_LINGERS && let_linger(supervisor);
+
+	streams_stop(&supervisor->streams);
+	if (lingers) {
+		if (keeper_tell_command_ended(supervisor->launch.keeper_fd) == 0)
+			await_keeper(supervisor);
+		return;
+	}
+
+	finish_command(supervisor);
+	limiter_judge(&supervisor->limiter, &supervisor->end);
+	limiter_finish(&supervisor->limiter);
+	linger_explain_end(supervisor);
 }
 
 static json_t *describe_end(struct supervisor *supervisor)
@@ -169,7 +225,7 @@ static json_t *describe_end(struct supervisor *supervisor)
 	_cleanup_json_ json_t *outcome =
 		outcome_new(launch->spec->id, launch->step, status, supervisor->timed_out,
 			    monotonic_ms() - supervisor->started_ms);
-	const char *limit = limiter_finish(&supervisor->limiter, &supervisor->end);
+	const char *limit = supervisor->limiter.reached;
 	if (limit && !supervisor->timed_out)
 		json_object_set_new(outcome, "limit", json_string(limit));
 
@@ -211,11 +267,6 @@ static int supervise(struct supervisor *supervisor)
 {
 	const struct launch *launch = &supervisor->launch;
 	bool detached = launch->job_dir_fd >= 0;
-	static const char started[] = "{\"started\":true}";
-
-	/* If the library is gone, nobody knows of even a job. Reading EOF there then kills it. */
-	if (frame_send(SUPERVISOR_FD_LIBRARY, started, sizeof(started) - 1, NULL, 0) < 0)
-		supervisor->requests = SUPERVISOR_FD_LIBRARY;
 
 	int note = launch->is_internal ? -1 : last_command_begin(launch->dir_fd, &launch->argv);
 	refusals_start(&supervisor->refusals, launch, &supervisor->streams, supervisor->started_ns);
@@ -225,10 +276,8 @@ static int supervise(struct supervisor *supervisor)
 	if (supervisor->reported && supervisor->end.value != SIGKILL)
 		supervisor->killed = supervisor->timed_out = false;
 
-	streams_stop(&supervisor->streams);
 	check_proxy(supervisor);
-	finish_command(supervisor);
-	mount_points_release(&supervisor->mount_points, launch);
+	end_command(supervisor);
 	_cleanup_json_ json_t *outcome = describe_end(supervisor);
 	last_command_end(note, &launch->argv, outcome);
 	utimensat(launch->dir_fd, SANDBOX_DESCRIPTION, NULL, AT_SYMLINK_NOFOLLOW);
@@ -301,7 +350,7 @@ int main(int argc, char **argv)
 	} else {
 		runner_finish(&supervisor.runner, &supervisor.launch, true);
 		mount_points_release(&supervisor.mount_points, &supervisor.launch);
-		limiter_finish(&supervisor.limiter, &supervisor.end);
+		limiter_finish(&supervisor.limiter);
 		terminal_restore(&supervisor.streams.terminal);
 		close(SUPERVISOR_FD_LOCK);
 		message_send_error(SUPERVISOR_FD_LIBRARY, &err);

@@ -10,8 +10,6 @@
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 
-#define OUR_PROC "/proc/"
-
 enum {
 	LONGEST_REPORT = 64 << 10,
 	LARGEST_TREE = 64 << 10,
@@ -20,12 +18,17 @@ enum {
 	STAT_TIME_FIELDS = 4,
 };
 
-static void list_processes(int proc_fd, struct strv *out)
+/* Below pid 1 is every other process, and the directory lists those faster than a walk. */
+static void list_processes(struct process_tree tree, struct strv *out)
 {
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
 
-	if (open_listing_at(proc_fd, ".", &listing) < 0)
+	if (tree.root != 1) {
+		process_tree_list(tree, out);
+		return;
+	}
+	if (open_listing_at(tree.proc_fd, ".", &listing) < 0)
 		return;
 	while (listing_next(listing, &entry) > 0)
 		if (isdigit((unsigned char)entry->d_name[0]) && !streq(entry->d_name, "1"))
@@ -51,18 +54,18 @@ static uint64_t number_after(const char *report, const char *label)
 	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-uint64_t meter_tasks(int proc_fd)
+uint64_t meter_tasks(struct process_tree tree)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
 	uint64_t count = 0;
 	struct stat status;
 
-	list_processes(proc_fd, &processes);
+	list_processes(tree, &processes);
 	STRV_FOREACH(process, &processes) {
 		_cleanup_free_ char *path = text_format("%s/task", process);
 
 		/* Two links of its own, and one for each thread. */
-		if (path && fstatat(proc_fd, path, &status, 0) == 0)
+		if (path && fstatat(tree.proc_fd, path, &status, 0) == 0)
 			count += status.st_nlink > 3 ? status.st_nlink - 2 : 1;
 	}
 	return count;
@@ -78,19 +81,19 @@ static bool thread_waits_for_fuse(int proc_fd, const char *tasks, const char *th
 			(strstr(name, "fuse_") && strstr(name, "request")));
 }
 
-bool meter_waits_for_fuse(int proc_fd)
+bool meter_waits_for_fuse(struct process_tree tree)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
 
-	list_processes(proc_fd, &processes);
+	list_processes(tree, &processes);
 	STRV_FOREACH(process, &processes) {
 		_cleanup_free_ char *tasks = text_format("%s/task", process);
 		_cleanup_strv_ struct strv threads = { 0 };
 
 		if (tasks)
-			list_names_at(proc_fd, tasks, &threads);
+			list_names_at(tree.proc_fd, tasks, &threads);
 		STRV_FOREACH(thread, &threads)
-			if (thread_waits_for_fuse(proc_fd, tasks, thread))
+			if (thread_waits_for_fuse(tree.proc_fd, tasks, thread))
 				return true;
 	}
 	return false;
@@ -109,15 +112,16 @@ static uint64_t ticks_of(int proc_fd, const char *process)
 	return ticks;
 }
 
-uint64_t meter_cpu_ms(int proc_fd)
+uint64_t meter_cpu_ms(struct process_tree tree)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
+	_cleanup_free_ char *root = text_format("%d", (int)tree.root);
 
 	/* Parents first: a child that is reaped meanwhile is then missed, and not counted twice. */
-	uint64_t ticks = ticks_of(proc_fd, "1");
-	list_processes(proc_fd, &processes);
+	uint64_t ticks = root ? ticks_of(tree.proc_fd, root) : 0;
+	list_processes(tree, &processes);
 	STRV_FOREACH(process, &processes)
-		ticks += ticks_of(proc_fd, process);
+		ticks += ticks_of(tree.proc_fd, process);
 	return ticks * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
 }
 
@@ -144,36 +148,13 @@ static char *read_memory_report(int proc_fd, const char *process, const struct m
 	return read_report(proc_fd, threads.items[1], kind->file);
 }
 
-/* @process is a directory in our own /proc, as those are that this adds to @out. */
-static void list_children(const char *process, struct strv *out)
-{
-	_cleanup_free_ char *tasks = text_format("%s/task", process);
-	_cleanup_strv_ struct strv threads = { 0 };
-
-	if (tasks)
-		list_names_at(AT_FDCWD, tasks, &threads);
-	STRV_FOREACH(thread, &threads) {
-		_cleanup_free_ char *name = text_format("%s/children", thread);
-		_cleanup_free_ char *report = name ? read_report(AT_FDCWD, tasks, name) : NULL;
-		char *at = report;
-
-		for (long pid; at && (pid = strtol(at, &at, 10)) > 0;)
-			strv_addf(out, OUR_PROC "%ld", pid);
-	}
-}
-
-static long pid_of(const char *process)
-{
-	return strtol(process + strlen(OUR_PROC), NULL, 10);
-}
-
 /*
  * Its second number is the one that it has in the command's namespace. Two processes whose first
  * threads have ended compare as equal, but report no memory here.
  */
-static void add_inner_name(const char *process, struct strv *out)
+static void add_inner_name(int our_proc, const char *process, struct strv *out)
 {
-	_cleanup_free_ char *report = read_report(AT_FDCWD, process, "status");
+	_cleanup_free_ char *report = read_report(our_proc, process, "status");
 	const char *line = report ? strstr(report, "\nNSpid:\t") : NULL;
 	const char *second = line ? strchr(line + strlen("\nNSpid:\t"), '\t') : NULL;
 
@@ -188,15 +169,17 @@ static void add_inner_name(const char *process, struct strv *out)
 static void list_vfork_children(pid_t init, struct strv *out)
 {
 	_cleanup_strv_ struct strv tree = { 0 };
+	_cleanup_close_ int our_proc = open_directory_at(AT_FDCWD, "/proc");
 
-	strv_addf(&tree, OUR_PROC "%d", (int)init);
+	strv_addf(&tree, "%d", (int)init);
 	for (size_t parent = 0; parent < tree.count && tree.count < LARGEST_TREE; parent++) {
 		size_t child = tree.count;
 
-		for (list_children(tree.items[parent], &tree); child < tree.count; child++)
-			if (syscall(SYS_kcmp, pid_of(tree.items[parent]), pid_of(tree.items[child]),
-				    KCMP_VM, 0, 0) == 0)
-				add_inner_name(tree.items[child], out);
+		process_list_children(our_proc, tree.items[parent], &tree);
+		for (; child < tree.count; child++)
+			if (syscall(SYS_kcmp, strtol(tree.items[parent], NULL, 10),
+				    strtol(tree.items[child], NULL, 10), KCMP_VM, 0, 0) == 0)
+				add_inner_name(our_proc, tree.items[child], out);
 	}
 }
 
@@ -225,23 +208,26 @@ static uint64_t sum_memory(int proc_fd, const struct strv *processes, const stru
 	return private + (shared > file_bytes ? shared : file_bytes);
 }
 
-uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold)
+uint64_t meter_memory(struct process_tree tree, pid_t init, uint64_t unlinked_bytes,
+		      uint64_t threshold)
 {
 	_cleanup_strv_ struct strv processes = { 0 }, vfork_children = { 0 };
 	uint64_t file_bytes = unlinked_bytes;
 	struct statfs shm;
 
-	_cleanup_close_ int shm_fd = openat(proc_fd, "1/root/dev/shm", O_LOOKUP | O_CLOEXEC);
+	_cleanup_free_ char *path = text_format("%d/root/dev/shm", (int)tree.root);
+	_cleanup_close_ int shm_fd = path ? openat(tree.proc_fd, path, O_LOOKUP | O_CLOEXEC) : -1;
 	if (shm_fd >= 0 && fstatfs(shm_fd, &shm) == 0)
 		file_bytes += (shm.f_blocks - shm.f_bfree) * (uint64_t)shm.f_bsize;
 
-	list_processes(proc_fd, &processes);
-	uint64_t bytes = sum_memory(proc_fd, &processes, &vfork_children, file_bytes, &resident);
+	list_processes(tree, &processes);
+	uint64_t bytes =
+		sum_memory(tree.proc_fd, &processes, &vfork_children, file_bytes, &resident);
 	if (bytes <= threshold)
 		return bytes;
 
 	list_vfork_children(init, &vfork_children);
-	return sum_memory(proc_fd, &processes, &vfork_children, file_bytes, &proportional);
+	return sum_memory(tree.proc_fd, &processes, &vfork_children, file_bytes, &proportional);
 }
 
 struct unlinked_count {
@@ -280,18 +266,18 @@ static void count_descriptor(struct unlinked_count *count, int dir_fd, const cha
 		count->files.in_memory += (uint64_t)status.st_blocks * 512;
 }
 
-struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device)
+struct unlinked_files meter_unlinked_files(struct process_tree tree, dev_t device)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
 	struct unlinked_count count = { .device = device };
 
-	list_processes(proc_fd, &processes);
+	list_processes(tree, &processes);
 	STRV_FOREACH(process, &processes) {
 		_cleanup_free_ char *path = text_format("%s/fd", process);
 		_cleanup_closedir_ DIR *listing = NULL;
 		struct dirent *entry;
 
-		if (!path || open_listing_at(proc_fd, path, &listing) < 0)
+		if (!path || open_listing_at(tree.proc_fd, path, &listing) < 0)
 			continue;
 		while (listing_next(listing, &entry) > 0)
 			count_descriptor(&count, dirfd(listing), entry->d_name);

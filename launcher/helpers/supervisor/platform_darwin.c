@@ -24,6 +24,10 @@ int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_e
 	return 0;
 }
 
+void runner_wake_init(const struct runner *runner)
+{
+}
+
 void runner_kill_init(const struct runner *runner)
 {
 }
@@ -51,12 +55,12 @@ void limiter_answer(struct limiter *limiter, int listener)
 {
 }
 
-uint64_t meter_tasks(int proc_fd)
+uint64_t meter_tasks(struct process_tree tree)
 {
 	return 0;
 }
 
-bool meter_waits_for_fuse(int proc_fd)
+bool meter_waits_for_fuse(struct process_tree tree)
 {
 	return false;
 }
@@ -71,17 +75,18 @@ bool signal_is_from_timer(const siginfo_t *info)
 	return false;
 }
 
-uint64_t meter_cpu_ms(int proc_fd)
+uint64_t meter_cpu_ms(struct process_tree tree)
 {
 	return 0;
 }
 
-uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold)
+uint64_t meter_memory(struct process_tree tree, pid_t init, uint64_t unlinked_bytes,
+		      uint64_t threshold)
 {
 	return 0;
 }
 
-struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device)
+struct unlinked_files meter_unlinked_files(struct process_tree tree, dev_t device)
 {
 	return (struct unlinked_files){ 0 };
 }

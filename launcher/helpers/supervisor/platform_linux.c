@@ -52,22 +52,31 @@ int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_e
 {
 	if (!launch->own_root)
 		return 0;
-	if (runner->init_fd < 0 || runner->proc_fd < 0)
+	if (runner->init_fd < 0 || runner->tree.proc_fd < 0)
 		return error_set(err, -ENOTSUP, "the command has no pid namespace of its own");
 
 	/* Kept for the keeper to close. If this fails, the command just takes longer to end. */
-	if (launch->build_root)
-		hold_mount_namespace(runner, runner->proc_fd, "1/ns/mnt");
+	_cleanup_free_ char *path = text_format("%d/ns/mnt", (int)runner->tree.root);
+	if (launch->build_root && path)
+		hold_mount_namespace(runner, runner->tree.proc_fd, path);
 	int r = geteuid() == 0 ? root_seal_proc(runner->init_fd, err) : 0;
 
 	/* Leave the root's namespace, so that our exit does not wait for its teardown either. */
 	return r < 0 || !launch->build_root ? r : join(launch->mount_ns_fd, CLONE_NEWNS, err);
 }
 
+void runner_wake_init(const struct runner *runner)
+{
+	if (runner->init_fd >= 0)
+		process_signal(runner->init_fd, 0, SIGCONT);
+}
+
 void runner_kill_init(const struct runner *runner)
 {
-	/* Killing pid 1 kills its tree. Any other init must kill the tree itself, so wake it. */
-	process_signal(runner->init_fd, 0, runner->proc_fd >= 0 ? SIGKILL : SIGCONT);
+	/* In a pid namespace its tree dies with it. Any other init must kill the tree itself. */
+	process_signal(runner->init_fd, 0, runner->tree.proc_fd >= 0 ? SIGKILL : SIGCONT);
+	if (runner->table >= 0)
+		shutdown(runner->table, SHUT_WR);
 }
 
 void resume_self_regularly(void)

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -9,10 +10,14 @@
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
+#include "launcher/plan/provider/process_table.h"
 #include "launcher/state/containers.h"
 
 enum {
 	LONGEST_OUTPUT = 64 << 10,
+	WAKE_MS = 100,
+	/* How much longer than its timeout another command may keep this one from starting. */
+	START_GRACE_MS = 5000,
 };
 
 static int stage_entry(const char *directory, const struct mount_entry *entry)
@@ -41,9 +46,9 @@ static int stage_launch(const struct launch *launch)
 	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
 }
 
-/* @control and @options become the runner's descriptors 3 and 4. Either may be -1. */
-static int spawn_runner(struct runner *runner, const struct launch *launch, int control,
-			int options, struct sbx_error *err)
+/* The runner gets @fds, of which the first three are filled in here. */
+static int spawn_runner(struct runner *runner, const struct launch *launch, struct frame_fds fds,
+			struct sbx_error *err)
 {
 	static const char *const read_options[] = { "--args", "4", NULL };
 	_cleanup_strv_ struct strv argv = { 0 };
@@ -51,11 +56,13 @@ static int spawn_runner(struct runner *runner, const struct launch *launch, int 
 	if (launch_runner_argv(launch, read_options, &argv) < 0)
 		return error_oom(err);
 
+	fds.items[STDIN_FILENO] = -1;
+	fds.items[STDOUT_FILENO] = fds.items[STDERR_FILENO] = runner->output_fd;
 	const struct spawn spawn = {
 		.argv = strv_items(&argv),
 		.envp = strv_items(&launch->runner_env),
-		.fds = (const int[]){ -1, runner->output_fd, runner->output_fd, control, options },
-		.fd_count = 3u + (control >= 0) + (options >= 0),
+		.fds = fds.items,
+		.fd_count = fds.count,
 		.new_session = true,
 	};
 	return spawn_program(&spawn, &runner->pid, err);
@@ -68,6 +75,14 @@ static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
 	return (uint32_t)strings->count;
 }
 
+static int lost_table(int code, const struct launch *launch, struct sbx_error *err)
+{
+	return error_set(err, -EIO,
+			 "cannot reach the sandbox's process table (%s); run `sbxctl stop %s` and "
+			 "try again",
+			 errno_text(-code), sandbox_label(launch->spec));
+}
+
 /*
  * bwrap loads while its root is built, and then reads its options from a pipe. If we fail or die
  * first, it gets none: its root is empty, and it finds nothing to run.
@@ -75,15 +90,27 @@ static uint32_t append_strings(struct buffer *frame, const struct strv *strings)
 static int start_bwrap(struct runner *runner, const struct launch *launch, int control,
 		       struct sbx_error *err)
 {
-	_cleanup_buffer_ struct buffer options = { 0 };
+	_cleanup_buffer_ struct buffer options = { 0 }, greeting = { 0 };
+	_cleanup_(frame_fds_clear) struct frame_fds namespaces = { 0 };
 	int ends[2];
 
-	int r = open_pipe(ends);
+	int r = runner->table < 0 ? 0 : frame_receive(runner->table, &greeting, &namespaces);
+	if (r < 0)
+		return lost_table(r, launch, err);
+
+	r = open_pipe(ends);
 	if (r < 0)
 		return error_errno(err, r, "cannot start '%s'", launch->runner.items[0]);
 
 	_cleanup_close_ int reader = ends[0], writer = ends[1];
-	r = spawn_runner(runner, launch, control, reader, err);
+	const struct frame_fds fds = {
+		{ [INIT_CONTROL_FD] = control,
+		  reader,
+		  [RUNNER_FD_PID_NS] = namespaces.items[0],
+		  [RUNNER_FD_USER_NS] = namespaces.items[1] },
+		RUNNER_FD_PID_NS + namespaces.count,
+	};
+	r = spawn_runner(runner, launch, fds, err);
 	if (r >= 0)
 		r = root_build(launch, err);
 	if (r < 0)
@@ -97,6 +124,11 @@ static int start_bwrap(struct runner *runner, const struct launch *launch, int c
 int runner_start(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
 	int pair[2] = { -1, -1 };
+
+	/* First, so that pid 1 answers meanwhile. */
+	if (sandbox_shares_table(launch->spec->policy) &&
+	    (runner->table = socket_connect_at(launch->dir_fd, TABLE_SOCKET)) < 0)
+		return lost_table(runner->table, launch, err);
 
 	int r = runner_enter(runner, launch, err);
 	if (r < 0)
@@ -114,7 +146,10 @@ int runner_start(struct runner *runner, const struct launch *launch, struct sbx_
 	runner->control = pair[0];
 	if (launch->build_root)
 		return start_bwrap(runner, launch, theirs, err);
-	return spawn_runner(runner, launch, theirs, -1, err);
+
+	const struct frame_fds fds = { { [INIT_CONTROL_FD] = theirs },
+				       INIT_CONTROL_FD + (theirs >= 0) };
+	return spawn_runner(runner, launch, fds, err);
 }
 
 /* The last line that a runner printed says why it ended. */
@@ -175,6 +210,29 @@ static int await(const struct runner *runner, int fd)
 	return watched[0].revents ? 0 : -EPIPE;
 }
 
+/*
+ * The other commands of a process table can suspend bwrap and init while those set up. The timeout
+ * does not run yet, so this wait has a bound of its own.
+ */
+static int receive_during_start(struct runner *runner, const struct launch *launch,
+				struct init_note *ret, struct frame_fds *fds, struct sbx_error *err)
+{
+	uint64_t deadline = monotonic_ms() + launch->timeout_ms + START_GRACE_MS;
+
+	while (runner->table >= 0 && !wait_readable(runner->control, WAKE_MS)) {
+		if (wait_readable(SUPERVISOR_FD_LIBRARY, 0) ||
+		    (launch->timeout_ms && monotonic_ms() > deadline))
+			return error_set(
+				err, -EIO,
+				"the command did not start within its timeout; `sbxctl stop "
+				"%s` ends whatever holds it up",
+				sandbox_label(launch->spec));
+		kill(-runner->pid, SIGCONT);
+		runner_wake_init(runner);
+	}
+	return runner_receive(runner, ret, fds, err);
+}
+
 int runner_await_init(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
@@ -188,16 +246,20 @@ int runner_await_init(struct runner *runner, const struct launch *launch, struct
 		closep(&runner->listener);
 	}
 	if (r >= 0)
-		r = runner_receive(runner, &note, &fds, err);
+		r = receive_during_start(runner, launch, &note, &fds, err);
 	if (r == -EPIPE)
 		return explain_early_end(runner, launch, err);
 	if (r < 0)
 		return err->code ? r : error_errno(err, r, "cannot hear from the command's init");
 
+	if (runner->table >= 0 &&
+	    (r = init_note_send(runner->table, INIT_READY, 0, fds.items, fds.count)) < 0)
+		return lost_table(r, launch, err);
+
 	if (fds.count > 0)
 		runner->init_fd = take_fd(&fds.items[0]);
 	if (fds.count > 1)
-		runner->proc_fd = take_fd(&fds.items[1]);
+		runner->tree = (struct process_tree){ take_fd(&fds.items[1]), note.value };
 	return 0;
 }
 
@@ -245,7 +307,7 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 
 	/* init confines itself meanwhile. If both fail, its message says more. */
 	r = runner_seal(runner, launch, &unsealed);
-	int confined = runner_receive(runner, &note, fds, err);
+	int confined = receive_during_start(runner, launch, &note, fds, err);
 	if (confined < 0)
 		return confined;
 	if (r < 0)
@@ -269,8 +331,11 @@ bool runner_finish(struct runner *runner, const struct launch *launch, bool forc
 		runner_kill_init(runner);
 		gone = stuck_await_init(runner, launch);
 	}
+	/* bwrap's group holds its child too, until that has become init. */
 	if (force && runner->pid > 0)
-		kill(runner->pid, SIGKILL);
+		kill(runner->table >= 0 ? -runner->pid : runner->pid, SIGKILL);
+	/* Ending the connection also ends an init that was suspended after its last word. */
+	closep(&runner->table);
 	if (runner->pid > 0 && gone)
 		spawn_wait(runner->pid);
 

@@ -123,7 +123,9 @@ int streams_prepare(struct command_streams *streams, const struct launch *launch
 		r = open_pipe(streams->done);
 
 	for (int stream = 0; r == 0 && stream < 3; stream++) {
-		if (launch->modes[stream] == STREAM_DIRECT)
+		/* What lingers would keep the caller's pipe open, or die when that is closed. */
+		if (launch->modes[stream] == STREAM_DIRECT &&
+		    (stream == STDIN_FILENO || !(start->flags & INIT_LINGER)))
 			r = give_directly(streams, stream);
 		else if (isatty(stream))
 			terminals |= 1u << stream;
@@ -182,6 +184,58 @@ int streams_start(struct command_streams *streams, int master)
 
 	pthread_attr_destroy(&attributes);
 	return r;
+}
+
+void streams_orphan(struct command_streams *streams, int parent_gone)
+{
+	for (size_t i = 0; i < streams->started; i++) {
+		struct relay *relay = &streams->relays[i];
+
+		closep(&relay->done);
+		if (relay->run != relay_input)
+			continue;
+		closep(&relay->to);
+		closep(&relay->unread);
+		relay->from = -1;
+	}
+	streams_stop(streams);
+	closep(&streams->done[0]);
+	streams->done[0] = parent_gone;
+
+	closep(&streams->terminal.master);
+	streams->terminal = (struct terminal){ .keyboard = -1, .master = -1 };
+}
+
+void streams_want_output(const struct command_streams *streams, struct pollfd *out)
+{
+	for (size_t i = 0; i < MAX_RELAYS; i++) {
+		bool ours = streams->done[0] < 0 && i < streams->started;
+
+		out[i] = (struct pollfd){ ours ? streams->relays[i].from : -1, POLLIN, 0 };
+	}
+	if (streams->done[0] >= 0)
+		out[0].fd = streams->done[0];
+}
+
+void streams_discard_output(struct command_streams *streams, const struct pollfd *ready)
+{
+	char data[64 << 10];
+
+	if (streams->done[0] >= 0) {
+		if (ready[0].revents)
+			closep(&streams->done[0]);
+		return;
+	}
+	for (size_t i = 0; i < streams->started; i++) {
+		int *from = &streams->relays[i].from;
+
+		if (!ready[i].revents)
+			continue;
+
+		ssize_t n = read(*from, data, sizeof(data));
+		if (n == 0 || (n < 0 && errno != EAGAIN && errno != EINTR))
+			closep(from);
+	}
 }
 
 void streams_stop(struct command_streams *streams)

@@ -45,7 +45,7 @@ bool stuck_check_step(struct stuck_check *check, const struct supervisor *superv
 	}
 
 	bool waiting =
-		first || check->question >= 0 || meter_waits_for_fuse(supervisor->runner.proc_fd);
+		first || check->question >= 0 || meter_waits_for_fuse(supervisor->runner.tree);
 	bool stuck = keeper_idle_ms(&check->progress, SUPERVISOR_FD_LOCK) >= SIGNALLED_STUCK_MS &&
 		     waiting;
 
@@ -59,13 +59,14 @@ bool stuck_await_init(const struct runner *runner, const struct launch *launch)
 {
 	uint64_t deadline = monotonic_ms() + BUSY_MS;
 	struct keeper_progress progress = { 0 };
+	int gone = runner->table >= 0 ? runner->table : runner->init_fd;
 
-	if (wait_readable(runner->init_fd, TICK_MS))
+	if (wait_readable(gone, TICK_MS))
 		return true;
 
 	keeper_signal(SUPERVISOR_FD_LOCK, SIGCONT);
 	while (keeper_idle_ms(&progress, SUPERVISOR_FD_LOCK) < STUCK_MS) {
-		if (wait_readable(runner->init_fd, TICK_MS))
+		if (wait_readable(gone, TICK_MS))
 			return true;
 		if (monotonic_ms() >= deadline)
 			return false;
@@ -76,12 +77,12 @@ bool stuck_await_init(const struct runner *runner, const struct launch *launch)
 		return false;
 
 	workspace_abort(launch->workspace_fd);
-	if (wait_readable(runner->init_fd, STUCK_MS / 2))
+	if (wait_readable(gone, STUCK_MS / 2))
 		return true;
 
 	/* Where we may not abort the connection, the keeper's end does it. */
 	return launch->keeper_fd >= 0 && keeper_signal(SUPERVISOR_FD_LOCK, SIGKILL) &&
-	       wait_readable(runner->init_fd, STUCK_MS / 2);
+	       wait_readable(gone, STUCK_MS / 2);
 }
 
 int stuck_await_keeper(struct supervisor *supervisor, struct sbx_error *err)

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "launcher/host/cgroup.h"
+#include "launcher/host/process_tree.h"
 #include "launcher/ipc/init_protocol.h"
 #include "launcher/ipc/process.h"
 #include "launcher/ipc/supervisor.h"
@@ -15,17 +16,18 @@
 
 struct runner {
 	pid_t pid;
-	int output_fd;			   /* a file with all that it has printed */
-	int listener;			   /* what init connects to, if it inherits no socket */
-	int control;			   /* to init */
-	int init_fd;			   /* a pidfd of init; -1 where the system has none */
-	int proc_fd;			   /* the command's /proc; -1 without a pid namespace */
+	int output_fd;		  /* a file with all that it has printed */
+	int listener;		  /* what init connects to, if it inherits no socket */
+	int control;		  /* to init */
+	int init_fd;		  /* a pidfd of init; -1 where the system has none */
+	int table;		  /* to pid 1 of the sandbox's process table; -1 if there is none */
+	struct process_tree tree; /* init's, in the command's /proc; none without a pid namespace */
 	struct frame_fds mount_namespaces; /* ours, and then the command's */
 	char *caches_hint;		   /* why the command has no package caches, or NULL */
 };
 
 /* clang-format off */
-#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { .count = 0 }, NULL }
+#define RUNNER_INIT { 0, -1, -1, -1, -1, -1, { -1, 0 }, { .count = 0 }, NULL }
 /* clang-format on */
 
 /* For this and the next two, the process must have one thread. */
@@ -55,6 +57,8 @@ int root_build(const struct launch *launch, struct sbx_error *err);
 int runner_seal(struct runner *runner, const struct launch *launch, struct sbx_error *err);
 /* Makes all of the /proc of the process @init_fd read-only but its processes' own directories. */
 int root_seal_proc(int init_fd, struct sbx_error *err);
+/* Resumes init, which any command of the same table can suspend. */
+void runner_wake_init(const struct runner *runner);
 /* Does not wait. */
 void runner_kill_init(const struct runner *runner);
 
@@ -121,10 +125,14 @@ void terminal_restore(struct terminal *terminal);
 
 /* The three streams of a command: what it is given, and what carries each to the caller. */
 
+enum {
+	MAX_RELAYS = 4 + MAX_NAMED_FDS,
+};
+
 struct command_streams {
 	struct terminal terminal;
 	struct frame_fds theirs; /* for init */
-	struct relay relays[4 + MAX_NAMED_FDS];
+	struct relay relays[MAX_RELAYS];
 	size_t relay_count;
 	size_t started;
 	int stop[2];
@@ -136,6 +144,14 @@ int streams_prepare(struct command_streams *streams, const struct launch *launch
 		    struct init_start *start);
 /* Takes @master, which is -1 without a terminal. */
 int streams_start(struct command_streams *streams, int master);
+/*
+ * In the child of a fork, which has no relays: closes all but the ends that output comes from.
+ * Takes @parent_gone; until that hangs up, the output is left to the parent.
+ */
+void streams_orphan(struct command_streams *streams, int parent_gone);
+/* After that: fills in MAX_RELAYS entries to wait for, and then throws away what has come. */
+void streams_want_output(const struct command_streams *streams, struct pollfd *out);
+void streams_discard_output(struct command_streams *streams, const struct pollfd *ready);
 /* Tells the relays that the command has ended. */
 void streams_stop(struct command_streams *streams);
 /* Once done[0] has hung up: 0, or why output was lost. */
@@ -146,19 +162,20 @@ int streams_finish(struct command_streams *streams);
 /* All are 0 for what vanishes meanwhile. init itself is left out. */
 
 /* Processes and threads. */
-uint64_t meter_tasks(int proc_fd);
+uint64_t meter_tasks(struct process_tree tree);
 /* Of the living, and of those that were waited for. */
-uint64_t meter_cpu_ms(int proc_fd);
+uint64_t meter_cpu_ms(struct process_tree tree);
 
 /*
  * Memory in use, with /dev/shm and @unlinked_bytes of files, and without the page cache. A page
  * that processes share counts for each of them, unless that takes the sum over @threshold: only
  * then is the slow count worth it. @init is as we see it, or 0.
  */
-uint64_t meter_memory(int proc_fd, pid_t init, uint64_t unlinked_bytes, uint64_t threshold);
+uint64_t meter_memory(struct process_tree tree, pid_t init, uint64_t unlinked_bytes,
+		      uint64_t threshold);
 
 /* Whether a thread is waiting for the answer to a FUSE request. */
-bool meter_waits_for_fuse(int proc_fd);
+bool meter_waits_for_fuse(struct process_tree tree);
 
 /* Files that are open and have no name, which no walk of a directory finds. */
 struct unlinked_files {
@@ -166,7 +183,7 @@ struct unlinked_files {
 	uint64_t on_disk; /* on @device */
 };
 
-struct unlinked_files meter_unlinked_files(int proc_fd, dev_t device);
+struct unlinked_files meter_unlinked_files(struct process_tree tree, dev_t device);
 
 /* The pid, as we see it, of the process that open_process_watch() gave @fd for; 0 if unknown. */
 pid_t meter_pid_of(int fd);
@@ -182,7 +199,7 @@ pid_t meter_pid_of(int fd);
 struct limiter {
 	const struct launch *launch;
 	const struct limits *limits;
-	int proc_fd;
+	struct process_tree tree;
 	pid_t init;	      /* as we see it, or 0 */
 	const char *reached;  /* the name of a limit, or NULL */
 	uint64_t due_ms;      /* of the next check, on the monotonic clock; 0 for never */
@@ -215,8 +232,10 @@ bool limiter_may_make_namespace(const struct limiter *limiter, const char *call)
 /* For when due_ms has come. Returns true if the command must be killed. */
 bool limiter_check(struct limiter *limiter);
 
-/* Once the command has ended: the limit that it reached, or NULL. */
-const char *limiter_finish(struct limiter *limiter, const struct init_note *end);
+/* Once the command has ended: brings limiter->reached up to date. */
+void limiter_judge(struct limiter *limiter, const struct init_note *end);
+/* Once none of its processes is left. */
+void limiter_finish(struct limiter *limiter);
 
 /* What a command's mounts add to a lasting home. Starts zeroed. */
 struct mount_points {
@@ -279,11 +298,14 @@ struct supervisor {
 	uint64_t kill_deadline_ms;
 	struct stuck_check stuck_check;
 	bool signalled; /* a signal that asks to end was passed on */
+	bool announced; /* the library has been told that the command runs */
 	bool had_proxy;
 	bool timed_out;
 	bool killed;
-	bool reported; /* init has told how the command ended, and that nothing is left */
-	struct init_note end;
+	bool reported;	      /* init has told how the command ended, and that nothing is left */
+	bool is_lingering;    /* we are the child of linger_fork() */
+	bool may_be_orphaned; /* as that child, until the sandbox is seen to have no owner */
+	struct init_note end; /* its type is INIT_LINGERS if processes may go on */
 	struct sbx_error failure;
 	struct strv troubles; /* of sbx itself: hints that are given however the command ended */
 };
@@ -296,11 +318,19 @@ void supervisor_drain(struct supervisor *supervisor);
 /* After supervisor_watch(): whether anyone has asked for the end, before or since. */
 bool supervisor_is_told_to_end(struct supervisor *supervisor);
 
+/* After INIT_LINGERS: as fork(), or a negative errno. The child takes over the processes. */
+pid_t linger_fork(struct supervisor *supervisor);
+/* Whether the sandbox's owner has died. Nobody would then stop what lingers. */
+bool linger_is_orphaned(struct supervisor *supervisor);
+/* Adds a hint if the command left processes, and they were ended. */
+void linger_explain_end(struct supervisor *supervisor);
+
 /* Does nothing if a check is under way. */
 void stuck_check_begin(struct stuck_check *check);
 /* For when due_ms has come. Returns true if the command must be killed. */
 bool stuck_check_step(struct stuck_check *check, const struct supervisor *supervisor);
-/* Waits some seconds for an init that was killed, and frees what it waits for. True if it ended. */
+/* Waits some seconds for the tree of a killed init, and frees what it waits for. True if it ended.
+ */
 bool stuck_await_init(const struct runner *runner, const struct launch *launch);
 /* Waits for the answer to keeper_tell_command_ended(), while the keeper works. */
 int stuck_await_keeper(struct supervisor *supervisor, struct sbx_error *err);

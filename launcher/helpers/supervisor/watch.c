@@ -1,6 +1,7 @@
 /* The supervisor's loop, while the command runs. */
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include "common/clock.h"
 #include "common/message.h"
@@ -10,6 +11,7 @@ enum {
 	TERMINAL_TICK_MS = 100,
 	/* How long init gets to kill the command, before it is killed itself. */
 	KILL_GRACE_MS = 2000,
+	OWNER_TICK_MS = 1000,
 };
 
 enum source {
@@ -19,7 +21,8 @@ enum source {
 	FROM_KEEPER,
 	FROM_SIGNALS,
 	FROM_TERMINAL,
-	SOURCE_COUNT,
+	FROM_OUTPUT, /* and the entries after it: of what lingers */
+	SOURCE_COUNT = FROM_OUTPUT + MAX_RELAYS,
 };
 
 static void pass_signal(struct supervisor *supervisor, int signo)
@@ -35,6 +38,7 @@ static bool kill_command(struct supervisor *supervisor)
 
 	supervisor->kill_deadline_ms = monotonic_ms() + KILL_GRACE_MS;
 	init_note_send(supervisor->runner.control, INIT_KILL, 0, NULL, 0);
+	runner_wake_init(&supervisor->runner);
 	return true;
 }
 
@@ -45,16 +49,53 @@ static void resume(struct supervisor *supervisor)
 	pass_signal(supervisor, SIGCONT);
 }
 
+/* @pid is 0 if the command never got one. */
+static void announce_start(struct supervisor *supervisor, pid_t pid)
+{
+	char text[48];
+
+	if (supervisor->announced)
+		return;
+	supervisor->announced = true;
+
+	/* If the library is gone, nobody knows of even a job. Reading EOF there then kills it. */
+	int size = snprintf(text, sizeof(text), "{\"started\":true,\"pid\":%d}", (int)pid);
+	if (frame_send(SUPERVISOR_FD_LIBRARY, text, (size_t)size, NULL, 0) < 0)
+		supervisor->requests = SUPERVISOR_FD_LIBRARY;
+}
+
+/* In a shared table, the killing of init is an act of a command's, and no failure of ours. */
+static void note_lost_init(struct supervisor *supervisor, const struct sbx_error *problem)
+{
+	if (problem->code == -EPIPE && supervisor->runner.table >= 0) {
+		if (!supervisor->kill_deadline_ms)
+			strv_add(&supervisor->troubles,
+				 "the command was killed because its parent, sbx's `init`, was; "
+				 "`kill -9 -1` in the sandbox does that");
+	} else if (!supervisor->failure.code) {
+		error_set(&supervisor->failure, problem->code, "%s", sbx_error_message(problem));
+	}
+}
+
 /* Returns false once init has ended, or has reported the command's end. */
 static bool handle_init(struct supervisor *supervisor)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds fds = { 0 };
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
 	struct init_note note;
 
-	if (runner_receive(&supervisor->runner, &note, &fds,
-			   supervisor->failure.code ? NULL : &supervisor->failure) < 0)
+	if (runner_receive(&supervisor->runner, &note, &fds, &problem) < 0) {
+		note_lost_init(supervisor, &problem);
 		return false;
+	}
 
+	if (note.type == INIT_STARTED)
+		announce_start(supervisor, note.value);
+	/* If init has yet to read that it must kill, nothing will linger. */
+	if (note.type == INIT_LINGERS && !supervisor->kill_deadline_ms) {
+		supervisor->end = note;
+		return false;
+	}
 	if (note.type == INIT_STOPPED)
 		terminal_suspend(&supervisor->streams.terminal);
 	if (note.type == INIT_EXITED) {
@@ -154,6 +195,8 @@ static int handle_deadlines(struct supervisor *supervisor)
 
 	if (now >= timeout)
 		supervisor->timed_out |= kill_command(supervisor);
+	if (linger_is_orphaned(supervisor))
+		kill_command(supervisor);
 	if (limiter->due_ms && now >= limiter->due_ms && limiter_check(limiter))
 		kill_command(supervisor);
 	if (check->due_ms && now >= check->due_ms && stuck_check_step(check, supervisor) &&
@@ -172,11 +215,13 @@ static int handle_deadlines(struct supervisor *supervisor)
 	due = earlier(due, check->due_ms ?: UINT64_MAX);
 	if (supervisor->streams.terminal.streams)
 		due = earlier(due, now + TERMINAL_TICK_MS);
+	if (supervisor->may_be_orphaned)
+		due = earlier(due, now + OWNER_TICK_MS);
 
 	return due == UINT64_MAX ? -1 : due <= now ? 0 : (int)earlier(due - now, INT_MAX);
 }
 
-void supervisor_watch(struct supervisor *supervisor)
+static void watch(struct supervisor *supervisor)
 {
 	for (int wait_ms; (wait_ms = handle_deadlines(supervisor)) >= -1;) {
 		struct pollfd watched[SOURCE_COUNT] = {
@@ -188,7 +233,15 @@ void supervisor_watch(struct supervisor *supervisor)
 			[FROM_TERMINAL] = terminal_wanted(&supervisor->streams.terminal),
 		};
 
-		if (poll(watched, SOURCE_COUNT, wait_ms) <= 0)
+		if (supervisor->is_lingering)
+			streams_want_output(&supervisor->streams, watched + FROM_OUTPUT);
+
+		int ready = poll(watched, supervisor->is_lingering ? SOURCE_COUNT : FROM_OUTPUT,
+				 wait_ms);
+		/* Our own timer interrupts the wait each second. */
+		if (ready < 0)
+			runner_wake_init(&supervisor->runner);
+		if (ready <= 0)
 			continue;
 
 		/* `stop` signals us before it kills the keeper, which is then no crash. */
@@ -206,7 +259,15 @@ void supervisor_watch(struct supervisor *supervisor)
 			handle_requests(supervisor);
 		if (watched[FROM_TERMINAL].revents && terminal_pump(&supervisor->streams.terminal))
 			stuck_check_begin(&supervisor->stuck_check);
+		if (supervisor->is_lingering)
+			streams_discard_output(&supervisor->streams, watched + FROM_OUTPUT);
 	}
+}
+
+void supervisor_watch(struct supervisor *supervisor)
+{
+	watch(supervisor);
+	announce_start(supervisor, 0);
 }
 
 void supervisor_drain(struct supervisor *supervisor)

@@ -16,7 +16,7 @@ static const struct {
 	struct landlock_limits adds;
 } versions[] = {
 	{ 1, { .fs = (1 << 13) - 1 } },
-	{ 2, { .fs = LANDLOCK_FS_REFER } },
+	{ LANDLOCK_ABI_REFER, { .fs = LANDLOCK_FS_REFER } },
 	{ 3, { .fs = 1 << 14 } },
 	{ 4, { .tcp = LANDLOCK_TCP_ALL } },
 	{ 5, { .fs = 1 << 15 } },

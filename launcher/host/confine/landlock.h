@@ -18,6 +18,7 @@ enum {
 };
 
 enum {
+	LANDLOCK_ABI_REFER = 2,
 	LANDLOCK_ABI_SCOPES = 6,
 	LANDLOCK_ABI_UNIX_SOCKETS = 9,
 };

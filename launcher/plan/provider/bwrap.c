@@ -5,6 +5,8 @@
 #include "common/cure_linux.h"
 #include "common/path.h"
 #include "common/spawn.h"
+#include "launcher/host/confine/landlock.h"
+#include "launcher/plan/provider/process_table.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/policy/boundary.h"
 
@@ -23,25 +25,64 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 	return plan_own_root(launch, true, err);
 }
 
-static int fill_runner(struct launch *launch, struct sbx_error *err)
+bool sandbox_shares_table(const struct policy *policy)
 {
-	struct strv *argv = &launch->piped_options;
+	if (OS_NATIVE != OS_LINUX || policy->provider != PROVIDER_PROCESS ||
+	    access("/proc/thread-self/children", F_OK) < 0)
+		return false;
+	/* Landlock's rules on files forbid mounts, so nested commands are parted by user
+	 * namespaces. */
+	return policy->nested || landlock_abi() >= LANDLOCK_ABI_REFER;
+}
 
-	(void)err;
-	/* The network namespace is the keeper's. Every option here is as old as bwrap 0.6. */
-	strv_add_all(argv, "--unshare-pid", "--unshare-ipc", "--unshare-uts",
-		     "--unshare-cgroup-try", "--die-with-parent", "--as-pid-1", "--cap-drop",
-		     "ALL");
+/* A bwrap without privilege can mount a /proc only by joining the namespace that owns the table. */
+bool table_has_own_users(const struct policy *policy)
+{
+	return geteuid() != 0 || provider_remaps_root(policy);
+}
 
-	if (provider_remaps_root(launch->spec->policy)) {
+/* No --die-with-parent: bwrap's first child ends at once, and could take the second with it. */
+static void join_table(const struct policy *policy, struct strv *argv)
+{
+	strv_add(argv, "--pidns");
+	strv_addf(argv, "%d", RUNNER_FD_PID_NS);
+	if (table_has_own_users(policy)) {
+		strv_add(argv, "--userns");
+		strv_addf(argv, "%d", RUNNER_FD_USER_NS);
+	}
+}
+
+static void make_table(const struct policy *policy, struct strv *argv)
+{
+	strv_add_all(argv, "--unshare-pid", "--as-pid-1");
+	/* What lingers outlasts the process that started bwrap. */
+	if (!policy->linger)
+		strv_add(argv, "--die-with-parent");
+	if (provider_remaps_root(policy)) {
 		strv_add_all(argv, "--unshare-user", "--uid");
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
 		strv_add(argv, "--gid");
 		strv_addf(argv, "%d", NESTED_ROOT_ID);
-	} else if (geteuid() == 0) {
-		/* Only in a user namespace does bwrap empty the bounding set. Here init does. */
-		strv_add_all(argv, "--cap-add", "CAP_SETPCAP");
 	}
+}
+
+static int fill_runner(struct launch *launch, struct sbx_error *err)
+{
+	const struct policy *policy = launch->spec->policy;
+	struct strv *argv = &launch->piped_options;
+
+	(void)err;
+	/* The network namespace is the keeper's. Every option here is as old as bwrap 0.6. */
+	if (sandbox_shares_table(policy))
+		join_table(policy, argv);
+	else
+		make_table(policy, argv);
+	strv_add_all(argv, "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--cap-drop",
+		     "ALL");
+
+	/* Only in a user namespace does bwrap empty the bounding set. Here init does. */
+	if (!table_has_own_users(policy))
+		strv_add_all(argv, "--cap-add", "CAP_SETPCAP");
 
 	/* Not --bind, which would disable the tree's own /dev. Its other mounts are nodev. */
 	strv_add(argv, "--dev-bind");
