@@ -219,6 +219,9 @@ int denials_follow(int sandbox_dir_fd, uint64_t *cursor, json_t **ret, struct sb
 	_cleanup_close_ int fd =
 		openat(sandbox_dir_fd, SANDBOX_DENIALS, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
 	int r = fd < 0 ? negative_errno() : read_entries(fd, cursor, entries);
+	/* Closing is not enough if another thread has forked meanwhile. */
+	if (fd >= 0)
+		lock_release(fd, 0);
 	if (r == -EBADMSG)
 		return error_set(err, r,
 				 "the denial log is damaged or from a newer sbx; delete the file "

@@ -57,6 +57,8 @@ void last_command_end(int fd, const struct strv *argv, const json_t *outcome)
 	if (fd < 0)
 		return;
 	write_note(fd, argv, outcome);
+	/* A supervisor that has forked has a copy of the descriptor. */
+	lock_release(fd, 0);
 	close(fd);
 }
 

@@ -70,6 +70,13 @@ def test_it_may_go_on_writing_to_its_old_streams(sbx: Sbx, caller: str):
     assert await_file(box, "/tmp/wrote") == "yes"
 
 
+def test_later_commands_are_still_noted(sbx: Sbx, nap: Nap):
+    box = sbx.create("--linger")
+    box.sh(f"{nap} &")
+    box.sh("exit 4", status=4)
+    assert sbx.json("list")[0]["exit_code"] == 4
+
+
 def test_one_that_never_stops_writing_does_not_hold_up_exec(sbx: Sbx):
     assert "said" in sbx.create("--linger").sh("timeout 30 yes & echo said").out
 
