@@ -171,6 +171,27 @@ static void child_outlives_its_thread(struct host *host)
 	sbx_child_free(child);
 }
 
+static void pipe_ends_before_what_lingers(struct host *host)
+{
+	struct sbx_child *child = NULL;
+	char script[256], said[32] = "";
+
+	MUST(sbx_options_set, host->options, "linger", NULL);
+	create(host);
+	snprintf(script, sizeof(script), "%s & echo $$", host->nap);
+	struct sbx_command *command = shell(script);
+	MUST(sbx_spawn, host->sandbox, command, &child);
+
+	int output = sbx_child_take_fd(child, SBX_STDOUT);
+	CHECK(read(output, said, sizeof(said) - 1) > 0 && read(output, &(char){ 0 }, 1) == 0);
+	CHECK(sbx_child_pid(child) > 1 && strtol(said, NULL, 10) == sbx_child_pid(child));
+	CHECK(wait_status(child) == 0);
+	close(output);
+	sbx_child_free(child);
+	sbx_command_free(command);
+	dispose(host);
+}
+
 static struct sbx_child *start_stubborn_plugin(struct host *host)
 {
 	char script[256];
@@ -366,6 +387,7 @@ int main(int argc, char **argv)
 	} checks[] = {
 		{ "threads_share_handles", threads_share_handles },
 		{ "child_outlives_its_thread", child_outlives_its_thread },
+		{ "pipe_ends_before_what_lingers", pipe_ends_before_what_lingers },
 		{ "kill_removes_the_scratch_tree", kill_removes_the_scratch_tree },
 		{ "free_removes_the_scratch_tree", free_removes_the_scratch_tree },
 		{ "host_dies", host_dies },

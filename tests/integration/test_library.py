@@ -18,6 +18,7 @@ def host(installed, session_dir):
     [
         "threads_share_handles",
         "child_outlives_its_thread",
+        "pipe_ends_before_what_lingers",
         "kill_removes_the_scratch_tree",
         "free_removes_the_scratch_tree",
         "host_ignores_sigchld",

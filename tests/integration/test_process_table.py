@@ -59,7 +59,7 @@ def test_a_command_cannot_look_into_another(sbx: Sbx, nap: Nap, options: list[st
 def test_pid_1_shows_nothing_of_the_host(sbx: Sbx):
     box = sbx.create()
     assert box.sh("cat /proc/self/mountinfo").out and not box.sh("cat /proc/1/mountinfo").out
-    assert box.sh("readlink /proc/self/ns/net; cat /proc/1/net/dev").out.count(":") == 2  # net:, lo:
+    assert box.sh("cat /proc/1/cmdline").out == "sbx-init\0--table\0"
 
 
 # Each child leaves its session and forks the next at once.
@@ -89,7 +89,11 @@ def test_a_timeout_ends_one_tree_whatever_it_does(sbx: Sbx, nap: Nap, act: str, 
     assert ("its parent" in done.err) == (status == 137)
 
 
-@pytest.mark.parametrize("act", [HOP, f"{HOP}; kill -9 $PPID", f"prlimit --pid 1 --nofile=0; {HOP}; kill -9 $PPID"])
+@pytest.mark.parametrize(
+    "act",
+    [HOP, f"{HOP}; kill -9 $PPID", f"{HOP}; prlimit --pid 1 --nofile=0; kill -9 $PPID"],
+    ids=["by_init", "by_pid_1", "by_the_kernel"],
+)
 def test_a_process_that_keeps_changing_its_pid_is_ended(sbx: Sbx, act: str):
     box = sbx.create()
     box.sh(f"echo >/tmp/hops; {act}; sleep 20", "--timeout", "1s", status=None)

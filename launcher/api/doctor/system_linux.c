@@ -141,7 +141,8 @@ const struct check system_checks[] = {
 	{ "seccomp", check_by_probe, .cure = "use a kernel with CONFIG_SECCOMP_FILTER" },
 	{ "landlock", check_by_probe, .optional = true,
 	  .cure = "use Linux 5.19 or newer with 'landlock' in its lsm= boot option; without it, "
-		  "sbx's own file server is less confined" },
+		  "sbx's own file server is less confined, and commands do not see each other's "
+		  "processes" },
 	{ "cgroups", check_cgroups, .optional = true },
 	{ "fusermount", check_fusermount, .optional = true },
 	{ "container-engine", check_container_engine, .optional = true },

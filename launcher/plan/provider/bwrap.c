@@ -27,8 +27,7 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 
 bool sandbox_shares_table(const struct policy *policy)
 {
-	if (OS_NATIVE != OS_LINUX || policy->provider != PROVIDER_PROCESS ||
-	    access("/proc/thread-self/children", F_OK) < 0)
+	if (policy->provider != PROVIDER_PROCESS || access("/proc/thread-self/children", F_OK) < 0)
 		return false;
 	/* Landlock's rules on files forbid mounts, so nested commands are parted by user
 	 * namespaces. */
