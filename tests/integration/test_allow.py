@@ -65,6 +65,16 @@ def test_it_holds_at_once_for_a_running_command_and_lasts(sbx: Sbx, host: str, o
     assert box.sh(fetch).out == box.fork().sh(fetch).out == "hi\nhi"
 
 
+@pytest.mark.parametrize("options", [[], ["--allow-host", "other.test"]], ids=["closed", "open"])
+def test_it_holds_for_a_process_that_lingers(sbx: Sbx, home: Path, host: str, options: list[str]):
+    write_files(home, {".cache/pip/dep": "hunter2"})
+    box = sbx.create("--linger", *options)
+    retry = f"until curl -sf http://{host}/hi >/tmp/got; do sleep 0.1; done; cat /tmp/got ~/.cache/pip/* >/tmp/out"
+    box.sh(f"({retry}) >/dev/null 2>&1 &")
+    assert ("running command" in sbx("allow", box, host).err) == (not options)
+    eventually(lambda: box.sh("cat /tmp/out || true").out == "hi")
+
+
 def test_removal_cuts_the_connections_of_that_host_alone(sbx: Sbx, servers: Servers):
     port = servers.raw(lambda peer: copy(peer, peer))
     box = sbx.create()
@@ -112,6 +122,7 @@ def test_opening_takes_secrets_and_caches_from_a_running_command(sbx: Sbx, proje
     assert box.sh(search).out == "0"
     sbx("stop", box)
     assert box.sh(search).out == "0"
+    assert box.fork("--reveal", ".envrc").sh("cat sub/.envrc").out == "hunter2edited"
 
 
 @pytest.mark.parametrize("option", ["--nested", "--rev=HEAD", "--git=private"])
