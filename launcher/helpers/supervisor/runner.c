@@ -301,12 +301,18 @@ int runner_send_command(struct runner *runner, const struct launch *launch,
 		return error_oom(err);
 	memcpy(frame.data, start, sizeof(*start));
 
-	int r = frame_send(runner->control, frame.data, frame.size, streams->items, streams->count);
+	/* Sealing makes all of /proc read-only for a moment, and this init writes its id maps. */
+	bool seal_first = start->flags & INIT_NESTED;
+	int r = seal_first ? runner_seal(runner, launch, err) : 0;
+	if (r < 0)
+		return r;
+
+	r = frame_send(runner->control, frame.data, frame.size, streams->items, streams->count);
 	if (r < 0)
 		return error_errno(err, r, "cannot hand the command to its init");
 
 	/* init confines itself meanwhile. If both fail, its message says more. */
-	r = runner_seal(runner, launch, &unsealed);
+	r = seal_first ? 0 : runner_seal(runner, launch, &unsealed);
 	int confined = receive_during_start(runner, launch, &note, fds, err);
 	if (confined < 0)
 		return confined;
