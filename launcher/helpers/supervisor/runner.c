@@ -126,7 +126,7 @@ int runner_start(struct runner *runner, const struct launch *launch, struct sbx_
 	int pair[2] = { -1, -1 };
 
 	/* First, so that pid 1 answers meanwhile. */
-	if (sandbox_shares_table(launch->spec->policy) &&
+	if (launch->build_root && sandbox_shares_table(launch->spec->policy) &&
 	    (runner->table = socket_connect_at(launch->dir_fd, TABLE_SOCKET)) < 0)
 		return lost_table(runner->table, launch, err);
 
