@@ -630,10 +630,16 @@ int sbx_command_prefer_cwd(struct sbx_command *command, const char *path, struct
  */
 int sbx_command_start_in(struct sbx_command *command, const char *path, struct sbx_error *err);
 /*
- * Runs the host's program @path in place of argv[0], and shows it to this command alone. @path is
- * trusted, and should be static. It gets no allowed host, and only the policy's own variables.
+ * Runs the host's program @path in place of argv[0], and shows it to this command alone, under
+ * the name below. @path is trusted, and should be static. It gets only the policy's own variables.
  */
+#define SBX_PROGRAM_PATH "/run/sbx/program"
 int sbx_command_set_program(struct sbx_command *command, const char *path, struct sbx_error *err);
+/*
+ * For sbx_spawn(): all three streams are a new terminal, whatever their stdio. sbx_child_take_fd()
+ * gives its master for SBX_STDIN and SBX_STDOUT. Reading that fails with EIO at the end.
+ */
+void sbx_command_set_terminal(struct sbx_command *command, unsigned rows, unsigned columns);
 /* -EINVAL for a value that this version does not know. Nothing else makes it fail. */
 int sbx_command_set_stdio(struct sbx_command *command, enum sbx_stream stream, enum sbx_stdio how);
 /*
@@ -685,6 +691,9 @@ int sbx_child_exit_fd(const struct sbx_child *child);
 int sbx_child_pid(const struct sbx_child *child);
 /* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
 int sbx_child_signal(struct sbx_child *child, int signo);
+/* For a command with sbx_command_set_terminal(). Safe while another thread waits. */
+int sbx_child_resize(struct sbx_child *child, unsigned rows, unsigned columns,
+		     struct sbx_error *err);
 /* Waits until the command and all that it started are gone, or linger. It may be called again. */
 int sbx_child_wait(struct sbx_child *child, struct sbx_result **ret, struct sbx_error *err);
 /* Ends the command and all that it started, and returns when they are gone. */

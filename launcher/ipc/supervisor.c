@@ -201,7 +201,7 @@ int supervisor_spawn(const struct launch *launch, int lock, pid_t *ret_pid, stru
 		.fd_count = SUPERVISOR_FD_COUNT,
 		.cwd = "/",
 		/* To use our terminal it must stay in our session and process group. */
-		.new_session = !relays_terminal(launch),
+		.new_session = launch->has_own_terminal || !relays_terminal(launch),
 	};
 	r = spawn_program(&spawn, ret_pid, err);
 	return r < 0 ? r : take_fd(&ours);

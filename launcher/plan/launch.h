@@ -15,8 +15,6 @@
 
 /* The path of init in a root that is made for a command. */
 #define INIT_INSIDE "/run/sbx/init"
-/* And that of a host program that the command is. */
-#define PROGRAM_INSIDE "/run/sbx/program"
 
 enum stream_mode {
 	STREAM_DIRECT,	/* a pipe that was made for this command, which gets it as it is */

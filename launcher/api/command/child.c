@@ -88,6 +88,7 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		.sandbox = sandbox,
 		.exit_fd = -1,
 		.pipes = { -1, -1, -1 },
+		.terminal = -1,
 		.captures = { -1, -1 },
 		.is_injected = sandbox->sbx->spawner != NULL,
 		.injected.output = { -1, -1 },
@@ -95,7 +96,9 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 	};
 
 	launch.timeout_ms = command->timeout_ms ?: (capture ? CAPTURED_TIMEOUT_MS : 0);
-	for (int i = 0; r == 0 && i < 3; i++) {
+	if (command->has_terminal && !capture)
+		r = own_terminal_open(child, command, &launch, err);
+	for (int i = 0; r == 0 && !launch.has_own_terminal && i < 3; i++) {
 		enum sbx_stdio how = command->stdio[i];
 
 		r = open_stream(child, command, &launch, i,
@@ -233,6 +236,7 @@ void sbx_child_free(struct sbx_child *child)
 
 	for (size_t i = 0; i < ARRAY_SIZE(child->pipes); i++)
 		closep(&child->pipes[i]);
+	closep(&child->terminal);
 	if (child->pid > 0)
 		sbx_child_kill(child, NULL);
 	if (child->scratch)

@@ -1,6 +1,8 @@
 /* A command, as the library holds it: a child while it runs, and then a result. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "launcher/api/command/missing_paths.h"
 #include "launcher/ipc/supervisor.h"
 #include "launcher/state/git_layout.h"
@@ -22,13 +24,14 @@ struct sbx_child {
 	pid_t command_pid; /* as the command sees it */
 	int exit_fd;	   /* the supervisor's socket, or a watch on that process */
 	int pipes[3];
+	int terminal; /* the master of its own terminal, or -1 */
 	int captures[2];
 	bool is_injected;
 	struct injected injected;
 	struct missing_paths *missing_paths; /* NULL unless a failure is to be explained */
 
 	pthread_mutex_t mutex; /* held while waiting */
-	bool reaped;
+	atomic_bool reaped;
 	json_t *outcome;
 	struct sbx_error failure;
 };
@@ -43,6 +46,10 @@ json_t *result_describe_output(const struct sbx_result *result);
 /* Gives @launch the input of @command, if it has any, as a file. */
 int child_open_input(const struct sbx_command *command, struct launch *launch,
 		     struct sbx_error *err);
+
+/* Gives @launch its three streams, for a @command that has a terminal of its own. */
+int own_terminal_open(struct sbx_child *child, const struct sbx_command *command,
+		      struct launch *launch, struct sbx_error *err);
 
 /* Gives @launch the pipes and files that this process inherited and @command names as /dev/fd/N. */
 int named_fds_collect(const struct sbx_command *command, struct launch *launch,

@@ -116,6 +116,13 @@ int sbx_command_set_program(struct sbx_command *command, const char *path, struc
 	return 0;
 }
 
+void sbx_command_set_terminal(struct sbx_command *command, unsigned rows, unsigned columns)
+{
+	command->has_terminal = true;
+	command->rows = rows;
+	command->columns = columns;
+}
+
 int sbx_parse_duration(const char *text, uint64_t *ret_ms, struct sbx_error *err)
 {
 	return parse_duration(text, ret_ms, err);

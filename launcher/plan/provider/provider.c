@@ -57,7 +57,7 @@ static int check_memory(const struct launch *launch, struct sbx_error *err)
 
 static int show_program(struct launch *launch, struct sbx_error *err)
 {
-	const char *inside = launch->own_root ? PROGRAM_INSIDE : launch->program;
+	const char *inside = launch->own_root ? SBX_PROGRAM_PATH : launch->program;
 
 	mount_list_add(&launch->mounts, MOUNT_READ, launch->program, inside);
 	return text_replace(&launch->argv.items[0], inside) < 0 ? error_oom(err) : 0;
