@@ -80,8 +80,8 @@ static int start(struct e2b_call *call, struct sbx_error *err)
 
 	process->has_terminal = r > 0;
 	if (process->has_terminal)
-		return error_set(err, -ENOTSUP, "sbx does not support terminals here");
-	if (!json_is_false(json_object_get(call->message, "stdin")))
+		sbx_command_set_terminal(command, size.rows, size.columns);
+	else if (!json_is_false(json_object_get(call->message, "stdin")))
 		sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_PIPE);
 
 	process->info =
@@ -137,7 +137,7 @@ static int resize(struct e2b_call *call, struct sbx_error *err)
 	if (r >= 0)
 		r = read_terminal(call->message, &size, err);
 	if (r > 0)
-		r = error_set(err, -EINVAL, "the command has no terminal");
+		r = sbx_child_resize(process->child, size.rows, size.columns, err);
 	return r < 0 ? r : call_reply(call, HTTP_STATUS_OK, json_object(), err);
 }
 

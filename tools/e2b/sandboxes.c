@@ -237,17 +237,42 @@ static int set_timeout(struct e2b_call *call, struct sbx_error *err)
 	return r < 0 ? r : change_record(call, CHANGE_SET_END, timeout_ms, err);
 }
 
+/* Whether anything but sbx-files runs, be it a command or what one has left behind. */
+static int has_processes(struct e2b_call *call, struct sbx_error *err)
+{
+	char *report;
+
+	if (processes_exist(call->e2b->processes, call->id))
+		return true;
+
+	int r = sbx_inspect(call->sandbox, &report, err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *details = json_from_report(report);
+	const json_t *processes = json_object_get(details, "processes");
+	for (size_t i = 0; i < json_array_size(processes); i++) {
+		const json_t *argv = json_object_get(json_array_get(processes, i), "argv");
+
+		if (!streq(json_string_value(json_array_get(argv, 0)) ?: "", SBX_PROGRAM_PATH))
+			return true;
+	}
+	return details ? false : error_oom(err);
+}
+
 static int pause_sandbox(struct e2b_call *call, struct sbx_error *err)
 {
 	bool keeps_memory = !json_is_false(json_object_get(call->message, "memory"));
 
-	if (keeps_memory && processes_exist(call->e2b->processes, call->id))
+	int r = keeps_memory ? has_processes(call, err) : false;
+	if (r > 0)
 		return error_set(err, -ENOTSUP,
 				 "sbx cannot pause a process, and sandbox %s has some; end them "
 				 "first, or pause with keepMemory false, which does",
 				 call->id);
 
-	int r = change_record(call, CHANGE_PAUSE, 0, err);
+	if (r == 0)
+		r = change_record(call, CHANGE_PAUSE, 0, err);
 	if (r != 0)
 		return r < 0 ? r
 			     : error_set(err, -EEXIST, "sandbox %s is paused already", call->id);
