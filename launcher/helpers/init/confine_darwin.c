@@ -16,9 +16,11 @@ size_t init_describe_self(bool shares_table, int ret_fds[2])
 	return 0;
 }
 
-int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err)
+int init_confine(struct init_command *command, int *ret_listener, struct sbx_error *err)
 {
-	(void)command, (void)err;
+	(void)err;
+	/* Now, since what lingers outlasts our parent. */
+	command->under_seatbelt = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
 	*ret_listener = -1;
 	return 0;
 }
@@ -28,9 +30,8 @@ int init_confine(const struct init_command *command, int *ret_listener, struct s
  * it lets us signal our own sandbox and nothing else. That is trusted only if it is seen to hold,
  * by our not being able to signal our parent. Otherwise our session is all that we can find.
  */
-static uint32_t signal_descendants(int signo)
+static uint32_t signal_descendants(bool confined, int signo)
 {
-	bool confined = getppid() != 1 && kill(getppid(), 0) < 0 && errno == EPERM;
 	int count = proc_listallpids(NULL, 0) * 2;
 	uint32_t reached = 0;
 
@@ -42,19 +43,19 @@ static uint32_t signal_descendants(int signo)
 	return reached;
 }
 
-bool init_count_descendants(struct init_note *note)
+bool init_count_descendants(const struct init_command *command, struct init_note *note)
 {
 	init_reap_all();
-	note->left_count = signal_descendants(0);
+	note->left_count = signal_descendants(command->under_seatbelt, 0);
 	return note->left_count > 0;
 }
 
-int init_kill_descendants(pid_t command, struct tree_kill *state)
+int init_kill_descendants(const struct init_command *command, pid_t pid, struct tree_kill *state)
 {
 	(void)state;
-	if (command > 0)
-		kill(-command, SIGKILL);
-	signal_descendants(SIGKILL);
+	if (pid > 0)
+		kill(-pid, SIGKILL);
+	signal_descendants(command->under_seatbelt, SIGKILL);
 	return 0;
 }
 

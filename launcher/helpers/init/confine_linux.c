@@ -74,7 +74,7 @@ static int enter_user_namespace(struct ids inside)
 	return r < 0 ? r : init_protect_self();
 }
 
-int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err)
+int init_confine(struct init_command *command, int *ret_listener, struct sbx_error *err)
 {
 	const struct init_start *start = &command->start;
 
@@ -124,10 +124,11 @@ static bool is_alive(int proc_fd, const char *process, char name[static 16])
 	return true;
 }
 
-bool init_count_descendants(struct init_note *note)
+bool init_count_descendants(const struct init_command *command, struct init_note *note)
 {
 	_cleanup_strv_ struct strv processes = { 0 };
 
+	(void)command;
 	if (!init_reap_all())
 		return false;
 
@@ -142,14 +143,15 @@ bool init_count_descendants(struct init_note *note)
 	return true;
 }
 
-int init_kill_descendants(pid_t command, struct tree_kill *state)
+int init_kill_descendants(const struct init_command *command, pid_t pid, struct tree_kill *state)
 {
+	(void)command;
 	if (getpid() == 1) {
 		kill(-1, SIGKILL);
 		return 0;
 	}
-	if (command > 0)
-		kill(-command, SIGKILL);
+	if (pid > 0)
+		kill(-pid, SIGKILL);
 
 	_cleanup_close_ int proc_fd = open_directory_at(AT_FDCWD, "/proc");
 	return process_tree_kill((struct process_tree){ proc_fd, getpid() }, state);

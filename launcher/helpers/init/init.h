@@ -17,6 +17,7 @@ struct init_command {
 	int stdio[3];
 	struct frame_fds named; /* in the order of start.named_fds */
 	bool shares_table;	/* with the sandbox's other commands */
+	bool under_seatbelt;	/* seen to be unable to signal anything outside the command */
 };
 
 enum {
@@ -51,10 +52,10 @@ int init_protect_self(void);
 /* Opens what INIT_READY carries, and returns how many descriptors that is. */
 size_t init_describe_self(bool shares_table, int ret_fds[2]);
 /* Confines this process, and so the command. *@ret_listener may be -1. */
-int init_confine(const struct init_command *command, int *ret_listener, struct sbx_error *err);
+int init_confine(struct init_command *command, int *ret_listener, struct sbx_error *err);
 /* Fills in what @note says of the processes that are left, and returns whether there are any. */
-bool init_count_descendants(struct init_note *note);
-/* As process_tree_kill(), of our own descendants. @command is their first, or 0 if that is gone. */
-int init_kill_descendants(pid_t command, struct tree_kill *state);
+bool init_count_descendants(const struct init_command *command, struct init_note *note);
+/* As process_tree_kill(), of our own descendants. @pid is their first, or 0 if that is gone. */
+int init_kill_descendants(const struct init_command *command, pid_t pid, struct tree_kill *state);
 /* Acts as pid 1 of a process table, and returns the status to exit with. */
 int init_hold_table(void);

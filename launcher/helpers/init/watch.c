@@ -120,13 +120,13 @@ static bool await_event(int control, pid_t command, int timeout_ms)
 	return true;
 }
 
-static bool has_left_processes(struct init_note *end)
+static bool has_left_processes(const struct init_command *command, struct init_note *end)
 {
 	uint64_t deadline = monotonic_ms() + STRAGGLER_MS;
 
 	for (uint64_t now; init_reap_all() && (now = monotonic_ms()) < deadline;)
 		wait_readable(CHILD_WAKE_READ, (unsigned)(deadline - now));
-	return init_count_descendants(end);
+	return init_count_descendants(command, end);
 }
 
 static uint64_t children_cpu_ms(void)
@@ -139,33 +139,34 @@ static uint64_t children_cpu_ms(void)
 }
 
 /* Returns false if the tree is to be killed before its processes have ended by themselves. */
-static bool linger(int control, struct init_note end)
+static bool linger(int control, const struct init_command *command, struct init_note end)
 {
 	end.type = INIT_LINGERS;
 	end.cpu_ms = children_cpu_ms();
 	if (frame_send(control, &end, sizeof(end), NULL, 0) < 0)
 		return false;
 
-	while (init_reap_all() || init_count_descendants(&end))
+	while (init_reap_all() || init_count_descendants(command, &end))
 		if (!await_event(control, 0, RECHECK_MS))
 			return false;
 	return true;
 }
 
-static void kill_tree(int control, bool shares_table, pid_t command, int32_t *ret_status)
+static void kill_tree(int control, const struct init_command *command, pid_t pid,
+		      int32_t *ret_status)
 {
 	_cleanup_(tree_kill_clear) struct tree_kill state = { 0 };
 
 	for (;;) {
-		int r = init_kill_descendants(command, &state);
+		int r = init_kill_descendants(command, pid, &state);
 
 		/* That leaves the tree to pid 1, which can kill every process at one stroke. */
-		if (r < 0 && shares_table)
+		if (r < 0 && command->shares_table)
 			_exit(EXIT_FAILURE);
-		if (!reap(control, &command, ret_status))
+		if (!reap(control, &pid, ret_status))
 			return;
 		if (r <= 0 && wait_readable(CHILD_WAKE_READ, KILL_AGAIN_MS) &&
-		    !reap(control, &command, ret_status))
+		    !reap(control, &pid, ret_status))
 			return;
 	}
 }
@@ -178,11 +179,11 @@ struct init_note init_wait_for_command(int control, const struct init_command *c
 		reap(control, &pid, &end.value);
 	while (pid > 0 && await_event(control, pid, -1));
 
-	bool must_kill = pid > 0 || has_left_processes(&end);
+	bool must_kill = pid > 0 || has_left_processes(command, &end);
 	if (must_kill && pid == 0 && (command->start.flags & INIT_LINGER))
-		must_kill = !linger(control, end);
+		must_kill = !linger(control, command, end);
 	if (must_kill)
-		kill_tree(control, command->shares_table, pid, &end.value);
+		kill_tree(control, command, pid, &end.value);
 
 	end.cpu_ms = children_cpu_ms();
 	return end;

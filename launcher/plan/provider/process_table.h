@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "launcher/policy/policy.h"
+#include <stdbool.h>
+
+struct policy;
 
 /* In the sandbox's directory: where the pid 1 of its table listens. */
 #define TABLE_SOCKET "table.sock"
