@@ -18,5 +18,8 @@ int e2b_open(struct service *service, const struct access *access, struct e2b **
 void e2b_close(struct e2b *e2b);
 DEFINE_CLEANUP(struct e2b *, e2b_close)
 
+/* How many commands and watchers run. */
+size_t e2b_process_count(struct e2b *e2b);
+
 /* As an http_admit_fn. False, with nothing done, if the path is none of E2B's. */
 bool e2b_admit(struct e2b *e2b, struct http_request *request);

@@ -79,7 +79,10 @@ static int find_signer(struct e2b_call *call, struct sbx_error *err)
 	json_object_foreach(notes, id, note)
 		if (record_parse(note, &record) && is_signed_with(call, record.token))
 			return (call->id = strdup(id)) ? 0 : error_oom(err);
-	return error_set(err, -NOT_AUTHENTICATED, "the signature is not that of any sandbox here");
+	/* nginx can try the next node after a 403, but not after a 401. */
+	return error_set(
+		err, call->e2b->service->arguments->flags[FLAG_NODE] ? -EPERM : -NOT_AUTHENTICATED,
+		"the signature is not that of any sandbox here");
 }
 
 static int check_user(const struct e2b_call *call, struct sbx_error *err)

@@ -58,6 +58,16 @@ void process_table_free(struct process_table *table)
 	free(table);
 }
 
+size_t e2b_process_count(struct e2b *e2b)
+{
+	struct process_table *table = e2b->processes;
+
+	pthread_mutex_lock(&table->mutex);
+	size_t count = table->count;
+	pthread_mutex_unlock(&table->mutex);
+	return count;
+}
+
 struct process *process_new(void)
 {
 	struct process *process = malloc(sizeof(*process));

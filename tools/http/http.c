@@ -47,6 +47,7 @@ struct http_server {
 	atomic_uint worker_count;
 	atomic_uint request_count;
 	atomic_uint waiting_count; /* of the requests that wait for their worker */
+	_Atomic uint64_t ended_counts[HTTP_STATUS_COUNT];
 };
 
 /* A request, with what only this file needs. */
@@ -193,6 +194,16 @@ void http_mark_lasting(struct http_request *request)
 
 	state->server->worker_count -= !state->is_lasting;
 	state->is_lasting = true;
+}
+
+void http_count(const struct http_request *request, struct http_counts *out)
+{
+	const struct http_server *server = ((const struct request_state *)request)->server;
+
+	out->open = server->request_count;
+	out->workers = server->worker_count;
+	for (size_t status = 0; status < HTTP_STATUS_COUNT; status++)
+		out->ended[status] = server->ended_counts[status];
 }
 
 struct MHD_Connection *http_connection(const struct http_request *request)
@@ -587,6 +598,9 @@ static void on_request_end(void *userdata, struct MHD_Connection *connection, vo
 	closep(&state->to_connection);
 	closep(&state->body_in);
 	closep(&state->body_out);
+	if (state->request.method)
+		server->ended_counts[state->stream ? state->stream_status
+						   : state->request.reply.status]++;
 	discard_input(state);
 
 	if (state->stream)

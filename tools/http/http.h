@@ -63,6 +63,19 @@ int http_wait(struct http_request *request, int fd, short events, int timeout_ms
  */
 void http_mark_lasting(struct http_request *request);
 
+enum {
+	HTTP_STATUS_COUNT = 600,
+};
+
+struct http_counts {
+	unsigned open;			   /* requests that have not ended */
+	unsigned workers;		   /* those of them that count as under way */
+	uint64_t ended[HTTP_STATUS_COUNT]; /* by the status of their reply */
+};
+
+/* Of the server that @request came to. */
+void http_count(const struct http_request *request, struct http_counts *out);
+
 /* libmicrohttpd's, for its parser of forms. */
 struct MHD_Connection *http_connection(const struct http_request *request);
 

@@ -10,6 +10,7 @@
 #include "tools/http/access.h"
 #include "tools/http/http.h"
 #include "tools/http/uri.h"
+#include "tools/serve/monitor.h"
 #include "tools/serve/routes.h"
 
 enum {
@@ -240,11 +241,21 @@ static void admit(struct http_request *request, void *userdata)
 
 	if (e2b_admit(entrance->e2b, request))
 		return;
+	if (monitor_asks_for(request, HEALTH_PATH) &&
+	    access_check_source(entrance->access, &headers, NULL) >= 0) {
+		monitor_reply_health(request);
+		return;
+	}
 
 	int r = access_check(entrance->access, &headers, &err);
 	if (r == -EACCES) {
 		strv_add_all(&request->reply.headers, "WWW-Authenticate", "Bearer");
 		reply_error(&request->reply, HTTP_STATUS_UNAUTHORIZED, sbx_error_message(&err));
+		return;
+	}
+	if (r >= 0 && monitor_asks_for(request, METRICS_PATH)) {
+		request->front_end = entrance->e2b;
+		request->answer = monitor_answer_metrics;
 		return;
 	}
 	if (r >= 0 && !(request->route = find_route(request)))
