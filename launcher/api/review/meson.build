@@ -4,3 +4,4 @@ launcher_sources += files(
 )
 launcher_sources += files('history.c', 'survey.c')
 launcher_sources += files('diff.c', 'host_tools.c', 'selection.c')
+launcher_sources += files('hidden_edits.c')

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "fs/change/changes.h"
+#include "launcher/api/review/hidden_edits.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/survey.h"
 #include "launcher/state/git_refs.h"
@@ -82,6 +83,20 @@ static int add_natives(const struct sandbox_spec *spec, struct strv *out, struct
 	return 0;
 }
 
+static int add_hidden_edits(const struct sbx_sandbox *sandbox, struct trash_note *out,
+			    struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv paths = { 0 };
+
+	int r = hidden_edits_announce(sandbox, &paths, err);
+	if (r < 0 || paths.count == 0)
+		return r;
+	out->work |= SBX_WORK_CHANGES;
+	STRV_FOREACH(path, &paths)
+		strv_add_unique(&out->changes, path);
+	return out->changes.failed ? error_oom(err) : 0;
+}
+
 void sandbox_survey(struct sbx_sandbox *sandbox, struct trash_note *contents)
 {
 	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
@@ -95,6 +110,8 @@ void sandbox_survey(struct sbx_sandbox *sandbox, struct trash_note *contents)
 	int r = sandbox_list_changes(spec, &list, &problem);
 	if (r >= 0)
 		r = note_changes(list, contents, &problem);
+	if (r >= 0)
+		r = add_hidden_edits(sandbox, contents, &problem);
 	if (r >= 0)
 		r = add_natives(spec, &contents->ignored, &problem);
 	if (r >= 0)
