@@ -11,4 +11,6 @@ endif
 # Part of the C library on Linux.
 iconv = system == 'darwin' ? cc.find_library('iconv') : []
 
-common_sources += files('escape.c', 'terminal_modes.c')
+common_sources += files(
+  'escape.c', 'secret_names.c', 'terminal_modes.c', 'tool_secrets.c', 'url_secrets.c',
+)

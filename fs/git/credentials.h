@@ -19,9 +19,3 @@ int credentials_strip(const char *text, size_t size, struct buffer *out);
 bool credentials_in_reflog_path(const char *path);
 /* Appends the reflog @text to @out, less the user and query parts of its URLs. 0 or -ENOMEM. */
 int credentials_strip_reflog(const char *text, size_t size, struct buffer *out);
-
-/*
- * The same for an .npmrc, which also loses each line that sets a token, a password or a key, even
- * in a comment. "${VARIABLE}" is no secret. It comes out shorter if it changes at all.
- */
-int credentials_strip_npmrc(const char *text, size_t size, struct buffer *out);

@@ -3,7 +3,9 @@
  * with hidden files marked as unchanged: git would otherwise print them, as deleted.
  */
 #include "common/path.h"
+#include "common/secret_names.h"
 #include "common/text.h"
+#include "common/tool_secrets.h"
 #include "fs/git/credentials.h"
 #include "fs/git/index_entries.h"
 #include "fs/tree/internal.h"
@@ -12,21 +14,26 @@ enum {
 	STRIPPED_SIZE_MAX = 64 << 20,
 };
 
-typedef int strip_fn(const char *text, size_t size, struct buffer *out);
+enum secrets_format {
+	NO_SECRETS,
+	TOOL_SETTINGS,
+	GIT_CONFIG,
+	GIT_REFLOG,
+};
 
-/* What takes the credentials out of @path, or NULL. */
-static strip_fn *strip_fn_of(const struct tree *tree, const char *path)
+/* The form in which @path may hold credentials that the sandbox does not get. */
+static enum secrets_format secrets_format_of(const struct tree *tree, const char *path)
 {
 	const char *inner = rules_in_git_dir(tree->rules, path);
 
 	if (!inner)
-		return streq(path_basename(path), ".npmrc") &&
+		return secret_file_kind(path) == SECRET_FILE_SETTINGS &&
 				       (rules_check(tree->rules, path, false).traits & PATH_NPMRC)
-			       ? credentials_strip_npmrc
-			       : NULL;
+			       ? TOOL_SETTINGS
+			       : NO_SECRETS;
 	if (credentials_in_reflog_path(inner))
-		return credentials_strip_reflog;
-	return credentials_in_git_path(inner) ? credentials_strip : NULL;
+		return GIT_REFLOG;
+	return credentials_in_git_path(inner) ? GIT_CONFIG : NO_SECRETS;
 }
 
 static void replace_blob(struct blob *blob, struct buffer *text)
@@ -36,13 +43,17 @@ static void replace_blob(struct blob *blob, struct buffer *text)
 	blob->data = TAKE_PTR(text->data);
 }
 
-static int strip_blob(struct blob *blob, strip_fn *strip)
+static int strip_blob(struct blob *blob, const char *path, enum secrets_format format)
 {
 	_cleanup_buffer_ struct buffer text = { 0 }, stripped = { 0 };
 
 	int r = blob_read_all(blob, STRIPPED_SIZE_MAX, &text);
-	if (r == 0)
-		r = strip(text.data, text.size, &stripped);
+	if (r == 0 && format == TOOL_SETTINGS)
+		r = tool_secrets_strip(path, text.data, text.size, &stripped);
+	else if (r == 0 && format == GIT_CONFIG)
+		r = credentials_strip(text.data, text.size, &stripped);
+	else if (r == 0)
+		r = credentials_strip_reflog(text.data, text.size, &stripped);
 	if (r < 0)
 		return r == -E2BIG ? -EFBIG : r;
 
@@ -118,9 +129,10 @@ static int mark_index(const struct rules *rules, const char *path, struct blob *
 
 int tree_base_filter(struct tree *tree, const char *path, struct blob *blob)
 {
-	strip_fn *strip = strip_fn_of(tree, path);
+	enum secrets_format format = secrets_format_of(tree, path);
 
-	return strip ? strip_blob(blob, strip) : mark_index(tree->rules, path, blob);
+	return format == NO_SECRETS ? mark_index(tree->rules, path, blob)
+				    : strip_blob(blob, path, format);
 }
 
 int tree_base_open(struct tree *tree, const char *path, struct blob *ret)
@@ -144,7 +156,7 @@ int tree_base_stat(struct tree *tree, const char *path, struct stat *ret)
 	_cleanup_blob_ struct blob stripped = BLOB_INIT;
 
 	int r = tree->base->ops->stat(tree->base, path, ret);
-	if (r < 0 || !S_ISREG(ret->st_mode) || !strip_fn_of(tree, path))
+	if (r < 0 || !S_ISREG(ret->st_mode) || secrets_format_of(tree, path) == NO_SECRETS)
 		return r;
 
 	/* An unreadable file fails when it is opened, and need not fail a listing. */

@@ -4,9 +4,9 @@
  * The base is asked each time, since the host may write a secret while a command runs. The index is
  * read once, before the keeper confines itself: a file that is tracked later stays hidden.
  *
- * A revision holds only what git tracks, so only an .npmrc matters. It is always stripped, and is
- * protected if the work tree's file, which `apply` would replace, has a token. That too is read
- * once: the keeper of a revision cannot read the work tree.
+ * A revision holds only what git tracks, so only settings such as .npmrc matter. They are always
+ * stripped, and are protected if the work tree's file, which `apply` would replace, has a token.
+ * That too is read once: the keeper of a revision cannot read the work tree.
  */
 #include "launcher/policy/project_secrets.h"
 
@@ -16,8 +16,9 @@
 #include "common/glob.h"
 #include "common/path.h"
 #include "common/platform.h"
+#include "common/secret_names.h"
 #include "common/text.h"
-#include "fs/git/credentials.h"
+#include "common/tool_secrets.h"
 #include "fs/git/index_entries.h"
 #include "fs/layer/blob.h"
 #include "launcher/host/git/files.h"
@@ -26,18 +27,12 @@
 #define RULE_SECRET "project secret"
 
 enum {
-	NPMRC_SIZE_MAX = 1 << 20,
+	SETTINGS_SIZE_MAX = 1 << 20,
 	MODE_GITLINK = 0160000,
 	SUBMODULE_DEPTH_MAX = 8,
 	/* Only the notice is bounded by these. */
 	ANNOUNCED_DIRECTORIES = 64,
 	ANNOUNCED_NAMES = 5,
-};
-
-static const char *const secret_names[] = { ".env", ".envrc", ".netrc", ".pypirc", NULL };
-/* A .env.* with one of these between its dots is meant to be copied and filled in. */
-static const char *const template_words[] = {
-	"example", "examples", "sample", "template", "tmpl", "tpl", "dist",
 };
 
 struct project_secrets {
@@ -46,7 +41,7 @@ struct project_secrets {
 	struct glob_rules **reveal;
 	size_t reveal_count;
 	struct strv tracked;	/* of the files that have a secret's name, from the base */
-	struct strv with_token; /* for a revision: the .npmrc files among them that hold one */
+	struct strv with_token; /* for a revision: the settings among them that hold one */
 };
 
 static void project_secrets_free(void *data)
@@ -65,43 +60,19 @@ static void project_secrets_free(void *data)
 }
 DEFINE_CLEANUP(struct project_secrets *, project_secrets_free)
 
-static bool is_template(const char *name)
-{
-	for (const char *dot = name; (dot = strchr(dot + 1, '.'));)
-		for (size_t i = 0; i < ARRAY_SIZE(template_words); i++) {
-			const char *rest = text_after(dot + 1, template_words[i]);
-
-			if (rest && (!*rest || *rest == '.'))
-				return true;
-		}
-	return false;
-}
-
-/* What packages ship in node_modules is public. */
-static bool has_secret_name(const char *path)
-{
-	const char *name = path_basename(path);
-
-	if (name[0] != '.' || text_after(path, "node_modules/") || strstr(path, "/node_modules/"))
-		return false;
-	return text_index(name, secret_names) >= 0 || streq(name, ".npmrc") ||
-	       (text_after(name, ".env.") && !is_template(name));
-}
-
 /* Also true if that cannot be told. */
 static bool holds_token(int base_fd, const char *path)
 {
-	_cleanup_buffer_ struct buffer text = { 0 }, stripped = { 0 };
+	_cleanup_buffer_ struct buffer text = { 0 };
 	_cleanup_blob_ struct blob blob = BLOB_INIT;
 
 	return blob_open(base_fd, path, O_RDONLY, &blob, NULL) < 0 ||
-	       blob_read_all(&blob, NPMRC_SIZE_MAX, &text) < 0 ||
-	       credentials_strip_npmrc(text.data, text.size, &stripped) < 0 ||
-	       stripped.size != text.size;
+	       blob_read_all(&blob, SETTINGS_SIZE_MAX, &text) < 0 ||
+	       tool_secrets_found(path, text.data, text.size);
 }
 
 /* Protected, so that `apply` never puts the stripped text in place of the real one. */
-static struct verdict npmrc_verdict(bool has_token)
+static struct verdict settings_verdict(bool has_token)
 {
 	if (!has_token)
 		return (struct verdict){ .traits = PATH_NPMRC };
@@ -112,24 +83,25 @@ static struct verdict check(const void *data, const char *path)
 {
 	const struct project_secrets *secrets = data;
 	const struct verdict none = { 0 }, hidden = { PATH_HIDDEN, RULE_SECRET };
+	enum secret_file kind = secret_file_kind(path);
 	struct stat status;
 
-	if (!has_secret_name(path))
+	if (kind == SECRET_FILE_NONE)
 		return none;
 	for (size_t i = 0; i < secrets->reveal_count; i++)
 		if (glob_rules_match(secrets->reveal[i], path, false))
 			return none;
 
-	bool is_npmrc = streq(path_basename(path), ".npmrc");
-	if (!is_npmrc && (secrets->is_revision || strv_contains(&secrets->tracked, path)))
+	bool is_settings = kind == SECRET_FILE_SETTINGS;
+	if (!is_settings && (secrets->is_revision || strv_contains(&secrets->tracked, path)))
 		return none;
 	if (secrets->is_revision)
-		return npmrc_verdict(strv_contains(&secrets->with_token, path));
+		return settings_verdict(strv_contains(&secrets->with_token, path));
 	if (fstatat(secrets->base_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT || errno == ENOTDIR ? none : hidden;
-	if (!is_npmrc)
+	if (!is_settings)
 		return S_ISDIR(status.st_mode) ? none : hidden;
-	return npmrc_verdict(S_ISREG(status.st_mode) && holds_token(secrets->base_fd, path));
+	return settings_verdict(S_ISREG(status.st_mode) && holds_token(secrets->base_fd, path));
 }
 
 struct tracked_search {
@@ -145,7 +117,7 @@ static int note_tracked(void *userdata, const char *path, uint32_t mode)
 {
 	const struct tracked_search *search = userdata;
 
-	if (mode != MODE_GITLINK && !has_secret_name(path))
+	if (mode != MODE_GITLINK && secret_file_kind(path) == SECRET_FILE_NONE)
 		return 0;
 
 	_cleanup_free_ char *absolute = path_join(search->work_tree, path);
@@ -186,7 +158,7 @@ static int find_tracked(const char *directory, struct tracked_search search)
 static int find_tokens(struct project_secrets *secrets)
 {
 	STRV_FOREACH(path, &secrets->tracked)
-		if (streq(path_basename(path), ".npmrc") &&
+		if (secret_file_kind(path) == SECRET_FILE_SETTINGS &&
 		    faccessat(secrets->base_fd, path, F_OK, 0) == 0 &&
 		    holds_token(secrets->base_fd, path) && strv_add(&secrets->with_token, path) < 0)
 			return -ENOMEM;
@@ -287,16 +259,15 @@ static void search_directory(const struct project_secrets *secrets, const char *
 		return;
 	while (listing_next(listing, &entry) > 0) {
 		const char *name = entry->d_name;
+		_cleanup_free_ char *path = path_join(directory, name);
 
-		if (name[0] == '.') {
-			_cleanup_free_ char *path = path_join(directory, name);
-
-			if (path && verdict_withholds(check(secrets, path)))
-				strv_add_owned(found, text_quote(path));
-		} else if (entry->d_type == DT_DIR && !streq(name, "node_modules") &&
-			   queue->count < ANNOUNCED_DIRECTORIES) {
-			strv_add_owned(queue, path_join(directory, name));
-		}
+		if (!path)
+			return;
+		if (verdict_withholds(check(secrets, path)))
+			strv_add_owned(found, text_quote(path));
+		else if (entry->d_type == DT_DIR && (name[0] != '.' || streq(name, ".cargo")) &&
+			 !streq(name, "node_modules") && queue->count < ANNOUNCED_DIRECTORIES)
+			strv_add(queue, path);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "common/endpoint.h"
 #include "common/name.h"
 #include "common/text.h"
+#include "common/url_secrets.h"
 
 enum {
 	EXPANSION_LIMIT = 8,
@@ -37,7 +38,7 @@ static int strip(const char *word, struct buffer *out)
 		if (*at == '@')
 			host = at + 1;
 	buffer_append(out, word, (size_t)(start - word));
-	return buffer_append(out, host, span_to(host, "?#"));
+	return url_append_without_path_token(out, host, span_to(host, "?#"));
 }
 
 int address_strip(const char *word, struct buffer *out)

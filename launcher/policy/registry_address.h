@@ -6,8 +6,8 @@
 #include "common/strv.h"
 
 /*
- * Appends @word to @out, without the user, the password and the query of a URL in it. Something may
- * come before the scheme, as in "sparse+https://".
+ * Appends @word to @out, without the user, the password, the query and a token in the path of a URL
+ * in it. Something may come before the scheme, as in "sparse+https://".
  */
 int address_strip(const char *word, struct buffer *out);
 

@@ -131,6 +131,9 @@ def test_toml_is_read_as_python_reads_it(sbx: Sbx, home: Path):
     [
         ("${WHOLE}/npm", "https://a.test/npm", ["a.test:443"]),
         ("${UNSET:-https://a.test}/npm", "https://a.test/npm", ["a.test:443"]),
+        ("https://a.test/x7Kq2mZ9pL4vB8nR/me/", "https://a.test/token-withheld-by-sbx/me/", ["a.test:443"]),
+        ("https://a.test/t/looks-like-any-name/", "https://a.test/t/token-withheld-by-sbx/", ["a.test:443"]),
+        ("https://a.test/my-project-123456/NpmProxyGroupOfOurs", "https://a.test/my-project-123456/NpmProxyGroupOfOurs", ["a.test:443"]),
         ("https://${TOKEN}@${NAME}/${TOKEN}/", "https://a.test/${TOKEN}/", ["a.test:443"]),
         ("${UNSET}", "${UNSET}", []),
     ],

@@ -1,6 +1,7 @@
 """An open sandbox does not get the project's own secrets."""
 
 import json
+import subprocess
 from collections.abc import Callable
 from errno import EACCES
 from pathlib import Path
@@ -86,6 +87,42 @@ def test_npmrc_loses_a_token_however_it_is_spelled(sbx: Sbx, project: Path, line
     assert sbx.run("cat .npmrc", *OPEN).stdout == b"audit=false\rfund=false\n"
 
 
+PATH_TOKEN = "x7Kq2mZ9pL4vB8nR"
+
+
+@pytest.mark.parametrize("name, text, inside", [
+    (".yarnrc.yml", "npmAuthToken: hunter2 # mine\r\na: 1\r\n", 'npmAuthToken: "" # mine\r\na: 1\r\n'),
+    (".yarnrc.yml", "a: {npmAuthIdent: me:hunter2, b: 1}\n", 'a: {npmAuthIdent: "", b: 1}\n'),
+    (".yarnrc.yml", "a:\n  npmAuthToken: >-\n    hunter2\n  b: 1\n", "a:\n  npmAuthToken: >-\n  b: 1\n"),
+    (".yarnrc.yml", '\ufeffnpmAuthToken: "${TOKEN:-hunter2}"', '\ufeffnpmAuthToken: ""'),
+    (".yarnrc", '"//a.test/:_authToken" "hunter2"\n', '"//a.test/:_authToken" ""\n'),
+    ("bunfig.toml", 'a = { token = "hun\\"ter2", url = "https://me:hunter2@a.test" }', 'a = { token = "", url = "https://a.test" }'),
+    ("src/.cargo/config.toml", "token = '''\nhunter2'''\na = 1\n", 'token = ""\na = 1\n'),
+    ("uv.toml", 'index-url = "https://a.test/?a=1&sig=hunter2"\n', 'index-url = "https://a.test/"\n'),
+    (".npmrc", f"registry=https://a.test/{PATH_TOKEN}/me/\n", "registry=https://a.test/token-withheld-by-sbx/me/\n"),
+])
+def test_other_settings_come_without_tokens_too(sbx: Sbx, project: Path, name: str, text: str, inside: str):
+    write_files(project, {name: text.encode()})
+    commit()
+    result = sbx.run(f"cat {name}; git diff; ! echo >> {name}", *OPEN)
+    assert result.stdout.decode() == inside and f"secrets in {name};" in result.err
+    assert sbx.run(f"cat {name}", *OPEN, "--reveal", name).stdout.decode() == text
+
+
+def test_settings_without_a_token_stay_whole_and_writable(sbx: Sbx, project: Path):
+    files = {
+        ".npmrc": f"# See https://a.test/{PATH_TOKEN}?tab=readme\na_mirror=https://a.test/?raw=true\nalways-auth=true\n"
+        "@a:registry=https://a.test/_packaging/3f2a9c1e-7b4d-4e8a-9c2f-1a6b5d3e7f90/npm/\n"
+        "@b:registry=https://me:${TOKEN}@a.test/my-project-123456/CompanyInternalPackages/?token=${TOKEN}\n",
+        ".yarnrc.yml": '# The token: ask for one\nnpmAuthToken: "${TOKEN:-}"\nnpmAlwaysAuth: true\n'
+        'npmAuthIdent: ${USER}:${TOKEN}\na: {npmAuthToken: ${TOKEN}}\nb:\n  npmAuthToken:\n    "${TOKEN}"\n',
+        "bunfig.toml": 'a = { token = "$npm_token", url = "https://a.test" }\n',
+    }
+    write_files(project, files)
+    result = sbx.run(f"cat {' '.join(files)}; echo | tee -a {' '.join(files)} >/dev/null", "--discard", *OPEN)
+    assert result.stdout.decode() == "".join(files.values()) and "--reveal" not in result.err
+
+
 def test_a_revision_loses_a_token_that_the_work_tree_no_longer_has(sbx: Sbx, project: Path):
     write_files(project, {".npmrc": NPMRC, "src/.npmrc": NPMRC, ".env": "hunter2"})
     commit()
@@ -127,3 +164,26 @@ def test_an_open_fork_does_not_get_a_secret_that_its_origin_edited(sbx: Sbx, pro
     box = sbx.create()
     assert box.sh(f"{edit}; {SEARCH}").out == ".env"
     assert box.fork(*OPEN).sh(SEARCH).out == ""
+
+
+@pytest.mark.parametrize("ignored", ["", ".env"])
+@pytest.mark.parametrize("cause", ["allow", "untracking"])
+def test_an_edit_to_a_file_that_becomes_hidden_is_kept(sbx: Sbx, project: Path, cause: str, ignored: str):
+    write_files(project, {"src/.env": "hunter2\n", ".gitignore": ignored})
+    if cause == "untracking":
+        git("add", "--force", "src/.env")
+    options = OPEN if cause == "untracking" else ()
+    script = "echo mine >> src/.env; echo edited; read line"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    running = sbx.start("run", "--name", "box", *options, "--", "sh", "-c", script, text=True, **pipes)
+    assert running.stdout.readline() == "edited\n"
+    if cause == "allow":
+        assert "sbxctl fork box --reveal" in sbx("allow", "box", OPEN[1]).err
+    else:
+        git("rm", "-q", "--cached", "src/.env")
+    assert "sbxctl fork box --reveal" in running.communicate("\n")[1]
+
+    sbx("stop", "box")
+    assert sbx("exec", "box", "--", "sh", "-c", SEARCH).out == sbx("diff", "box", "--ignored").out == ""
+    sbx("apply", "--ignored", sbx("fork", "box", "--reveal", ".env").out)
+    assert (project / "src/.env").read_text() == "hunter2\nmine\n"
