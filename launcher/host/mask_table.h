@@ -1,9 +1,10 @@
 /* The tables of masks. Each ends with a zeroed entry. */
 #pragma once
 
-enum mask_size {
+enum mask_kind {
 	MASK_SMALL,
-	MASK_LARGE, /* too large to search for symlinks at each start */
+	MASK_LARGE,	/* too large to search for symlinks at each start */
+	MASK_IF_SECRET, /* a file of settings, which shows unless it holds a credential */
 };
 
 /* A directory of the home, and the names that are masked in it. */
@@ -11,7 +12,7 @@ struct masked_directory {
 	const char *directory;
 	const char *moved_by; /* "VARIABLE[/PATH]": where it is if that variable is set */
 	const char *names;    /* with spaces between them; a last "*" stands for any rest */
-	enum mask_size size;
+	enum mask_kind kind;
 };
 
 /* Files that may hold a token in a version manager's directory. Only existing ones are masked. */
@@ -26,6 +27,4 @@ extern const struct masked_directory masked_directories[];
 extern const char *const masking_variables[];
 /* Where a toolchain keeps a registry's token: from the directory that holds its bin/. */
 extern const char *const installation_settings[];
-/* What a directory of scripts, or the checkout that a program runs from, may also hold. */
-extern const char *const secrets_beside_programs[];
 extern const struct manager_secret manager_secrets[];

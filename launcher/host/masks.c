@@ -9,18 +9,28 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
+#include "common/secret_names.h"
 #include "common/text.h"
+#include "common/tool_secrets.h"
 #include "launcher/host/mask_table.h"
 
 enum {
 	/* How many levels of a masked directory are searched for symlinks. */
 	LINK_SEARCH_DEPTH = 4,
+	/* How many directories of a checkout are searched for secrets, the nearest first. */
+	SEARCHED_DIRECTORIES = 256,
+	SETTINGS_SIZE_MAX = 1 << 20,
 };
 
 /* In a masked directory, these hold a tool's programs and caches, and nothing of the user's. */
 static const char *const unsearched_names[] = {
 	".git",	      "bin",  "cache",	 "cli-plugins", "cliextensions",
 	"http-cache", "logs", "virtenv", NULL,
+};
+
+/* In a checkout, these hold what a tool has fetched or built. */
+static const char *const generated_names[] = {
+	".venv", "__pycache__", "node_modules", "site-packages", "target", "vendor", "venv", NULL,
 };
 
 /* A symlink to these leads to no secret, and masking its target would take a program away. */
@@ -182,16 +192,34 @@ static void add_targets(struct collector *collector, const char *path, bool is_i
 		search_directory(collector, target ? target : path, depth);
 }
 
-static void add_targets_in(struct collector *collector, const char *directory, const char *name,
-			   const struct masked_directory *row)
+/* A file that is too large to judge counts as one that does. */
+static bool holds_secret(const char *path)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return false;
+	if (secret_file_kind(path) == SECRET_FILE_WHOLE)
+		return true;
+
+	int r = read_file_at(AT_FDCWD, path, SETTINGS_SIZE_MAX, &text);
+	return r < 0 ? r != -EACCES && r != -ENOENT
+		     : tool_secrets_found(path, text.data, text.size);
+}
+
+/* For a name of @row that may exist. */
+static void add_present(struct collector *collector, const char *directory, const char *name,
+			const struct masked_directory *row)
 {
 	_cleanup_free_ char *path = path_join(directory, name);
 
-	if (path)
-		add_targets(collector, path, false,
-			    row->size == MASK_LARGE ? 0 : LINK_SEARCH_DEPTH);
-	else
-		collector->out->failed = true;
+	collector->out->failed |= !path;
+	if (!path || (row->kind == MASK_IF_SECRET && !holds_secret(path)))
+		return;
+	if (row->kind == MASK_IF_SECRET)
+		strv_add(collector->out, path);
+	add_targets(collector, path, false, row->kind == MASK_SMALL ? LINK_SEARCH_DEPTH : 0);
 }
 
 /* Adds the names of @row in the directory at @below in @parent. */
@@ -206,13 +234,14 @@ static void add_row(struct collector *collector, struct known_directory *parent,
 		return;
 	}
 	STRV_FOREACH(name, &names) {
-		strv_add_owned(collector->out, path_join(known->path, name));
+		if (row->kind != MASK_IF_SECRET)
+			strv_add_owned(collector->out, path_join(known->path, name));
 		if (text_ends_with(name, "*")) {
 			STRV_FOREACH(present, &known->names)
 				if (strncmp(present, name, strlen(name) - 1) == 0)
-					add_targets_in(collector, known->path, present, row);
+					add_present(collector, known->path, present, row);
 		} else if (may_exist(known, name)) {
-			add_targets_in(collector, known->path, name, row);
+			add_present(collector, known->path, name, row);
 		}
 	}
 }
@@ -256,16 +285,40 @@ void masks_add_installation(const char *prefix, struct strv *out)
 	}
 }
 
-void masks_add_beside_programs(const char *directory, struct strv *out)
+/* Adds the secrets in @directory to @out, and its directories to @queue. */
+static void search_for_secrets(const char *directory, struct strv *queue, struct strv *out)
 {
-	for (const char *const *name = secrets_beside_programs; *name; name++) {
-		_cleanup_free_ char *path = path_join(directory, *name);
-		struct stat status;
+	_cleanup_closedir_ DIR *listing = NULL;
+	struct dirent *entry;
+	struct stat status;
+
+	out->failed |= open_listing_at(AT_FDCWD, directory, &listing) == -ENOMEM;
+	while (listing && listing_next(listing, &entry) > 0) {
+		bool is_git = streq(entry->d_name, ".git");
+		_cleanup_free_ char *path =
+			path_join(directory, is_git ? ".git/config" : entry->d_name);
 
 		/* A virtual environment may be called .env. */
-		if (!path || (stat(path, &status) == 0 && S_ISREG(status.st_mode)))
+		if (!path || ((is_git || secret_file_kind(path) != SECRET_FILE_NONE) &&
+			      stat(path, &status) == 0 && S_ISREG(status.st_mode)))
 			add_existing(out, path);
+		else if (entry->d_type == DT_DIR && !is_git &&
+			 queue->count < SEARCHED_DIRECTORIES &&
+			 text_index(entry->d_name, generated_names) < 0)
+			strv_add(queue, path);
 	}
+}
+
+void masks_add_beside_programs(const char *directory, struct strv *out)
+{
+	_cleanup_free_ char *git = path_join(directory, ".git");
+	_cleanup_strv_ struct strv queue = { 0 };
+	bool is_checkout = git && access(git, F_OK) == 0;
+
+	strv_add(&queue, directory);
+	for (size_t i = 0; i < queue.count && (i == 0 || is_checkout); i++)
+		search_for_secrets(queue.items[i], &queue, out);
+	out->failed |= !git || queue.failed;
 }
 
 /* @pattern counts from @below in @top, whose own name is no pattern. @top may be NULL. */

@@ -5,9 +5,10 @@
 #include "launcher/host/path.h"
 
 /*
- * Adds every masked host path to @out, whether or not it exists, and where a symlink at or in one
- * leads. Each is absolute with its parents' symlinks resolved. A last component that ends in "*"
- * stands for every name with that prefix; no other character is special. masks_cover() reads them.
+ * Adds every masked host path to @out, most of them whether or not they exist, and where a symlink
+ * at or in one leads. Each is absolute with its parents' symlinks resolved. A last component that
+ * ends in "*" stands for every name with that prefix; no other character is special. masks_cover()
+ * reads them.
  */
 int masks_collect(const char *state_dir, struct strv *out, struct sbx_error *err);
 
@@ -16,7 +17,7 @@ int masks_check_base(const struct strv *masks, const char *base, struct sbx_erro
 
 /* Adds the settings of the toolchain at @prefix, which may hold a token. Sets @out->failed. */
 void masks_add_installation(const char *prefix, struct strv *out);
-/* Adds the files in @directory that are secrets by their names, such as .env. */
+/* Adds the files in @directory that are secrets by their names; in a checkout, deeper ones too. */
 void masks_add_beside_programs(const char *directory, struct strv *out);
 
 /* Whether masks_collect() reads the variable of NAME=VALUE, which a helper then needs too. */

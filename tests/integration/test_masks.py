@@ -30,9 +30,9 @@ def masked_places() -> list[str]:
 @pytest.mark.parametrize("profile", [None, "node", "python", "rust", "go", "java", "agent"])
 def test_a_token_in_every_masked_place_is_found_in_none(sbx: Sbx, home: Path, profile: str | None):
     places = masked_places()
-    write_files(home, dict.fromkeys(places, TOKEN))
+    write_files(home, dict.fromkeys(places, f"# token={TOKEN}"))
     # A profile refuses settings that it cannot parse.
-    write_files(home, {".yarnrc.yml": f"npmAuthToken: {TOKEN}", ".m2/settings.xml": f"<password>{TOKEN}</password>"})
+    write_files(home, {".m2/settings.xml": f"<password>{TOKEN}</password>"})
     assert len(on_host(SEARCH).out.splitlines()) == len(set(places)) > 150
     write_files(home, {"notes": TOKEN})
     options = ["--profile", profile] if profile else []
@@ -40,6 +40,24 @@ def test_a_token_in_every_masked_place_is_found_in_none(sbx: Sbx, home: Path, pr
     assert sbx.run(SEARCH, *options, "--read", "/").out == f"{home}/notes"
     if not profile:
         assert sbx.run(SEARCH, "--base", home).out == f"{home}/notes"
+
+
+@pytest.mark.parametrize("name, harmless, secret", [
+    (".cargo/config.toml", '[registry]\nglobal-credential-providers = ["cargo:token"]\n', f'token = "{TOKEN}"'),
+    (".config/uv/uv.toml", 'index-url = "https://a.test/simple"\n', f'publish-url = "https://me:{TOKEN}@a.test"'),
+    (".gitconfig", '[url "ssh://git@a.test/"]\ninsteadOf = https://a.test/\n', f'[url "https://{TOKEN}@a.test/"]'),
+    (".claude/settings.json", '{"apiKeyHelper": "~/key", "env": {"MAX_TOKENS": "9"', f', "A_AUTH_TOKEN": "{TOKEN}"'),
+    (".bashrc", 'export A_TOKEN="$(pass a)" B_TOKEN=$A_TOKEN\nread -p "Password: " x\n', f"export C_API_KEY={TOKEN}"),
+])
+def test_settings_show_until_they_hold_a_credential(sbx: Sbx, home: Path, name: str, harmless: str, secret: str):
+    for text, shown in [(harmless, harmless), (harmless + secret, "")]:
+        write_files(home, {name: text})
+        assert sbx.run(f"cat ~/{name} || true", "--read", home).stdout.decode() == shown
+
+
+def test_the_homes_env_is_masked_unless_it_is_a_directory(sbx: Sbx, home: Path):
+    write_files(home, {".env/pyvenv.cfg": TOKEN, ".env.local": TOKEN})
+    assert sbx.run(SEARCH, "--read", home).out == f"{home}/.env/pyvenv.cfg"
 
 
 def test_what_a_symlink_in_a_masked_directory_leads_to_is_masked(sbx: Sbx, home: Path):
@@ -90,7 +108,8 @@ def test_no_version_or_environment_shows_its_settings(sbx: Sbx, home: Path):
 
 def test_a_program_shows_without_the_secrets_beside_it(sbx: Sbx, home: Path, project: Path):
     programs = ["bin/a", ".local/bin/b", "src/flat/c", "src/deep/bin/d", "src/flat/.env/bin/python"]
-    secrets = ["bin/.env", ".local/bin/.env", "src/flat/.npmrc", "src/flat/.git/config", "src/deep/.env"]
+    secrets = ["bin/.env", ".local/bin/.env", "src/flat/.npmrc", "src/flat/.git/config", "src/deep/.env",
+               "src/flat/server/api/.env.staging", "src/flat/web/.yarnrc.yml", "src/flat/module/.git/config"]
     write_files(home, dict.fromkeys(programs + secrets, TOKEN))
     for program in programs[2:4]:
         (home / program).chmod(0o755)
