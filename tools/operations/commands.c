@@ -226,13 +226,22 @@ static int await_own_job(struct call *call, struct sbx_error *err)
 	return call_return(call, job, err);
 }
 
+/* Its output comes from its sandbox, which is open from now on. */
 static int show_job(struct call *call, struct sbx_error *err)
 {
-	char *job;
-	int r = sbx_job_status(call->service->sbx, field_text(call->arguments, "job_id"), &job,
-			       err);
+	char *report;
 
-	return r < 0 ? r : call_return(call, json_pack("{s:o}", "job", json_from_report(job)), err);
+	int r = sbx_job_status(call->service->sbx, field_text(call->arguments, "job_id"), &report,
+			       err);
+	if (r < 0)
+		return r;
+
+	_cleanup_json_ json_t *job = json_from_report(report);
+	if (!job)
+		return error_oom(err);
+	r = service_open_sandbox(call->service, field_text(job, "sandbox"), true, &call->shared,
+				 err);
+	return r < 0 ? r : call_return(call, json_pack("{s:O}", "job", job), err);
 }
 
 static int kill_job(struct call *call, struct sbx_error *err)
@@ -251,7 +260,7 @@ static int kill_own_job(struct call *call, struct sbx_error *err)
 
 static int list_jobs(struct call *call, struct sbx_error *err)
 {
-	const char *ref = call->sandbox ? sbx_sandbox_id(call->sandbox) : call->ref;
+	const char *ref = call->sandbox ? sbx_sandbox_id(call->sandbox) : NULL;
 	char *report;
 
 	int r = sbx_jobs(call->service->sbx, ref, &report, err);
@@ -363,7 +372,7 @@ const struct operation command_operations[] = {
 		.name = "listSandboxJobs", .route = "GET /api/sandboxes/{id}/jobs",
 		.summary = "List a sandbox's jobs",
 		.gives = JOB_LIST,
-		.run = list_jobs, .flags = OPERATION_READS_ONLY,
+		.run = list_jobs, .flags = OPERATION_OPENS_SANDBOX | OPERATION_READS_ONLY,
 	},
 	{
 		.name = "startOwnJob", .tool = "job_start",

@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/text.h"
+#include "launcher/api/sandbox/change_policy.h"
 #include "launcher/api/workspace/callers.h"
 #include "launcher/api/workspace/exclusive.h"
 #include "launcher/ipc/proxy.h"
@@ -140,7 +141,7 @@ static int stop_keeper(struct allowing *allowing, struct sbx_error *err)
 {
 	struct exclusive exclusive = { 0 };
 
-	int r = sandbox_take_exclusive(allowing->sandbox, "take the token out of a tracked .npmrc",
+	int r = sandbox_take_exclusive(allowing->sandbox, "take a token out of a tracked file",
 				       &exclusive, err);
 	if (r >= 0)
 		allowing->locks = exclusive.locks;
@@ -174,11 +175,7 @@ static void announce_opening(const struct allowing *allowing)
 	const struct sbx_sandbox *sandbox = allowing->sandbox;
 	const struct reporter *reporter = &sandbox->sbx->reporter;
 
-	project_secrets_announce(sandbox->spec.policy, reporter);
-	if (allowing->had_caches)
-		report_notice(reporter,
-			      "this sandbox has a way out, so it no longer gets the host's "
-			      "package caches");
+	announce_withheld(sandbox, allowing->had_caches);
 	if (!sandbox->spec.policy->base || lock_is_held(allowing->locks, SANDBOX_LOCK_COMMAND) <= 0)
 		return;
 	report_notice(reporter,

@@ -2,6 +2,7 @@
 #include "launcher/api/sandbox/change_policy.h"
 
 #include "common/file.h"
+#include "launcher/api/review/hidden_edits.h"
 #include "launcher/api/workspace/exclusive.h"
 #include "launcher/policy/project_secrets.h"
 #include "launcher/state/description.h"
@@ -13,6 +14,19 @@ static void swap_policies(struct sbx_sandbox *a, struct sbx_sandbox *b)
 
 	a->spec.policy = b->spec.policy;
 	b->spec.policy = policy;
+}
+
+void announce_withheld(const struct sbx_sandbox *sandbox, bool had_caches)
+{
+	const struct reporter *reporter = &sandbox->sbx->reporter;
+	_cleanup_strv_ struct strv edited = { 0 };
+
+	project_secrets_announce(sandbox->spec.policy, reporter);
+	hidden_edits_announce(sandbox, &edited, NULL);
+	if (had_caches && !policy_has_caches(sandbox->spec.policy))
+		report_notice(reporter,
+			      "this sandbox has a way out, so it no longer gets the host's "
+			      "package caches");
 }
 
 int sandbox_change_policy(struct sbx_sandbox *sandbox, const char *verb, policy_change *change,
@@ -28,6 +42,7 @@ int sandbox_change_policy(struct sbx_sandbox *sandbox, const char *verb, policy_
 		return r;
 
 	bool was_open = policy_is_open(current->spec.policy);
+	bool had_caches = policy_has_caches(current->spec.policy);
 	r = change(current->spec.policy, userdata, err);
 	if (r > 0) {
 		r = sandbox_take_exclusive(sandbox, verb, &exclusive, err);
@@ -40,7 +55,7 @@ int sandbox_change_policy(struct sbx_sandbox *sandbox, const char *verb, policy_
 		swap_policies(sandbox, current);
 	exclusive_release(&exclusive);
 	if (r >= 0 && !was_open)
-		project_secrets_announce(sandbox->spec.policy, &sbx->reporter);
+		announce_withheld(sandbox, had_caches);
 	return r < 0 ? r : 0;
 }
 

@@ -13,3 +13,6 @@ typedef int policy_change(struct policy *policy, const void *userdata, struct sb
  */
 int sandbox_change_policy(struct sbx_sandbox *sandbox, const char *verb, policy_change *change,
 			  const void *userdata, struct sbx_error *err);
+
+/* Tells what @sandbox, which was closed, no longer gets. */
+void announce_withheld(const struct sbx_sandbox *sandbox, bool had_caches);
