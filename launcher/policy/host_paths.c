@@ -226,16 +226,19 @@ static const char *endangered_by(const struct policy *policy,
 	return NULL;
 }
 
-/* If ~/.cache is a symlink, it must exist inside too, or writes would go to the private home. */
-static int note_alias(struct policy *policy, const char *typed, const char *end,
-		      struct sbx_error *err)
+/*
+ * Adds @end, where @typed leads, to @list. If ~/.cache is a symlink, it must exist inside too, or
+ * writes would go to the private home.
+ */
+static int add_with_alias(struct policy *policy, struct strv *list, const char *typed,
+			  const char *end, struct sbx_error *err)
 {
 	_cleanup_free_ char *absolute = NULL, *alias = NULL;
 
 	int r = host_path_absolute(typed, &absolute, err);
 	if (r < 0)
 		return r;
-	if (path_normalize(absolute, &alias) < 0 ||
+	if (strv_add_unique(list, end) < 0 || path_normalize(absolute, &alias) < 0 ||
 	    (!streq(alias, end) && strv_add_unique(&policy->write_aliases, alias) < 0))
 		return error_oom(err);
 	return 0;
@@ -255,9 +258,7 @@ static int add_write(struct policy *policy, const struct sensitive_paths *sensit
 	if (victim)
 		return error_set(err, -EPERM,
 				 "it holds or lies in %s; choose a path apart from that", victim);
-	if (strv_add_unique(&policy->writes, route.end) < 0)
-		return error_oom(err);
-	return note_alias(policy, typed, route.end, err);
+	return add_with_alias(policy, &policy->writes, typed, route.end, err);
 }
 
 /* Why @path cannot be an overlay, with the way out; or NULL. */
@@ -292,9 +293,7 @@ static int add_overlay(struct policy *policy, const struct sensitive_paths *sens
 	const char *obstacle = overlay_obstacle(policy, route.end, st.st_mode);
 	if (obstacle)
 		return error_set(err, -EINVAL, "%s", obstacle);
-	if (strv_add_unique(&policy->overlays, route.end) < 0)
-		return error_oom(err);
-	return note_alias(policy, typed, route.end, err);
+	return add_with_alias(policy, &policy->overlays, typed, route.end, err);
 }
 
 /* Protects the file, and keeps each step on the way to it from becoming a file or a new symlink. */

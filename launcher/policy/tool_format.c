@@ -18,6 +18,15 @@ static int check_text(const char **text, size_t size, struct sbx_error *err)
 	return 0;
 }
 
+static int copy_text(const char *text, size_t size, char **ret, struct sbx_error *err)
+{
+	int r = check_text(&text, size, err);
+
+	if (r < 0)
+		return r;
+	return (*ret = strdup(text)) ? 0 : error_oom(err);
+}
+
 static char *trim(char *text)
 {
 	size_t size = strlen(text);
@@ -46,13 +55,11 @@ static char *unquote(char *text)
 /* KEY=VALUE, as in .npmrc and Go's env file. npm gives no meaning to what follows a [section]. */
 static int lines_read(const char *text, size_t size, json_t *out, struct sbx_error *err)
 {
-	int r = check_text(&text, size, err);
+	_cleanup_free_ char *copy = NULL;
+
+	int r = copy_text(text, size, &copy, err);
 	if (r < 0)
 		return r;
-
-	_cleanup_free_ char *copy = strdup(text);
-	if (!copy)
-		return error_oom(err);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\r\n"));) {
 		char *value = trim(line), *key = strsep(&value, "=");
 
@@ -115,14 +122,11 @@ static int ini_read_line(char *line, struct ini_position *at, json_t *out)
 static int ini_read(const char *text, size_t size, json_t *out, struct sbx_error *err)
 {
 	struct ini_position at = { 0 };
+	_cleanup_free_ char *copy = NULL;
 
-	int r = check_text(&text, size, err);
+	int r = copy_text(text, size, &copy, err);
 	if (r < 0)
 		return r;
-
-	_cleanup_free_ char *copy = strdup(text);
-	if (!copy)
-		return error_oom(err);
 	for (char *rest = copy, *line; (line = strsep(&rest, "\r\n"));)
 		if (ini_read_line(line, &at, out) < 0)
 			return error_oom(err);

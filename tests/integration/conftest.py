@@ -214,6 +214,19 @@ def registries(
 
 
 @pytest.fixture
+def servers() -> Iterator[Servers]:
+    with Servers() as started:
+        yield started
+
+
+@pytest.fixture
+def www(tmp_path: Path) -> Path:
+    """What a mock web server serves."""
+    write_files(tmp_path / "www", {"hi": "hi", "dir/index.html": "index"})
+    return tmp_path / "www"
+
+
+@pytest.fixture
 def nap() -> Nap:
     return Nap()
 

@@ -4,7 +4,6 @@ import json
 import socket
 import struct
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -14,18 +13,6 @@ from harness.servers import Servers, certificate, copy, read_head
 
 API = "api.example.test"
 CURL = "curl -sS -m 20 --noproxy '*'"
-
-
-@pytest.fixture
-def servers() -> Iterator[Servers]:
-    with Servers() as started:
-        yield started
-
-
-@pytest.fixture
-def www(tmp_path: Path) -> Path:
-    write_files(tmp_path / "www", {"hi": "hi"})
-    return tmp_path / "www"
 
 
 def logged(box: Sandbox) -> set[tuple[str, str]]:

@@ -8,7 +8,6 @@ import socket
 import tarfile
 import threading
 import zipfile
-from collections.abc import Iterator
 from errno import ECONNREFUSED, ENETUNREACH
 from pathlib import Path
 from typing import Any
@@ -47,18 +46,6 @@ def python(box: Sandbox, script: str, **how: Any) -> Result:
 
 def status_of(box: Sandbox, arguments: str, **how: Any) -> str:
     return box.sh(f"curl -s -o /dev/null -w '%{{http_code}}' {arguments}", **how).out
-
-
-@pytest.fixture
-def servers() -> Iterator[Servers]:
-    with Servers() as started:
-        yield started
-
-
-@pytest.fixture
-def www(tmp_path: Path) -> Path:
-    write_files(tmp_path / "www", {"hi": "hi", "dir/index.html": "index"})
-    return tmp_path / "www"
 
 
 def test_only_an_allowed_host_and_port_is_reached(sbx: Sbx, servers: Servers, www: Path) -> None:
