@@ -179,8 +179,9 @@ int server_mount_private(struct server *server, const char *mount_point, struct 
 int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err)
 {
 	_cleanup_free_ char *options =
-		text_format("fsname=sbx,noatime,%s%s", host_mount_options,
-			    server->checks_modes ? ",default_permissions" : "");
+		text_format("fsname=sbx,noatime,%s%s%s", host_mount_options,
+			    server->checks_modes ? ",default_permissions" : "",
+			    server->options.admits_root ? ",allow_root" : "");
 	server->mount_point = strdup(mount_point);
 	if (!options || !server->mount_point)
 		return error_oom(err);

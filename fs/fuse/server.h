@@ -21,6 +21,7 @@ struct server_options {
 	bool open_requests;
 	/* Only the caller's uid and gid are mapped, so every file is reported as the caller's. */
 	bool single_owner;
+	bool admits_root;    /* to a mount on the host; that needs user_allow_other */
 	uint64_t disk_limit; /* bytes; past it writes fail with ENOSPC. 0 is no limit. */
 	server_denial_fn *denied;
 	void *denied_data;

@@ -18,6 +18,11 @@ static const char *const for_helper[] = { "PATH=", "HOME=", "XDG_", NULL };
 static const char *const for_engine[] = {
 	"USER=", "DOCKER_", "CONTAINER_", "CONTAINERS_", "DBUS_SESSION_BUS_ADDRESS=", NULL,
 };
+static const char *const for_pull[] = {
+	"HTTP_PROXY=",	  "HTTPS_PROXY=",  "ALL_PROXY=",	  "NO_PROXY=",
+	"http_proxy=",	  "https_proxy=",  "all_proxy=",	  "no_proxy=",
+	"SSL_CERT_FILE=", "SSL_CERT_DIR=", "REGISTRY_AUTH_FILE=", NULL,
+};
 
 static int keep(struct strv *env, const char *const *prefixes, struct sbx_error *err)
 {
@@ -65,6 +70,11 @@ int environment_for_engine(struct strv *env, struct sbx_error *err)
 	int r = environment_for_helper(env, err);
 
 	return r < 0 ? r : keep(env, for_engine, err);
+}
+
+int environment_for_pull(struct strv *env, struct sbx_error *err)
+{
+	return keep(env, for_pull, err);
 }
 
 int helper_spawn(const char *name, const char *argument, const int *fds, size_t fd_count,

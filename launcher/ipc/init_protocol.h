@@ -76,8 +76,7 @@ enum init_flags {
 	INIT_NESTED = 1 << 1,
 	INIT_COUNT_FORKS = 1 << 2,
 	INIT_HOST_NETWORK = 1 << 3,
-	INIT_TAKE_IDS =
-		1 << 4, /* init starts as a root that is the caller, and must appear as that */
+	INIT_TAKE_IDS = 1 << 4, /* if init starts as root, that is the caller in disguise */
 	INIT_LINGER = 1 << 5,
 };
 

@@ -1,9 +1,17 @@
-/* Finding the container engine, and telling docker from podman. */
+/* Finding the container engine, and what it can do. */
 #include "launcher/policy/engine.h"
 
+#include "common/file.h"
 #include "common/path.h"
+#include "common/platform.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "launcher/host/environment.h"
+
+enum {
+	/* The question may start the daemon. */
+	DAEMON_TIMEOUT_MS = 120000,
+};
 
 static int find_configured(const struct strv *engine, char **ret, struct sbx_error *err)
 {
@@ -45,24 +53,106 @@ int container_find_engine(const struct strv *configured, struct strv *out, struc
 	return out->failed ? error_oom(err) : 0;
 }
 
-bool container_is_docker(const struct policy *policy)
+bool container_is_docker(const struct strv *configured)
 {
 	_cleanup_free_ char *podman = NULL, *docker = NULL;
 
-	STRV_FOREACH(word, &policy->container_engine)
+	STRV_FOREACH(word, configured)
 		if (word[0] != '-' && text_after(path_basename(word), "docker"))
 			return true;
-	return policy->container_engine.count == 0 && find_program("podman", &podman) < 0 &&
+	return configured->count == 0 && find_program("podman", &podman) < 0 &&
 	       find_program("docker", &docker) == 0;
 }
 
-bool container_is_rootless(const struct policy *policy)
+/* As fusermount3 reads its settings, where a line counts only with its newline. */
+static bool fuse_allows_others(void)
 {
-	return geteuid() != 0 && !container_is_docker(policy);
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	if (read_file_at(AT_FDCWD, "/etc/fuse.conf", 1 << 20, &text) < 0 || !text.data)
+		return false;
+
+	for (const char *line = text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
+		const char *rest = text_after(line + strspn(line, " \t"), "user_allow_other");
+
+		if (rest && strchr("#\n", rest[strspn(rest, " \t\r")]))
+			return true;
+	}
+	return false;
+}
+
+static int ask_docker(const struct strv *configured, bool *ret_rootless, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv argv = { 0 }, env = { 0 }, lines = { 0 };
+	_cleanup_buffer_ struct buffer answer = { 0 };
+
+	int r = container_find_engine(configured, &argv, err);
+	if (r >= 0)
+		r = environment_for_engine(&env, err);
+	if (r < 0)
+		return r;
+	if (strv_add_all(&argv, "info", "--format",
+			 "{{range .SecurityOptions}}{{println .}}{{end}}") < 0)
+		return error_oom(err);
+
+	r = spawn_capture((struct spawn){ strv_items(&argv), strv_items(&env), .cwd = "/" },
+			  DAEMON_TIMEOUT_MS, &answer);
+	if (r < 0)
+		return error_set(err, -EIO, "cannot ask docker's daemon: %s", errno_text(-r));
+	if (strv_split(&lines, answer.data ? answer.data : "", '\n') < 0)
+		return error_oom(err);
+
+	/* Older clients succeed without a daemon, and only print nothing of it. */
+	const char *said = lines.count > 0 ? lines.items[lines.count - 1] : "no answer";
+	if (r > 0 || !answer.data || !strstr(answer.data, "name="))
+		return error_set(err, -EIO, "cannot ask docker's daemon: %s", said);
+	*ret_rootless = strv_contains(&lines, "name=rootless");
+	return 0;
+}
+
+int container_examine_engine(const struct strv *configured, bool *ret_rootless,
+			     struct sbx_error *err)
+{
+	bool rootless = geteuid() != 0;
+
+	if (rootless && container_is_docker(configured)) {
+		int r = ask_docker(configured, &rootless, err);
+		if (r < 0)
+			return r;
+		if (!rootless && !fuse_allows_others())
+			return error_set(err, -EACCES,
+					 "docker's daemon runs as root, which may not enter a "
+					 "workspace of yours; " CURE_ALLOW_OTHER);
+	}
+	*ret_rootless = rootless;
+	return 0;
+}
+
+static bool may_need_root(const struct policy *policy)
+{
+	return policy->provider == PROVIDER_CONTAINER && geteuid() != 0 &&
+	       container_is_docker(&policy->container_engine);
+}
+
+bool container_admits_root(const struct policy *policy)
+{
+	return may_need_root(policy) && fuse_allows_others();
+}
+
+int container_check_mount(const struct policy *policy, struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	bool rootless;
+
+	/* The workspace can be read without an engine, so other failures are left to a command. */
+	if (may_need_root(policy) && !fuse_allows_others() &&
+	    container_examine_engine(&policy->container_engine, &rootless, &problem) == -EACCES)
+		return error_set(err, -EACCES, "%s", sbx_error_message(&problem));
+	return 0;
 }
 
 /* docker joins no namespace but a container's, and a rootless podman none outside its own. */
 bool container_joins_network(const struct policy *policy)
 {
-	return geteuid() == 0 && !container_is_docker(policy);
+	return geteuid() == 0 && !container_is_docker(&policy->container_engine);
 }

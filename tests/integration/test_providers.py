@@ -183,3 +183,25 @@ def test_a_container_sees_the_git_directory_of_a_linked_work_tree(sbx: Sbx, cont
     seen = box.sh(f"cat {project}/.git/config {project}/.git/worktrees/linked/HEAD").out
     assert "example.test" in seen and "refs/heads/linked" in seen and "hunter2" not in seen
     box.refused(f"touch {project}/.git/x", EROFS)
+
+
+FAILING_DOCKER = """#!/bin/sh
+test "$1" = info && echo name=rootless && exit
+test "$1" = run && env > {record}/env && cat {state}/sandboxes/*/launch-*/clean-up* > {record}/stored
+printf '%s\\n' 'docker: no such image.' "See 'docker run --help'." >&2
+exit 125
+"""
+
+
+@pytest.mark.host_mount
+def test_the_engine_gets_what_a_pull_needs_and_its_reason_is_shown(sbx: Sbx, tmp_path: Path):
+    write_files(tmp_path, {"docker": FAILING_DOCKER.format(record=tmp_path, state=sbx.state)})
+    (tmp_path / "docker").chmod(0o755)
+    sbx.config({"container_engine": [str(tmp_path / "docker")]})
+    needed = {"HTTPS_PROXY": "http://me:hunter2@proxy.test", "no_proxy": "a.test", "SSL_CERT_DIR": "/etc/ssl/certs"}
+
+    assert sbx.run("true", *CONTAINER, env={**needed, "LEAK": "x"}, status=125).err.endswith("docker: no such image")
+    given = dict(line.split("=", 1) for line in (tmp_path / "env").read_text().splitlines())
+    assert needed.items() <= given.items() and "LEAK" not in given
+    stored = (tmp_path / "stored").read_text()
+    assert "PATH=" in stored and "hunter2" not in stored

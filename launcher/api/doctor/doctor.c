@@ -166,11 +166,19 @@ void check_container_engine(struct finding *finding)
 				   "container_engine in the config";
 	_cleanup_strv_ struct strv configured = { 0 }, argv = { 0 };
 	_cleanup_buffer_ struct buffer line = { 0 };
+	bool rootless;
 
 	json_read_bytes_list(json_object_get(finding->doctor->config.root, "container_engine"),
 			     &configured);
-	if (container_find_engine(&configured, &argv, &finding->err) < 0)
-		fail_with_error(finding, cure);
+	int r = container_find_engine(&configured, &argv, &finding->err);
+	if (r >= 0)
+		r = container_examine_engine(&configured, &rootless, &finding->err);
+	if (r == -EACCES)
+		finding_fail(finding, "for --provider container, " CURE_ALLOW_OTHER,
+			     "docker's daemon runs as root, which may not enter your workspaces");
+	else if (r < 0)
+		fail_with_error(finding,
+				r == -EIO ? "start docker's daemon, or join its group" : cure);
 	else if (strv_add(&argv, "info") < 0 || try_program(strv_items(&argv), &line) != 0)
 		finding_fail(finding, cure, "%s", line.data ? line.data : "out of memory");
 	else

@@ -12,6 +12,7 @@
 #include "launcher/api/workspace/callers.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
+#include "launcher/policy/engine.h"
 #include "launcher/state/description.h"
 #include "launcher/state/host_mount.h"
 
@@ -48,7 +49,9 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 
 	_cleanup_close_ int lock = sandbox_open_locks(sandbox, err);
 
-	int r = lock < 0 ? lock : writer_lock_take(lock, err);
+	int r = lock < 0 ? lock : container_check_mount(sandbox->spec.policy, err);
+	if (r >= 0)
+		r = writer_lock_take(lock, err);
 	if (r >= 0)
 		r = host_mount_remove(sandbox->dir_fd, err);
 	if (r >= 0 && host_mount)

@@ -83,7 +83,7 @@ int init_confine(struct init_command *command, int *ret_listener, struct sbx_err
 
 	/* The workspace admits only the caller and we have entered it, so our root is the caller.
 	 */
-	int r = start->flags & INIT_TAKE_IDS
+	int r = (start->flags & INIT_TAKE_IDS) && geteuid() != start->uid
 			? enter_user_namespace((struct ids){ start->uid, start->gid })
 			: 0;
 	if (r < 0)

@@ -11,6 +11,7 @@
 #include "common/platform.h"
 #include "fs/git/module.h"
 #include "launcher/helpers/keeper/keeper.h"
+#include "launcher/policy/engine.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/workspace.h"
 
@@ -83,6 +84,7 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 	const struct server_options options = {
 		.open_requests = policy->nested,
 		.single_owner = geteuid() != 0,
+		.admits_root = container_admits_root(policy),
 		.disk_limit = policy->limits.disk_bytes,
 		.denied = record_denial,
 		.denied_data = keeper,

@@ -14,7 +14,6 @@
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
-#include "launcher/policy/engine.h"
 #include "launcher/state/denials.h"
 #include "launcher/state/last_command.h"
 
@@ -75,9 +74,8 @@ static int detach(struct supervisor *supervisor, struct sbx_error *err)
 static uint32_t init_flags(const struct launch *launch)
 {
 	const struct policy *policy = launch->spec->policy;
-	bool rootless = policy->provider == PROVIDER_CONTAINER && container_is_rootless(policy);
 
-	return (rootless ? INIT_TAKE_IDS : 0) |
+	return (policy->provider == PROVIDER_CONTAINER ? INIT_TAKE_IDS : 0) |
 	       (policy->provider != PROVIDER_NONE ? INIT_CONFINE : 0) |
 	       (policy->linger && !launch->is_internal ? INIT_LINGER : 0) |
 	       (policy->nested ? INIT_NESTED : 0) |

@@ -187,6 +187,34 @@ int mount_points_hold(struct mount_points *held, const struct launch *launch, st
 		     : 0;
 }
 
+static void make_mount_point(const struct mount_entry *parent, const struct mount_entry *entry)
+{
+	_cleanup_close_ int root = open_directory_at(AT_FDCWD, parent->source), dir = -1;
+	_cleanup_free_ char *name = NULL;
+	struct stat source;
+
+	if (root < 0 || walk_beneath(root, NULL, path_below(entry->dest, parent->dest),
+				     WALK_MAKE_PARENTS, &dir, &name, NULL) < 0)
+		return;
+	if (entry->kind == MOUNT_TEXT ||
+	    (entry->source && stat(entry->source, &source) == 0 && !S_ISDIR(source.st_mode)))
+		mknodat(dir, name, S_IFREG | 0644, 0);
+	else
+		mkdirat(dir, name, 0755);
+}
+
+void mount_points_make(const struct launch *launch)
+{
+	for (size_t i = 0; i < launch->mounts.count; i++) {
+		const struct mount_entry *entry = &launch->mounts.entries[i];
+		const struct mount_entry *parent = mount_list_parent(&launch->mounts, entry);
+
+		if (parent && mount_is_private(parent, launch->spec->state_dir) &&
+		    entry->kind != MOUNT_SYMLINK)
+			make_mount_point(parent, entry);
+	}
+}
+
 void mount_points_release(struct mount_points *held, const struct launch *launch)
 {
 	_cleanup_(notes_clear) struct mount_point_notes notes = { .state_fd = -1, .dir_fd = -1 };

@@ -43,6 +43,7 @@ static int stage_launch(const struct launch *launch)
 
 	for (size_t i = 0; r >= 0 && i < launch->staged.count; i++)
 		r = stage_entry(directory, &launch->staged.entries[i]);
+	mount_points_make(launch);
 	return r < 0 ? r : socket_listen_at(fd, LAUNCH_CONTROL);
 }
 
@@ -152,7 +153,17 @@ int runner_start(struct runner *runner, const struct launch *launch, struct sbx_
 	return spawn_runner(runner, launch, fds, err);
 }
 
-/* The last line that a runner printed says why it ended. */
+/* Drops the ends of lines and sentences from the end of @text, and returns its last line. */
+static const char *last_line(struct buffer *text)
+{
+	while (text->size > 0 && strchr("\r\n.", text->data[text->size - 1]))
+		buffer_truncate(text, text->size - 1);
+
+	const char *line = text->size > 0 ? strrchr(text->data, '\n') : NULL;
+	return line ? line + 1 : text->data;
+}
+
+/* The last line that a runner printed says why it ended. docker follows that with a pointer. */
 static int explain_early_end(const struct runner *runner, const struct launch *launch,
 			     struct sbx_error *err)
 {
@@ -160,17 +171,18 @@ static int explain_early_end(const struct runner *runner, const struct launch *l
 
 	if (lseek(runner->output_fd, 0, SEEK_SET) == 0)
 		read_all(runner->output_fd, LONGEST_OUTPUT, &text);
-	while (text.size > 0 && strchr("\r\n.", text.data[text.size - 1]))
-		buffer_truncate(&text, text.size - 1);
 
+	const char *line = last_line(&text);
+	if (line && strstr(line, " run --help'")) {
+		buffer_truncate(&text, (size_t)(line - text.data));
+		line = last_line(&text);
+	}
 	if (text.size == 0)
 		return error_set(
 			err, -EIO,
 			"'%s' ended before the command started; `sbxctl doctor` may tell why",
 			launch->runner.items[0]);
 
-	const char *line = strrchr(text.data, '\n');
-	line = line ? line + 1 : text.data;
 	return error_set(err, -EIO, "cannot set up the sandbox: %s%s", line,
 			 text_after(line, "bwrap: ") ? "; `sbxctl doctor` tells the cure" : "");
 }

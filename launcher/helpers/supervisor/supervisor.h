@@ -246,6 +246,11 @@ struct mount_points {
 /* Before the root is built. It also removes those that a crash has left. */
 int mount_points_hold(struct mount_points *held, const struct launch *launch,
 		      struct sbx_error *err);
+/*
+ * For a container: makes the missing ones in sbx's own directories. A daemon would make them as
+ * root, and the caller could then neither write in them nor remove them.
+ */
+void mount_points_make(const struct launch *launch);
 /* Once the command has ended: removes those that no other command uses. */
 void mount_points_release(struct mount_points *held, const struct launch *launch);
 

@@ -151,24 +151,30 @@ static void add_mount(struct launch *launch, size_t index)
  * root must be the caller, which rules out --userns=keep-id, and init takes the caller's ids
  * itself.
  */
-static void add_user(const struct policy *policy, struct strv *argv)
+static void add_user(const struct policy *policy, bool rootless, struct strv *argv)
 {
 	struct passwd entry, *found = NULL;
 	char strings[4096];
 
-	if (!container_is_rootless(policy)) {
+	strv_add(argv, "--userns=host");
+	if (!rootless) {
 		strv_addf(argv, "--user=%u:%u", (unsigned)geteuid(), (unsigned)getegid());
 		return;
 	}
 
 	/* Only with this capability may a namespace map its parent's root. */
-	strv_add_all(argv, "--userns=host", "--user=0:0", "--cap-add=SETFCAP");
+	strv_add_all(argv, "--user=0:0", "--cap-add=SETFCAP");
+	/* docker's filter forbids that namespace. init loads the one that every command has. */
+	if (container_is_docker(&policy->container_engine)) {
+		strv_add(argv, "--security-opt=seccomp=unconfined");
+		return;
+	}
 	getpwuid_r(geteuid(), &entry, strings, sizeof(strings), &found);
 	if (found)
 		strv_addf(argv, "--hostuser=%u", (unsigned)geteuid());
 }
 
-static void add_isolation(struct launch *launch)
+static void add_isolation(struct launch *launch, bool rootless)
 {
 	const struct policy *policy = launch->spec->policy;
 	struct strv *argv = &launch->runner;
@@ -184,10 +190,10 @@ static void add_isolation(struct launch *launch)
 	else
 		strv_add(argv, "--network=none");
 
-	if (!container_is_docker(policy))
+	if (!container_is_docker(&policy->container_engine))
 		strv_add_all(argv, "--read-only-tmpfs=false", "--image-volume=ignore",
-			     "--systemd=false");
-	add_user(policy, argv);
+			     "--systemd=false", "--http-proxy=false");
+	add_user(policy, rootless, argv);
 	if (policy->limits.memory_bytes)
 		strv_addf(argv, "--shm-size=%" PRIu64, policy->limits.memory_bytes);
 }
@@ -221,13 +227,20 @@ static int fill_runner(struct launch *launch, struct sbx_error *err)
 	if (!launch->launch_dir || !name || !control)
 		return error_oom(err);
 
-	int r = stage_clean_up(launch, name, err);
+	bool rootless = false;
+	int r = container_examine_engine(&spec->policy->container_engine, &rootless,
+					 launch->preview ? NULL : err);
+	if (r >= 0 || launch->preview)
+		r = stage_clean_up(launch, name, err);
+	/* Only now, since the clean-up is stored and a proxy's address may hold a password. */
+	if (r >= 0)
+		r = environment_for_pull(&launch->runner_env, err);
 	if (r < 0)
 		return r;
 
 	strv_add_all(argv, "run", "--rm", "--name", name);
 	strv_addf(argv, "--label=sbx.sandbox=%s", spec->id);
-	add_isolation(launch);
+	add_isolation(launch, rootless);
 	for (size_t i = 0; i < launch->mounts.count; i++)
 		add_mount(launch, i);
 	add_bind(launch, control, CONTROL_INSIDE, false);
