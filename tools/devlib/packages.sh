@@ -9,13 +9,15 @@ declare -A packages=(
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace
 		faketime fish less man-db zsh maven default-jdk-headless libmaven-compiler-plugin-java
-		gh junit5 fakeroot openssh-client ncurses-bin vim tmux mmdebstrap python3-yaml"
+		gh junit5 fakeroot openssh-client ncurses-bin vim tmux ccache mmdebstrap python3-yaml"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
 	[coverage]="gcovr"
 	[picture]="tmux"
 	[deb]="dpkg-dev"
+	[vm]="e2fsprogs fakeroot mmdebstrap openssh-client python3-pytest python3-pytest-timeout
+		qemu-system-x86 socat uidmap"
 	[macos]="binutils"
 )
 
