@@ -1,6 +1,7 @@
 """The server itself: its socket, who may speak to it, bad HTTP, and its end."""
 
 import re
+import resource
 import signal
 import socket
 import stat
@@ -228,6 +229,8 @@ def test_a_config_that_breaks_meanwhile_is_the_servers_fault(sbx, serve):
 @pytest.mark.once
 def test_connections_past_the_bound_are_closed_until_one_ends(serve):
     server = serve()
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
 
     def is_answered(connection):
         try:

@@ -91,7 +91,7 @@ int check_network(struct sbx_sandbox *sandbox, const json_t *message, struct sbx
 
 /* As the REST API shows a sandbox, without its token. NULL without memory. */
 json_t *sandbox_describe(const char *id, const struct record *record);
-/* Lets the call's paused sandbox run again, for as long as it last could. */
+/* Lets the call's paused sandbox run again, for its last timeout but at least the default. */
 int sandbox_wake(struct e2b_call *call, struct sbx_error *err);
 
 /* snapshots.c */

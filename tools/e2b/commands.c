@@ -58,6 +58,15 @@ static int make_command(struct e2b_call *call, const json_t *config, struct sbx_
 				  SHELL_BACKGROUND, &argv, ret, err);
 }
 
+/* Only the known fields, whose size has been checked. */
+static json_t *describe(const json_t *config, const char *tag)
+{
+	return json_pack("{s:{s:O, s:O*, s:O*, s:O*}, s:s*}", "config", "cmd",
+			 json_object_get(config, "cmd"), "args", json_object_get(config, "args"),
+			 "envs", json_object_get(config, "envs"), "cwd",
+			 json_object_get(config, "cwd"), "tag", tag);
+}
+
 static int start(struct e2b_call *call, struct sbx_error *err)
 {
 	_cleanup_(sbx_command_freep) struct sbx_command *command = NULL;
@@ -84,8 +93,7 @@ static int start(struct e2b_call *call, struct sbx_error *err)
 	else if (!json_is_false(json_object_get(call->message, "stdin")))
 		sbx_command_set_stdio(command, SBX_STDIN, SBX_STDIO_PIPE);
 
-	process->info =
-		json_pack("{s:O, s:s*}", "config", config, "tag", field_text(call->message, "tag"));
+	process->info = describe(config, field_text(call->message, "tag"));
 	r = process->info ? process_add(call, process, command, err) : error_oom(err);
 	/* The sandbox was found, so it is the directory that is missing. */
 	if (r == -ENOENT)

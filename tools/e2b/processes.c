@@ -128,7 +128,7 @@ static struct process *find_locked(const struct process_table *table, const char
 /* Where each command has a process table of its own, their pids repeat. */
 static int list_process(struct process_table *table, struct process *process, const char *id)
 {
-	struct process_key key = { 0 };
+	struct process_key key = { .number = (uint32_t)sbx_child_pid(process->child) };
 
 	pthread_mutex_lock(&table->mutex);
 	bool is_usable = process->info && key.number > 0 && !find_locked(table, id, &key);

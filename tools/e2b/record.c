@@ -34,14 +34,13 @@ bool record_parse(json_t *note, struct record *out)
 
 int record_load(struct sbx_sandbox *sandbox, struct record *out, struct sbx_error *err)
 {
+	_cleanup_json_ json_t *note = NULL;
 	char *text;
 
 	int r = sbx_note(sandbox, RECORD_NOTE, &text, err);
-	if (r < 0)
+	if (r < 0 && r != -ENOENT)
 		return r;
-
-	_cleanup_json_ json_t *note = json_from_report(text);
-	if (!note)
+	if (r >= 0 && !(note = json_from_report(text)))
 		return error_oom(err);
 	if (!record_parse(note, out))
 		return error_set(err, -ENOENT, "sandbox %s was not made through E2B's API",

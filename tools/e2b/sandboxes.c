@@ -1,4 +1,6 @@
 /* The REST routes that make a sandbox, and those that act on one. */
+#include <sys/param.h>
+
 #include "common/clock.h"
 #include "common/platform.h"
 #include "common/text.h"
@@ -211,7 +213,9 @@ static int change_record(struct e2b_call *call, enum change change, json_int_t t
 
 int sandbox_wake(struct e2b_call *call, struct sbx_error *err)
 {
-	return change_record(call, CHANGE_RUN, call->record.timeout_ms, err);
+	json_int_t timeout_ms = MAX(call->record.timeout_ms, (json_int_t)DEFAULT_TIMEOUT_S * 1000);
+
+	return change_record(call, CHANGE_RUN, timeout_ms, err);
 }
 
 static int connect_sandbox(struct e2b_call *call, struct sbx_error *err)
