@@ -20,7 +20,7 @@ def test_health_needs_no_token_and_metrics_do(e2b):
     assert api.http("GET", "/metrics", None, BEARER).status == 200
 
 
-def test_metrics_follow_what_the_server_does(e2b, sbx):
+def test_metrics_follow_what_the_server_does(e2b):
     api = e2b()
 
     def metrics():
@@ -30,15 +30,15 @@ def test_metrics_follow_what_the_server_does(e2b, sbx):
     assert metrics()["sbx_e2b_processes"] == 0
     api.js("""
         await Sandbox.create();
-        await Sandbox.create();
+        await (await Sandbox.create()).pause();
         await (await Sandbox.create()).commands.run("sleep 600", { background: true });
     """)
     api.http("GET", "/api", None, {})
     wanted = {
         'sbx_http_requests_total{code="201"}': 3,
         'sbx_http_requests_total{code="401"}': 1,
-        'sbx_sandboxes{state="running"}': len(sbx.json("list", "--state", "running")),
-        'sbx_sandboxes{state="stopped"}': len(sbx.json("list", "--state", "stopped")),
+        'sbx_e2b_sandboxes{state="running"}': 2,
+        'sbx_e2b_sandboxes{state="paused"}': 1,
         "sbx_http_open_requests": 1,
         "sbx_http_workers": 1,
         "sbx_e2b_processes": 1,

@@ -18,8 +18,12 @@ int e2b_open(struct service *service, const struct access *access, struct e2b **
 void e2b_close(struct e2b *e2b);
 DEFINE_CLEANUP(struct e2b *, e2b_close)
 
-/* How many commands and watchers run. */
-size_t e2b_process_count(struct e2b *e2b);
+struct e2b_counts {
+	size_t running, paused; /* sandboxes */
+	size_t processes;	/* commands and watchers */
+};
+
+int e2b_count(struct e2b *e2b, struct e2b_counts *ret, struct sbx_error *err);
 
 /* As an http_admit_fn. False, with nothing done, if the path is none of E2B's. */
 bool e2b_admit(struct e2b *e2b, struct http_request *request);

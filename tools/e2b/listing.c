@@ -3,7 +3,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "tools/e2b/call.h"
+#include "tools/e2b/processes.h"
 #include "tools/http/uri.h"
 
 enum {
@@ -183,6 +183,28 @@ static int list_sandboxes(struct e2b_call *call, struct sbx_error *err)
 			return error_oom(err);
 	}
 	return reply_page(call, items, err);
+}
+
+int e2b_count(struct e2b *e2b, struct e2b_counts *ret, struct sbx_error *err)
+{
+	struct e2b_counts counts = { .processes = process_table_count(e2b->processes) };
+	_cleanup_record_ struct record record = { 0 };
+	_cleanup_json_ json_t *notes = NULL;
+	const char *id;
+	json_t *note;
+
+	int r = notes_load(e2b->service->sbx, RECORD_NOTE, &notes, err);
+	if (r < 0)
+		return r;
+
+	json_object_foreach(notes, id, note) {
+		if (!record_parse(note, &record) || expiry_has_passed(e2b, id, &record))
+			continue;
+		counts.running += !record.paused;
+		counts.paused += record.paused;
+	}
+	*ret = counts;
+	return 0;
 }
 
 const struct e2b_route listing_routes[] = {

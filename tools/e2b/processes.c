@@ -58,10 +58,8 @@ void process_table_free(struct process_table *table)
 	free(table);
 }
 
-size_t e2b_process_count(struct e2b *e2b)
+size_t process_table_count(struct process_table *table)
 {
-	struct process_table *table = e2b->processes;
-
 	pthread_mutex_lock(&table->mutex);
 	size_t count = table->count;
 	pthread_mutex_unlock(&table->mutex);

@@ -38,6 +38,7 @@ struct process {
 struct process_table *process_table_new(struct service *service);
 /* Ends all that was started, with what it left running. */
 void process_table_free(struct process_table *table);
+size_t process_table_count(struct process_table *table);
 
 /* Has one reference. NULL without memory. */
 struct process *process_new(void);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "common/text.h"
-#include "tools/cli/handles.h"
 
 bool monitor_asks_for(const struct http_request *request, const char *path)
 {
@@ -29,28 +28,12 @@ static void add_gauge(struct buffer *to, const char *name, const char *help, siz
 	buffer_printf(to, "%s %zu\n", name, value);
 }
 
-static int add_sandboxes(struct buffer *to, struct sbx *sbx, struct sbx_error *err)
+static void add_e2b(struct buffer *to, const struct e2b_counts *counts)
 {
-	static const char *const states[] = { "running", "stopped", "orphaned" };
-	char *report;
-
-	int r = sbx_list(sbx, NULL, NULL, &report, err);
-	if (r < 0)
-		return r;
-
-	_cleanup_json_ json_t *list = json_from_report(report);
-	if (!list)
-		return error_oom(err);
-
-	describe(to, "sbx_sandboxes", "gauge", "Sandboxes of the server's plugin, by state.");
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
-		size_t count = 0;
-
-		for (size_t k = 0; k < json_array_size(list); k++)
-			count += streq(field_text(json_array_get(list, k), "state"), states[i]);
-		buffer_printf(to, "sbx_sandboxes{state=\"%s\"} %zu\n", states[i], count);
-	}
-	return 0;
+	describe(to, "sbx_e2b_sandboxes", "gauge", "Sandboxes of E2B's clients, by state.");
+	buffer_printf(to, "sbx_e2b_sandboxes{state=\"running\"} %zu\n", counts->running);
+	buffer_printf(to, "sbx_e2b_sandboxes{state=\"paused\"} %zu\n", counts->paused);
+	add_gauge(to, "sbx_e2b_processes", "Their commands and watchers.", counts->processes);
 }
 
 static void add_requests(struct buffer *to, const struct http_request *request)
@@ -71,17 +54,16 @@ static void add_requests(struct buffer *to, const struct http_request *request)
 int monitor_answer_metrics(struct http_request *request, struct sbx_error *err)
 {
 	struct buffer *to = &request->reply.body;
+	struct e2b_counts counts;
+
+	int r = e2b_count(request->front_end, &counts, err);
+	if (r < 0)
+		return r;
 
 	describe(to, "sbx_build_info", "gauge", "Always 1.");
 	buffer_printf(to, "sbx_build_info{version=\"%s\"} 1\n", sbx_version());
 	add_requests(to, request);
-	add_gauge(to, "sbx_e2b_processes", "Commands and watchers of E2B's clients.",
-		  e2b_process_count(request->front_end));
-
-	int r = add_sandboxes(to, request->service->sbx, err);
-	if (r < 0)
-		return r;
-
+	add_e2b(to, &counts);
 	request->reply.media_type = "text/plain; version=0.0.4";
 	return to->failed ? error_oom(err) : 0;
 }
