@@ -162,3 +162,11 @@ def test_a_request_that_names_none_of_the_nodes_goes_nowhere(cluster):
         for reply in replies(node):
             assert (reply.status, b"names no node" in reply.body) == (404, True), node
     assert front.http("GET", f"/sandboxes/{box.id}", None, {}).status == 401
+
+
+def test_the_front_holds_no_large_body_for_a_retry(cluster):
+    for path, limit in [("/sandboxes", 10**6), ("/files?path=a&signature=v1_x", 10**8)]:
+        assert cluster.front.http("POST", path, b" " * 999_999, {}).status in [401, 403]
+        assert cluster.front.http("POST", path, None, {"Content-Length": limit}).status == 413
+        chunked = {"Transfer-Encoding": "chunked"}
+        assert cluster.front.http("POST", path, b"%x\r\n " % limit, chunked).status == 413
