@@ -43,7 +43,7 @@ foreach option : ['bindir', 'libdir']
 endforeach
 configure_file(output: 'install_paths.h', configuration: install_paths)
 
-includes = include_directories('.', 'include')
+includes = include_directories('.', 'include', system == 'darwin' ? 'common/darwin' : [])
 
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)

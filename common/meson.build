@@ -6,6 +6,8 @@ common_sources += files(
 )
 if system == 'linux'
   common_sources += files('cure_linux.c')
+else
+  common_sources += files('poll_darwin.c')
 endif
 
 # Part of the C library on Linux.

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 # A folder may include itself and those before it, within the limits of ONLY.
 ORDER = """
-    include common store profiles
+    include common common/darwin store profiles
     fs/layer fs/git fs/tree fs/change fs/fuse
     launcher/host launcher/host/confine launcher/host/git
     launcher/policy launcher/state launcher/plan launcher/plan/git launcher/plan/provider

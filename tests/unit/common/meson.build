@@ -1,6 +1,9 @@
 unit_tests += {
   'endpoint': {'sources': files('test_endpoint.c')},
   'glob': {'sources': files('test_glob.c')},
+  'poll_with_devices': {
+    'sources': files('test_poll_with_devices.c', '../../../common/poll_darwin.c'),
+  },
   'text': {'sources': files('test_text.c')},
   'walk': {'sources': files('test_walk.c')},
 }
