@@ -132,10 +132,14 @@ int thread_unshare_fds(int kept_fd);
 int mount_connection(const char *mount_point, bool checks_modes, struct sbx_error *err);
 /* Fills the zeroed @out with the name of the program that has the thread @pid, if it can. */
 void program_name(pid_t pid, char *out, size_t size);
+/* Opens the root of a new mount, whose requests a worker must be answering. */
+int mount_open_root(const char *mount_point);
 /* Has the kernel send what shared mappings hold. It may not wait for the answers. */
 int mount_start_write_back(int root_fd);
 /* Makes one request that no cache can answer. */
 int mount_ping(int root_fd);
+/* This system's errno for @r, the result of node_get_xattr() or node_set_xattr(). */
+int xattr_errno(int r);
 /* May answer the first @request on @fd ahead of libfuse, whose answer the kernel then ignores. */
 void connection_accept(int fd, const char *request, size_t size);
 /* What libfuse needs beyond the common options for a mount that the host sees. */

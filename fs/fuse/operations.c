@@ -9,6 +9,7 @@
  * so a copy that trusted the holes of the content file would lose what those mappings hold.
  */
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/platform.h"
@@ -20,10 +21,7 @@
 enum {
 	/* Programs size their buffers by st_blksize, and each write costs a request. */
 	PREFERRED_IO_SIZE = 64 << 10,
-	/* The flags of renameat2(2), as the protocol carries them. */
-	WIRE_RENAME_NOREPLACE = 1 << 0,
-	WIRE_RENAME_EXCHANGE = 1 << 1,
-	/* And those of fallocate(2). */
+	/* The flags of fallocate(2), as the protocol carries them. */
 	WIRE_KEEP_SIZE = 1 << 0,
 	WIRE_PUNCH_HOLE = 1 << 1,
 	WIRE_ZERO_RANGE = 1 << 4,
@@ -345,18 +343,16 @@ static void on_rmdir(fuse_req_t request, fuse_ino_t directory, const char *name)
 static void on_rename(fuse_req_t request, fuse_ino_t directory, const char *name,
 		      fuse_ino_t to_directory, const char *to_name, unsigned flags)
 {
-	static const enum rename_mode modes[] = {
-		[0] = RENAME_MODE_REPLACE,
-		[WIRE_RENAME_NOREPLACE] = RENAME_MODE_KEEP,
-		[WIRE_RENAME_EXCHANGE] = RENAME_MODE_SWAP,
-	};
+	enum rename_mode mode = flags == RENAME_NOREPLACE  ? RENAME_MODE_KEEP
+				: flags == RENAME_EXCHANGE ? RENAME_MODE_SWAP
+							   : RENAME_MODE_REPLACE;
 
-	if (flags >= ARRAY_SIZE(modes))
+	if (flags && mode == RENAME_MODE_REPLACE)
 		reply_result(request, -EINVAL);
 	else if (!reply_if_replayed(request, NOTICE_RENAMED))
 		reply_result(request,
 			     node_rename(tree_of(request), node_of(request, directory), name,
-					 node_of(request, to_directory), to_name, modes[flags]));
+					 node_of(request, to_directory), to_name, mode));
 }
 
 static void on_open(fuse_req_t request, fuse_ino_t number, struct fuse_file_info *file)

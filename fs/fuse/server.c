@@ -212,8 +212,8 @@ int server_start(struct server *server, struct sbx_error *err)
 	if (r == 0)
 		r = worker_start(server);
 	pthread_mutex_unlock(&server->lock);
-	if (r == 0 && (server->root_fd = open(server->mount_point, O_LOOKUP | O_CLOEXEC)) < 0)
-		r = negative_errno();
+	if (r == 0)
+		r = server->root_fd = mount_open_root(server->mount_point);
 	pthread_mutex_unlock(&server->send_lock);
 	return r < 0 ? error_errno(err, r, "cannot start the workspace's server") : 0;
 }

@@ -101,6 +101,18 @@ int mount_start_write_back(int root_fd)
 	return 0;
 }
 
+int mount_open_root(const char *mount_point)
+{
+	int fd = open(mount_point, O_LOOKUP | O_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int xattr_errno(int r)
+{
+	return -r;
+}
+
 int mount_ping(int root_fd)
 {
 	struct statfs status;

@@ -1,11 +1,7 @@
 /* The requests for extended attributes. */
-#include "fs/fuse/internal.h"
+#include <sys/xattr.h>
 
-enum {
-	/* The flags of setxattr(2), as the protocol carries them. */
-	WIRE_CREATE = 1 << 0,
-	WIRE_REPLACE = 1 << 1,
-};
+#include "fs/fuse/internal.h"
 
 /* A @size of 0 asks how large the answer is. */
 void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t size)
@@ -14,7 +10,7 @@ void on_getxattr(fuse_req_t request, fuse_ino_t number, const char *name, size_t
 
 	int r = node_get_xattr(tree_of(request), node_of(request, number), name, &answer);
 	if (r < 0)
-		fuse_reply_err(request, -r);
+		fuse_reply_err(request, xattr_errno(r));
 	else if (size == 0)
 		fuse_reply_xattr(request, answer.size);
 	else if (size < answer.size)
@@ -31,15 +27,17 @@ void on_listxattr(fuse_req_t request, fuse_ino_t number, size_t size)
 void on_setxattr(fuse_req_t request, fuse_ino_t number, const char *name, const char *value,
 		 size_t size, int wire_flags)
 {
-	unsigned flags = (wire_flags & WIRE_CREATE ? XATTR_MUST_BE_NEW : 0) |
-			 (wire_flags & WIRE_REPLACE ? XATTR_MUST_EXIST : 0);
+	unsigned flags = (wire_flags & XATTR_CREATE ? XATTR_MUST_BE_NEW : 0) |
+			 (wire_flags & XATTR_REPLACE ? XATTR_MUST_EXIST : 0);
 
-	fuse_reply_err(request, -node_set_xattr(tree_of(request), node_of(request, number),
-						(struct xattr){ name, value, size }, flags));
+	int r = node_set_xattr(tree_of(request), node_of(request, number),
+			       (struct xattr){ name, value, size }, flags);
+	fuse_reply_err(request, xattr_errno(r));
 }
 
 void on_removexattr(fuse_req_t request, fuse_ino_t number, const char *name)
 {
-	fuse_reply_err(request, -node_set_xattr(tree_of(request), node_of(request, number),
-						(struct xattr){ .name = name }, XATTR_MUST_EXIST));
+	int r = node_set_xattr(tree_of(request), node_of(request, number),
+			       (struct xattr){ .name = name }, XATTR_MUST_EXIST);
+	fuse_reply_err(request, xattr_errno(r));
 }

@@ -69,6 +69,10 @@ END
 			done
 		done
 	done
+	# On Linux the C library has these names. On macOS, macFUSE gives them to Apple's flags.
+	printf '#define RENAME_%s RENAME_%s\n' NOREPLACE EXCL EXCHANGE SWAP \
+		>>"$sysroot/include/fuse_common.h"
+	touch -r /usr/include/fuse3/fuse_common.h "$sysroot/include/fuse_common.h"
 }
 
 # Meson does not know zig's linker, so this wrapper introduces it as Apple's, which it imitates.
