@@ -23,7 +23,7 @@ static struct boundary process_boundary(enum host_os os, bool proxied)
 		return hard(proxied ? "the proxy is the only way out of its network namespace"
 				    : "its network namespace has only a loopback");
 	case OS_MACOS:
-		return hard(proxied ? "Seatbelt denies every outbound connection but to the proxy"
+		return hard(proxied ? "Seatbelt lets the command itself connect only to the proxy"
 				    : "Seatbelt denies every outbound connection");
 	case OS_WINDOWS:
 		break;

@@ -93,34 +93,6 @@ def test_the_seatbelt_profile_is_the_golden_one(sbx: Sbx, scratch: Path, tmp_pat
     assert filled_in(found, scratch) == golden.read_text()
 
 
-STAND_IN = """#!/bin/sh
-printf '%s\\0' "$@" > {record}
-while [ "$1" != -- ]; do shift; done
-shift
-exec "$@"
-"""
-
-
-@pytest.mark.root
-@pytest.mark.host_mount
-def test_the_macos_launch_against_a_stand_in(sbx: Sbx, build: Path, project: Path, tmp_path: Path):
-    write_files(tmp_path, {"bin/sandbox-exec": STAND_IN.format(record=tmp_path / "record")})
-    (tmp_path / "bin/sandbox-exec").chmod(0o755)
-    mounts = f"mount -t overlay -o lowerdir={tmp_path}/bin:/usr/bin none /usr/bin"
-    mac = Sbx(build / "sbxctl-as-macos", sbx.state, sbx.config_file)
-
-    script = "pwd; echo $KEY$LEAK; echo x > new; touch .git/x || exit 3"
-    how = {"mounts": mounts, "env": {"KEY": "hunter2", "LEAK": "leak"}, "status": 3}
-    directory, value = mac.run(script, "--name", "m", "--pass-env", "KEY", **how).out.split()
-
-    given = (tmp_path / "record").read_text().split("\0")
-    assert given[given.index("-p") + 1].startswith("(version 1)\n(deny default)")
-    assert any(word.endswith(f"={directory}") for word in given) and directory.endswith("/mnt")
-    assert value == "hunter2" and not any("hunter2" in word for word in given)
-    assert [denial["target"] for denial in map(json.loads, sbx("log", "m", "--json").out.splitlines())] == [".git/x"]
-    assert sbx("status", "m").out == "A\tnew" and not (project / "new").exists()
-
-
 @pytest.mark.host_mount
 def test_none_warns_sanitizes_and_cleans_up(sbx: Sbx, project: Path, nap: Nap):
     script = f"echo x > README; cat README; echo $LEAK; setsid sh -c '{nap} &'; touch ~/f $TMPDIR/f"

@@ -2,7 +2,7 @@
  * The process provider on macOS: sandbox-exec with a profile that denies by default.
  *
  * No path is ever part of the profile's text. Each is a parameter, given with -D. The last rule
- * that matches decides, so the deny rules come last.
+ * that matches decides, so the deny rules come after what they limit.
  */
 #include "common/path.h"
 #include "common/text.h"
@@ -10,6 +10,7 @@
 #include "launcher/plan/provider/machine.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/show.h"
+#include "launcher/plan/provider/trust.h"
 
 /* Never looked up on PATH. */
 #define SANDBOX_EXEC "/usr/bin/sandbox-exec"
@@ -62,7 +63,14 @@ static const char preamble[] =
 
 static const char host_network[] =
 	"(allow network-bind network-inbound (local ip))\n"
-	"(allow network-outbound (remote ip) (literal \"/private/var/run/mDNSResponder\"))\n"
+	"(allow network-outbound (remote ip) (literal \"/private/var/run/mDNSResponder\"))\n";
+
+/*
+ * Go's programs, and all that use Apple's TLS, have trustd check certificates. It runs outside the
+ * sandbox and may fetch what a certificate names, so a sandbox that reaches no host does not get
+ * it.
+ */
+static const char certificate_checks[] =
 	"(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n";
 
 struct seatbelt_profile {
@@ -162,6 +170,23 @@ static int add_deny_rules(struct seatbelt_profile *profile, const struct sandbox
 	return 0;
 }
 
+/* The lists of authorities lie in the state directory too, but are only to be read. */
+static void add_trust_rule(struct seatbelt_profile *profile, const struct launch *launch)
+{
+	_cleanup_strv_ struct strv lists = { 0 };
+
+	for (size_t i = 0; i < launch->mounts.count; i++) {
+		const struct mount_entry *entry = &launch->mounts.entries[i];
+		const char *rest = entry->kind == MOUNT_READ
+					   ? text_after(entry->source, launch->spec->dir)
+					   : NULL;
+
+		if (rest && text_after(rest, "/" SANDBOX_TRUST "/"))
+			add_allowed(&lists, entry->source);
+	}
+	add_rule(profile, "(allow file-read-data", &lists, ")\n");
+}
+
 static void add_network(struct seatbelt_profile *profile, const struct policy *policy,
 			uint16_t proxy_port)
 {
@@ -171,6 +196,8 @@ static void add_network(struct seatbelt_profile *profile, const struct policy *p
 		buffer_printf(&profile->text,
 			      "(allow network-outbound (remote tcp \"localhost:%u\"))\n",
 			      (unsigned)proxy_port);
+	if (policy->net == NET_HOST || policy->allow_hosts.count > 0)
+		buffer_append_string(&profile->text, certificate_checks);
 }
 
 static int list_paths(struct launch *launch, struct sbx_error *err)
@@ -214,6 +241,9 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 
 	strv_add(&launch->notes, "There is no private loopback: without --net host the command can "
 				 "neither listen nor connect, except to the proxy.");
+	if (policy->net != NET_HOST && policy->allow_hosts.count > 0)
+		strv_add(&launch->notes, "The system's trustd checks certificates for the command, "
+					 "and may fetch from any host that one names.");
 	int r = plan_shared_root(launch, err);
 	return r < 0 ? r : list_paths(launch, err);
 }
@@ -238,6 +268,7 @@ static int fill_runner(struct launch *launch, struct sbx_error *err)
 	add_network(&profile, launch->spec->policy, launch->proxy_port);
 	add_allow_rules(&profile, &launch->mounts, &own);
 	r = add_deny_rules(&profile, launch->spec, &own, err);
+	add_trust_rule(&profile, launch);
 
 	launch->profile = buffer_take(&profile.text);
 	if (r < 0 || !launch->profile)

@@ -17,7 +17,6 @@
 #include "common/text.h"
 #include "launcher/state/ids.h"
 
-#define SANDBOX_TRUST "trust"
 #define TRUST_INSIDE "/run/sbx/trust"
 
 #define ALL "all.pem"

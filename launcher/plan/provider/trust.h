@@ -3,6 +3,9 @@
 
 #include "launcher/plan/launch.h"
 
+/* In the sandbox's directory. It holds the directories that trust_write() gives. */
+#define SANDBOX_TRUST "trust"
+
 /* These append the system's own list, as PEM and as Java's store. It may have none. */
 void append_system_authorities(struct buffer *out);
 void append_system_java_store(struct buffer *out);
