@@ -68,13 +68,15 @@ bool name_is_dot_git(const char *name, size_t size)
 
 bool path_has_dot_git(const char *path)
 {
-	for (;; path++) {
-		size_t size = strcspn(path, "/");
+	/* Every spelling has that letter, so skip to the next name that does. */
+	for (const char *at = path; (at = strpbrk(at, "gG"));) {
+		while (at > path && at[-1] != '/')
+			at--;
 
-		if (name_is_dot_git(path, size))
+		size_t size = strcspn(at, "/");
+		if (name_is_dot_git(at, size))
 			return true;
-		path += size;
-		if (!*path)
-			return false;
+		at += size;
 	}
+	return false;
 }

@@ -3,6 +3,10 @@
 
 #include "common/text.h"
 
+enum {
+	STRIDE = 64, /* bytes that are compared at a time */
+};
+
 char *path_join(const char *directory, const char *name)
 {
 	size_t size = strlen(directory), name_size = strlen(name);
@@ -58,6 +62,19 @@ const char *path_below(const char *path, const char *directory)
 	if (!rest || !*rest || streq(directory, "/"))
 		return rest;
 	return *rest == '/' ? rest + 1 : NULL;
+}
+
+size_t path_shared_parent(const char *path, const char *directory, size_t size)
+{
+	size_t shared = 0, limit = strnlen(path, size);
+
+	while (limit - shared >= STRIDE && memcmp(path + shared, directory + shared, STRIDE) == 0)
+		shared += STRIDE;
+	while (shared < limit && path[shared] == directory[shared])
+		shared++;
+	while (shared > 0 && !(path[shared] == '/' && (shared == size || directory[shared] == '/')))
+		shared--;
+	return shared;
 }
 
 bool path_below_any(const char *path, const struct strv *directories)

@@ -22,6 +22,11 @@ const char *path_basename(const char *path);
  * if @path is elsewhere. The relative root, "", holds every relative path.
  */
 const char *path_below(const char *path, const char *directory);
+/*
+ * For two normalized relative paths: the size of the deepest parent of @path that is, or holds, the
+ * first @size bytes of @directory.
+ */
+size_t path_shared_parent(const char *path, const char *directory, size_t size);
 /* Whether @path is one of @directories, or below one. */
 bool path_below_any(const char *path, const struct strv *directories);
 /* Whether one of @paths lies below @directory, and is not that itself. */

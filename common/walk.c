@@ -5,6 +5,8 @@
  */
 #include "common/walk.h"
 
+#include <limits.h>
+
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -52,15 +54,30 @@ static int open_by_components(int root_fd, const char *path, int flags)
 	return take_fd(&fd);
 }
 
+static int open_piece(int root_fd, const char *path, int flags)
+{
+	int fd = open_beneath_native(root_fd, path, flags);
+
+	return fd == -ENOSYS ? open_by_components(root_fd, path, flags) : fd;
+}
+
 int open_beneath(int root_fd, const char *path, int flags)
 {
-	if (!*path)
-		path = ".";
+	_cleanup_close_ int above = -1;
 
-	int fd = open_beneath_native(root_fd, path, flags);
-	if (fd == -ENOSYS || fd == -ENAMETOOLONG)
-		return open_by_components(root_fd, path, flags);
-	return fd;
+	/* A long path is opened in pieces that the kernel can take. */
+	for (const char *cut;
+	     strnlen(path, PATH_MAX) == PATH_MAX && (cut = strchr(path + PATH_MAX / 2, '/'));
+	     path = cut + strspn(cut, "/")) {
+		_cleanup_free_ char *piece = strndup(path, (size_t)(cut - path));
+
+		root_fd = piece ? open_piece(root_fd, piece, O_LOOKUP) : -ENOMEM;
+		if (root_fd < 0)
+			return root_fd;
+		closep(&above);
+		above = root_fd;
+	}
+	return open_piece(root_fd, *path ? path : ".", flags);
 }
 
 struct path_walk {

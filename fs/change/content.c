@@ -18,15 +18,6 @@ int content_in_tree(struct tree *tree, enum tree_side side, const char *path, st
 	return r < 0 ? r : content_of_version(tree, &version, out);
 }
 
-int content_at_cursor(struct tree *tree, struct tree_cursor *cursor, enum tree_side side,
-		      const char *path, struct content *out)
-{
-	_cleanup_(version_clear) struct version version = { 0 };
-
-	int r = tree_cursor_find(cursor, side, path, &version);
-	return r < 0 ? r : content_of_version(tree, &version, out);
-}
-
 int mode_in_tree(struct tree *tree, enum tree_side side, const char *path, mode_t *ret)
 {
 	_cleanup_(version_clear) struct version version = { 0 };

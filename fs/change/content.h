@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/git/module.h"
-#include "fs/tree/cursor.h"
+#include "fs/tree/tree.h"
 
 enum {
 	/* The largest file that is diffed or merged, since both happen in memory. */
@@ -36,8 +36,6 @@ static inline mode_t mode_tracked_bits(mode_t mode)
  */
 int content_of_version(struct tree *tree, const struct version *version, struct content *out);
 int content_in_tree(struct tree *tree, enum tree_side side, const char *path, struct content *out);
-int content_at_cursor(struct tree *tree, struct tree_cursor *cursor, enum tree_side side,
-		      const char *path, struct content *out);
 int content_in_base(struct base *base, const char *path, struct content *out);
 int content_of_bytes(const struct file_version *version, struct content *out);
 

@@ -5,37 +5,37 @@
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/walk.h"
 
-int host_open_directory(int root_fd, const char *path)
+int host_open_directory(struct directory_cursor *cursor, const char *path)
 {
-	int fd = open_beneath(root_fd, path, O_LOOKUP);
+	int fd = directory_cursor_open(cursor, path, O_LOOKUP);
 
 	return fd == -ELOOP || fd == -ENOTDIR ? -ENOENT : fd;
 }
 
-int host_open_parent(int root_fd, const char *path)
+int host_open_parent(struct directory_cursor *cursor, const char *path)
 {
 	_cleanup_free_ char *parent = path_parent(path);
 
-	return parent ? host_open_directory(root_fd, parent) : -ENOMEM;
+	return parent ? host_open_directory(cursor, parent) : -ENOMEM;
 }
 
-int host_list(int root_fd, const char *path, struct strv *out)
+int host_list(struct directory_cursor *cursor, const char *path, struct strv *out)
 {
-	_cleanup_close_ int fd = host_open_parent(root_fd, path);
+	_cleanup_close_ int fd = host_open_parent(cursor, path);
 
 	return fd < 0 ? fd : list_names_at(fd, path_basename(path), out);
 }
 
-int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status)
+static int content_at(struct directory_cursor *cursor, const char *path, struct content *out,
+		      struct stat *status)
 {
 	const char *name = path_basename(path);
 	char *target;
 	int r = 0;
 
 	*status = (struct stat){ 0 };
-	_cleanup_close_ int dir_fd = host_open_parent(root_fd, path);
+	_cleanup_close_ int dir_fd = host_open_parent(cursor, path);
 	if (dir_fd < 0)
 		return dir_fd == -ENOENT ? 0 : dir_fd;
 	if (fstatat(dir_fd, name, status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -50,9 +50,19 @@ int content_on_host(int root_fd, const char *path, struct content *out, struct s
 	return r == -EINVAL ? -ESTALE : r;
 }
 
-struct host_dir host_dir_init(int root_fd)
+int content_on_host(int root_fd, const char *path, struct content *out, struct stat *status)
+{
+	_cleanup_(directory_cursor_freep) struct directory_cursor *cursor =
+		directory_cursor_new(root_fd);
+
+	*status = (struct stat){ 0 };
+	return cursor ? content_at(cursor, path, out, status) : -ENOMEM;
+}
+
+struct host_dir host_dir_init(int root_fd, struct directory_cursor *cursor)
 {
 	return (struct host_dir){ .root_fd = root_fd,
+				  .cursor = cursor,
 				  .folds_names = directory_may_ignore_case(root_fd) };
 }
 
@@ -79,7 +89,7 @@ int host_dir_stat(struct host_dir *host, const char *path, struct stat *ret)
 	if (r <= 0)
 		return r;
 
-	_cleanup_close_ int fd = r = host_open_parent(host->root_fd, path);
+	_cleanup_close_ int fd = r = host_open_parent(host->cursor, path);
 	if (fd >= 0 && fstatat(fd, path_basename(path), ret, AT_SYMLINK_NOFOLLOW) < 0)
 		r = negative_errno();
 	return r >= 0 || r == -ENOENT ? 0 : r;
@@ -91,5 +101,5 @@ int host_dir_content(struct host_dir *host, const char *path, struct content *ou
 	*status = (struct stat){ 0 };
 
 	int r = has_exact_name(host, path);
-	return r <= 0 ? r : content_on_host(host->root_fd, path, out, status);
+	return r <= 0 ? r : content_at(host->cursor, path, out, status);
 }

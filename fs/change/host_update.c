@@ -17,7 +17,6 @@
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
-#include "common/walk.h"
 #include "fs/change/host_dir.h"
 
 char *host_update_temporary_name(const struct host_update *update, size_t index)
@@ -126,7 +125,7 @@ static int remove_old(const struct host_update *update, size_t index)
 	    (wanted != 0 && S_ISDIR(wanted) == S_ISDIR(step->mode)))
 		return 0;
 
-	_cleanup_close_ int dir_fd = host_open_parent(update->root_fd, entry->path);
+	_cleanup_close_ int dir_fd = host_open_parent(update->cursor, entry->path);
 	if (dir_fd < 0)
 		return dir_fd;
 
@@ -154,7 +153,8 @@ static int set_directory_mode(const struct host_update *update, size_t index)
 	if (!update->steps[index].needed || !S_ISDIR(to->mode) || !to->exact)
 		return 0;
 
-	_cleanup_close_ int fd = open_beneath(update->root_fd, entry->path, O_RDONLY | O_DIRECTORY);
+	_cleanup_close_ int fd =
+		directory_cursor_open(update->cursor, entry->path, O_RDONLY | O_DIRECTORY);
 	return fd < 0 ? fd : set_owner_and_mode(fd, to);
 }
 
@@ -167,7 +167,7 @@ static int move_new_in(const struct host_update *update, size_t index)
 	if (!update->steps[index].needed || to->mode == 0)
 		return 0;
 
-	_cleanup_close_ int dir_fd = host_open_parent(update->root_fd, entry->path);
+	_cleanup_close_ int dir_fd = host_open_parent(update->cursor, entry->path);
 	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, &update->steps[index]);
 	/* It may be closed to its owner until now, and get files next. */
 	if (r >= 0 && S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode))
@@ -187,12 +187,13 @@ static int flush_parent(const struct host_update *update, size_t index)
 	if (!journal_is_small(update->journal))
 		return 0;
 
-	_cleanup_free_ char *parent = path_dirname(update->journal->items[index].path);
+	_cleanup_free_ char *parent = path_parent(update->journal->items[index].path);
 	if (!parent)
 		return -ENOMEM;
 
 	/* A parent that cannot be opened was removed, which flushing its own parent records. */
-	_cleanup_close_ int fd = open_beneath(update->root_fd, parent, O_RDONLY | O_DIRECTORY);
+	_cleanup_close_ int fd =
+		directory_cursor_open(update->cursor, parent, O_RDONLY | O_DIRECTORY);
 	return fd >= 0 && fsync(fd) < 0 && errno != EINVAL ? negative_errno() : 0;
 }
 

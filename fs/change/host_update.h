@@ -8,6 +8,7 @@
 
 #include "fs/change/conflicts.h"
 #include "fs/change/journal.h"
+#include "fs/layer/directory_cursor.h"
 
 /* What host_update_prepare() found out about one entry of the journal. */
 struct update_step {
@@ -24,6 +25,8 @@ struct update_step {
 struct host_update {
 	const struct journal *journal;
 	int root_fd;
+	struct directory_cursor *cursor;
+	struct directory_cursor *staging_cursor; /* for temporary files, which may lie far above */
 	struct conflicts conflicts;
 	bool interruptible; /* it ends with -EINTR when stop_signal_is_pending() */
 

@@ -25,14 +25,18 @@ int host_update_open(const char *path, const struct journal *journal,
 
 	*out = (struct host_update){ .journal = journal,
 				     .root_fd = fd,
+				     .cursor = directory_cursor_new(fd),
+				     .staging_cursor = directory_cursor_new(fd),
 				     .conflicts.reporter = reporter };
-	return 0;
+	return out->cursor && out->staging_cursor ? 0 : error_oom(err);
 }
 
 void host_update_clear(struct host_update *update)
 {
 	free(update->steps);
 	conflicts_clear(&update->conflicts);
+	directory_cursor_free(TAKE_PTR(update->cursor));
+	directory_cursor_free(TAKE_PTR(update->staging_cursor));
 	closep(&update->root_fd);
 }
 
@@ -57,7 +61,7 @@ int host_update_open_staging(const struct host_update *update, size_t index)
 	_cleanup_free_ char *parent =
 		strndup(update->journal->items[index].path, update->steps[index].staging_size);
 
-	return parent ? host_open_directory(update->root_fd, parent) : -ENOMEM;
+	return parent ? host_open_directory(update->staging_cursor, parent) : -ENOMEM;
 }
 
 /* Whether @directory holds anything that the update does not remove. */
@@ -65,7 +69,7 @@ static int has_remaining_files(const struct host_update *update, const char *dir
 {
 	_cleanup_strv_ struct strv names = { 0 };
 
-	int r = host_list(update->root_fd, directory, &names);
+	int r = host_list(update->cursor, directory, &names);
 	if (r < 0)
 		return r == -EACCES ? 1 : r;
 
@@ -170,7 +174,7 @@ static int prepare_step(const struct host_update *update, struct host_dir *disk,
 int host_update_prepare(struct host_update *update, enum host_state to, bool resume,
 			struct sbx_error *err)
 {
-	_cleanup_host_dir_ struct host_dir disk = host_dir_init(update->root_fd);
+	_cleanup_host_dir_ struct host_dir disk = host_dir_init(update->root_fd, update->cursor);
 	const struct journal *journal = update->journal;
 
 	update->from = to == AFTER_APPLY ? BEFORE_APPLY : AFTER_APPLY;

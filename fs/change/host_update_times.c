@@ -53,7 +53,7 @@ static int set_time(const struct host_update *update, const struct timed_file *f
 	_cleanup_free_ char *name = file->in_place
 					    ? strdup(path_basename(file->path))
 					    : host_update_temporary_name(update, file->index);
-	_cleanup_close_ int fd = file->in_place ? host_open_parent(update->root_fd, file->path)
+	_cleanup_close_ int fd = file->in_place ? host_open_parent(update->cursor, file->path)
 						: host_update_open_staging(update, file->index);
 	struct stat status;
 

@@ -28,6 +28,8 @@ struct ignore_level {
 	size_t rules_size;    /* of this level and those above */
 	size_t root;	      /* the level of the repository that it belongs to */
 	size_t ignored_start; /* the start of the topmost ignored level down to here, or 0 */
+	size_t with_rules;    /* the nearest level above this one that has rules, or else 0 */
+	bool in_cache;	      /* it is one of Python's caches, or lies in one */
 };
 
 /* A file that a rule matches. It is ignored unless git tracks it. */
@@ -38,7 +40,6 @@ struct matched_file {
 
 struct ignore_matcher {
 	struct tree *tree;
-	struct tree_cursor *cursor;
 	enum tree_side side;
 	const struct ignore_context *context;
 	size_t tree_start; /* where the tree's own part starts in a path */
@@ -60,7 +61,6 @@ static void pop_levels(struct ignore_matcher *matcher, size_t depth)
 static void matcher_clear(struct ignore_matcher *matcher)
 {
 	pop_levels(matcher, 0);
-	tree_cursor_free(matcher->cursor);
 	free(matcher->levels);
 	free(matcher->last_path);
 	free(matcher->matched);
@@ -81,7 +81,7 @@ static bool is_ignored(const struct ignore_matcher *matcher, const char *path, b
 
 	if (top->ignored_start)
 		return true;
-	for (size_t i = depth; i-- > top->root;) {
+	for (size_t i = depth; i-- > top->root; i = i > 0 ? matcher->levels[i].with_rules + 1 : 0) {
 		const struct ignore_level *level = &matcher->levels[i];
 		if (!level->rules)
 			continue;
@@ -104,8 +104,7 @@ static int open_ignore_file(const struct ignore_matcher *matcher, const char *pa
 
 	path += matcher->tree_start;
 	bool hidden = rules_check(tree_rules(matcher->tree), path, false).traits & PATH_HIDDEN;
-	return content_at_cursor(matcher->tree, matcher->cursor, hidden ? TREE_BASE : matcher->side,
-				 path, out);
+	return content_in_tree(matcher->tree, hidden ? TREE_BASE : matcher->side, path, out);
 }
 
 /* As git does, it passes over a file that is a symlink or cannot be read. */
@@ -144,8 +143,15 @@ static int is_repository(const struct ignore_matcher *matcher, const char *direc
 	if (!path)
 		return -ENOMEM;
 
-	int r = tree_cursor_find(matcher->cursor, TREE_BASE, path, &version);
+	int r = tree_find(matcher->tree, TREE_BASE, path, &version);
 	return r < 0 && r != -EACCES ? r : version.mode != 0;
+}
+
+/* For a name in the top level. */
+static bool is_cache(const struct ignore_matcher *matcher, const char *path, bool is_directory)
+{
+	return matcher->levels[matcher->depth - 1].in_cache ||
+	       glob_rules_match(matcher->caches, path_basename(path), is_directory);
 }
 
 static int push_level(struct ignore_matcher *matcher, const char *directory)
@@ -157,6 +163,9 @@ static int push_level(struct ignore_matcher *matcher, const char *directory)
 
 		level.rules_size = parent->rules_size;
 		level.root = parent->root;
+		level.with_rules = parent->rules ? matcher->depth - 1 : parent->with_rules;
+		level.in_cache =
+			level.start > matcher->tree_start && is_cache(matcher, directory, true);
 		level.ignored_start = parent->ignored_start;
 		if (!level.ignored_start && is_ignored(matcher, directory, true, matcher->depth))
 			level.ignored_start = level.start;
@@ -233,9 +242,7 @@ static int matcher_start(struct ignore_matcher *matcher)
 	const char *prefix = matcher->context->prefix;
 
 	matcher->tree_start = *prefix ? strlen(prefix) + 1 : 0;
-	int r = tree_cursor_new(matcher->tree, &matcher->cursor);
-	if (r >= 0)
-		r = read_excludes(matcher);
+	int r = read_excludes(matcher);
 	if (r >= 0 && matcher->side == TREE_MERGED)
 		r = glob_rules_parse(PYTHON_CACHES, strlen(PYTHON_CACHES), 0, &matcher->caches);
 	return r < 0 ? r : push_level(matcher, "");
@@ -257,7 +264,7 @@ static int match_one(struct ignore_matcher *matcher, struct ignore_query *query)
 
 	bool exempt =
 		matcher->side == TREE_MERGED && streq(path_basename(query->path), IGNORE_FILE);
-	bool cache = glob_rules_match(matcher->caches, query->path, query->is_directory);
+	bool cache = is_cache(matcher, query->path, query->is_directory);
 	query->ignored = cache || is_ignored(matcher, matcher->last_path, query->is_directory,
 					     matcher->depth - exempt);
 	query->ignores_itself = exempt && !query->ignored &&

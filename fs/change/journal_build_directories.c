@@ -179,7 +179,7 @@ static int add_replaced(const struct directory_builder *dirs, const char *top,
 	for (size_t i = 0; r >= 0 && i < directories.count; i++) {
 		_cleanup_strv_ struct strv names = { 0 };
 
-		r = host_list(dirs->builder->host->root_fd, directories.items[i], &names);
+		r = host_list(dirs->builder->host->cursor, directories.items[i], &names);
 		for (size_t k = 0; r >= 0 && k < names.count; k++) {
 			_cleanup_free_ char *path = path_join(directories.items[i], names.items[k]);
 			if (!path)

@@ -15,8 +15,8 @@
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"
 
-static int open_wanted(const struct restore *restore, struct tree_cursor *cursor,
-		       const struct restore_target *target, struct content *out)
+static int open_wanted(const struct restore *restore, const struct restore_target *target,
+		       struct content *out)
 {
 	const char *path = target->path;
 
@@ -26,18 +26,18 @@ static int open_wanted(const struct restore *restore, struct tree_cursor *cursor
 		return content_in_tree(restore->earlier, TREE_MERGED, path, out);
 	if (restore->source && !path_has_dot_git(path))
 		return content_in_base(restore->source, path, out);
-	return content_at_cursor(restore->tree, cursor, TREE_BASE, path, out);
+	return content_in_tree(restore->tree, TREE_BASE, path, out);
 }
 
-int restore_needed_change(const struct restore *restore, struct tree_cursor *cursor,
-			  const struct restore_target *target, struct sbx_error *err)
+int restore_needed_change(const struct restore *restore, const struct restore_target *target,
+			  struct sbx_error *err)
 {
 	_cleanup_content_ struct content present = CONTENT_INIT, wanted = CONTENT_INIT;
 	const char *path = target->path;
 
-	int r = open_wanted(restore, cursor, target, &wanted);
+	int r = open_wanted(restore, target, &wanted);
 	if (r >= 0)
-		r = content_at_cursor(restore->tree, cursor, TREE_MERGED, path, &present);
+		r = content_in_tree(restore->tree, TREE_MERGED, path, &present);
 	if (r >= 0)
 		r = content_same(&present, &wanted);
 	if (r < 0 && !(r == -ESTALE && present.mode != 0))
@@ -52,15 +52,10 @@ int restore_needed_change(const struct restore *restore, struct tree_cursor *cur
 static int list_differing(const struct restore *restore, struct sbx_changes *restored,
 			  struct sbx_error *err)
 {
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
-
-	if (tree_cursor_new(restore->tree, &cursor) < 0)
-		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++) {
 		const struct restore_target *target = &restore->items[i];
 
-		int kind =
-			target->selected ? restore_needed_change(restore, cursor, target, err) : 0;
+		int kind = target->selected ? restore_needed_change(restore, target, err) : 0;
 		if (kind < 0)
 			return kind;
 		if (kind == 0 || path_has_dot_git(target->path))
@@ -118,14 +113,13 @@ int restore_drop_selected(const struct restore *restore, struct sbx_error *err)
 }
 
 /* Stores the source's version of @target, unless the base has that. */
-static int copy_from_source(struct restore *restore, struct tree_cursor *cursor,
-			    struct restore_target *target)
+static int copy_from_source(struct restore *restore, struct restore_target *target)
 {
 	_cleanup_content_ struct content wanted = CONTENT_INIT, base = CONTENT_INIT;
 
-	int r = open_wanted(restore, cursor, target, &wanted);
+	int r = open_wanted(restore, target, &wanted);
 	if (r >= 0)
-		r = content_at_cursor(restore->tree, cursor, TREE_BASE, target->path, &base);
+		r = content_in_tree(restore->tree, TREE_BASE, target->path, &base);
 	if (r >= 0)
 		r = content_same(&wanted, &base);
 	if (r != 0)
@@ -139,18 +133,12 @@ static int copy_from_source(struct restore *restore, struct tree_cursor *cursor,
 
 static int list_edits(struct restore *restore, json_t *edits, struct sbx_error *err)
 {
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
-
-	if (tree_cursor_new(restore->tree, &cursor) < 0)
-		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++) {
 		struct restore_target *target = &restore->items[i];
 
 		if (!target->selected)
 			continue;
-		int r = restore->source || restore->earlier
-				? copy_from_source(restore, cursor, target)
-				: 0;
+		int r = restore->source || restore->earlier ? copy_from_source(restore, target) : 0;
 		if (r < 0)
 			return error_errno(err, r, "cannot copy the version of '%s' to restore",
 					   target->path);
@@ -190,17 +178,17 @@ int restore_prepare(struct tree *tree, const struct change_selection *selection,
  */
 static bool is_needed(const struct changes *changes, const struct restore_target *target)
 {
-	const char *path = target->path;
+	return sorted_find(SORTED(changes), target->path) ||
+	       (!S_ISDIR(target->present) && sorted_any_below(SORTED(changes), target->path));
+}
 
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-		const struct change *above =
-			sorted_find_prefix(SORTED(changes), path, (size_t)(slash - path));
+/* What lay below a path that is now a file must stay removed. */
+static void keep_below(struct restore *restore, const struct change *change)
+{
+	struct sorted_range below = sorted_below(SORTED(restore), change->path);
 
-		if (above && above->kind != SBX_DELETED)
-			return true;
-	}
-	return sorted_find(SORTED(changes), path) ||
-	       (!S_ISDIR(target->present) && sorted_any_below(SORTED(changes), path));
+	for (size_t i = below.first; i < below.end; i++)
+		restore->items[i].selected = false;
 }
 
 /* Removes each FIFO, socket or empty directory that replaced a removed file: no diff shows it. */
@@ -231,6 +219,9 @@ int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx
 
 	for (size_t i = 0; i < restore.count; i++)
 		restore.items[i].selected = !is_needed(changes, &restore.items[i]);
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->items[i].kind != SBX_DELETED)
+			keep_below(&restore, &changes->items[i]);
 	r = restore_drop_selected(&restore, err);
 	return r < 0 ? r : remove_unlisted(&restore, changes, err);
 }

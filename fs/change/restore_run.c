@@ -47,12 +47,8 @@ static int take_copy(const struct restore *restore, const struct restore_target 
 		     struct sbx_error *err)
 {
 	_cleanup_content_ struct content wanted = CONTENT_INIT;
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
 
-	if (tree_cursor_new(restore->tree, &cursor) < 0)
-		return error_oom(err);
-
-	int r = restore_needed_change(restore, cursor, target, err);
+	int r = restore_needed_change(restore, target, err);
 	if (r <= 0)
 		return r;
 
@@ -91,12 +87,8 @@ static int set_directories(const struct restore *restore, struct sbx_error *err)
 
 static int verify(const struct restore *restore, struct sbx_error *err)
 {
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
-
-	if (tree_cursor_new(restore->tree, &cursor) < 0)
-		return error_oom(err);
 	for (size_t i = 0; i < restore->count; i++) {
-		int r = restore_needed_change(restore, cursor, &restore->items[i], err);
+		int r = restore_needed_change(restore, &restore->items[i], err);
 		if (r < 0)
 			return r;
 		if (r > 0)

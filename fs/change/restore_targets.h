@@ -45,7 +45,7 @@ void restore_clear(struct restore *restore);
 /* What restore.c and restore_run.c share. */
 
 /* Returns the kind of change that would make @target what it should be, or 0 if it is that. */
-int restore_needed_change(const struct restore *restore, struct tree_cursor *cursor,
-			  const struct restore_target *target, struct sbx_error *err);
+int restore_needed_change(const struct restore *restore, const struct restore_target *target,
+			  struct sbx_error *err);
 int restore_drop_selected(const struct restore *restore, struct sbx_error *err);
 json_t *restore_target_to_json(const struct restore_target *target);

@@ -1,8 +1,7 @@
 /*
- * A host directory as a base. Every access starts at the root and follows no symlink, and nothing
+ * A host directory as a base. Every access stays below the root and follows no symlink, and nothing
  * is ever opened for writing.
  */
-#include <limits.h>
 #include <string.h>
 
 #include "common/file.h"
@@ -10,6 +9,7 @@
 #include "common/platform.h"
 #include "common/walk.h"
 #include "fs/layer/base.h"
+#include "fs/layer/directory_cursor.h"
 #include "fs/layer/exact_names.h"
 #include "fs/layer/xattrs.h"
 
@@ -21,6 +21,7 @@ enum {
 struct directory {
 	struct base base;
 	int root_fd;
+	struct directory_cursor *cursor;
 	dev_t device;	 /* the root's */
 	char *last_path; /* the directory last used, or NULL */
 	int last_fd;	 /* its descriptor, or the error from opening it */
@@ -45,27 +46,6 @@ static void directory_refresh(struct base *base)
 	directory->last_minds_case = false;
 }
 
-/* Opens a long path in pieces that the kernel can take, and not name by name. */
-static int open_deep_directory(int root_fd, char *path)
-{
-	_cleanup_close_ int fd = -1;
-
-	for (;;) {
-		char *cut = strnlen(path, PATH_MAX) < PATH_MAX ? NULL
-							       : strchr(path + PATH_MAX / 2, '/');
-		if (cut)
-			*cut = '\0';
-		int next = open_beneath(fd < 0 ? root_fd : fd, path, O_LOOKUP);
-		if (cut)
-			*cut = '/';
-		if (next < 0 || !cut)
-			return next;
-		closep(&fd);
-		fd = next;
-		path = cut + 1;
-	}
-}
-
 static int open_parent(struct base *base, const char *path, const char **ret_name)
 {
 	struct directory *directory = (struct directory *)base;
@@ -87,10 +67,9 @@ static int open_parent(struct base *base, const char *path, const char **ret_nam
 	if (!parent)
 		return -ENOMEM;
 
-	/* Going on from the last directory makes a descent linear in its depth. */
 	const char *below = last && directory->last_fd >= 0 ? path_below(parent, last) : NULL;
-	int fd = below ? open_deep_directory(directory->last_fd, parent + strlen(last) + 1)
-		       : open_deep_directory(directory->root_fd, parent);
+	int fd = below ? open_beneath(directory->last_fd, below, O_LOOKUP)
+		       : directory_cursor_open(directory->cursor, parent, O_LOOKUP);
 
 	directory_refresh(base);
 	directory->last_path = parent;
@@ -206,6 +185,7 @@ static void directory_free(struct base *base)
 
 	directory_refresh(base);
 	exact_names_clear(&directory->name_cache);
+	directory_cursor_free(directory->cursor);
 	close(directory->root_fd);
 	free(directory);
 }
@@ -233,12 +213,14 @@ int base_open_directory(const char *path, struct base **ret, struct sbx_error *e
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return error_errno(err, -errno, "cannot open the base '%s'", path);
 
-	struct directory *directory = malloc(sizeof(*directory));
+	_cleanup_(directory_cursor_freep) struct directory_cursor *cursor =
+		directory_cursor_new(fd);
+	struct directory *directory = cursor ? malloc(sizeof(*directory)) : NULL;
 	if (!directory)
 		return error_oom(err);
 
 	*directory = (struct directory){
-		{ &directory_ops }, take_fd(&fd), status.st_dev, .last_fd = -1
+		{ &directory_ops }, take_fd(&fd), TAKE_PTR(cursor), status.st_dev, .last_fd = -1
 	};
 	directory->root_may_ignore_case = directory_may_ignore_case(directory->root_fd);
 	*ret = &directory->base;

@@ -122,6 +122,27 @@ const struct original_record *index_seen(const struct index *index, const char *
 	return seen ? &seen->record : NULL;
 }
 
+char *index_path(const struct inode *directory, const char *name)
+{
+	size_t size = strlen(name), start = 0;
+
+	for (const struct entry *at = directory->names; at; at = at->directory->names)
+		start += strlen(at->name) + 1;
+
+	char *path = malloc(start + size + 1);
+	if (!path)
+		return NULL;
+
+	memcpy(path + start, name, size + 1);
+	for (const struct entry *at = directory->names; at; at = at->directory->names) {
+		size = strlen(at->name);
+		path[--start] = '/';
+		start -= size;
+		memcpy(path + start, at->name, size);
+	}
+	return path;
+}
+
 struct entry *index_walk(const struct inode *top, const struct entry *after)
 {
 	if (!after)
@@ -179,6 +200,12 @@ static int replace_string(const char **text, const char *with)
 	return 0;
 }
 
+static void report_entry(const struct index *index, const struct entry *entry)
+{
+	if (entry->cursor_depth > 0)
+		index->observer.entry_changes(index->observer.data, entry);
+}
+
 static int apply_inode(struct index *index, const struct inode_record *record)
 {
 	struct inode *inode = index_inode(index, record->id);
@@ -191,6 +218,10 @@ static int apply_inode(struct index *index, const struct inode_record *record)
 		return -ENOMEM;
 	if (!inode)
 		inode = add_inode(index, record->id);
+	else if (!streq(inode->record.base_path, record->base_path) ||
+		 ((inode->record.flags ^ record->flags) & INODE_BORROWED))
+		for (const struct entry *name = inode->names; name; name = name->next_name)
+			report_entry(index, name);
 	if (!inode || replace_string(&inode->record.base_path, record->base_path) < 0 ||
 	    replace_string(&inode->record.target, record->target) < 0)
 		return -ENOMEM;
@@ -235,6 +266,7 @@ static void remove_entry(struct index *index, struct entry *entry)
 	struct inode *inode = entry->inode;
 	struct entry **at = &inode->names;
 
+	report_entry(index, entry);
 	while (*at != entry)
 		at = &(*at)->next_name;
 	*at = entry->next_name;
@@ -272,6 +304,8 @@ static int add_entry(struct index *index, struct inode *directory, const char *n
 		return -ENOMEM;
 	}
 
+	if (index->observer.data)
+		index->observer.directory_gets_entry(index->observer.data, directory);
 	if (entry->next_sibling)
 		entry->next_sibling->to_self = &entry->next_sibling;
 	directory->children = inode->names = entry;
@@ -287,7 +321,7 @@ static bool may_name(const struct inode *directory, const struct inode *inode)
 		return true;
 	if (inode->names || inode->record.id == INODE_ROOT)
 		return false;
-	while (directory != inode && directory->names)
+	while (inode->children && directory != inode && directory->names)
 		directory = directory->names->directory;
 	return directory != inode;
 }
@@ -327,8 +361,11 @@ static int apply_by_path(struct index *index, struct hash_table *table,
 			 const struct original_record *record, bool keep)
 {
 	size_t size = strlen(record->path);
+	uint64_t hash = hash_seeded(0, record->path, size);
 	struct original *old = find_by_path(table, record->path, size);
 
+	if (table == &index->originals && index->observer.data)
+		index->observer.original_changes(index->observer.data, record->path, size, hash);
 	if (table == &index->originals && keep_original(index, record->path) < 0)
 		return -ENOMEM;
 	if (steps_use_content(&index->steps, record->content, old ? old->record.content : 0) < 0)
@@ -344,14 +381,16 @@ static int apply_by_path(struct index *index, struct hash_table *table,
 		original->record = *record;
 		original->record.path = memcpy(original->strings, record->path, size + 1);
 		original->record.target = memcpy(original->strings + size + 1, target, target_size);
-		if (table_add(table, &original->link, hash_seeded(0, record->path, size)) < 0) {
+		if (table_add(table, &original->link, hash) < 0) {
 			free(original);
 			return -ENOMEM;
 		}
 		advance_counter(&index->counters.next_content, record->content);
+		index->moved_count += (record->flags & ORIGINAL_MOVED) != 0;
 	}
 
 	if (old) {
+		index->moved_count -= (old->record.flags & ORIGINAL_MOVED) != 0;
 		table_remove(table, &old->link);
 		free(old);
 	}

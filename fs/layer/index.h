@@ -31,6 +31,7 @@ struct entry {
 	struct entry *next_name;
 	struct entry *next_sibling;
 	struct entry **to_self; /* the pointer to it in the list of siblings */
+	uint32_t cursor_depth;	/* the tree's; unless it is 0, the observer hears of changes */
 	char name[];
 };
 
@@ -40,16 +41,28 @@ struct original {
 	char strings[];
 };
 
+/* Hears of each change to what a path leads to, just before it is made. */
+struct index_observer {
+	void *data; /* NULL if there is none */
+	/* It is removed, or its inode gets another base path, or starts or stops borrowing. */
+	void (*entry_changes)(void *data, const struct entry *entry);
+	void (*directory_gets_entry)(void *data, const struct inode *directory);
+	/* @key is the hash of the @size bytes of @path. */
+	void (*original_changes)(void *data, const char *path, size_t size, uint64_t key);
+};
+
 struct index {
 	struct hash_table inodes;
 	struct hash_table entries;
 	struct hash_table originals;
 	struct hash_table seen; /* of struct original: the host edits that were read */
+	size_t moved_count;	/* of the originals that have ORIGINAL_MOVED */
 	struct inode *root;
 	struct inode *unnamed; /* a list of inodes that may have no name left */
 	struct start_record counters;
 	uint64_t content_bytes; /* of the inodes, each rounded up to a block */
 	struct steps steps;
+	struct index_observer observer;
 };
 
 /* Fills the zeroed @index with a root that only shows the base. */
@@ -75,6 +88,9 @@ struct entry *index_entry(const struct index *index, const struct inode *directo
 const struct original_record *index_original(const struct index *index, const char *path,
 					     size_t size);
 const struct original_record *index_seen(const struct index *index, const char *path);
+
+/* The path of @name in @directory. NULL without memory. */
+char *index_path(const struct inode *directory, const char *name);
 
 /* Each name below @top, parents first: the first if @after is NULL, else the next. */
 struct entry *index_walk(const struct inode *top, const struct entry *after);

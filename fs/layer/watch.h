@@ -39,6 +39,8 @@ int watch_open(void);
  * Refuses a file system that can change without a report, such as one on a network.
  */
 int watch_add(int fd, int dir_fd);
+/* The same, but it reports only that the directory itself was renamed, and WATCH_ENDED. */
+int watch_add_moves(int fd, int dir_fd);
 void watch_remove(int fd, int watch);
 /* Hands over the reports that were waiting at the call. Never blocks. */
 int watch_drain(int fd, watch_event_fn *each, void *data);

@@ -14,6 +14,12 @@ int watch_add(int fd, int dir_fd)
 	return -ENOSYS;
 }
 
+int watch_add_moves(int fd, int dir_fd)
+{
+	(void)fd, (void)dir_fd;
+	return -ENOSYS;
+}
+
 void watch_remove(int fd, int watch)
 {
 	(void)fd, (void)watch;

@@ -39,7 +39,7 @@ int watch_open(void)
 	return fd < 0 ? negative_errno() : fd;
 }
 
-int watch_add(int fd, int dir_fd)
+static int add(int fd, int dir_fd, uint32_t events)
 {
 	_cleanup_free_ char *path = NULL;
 	struct statfs status;
@@ -54,8 +54,18 @@ int watch_add(int fd, int dir_fd)
 	if (r < 0)
 		return r;
 
-	int watch = inotify_add_watch(fd, path, NAME_EVENTS | CONTENT_EVENTS | IN_EXCL_UNLINK);
+	int watch = inotify_add_watch(fd, path, events);
 	return watch < 0 ? negative_errno() : watch;
+}
+
+int watch_add(int fd, int dir_fd)
+{
+	return add(fd, dir_fd, NAME_EVENTS | CONTENT_EVENTS | IN_EXCL_UNLINK);
+}
+
+int watch_add_moves(int fd, int dir_fd)
+{
+	return add(fd, dir_fd, IN_MOVE_SELF);
 }
 
 void watch_remove(int fd, int watch)

@@ -2,7 +2,6 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/catch_up.h"
-#include "fs/tree/cursor.h"
 #include "fs/tree/reads.h"
 
 /* Walks the upper layer's names depth first. Below a renamed directory tree_walk() takes over. */
@@ -191,10 +190,9 @@ static const char *find_lost_source(struct tree *tree, const struct path_info *i
 	return is_lost ? record->base_path : NULL;
 }
 
-static int find_present(struct tree *tree, struct tree_cursor *cursor, struct path_info *info,
-			struct candidate *candidate)
+static int find_present(struct tree *tree, struct path_info *info, struct candidate *candidate)
 {
-	int r = tree_cursor_stat(cursor, candidate->path, info);
+	int r = info_stat_path(tree, candidate->path, info);
 	if (r < 0 && r != -ENOENT)
 		return r;
 
@@ -212,13 +210,12 @@ static int find_present(struct tree *tree, struct tree_cursor *cursor, struct pa
 }
 
 /* Fills in @candidate, which has only its path. Returns 1 to keep it, and 0 to leave it out. */
-static int fill_candidate(struct tree *tree, struct tree_cursor *cursor,
-			  struct candidate *candidate)
+static int fill_candidate(struct tree *tree, struct candidate *candidate)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 	const struct version *present = &candidate->present, *original = &candidate->original;
 
-	int r = find_present(tree, cursor, &info, candidate);
+	int r = find_present(tree, &info, candidate);
 	if (r == 0)
 		r = find_original(tree, &info, candidate);
 	if (r < 0)
@@ -244,14 +241,13 @@ static int fill_candidate(struct tree *tree, struct tree_cursor *cursor,
 	       (!base_is_live(tree->base) && original_at(tree, candidate->path));
 }
 
-static int add_if_candidate(struct tree *tree, struct tree_cursor *cursor, const char *path,
-			    struct candidates *out)
+static int add_if_candidate(struct tree *tree, const char *path, struct candidates *out)
 {
 	struct candidate candidate = { .path = strdup(path) };
 
 	int r = candidate.path ? array_grow(&out->items, out->count, sizeof(candidate)) : -ENOMEM;
 	if (r == 0)
-		r = fill_candidate(tree, cursor, &candidate);
+		r = fill_candidate(tree, &candidate);
 	if (r > 0)
 		out->items[out->count++] = candidate;
 	else
@@ -262,17 +258,16 @@ static int add_if_candidate(struct tree *tree, struct tree_cursor *cursor, const
 int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv paths = { 0 };
-	_cleanup_(tree_cursor_freep) struct tree_cursor *cursor = NULL;
 	struct candidates candidates = { 0 };
 	const char *path = ".";
 
-	int r = tree_cursor_new(tree, &cursor);
-	if (r >= 0)
-		r = gather_paths(tree, &paths);
+	tree_refresh_base(tree);
+
+	int r = gather_paths(tree, &paths);
 	for (size_t i = 0; r >= 0 && i < paths.count; i++) {
 		path = paths.items[i];
 		if (i == 0 || !streq(path, paths.items[i - 1]))
-			r = add_if_candidate(tree, cursor, path, &candidates);
+			r = add_if_candidate(tree, path, &candidates);
 	}
 	if (r >= 0) {
 		path = ".";

@@ -125,6 +125,7 @@ static void split_directories(struct catch_up *run)
 void tree_split_moved_directories(struct tree *tree)
 {
 	split_directories(&(struct catch_up){ .tree = tree });
+	tree_release_paths(tree);
 }
 
 static int copy_moved_file(struct tree *tree, uint64_t id, uint64_t *bytes_left)
@@ -261,6 +262,7 @@ void tree_catch_up(struct tree *tree, tree_yield_fn *yield, void *data)
 		copy_moved_files(&run);
 	if (!run.stopped)
 		save_removed_files(&run);
+	tree_release_paths(tree);
 	tree->upper->backlog.cleared = mark;
 	tree->upper->backlog.quick_saves = 0;
 }

@@ -200,6 +200,7 @@ int tree_copy_moved_directory(struct tree *tree, const char *directory)
 		r = tree_walk(tree, directory, add_descendant, &descendants);
 	for (size_t i = 0; r == 0 && i < paths.count; i++)
 		r = copy_if_moved(tree, paths.items[i]);
+	tree_release_paths(tree);
 	if (r == 0)
 		r = clear_base_paths(tree, &paths);
 	return r < 0 ? r : upper_commit(tree->upper);
@@ -218,6 +219,7 @@ int tree_copy_moved(struct tree *tree, struct sbx_error *err)
 	for (size_t i = 0; r == 0 && i < paths.count; i++)
 		if ((r = copy_if_moved(tree, paths.items[i])) < 0)
 			return error_errno(err, r, "cannot copy the renamed '%s'", paths.items[i]);
+	tree_release_paths(tree);
 	if (r == 0)
 		r = clear_base_paths(tree, &paths);
 	TABLE_FOREACH(struct original, original, &tree->upper->index.originals)

@@ -149,15 +149,17 @@ static int make_inode(struct tree *tree, struct node *node)
 
 int node_ensure_inode(struct tree *tree, struct node *node)
 {
+	_cleanup_free_ struct node **nodes = NULL;
+	size_t count = 0;
 	int r = 0;
 
-	while (!node->inode && r == 0) {
-		struct node *top = node;
-
-		while (!top->parent->inode)
-			top = top->parent;
-		r = make_inode(tree, top);
+	for (; !node->inode; node = node->parent) {
+		if (array_grow(&nodes, count, sizeof(struct node *)) < 0)
+			return -ENOMEM;
+		nodes[count++] = node;
 	}
+	while (count > 0 && r == 0)
+		r = make_inode(tree, nodes[--count]);
 	return r;
 }
 

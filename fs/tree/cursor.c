@@ -1,95 +1,240 @@
 #include "fs/tree/cursor.h"
 
 #include "common/path.h"
-#include "fs/tree/internal.h"
 
-struct tree_cursor {
-	struct tree *tree;
-	struct path_info directory; /* zeroed if there is none */
+struct cursor_step {
+	struct entry *entry;
+	struct node *node;
+	size_t path_size;
+	size_t source; /* the last step above it with a recorded base path, or else the root */
+	struct prefix_hash implied_hash;
+	uint64_t implied_key; /* by which an original at its implied path is found */
+	bool has_implied;
+	enum base_path_kind kind;
 };
 
-int tree_cursor_new(struct tree *tree, struct tree_cursor **ret)
-{
-	struct tree_cursor *cursor = calloc(1, sizeof(*cursor));
-	if (!cursor)
-		return -ENOMEM;
+struct cursor {
+	struct index *index;
+	struct buffer path;
+	struct cursor_step *steps; /* the first is the root */
+	size_t depth;		   /* the position of the last */
+	size_t present;		   /* the position of the step that a lookup is at */
+	size_t entry_depth;	   /* all down to this one have an entry, and none below it */
 
-	tree_refresh_base(tree);
-	cursor->tree = tree;
-	*ret = cursor;
-	return 0;
+	struct buffer searched; /* for a parent with an original */
+	size_t found_size;
+};
+
+static struct inode *inode_at_step(const struct cursor *cursor, size_t depth)
+{
+	const struct entry *entry = cursor->steps[depth].entry;
+
+	return depth == 0 ? cursor->index->root : entry ? entry->inode : NULL;
 }
 
-void tree_cursor_free(struct tree_cursor *cursor)
+static void cut_below(struct cursor *cursor, size_t depth)
 {
-	if (cursor)
-		info_clear(&cursor->directory);
+	for (; cursor->depth > depth; cursor->depth--) {
+		struct cursor_step *step = &cursor->steps[cursor->depth];
+
+		if (step->entry)
+			step->entry->cursor_depth = 0;
+		if (step->node)
+			step->node->flags &= (uint16_t)~NODE_ON_CURSOR;
+	}
+	if (cursor->entry_depth > depth)
+		cursor->entry_depth = depth;
+	if (cursor->present > depth)
+		cursor->present = depth;
+	buffer_truncate(&cursor->path, cursor->steps[cursor->depth].path_size);
+}
+
+const char *cursor_go_to_path(struct cursor *cursor, const char *path)
+{
+	size_t shared = cursor->depth > 0 && path_below(cursor->path.data, path)
+				? strlen(path)
+				: path_shared_parent(path, cursor->path.data, cursor->path.size);
+	size_t low = 0, high = cursor->depth;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (cursor->steps[middle].path_size < shared)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	cursor->present = low;
+	return path + cursor->steps[low].path_size;
+}
+
+void cursor_go_to_entry(struct cursor *cursor, const struct entry *entry)
+{
+	cursor->present = entry ? entry->cursor_depth : 0;
+}
+
+void cursor_go_to_node(struct cursor *cursor, const struct node *node)
+{
+	while (cursor->steps[cursor->depth].node != node)
+		cut_below(cursor, cursor->depth - 1);
+	cursor->present = cursor->depth;
+}
+
+void cursor_forget_node(struct cursor *cursor, const struct node *node)
+{
+	const struct node *below = cursor->depth > cursor->entry_depth
+					   ? cursor->steps[cursor->entry_depth + 1].node
+					   : NULL;
+
+	if (node->flags & NODE_ON_CURSOR) {
+		cursor_go_to_node(cursor, node);
+		cut_below(cursor, cursor->depth - 1);
+	} else if (below && below->parent == node) {
+		cut_below(cursor, cursor->entry_depth);
+	}
+}
+
+static void entry_changes(void *cursor, const struct entry *entry)
+{
+	cut_below(cursor, entry->cursor_depth - 1);
+}
+
+static void directory_gets_entry(void *data, const struct inode *directory)
+{
+	struct cursor *cursor = data;
+
+	if (directory == inode_at_step(cursor, cursor->entry_depth))
+		cut_below(cursor, cursor->entry_depth);
+}
+
+static void original_changes(void *data, const char *path, size_t size, uint64_t key)
+{
+	struct cursor *cursor = data;
+
+	for (size_t depth = 1; depth <= cursor->depth; depth++)
+		if (cursor->steps[depth].implied_key == key)
+			cut_below(cursor, depth - 1);
+
+	if (size < cursor->found_size || size >= cursor->searched.size ||
+	    memcmp(path, cursor->searched.data, size) != 0)
+		return;
+	if (size == cursor->found_size)
+		size = cursor->found_size = 0;
+	buffer_truncate(&cursor->searched, size);
+}
+
+struct cursor *cursor_new(struct index *index)
+{
+	struct cursor *cursor = calloc(1, sizeof(*cursor));
+
+	if (!cursor || array_grow(&cursor->steps, 0, sizeof(*cursor->steps)) < 0) {
+		free(cursor);
+		return NULL;
+	}
+	cursor->index = index;
+	cursor->steps[0] = (struct cursor_step){ .has_implied = true, .kind = BASE_PATH_IMPLIED };
+	index->observer = (struct index_observer){ cursor, entry_changes, directory_gets_entry,
+						   original_changes };
+	return cursor;
+}
+
+void cursor_free(struct cursor *cursor)
+{
+	if (!cursor)
+		return;
+	cut_below(cursor, 0);
+	cursor->index->observer = (struct index_observer){ 0 };
+	buffer_clear(&cursor->path);
+	buffer_clear(&cursor->searched);
+	free(cursor->steps);
 	free(cursor);
 }
 
-static void set_directory(struct tree_cursor *cursor, struct path_info directory)
+void cursor_read(const struct cursor *cursor, struct path_info *out)
 {
-	info_clear(&cursor->directory);
-	cursor->directory = directory;
+	const struct cursor_step *step = &cursor->steps[cursor->present];
+	const char *path = cursor->depth > 0 ? cursor->path.data : "";
+	size_t start = cursor->steps[step->source].path_size;
+
+	out->inode = inode_at_step(cursor, cursor->present);
+	out->kind = step->kind;
+	out->has_implied = step->has_implied;
+	out->implied_hash = step->implied_hash;
+	buffer_append(&out->path, path, step->path_size);
+	buffer_append_string(&out->implied, inode_at_step(cursor, step->source)->record.base_path);
+	buffer_append(&out->implied, path + start, step->has_implied ? step->path_size - start : 0);
 }
 
-static int step_down(struct tree_cursor *cursor, const char *name)
+const struct entry *cursor_last_entry(const struct cursor *cursor, size_t *ret_size)
 {
-	struct path_info child = { 0 };
+	size_t depth =
+		cursor->present < cursor->entry_depth ? cursor->present : cursor->entry_depth;
 
-	int r = info_of_child(cursor->tree, &cursor->directory, name, &child);
-	set_directory(cursor, child);
-	if (r < 0 || !inode_has(child.inode, INODE_BORROWED))
-		return r;
-
-	/* The host may have replaced a borrowed file by a directory, which then shows. */
-	r = info_stat(cursor->tree, &cursor->directory);
-	return r == -ENOENT ? 0 : r;
+	*ret_size = cursor->steps[depth].path_size;
+	return cursor->steps[depth].entry;
 }
 
-/* It cuts up @directory. */
-static int move_to(struct tree_cursor *cursor, char *directory)
+bool cursor_add_step(struct cursor *cursor, const struct path_info *info, struct entry *entry,
+		     struct node *node)
 {
-	const char *last = cursor->directory.path.data;
-	const char *below = last ? path_below(directory, last) : NULL;
-	char *names = below ? directory + strlen(directory) - strlen(below) : directory, *rest;
-	int r = 0;
+	size_t size = cursor->steps[cursor->present].path_size;
 
-	if (!below) {
-		set_directory(cursor, (struct path_info){ 0 });
-		r = info_of_entry(cursor->tree, NULL, &cursor->directory);
+	cut_below(cursor, cursor->present);
+	if (array_grow(&cursor->steps, cursor->depth + 1, sizeof(*cursor->steps)) < 0 ||
+	    buffer_append(&cursor->path, info->path.data + size, info->path.size - size) < 0) {
+		cut_below(cursor, 0);
+		buffer_clear(&cursor->path);
+		return false;
 	}
-	for (char *name = strtok_r(names, "/", &rest); name && r == 0;
-	     name = strtok_r(NULL, "/", &rest))
-		r = step_down(cursor, name);
-	if (r < 0)
-		set_directory(cursor, (struct path_info){ 0 });
-	return r;
+
+	const struct cursor_step *parent = &cursor->steps[cursor->depth];
+	struct cursor_step step = {
+		.entry = entry,
+		.node = node,
+		.path_size = info->path.size,
+		.source = parent->kind == BASE_PATH_RECORDED ? cursor->depth : parent->source,
+		.has_implied = info->has_implied,
+		.kind = info->kind,
+	};
+	if (info->has_implied) {
+		step.implied_hash = info->implied_hash;
+		step.implied_key = prefix_hash_finish(info->implied_hash, info->implied.data,
+						      info->implied.size);
+	}
+	cursor->present = ++cursor->depth;
+	cursor->steps[cursor->depth] = step;
+	if (entry) {
+		entry->cursor_depth = (uint32_t)cursor->depth;
+		cursor->entry_depth = cursor->depth;
+	}
+	if (node)
+		node->flags |= NODE_ON_CURSOR;
+	return true;
 }
 
-int tree_cursor_stat(struct tree_cursor *cursor, const char *path, struct path_info *out)
+size_t cursor_parent_with_original(const struct tree *tree, const char *path)
 {
-	if (!*path)
-		return info_stat_path(cursor->tree, path, out);
+	struct cursor *cursor = tree->cursor;
+	size_t parent = (size_t)(path_basename(path) - path);
 
-	_cleanup_free_ char *parent = path_parent(path);
-	int r = parent ? move_to(cursor, parent) : -ENOMEM;
-	return r < 0 ? r
-		     : info_stat_child(cursor->tree, &cursor->directory, path_basename(path), out);
-}
+	if (parent == 0 || cursor->index->originals.count == 0)
+		return 0;
+	if (table_find(&cursor->index->originals, hash_seeded(0, path, parent - 1), NULL))
+		return parent - 1;
 
-int tree_cursor_find(struct tree_cursor *cursor, enum tree_side side, const char *path,
-		     struct version *ret)
-{
-	_cleanup_info_ struct path_info info = { 0 };
+	/* The parents that were searched end before the last slash. */
+	const char *searched = cursor->searched.size > 0 ? cursor->searched.data : "";
+	const char *slash = strrchr(searched, '/');
+	struct parent_search search = {
+		.path = path,
+		.size = path_shared_parent(path, searched, slash ? (size_t)(slash - searched) : 0),
+	};
+	if (search.size < cursor->found_size)
+		search.size = cursor->found_size = 0;
+	while (original_find_parent(tree, &search))
+		cursor->found_size = search.size;
 
-	int r = side == TREE_BASE ? tree_base_stat(cursor->tree, path, &info.base)
-				  : tree_cursor_stat(cursor, path, &info);
-	if (r == 0)
-		return side == TREE_BASE ? version_of_base(path, &info.base, ret)
-					 : version_of_info(&info, ret);
-	if (r != -ENOENT)
-		return r;
-	*ret = (struct version){ 0 };
-	return 0;
+	buffer_clear(&cursor->searched);
+	buffer_append_string(&cursor->searched, path);
+	return cursor->found_size;
 }

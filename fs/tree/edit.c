@@ -5,6 +5,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/catch_up.h"
+#include "fs/tree/cursor.h"
 #include "fs/tree/edited_path.h"
 #include "fs/tree/reads.h"
 #include "fs/tree/steps.h"
@@ -35,6 +36,31 @@ static int make_directory(struct tree *tree, struct node *parent, const char *na
 			   &(struct new_file){ S_IFDIR | 0755, getuid(), getgid(), NULL }, ret);
 }
 
+void tree_release_paths(struct tree *tree)
+{
+	node_stack_clear(tree, &tree->last_parents);
+	node_stack_clear(tree, &tree->last_edited);
+}
+
+/* Takes the deepest directory of the last lookup that is still above @path. */
+static void ref_last_parent(struct node_ref *ref, const char *path)
+{
+	struct tree *tree = ref->tree;
+	struct node_stack *parents = &tree->last_parents;
+
+	node_stack_keep_parents(tree, parents, path);
+	for (; parents->count > 0; node_stack_pop(tree, parents)) {
+		_cleanup_info_ struct path_info info = { 0 };
+
+		if (info_stat_node(tree, parents->nodes[parents->count - 1], &info) == 0 &&
+		    streq(info.path.data, parents->path.data))
+			break;
+	}
+	ref->node = node_stack_at(tree, parents, parents->count);
+	if (parents->count > 0)
+		node_hold(ref->node);
+}
+
 /* Looks up the first @size bytes of @path. @make creates directories, replacing any files. */
 static int ref_path(struct node_ref *ref, const char *path, size_t size, bool make)
 {
@@ -44,8 +70,10 @@ static int ref_path(struct node_ref *ref, const char *path, size_t size, bool ma
 	if (!names)
 		return -ENOMEM;
 
-	ref->node = ref->tree->root;
-	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+	struct node_stack *parents = &ref->tree->last_parents;
+	ref_last_parent(ref, names);
+	for (char *name = strtok_r(names + parents->path.size, "/", &rest); name;
+	     name = strtok_r(NULL, "/", &rest)) {
 		struct found found;
 
 		int r = node_lookup_unheld(ref->tree, ref->node, name, &found);
@@ -59,6 +87,8 @@ static int ref_path(struct node_ref *ref, const char *path, size_t size, bool ma
 			return r == -ENOTDIR ? -ENOENT : r;
 		ref_clear(ref);
 		ref->node = found.node;
+		if (S_ISDIR(found.status.st_mode) && node_stack_push(parents, found.node, name) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -93,6 +123,7 @@ void tree_begin_edits(struct tree *tree)
 
 void tree_end_edits(struct tree *tree)
 {
+	tree_release_paths(tree);
 	tree->edits_are_served = tree->ignores_rules = tree->moved_are_copied = false;
 	tree_end_operation(tree);
 }
@@ -282,38 +313,19 @@ int tree_set_original(struct tree *tree, const char *path, mode_t mode, const st
 	return r < 0 ? error_errno(err, r, "cannot record the original of '%s'", path) : 0;
 }
 
-int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
-		      const char **ret_rest)
+static void uncover_parents(struct tree *tree, const char *path, struct edited_path *edited)
 {
-	const struct inode *directory = tree->upper->index.root;
+	size_t deepest = cursor_parent_with_original(tree, path);
 
-	*ret = NULL;
-	while (*path) {
-		size_t size = strcspn(path, "/");
-
-		_cleanup_free_ char *name = strndup(path, size);
-		if (!name)
-			return -ENOMEM;
-
-		struct entry *entry = index_entry(&tree->upper->index, directory, name);
-		if (!entry)
-			break;
-		*ret = entry;
-		directory = entry->inode;
-		path += size + (path[size] == '/');
-	}
-	*ret_rest = path;
-	return 0;
-}
-
-static void uncover_parents(struct tree *tree, const char *path)
-{
-	for (struct parent_search search = { .path = path }; original_find_parent(tree, &search);) {
+	for (struct parent_search search = { .path = path };
+	     search.size < deepest && original_find_parent(tree, &search);) {
 		const struct original_record *original =
 			index_original(&tree->upper->index, path, search.size);
 
-		if (original && S_ISDIR(original->mode))
+		if (original && S_ISDIR(original->mode)) {
 			upper_drop_original(tree->upper, original->path);
+			edited->unchanged_depth = 0;
+		}
 	}
 }
 
@@ -358,7 +370,7 @@ static void note_applied(struct tree *tree, const char *path, enum tree_side sid
 		reads_note(tree, path, &file, &bytes, READ_APPLIED);
 }
 
-static int drop(struct tree *tree, const char *path, unsigned flags)
+static int drop(struct tree *tree, const char *path, unsigned flags, struct edited_path *edited)
 {
 	const struct entry *entry = NULL;
 	const char *rest = path;
@@ -385,7 +397,7 @@ static int drop(struct tree *tree, const char *path, unsigned flags)
 	if (original_at(tree, path))
 		upper_drop_original(tree->upper, path);
 	if (!is_blocked)
-		uncover_parents(tree, path);
+		uncover_parents(tree, path, edited);
 	if (in_base && (flags & TREE_DROP_APPLIED) && original_is_unread(tree, path, &base))
 		upper_put_seen(tree->upper, path, base.st_ctim);
 
@@ -402,8 +414,10 @@ int tree_drop(struct tree *tree, const char *path, unsigned flags, struct sbx_er
 	if (r < 0)
 		return r;
 
+	/* It does not go through nodes, and keeps only a client's right. */
+	node_stack_clear(tree, &tree->last_parents);
 	edited.keeps_bytes = (flags & TREE_DROP_APPLIED) && !(flags & TREE_DROP_MERGED);
-	r = drop(tree, path, flags);
+	r = drop(tree, path, flags, &edited);
 	end_edit(tree, &edited);
 	return r < 0 ? error_errno(err, r, "cannot drop the sandbox's '%s'", path) : 0;
 }

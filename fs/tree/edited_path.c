@@ -20,26 +20,28 @@ int edited_path_begin(struct tree *tree, const char *path, struct edited_path *o
 	if (!tree->edits_are_served)
 		return 0;
 
-	_cleanup_free_ char *names = strdup(path);
-	struct node **nodes = calloc(strlen(path) / 2 + 2, sizeof(struct node *));
-	if (!names || !nodes) {
-		free(nodes);
-		return -ENOMEM;
-	}
+	struct node_stack *stack = &tree->last_edited;
+	node_stack_keep_parents(tree, stack, path);
 
-	*out = (struct edited_path){ .tree = tree, .path = path, .nodes = nodes, .count = 1 };
-	nodes[0] = tree->root;
+	_cleanup_free_ char *names = strdup(path + stack->path.size);
+	if (!names)
+		return -ENOMEM;
+
+	*out = (struct edited_path){ .tree = tree, .path = path, .unchanged_depth = stack->count };
 	for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		struct node *node = node_find(tree, nodes[out->count - 1], name);
+		struct node *directory = node_stack_at(tree, stack, stack->count);
+		struct node *node = node_find(tree, directory, name);
 
 		if (!node) {
 			_cleanup_info_ struct path_info info = { 0 };
 
-			out->next_type = type_at(tree, nodes[out->count - 1], name, &info);
+			out->next_type = type_at(tree, directory, name, &info);
 			break;
 		}
-		node_hold(node);
-		nodes[out->count++] = node;
+		if (node_stack_push(stack, node, name) < 0) {
+			node_stack_clear(tree, stack);
+			return -ENOMEM;
+		}
 	}
 	return 0;
 }
@@ -78,8 +80,9 @@ static bool update_name(const struct edited_path *edited, size_t depth, const ch
 {
 	_cleanup_info_ struct path_info info = { 0 };
 	struct tree *tree = edited->tree;
-	struct node *directory = edited->nodes[depth - 1];
-	struct node *node = depth < edited->count ? edited->nodes[depth] : NULL;
+	const struct node_stack *stack = &tree->last_edited;
+	struct node *directory = node_stack_at(tree, stack, depth - 1);
+	struct node *node = depth <= stack->count ? node_stack_at(tree, stack, depth) : NULL;
 	mode_t before = node ? node->type : edited->next_type;
 	mode_t after = type_at(tree, directory, name, &info);
 
@@ -98,16 +101,41 @@ static bool update_name(const struct edited_path *edited, size_t depth, const ch
 	return is_kept;
 }
 
+/* The depth of the first name to look at again: the parent of the topmost that may have changed. */
+static size_t first_to_update(const struct edited_path *edited)
+{
+	const struct node_stack *stack = &edited->tree->last_edited;
+	size_t depth = edited->unchanged_depth;
+
+	/* Dropping a directory's last name drops the directory too. */
+	while (depth > 0 && (!S_ISDIR(stack->nodes[depth - 1]->type) ||
+			     node_has_lost_name(stack->nodes[depth - 1])))
+		depth--;
+	return depth > 0 ? depth : 1;
+}
+
+/* Where the name at @depth starts in the path. */
+static const char *name_at(const struct edited_path *edited, size_t depth)
+{
+	const struct node_stack *stack = &edited->tree->last_edited;
+	size_t size = stack->path.size;
+
+	for (size_t at = stack->count; at >= depth; at--)
+		while (size > 0 && edited->path[--size] != '/')
+			continue;
+	return edited->path + size + (size > 0);
+}
+
 void edited_path_end(struct edited_path *edited)
 {
 	struct tree *tree = edited->tree;
-	const char *rest = edited->path;
 
-	if (!edited->nodes)
+	if (!tree)
 		return;
 
+	size_t depth = first_to_update(edited);
 	invalidate_contents(tree, tree->root);
-	for (size_t i = 1; *rest; i++) {
+	for (const char *rest = name_at(edited, depth); *rest; depth++) {
 		char name[NAME_SIZE_MAX + 1] = "";
 		size_t size = strcspn(rest, "/");
 
@@ -115,10 +143,9 @@ void edited_path_end(struct edited_path *edited)
 			break;
 		memcpy(name, rest, size);
 		rest += size + (rest[size] == '/');
-		if (!update_name(edited, i, name))
+		if (!update_name(edited, depth, name))
 			break;
 	}
-	while (edited->count > 1)
-		node_put(tree, edited->nodes[--edited->count], 1);
-	free(TAKE_PTR(edited->nodes));
+	while (tree->last_edited.count >= depth)
+		node_stack_pop(tree, &tree->last_edited);
 }

@@ -2,17 +2,19 @@
  * Keeping a client's nodes right across an edit by path. Where a regular file or a directory is
  * still one afterwards, its node goes on as the new one's, so that open files, mappings and working
  * directories stay at that name. The client is told to forget whatever else has changed.
+ *
+ * The tree's @last_edited holds the nodes that lie along the path. Those that the next edit shares
+ * are left alone, unless that changes them.
  */
 #pragma once
 
 #include "fs/tree/internal.h"
 
 struct edited_path {
-	struct tree *tree;
+	struct tree *tree; /* NULL if there is no client */
 	const char *path;
-	struct node **nodes; /* a reference to each that lay along the path, from the root down */
-	size_t count;
-	mode_t next_type; /* of what had the first name without a node; 0 for nothing */
+	size_t unchanged_depth; /* of the parents that were seen to after the edit before */
+	mode_t next_type;	/* of what had the first name without a node; 0 for nothing */
 	bool keeps_bytes; /* set it if a file that stays is the same, so that watchers hear nothing
 			   */
 };

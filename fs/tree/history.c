@@ -38,16 +38,11 @@ long checkpoint_find(const struct tree *tree, int64_t number, struct sbx_error *
 int add_path_of_name(struct tree *tree, uint64_t id, const char *name, struct strv *out)
 {
 	const struct inode *directory = index_inode(&tree->upper->index, id);
-	_cleanup_info_ struct path_info info = { 0 };
 
 	if (!directory || (!directory->names && id != INODE_ROOT))
 		return 0;
 
-	int r = info_of_entry(tree, directory->names, &info);
-	if (r < 0)
-		return r;
-	path_append(&info.path, name);
-	return strv_add_owned(out, buffer_take(&info.path)) < 0 ? -ENOMEM : 1;
+	return strv_add_owned(out, index_path(directory, name)) < 0 ? -ENOMEM : 1;
 }
 
 int add_paths_of_inode(struct tree *tree, uint64_t id, struct strv *out)

@@ -24,6 +24,7 @@
 #include "common/platform.h"
 #include "fs/layer/upper.h"
 #include "fs/tree/node.h"
+#include "fs/tree/node_stack.h"
 #include "fs/tree/notice.h"
 
 enum {
@@ -47,6 +48,7 @@ enum node_flag {
 	NODE_REMOTE = 1 << 7,
 	NODE_LINKABLE = 1 << 8,	  /* it was made without a name, and may get one */
 	NODE_UNREPORTED = 1 << 9, /* the host has edited it, and nothing reported that */
+	NODE_ON_CURSOR = 1 << 10, /* it has no inode, and is a step of the cursor */
 	NODE_NOTICED = 1 << 14,	  /* a notice has told that it lost its name */
 	NODE_OVERFLOWED =
 		1 << 15, /* a notice waits that stands for all changes in this directory */
@@ -138,6 +140,9 @@ struct tree {
 	struct hash_table nodes;
 	struct hash_table numbers; /* the nodes again, by @number */
 	struct node *root;
+	struct cursor *cursor;
+	struct node_stack last_parents; /* the directories of the last lookup of a node by path */
+	struct node_stack last_edited;	/* see edited_path.h */
 	struct holds holds;
 	struct handle handles[HANDLE_COUNT];
 	uint64_t handle_uses;
@@ -275,6 +280,8 @@ int tree_upper_paths(struct tree *tree, struct strv *out);
 
 /* Gives what is at @path an inode, and its own copy of any bytes. */
 int tree_copy_up_path(struct tree *tree, const char *path);
+/* Lookups and edits by path keep nodes for the next one. Call this after a run of them. */
+void tree_release_paths(struct tree *tree);
 
 /* copy_moved.c */
 

@@ -1,5 +1,6 @@
 /* The nodes that someone holds: finding, making and freeing them. */
 #include "common/text.h"
+#include "fs/tree/cursor.h"
 #include "fs/tree/steps.h"
 
 enum {
@@ -114,6 +115,7 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 		if (node->references > 0)
 			return;
 
+		cursor_forget_node(tree->cursor, node);
 		tree_drop_caches(tree, node);
 		watcher_remove_node(tree, node);
 		hold_release(tree, node);
@@ -128,6 +130,7 @@ void node_put(struct tree *tree, struct node *node, uint64_t references)
 
 void node_attach(struct tree *tree, struct node *node, struct inode *inode)
 {
+	cursor_forget_node(tree->cursor, node);
 	node->inode = inode;
 	inode->node = node;
 	node_put(tree, TAKE_PTR(node->parent), 1);
@@ -161,6 +164,7 @@ int node_rebind(struct tree *tree, struct node *node, struct inode *inode, struc
 
 void node_make_stale(struct tree *tree, struct node *node)
 {
+	cursor_forget_node(tree->cursor, node);
 	node->flags |= NODE_STALE;
 	watcher_remove_node(tree, node);
 }

@@ -7,6 +7,7 @@
  */
 #include "common/text.h"
 #include "fs/tree/catch_up.h"
+#include "fs/tree/cursor.h"
 #include "fs/tree/reads.h"
 
 enum {
@@ -43,16 +44,16 @@ bool original_find_parent(const struct tree *tree, struct parent_search *search)
 const struct original_record *original_moved_above(const struct tree *tree, const char *path)
 {
 	const struct original_record *nearest = NULL;
+	size_t deepest =
+		tree->upper->index.moved_count > 0 ? cursor_parent_with_original(tree, path) : 0;
 
 	/* Only the deepest parent is compared, unless its hash was another path's. */
-	for (size_t end = SIZE_MAX; !nearest && end > 0;) {
+	while (deepest > 0 && !(nearest = index_original(&tree->upper->index, path, deepest))) {
 		struct parent_search search = { .path = path };
-		size_t deepest = 0;
+		size_t end = deepest;
 
-		while (original_find_parent(tree, &search) && search.size < end)
+		for (deepest = 0; original_find_parent(tree, &search) && search.size < end;)
 			deepest = search.size;
-		nearest = deepest ? index_original(&tree->upper->index, path, deepest) : NULL;
-		end = deepest;
 	}
 	return nearest && (nearest->flags & ORIGINAL_MOVED) ? nearest : NULL;
 }

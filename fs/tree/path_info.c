@@ -1,13 +1,14 @@
 /*
  * Finding what is at a path, where the upper layer, the base and the rules are merged.
  *
- * There are two steps. info_of_*() descend from the root in memory, to find the inode and the base
- * path. info_stat() then asks the base and the rules whether anything shows, and with what
+ * There are two steps. info_of_*() descend from the cursor in memory, to find the inode and the
+ * base path. info_stat() then asks the base and the rules whether anything shows, and with what
  * attributes. An inode that needs a base file which the host has removed is treated as absent.
  */
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/internal.h"
+#include "fs/tree/catch_up.h"
+#include "fs/tree/cursor.h"
 
 enum {
 	/* A smaller file is taken to have no holes, which saves a system call. */
@@ -45,13 +46,9 @@ static int result_of(const struct path_info *info)
 	return info->path.failed || info->implied.failed ? -ENOMEM : 0;
 }
 
-static int start_at_root(struct tree *tree, struct path_info *info)
+static int start_at_cursor(const struct tree *tree, struct path_info *info)
 {
-	buffer_append_string(&info->path, "");
-	buffer_append_string(&info->implied, "");
-	info->inode = tree->upper->index.root;
-	info->has_implied = true;
-	info->kind = BASE_PATH_IMPLIED;
+	cursor_read(tree->cursor, info);
 	return result_of(info);
 }
 
@@ -108,19 +105,31 @@ static int descend(const struct tree *tree, struct path_info *info, const char *
 	return 0;
 }
 
-static int descend_by_name(const struct tree *tree, struct path_info *info, const char *name)
+/*
+ * Descends to @name, which is @entry or else @node's; both may be NULL. The cursor comes along
+ * while
+ * *@with_cursor, which ends at a step that the index alone does not decide.
+ */
+static int take_step(const struct tree *tree, struct path_info *info, const char *name,
+		     struct entry *entry, struct node *node, bool *with_cursor)
 {
-	const struct entry *entry = index_entry(&tree->upper->index, info->inode, name);
+	bool is_plain =
+		entry ? entry->directory == info->inode && !inode_has(entry->inode, INODE_BORROWED)
+		      : !index_entry(&tree->upper->index, info->inode, name);
 
-	return descend(tree, info, name, entry ? entry->inode : NULL);
+	int r = descend(tree, info, name, entry ? entry->inode : NULL);
+	*with_cursor = *with_cursor && r == 0 && is_plain &&
+		       cursor_add_step(tree->cursor, info, entry, node);
+	return r;
 }
 
 static int info_of_path(struct tree *tree, const char *path, struct path_info *out)
 {
-	_cleanup_free_ char *names = strdup(path);
+	_cleanup_free_ char *names = strdup(cursor_go_to_path(tree->cursor, path));
+	bool with_cursor = true;
 	char *rest;
 
-	int r = names ? start_at_root(tree, out) : -ENOMEM;
+	int r = names ? start_at_cursor(tree, out) : -ENOMEM;
 	if (r < 0)
 		return r;
 	for (char *name = strtok_r(names, "/", &rest); name && r == 0;
@@ -129,9 +138,40 @@ static int info_of_path(struct tree *tree, const char *path, struct path_info *o
 		if (inode_has(out->inode, INODE_BORROWED))
 			r = info_stat(tree, out);
 		if (r == 0 || r == -ENOENT)
-			r = descend_by_name(tree, out, name);
+			r = take_step(tree, out, name,
+				      index_entry(&tree->upper->index, out->inode, name), NULL,
+				      &with_cursor);
 	}
 	return r;
+}
+
+int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
+		      const char **ret_rest)
+{
+	_cleanup_info_ struct path_info info = { 0 };
+	size_t size;
+
+	if (info_of_path(tree, path, &info) == -ENOMEM)
+		return -ENOMEM;
+
+	/* The cursor stops short of a borrowed file. */
+	*ret = cursor_last_entry(tree->cursor, &size);
+	for (path += size + (path[size] == '/'); *path; path += size + (path[size] == '/')) {
+		size = strcspn(path, "/");
+
+		_cleanup_free_ char *name = strndup(path, size);
+		if (!name)
+			return -ENOMEM;
+
+		const struct index *index = &tree->upper->index;
+		const struct entry *entry =
+			index_entry(index, *ret ? (*ret)->inode : index->root, name);
+		if (!entry)
+			break;
+		*ret = entry;
+	}
+	*ret_rest = path;
+	return 0;
 }
 
 int info_of_child(struct tree *tree, const struct path_info *directory, const char *name,
@@ -145,61 +185,83 @@ int info_of_child(struct tree *tree, const struct path_info *directory, const ch
 	out->implied_hash = directory->implied_hash;
 	buffer_append(&out->path, directory->path.data, directory->path.size);
 	buffer_append(&out->implied, directory->implied.data, directory->implied.size);
-	return descend_by_name(tree, out, name);
+
+	const struct entry *entry = index_entry(&tree->upper->index, out->inode, name);
+	return descend(tree, out, name, entry ? entry->inode : NULL);
 }
 
-/* One component of a path. A buffer of these leads from a file up to the root. */
+/* One component of a path. A buffer of these leads from a file up to the cursor. */
 struct path_component {
-	const char *name;
-	struct inode *inode;
+	struct entry *entry;
+	struct node *node; /* if there is no @entry */
 };
 
-static void add_component(struct buffer *components, const char *name, struct inode *inode)
+static void add_component(struct buffer *components, const struct entry *entry,
+			  const struct node *node)
 {
-	buffer_append(components, &(struct path_component){ name, inode },
-		      sizeof(struct path_component));
+	/* The cursor marks them, which changes nothing that they stand for. */
+	struct path_component component = { (struct entry *)entry, (struct node *)node };
+
+	buffer_append(components, &component, sizeof(component));
 }
 
-/* Adds @entry, which is NULL at the root, and its parents to @components. Then descends them. */
-static int descend_from_root(struct tree *tree, struct buffer *components,
-			     const struct entry *entry, struct path_info *out)
+static int descend_from_cursor(struct tree *tree, const struct buffer *components,
+			       struct path_info *out)
 {
-	for (; entry; entry = entry->directory->names)
-		add_component(components, entry->name, entry->inode);
-
 	const struct path_component *items = (const void *)components->data;
-	int r = components->failed ? -ENOMEM : start_at_root(tree, out);
-	for (size_t i = components->size / sizeof(*items); i > 0 && r == 0; i--)
-		r = descend(tree, out, items[i - 1].name, items[i - 1].inode);
+	bool with_cursor = true;
+
+	int r = components->failed ? -ENOMEM : start_at_cursor(tree, out);
+	for (size_t i = components->size / sizeof(*items); i-- > 0 && r == 0;)
+		r = take_step(tree, out,
+			      items[i].entry ? items[i].entry->name : items[i].node->name,
+			      items[i].entry, items[i].node, &with_cursor);
 	return r;
+}
+
+/* Adds @entry, which is NULL at the root, and its parents, up to where it takes the cursor. */
+static void add_entries(struct tree *tree, struct buffer *components, const struct entry *entry)
+{
+	for (; entry && entry->cursor_depth == 0; entry = entry->directory->names)
+		add_component(components, entry, NULL);
+	cursor_go_to_entry(tree->cursor, entry);
 }
 
 int info_of_entry(struct tree *tree, const struct entry *entry, struct path_info *out)
 {
 	_cleanup_buffer_ struct buffer components = { 0 };
 
-	return descend_from_root(tree, &components, entry, out);
+	add_entries(tree, &components, entry);
+	return descend_from_cursor(tree, &components, out);
+}
+
+static int info_of_removed(const struct tree *tree, struct inode *inode, struct path_info *out)
+{
+	buffer_append_string(&out->path, "");
+	buffer_append_string(&out->implied, "");
+	out->removed = true;
+	set_inode(tree, out, inode);
+	return result_of(out);
 }
 
 int info_of_node(struct tree *tree, const struct node *node, struct path_info *out)
 {
 	_cleanup_buffer_ struct buffer components = { 0 };
 
-	for (; !node->inode; node = node->parent) {
+	for (; !node->inode && !(node->flags & NODE_ON_CURSOR); node = node->parent) {
 		if (node->flags & NODE_STALE)
 			return -ESTALE;
-		add_component(&components, node->name, NULL);
+		add_component(&components, NULL, node);
 	}
-	if (node->inode->names || node == tree->root)
-		return descend_from_root(tree, &components, node->inode->names, out);
-	if (components.size > 0 || components.failed)
+	if (!node->inode)
+		cursor_go_to_node(tree->cursor, node);
+	else if (node->inode->names || node == tree->root)
+		add_entries(tree, &components, node->inode->names);
+	else if (components.size > 0 || components.failed)
 		return -ESTALE;
-
-	int r = start_at_root(tree, out);
-	out->removed = true;
-	out->has_implied = false;
-	set_inode(tree, out, node->inode);
-	return r;
+	else
+		return info_of_removed(tree, node->inode, out);
+	return descend_from_cursor(tree, &components, out);
 }
 
 /* Whether the sandbox put the file at a path where the base had none. */

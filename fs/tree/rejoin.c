@@ -7,6 +7,7 @@
  */
 #include "common/path.h"
 #include "common/text.h"
+#include "fs/tree/cursor.h"
 #include "fs/tree/steps.h"
 
 /* The node that the client has at the first @size bytes of @path, or NULL. */
@@ -154,8 +155,10 @@ static void rejoin_node(struct tree *tree, struct node *node, struct node *direc
 			return;
 		index_clear_node(&tree->upper->index, nameless);
 		nameless->node = other;
-		if (other)
+		if (other) {
+			cursor_forget_node(tree->cursor, other);
 			other->inode = nameless;
+		}
 		node->inode = info->inode;
 		info->inode->node = node;
 	}

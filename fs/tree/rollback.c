@@ -9,6 +9,8 @@ static int go_back(struct tree *tree, size_t position, struct rejoin *rejoin, st
 	_cleanup_buffer_ struct buffer deliveries = { 0 };
 	const struct steps *steps = &tree->upper->index.steps;
 
+	tree_release_paths(tree);
+
 	int r = strv_extend(left_out, strv_items(&steps->items[position].left_out));
 	if (r == 0)
 		r = past_gather(steps, position, &past);

@@ -1,5 +1,6 @@
 /* Opening a tree, and reading it by path. */
 #include "common/path.h"
+#include "fs/tree/cursor.h"
 #include "fs/tree/steps.h"
 
 int tree_open(struct base *base, struct rules *rules, const struct tree_options *options,
@@ -22,7 +23,8 @@ int tree_open(struct base *base, struct rules *rules, const struct tree_options 
 		return r;
 
 	tree->root = node_new_root(tree);
-	if (!tree->root)
+	tree->cursor = cursor_new(&tree->upper->index);
+	if (!tree->root || !tree->cursor)
 		return error_oom(err);
 
 	/* In case the base's root has no times. With a ctime of zero, any that it has win. */
@@ -41,6 +43,8 @@ void tree_free(struct tree *tree)
 {
 	if (!tree)
 		return;
+	tree_release_paths(tree);
+	cursor_free(tree->cursor);
 	tree_drop_caches(tree, NULL);
 	watcher_clear(&tree->watcher);
 	TABLE_FOREACH(struct node, node, &tree->nodes) {
@@ -268,7 +272,8 @@ int tree_fork(struct tree *tree, const char *upper_path, struct sbx_error *err)
 
 int tree_sync(struct tree *tree, struct sbx_error *err)
 {
-	int r = upper_sync(tree->upper);
+	tree_release_paths(tree);
 
+	int r = upper_sync(tree->upper);
 	return r < 0 ? error_errno(err, r, "cannot write the workspace to the disk") : 0;
 }

@@ -147,7 +147,7 @@ static int start_draft(struct apply *apply, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	apply->host = host_dir_init(apply->update.root_fd);
+	apply->host = host_dir_init(apply->update.root_fd, apply->update.cursor);
 	apply->check = (struct safety_check){
 		.journal = &apply->record.journal,
 		.root_fd = apply->update.root_fd,

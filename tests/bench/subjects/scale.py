@@ -25,6 +25,7 @@ while writer.poll() is None:
 assert writer.returncode == 0
 print(worst, time.monotonic() - start)
 """
+DESCEND = "import os\nfor _ in range({}): os.mkdir('d'); os.chdir('d')\nopen('f', 'w')"
 
 
 def keeper_pid(sandbox: Sandbox) -> int:
@@ -125,3 +126,27 @@ def copy_up(rig: Rig) -> Iterator[Row]:
     shutil.rmtree(base)
     work = f"slowest lookup during a one-byte change to {mib} MiB"
     yield Row(work, {SBX: worst, "the change": whole}, Target(0.1, "the change"))
+
+
+@benchmark("scale.depth")
+def depth(rig: Rig) -> Iterator[Row]:
+    """A level's path is as long as it is deep, so its time may grow by the copying of that."""
+    deep, shallow = rig.pick((4000, 1000), (200, 50))
+    base = rig.root / "depth"
+    base.mkdir()
+
+    def seconds_a_level(levels: int) -> float:
+        descend = DESCEND.format(levels)
+        with rig.sandbox(base) as sandbox:
+            seconds = rig.time_sbxctl("exec", sandbox, "--", "/usr/bin/python3", "-c", descend)
+            seconds += sum(rig.time_sbxctl(verb, sandbox) for verb in ["status", "apply"])
+            seconds += rig.time_inside(sandbox, "rm -r d")
+            seconds += sum(rig.time_sbxctl(verb, sandbox) for verb in ["apply", "undo"])
+        run("rm", "-r", base / "d")
+        return seconds / levels
+
+    smaller = f"of {shallow:,}"
+    contenders = {SBX: partial(seconds_a_level, deep), smaller: partial(seconds_a_level, shallow)}
+    figures = interleave(rig.pick(3, 1), contenders)
+    work = f"making, applying and removing a chain of {deep:,} directories: time a level"
+    yield Row(work, figures, Target(3, smaller))
