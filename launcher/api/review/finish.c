@@ -11,6 +11,7 @@
 #include "fs/change/host_dir.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/survey.h"
+#include "launcher/api/workspace/callers.h"
 #include "launcher/state/base_identity.h"
 #include "launcher/state/description.h"
 #include "launcher/state/trash.h"
@@ -26,11 +27,15 @@ int wait_for_base(const struct undo_dir *dir, const char *base, struct sbx_error
 	if (fd == -EBUSY)
 		report_notice(&dir->sbx->reporter, "waiting for another apply or undo in '%s'",
 			      base);
-	while (fd == -EBUSY) {
+	for (bool named = false; fd == -EBUSY;) {
+		named = named || callers_report_suspended(dir->locks, &dir->sbx->reporter);
 		sleep_ms(LOCK_PAUSE_MS);
 		fd = stop_signal_is_pending() ? -EINTR : undo_dir_lock_base(dir, base);
 	}
-	return fd < 0 ? error_errno(err, fd, "cannot lock the base '%s'", base) : fd;
+	if (fd < 0)
+		return error_errno(err, fd, "cannot lock the base '%s'", base);
+	caller_show(fd);
+	return fd;
 }
 
 void signals_hold(struct held_signals *held, struct host_update *update)

@@ -40,3 +40,16 @@ pid_t callers_find_suspended(int locks)
 {
 	return find_suspended(locks, CALLER_LOCK_FIRST, CALLER_LOCK_END);
 }
+
+bool callers_report_suspended(int locks, const struct reporter *reporter)
+{
+	int pid = (int)callers_find_suspended(locks);
+
+	if (pid)
+		report_notice(
+			reporter,
+			"process %d is suspended in the middle of an apply or other work; this "
+			"waits until you resume that with `fg` or `kill -CONT %d`",
+			pid, pid);
+	return pid != 0;
+}

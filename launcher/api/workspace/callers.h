@@ -5,9 +5,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
+
+#include "common/error.h"
 
 /* Shows this process as one, until @locks is closed. */
 void caller_show(int locks);
 /* The pid of one that is suspended, or 0. */
 pid_t callers_find_suspended(int locks);
+/* For whoever waits behind them: names one that is suspended, and returns whether there was one. */
+bool callers_report_suspended(int locks, const struct reporter *reporter);

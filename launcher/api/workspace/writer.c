@@ -1,5 +1,6 @@
 #include "launcher/api/workspace/writer.h"
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/subtree.h"
@@ -16,8 +17,15 @@ enum {
 static int wait_for_lock(const struct workspace_writer *writer, enum sandbox_lock lock,
 			 struct sbx_error *err)
 {
-	int r = lock_take(writer->locks, lock, LOCK_FLAG_WAIT);
+	const struct reporter *reporter = &writer->sandbox->sbx->reporter;
+	int r = lock_take(writer->locks, lock, 0);
 
+	for (unsigned pause_ms = 1; r == -EBUSY; pause_ms += pause_ms < MAX_LOCK_PAUSE_MS) {
+		bool named = callers_report_suspended(writer->locks, reporter);
+
+		sleep_ms(pause_ms);
+		r = lock_take(writer->locks, lock, named ? LOCK_FLAG_WAIT : 0);
+	}
 	return r < 0 ? error_errno(err, r, "cannot lock the sandbox") : 0;
 }
 
