@@ -27,7 +27,8 @@ int sbx_note_set(struct sbx_sandbox *sandbox, const char *name, const char *json
 		return error_set(err, -E2BIG,
 				 "a sandbox keeps at most %d KiB of metadata; give less",
 				 NOTE_MAX_KIB);
-	if (!json_is_object(checked = json_loads(json, 0, NULL)))
+	checked = json_loads(json, 0, NULL);
+	if (!json_is_object(checked))
 		return error_set(err, -EINVAL, "a note must be a JSON object");
 
 	r = write_file_at(sandbox->dir_fd, file, json, strlen(json), 0600, 0);
