@@ -719,6 +719,26 @@ const char *sbx_result_hint(const struct sbx_result *result, size_t index);
 int sbx_result_json(const struct sbx_result *result, char **ret_json, struct sbx_error *err);
 void sbx_result_free(struct sbx_result *result);
 
+/* Agents: profiles that name a program, and know its keys, its login and its settings */
+
+enum sbx_agent_flags {
+	SBX_AGENT_INTERACTIVE = 1 << 0, /* a person can log in, so to lack a login is no error */
+};
+
+/*
+ * The first word of @command names an agent's profile, and becomes its program. Afterwards give
+ * @options and @name, which may be NULL, to sbx_create() with SBX_CREATE_RESUME, and run @command
+ * there. -ENOENT if the agent is not installed, and -EACCES if it has no key or login.
+ */
+int sbx_agent_prepare(struct sbx *sbx, struct sbx_options *options, const char *name,
+		      struct sbx_command *command, unsigned flags, struct sbx_error *err);
+
+/*
+ * An array of {"name", "source", "agent"}: the profiles that are shipped, and those
+ * of the config at @config_path, which may be NULL. "agent" is its program, or null.
+ */
+int sbx_profiles(const char *config_path, char **ret_json, struct sbx_error *err);
+
 /* Jobs: captured commands that outlast their caller */
 
 /*

@@ -1,6 +1,7 @@
 launcher_sources += files(
   'launch.c', 'mounts.c',
   'git/git_mounts.c', 'git/preferences.c', 'git/real_dir.c', 'git/shown_index.c',
+  'provider/agent.c',
   'provider/bwrap.c', 'provider/container.c', 'provider/identity.c', 'provider/machine.c',
   'provider/certificates.c', 'provider/names.c', 'provider/trust.c',
   'provider/provider.c', 'provider/root.c', 'provider/seatbelt.c', 'provider/show.c',

@@ -67,7 +67,7 @@ static int adopt_key(const json_t *key, struct policy *policy, struct sbx_error 
 int agent_adopt(const char *name, const json_t *agent, struct policy *policy, struct sbx_error *err)
 {
 	const json_t *keys = json_object_get(agent, "keys");
-	const json_t *hosts = agent_login_list(agent, "allow_host");
+	const json_t *hosts = agent_login_member(agent, "allow_host");
 	bool has_key = false;
 	int r = 0;
 

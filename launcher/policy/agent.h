@@ -24,8 +24,8 @@ static inline const char *agent_text(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-/* The list @key of the agent's login. */
-static inline const json_t *agent_login_list(const json_t *agent, const char *key)
+/* The member @key of the agent's login, or NULL. */
+static inline json_t *agent_login_member(const json_t *agent, const char *key)
 {
 	return json_object_get(json_object_get(agent, "login"), key);
 }

@@ -156,6 +156,7 @@ static int check_login(const json_t *login, struct sbx_error *err)
 		{ "files", check_in_home, .is_list = true, .required = true },
 		{ "arguments", check_text, .is_list = true },
 		{ "allow_host", check_host, .is_list = true },
+		{ "env", .check = check_variables },
 		{ 0 },
 	};
 
@@ -185,7 +186,7 @@ static int check_files_have_directories(const json_t *agent, struct sbx_error *e
 	_cleanup_strv_ struct strv directories = { 0 }, files = { 0 };
 
 	agent_directories(agent, &directories);
-	files.failed |= json_read_bytes_list(agent_login_list(agent, "files"), &files) < 0;
+	files.failed |= json_read_bytes_list(agent_login_member(agent, "files"), &files) < 0;
 	for (size_t i = 0; i < json_array_size(rules); i++)
 		if (!json_object_get(json_array_get(rules, i), "copy"))
 			strv_add(&files, agent_text(json_array_get(rules, i), "to"));

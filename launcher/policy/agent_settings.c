@@ -109,7 +109,7 @@ static int follow(struct collector *collector, const char *source, const char *p
 
 	int r = route_trace(source, route, err);
 	if (r < 0)
-		return r;
+		return r == -ELOOP ? 0 : r;
 	if (!base || !route_is_exposed_to(route, base))
 		return 1;
 	return add_file(collector, SETTINGS_SYMLINK, path, route->end, NULL, err);

@@ -1,13 +1,14 @@
 /*
  * Credentials are found in two ways. Where a rule says that they belong, as among an MCP server's
  * variables, every value goes unless it is plainly none. Any other string, such as a hook's command
- * line, loses only the parts that look like one, so that a deny rule keeps its meaning.
+ * line, loses only the parts that look like one. What a rule exempts with "!" stays whole.
  */
 #include "launcher/policy/settings_filter.h"
 
 #include <fnmatch.h>
 #include <regex.h>
 
+#include "common/glob.h"
 #include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -65,8 +66,8 @@ static void filter_clear(struct filter *filter)
 		regfree(&filter->compiled[--filter->compiled_count]);
 }
 
-/* Whether the last glob of @list that covers the path has no "!" before it. */
-static bool rule_lists(const struct filter *filter, const char *list)
+/* What the last glob of @list that covers the path says. */
+static enum glob_verdict verdict_of(const struct filter *filter, const char *list)
 {
 	const json_t *globs = json_object_get(filter->rule, list);
 
@@ -75,9 +76,14 @@ static bool rule_lists(const struct filter *filter, const char *list)
 
 		if (fnmatch(glob + (*glob == '!'), filter->path.data,
 			    FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-			return *glob != '!';
+			return *glob == '!' ? GLOB_CANCELLED : GLOB_MATCHED;
 	}
-	return false;
+	return GLOB_UNDECIDED;
+}
+
+static bool rule_lists(const struct filter *filter, const char *list)
+{
+	return verdict_of(filter, list) == GLOB_MATCHED;
 }
 
 static bool matches(const struct filter *filter, enum pattern pattern, const char *text)
@@ -193,7 +199,7 @@ static int filter_value(struct filter *filter, const char *before, json_t *value
 		r = filter_list(filter, value);
 	else if (is_kept && json_is_string(value) && is_secret(filter, json_string_value(value)))
 		return strv_add_unique(filter->removed, filter->path.data);
-	else if (is_kept && json_is_string(value))
+	else if (is_kept && json_is_string(value) && verdict_of(filter, "secret") == GLOB_UNDECIDED)
 		r = clean_string(filter, before, value);
 	return r < 0 ? r : is_kept || json_object_size(value) + json_array_size(value) > 0;
 }

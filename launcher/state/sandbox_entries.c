@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/lock.h"
+#include "common/path.h"
 #include "common/subtree.h"
 #include "launcher/state/overlays.h"
 #include "launcher/state/sandbox.h"
@@ -21,13 +22,22 @@ static int make_directory(const char *path, mode_t mode, const char *from)
 	return ensure_directory(AT_FDCWD, path, mode);
 }
 
+static bool has_own_home(const struct sandbox_spec *spec)
+{
+	return spec && (!spec->policy->home || spec->policy->agent);
+}
+
 /* @source, if not NULL, is the sandbox whose contents are copied. */
 static int make_home(const struct sandbox_spec *spec, const struct sandbox_spec *source)
 {
-	if (spec->policy->home)
-		return make_directories(spec->home_dir, 0700);
-	return make_directory(spec->home_dir, 0700,
-			      source && !source->policy->home ? source->home_dir : NULL);
+	int r = spec->policy->home ? make_directories(spec->home_dir, 0700) : 0;
+	if (r < 0 || !has_own_home(spec))
+		return r;
+
+	_cleanup_free_ char *own = path_join(spec->dir, SANDBOX_HOME);
+	_cleanup_free_ char *from =
+		has_own_home(source) ? path_join(source->dir, SANDBOX_HOME) : NULL;
+	return !own || (has_own_home(source) && !from) ? -ENOMEM : make_directory(own, 0700, from);
 }
 
 static int make_native(const struct sandbox_spec *spec, const struct sandbox_spec *source,

@@ -82,6 +82,8 @@ def completions(job: str) -> dict[str, str]:
         "exec checkpoint --deta": "--detach",
         "run --empty -- sha256s": "sha256sum",
         "wait job": job,
+        "run --profile pyt": "python",
+        "agent g": "gemini",
     }
 
 

@@ -241,13 +241,18 @@ static int check_command_without_dashes(char *const *words, struct sbx_error *er
 static int make_command(struct parser *parser, struct sbx_error *err)
 {
 	const struct strv *settings = &parser->exec_settings;
+	_cleanup_strv_ struct strv argv = { 0 };
 
-	if (!*parser->words)
+	if (parser->verb->operand_starts_command)
+		strv_add(&argv, parser->out->operands.items[0]);
+	if (strv_extend(&argv, (const char *const *)parser->words) < 0)
+		return error_oom(err);
+	if (argv.count == 0)
 		return error_set(err, -EINVAL,
 				 "%s needs a command after '--'; see 'sbxctl help %s'",
 				 parser->verb->name, parser->verb->name);
 
-	int r = sbx_command_new((const char *const *)parser->words, &parser->out->command, err);
+	int r = sbx_command_new(strv_items(&argv), &parser->out->command, err);
 	for (size_t i = 0; r >= 0 && i < settings->count; i += 2)
 		r = sbx_command_set(parser->out->command, settings->items[i],
 				    settings->items[i + 1], err);

@@ -107,6 +107,7 @@ int synopsis_append_arguments(struct buffer *to, const struct verb *verb)
 	append_flags(to, verb, verb->flags & ~verb->exclusive, false);
 	append_operands(to, verb, true);
 	if (verb->takes_command)
-		buffer_append_string(to, " -- CMD...");
+		buffer_append_string(to,
+				     verb->operand_starts_command ? " [-- ARG...]" : " -- CMD...");
 	return buffer_reserve(to, 0);
 }

@@ -97,8 +97,9 @@ struct verb {
 	uint64_t exclusive; /* those of which at most one may be given */
 	unsigned scopes;    /* of enum sbx_option_scope: the library's options that it takes */
 	bool takes_command;
-	bool in_session;    /* on a terminal it always acts as with --session */
-	bool relays_status; /* it exits as a command did, so its own failures are 125 */
+	bool operand_starts_command; /* so the words after it are arguments, and may be none */
+	bool in_session;	     /* on a terminal it always acts as with --session */
+	bool relays_status;	     /* it exits as a command did, so its own failures are 125 */
 	/* Returns the exit status, or a negative errno for main() to report. */
 	int (*run)(struct invocation *call, struct sbx_error *err);
 	enum verb_needs needs;

@@ -15,6 +15,8 @@ enum offer {
 	OFFER_JOBS,
 	OFFER_CHECKPOINTS,
 	OFFER_VERBS,
+	OFFER_PROFILES,
+	OFFER_AGENTS,
 	OFFER_COUNT,
 };
 
@@ -29,6 +31,7 @@ static enum offer offer_for(const char *placeholder)
 		{ "GLOB", OFFER_FILES },	{ "DIR", OFFER_DIRECTORIES },
 		{ "ID", OFFER_SANDBOXES },	{ "JOB", OFFER_JOBS },
 		{ "VERB", OFFER_VERBS },	{ "CHECKPOINT", OFFER_CHECKPOINTS },
+		{ "AGENT", OFFER_AGENTS },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(offers); i++)
@@ -49,6 +52,8 @@ static enum offer offer_for_option(const struct verb_option *option)
 	/* The ID of --step is the caller's own word. */
 	if (!option->info.argument || streq(option->info.name, "step"))
 		return OFFER_NOTHING;
+	if (streq(option->info.name, "profile"))
+		return OFFER_PROFILES;
 	return offer_for(option->info.argument);
 }
 
@@ -65,6 +70,11 @@ void append_escaped(struct buffer *to, const char *text, const char *special)
 		buffer_printf(to, strchr(special, *text) ? "\\%c" : "%c", *text);
 }
 
+static bool completes_command(const struct verb *verb)
+{
+	return verb->takes_command && !verb->operand_starts_command;
+}
+
 /* bash: the tables as the variables that the bash completion reads. */
 
 static const char *const bash_offer_names[OFFER_COUNT] = {
@@ -75,6 +85,8 @@ static const char *const bash_offer_names[OFFER_COUNT] = {
 	[OFFER_SANDBOXES] = "sandboxes",
 	[OFFER_JOBS] = "jobs",
 	[OFFER_VERBS] = "verbs",
+	[OFFER_PROFILES] = "profiles",
+	[OFFER_AGENTS] = "agents",
 	[OFFER_PATHSPECS] = "pathspecs",
 	[OFFER_WORKSPACE_PATHS] = "paths",
 	[OFFER_TRASH] = "trash",
@@ -102,7 +114,7 @@ static void bash_append_verb(struct buffer *to, const struct verb *verb)
 		buffer_append_string(to, "'\n");
 	}
 
-	const char *rest = verb->takes_command ? "command" : "nothing";
+	const char *rest = completes_command(verb) ? "command" : "nothing";
 	buffer_append_string(to, "\t\t)\n\t\toperands=(");
 	for (const struct operand *operand = verb->operands; operand->name; operand++) {
 		if (operand->repeats)
@@ -136,6 +148,8 @@ static const char *const zsh_actions[OFFER_COUNT] = {
 	[OFFER_JOBS] = "_sbxctl_jobs",
 	[OFFER_CHECKPOINTS] = "_sbxctl_checkpoints",
 	[OFFER_VERBS] = "_sbxctl_verbs",
+	[OFFER_PROFILES] = "_sbxctl_profiles",
+	[OFFER_AGENTS] = "_sbxctl_agents",
 };
 
 void zsh_verb_names(struct buffer *to)
@@ -184,7 +198,7 @@ void zsh_verbs(struct buffer *to)
 			buffer_printf(to, "\t\t\t\"%s:%s:%s\"\n", operand->repeats ? "*" : "",
 				      operand->name, zsh_actions[offer_for_operand(verb, operand)]);
 		buffer_printf(to, "\t\t)\n%s\t\t;;\n",
-			      verb->takes_command ? "\t\ttakes_command=1\n" : "");
+			      completes_command(verb) ? "\t\ttakes_command=1\n" : "");
 	}
 }
 
@@ -202,6 +216,8 @@ static const char *const fish_candidates[OFFER_COUNT] = {
 	[OFFER_JOBS] = "(__sbxctl_jobs)",
 	[OFFER_CHECKPOINTS] = "(__sbxctl_checkpoints)",
 	[OFFER_VERBS] = "(complete -C \"sbxctl \")",
+	[OFFER_PROFILES] = "(__sbxctl_profiles)",
+	[OFFER_AGENTS] = "(__sbxctl_agents)",
 };
 
 static void fish_append_description(struct buffer *to, const char *text)
@@ -245,7 +261,7 @@ void fish_verbs(struct buffer *to)
 			buffer_printf(to, "complete -c sbxctl -n '__sbxctl_at %s %s %zu' -a '%s'\n",
 				      verb->name, verb->operands[i].repeats ? "-ge" : "-eq", i,
 				      fish_candidates[offer_for_operand(verb, &verb->operands[i])]);
-		if (verb->takes_command)
+		if (completes_command(verb))
 			buffer_printf(to,
 				      "complete -c sbxctl -n '__sbxctl_in_command %s' "
 				      "-a '(__sbxctl_command)'\n",

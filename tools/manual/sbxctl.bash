@@ -52,6 +52,10 @@ _sbxctl_offer() {
 		;;
 	paths) _sbxctl_add_paths "$(_sbxctl_base)" "$2" ;;
 	jobs) mapfile -t words < <(sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
+	profiles) mapfile -t words < <(sbxctl profiles 2>/dev/null | awk 'NR > 1 { print $1 }') ;;
+	agents)
+		mapfile -t words < <(sbxctl profiles 2>/dev/null | awk 'NR > 1 && $2 != "-" { print $1 }')
+		;;
 	checkpoints)
 		mapfile -t words < <(sbxctl history -- "$sandbox" 2>/dev/null | awk 'NR > 1 { print $1 }')
 		;;

@@ -57,6 +57,14 @@ function __sbxctl_jobs
     sbxctl jobs 2>/dev/null | awk 'NR > 1 { print $1 }'
 end
 
+function __sbxctl_profiles
+    sbxctl profiles 2>/dev/null | awk 'NR > 1 { print $1 }'
+end
+
+function __sbxctl_agents
+    sbxctl profiles 2>/dev/null | awk 'NR > 1 && $2 != "-" { print $1 }'
+end
+
 function __sbxctl_checkpoints
     sbxctl history -- (__sbxctl_words)[2] 2>/dev/null | awk 'NR > 1 { print $1 }'
 end

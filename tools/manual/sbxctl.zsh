@@ -42,6 +42,18 @@ _sbxctl_jobs() {
 	_wanted jobs expl job compadd -a found
 }
 
+_sbxctl_profiles() {
+	local -a found=($(sbxctl profiles 2>/dev/null | awk 'NR > 1 { print $1 }'))
+	local expl
+	_wanted profiles expl profile compadd -a found
+}
+
+_sbxctl_agents() {
+	local -a found=($(sbxctl profiles 2>/dev/null | awk 'NR > 1 && $2 != "-" { print $1 }'))
+	local expl
+	_wanted agents expl agent compadd -a found
+}
+
 _sbxctl_checkpoints() {
 	local -a found=(${(f)"$(sbxctl history -- ${(Q)line[1]} 2>/dev/null | awk 'NR > 1 { print $1 }')"})
 	local expl

@@ -1,5 +1,6 @@
 /* Starting a command for a caller who waits for it, signalling it, and waiting. */
 #include "launcher/api/command/command.h"
+#include "launcher/state/agent_home.h"
 
 #include <signal.h>
 #include <string.h>
@@ -196,6 +197,7 @@ int sbx_child_signal(struct sbx_child *child, int signo)
 static void wait_for_supervisor(struct sbx_child *child)
 {
 	supervisor_wait(child->exit_fd, child->pid, &child->outcome, &child->failure);
+	agent_login_collect(child->sandbox);
 	if (child->missing_paths &&
 	    json_integer_value(json_object_get(child->outcome, "exit_code")))
 		missing_paths_add_hints(child->missing_paths,

@@ -14,6 +14,7 @@
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
 #include "launcher/plan/provider/trust.h"
+#include "launcher/state/agent_home.h"
 #include "launcher/state/current_spec.h"
 
 /* The launch borrows the descriptors of @link. */
@@ -123,6 +124,8 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 
 	sandbox_touch(sandbox);
 	r = git_prepare(launch->spec, err);
+	if (r >= 0)
+		r = agent_login_link(launch->spec, err);
 	if (r >= 0)
 		r = plan_mounts(launch, err);
 

@@ -15,6 +15,7 @@
 #include "common/text.h"
 #include "launcher/api/review/review.h"
 #include "launcher/api/review/workspace_access.h"
+#include "launcher/api/sandbox/agent.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/host/git/query.h"
 #include "launcher/policy/project_secrets.h"
@@ -85,6 +86,8 @@ static int fill(struct sbx_sandbox *sandbox, const struct create_request *reques
 
 	base_identity_save(sandbox);
 	r = sandbox_git_create(spec, clean ? NULL : origin, err);
+	if (r >= 0)
+		r = agent_set_up_home(sandbox, clean ? NULL : origin, err);
 	if (r >= 0 && origin)
 		r = sandbox_fork_workspace(origin_workspace, spec, clean, err);
 	return r < 0 ? r : sandbox_write_description(sandbox, &sandbox->lifetime, 0, err);

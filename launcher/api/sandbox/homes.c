@@ -6,7 +6,9 @@
 #include "common/path.h"
 #include "common/subtree.h"
 #include "common/text.h"
+#include "launcher/policy/agent.h"
 #include "launcher/state/activity.h"
+#include "launcher/state/agent_home.h"
 #include "launcher/state/description.h"
 #include "launcher/state/sandbox_rows.h"
 
@@ -93,7 +95,15 @@ static int check_user(struct sbx *sbx, const char *id, const char *path, struct 
 	int r = sandbox_load(sbx, id, &sandbox, NULL);
 	if (r == -ENOMEM)
 		return error_oom(err);
-	if (r < 0 || !streq(sandbox->spec.home_dir, path))
+	if (r < 0)
+		return 0;
+
+	const struct sandbox_spec *spec = &sandbox->spec;
+	_cleanup_free_ char *login =
+		agent_shares_login(spec->policy) ? agent_login_dir(spec) : strdup("");
+	if (!login)
+		return error_oom(err);
+	if (!streq(spec->home_dir, path) && !streq(login, path))
 		return 0;
 
 	r = sandbox_observe(sandbox, &activity, err);

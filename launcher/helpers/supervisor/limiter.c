@@ -41,6 +41,7 @@ static bool measures_usage(const struct limiter *limiter)
 static uint64_t disk_outside_workspace(const struct limiter *limiter)
 {
 	static const char *const directories[] = {
+		SANDBOX_HOME,
 		SANDBOX_TMP,
 		SANDBOX_NATIVE,
 		SANDBOX_GIT,
@@ -49,7 +50,8 @@ static uint64_t disk_outside_workspace(const struct limiter *limiter)
 	};
 	uint64_t bytes = limiter->unlinked.on_disk;
 
-	subtree_size(AT_FDCWD, limiter->launch->spec->home_dir, &bytes);
+	if (limiter->launch->spec->policy->home)
+		subtree_size(AT_FDCWD, limiter->launch->spec->home_dir, &bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		subtree_size(limiter->launch->dir_fd, directories[i], &bytes);
 	return bytes;

@@ -21,6 +21,10 @@ void show_ssh_includes(struct mount_planner *planner);
 /* -ENODEV if the host has none. */
 int show_gpu(struct mount_planner *planner, struct strv *env, struct sbx_error *err);
 
+/* An agent's directories are the sandbox's own, even in a home that is not. */
+void reserve_agent_directories(struct mount_planner *planner);
+void show_agent(struct mount_planner *planner, bool home_is_own, struct strv *env);
+
 /* What those share. */
 
 /* Shows the absolute @path read-only. False if it is missing, masked, or shared like ~/.config. */

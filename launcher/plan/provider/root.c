@@ -258,6 +258,7 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 
 	list_reserved(planner, private_home);
 	reserve_name_files(planner);
+	reserve_agent_directories(planner);
 	/* Desktops keep hundreds of sockets in /run, which only --read can show. */
 	sockets_collect(spec->policy->read_count > 0, &planner->sockets);
 	if (planner->reserved.failed || planner->sockets.failed)
@@ -287,6 +288,8 @@ static int show_all(struct mount_planner *planner, struct launch *launch, struct
 	}
 	show_name_files(planner);
 	show_certificates(planner, &launch->env);
+	if (spec->policy->agent)
+		show_agent(planner, private_home && !spec->policy->home, &launch->env);
 	show_home_files(planner);
 	r = show_machine(planner, launch, err);
 	if (r >= 0 && planner->host_system && policy_has_caches(spec->policy))
@@ -360,6 +363,8 @@ static const char *option_that_mounts(const struct policy *policy)
 		if (!streq(policy->reads[i].source, policy->reads[i].dest) &&
 		    path_below(policy->reads[i].dest, policy_workspace_path(policy)))
 			return "--read PATH:DEST";
+	if (policy->agent)
+		return "an agent";
 	if (policy->natives.count > 0)
 		return "--native";
 	return policy->git == GIT_PRIVATE ? "--git private" : NULL;

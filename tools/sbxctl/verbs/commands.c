@@ -16,8 +16,10 @@
  */
 struct run {
 	struct invocation *call;
+	unsigned create_flags; /* besides those that the flags ask for */
 	int watch;
 	struct patch_file patch;
+	bool goes_on; /* in a sandbox that was there before, and that stays */
 	bool started;
 	bool asked_to_end;
 	enum delivery delivery;
@@ -98,6 +100,8 @@ static int end_sandbox(struct run *run, struct sbx_error *err)
 {
 	struct invocation *call = run->call;
 
+	if (run->goes_on)
+		return run->started ? run_end_keep(call, err) : 0;
 	/* A session is found through its sandbox, so that stays until somebody has seen the end. */
 	if (run->started && !run->asked_to_end && !has_flag(call, FLAG_KEEP))
 		run->asked_to_end = !session_wait(call, run->watch);
@@ -109,17 +113,20 @@ static int end_sandbox(struct run *run, struct sbx_error *err)
 				      err);
 }
 
-static int run_in_new_sandbox(struct run *run, struct sbx_error *err)
+static int run_in_sandbox(struct run *run, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error failure = SBX_ERROR_INIT;
 	struct invocation *call = run->call;
 	unsigned flags = SBX_CREATE_OWNED | flag_bits(call, FLAG_DISCARD, SBX_CREATE_DISCARD) |
-			 flag_bits(call, FLAG_KEEP, SBX_CREATE_KEEP);
+			 flag_bits(call, FLAG_KEEP, SBX_CREATE_KEEP) | run->create_flags;
 
 	int r = sbx_create(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
 			   flag_duration(call, FLAG_TTL), flags, &call->sandbox, err);
 	if (r < 0)
 		return r;
+	run->goes_on = r > 0;
+	if (run->goes_on)
+		console_note(&call->console, "going on in %s", sbx_sandbox_label(call->sandbox));
 
 	int status = run_command(run, &failure);
 	if (status < 0 || (run->started && deliver(run, status, &failure) < 0)) {
@@ -136,9 +143,9 @@ static int run_in_new_sandbox(struct run *run, struct sbx_error *err)
 	return r < 0 ? r : status;
 }
 
-static int verb_run(struct invocation *call, struct sbx_error *err)
+static int run_to_end(struct invocation *call, unsigned create_flags, struct sbx_error *err)
 {
-	struct run run = { .call = call, .patch = PATCH_FILE_INIT };
+	struct run run = { .call = call, .create_flags = create_flags, .patch = PATCH_FILE_INIT };
 	int r = 0;
 
 	/* Opening a FIFO waits for its reader, so this comes while a signal can still end us. */
@@ -147,9 +154,39 @@ static int verb_run(struct invocation *call, struct sbx_error *err)
 	if (r >= 0)
 		r = run.watch = signals_watch(err);
 	if (r >= 0)
-		r = run_in_new_sandbox(&run, err);
+		r = run_in_sandbox(&run, err);
 	patch_file_clear(&run.patch);
 	return r;
+}
+
+static int verb_run(struct invocation *call, struct sbx_error *err)
+{
+	return run_to_end(call, 0, err);
+}
+
+static int verb_agent(struct invocation *call, struct sbx_error *err)
+{
+	unsigned flags = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? SBX_AGENT_INTERACTIVE : 0;
+
+	int r = sbx_agent_prepare(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
+				  call->arguments.command, flags, err);
+	/* In a sandbox that exists, --discard would lose the earlier work too. */
+	return r < 0 ? r
+		     : run_to_end(call, has_flag(call, FLAG_DISCARD) ? 0 : SBX_CREATE_RESUME, err);
+}
+
+static int verb_profiles(struct invocation *call, struct sbx_error *err)
+{
+	static const struct column columns[] = {
+		{ "NAME", "name" },
+		{ "AGENT", "agent" },
+		{ "SOURCE", "source" },
+		{ 0 },
+	};
+	char *json = NULL;
+
+	int r = sbx_profiles(NULL, &json, err);
+	return r < 0 ? r : report_table(call, json, columns, err);
 }
 
 static int verb_create(struct invocation *call, struct sbx_error *err)
@@ -195,6 +232,11 @@ static int verb_attach(struct invocation *call, struct sbx_error *err)
 }
 
 /* clang-format off */
+#define RUN_ENDINGS (TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD))
+#define RUN_FLAGS \
+	(RUN_ENDINGS | TAKES(NO_IGNORED) | TAKES(IGNORED) | TAKES(NAME) | TAKES(TTL) | \
+	 TAKES(SESSION) | TAKES(JSON))
+
 const struct verb command_verbs[] = {
 	{
 		.heading = "Run commands",
@@ -208,14 +250,32 @@ const struct verb command_verbs[] = {
 			"--apply also takes ignored output, and --patch does with --ignored. "
 			"Ignored output that is left goes to the trash, from which recover brings "
 			"it back.",
-		.flags = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD) |
-			 TAKES(NO_IGNORED) | TAKES(IGNORED) | TAKES(NAME) | TAKES(TTL) |
-			 TAKES(SESSION) | TAKES(JSON),
-		.exclusive = TAKES(KEEP) | TAKES(APPLY) | TAKES(PATCH) | TAKES(DISCARD),
+		.flags = RUN_FLAGS,
+		.exclusive = RUN_ENDINGS,
 		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
 		.takes_command = true,
 		.relays_status = true,
 		.run = verb_run, .needs = NEEDS_STATE,
+	},
+	{
+		.name = "agent",
+		.summary = "run a coding agent: claude, codex, gemini or opencode",
+		.description =
+			"It is run with the agent's profile, which gives it its hosts, private git, "
+			"and a copy of your settings, instructions, skills and MCP entries. A key in "
+			"its usual variable becomes a secret. Without one, you log in inside, once. "
+			"With the --name of a sandbox that exists, it goes on in that one, which "
+			"holds its conversations and stays. A profile in your config can add an "
+			"agent.",
+		.operands = { ONE("AGENT") },
+		.flags = RUN_FLAGS,
+		.exclusive = RUN_ENDINGS,
+		.scopes = SBX_OPTION_POLICY | SBX_OPTION_COMMAND,
+		.takes_command = true,
+		.operand_starts_command = true,
+		.in_session = true,
+		.relays_status = true,
+		.run = verb_agent, .needs = NEEDS_STATE,
 	},
 	{
 		.name = "create",
@@ -253,6 +313,13 @@ const struct verb command_verbs[] = {
 		.operands = { AT_MOST_ONE("ID"), AT_MOST_ONE("NUMBER") },
 		.relays_status = true,
 		.run = verb_attach, .needs = NEEDS_STATE,
+	},
+	{
+		.name = "profiles",
+		.summary = "list the profiles, and say which are agents",
+		.description = "Those of your config replace shipped ones of the same name.",
+		.flags = TAKES(JSON),
+		.run = verb_profiles, .needs = NEEDS_NOTHING,
 	},
 	{ 0 },
 };
