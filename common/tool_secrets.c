@@ -18,6 +18,11 @@
 #define SPACE BLANKS "\r\n"
 #define KEY_CHARACTERS ALPHANUMERIC "_-"
 
+enum {
+	/* A longer line is left out unread, since the scan of one line is not linear. */
+	LINE_SIZE_MAX = 16 << 10,
+};
+
 /* How the key of a secret ends, in either case. */
 static const char *const secret_suffixes[] = {
 	"_auth",       "access_key", "api-key", "api_key",  "apikey", "authident",  "authorization",
@@ -279,8 +284,7 @@ static void empty_secret_values(const char *line, struct continuation *secret, s
 		const char *value = is_secret || ENDS_IN(key, key_size, doubtful_suffixes)
 					    ? find_value(key + key_size)
 					    : NULL;
-		/* These start no key: ${TOKEN:-}, a URL's ?token=${TOKEN} and its
-		 * //token:${TOKEN}@. */
+		/* No key starts in ${TOKEN:-}, ?token=${TOKEN} or //token:${TOKEN}@. */
 		bool is_key = key == line || !(strchr("?&/", key[-1]) ||
 					       (key - line >= 2 && text_after(key - 2, "${")));
 
@@ -298,12 +302,11 @@ static void empty_secret_values(const char *line, struct continuation *secret, s
 		const char *text = value + is_quoted;
 		size_t size =
 			is_quoted ? quoted_size(text, *value) : unquoted_size(text, has_braces);
-		key = text + size;
 		if (!is_literal(text, size) || (!is_secret && !looks_like_token(text, size)) ||
 		    (is_prose && !is_quoted && memchr(text, ' ', size)))
 			continue;
 		buffer_printf(out, "%.*s%s", (int)(text - done), done, is_quoted ? "" : "\"\"");
-		done = key;
+		key = done = text + size;
 	}
 	buffer_append_string(out, done);
 }
@@ -330,8 +333,8 @@ int tool_secrets_strip(const char *path, const char *text, size_t size, struct b
 		if (!line)
 			return -ENOMEM;
 		at += line_size;
-		if (continues(&secret, line) || is_proxy_with_login(line) ||
-		    (is_npmrc && is_secret_npm_line(line)))
+		if (continues(&secret, line) || line_size > LINE_SIZE_MAX ||
+		    is_proxy_with_login(line) || (is_npmrc && is_secret_npm_line(line)))
 			continue;
 
 		buffer_truncate(&clean, 0);

@@ -95,6 +95,7 @@ PATH_TOKEN = "x7Kq2mZ9pL4vB8nR"
     (".yarnrc.yml", "a: {npmAuthIdent: me:hunter2, b: 1}\n", 'a: {npmAuthIdent: "", b: 1}\n'),
     (".yarnrc.yml", "a:\n  npmAuthToken: >-\n    hunter2\n  b: 1\n", "a:\n  npmAuthToken: >-\n  b: 1\n"),
     (".yarnrc.yml", '\ufeffnpmAuthToken: "${TOKEN:-hunter2}"', '\ufeffnpmAuthToken: ""'),
+    ("bunfig.toml", 'auth = { token = "hunter2" }', 'auth = { token = "" }'),
     (".yarnrc", '"//a.test/:_authToken" "hunter2"\n', '"//a.test/:_authToken" ""\n'),
     ("bunfig.toml", 'a = { token = "hun\\"ter2", url = "https://me:hunter2@a.test" }', 'a = { token = "", url = "https://a.test" }'),
     ("src/.cargo/config.toml", "token = '''\nhunter2'''\na = 1\n", 'token = ""\na = 1\n'),
