@@ -10,3 +10,4 @@ launcher_sources += files(
   'provider/caches.c', 'provider/overlays.c',
 )
 as_macos_sources += files('launch.c', 'provider/provider.c')
+launcher_sources += files('provider/authority_settings.c')

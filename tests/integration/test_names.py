@@ -216,6 +216,25 @@ def test_callers_authority_is_trusted_and_its_key_stays_outside(
     box.sh("grep -r -e PRIVATE -e hunter2 /run/sbx/certificates ~", env=env, status=1)
 
 
+def test_an_authority_that_only_a_tools_settings_name_is_trusted(
+    sbx: Sbx, servers: Servers, www: Path, home: Path
+) -> None:
+    cert, key = certificate(home, API)
+    port, _ = servers.web(www, tls=(cert, key))
+    write_files(www, {"repo/info/refs": "", "repo/HEAD": "ref: refs/heads/main\n", "-/ping": "{}"})
+    box = sbx.create("--allow-host", f"{API}:{port}")
+    url = f"https://{API}:{port}"
+    scripts = [f"git ls-remote {url}/repo", f"npm ping --fetch-retries 0 --registry {url}"]
+    for script in scripts:
+        assert "certificate" in box.sh(script, status=None).err
+
+    run("git", "config", "--global", "http.sslCAInfo", f"~/{cert.name}")
+    write_files(home, {".npmrc": f"cafile={cert}\n", ".config/pip/pip.conf": f"[global]\ncert = {cert}\n",
+                       ".cargo/config.toml": f'[http]\ncainfo = "{cert}"\n'})
+    for script in [*scripts, f'{CURL} --cacert "$PIP_CERT" {url}/hi', f'{CURL} --cacert "$CARGO_HTTP_CAINFO" {url}/hi']:
+        box.sh(script)
+
+
 def test_no_address_is_given_to_two_names(sbx: Sbx) -> None:
     script = """
 import socket

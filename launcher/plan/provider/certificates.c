@@ -1,11 +1,13 @@
 /*
- * The certificate authorities that the caller's variables name. A file that the sandbox does not
- * see anyway is never mounted: it may hold a private key too. Its certificates are copied instead.
+ * The certificate authorities that the caller's variables and settings name. A file that the
+ * sandbox does not see anyway is never mounted: it may hold a private key too. Its certificates are
+ * copied instead.
  */
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
+#include "launcher/plan/provider/authority_settings.h"
 #include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/trust.h"
 
@@ -154,10 +156,12 @@ static char *show_path(struct mount_planner *planner, const char *path, struct s
 	return TAKE_PTR(dest);
 }
 
-static void list_paths(size_t variable, struct strv *out)
+static void list_paths(size_t variable, const struct strv *settings, struct strv *out)
 {
 	const char *value = getenv(variables[variable].name);
 
+	if (!value)
+		value = strv_env_get(settings, variables[variable].name);
 	if (value && variables[variable].kind == DIRECTORY_LIST)
 		strv_split(out, value, ':');
 	else if (value)
@@ -166,13 +170,17 @@ static void list_paths(size_t variable, struct strv *out)
 
 void show_certificates(struct mount_planner *planner, struct strv *env)
 {
-	_cleanup_strv_ struct strv copies = { 0 };
+	_cleanup_strv_ struct strv copies = { 0 }, settings = { 0 };
 
+	/* A closed sandbox connects to nothing, so its start need not pay for reading them. */
+	if (policy_is_open(planner->spec->policy))
+		authority_settings_read(&settings);
+	planner->mounts->failed |= settings.failed;
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		_cleanup_strv_ struct strv paths = { 0 };
 		_cleanup_buffer_ struct buffer inside = { 0 };
 
-		list_paths(i, &paths);
+		list_paths(i, &settings, &paths);
 		STRV_FOREACH(path, &paths) {
 			_cleanup_free_ char *shown = show_path(planner, path, &copies);
 
@@ -187,11 +195,12 @@ void show_certificates(struct mount_planner *planner, struct strv *env)
 
 char *named_authorities(void)
 {
-	_cleanup_strv_ struct strv paths = { 0 }, files = { 0 };
+	_cleanup_strv_ struct strv paths = { 0 }, files = { 0 }, settings = { 0 };
 	_cleanup_buffer_ struct buffer all = { 0 };
 
+	authority_settings_read(&settings);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		list_paths(i, &paths);
+		list_paths(i, &settings, &paths);
 	STRV_FOREACH(path, &paths) {
 		_cleanup_free_ char *source = realpath(path, NULL);
 		_cleanup_strv_ struct strv names = { 0 };
@@ -209,7 +218,7 @@ char *named_authorities(void)
 	size_t start = all.size;
 	for (size_t i = 0; i < files.count && all.size < LARGEST_DIRECTORY; i++)
 		append_certificates(files.items[i], true, &all);
-	if (paths.failed || files.failed || all.failed)
+	if (settings.failed || paths.failed || files.failed || all.failed)
 		return NULL;
 	return strdup(all.data ? all.data + start : "");
 }
