@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from harness import Sbx, write_files
+from harness import Sbx, eventually, write_files
 from harness.driver import on_host
 from harness.registries import PROJECTS, WORD, Registries
 from harness.server import Server
@@ -34,6 +34,16 @@ def test_only_a_closed_sandbox_with_a_base_has_them(sbx: Sbx, home: Path, tmp_pa
         assert sbx.run(FIND, *options).out == ""
         assert sbx.create(*options).fork().sh(FIND).out == ""
     assert sbx.run(FIND, *OPEN, "--overlay", home / ".cache/pip").out == ".cache/pip/dep"
+
+
+def test_what_a_run_wrote_to_them_is_deleted_after_it(sbx: Sbx, caches: list[str]):
+    removed = sbx.state / "removed"
+    sbx.run("echo new > ~/.cache/pip/new")
+    assert sbx.nothing_left()
+    eventually(lambda: not list(removed.iterdir()))
+    write_files(removed, {"default_aaaaaaaa/home/left-by-a-crash": ""})
+    sbx("sweep")
+    assert not list(removed.iterdir())
 
 
 def test_a_served_sandbox_has_none(serve: Callable[..., Server], caches: list[str]):
@@ -114,3 +124,10 @@ def test_nothing_is_compiled_again(sbx: Sbx, project: Path, registries: Registri
         on_host(PROJECTS[tool].install)
     said = sbx.run("cargo build -v; go build -x", "--discard").err
     assert "Fresh dep" in said and "Compiling" not in said and "/compile " not in said
+
+
+def test_ccache_finds_what_the_host_compiled(sbx: Sbx, project: Path):
+    write_files(project, {"a.c": "int a;\n"})
+    script = "ccache -z >/dev/null; ccache cc -c a.c -o a.o; ccache --print-stats | grep -E '^cache_miss\\s'"
+    assert on_host(script).out.split()[1] == "1"
+    assert sbx.run(script, "--discard").out.split()[1] == "0"

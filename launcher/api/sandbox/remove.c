@@ -13,12 +13,20 @@
 #include "launcher/state/containers.h"
 #include "launcher/state/description.h"
 #include "launcher/state/ids.h"
+#include "launcher/state/overlays.h"
 #include "launcher/state/project.h"
+#include "launcher/state/removed.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
 
+enum erasing {
+	ERASE_NOW,
+	ERASE_IN_BACKGROUND,
+};
+
 /* @dir_fd is negative if there is no directory. */
-static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *err)
+static int erase(struct sbx *sbx, const char *id, int dir_fd, enum erasing when,
+		 struct sbx_error *err)
 {
 	int r = 0;
 
@@ -26,8 +34,11 @@ static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *
 		container_remove_leftovers(dir_fd);
 	if (dir_fd >= 0 && unlinkat(dir_fd, SANDBOX_DESCRIPTION, 0) < 0 && errno != ENOENT)
 		r = subtree_remove(dir_fd, SANDBOX_DESCRIPTION, NULL);
+	if (r >= 0 && when == ERASE_IN_BACKGROUND &&
+	    removed_put(sbx->state_fd, sbx->sandboxes_fd, id) >= 0)
+		sweeper_delete_removed(sbx->state_fd);
 	/* A damaged row can hold an invalid id, which must not be used as a path. */
-	if (r >= 0 && sandbox_id_is_valid(id))
+	else if (r >= 0 && sandbox_id_is_valid(id))
 		r = subtree_remove(sbx->sandboxes_fd, id, &sbx->reporter);
 	if (r < 0)
 		return error_errno(err, r, "cannot remove '%s/" STATE_SANDBOXES "/%s'",
@@ -37,7 +48,7 @@ static int erase(struct sbx *sbx, const char *id, int dir_fd, struct sbx_error *
 
 int sandbox_erase(const struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
-	return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, err);
+	return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, ERASE_NOW, err);
 }
 
 int sandbox_discard(const struct sbx_sandbox *sandbox, struct trash_note *contents,
@@ -78,7 +89,7 @@ int sandbox_remove(struct sbx *sbx, const char *id, enum busy_mode mode, struct 
 	_cleanup_close_ int locks = dir_fd < 0 ? -ENOENT : sandbox_stop_and_lock(dir_fd, mode, err);
 	if (locks < 0 && locks != -ENOENT)
 		return error_prefix(err, locks, "cannot remove sandbox %s", id);
-	return erase(sbx, id, dir_fd, err);
+	return erase(sbx, id, dir_fd, ERASE_NOW, err);
 }
 
 static int destroy_live(struct sbx *sbx, const char *id, struct sbx_error *err)
@@ -189,6 +200,12 @@ static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_erro
 		sandbox_survey(sandbox, &contents);
 	if (spare_work && contents.work)
 		return 1;
+
+	/* Caches leave dozens of directories, and removing each may wait for the disk. */
+	if (!contents.work && contents.ignored.count == 0 &&
+	    faccessat(sandbox->dir_fd, SANDBOX_CACHES, F_OK, 0) == 0)
+		return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, ERASE_IN_BACKGROUND,
+			     err);
 
 	contents.discarded = !spare_work;
 	r = sandbox_discard(sandbox, &contents, err);

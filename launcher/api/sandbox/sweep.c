@@ -18,6 +18,7 @@
 #include "launcher/state/host_mount.h"
 #include "launcher/state/ids.h"
 #include "launcher/state/job.h"
+#include "launcher/state/removed.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
 
@@ -326,6 +327,8 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 	if (!dry_run && !sbx->plugin)
 		futimens(lock, NULL); /* the time of the last sweep */
 
+	if (!dry_run)
+		removed_delete_all(sbx->state_fd);
 	r = sweep_sandboxes(&sweep, report, err);
 	if (r >= 0)
 		r = sweep_trash(&sweep, report, err);

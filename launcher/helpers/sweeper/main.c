@@ -4,6 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/text.h"
+#include "launcher/ipc/sweeper.h"
+#include "launcher/state/removed.h"
 #include "sbx.h"
 
 enum {
@@ -23,6 +26,11 @@ int main(int argc, char **argv)
 	if (child != 0)
 		return child < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	setpriority(PRIO_PROCESS, 0, NICENESS);
+
+	if (streq(argv[1], SWEEPER_ONLY_REMOVED)) {
+		removed_delete_all(SWEEPER_FD_STATE);
+		return EXIT_SUCCESS;
+	}
 
 	/* Opening would bring back a directory that its owner has just removed. */
 	int r = access(argv[1], F_OK);
