@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, eventually, fingerprint, run
+from harness import SOURCE, eventually, fingerprint, image, run
+from harness.cluster import stateful_set
+from harness.e2b import KEY, E2b
 from harness.files import GIT_CONFIG, copy_checkout, write_files
+from harness.server import Server
 
 pytestmark = [pytest.mark.once, pytest.mark.timeout(1200)]
 one_build = pytest.mark.xdist_group("packaging")
@@ -146,3 +149,70 @@ def test_the_commands_of_the_systemd_units_work(built, sbx, tmp_path):
     server.wait()
     run(*unit_command(built.prefix, "sbx-sweep.service", tmp_path))
     eventually(sbx.nothing_left)
+
+
+@pytest.fixture(scope="module")
+def image_engine(built, engine, session_dir):
+    (session_dir / "context").mkdir()
+    image.build_image(engine, built.package, session_dir / "context")
+    return engine.program
+
+
+@one_build
+@pytest.mark.root
+def test_the_image_serves_as_a_pod_and_a_new_pod_has_its_work(
+    image_engine, sbx, tmp_path, package_managers
+):
+    options = image.pod_options(tmp_path, image.privileges(tmp_path))
+
+    def start_pod():
+        with (tmp_path / "log").open("wb") as log:
+            argv = [image_engine, "run", "--rm", "--name=pod", *options, *image.server_arguments()]
+            server = Server(sbx.start_program(*argv, stderr=log), "127.0.0.1:8080", Path(log.name))
+
+        def has_started():
+            assert server.process.poll() is None, server.log.read_text()
+            return "listening on" in server.log.read_text()
+
+        eventually(has_started, "the pod's start", seconds=120)
+        return E2b(server, package_managers / "node")
+
+    api = start_pod()
+    probe = stateful_set()["spec"]["template"]["spec"]["containers"][0]["startupProbe"]
+    run(image_engine, "exec", "pod", *probe["exec"]["command"])
+    assert run(image_engine, "exec", "pod", "cat", "/run/secrets/sbx/token").out == KEY
+    id = api.js("""
+        const box = await Sandbox.create();
+        assert.equal(await sh(box, "pwd; echo kept >>README"), "/workspace\\n");
+        assert.equal(await box.files.exists("/run/secrets/sbx/token"), false);
+        await box.commands.run("sleep 600", { background: true });
+        return box.sandboxId;
+    """)
+    assert id.endswith(f"-{image.POD}")
+    api.server.stop()
+
+    script = """
+        const box = await Sandbox.connect(given.id);
+        await box.commands.run("sleep 600", { background: true });
+        return await sh(box, "cat README; echo more >>README");
+    """
+    api = start_pod()
+    assert api.js(script, id=id) == "hello\nkept\n"
+    run(image_engine, "kill", "pod")
+    api.server.process.wait()
+
+    api = start_pod()
+    assert api.js(script, id=id) == "hello\nkept\nmore\n"
+    assert "\n hello\n+kept" in run(image_engine, "exec", "pod", "sbxctl", "diff", id).out
+    api.server.stop()
+
+
+@one_build
+@pytest.mark.root
+def test_the_image_needs_each_privilege_that_the_manifest_asks_for(image_engine, tmp_path):
+    """The test above runs the same command with all of them."""
+    granted = image.privileges(tmp_path)
+    for name, check in [("fuse", "fuse"), ("proc", "run"), ("seccomp", "run")]:
+        options = image.pod_options(tmp_path, granted | {name: []})
+        report = run(image_engine, "run", "--rm", *options, "doctor", status=1).out
+        assert re.search(f"^failed +{check}:", report, re.M), report
