@@ -21,7 +21,8 @@ in snake case. An option that repeats is a list, and *env* is an object.
 
 *profiles*
 	Policies by name, for *--profile*. One replaces a shipped profile of the
-	same name.
+	same name. One with the key _agent_ describes a coding agent, for
+	*sbxctl agent*.
 
 *plugins*._NAME_.*grants*
 	What an untrusted source may ask for under *--plugin* _NAME_. *env* holds
