@@ -9,7 +9,7 @@ declare -A packages=(
 		python3-jsonschema python3-pip python3-venv busybox-static podman runc uidmap curl
 		ca-certificates dpkg-dev g++ iproute2 jq make nodejs npm openssl procps strace
 		faketime fish less man-db zsh maven default-jdk-headless libmaven-compiler-plugin-java
-		gh junit5 fakeroot openssh-client ncurses-bin vim tmux ccache mmdebstrap python3-yaml"
+		gh junit5 fakeroot openssh-client ncurses-bin vim socat tmux ccache mmdebstrap python3-yaml"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
 	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
@@ -84,10 +84,14 @@ install_package_managers() {
 	echo "$prefix"
 }
 
-# Installs what the lock file in the directory $1 lists.
+# Installs what the lock file in the directory $1 lists. Further arguments name the only packages
+# whose postinstall script runs.
 install_node_modules() {
-	local dir=$1
+	local dir=$1 package
 	[[ $dir/node_modules/.package-lock.json -nt $dir/package-lock.json ]] && return
 	say "installing the packages of $dir"
 	quietly npm ci --prefix "$dir" --ignore-scripts --no-audit --no-fund
+	for package in "${@:2}"; do
+		quietly npm run --prefix "$dir/node_modules/$package" postinstall
+	done
 }

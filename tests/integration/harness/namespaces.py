@@ -22,6 +22,12 @@ CAPABILITY_VERSION_3 = 0x20080522
 TEST_UID = 4711
 TEST_USER = "sbx-test"
 
+MODEL_HOSTS = (
+    "api.anthropic.com platform.claude.com claude.ai api.openai.com auth.openai.com chatgpt.com "
+    "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com "
+    "opencode.ai models.opencode.ai"
+)
+
 # The addresses are from the documentation range, and all are the namespace's own loopback.
 HOSTS = {
     "127.0.0.1": "localhost inner.example.test",
@@ -31,6 +37,7 @@ HOSTS = {
     "192.0.2.13": "registry.npmjs.org registry.yarnpkg.com pypi.org files.pythonhosted.org",
     "192.0.2.14": "index.crates.io static.crates.io crates.io proxy.golang.org mirror.test",
     "192.0.2.15": "storage.googleapis.com repo.maven.apache.org repo1.maven.org",
+    "192.0.2.16": MODEL_HOSTS,
 }
 
 _libc = ctypes.CDLL(None, use_errno=True)
