@@ -185,8 +185,9 @@ static int read_settings(struct collector *collector, const json_t *rule, const 
 	r = follow(collector, source, agent_text(rule, "to"), &route, err);
 	if (r <= 0)
 		return r;
-	/* Of a masked file, only keys that the rule names may enter. */
-	if (masks_cover(&collector->masks, route.end) && !json_object_get(rule, "keep"))
+	/* A masked file enters only through a rule that takes its secrets out. */
+	if (masks_cover(&collector->masks, route.end) && !json_object_get(rule, "keep") &&
+	    !json_object_get(rule, "secret"))
 		return 1;
 
 	r = read_file_at(AT_FDCWD, route.end, MAX_FILTERED_BYTES, &text);
