@@ -319,3 +319,10 @@ def test_a_manifest_cannot_bring_an_agent(sbx: Sbx, tmp_path: Path) -> None:
         (tmp_path / "m.json").write_text(json.dumps(manifest))
         assert "manifest" in sbx.run("true", "--manifest", tmp_path / "m.json", status=125).err
     sbx.run("true", "--profile", "claude")
+
+
+def test_settings_that_are_masked_for_a_token_enter_without_it(agent: Agent, home: Path) -> None:
+    settings = '{"model": "mine", "env": {"ANTHROPIC_AUTH_TOKEN": "hunter2"}}'
+    write_files(home, {".claude/settings.json": settings})
+    inside = agent("claude", "cat ~/.claude/settings.json").out
+    assert "mine" in inside and "hunter2" not in inside
