@@ -16,7 +16,7 @@ if system == 'linux'
 
   confine_sources = files('confine/filter.c', 'confine/id_map.c', 'confine/landlock.c')
   confine_sources += [files('confine/owner_rules.c'), filter_programs]
-  launcher_sources += confine_sources
+  launcher_sources += [confine_sources, files('user_manager_linux.c')]
   init_sources += confine_sources
 else
   launcher_sources += files('confine/landlock_darwin.c')

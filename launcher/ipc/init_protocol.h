@@ -78,6 +78,8 @@ enum init_flags {
 	INIT_HOST_NETWORK = 1 << 3,
 	INIT_TAKE_IDS = 1 << 4, /* if init starts as root, that is the caller in disguise */
 	INIT_LINGER = 1 << 5,
+	/* After its last note, init waits for the hang-up: systemd removes an empty cgroup. */
+	INIT_STAY = 1 << 6,
 };
 
 /* Followed by strings that each end in a NUL: the directory, then the three lists. */

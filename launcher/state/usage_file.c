@@ -14,11 +14,13 @@ enum {
 
 static int write_entry(const struct usage_file *usage_file, struct command_usage entry)
 {
+	entry.cgroup = usage_file->cgroup;
 	return pwrite_all(usage_file->fd, &entry, sizeof(entry), usage_file->slot * sizeof(entry));
 }
 
-int usage_file_open(int sandbox_dir_fd, struct usage_file *out)
+int usage_file_open(int sandbox_dir_fd, uint64_t cgroup, struct usage_file *out)
 {
+	out->cgroup = cgroup;
 	out->fd = openat(sandbox_dir_fd, USAGE_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (out->fd < 0)
 		return negative_errno();
@@ -51,6 +53,12 @@ struct others_usage usage_file_lock(const struct usage_file *usage_file)
 		others.sum.tasks += entry.tasks;
 		if (entry.memory_bytes > others.largest_memory)
 			others.largest_memory = entry.memory_bytes;
+		if (entry.cgroup == usage_file->cgroup) {
+			others.commands_here++;
+		} else {
+			others.commands_elsewhere++;
+			others.tasks_elsewhere += entry.tasks;
+		}
 	}
 	return others;
 }

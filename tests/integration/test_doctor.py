@@ -167,7 +167,8 @@ def test_a_missing_optional_program_is_a_warning(sbx, name, program):
 @pytest.mark.parametrize("controllers, status", [("cpu memory pids", "ok"), ("cpu", "warning")])
 def test_a_cgroup_counts_only_with_its_controllers(sbx, controllers, status):
     stand_in = f"""mount -t tmpfs tmpfs /sys/fs/cgroup
-        echo {controllers} >/sys/fs/cgroup/cgroup.subtree_control"""
+        own=/sys/fs/cgroup$(sed -n s/^0:://p /proc/self/cgroup); mkdir -p "$own"
+        echo {controllers} | tee /sys/fs/cgroup/cgroup.controllers >"$own/cgroup.controllers" """
     assert examine(*as_restricted_user(stand_in), sbx.program)["cgroups"]["status"] == status
 
 

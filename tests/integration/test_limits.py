@@ -1,5 +1,6 @@
 """Limits, tried with loads that end by themselves. What takes `provider` runs under both."""
 
+import os
 import subprocess
 from errno import ENOSPC
 from pathlib import Path
@@ -126,12 +127,15 @@ def test_inspect_names_each_mechanism(sbx: Sbx):
 
 
 def test_a_delegated_cgroup_is_used(sbx: Sbx, tmp_path: Path):
-    """With plain files standing in for the kernel's."""
+    """With plain files standing in for the kernel's. tests/vm has the real thing."""
     box = sbx.create("--memory", "64M", "--pids", "9", "--write", tmp_path)
-    own = tmp_path / f"sbx-{box}"
-    write_files(tmp_path, {"cgroup.subtree_control": "cpu memory pids\n"})
+    membership = Path("/proc/self/cgroup").read_text().split("0::/")[1].strip()
+    callers, own = tmp_path / membership, tmp_path / membership / f"sbx-{box}"
+    write_files(tmp_path, {"cgroup.controllers": "cpu memory pids\n"})
+    write_files(callers, {"cgroup.controllers": "memory pids\n", "cgroup.subtree_control": "",
+                          "cgroup.procs": "4242\n", "sbx-callers/cgroup.procs": ""})
     write_files(own, {"memory.max": "", "pids.max": "", "cgroup.procs": "", "memory.events": "oom_kill 2\n"})
-    subprocess.run(["python3", "-c", f"import os; os.setxattr('{tmp_path}', 'user.delegate', b'1')"], check=True)
+    os.setxattr(callers, "user.delegate", b"1")
     mounts = f"mount --bind {tmp_path} /sys/fs/cgroup"
 
     assert sbx.json("inspect", box, mounts=mounts)["limits"]["pids"]["mechanism"] == "cgroup"
@@ -141,3 +145,5 @@ def test_a_delegated_cgroup_is_used(sbx: Sbx, tmp_path: Path):
     assert killed["limit"] == "memory"
     assert [(own / name).read_text() for name in ["memory.max", "pids.max"]] == [str(64 << 20), "10"]
     assert int((own / "cgroup.procs").read_text()) > 1
+    assert (callers / "sbx-callers/cgroup.procs").read_text() == "4242"
+    assert (callers / "cgroup.subtree_control").read_text() == "+memory +pids"

@@ -6,8 +6,8 @@ import pytest
 from conftest import Login
 
 # Prints how many processes there are once a fork has failed, and ends with them.
-COUNT = shlex.quote("perl -e '$n = 1; while ($n < 99 and defined($p = fork)) { $p or sleep 900, exit; $n++ } print $n'")
-COUNT = f'sh -c "exec "{COUNT}'
+COUNT = "perl -e '$n = 1; while ($n < 99 and defined($p = fork)) { $p or sleep(900), exit; $n++ } print $n'"
+CGROUP_GOES = 'gone() { test -z "$(find /sys/fs/cgroup -name "sbx-$(ls $T/state/sandboxes)*")"; }; eventually gone'
 
 
 def hold(mebibytes: int, then: str = "print 1") -> str:
@@ -34,12 +34,12 @@ def test_the_kernel_holds_the_limits(user: Login, start: str):
     script = shlex.quote(f"{hold(30)}; {hold(90)}; echo ' survived'")
     held = user.json(f"{start} sbxctl exec box --json -- sh -c {script}")
     assert (held["stdout"], held["limit"]) == ("1 survived\n", "memory")
-    user('gone() { ! find /sys/fs/cgroup -name "sbx-$(ls $T/state/sandboxes)*" | grep .; }; eventually gone')
+    user(CGROUP_GOES)
 
 
 @pytest.mark.parametrize("delegate, expected", [("no", "seccomp"), ("yes", "cgroup")])
 def test_pids_does_not_lift_the_callers_memory_limit(user: Login, delegate: str, expected: str):
-    start = in_unit("MemoryMax=100M", "MemorySwapMax=0", f"Delegate={delegate}")
+    start = in_unit("MemoryMax=100M", "OOMPolicy=continue", f"Delegate={delegate}")
     user("sbxctl create --name box --pids 50")
     assert mechanism(user, start) == expected
     assert user.json(f"{start} sbxctl exec box --json -- {hold(150)}")["signal"] == 9
@@ -85,3 +85,16 @@ def test_the_limits_are_the_sum_of_all_commands(user: Login, start: str):
         eventually sbxctl read box ready""")
     assert user(f"{start} sbxctl exec box -- {COUNT}") == "7"
     assert user.json(f"{start} sbxctl exec box --json -- {hold(75, 'sleep 60')}")["limit"] == "memory"
+
+
+def test_what_lingers_counts_and_a_timeout_ends_only_its_own_command(user: Login):
+    user("sbxctl create --name box --pids 10 --linger; sbxctl exec box -- sh -c 'sleep 900 & sleep 900 &'")
+    assert user.json("sbxctl exec box --json --timeout 1s -- sleep 900")["timed_out"]
+    assert user(f"sbxctl exec box -- {COUNT}") == "8"
+    user(f"sbxctl stop box; {CGROUP_GOES}")
+
+
+def test_commands_that_start_at_once_share_one_scope(user: Login):
+    user("sbxctl create --name box --pids 50")
+    seen = user("for i in 1 2 3 4 5 6; do sbxctl exec box -- cat /proc/self/cgroup & done; wait").split()
+    assert len(seen) == 6 and len(set(seen)) == 1 and ".scope/sbx-" in seen[0]

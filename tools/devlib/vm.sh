@@ -66,10 +66,11 @@ LogLevel error
 ConnectTimeout 900
 END
 	say "booting; the console goes to $vm_run/console"
+	# With norandmaps, qemu need not translate a program again for each new address.
 	qemu-system-x86_64 -accel tcg -smp 1 -m 2G -nic none -display none -daemonize \
 		-pidfile "$vm_run/pid" -serial "file:$vm_run/console" \
 		-kernel "$vm_image/vmlinuz" -initrd "$vm_image/initrd.img" \
-		-append 'root=/dev/vda rw console=ttyS0 quiet mitigations=off' \
+		-append 'root=/dev/vda rw console=ttyS0 quiet mitigations=off norandmaps' \
 		-drive "file=$vm_image/disk,format=raw,if=virtio,snapshot=on" \
 		-device virtio-rng-pci -device virtio-serial-pci "${ports[@]}"
 	for user in "${vm_users[@]}"; do

@@ -92,19 +92,17 @@ static void check_bwrap(struct finding *finding)
 
 static void check_cgroups(struct finding *finding)
 {
-	static const char cure[] = "--memory and --pids hold without one, less exactly; run sbx as "
-				   "an ordinary user in a systemd user session to have one";
-	_cleanup_free_ char *parent = cgroup_find_delegated();
-	_cleanup_free_ char *child = parent ? text_format("%s/sbx-doctor.XXXXXX", parent) : NULL;
+	_cleanup_(cgroup_place_clear) struct cgroup_place place = cgroup_find_place();
 
-	if (!child)
-		finding_fail(finding, cure,
-			     "no cgroup with the memory and pids controllers is delegated");
-	else if (!mkdtemp(child) || rmdir(child) < 0)
-		finding_fail(finding, cure, "cannot make a cgroup in '%s': %s", parent,
-			     errno_text(errno));
+	if (place.obstacle)
+		finding_fail(finding,
+			     "--memory and --pids hold without one, less exactly; run sbx in a "
+			     "systemd unit with Delegate=yes, or in a login that has no limits",
+			     "%s", place.obstacle);
+	else if (place.parent)
+		buffer_printf(&finding->detail, "%s is delegated", place.parent);
 	else
-		buffer_printf(&finding->detail, "%s is delegated", parent);
+		buffer_append_string(&finding->detail, "your systemd gives each sandbox a scope");
 }
 
 static void check_fusermount(struct finding *finding)

@@ -257,12 +257,21 @@ static json_t *describe_changes(const struct sbx_sandbox *sandbox)
 
 #define SAMPLED "checked about every 20 ms"
 
+static bool would_use_cgroup(const struct policy *policy)
+{
+	if (policy->provider != PROVIDER_PROCESS ||
+	    (!policy->limits.memory_bytes && !policy->limits.pids))
+		return false;
+
+	_cleanup_(cgroup_place_clear) struct cgroup_place place = cgroup_find_place();
+	return !place.obstacle;
+}
+
 /* For each limit that is set, {"value", "mechanism", "exactness"}. NULL if memory runs out. */
 static json_t *describe_limits(const struct policy *policy)
 {
 	_cleanup_json_ json_t *report = json_object();
-	_cleanup_free_ char *cgroup =
-		policy->provider == PROVIDER_PROCESS ? cgroup_find_delegated() : NULL;
+	bool cgroup = would_use_cgroup(policy);
 	const struct {
 		const char *name;
 		uint64_t value;

@@ -115,5 +115,9 @@ int main(int argc, char **argv)
 		return report_failure(control, &err);
 
 	struct init_note end = init_wait_for_command(control, &command, pid);
-	return frame_send(control, &end, sizeof(end), NULL, 0) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	r = frame_send(control, &end, sizeof(end), NULL, 0);
+	while (r >= 0 && (command.start.flags & INIT_STAY) &&
+	       init_note_receive(control, &end, NULL) == 0)
+		continue;
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -35,7 +35,7 @@ static bool note_limit(struct limiter *limiter, const char *limit, bool fatal)
 
 static bool measures_usage(const struct limiter *limiter)
 {
-	return !limiter->cgroup && (limiter->limits->memory_bytes || limiter->limits->pids);
+	return limiter->limits->memory_bytes || limiter->limits->pids;
 }
 
 static uint64_t disk_outside_workspace(const struct limiter *limiter)
@@ -115,11 +115,61 @@ static int start_disk(struct limiter *limiter)
 	return r;
 }
 
-int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
-		  struct init_start *start, struct sbx_error *err)
+/* Each command in the cgroup has an init there, which does not count. */
+static void share_cgroup_tasks(const struct limiter *limiter, const struct others_usage *others)
+{
+	uint64_t limit = limiter->limits->pids;
+	uint64_t room = others->tasks_elsewhere < limit ? limit - others->tasks_elsewhere : 0;
+
+	if (limiter->cgroup && limit)
+		cgroup_limit_tasks(limiter->cgroup, room + others->commands_here + 1);
+}
+
+static int start_memory_and_pids(struct limiter *limiter)
+{
+	const struct limits *limits = limiter->limits;
+	struct stat cgroup = { 0 };
+
+	if (limiter->init)
+		limiter->cgroup = cgroup_enter(&limiter->place, limiter->launch->spec->id,
+					       limits->memory_bytes,
+					       limits->pids ? limits->pids + 1 : 0, limiter->init);
+	cgroup_place_clear(&limiter->place);
+	if (limiter->cgroup && stat(limiter->cgroup, &cgroup) < 0)
+		return negative_errno();
+	if (limiter->cgroup)
+		limiter->events_before = cgroup_events(limiter->cgroup);
+
+	int r = usage_file_open(limiter->launch->dir_fd, cgroup.st_ino, &limiter->usage_file);
+	if (r < 0)
+		return r;
+
+	struct others_usage others = usage_file_lock(&limiter->usage_file);
+	share_cgroup_tasks(limiter, &others);
+	usage_file_unlock(&limiter->usage_file, limiter->own);
+	return 0;
+}
+
+void limiter_prepare(struct limiter *limiter, const struct launch *launch)
 {
 	const struct policy *policy = launch->spec->policy;
-	const struct limits *limits = &policy->limits;
+
+	*limiter = (struct limiter){
+		.launch = launch,
+		.limits = &policy->limits,
+		.usage_file.fd = -1,
+		.keeper = -1,
+	};
+	if (policy->provider == PROVIDER_PROCESS && measures_usage(limiter)) {
+		limiter->place = cgroup_find_place();
+		cgroup_prepare_place(&limiter->place);
+	}
+}
+
+int limiter_start(struct limiter *limiter, const struct runner *runner, struct init_start *start,
+		  struct sbx_error *err)
+{
+	const struct limits *limits = limiter->limits;
 	pid_t init = runner->init_fd < 0 ? 0 : meter_pid_of(runner->init_fd);
 
 	/* `inspect` finds init's pid by this lock. A failure is harmless. */
@@ -131,29 +181,20 @@ int limiter_start(struct limiter *limiter, const struct launch *launch, const st
 				 "--memory, --pids and --cpu-time need a pid namespace, which only "
 				 "Linux's process and container providers have");
 
-	*limiter = (struct limiter){
-		.launch = launch,
-		.limits = limits,
-		.tree = runner->tree,
-		.init = init,
-		.keeper = -1,
-	};
+	limiter->tree = runner->tree;
+	limiter->init = init;
 	if (!limits->memory_bytes && !limits->pids && !limits->cpu_ms && !limits->disk_bytes)
 		return 0;
 
-	if (init && policy->provider == PROVIDER_PROCESS && (limits->memory_bytes || limits->pids))
-		limiter->cgroup =
-			cgroup_enter(launch->spec->id, limits->memory_bytes, limits->pids, init);
-	if (limiter->cgroup)
-		limiter->events_before = cgroup_events(limiter->cgroup);
-
-	int r = measures_usage(limiter) ? usage_file_open(launch->dir_fd, &limiter->usage_file) : 0;
+	int r = measures_usage(limiter) ? start_memory_and_pids(limiter) : 0;
 	if (r == 0)
 		r = start_disk(limiter);
 	if (r < 0)
 		return error_errno(err, r, "cannot set up the sandbox's limits");
 
-	if (limits->pids && !limiter->cgroup)
+	if (limiter->cgroup)
+		start->flags |= INIT_STAY;
+	else if (limits->pids)
 		start->flags |= INIT_COUNT_FORKS;
 	start->file_size_limit = limits->disk_bytes;
 	limiter->due_ms = next_due(monotonic_ms());
@@ -215,8 +256,9 @@ static bool check_memory_and_pids(struct limiter *limiter)
 	limiter->forked = false;
 
 	others = usage_file_lock(&limiter->usage_file);
+	share_cgroup_tasks(limiter, &others);
 	usage_file_unlock(&limiter->usage_file, *own);
-	return limits->memory_bytes &&
+	return limits->memory_bytes && (!limiter->cgroup || others.commands_elsewhere > 0) &&
 	       own->memory_bytes + others.sum.memory_bytes > limits->memory_bytes &&
 	       own->memory_bytes >= others.largest_memory && note_limit(limiter, "memory", true);
 }
@@ -251,10 +293,12 @@ bool limiter_check(struct limiter *limiter)
 	return over;
 }
 
-static void judge_cgroup(struct limiter *limiter)
+void limiter_judge_cgroup(struct limiter *limiter)
 {
-	struct cgroup_events events = cgroup_events(limiter->cgroup);
+	if (!limiter->cgroup)
+		return;
 
+	struct cgroup_events events = cgroup_events(limiter->cgroup);
 	if (events.memory_kills > limiter->events_before.memory_kills)
 		note_limit(limiter, "memory", false);
 	if (events.refused_forks > limiter->events_before.refused_forks)
@@ -264,9 +308,6 @@ static void judge_cgroup(struct limiter *limiter)
 void limiter_judge(struct limiter *limiter, const struct init_note *end)
 {
 	const struct limits *limits = limiter->limits;
-
-	if (limiter->cgroup)
-		judge_cgroup(limiter);
 
 	limiter->unlinked.on_disk = 0;
 	if (limits->disk_bytes && !limiter->reached && !check_disk(limiter) &&
@@ -281,6 +322,7 @@ void limiter_finish(struct limiter *limiter)
 	/* The sandbox's commands share the cgroup, so this succeeds only for the last of them. */
 	if (limiter->cgroup)
 		rmdir(limiter->cgroup);
-	else if (limiter->limits && measures_usage(limiter))
+	cgroup_place_clear(&limiter->place);
+	if (limiter->limits)
 		closep(&limiter->usage_file.fd);
 }

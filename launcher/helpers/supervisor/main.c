@@ -97,6 +97,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 
 	umask((mode_t)start.umask);
 	supervisor->had_proxy = lock_is_held(SUPERVISOR_FD_LOCK, HELPER_LOCK_PROXY) > 0;
+	limiter_prepare(&supervisor->limiter, launch);
 	int r = mount_points_hold(&supervisor->mount_points, launch, err);
 	if (r >= 0)
 		r = runner_start(runner, launch, err);
@@ -105,7 +106,7 @@ static int start(struct supervisor *supervisor, struct sbx_error *err)
 	if (r >= 0)
 		r = runner_await_init(runner, launch, err);
 	if (r >= 0)
-		r = limiter_start(&supervisor->limiter, launch, runner, &start, err);
+		r = limiter_start(&supervisor->limiter, runner, &start, err);
 	if (r < 0)
 		return r;
 
@@ -199,8 +200,9 @@ static bool let_linger(struct supervisor *supervisor)
 
 static void end_command(struct supervisor *supervisor)
 {
-	bool lingers = supervisor->end.type == INIT_LINGERS && let_linger(supervisor);
+	limiter_judge_cgroup(&supervisor->limiter);
 
+	bool lingers = supervisor->end.type == INIT_LINGERS && let_linger(supervisor);
 	streams_stop(&supervisor->streams);
 	if (lingers) {
 		if (keeper_tell_command_ended(supervisor->launch.keeper_fd) == 0)

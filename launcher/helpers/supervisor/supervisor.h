@@ -189,10 +189,10 @@ struct unlinked_files meter_unlinked_files(struct process_tree tree, dev_t devic
 pid_t meter_pid_of(int fd);
 
 /*
- * Keeping a command within the sandbox's limits. A delegated cgroup enforces memory and pids.
- * Without one, each supervisor measures its command at intervals, shares the figures with the
- * others through a file, and has seccomp ask it about each fork. CPU time and disk use are always
- * measured.
+ * Keeping a command within the sandbox's limits. Each supervisor measures its command at intervals,
+ * and shares the figures with the others through a file. In a cgroup the kernel enforces memory and
+ * pids, and the figures count only for commands that are not in the same one. Without a cgroup,
+ * seccomp asks us about each fork.
  */
 
 /* Starts zeroed. */
@@ -205,7 +205,8 @@ struct limiter {
 	uint64_t due_ms;      /* of the next check, on the monotonic clock; 0 for never */
 	uint64_t slow_due_ms; /* of the next look at what takes long to measure */
 
-	char *cgroup; /* NULL: memory and pids are measured */
+	struct cgroup_place place;
+	char *cgroup; /* NULL if the command is in none of ours */
 	struct cgroup_events events_before;
 	struct usage_file usage_file;
 	struct command_usage own; /* its tasks are an upper bound */
@@ -219,9 +220,11 @@ struct limiter {
 	uint64_t refusals_before;
 };
 
+/* Before the runner starts. */
+void limiter_prepare(struct limiter *limiter, const struct launch *launch);
 /* Once init is ready: puts it in the cgroup, and fills in the limits' part of @start. */
-int limiter_start(struct limiter *limiter, const struct launch *launch, const struct runner *runner,
-		  struct init_start *start, struct sbx_error *err);
+int limiter_start(struct limiter *limiter, const struct runner *runner, struct init_start *start,
+		  struct sbx_error *err);
 
 /* Answers one call that is waiting on the filter's @listener. */
 void limiter_answer(struct limiter *limiter, int listener);
@@ -232,7 +235,8 @@ bool limiter_may_make_namespace(const struct limiter *limiter, const char *call)
 /* For when due_ms has come. Returns true if the command must be killed. */
 bool limiter_check(struct limiter *limiter);
 
-/* Once the command has ended: brings limiter->reached up to date. */
+/* Once the command has ended, these bring limiter->reached up to date. The first needs init. */
+void limiter_judge_cgroup(struct limiter *limiter);
 void limiter_judge(struct limiter *limiter, const struct init_note *end);
 /* Once none of its processes is left. */
 void limiter_finish(struct limiter *limiter);
