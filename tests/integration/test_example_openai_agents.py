@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import SOURCE, fingerprint, git, on_host, run, write_files
+from harness import SOURCE, fingerprint, on_host, run, write_files
 from harness.e2b import KEY
 from harness.servers import Servers, read_head
 
@@ -60,5 +60,5 @@ def test_the_agent_fixes_a_bug_in_a_sandbox_and_the_patch_applies(e2b, project, 
     assert ".git/config: Permission denied" in outputs[3]
     assert "Fixed." in done.err
     assert fingerprint(project) == before and api.rest("GET", "/v2/sandboxes").json() == []
-    git("apply", input=done.stdout)
+    run("git", "apply", input=done.stdout)
     assert on_host("sh add.sh 5 3").out == "8"
