@@ -51,6 +51,7 @@ struct item {
 struct pathspec {
 	struct item *items;
 	size_t count;
+	size_t plain_count; /* the first items only spell a path, and are sorted by it */
 	bool has_including;
 };
 
@@ -181,6 +182,18 @@ static int item_parse(const char *spec, const char *root_path, struct item *out,
 	return r == -ENOMEM ? error_oom(err) : 0;
 }
 
+static bool is_plain(const struct item *item)
+{
+	return !item->excludes && !item->pattern && !(item->wildcard_flags & WILDCARD_FOLD_CASE);
+}
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct item *a = left, *b = right;
+
+	return is_plain(a) == is_plain(b) ? strcmp(a->path, b->path) : is_plain(b) - is_plain(a);
+}
+
 int pathspec_new(const char *const *specs, const char *root_path, struct pathspec **ret,
 		 struct sbx_error *err)
 {
@@ -198,7 +211,10 @@ int pathspec_new(const char *const *specs, const char *root_path, struct pathspe
 		if (r < 0)
 			return r;
 		pathspec->has_including |= !item->excludes;
+		pathspec->plain_count += is_plain(item);
 	}
+	if (pathspec->count > 0)
+		qsort(pathspec->items, pathspec->count, sizeof(struct item), compare_items);
 	*ret = TAKE_PTR(pathspec);
 	return 0;
 }
@@ -236,13 +252,43 @@ static bool item_selects(const struct item *item, const char *path)
 	       (item->pattern && wildcard_match(item->pattern, rest, strlen(rest)));
 }
 
+/* Whether a plain item spells the first @size bytes of @path. */
+static bool has_plain(const struct pathspec *pathspec, const char *path, size_t size)
+{
+	for (size_t low = 0, high = pathspec->plain_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const char *spelled = pathspec->items[middle].path;
+		int order = strncmp(spelled, path, size);
+
+		if (order == 0 && spelled[size] == '\0')
+			return true;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return false;
+}
+
+/* By searching, so that naming each of many files does not cost their number squared. */
+static bool plain_selects(const struct pathspec *pathspec, const char *path)
+{
+	if (pathspec->plain_count == 0)
+		return false;
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++)
+		if (has_plain(pathspec, path, (size_t)(slash - path)) ||
+		    has_plain(pathspec, path, (size_t)(slash - path) + 1))
+			return true;
+	return has_plain(pathspec, path, 0) || has_plain(pathspec, path, strlen(path));
+}
+
 bool pathspec_match(const struct pathspec *pathspec, const char *path)
 {
 	if (!pathspec)
 		return true;
 
-	bool selected = !pathspec->has_including;
-	for (size_t i = 0; i < pathspec->count; i++) {
+	bool selected = !pathspec->has_including || plain_selects(pathspec, path);
+	for (size_t i = pathspec->plain_count; i < pathspec->count; i++) {
 		const struct item *item = &pathspec->items[i];
 
 		if ((selected && !item->excludes) || !item_selects(item, path))
