@@ -1,6 +1,8 @@
 #include "fs/change/drop.h"
 
+#include "common/path.h"
 #include "common/text.h"
+#include "fs/change/bytecode.h"
 #include "fs/change/chosen.h"
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"
@@ -166,6 +168,51 @@ static int refuse_if_in_the_way(const struct changes *changes, const struct cand
 			 path, blocked->path);
 }
 
+static bool is_dropped(const void *changes, const char *path)
+{
+	return sorted_find(SORTED((const struct changes *)changes), path) != NULL;
+}
+
+/* 1 if @path holds a dropped file, or is Python's cache for a directory that does. */
+static int serves_dropped(const struct changes *changes, const char *path)
+{
+	if (!streq(path_basename(path), BYTECODE_DIRECTORY))
+		return sorted_any_below(SORTED(changes), path);
+
+	_cleanup_free_ char *parent = path_parent(path);
+	return parent ? !*parent || sorted_any_below(SORTED(changes), parent) : -ENOMEM;
+}
+
+/* What no diff shows goes with the dropped files: their bytecode, and new directories left empty.
+ */
+static int add_leftover(struct drop *drop, const struct changes *changes,
+			const struct candidate *candidate)
+{
+	struct restore_target target = { .path = candidate->path };
+	const mode_t present = candidate->present.mode;
+	mode_t in_base = 0;
+	int r;
+
+	if (present == 0 || is_dropped(changes, target.path))
+		return 0;
+	if (S_ISDIR(present)) {
+		target.removes_directory = true;
+		r = mode_in_tree(drop->tree, TREE_BASE, target.path, &in_base);
+		if (r >= 0)
+			r = in_base ? 0 : serves_dropped(changes, target.path);
+	} else {
+		target.present = present;
+		target.touched = true;
+		r = streq(path_basename(target.path), BYTECODE_DIRECTORY)
+			    ? serves_dropped(changes, target.path)
+			    : bytecode_has_source(target.path, is_dropped, changes);
+	}
+	if (r <= 0)
+		return r;
+	return json_array_append_new(drop->edits, restore_target_to_json(&target)) < 0 ? -ENOMEM
+										       : 0;
+}
+
 int drop_prepare(struct drop *drop, const struct changes *changes, struct sbx_error *err)
 {
 	int r = 0;
@@ -174,6 +221,13 @@ int drop_prepare(struct drop *drop, const struct changes *changes, struct sbx_er
 		r = refuse_if_in_the_way(changes, &changes->candidates.items[i], err);
 	for (size_t i = 0; r >= 0 && i < changes->count; i++)
 		r = add_path(drop, changes, &changes->items[i], err);
+	for (size_t i = 0; r >= 0 && changes->count > 0 && i < changes->candidates.count; i++) {
+		const struct candidate *candidate = &changes->candidates.items[i];
+
+		r = add_leftover(drop, changes, candidate);
+		if (r < 0)
+			return error_errno(err, r, "cannot look at '%s'", candidate->path);
+	}
 	return r;
 }
 

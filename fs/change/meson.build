@@ -6,4 +6,4 @@ fs_sources += files(
 )
 fs_sources += files('delivery.c', 'host_update_times.c')
 fs_sources += files('edits.c', 'restore_run.c', 'shown.c')
-fs_sources += files('chosen.c', 'drop.c', 'file_hunks.c', 'pairs.c', 'renames.c')
+fs_sources += files('bytecode.c', 'chosen.c', 'drop.c', 'file_hunks.c', 'pairs.c', 'renames.c')

@@ -2,10 +2,9 @@
 
 #include "common/path.h"
 #include "common/text.h"
+#include "fs/change/bytecode.h"
 #include "fs/change/content.h"
 #include "fs/change/sorted.h"
-
-#define BYTECODE_DIRECTORY "__pycache__"
 
 void restore_clear(struct restore *restore)
 {
@@ -14,46 +13,23 @@ void restore_clear(struct restore *restore)
 	free(restore->items);
 }
 
-/* "d/m.py" is cached as "d/__pycache__/m.TAG.pyc". Both m and TAG can hold dots: try each. */
-static int source_is_selected(const struct pathspec *pathspec, const char *path,
-			      size_t directory_size, const char *name)
+static bool source_is_selected(const void *pathspec, const char *source)
 {
-	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
-		_cleanup_free_ char *source = text_format("%.*s%.*s.py", (int)directory_size, path,
-							  (int)(dot - name), name);
-		if (!source)
-			return -ENOMEM;
-		if (pathspec_match(pathspec, source))
-			return 1;
-	}
-	return 0;
+	return pathspec_match(pathspec, source);
 }
 
-/*
- * Python runs cached bytecode in place of its source, so the two are restored together. Returns 1
- * if @path is bytecode, or its directory, and @pathspec selects either it or its source.
- */
+/* 1 if @path is bytecode, or its directory, and @pathspec selects either it or its source. */
 static int bytecode_is_selected(const struct pathspec *pathspec, const char *path)
 {
-	const size_t cache_size = strlen(BYTECODE_DIRECTORY "/");
-	const char *name = path_basename(path);
-	size_t directory_size = (size_t)(name - path);
-
 	/* It may be a symlink to where the bytecode really is. */
-	if (streq(name, BYTECODE_DIRECTORY)) {
+	if (streq(path_basename(path), BYTECODE_DIRECTORY)) {
 		_cleanup_free_ char *parent = path_parent(path);
 
 		return parent ? pathspec_reaches_below(pathspec, parent) : -ENOMEM;
 	}
-	if (!text_ends_with(name, ".pyc"))
-		return 0;
-	if (pathspec_match(pathspec, path))
+	if (text_ends_with(path, ".pyc") && pathspec_match(pathspec, path))
 		return 1;
-
-	if (directory_size >= cache_size && text_after(name - cache_size, BYTECODE_DIRECTORY "/") &&
-	    (directory_size == cache_size || path[directory_size - cache_size - 1] == '/'))
-		directory_size -= cache_size;
-	return source_is_selected(pathspec, path, directory_size, name);
+	return bytecode_has_source(path, source_is_selected, pathspec);
 }
 
 static int is_selected(const struct pathspec *pathspec, const char *path, bool is_directory)
