@@ -287,8 +287,9 @@ enum sbx_destroy_flags {
 };
 
 /*
- * Removes every sandbox outside the trash for good. Reports an array of {"sandbox", "name",
- * "removed", "reason"}, and returns how many it failed to remove; one that it spares is no failure.
+ * Removes every sandbox outside the trash. Unless forced, one with ignored output goes there.
+ * Reports an array of {"sandbox", "name", "removed", "reason"}, and returns how many it failed to
+ * remove; one that it spares is no failure.
  */
 int sbx_destroy_all(struct sbx *sbx, unsigned flags, char **ret_json, struct sbx_error *err);
 
@@ -374,6 +375,8 @@ enum sbx_change_flags {
 	SBX_APPLY_AS_RUN = 1 << 4,
 	SBX_DIFF_RENAMES = 1 << 5, /* show a removed file and a similar new one as one change */
 	SBX_DIFF_IGNORE_SPACE = 1 << 6, /* leave out changes of white space; a notice says where */
+	/* For a person, not for `git apply`: no binary hunks, and a stray NUL hides no lines. */
+	SBX_DIFF_READABLE = 1 << 7,
 };
 
 enum sbx_change_kind {
@@ -542,6 +545,11 @@ int sbx_review_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
 		    const char *const *pathspecs, unsigned flags, struct sbx_review **ret,
 		    struct sbx_error *err);
 void sbx_review_free(struct sbx_review *review);
+/*
+ * Does now what SBX_DIFF_RENAMES would have, which may read every new and removed file. The files
+ * get new numbers, and nothing stays loaded or chosen.
+ */
+int sbx_review_find_renames(struct sbx_review *review, struct sbx_error *err);
 
 size_t sbx_review_count(const struct sbx_review *review);
 /* NULL past the last one. */

@@ -14,6 +14,8 @@
 enum {
 	BINARY_SCAN_SIZE = 8000,
 	MAX_TEXT_SIZE = 512 << 20,
+	MAX_ESCAPED_SIZE = 1 << 20,
+	BYTES_PER_STRAY_BYTE = 8,
 	SHORT_ID_SIZE = 7,
 };
 
@@ -34,8 +36,38 @@ static bool is_binary(const struct file_version *version)
 	return version->size > MAX_TEXT_SIZE || memchr(bytes_of(version), '\0', size);
 }
 
-static bool is_binary_change(const struct file_version *before, const struct file_version *after)
+/* Whether its start is that of a script, or has only a few bytes that belong in no text. */
+static bool looks_like_text(const struct file_version *version)
 {
+	size_t size = version->size < BINARY_SCAN_SIZE ? version->size : BINARY_SCAN_SIZE;
+	size_t stray = 0;
+
+	if (size >= 2 && memcmp(version->data, "#!", 2) == 0)
+		return true;
+	for (size_t at = 0; at < size;) {
+		uint32_t point = 0;
+		size_t length = utf8_decode(version->data + at, size - at, &point);
+
+		stray += length == 0 || (point < ' ' && (point < '\t' || point > '\r'));
+		at += length ? length : 1;
+	}
+	return stray * BYTES_PER_STRAY_BYTE < size;
+}
+
+/* Interpreters run on past a NUL, so one must not hide a script, or what became of a text. */
+static bool has_readable_lines(const struct file_version *version, const struct file_version *other)
+{
+	return !is_binary(version) || (version->size <= MAX_ESCAPED_SIZE &&
+				       (looks_like_text(version) || looks_like_text(other)));
+}
+
+/* @readable: for a person, who is shown more than git would compare by lines. */
+static bool is_binary_change(const struct file_change *change, bool readable)
+{
+	const struct file_version *before = &change->before, *after = &change->after;
+
+	if (readable)
+		return !has_readable_lines(before, after) || !has_readable_lines(after, before);
 	return is_binary(before) || is_binary(after);
 }
 
@@ -106,10 +138,8 @@ static void append_id(struct buffer *out, const struct file_version *version, co
 
 /* `git apply` checks a binary hunk against the full ids. */
 static void append_ids(struct buffer *out, const EVP_MD *hash, const struct file_version *before,
-		       const struct file_version *after)
+		       const struct file_version *after, bool full)
 {
-	bool full = is_binary_change(before, after);
-
 	buffer_append_string(out, "index ");
 	append_id(out, before, hash, full);
 	buffer_append_string(out, "..");
@@ -139,9 +169,10 @@ static void append_rename(struct buffer *out, const struct file_change *change)
 	buffer_append_string(out, "\n");
 }
 
-static void append_header(struct buffer *out, const struct file_change *change, const EVP_MD *hash,
-			  bool has_hunks)
+static void append_header(struct buffer *out, const struct file_change *change,
+			  const struct patch_target *target, bool has_hunks)
 {
+	const bool binary = is_binary_change(change, target->readable);
 	const struct file_version *before = &change->before, *after = &change->after;
 	const char *old_path = change->old_path ? change->old_path : change->path;
 
@@ -154,8 +185,11 @@ static void append_header(struct buffer *out, const struct file_change *change, 
 	if (change->old_path)
 		append_rename(out, change);
 	if (has_hunks || before->mode == 0 || after->mode == 0)
-		append_ids(out, hash, before, after);
-	if (has_hunks && !is_binary_change(before, after)) {
+		append_ids(out, target->sha256 ? EVP_sha256() : EVP_sha1(), before, after,
+			   binary && !target->readable);
+	if (has_hunks && binary && target->readable)
+		buffer_printf(out, "Binary file: %zu -> %zu bytes\n", before->size, after->size);
+	if (has_hunks && !binary) {
 		append_label(out, "---", "a/", old_path, before);
 		append_label(out, "+++", "b/", change->path, after);
 	}
@@ -225,7 +259,8 @@ static int write_part(const struct file_change *change, const struct patch_targe
 	const struct file_version *before = &change->before, *after = &change->after;
 	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
 	_cleanup_buffer_ struct buffer header = { 0 };
-	bool same = same_bytes(before, after), binary = !same && is_binary_change(before, after);
+	bool same = same_bytes(before, after);
+	bool binary = !same && is_binary_change(change, target->readable);
 
 	int hidden = same || binary ? 0 : find_edits(change, target->ignore_space, &edits, err);
 	if (hidden < 0)
@@ -236,7 +271,7 @@ static int write_part(const struct file_change *change, const struct patch_targe
 	    git_mode_of(before) == git_mode_of(after))
 		return hidden;
 
-	append_header(&header, change, target->sha256 ? EVP_sha256() : EVP_sha1(), has_hunks);
+	append_header(&header, change, target, has_hunks);
 	if (header.failed)
 		return error_oom(err);
 
@@ -246,7 +281,7 @@ static int write_part(const struct file_change *change, const struct patch_targe
 	if (r < 0)
 		return error_errno(err, r, "cannot write the patch");
 
-	r = binary ? write_binary_hunk(before, after, target, err) : 0;
+	r = binary && !target->readable ? write_binary_hunk(before, after, target, err) : 0;
 	return r < 0 ? error_prefix(err, r, "'%s'", change->path) : hidden;
 }
 
@@ -273,7 +308,7 @@ int file_visit_hunks(const struct file_change *change, unsigned context,
 
 	if (same_bytes(&change->before, &change->after))
 		return 0;
-	if (is_binary_change(&change->before, &change->after))
+	if (is_binary_change(change, true))
 		return 1;
 
 	int r = line_edits_find(change, false, &edits, err);
@@ -287,7 +322,7 @@ int file_count_lines(const struct file_change *change, bool ignore_space, struct
 		     struct sbx_error *err)
 {
 	_cleanup_(line_edits_clear) struct line_edits edits = { 0 };
-	struct line_counts counts = { .binary = is_binary_change(&change->before, &change->after) };
+	struct line_counts counts = { .binary = is_binary_change(change, false) };
 
 	int r = counts.binary ? 0 : find_edits(change, ignore_space, &edits, err);
 	counts.hides_space = r > 0;

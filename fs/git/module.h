@@ -33,6 +33,7 @@ struct patch_target {
 	bool sha256; /* it is for a repository that names its objects by SHA-256 */
 	unsigned context;
 	bool ignore_space;
+	bool readable; /* as SBX_DIFF_READABLE */
 };
 
 /* Takes each hunk's header, and then its lines. A negative errno stops the walk. */

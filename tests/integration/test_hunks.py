@@ -181,6 +181,37 @@ def test_a_drop_takes_nothing_along_that_was_not_chosen(sbx, host):
 
 
 @BASES
+def test_a_drop_takes_bytecode_and_new_empty_directories_along(sbx, host, base):
+    write_files(Path(), {"a.py": "print('old')\n"})
+    commit()
+    cache = "python3 -m compileall -q --invalidation-mode unchecked-hash"
+    script = "echo \"print('new')\" > a.py; mkdir -p b/c d; touch b/c/m.py d/m.py d/n.py"
+    box = changed(sbx, f"{script}; {cache} a.py b d", *base)
+    assert box.sh("python3 -c 'import a'").out == "new"
+    for _ in range(3):
+        run(host, box, "drop", 0, "true")
+    assert box.sh("python3 -Bc 'import a'").out == "old"
+    assert box.sh("test ! -e b; ls d/__pycache__ | cut -d. -f1").out == "n"
+    assert box.changes() == ["A d/n.py"]
+
+
+def test_a_nul_hides_no_lines(sbx):
+    padding = "head -c 999 /dev/zero"
+    box = changed(
+        sbx,
+        f"(echo one; {padding}) >> README; (printf '#!/bin/sh\\ntwo\\n'; {padding}) > a; "
+        f"printf '/* \\0 */\\nthree\\n' > b.js; (echo data; {padding}) > c.bin",
+    )
+    for shown in [pick(box, "n n n n"), sbx("diff", box, "--color").out]:
+        assert all(text in shown for text in ["+one", "+two", "+three", "/* \\000 */"])
+        assert "0 -> 1004 bytes" in shown and "data" not in shown and "GIT binary" not in shown
+    assert sbx("diff", box).out.count("GIT binary patch") == 4
+
+    pick(box, "y Y A Yes")
+    assert Path("b.js").read_bytes() == b"/* \0 */\nthree\n" and box.changes() == []
+
+
+@BASES
 def test_a_client_names_the_hunks_that_it_saw(sbx, serve, base):
     server, box = serve("--allow-apply"), changed(sbx, TWO_HUNKS, *base)
 

@@ -129,6 +129,18 @@ def test_a_moved_directory_folds(sbx: Sbx, window: Window, project: Path) -> Non
     assert box.changes() == ["A new/d1/f31", "D old/d1/f31"]
 
 
+def test_renames_among_many_files_are_found_before_any_key(
+    sbx: Sbx, window: Window, project: Path
+) -> None:
+    write_files(project, {f"old/{n}": f"{n}\n" for n in range(501)})
+    box = review(sbx, window, "cp -r old new; rm -r old")
+    window.shows("501 old/ → new/", without="Looking for renames")
+    answer(window, "d", "501 files: old/ → new/", "Dropped from 501")
+    assert box.sh("test ! -e new; ls old | wc -l").out == "501"
+    answer(window, "u", "Take back your drop", "Took back")
+    assert len(box.changes()) == 1002
+
+
 def test_changed_words_are_marked_with_and_without_colour(
     sbx: Sbx, window: Window, project: Path
 ) -> None:
@@ -173,8 +185,8 @@ def test_nothing_hides_or_drives_the_terminal(
     sbx: Sbx, window: Window, locale: str, accent: str
 ) -> None:
     box = sbx.create()
-    text = "bad\rok\n\033]2;owned\a\n\u009b2J\na\u202eb\u200bc\U000e0041\ncafé e\u0301\n"
-    sbx("write", box, "n\033[8m\n\u202e", input=text.encode() + b"\x9b\xff\n")
+    text = "bad\rok\n\033]2;owned\a\n\u009b2J\na\u202eb\u200bc\U000e0041\ncafé e\u0301\n" + "plain" * 12 + "\n"
+    sbx("write", box, "n\033[8m\n\u202e", input=text.encode() + b"\x9b\xff\0\n")
     window.enter("env", f"LC_ALL={locale}", sbx.program, "review")
     window.shows(
         r"n\033[8m\n<U+202E>",
@@ -183,7 +195,7 @@ def test_nothing_hides_or_drives_the_terminal(
         "+<U+009B>2J",
         "+a<U+202E>b<U+200B>c<U+E0041>",
         f"+caf{accent} e<U+0301>",
-        r"+\233\377",
+        r"+\233\377\000",
     )
     assert window.value("pane_title") != "owned"
     assert locale != "C" or window.text().isascii()

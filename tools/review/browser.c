@@ -254,6 +254,12 @@ int browser_replace(struct browser *browser, struct listing *newer, struct sbx_e
 	return lost;
 }
 
+int browser_find_renames(struct browser *browser, struct sbx_error *err)
+{
+	leave_page(browser);
+	return listing_find_renames(&browser->listing, err);
+}
+
 void browser_forget(struct browser *browser, const struct sbx_changes *written)
 {
 	struct listing *listing = &browser->listing;

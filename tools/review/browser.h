@@ -24,6 +24,9 @@ int browser_show(struct browser *browser, struct sbx_error *err);
  */
 int browser_replace(struct browser *browser, struct listing *newer, struct sbx_error *err);
 
+/* listing_find_renames(), which starts the reader at the top. */
+int browser_find_renames(struct browser *browser, struct sbx_error *err);
+
 /* The reader's own act wrote these, so what they become is no surprise. */
 void browser_forget(struct browser *browser, const struct sbx_changes *written);
 

@@ -15,9 +15,11 @@ static int read_changes(struct screen *screen, bool always, struct sbx_error *er
 {
 	_cleanup_(listing_clear) struct listing newer = { 0 };
 	struct browser *browser = &screen->changes;
+	/* The first screen does not wait for renames: see main.c. */
+	const unsigned flags = screen->flags | (browser->listing.review ? SBX_DIFF_RENAMES : 0);
 
-	int r = listing_open(screen->sandbox, SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT, screen->flags,
-			     &newer, err);
+	int r = listing_open(screen->sandbox, SBX_NO_CHECKPOINT, SBX_NO_CHECKPOINT, flags, &newer,
+			     err);
 	if (r < 0 || (!always && carry_is_needless(&browser->listing, &newer)))
 		return r;
 
@@ -166,7 +168,7 @@ static int open_step(struct screen *screen, struct sbx_error *err)
 	if (!before)
 		return 0;
 	return listing_open(screen->sandbox, report_integer(before, "number"), number,
-			    screen->flags, &screen->step.listing, err);
+			    screen->flags | SBX_DIFF_RENAMES, &screen->step.listing, err);
 }
 
 int follow_cursors(struct screen *screen, struct sbx_error *err)

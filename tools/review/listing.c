@@ -118,16 +118,11 @@ void listing_find_rows(struct listing *listing)
 	}
 }
 
-int listing_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until, unsigned flags,
-		 struct listing *out, struct sbx_error *err)
+/* @out has only its review. A failure clears it. */
+static int fill(struct listing *out, struct sbx_error *err)
 {
-	int r = sbx_review_open(sandbox, since, until, NULL, flags | SBX_DIFF_RENAMES, &out->review,
-				err);
-	if (r < 0)
-		return r;
-
 	const size_t files = listing_count(out), most_entries = files + files / 2 + 1;
-	out->read_only = since != SBX_NO_CHECKPOINT;
+
 	out->readings = calloc(files + 1, sizeof(*out->readings));
 	out->entries = calloc(most_entries, sizeof(*out->entries));
 	out->rows = calloc(most_entries, sizeof(*out->rows));
@@ -143,13 +138,49 @@ int listing_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until, unsi
 	return 0;
 }
 
-void listing_clear(struct listing *listing)
+int listing_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until, unsigned flags,
+		 struct listing *out, struct sbx_error *err)
+{
+	out->read_only = since != SBX_NO_CHECKPOINT;
+
+	int r = sbx_review_open(sandbox, since, until, NULL, flags, &out->review, err);
+	return r < 0 ? r : fill(out, err);
+}
+
+bool listing_may_have_renames(const struct listing *listing)
+{
+	bool added = false, deleted = false;
+
+	for (size_t file = 0; file < listing_count(listing); file++) {
+		added |= listing_file(listing, file)->kind == SBX_ADDED;
+		deleted |= listing_file(listing, file)->kind == SBX_DELETED;
+	}
+	return added && deleted;
+}
+
+static void clear_rows(struct listing *listing)
 {
 	for (size_t i = 0; listing->readings && i < listing_count(listing); i++)
 		free(listing->readings[i].digest);
 	free(listing->readings);
 	free(listing->entries);
 	free(listing->rows);
+	*listing = (struct listing){ .review = listing->review, .read_only = listing->read_only };
+}
+
+int listing_find_renames(struct listing *listing, struct sbx_error *err)
+{
+	clear_rows(listing);
+
+	int r = sbx_review_find_renames(listing->review, err);
+	if (r < 0)
+		listing_clear(listing);
+	return r < 0 ? r : fill(listing, err);
+}
+
+void listing_clear(struct listing *listing)
+{
+	clear_rows(listing);
 	sbx_review_free(listing->review);
 	*listing = (struct listing){ 0 };
 }

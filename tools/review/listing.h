@@ -37,6 +37,10 @@ int listing_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until, unsi
 		 struct listing *out, struct sbx_error *err);
 void listing_clear(struct listing *listing);
 
+/* These are for one that was opened without renames. A failure clears it. */
+bool listing_may_have_renames(const struct listing *listing);
+int listing_find_renames(struct listing *listing, struct sbx_error *err);
+
 static inline size_t listing_count(const struct listing *listing)
 {
 	return listing->review ? sbx_review_count(listing->review) : 0;

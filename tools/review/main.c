@@ -8,6 +8,11 @@
 #include "tools/review/terminal.h"
 #include "tools/sbxctl/report.h"
 
+/* With more files than this, looking for renames takes long enough to notice. */
+enum {
+	MANY_FILES = 1000
+};
+
 static int open_sandbox(struct screen *screen, const char *ref, struct sbx_error *err)
 {
 	int r = sbx_open(NULL, &screen->sbx, err);
@@ -20,7 +25,7 @@ static int open_sandbox(struct screen *screen, const char *ref, struct sbx_error
 	return follow_now(screen, err);
 }
 
-static void take_turn(struct screen *screen)
+static void draw(struct screen *screen)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	struct hint hints[MAX_HINTS];
@@ -29,6 +34,24 @@ static void take_turn(struct screen *screen)
 		screen_say(screen, "%s", sbx_error_message(&err));
 	keys_find_hints(screen, hints);
 	draw_screen(screen, NULL, hints);
+}
+
+static int find_renames(struct screen *screen, struct sbx_error *err)
+{
+	if (!listing_may_have_renames(&screen->changes.listing))
+		return 0;
+	if (listing_count(&screen->changes.listing) > MANY_FILES) {
+		draw(screen);
+		draw_status_now("Looking for renames");
+	}
+	return browser_find_renames(&screen->changes, err);
+}
+
+static void take_turn(struct screen *screen)
+{
+	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
+
+	draw(screen);
 
 	const int key = terminal_key();
 	if (key == KEY_HANGUP) {
@@ -76,7 +99,9 @@ int main(int argc, char **argv)
 	}
 
 	(void)setlocale(LC_CTYPE, "");
-	if (open_sandbox(&screen, argv[1], &err) < 0 || terminal_open(&err) < 0) {
+	if (open_sandbox(&screen, argv[1], &err) < 0 || terminal_open(&err) < 0 ||
+	    find_renames(&screen, &err) < 0) {
+		terminal_close();
 		console_error(&console, &err);
 		return STATUS_FAILURE;
 	}

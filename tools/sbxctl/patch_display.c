@@ -103,7 +103,6 @@ static int pager_finish(struct pager *pager, struct sbx_error *err)
 enum patch_part {
 	IN_HEADER,
 	IN_HUNK,
-	IN_BINARY,
 	IN_STAT,
 };
 
@@ -134,13 +133,11 @@ static const char *style_of(enum patch_part *part, const char *line)
 {
 	if (text_after(line, "diff --git "))
 		*part = IN_HEADER;
-	else if (*part == IN_HEADER && streq(line, "GIT binary patch"))
-		*part = IN_BINARY;
-	else if (*part != IN_BINARY && text_after(line, "@@"))
+	else if (text_after(line, "@@"))
 		*part = IN_HUNK;
 
-	if (*part != IN_HUNK)
-		return *part == IN_HEADER ? STYLE_BOLD : NULL;
+	if (*part == IN_HEADER)
+		return STYLE_BOLD;
 	if (line[0] == '@')
 		return STYLE_CYAN;
 	if (line[0] == '+')
@@ -231,7 +228,7 @@ int patch_produce(struct invocation *call, const char *const *paths, unsigned fl
 static int show(struct display *display, struct invocation *call, const char *const *paths,
 		unsigned flags, struct sbx_error *err)
 {
-	int r = patch_produce(call, paths, flags, on_patch, display, err);
+	int r = patch_produce(call, paths, flags | SBX_DIFF_READABLE, on_patch, display, err);
 	if (r >= 0)
 		r = output_flush(&display->out, err);
 	/* Quitting a pager early is no failure. */

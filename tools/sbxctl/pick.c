@@ -287,8 +287,12 @@ static void prompt(struct picker *picker)
 }
 
 /* Only 'g' and '/' go on after their letter, so that "dunno" decides nothing. */
-static int take_answer(struct picker *picker, const char *answer)
+static int take_answer(struct picker *picker, char *answer)
 {
+	/* Capitals differ only in moving. */
+	if (*answer != 'J' && *answer != 'K')
+		*answer = ascii_lower(*answer);
+
 	bool is_word = streq(answer, "yes") || streq(answer, "no") || streq(answer, "quit");
 
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++)

@@ -128,14 +128,16 @@ int sbx_diff_with(struct sbx_sandbox *sandbox, const struct sbx_diff_options *op
 	_cleanup_workspace_ struct workspace_access workspace = { 0 };
 	struct patch_output output = {
 		.target = { write, userdata, .context = options->context,
-			    .ignore_space = flags & SBX_DIFF_IGNORE_SPACE },
+			    .ignore_space = flags & SBX_DIFF_IGNORE_SPACE,
+			    .readable = flags & SBX_DIFF_READABLE },
 		.reporter = &sandbox->sbx->reporter,
 	};
 	bool is_whole = options->since < 0 && options->until < 0 && !options->against;
 
-	int r = flags_check(
-		flags,
-		SBX_CHANGE_IGNORED | SBX_DIFF_STAT | SBX_DIFF_RENAMES | SBX_DIFF_IGNORE_SPACE, err);
+	int r = flags_check(flags,
+			    SBX_CHANGE_IGNORED | SBX_DIFF_STAT | SBX_DIFF_RENAMES |
+				    SBX_DIFF_IGNORE_SPACE | SBX_DIFF_READABLE,
+			    err);
 	if (r >= 0)
 		r = repository_is_sha256(sandbox->spec.repository, &output.target.sha256, err);
 	if (r >= 0)

@@ -54,29 +54,40 @@ static int describe(struct tree *tree, const struct change_pair *pair,
 	return out->new_mode ? safety_find_host_tool(check, out->path, &out->run_by) : 0;
 }
 
+static void clear_files(struct sbx_review *review)
+{
+	for (size_t i = 0; i < review->pairs.count; i++)
+		file_hunks_free(review->files[i].hunks);
+	free(review->files);
+	change_pairs_clear(&review->pairs);
+}
+
+/* A failure leaves the list as it was. */
 static int list_files(struct sbx_review *review, bool renames, struct sbx_error *err)
 {
 	_cleanup_(host_tools_clear) struct host_tools tools = HOST_TOOLS_INIT;
-	const struct changes *changes = &review->workspace.changes;
+	_cleanup_(change_pairs_clear) struct change_pairs pairs = { 0 };
 	struct tree *tree = review->workspace.tree;
 
 	int r = host_tools_open(&review->sandbox->spec, &tools, err);
 	if (r >= 0)
-		r = changes_pair(tree, changes, renames ? &tools.check : NULL, &review->pairs, err);
+		r = changes_pair(tree, &review->workspace.changes, renames ? &tools.check : NULL,
+				 &pairs, err);
 	if (r < 0)
 		return r;
 
-	review->files = calloc(review->pairs.count + 1, sizeof(*review->files));
-	if (!review->files ||
-	    change_list_add_ignored(&review->left_out, changes->left_out, changes->ignored) < 0)
+	_cleanup_free_ struct reviewed_file *files = calloc(pairs.count + 1, sizeof(*files));
+	if (!files)
 		return error_oom(err);
-	for (size_t i = 0; i < review->pairs.count; i++) {
-		const struct change_pair *pair = &review->pairs.items[i];
-
-		r = describe(tree, pair, &tools.check, &review->files[i].info);
+	for (size_t i = 0; i < pairs.count; i++) {
+		r = describe(tree, &pairs.items[i], &tools.check, &files[i].info);
 		if (r < 0)
-			return error_errno(err, r, "cannot look at '%s'", pair->to->path);
+			return error_errno(err, r, "cannot look at '%s'", pairs.items[i].to->path);
 	}
+
+	clear_files(review);
+	review->files = TAKE_PTR(files);
+	review->pairs = (struct change_pairs){ TAKE_PTR(pairs.items), pairs.count };
 	return 0;
 }
 
@@ -101,19 +112,24 @@ int sbx_review_open(struct sbx_sandbox *sandbox, int64_t since, int64_t until,
 	if (r < 0)
 		return r;
 
+	const struct changes *changes = &review->workspace.changes;
+	if (change_list_add_ignored(&review->left_out, changes->left_out, changes->ignored) < 0)
+		return error_oom(err);
 	sandbox_touch(sandbox);
 	*ret = TAKE_PTR(review);
 	return 0;
+}
+
+int sbx_review_find_renames(struct sbx_review *review, struct sbx_error *err)
+{
+	return list_files(review, true, err);
 }
 
 void sbx_review_free(struct sbx_review *review)
 {
 	if (!review)
 		return;
-	for (size_t i = 0; review->files && i < review->pairs.count; i++)
-		file_hunks_free(review->files[i].hunks);
-	free(review->files);
-	change_pairs_clear(&review->pairs);
+	clear_files(review);
 	workspace_access_clear(&review->workspace);
 	strv_clear(&review->left_out.ignored_paths);
 	strv_clear(&review->pathspecs);

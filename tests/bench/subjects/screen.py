@@ -13,6 +13,7 @@ from ..rows import SBX, Row, Target, benchmark
 WORK = {
     "edited": 'for f in d*/*; do echo "$f" >>"$f"; done',
     "moved": "mkdir new && mv d* new",
+    "copied and removed": "mkdir new && cp -r d* new && rm -r d*",
 }
 
 

@@ -154,7 +154,8 @@ static int verb_apply(struct invocation *call, struct sbx_error *err)
 			flags & SBX_APPLY_DRY_RUN ? "would leave" : "left", conflicts,
 			plural(conflicts));
 	if (sbx_changes_count(changes) == 0)
-		console_note(&call->console, "nothing to apply");
+		console_note(&call->console, "nothing %s",
+			     has_flag(call, FLAG_PICK) ? "was applied" : "to apply");
 	return 0;
 }
 
