@@ -121,6 +121,27 @@ def test_destroy_all_spares_work_and_what_runs(sbx, tmp_path):
     assert sbx.ids() == []
 
 
+def test_destroy_all_puts_ignored_output_in_the_trash(sbx, project):
+    (project / ".gitignore").write_text("out\n")
+    box = sbx.create()
+    box.sh("echo costly >out")
+    assert f"sbxctl recover {box.id}" in sbx("destroy", "--all").err
+    assert sbx.ids() == []
+    sbx("recover", box.id)
+    assert box.sh("cat out").out == "costly"
+    sbx("destroy", "--all", "--force")
+    assert sbx.json("list", "--trash") == []
+
+
+@pytest.mark.parametrize(("verb", "word"), [("diff", "src/"), ("rollback", "0"), ("apply", "de")])
+def test_an_operand_in_place_of_the_id_is_explained(sbx, project, verb, word):
+    (project / "de").mkdir()
+    sbx.create()
+    assert "put @ for the newest sandbox before it" in sbx(verb, word, status=1).err
+    sbx(verb, "@", word)
+    sbx("status", "def")
+
+
 @pytest.fixture
 def fix(sbx):
     box = sbx.create("--git", "private", "--name", "fix")

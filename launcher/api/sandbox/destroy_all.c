@@ -7,14 +7,6 @@
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
 
-static bool holds_work(struct sbx_sandbox *sandbox)
-{
-	_cleanup_trash_note_ struct trash_note contents = { 0 };
-
-	sandbox_survey(sandbox, &contents);
-	return contents.work != 0;
-}
-
 static bool is_in_use(const struct sbx_sandbox *sandbox, const struct activity *activity)
 {
 	_cleanup_free_ char *mounted_at = NULL;
@@ -28,6 +20,7 @@ static bool is_in_use(const struct sbx_sandbox *sandbox, const struct activity *
 static int remove_unless_missed(struct sbx_sandbox *sandbox, const char **ret_reason,
 				struct sbx_error *err)
 {
+	_cleanup_trash_note_ struct trash_note contents = { 0 };
 	_cleanup_close_ int locks = -1;
 	struct activity activity;
 
@@ -39,14 +32,17 @@ static int remove_unless_missed(struct sbx_sandbox *sandbox, const char **ret_re
 	r = locks = is_in_use(sandbox, &activity)
 			    ? -EBUSY
 			    : sandbox_stop_and_lock(sandbox->dir_fd, BUSY_FAIL, err);
-	if (r == -EBUSY)
+	if (r == -EBUSY) {
 		*ret_reason = "it is in use";
-	else if (r < 0)
+		return 0;
+	}
+	if (r < 0)
 		return r;
-	else if (holds_work(sandbox))
-		*ret_reason = "it holds work";
-	else
-		return sandbox_erase(sandbox, err);
+
+	sandbox_survey(sandbox, &contents);
+	if (!contents.work)
+		return sandbox_discard(sandbox, &contents, err);
+	*ret_reason = "it holds work";
 	return 0;
 }
 

@@ -45,6 +45,33 @@ static int resolve_pathspecs(struct invocation *call, struct sbx_error *err)
 	return call->pathspecs.failed ? error_oom(err) : 0;
 }
 
+/* Whether @ref is a path here, and fits the sandbox only as "de" fits "default_7k2m9xq4". */
+static bool is_rather_a_path(const struct sbx_sandbox *sandbox, const char *ref)
+{
+	return !strchr(ref, '_') && !streq(ref, sbx_sandbox_label(sandbox)) &&
+	       text_after(sbx_sandbox_id(sandbox), ref) && access(ref, F_OK) == 0;
+}
+
+/* In `sbxctl diff src/`, the word in the place of the ID was meant for the operand after it. */
+static int find_sandbox(struct invocation *call, struct sbx_error *err)
+{
+	_cleanup_error_ struct sbx_error problem = SBX_ERROR_INIT;
+	const char *ref = sandbox_operand(call), *next = call->verb->operands[1].name;
+
+	if (!next || !call->verb->operands[0].optional || streq(ref, "@"))
+		return sbx_find(call->sbx, ref, &call->sandbox, err);
+
+	int r = sbx_find(call->sbx, ref, &call->sandbox, &problem);
+	if (r >= 0 && streq(next, "PATHSPEC") && is_rather_a_path(call->sandbox, ref))
+		r = error_set(&problem, -ENOENT, "'%s' is a path, and also the start of the id %s",
+			      ref, sbx_sandbox_id(call->sandbox));
+	if (r == -ENOENT)
+		return error_set(err, r,
+				 "%s; if you mean a %s, put @ for the newest sandbox before it",
+				 sbx_error_message(&problem), next);
+	return r < 0 ? error_set(err, r, "%s", sbx_error_message(&problem)) : 0;
+}
+
 static int run_verb(struct invocation *call, struct sbx_error *err)
 {
 	if (session_is_wanted(call)) {
@@ -61,7 +88,7 @@ static int run_verb(struct invocation *call, struct sbx_error *err)
 			return r;
 	}
 	if (call->verb->needs == NEEDS_SANDBOX) {
-		int r = sbx_find(call->sbx, sandbox_operand(call), &call->sandbox, err);
+		int r = find_sandbox(call, err);
 		if (r >= 0)
 			r = resolve_pathspecs(call, err);
 		if (r < 0)

@@ -378,8 +378,8 @@ const struct verb sandbox_verbs[] = {
 		.summary = "remove sandboxes, with any work in them",
 		.description =
 			"They go for good, also from the trash. A sandbox that is already gone is "
-			"no failure. --all leaves the trash alone, and without --force it spares "
-			"work and what is in use.",
+			"no failure. --all does not empty the trash. Without --force it spares "
+			"work and what is in use, and moves ignored output to the trash.",
 		.operands = { AT_LEAST_ONE("ID") },
 		.flags = TAKES(ALL) | TAKES(HERE) | TAKES(FORCE) | TAKES(JSON),
 		.run = verb_destroy, .needs = NEEDS_STATE,
