@@ -223,6 +223,8 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 enum sbx_work {
 	SBX_WORK_CHANGES = 1 << 0, /* unapplied changes */
 	SBX_WORK_COMMITS = 1 << 1, /* commits, stashes or staged content in its private git */
+	SBX_WORK_HIDDEN =
+		1 << 2, /* edits to files that are hidden from it now, and so in no diff */
 };
 
 /* Returns the kinds of work that removing the sandbox would lose, or 0. */

@@ -28,7 +28,8 @@ static enum secrets_format secrets_format_of(const struct tree *tree, const char
 
 	if (!inner)
 		return secret_file_kind(path) == SECRET_FILE_SETTINGS &&
-				       (rules_check(tree->rules, path, false).traits & PATH_NPMRC)
+				       (rules_check(tree->rules, path, false).traits &
+					PATH_STRIPPED)
 			       ? TOOL_SETTINGS
 			       : NO_SECRETS;
 	if (credentials_in_reflog_path(inner))

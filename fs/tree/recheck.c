@@ -223,7 +223,7 @@ static bool is_withheld(struct tree *tree, const struct node *node)
 
 	struct verdict verdict = info_verdict(tree, &info, false);
 	return verdict_withholds(verdict) ||
-	       ((verdict.traits & PATH_NPMRC) && !node_is_self_contained(node));
+	       ((verdict.traits & PATH_STRIPPED) && !node_is_self_contained(node));
 }
 
 void tree_set_check(struct tree *tree, struct path_check check)

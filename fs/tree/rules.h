@@ -23,7 +23,7 @@ enum path_trait {
 	PATH_MOUNT_POINT = 1 << 4, /* an empty, read-only placeholder; all below is hidden */
 	PATH_PINNED = 1 << 5,	   /* a mount point or one of its parents: always there */
 	PATH_PINNED_FILE = 1 << 6, /* and not a directory */
-	PATH_NPMRC = 1 << 7,	   /* read without its tokens; PATH_PROTECTED too if it has any */
+	PATH_STRIPPED = 1 << 7,	   /* read without its tokens; PATH_PROTECTED too if it has any */
 };
 
 /* A path with one of these is never a change. */
@@ -41,7 +41,7 @@ struct verdict {
 static inline bool verdict_withholds(struct verdict verdict)
 {
 	return (verdict.traits & PATH_HIDDEN) ||
-	       ((verdict.traits & PATH_NPMRC) && (verdict.traits & PATH_PROTECTED));
+	       ((verdict.traits & PATH_STRIPPED) && (verdict.traits & PATH_PROTECTED));
 }
 
 int rules_new(enum git_access git, struct rules **ret);

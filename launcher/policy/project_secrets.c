@@ -75,8 +75,8 @@ static bool holds_token(int base_fd, const char *path)
 static struct verdict settings_verdict(bool has_token)
 {
 	if (!has_token)
-		return (struct verdict){ .traits = PATH_NPMRC };
-	return (struct verdict){ PATH_NPMRC | PATH_READ_ONLY | PATH_PROTECTED, RULE_SECRET };
+		return (struct verdict){ .traits = PATH_STRIPPED };
+	return (struct verdict){ PATH_STRIPPED | PATH_READ_ONLY | PATH_PROTECTED, RULE_SECRET };
 }
 
 static struct verdict check(const void *data, const char *path)

@@ -168,17 +168,18 @@ def test_an_open_fork_does_not_get_a_secret_that_its_origin_edited(sbx: Sbx, pro
 
 
 @pytest.mark.parametrize("ignored", ["", ".env"])
-@pytest.mark.parametrize("cause", ["allow", "untracking"])
+@pytest.mark.parametrize("cause", ["allow", "untracking", "allow, with a patch"])
 def test_an_edit_to_a_file_that_becomes_hidden_is_kept(sbx: Sbx, project: Path, cause: str, ignored: str):
     write_files(project, {"src/.env": "hunter2\n", ".gitignore": ignored})
     if cause == "untracking":
         git("add", "--force", "src/.env")
     options = OPEN if cause == "untracking" else ()
+    options += ("--patch", project.parent / "patch") if "patch" in cause else ()
     script = "echo mine >> src/.env; echo edited; read line"
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     running = sbx.start("run", "--name", "box", *options, "--", "sh", "-c", script, text=True, **pipes)
     assert running.stdout.readline() == "edited\n"
-    if cause == "allow":
+    if "allow" in cause:
         assert "sbxctl fork box --reveal" in sbx("allow", "box", OPEN[1]).err
     else:
         git("rm", "-q", "--cached", "src/.env")

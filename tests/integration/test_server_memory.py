@@ -67,6 +67,7 @@ def test_requests_under_way_are_bounded_together(serve):
 
 def test_mcp_bounds_a_line_and_the_replies_to_a_batch(sbx, project):
     (project / "zeros").write_bytes(bytes(1 << 20))
+    sbx.config({"shell": {"max_output_bytes": 1 << 20}})
     process = sbx.start("mcp", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def ask(line):

@@ -10,6 +10,7 @@ struct ending {
 	struct invocation *call;
 	enum delivery delivery;
 	bool asks_about_ignored;
+	bool has_hidden_edits;
 	struct strv warnings; /* those that came before the question */
 };
 
@@ -170,6 +171,9 @@ static int undecided(struct ending *end, struct sbx_error *err)
 	if (holds < 0)
 		return holds;
 
+	/* No answer to the question would deliver those. */
+	end->has_hidden_edits = holds & SBX_WORK_HIDDEN;
+	holds &= ~SBX_WORK_HIDDEN;
 	if (end->delivery == DELIVERY_PATCH)
 		holds &= ~SBX_WORK_CHANGES;
 	if (end->asks_about_ignored && may_hold_ignored_output(end->call))
@@ -204,7 +208,7 @@ static void act_on_answer(struct ending *end, enum answer answer, unsigned holds
 /* For a sandbox about which nobody decided. */
 static unsigned default_disposal(const struct ending *end, unsigned holds)
 {
-	if (holds || end->delivery != DELIVERY_PATCH)
+	if (holds || end->has_hidden_edits || end->delivery != DELIVERY_PATCH)
 		return SBX_DISPOSE_SPARE_WORK;
 	if (has_flag(end->call, FLAG_IGNORED) || !may_hold_ignored_output(end->call))
 		return 0;

@@ -35,8 +35,7 @@ static int list_with_secrets_shown(const struct sandbox_spec *spec, struct sbx_c
 	return r < 0 ? r : workspace_list_changes(&workspace, ret, err);
 }
 
-static int find_hidden_edits(const struct sandbox_spec *spec, struct strv *out,
-			     struct sbx_error *err)
+static int find_in_spec(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
 	_cleanup_(path_check_clear) struct path_check rule = { 0 };
@@ -60,8 +59,7 @@ static int find_hidden_edits(const struct sandbox_spec *spec, struct strv *out,
 	return r;
 }
 
-int hidden_edits_announce(const struct sbx_sandbox *sandbox, struct strv *out,
-			  struct sbx_error *err)
+int hidden_edits_find(const struct sbx_sandbox *sandbox, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_(current_spec_clear) struct current_spec current = { 0 };
 	_cleanup_free_ char *upper = path_join(sandbox->spec.dir, SANDBOX_UPPER);
@@ -72,7 +70,14 @@ int hidden_edits_announce(const struct sbx_sandbox *sandbox, struct strv *out,
 	/* Another process may have opened it since this handle was made. */
 	int r = sandbox->in_trash ? 0 : current_spec_load(sandbox, &current, err);
 	if (r >= 0)
-		r = find_hidden_edits(sandbox->in_trash ? &sandbox->spec : &current.spec, out, err);
+		r = find_in_spec(sandbox->in_trash ? &sandbox->spec : &current.spec, out, err);
+	return r;
+}
+
+int hidden_edits_announce(const struct sbx_sandbox *sandbox, struct strv *out,
+			  struct sbx_error *err)
+{
+	int r = hidden_edits_find(sandbox, out, err);
 	if (r < 0 || out->count == 0)
 		return r;
 

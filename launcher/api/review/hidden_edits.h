@@ -6,6 +6,8 @@
 
 #include "launcher/state/sandbox.h"
 
-/* Adds the paths of such edits to @out. If there are any, a notice says how to get at them. */
+/* Adds the paths of such edits to @out. */
+int hidden_edits_find(const struct sbx_sandbox *sandbox, struct strv *out, struct sbx_error *err);
+/* The same. If there are any, a notice says how to get at them. */
 int hidden_edits_announce(const struct sbx_sandbox *sandbox, struct strv *out,
 			  struct sbx_error *err);

@@ -18,6 +18,7 @@ static bool holds_nothing(const struct sbx_sandbox *sandbox)
 int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 {
 	_cleanup_(sbx_changes_freep) struct sbx_changes *list = NULL;
+	_cleanup_strv_ struct strv hidden = { 0 };
 
 	if (holds_nothing(sandbox))
 		return 0;
@@ -26,7 +27,12 @@ int sbx_has_work(struct sbx_sandbox *sandbox, struct sbx_error *err)
 	int commits = r < 0 ? r : sandbox_git_has_work_besides(&sandbox->spec, list, err);
 	if (r < 0 || commits < 0)
 		return commits;
-	return (list->count ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0);
+
+	r = hidden_edits_find(sandbox, &hidden, err);
+	if (r < 0)
+		return r;
+	return (list->count ? SBX_WORK_CHANGES : 0) | (commits ? SBX_WORK_COMMITS : 0) |
+	       (hidden.count ? SBX_WORK_HIDDEN : 0);
 }
 
 /* Several changes in one directory of the root go by that directory's name. */
