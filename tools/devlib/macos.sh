@@ -36,10 +36,11 @@ END
 # write_stub SYSROOT NAME
 write_stub() {
 	local sysroot=$1 name=$2 flag symbols=()
+	# NAME.so may be a linker script, so the files with a version are read too.
 	for flag in $(pkg-config --libs-only-l "$name"); do
 		mapfile -t -O "${#symbols[@]}" symbols < <(nm --dynamic --defined-only --just-symbols \
-			--without-symbol-versions "$(cc "-print-file-name=lib${flag#-l}.so")" 2>/dev/null |
-			grep -v -F .)
+			--without-symbol-versions "$(cc "-print-file-name=lib${flag#-l}.so")"* 2>/dev/null |
+			grep -x '\w\+' | sort -u)
 	done
 	write_tbd "$sysroot" "stub-$name" "${symbols[@]}"
 	cat >"$sysroot/lib/$name.pc" <<END
@@ -50,15 +51,28 @@ Libs: -L$sysroot/lib -lstub-$name
 END
 }
 
-write_sysroot() {
-	local sysroot=$1 name header dir
-	mkdir -p "$sysroot"/{include/sys,lib}
-	# The one header of Apple's that we use and zig does not ship.
-	cat >"$sysroot/include/sys/ptrace.h" <<END
+# What we use of the headers that Apple has and zig does not ship.
+write_missing_headers() {
+	cat >"$1/sys/ptrace.h" <<END
 #include <sys/types.h>
 #define PT_DENY_ATTACH 31
 int ptrace(int request, pid_t pid, caddr_t address, int data);
 END
+	cat >"$1/sys/xattr.h" <<END
+#include <stdint.h>
+#include <sys/types.h>
+enum { XATTR_NOFOLLOW = 1, XATTR_CREATE = 2, XATTR_REPLACE = 4 };
+ssize_t listxattr(const char *, char *, size_t, int);
+ssize_t getxattr(const char *, const char *, void *, size_t, uint32_t, int);
+int setxattr(const char *, const char *, const void *, size_t, uint32_t, int);
+int removexattr(const char *, const char *, int);
+END
+}
+
+write_sysroot() {
+	local sysroot=$1 name header dir
+	mkdir -p "$sysroot"/{include/sys,lib}
+	write_missing_headers "$sysroot/include"
 	# Part of macOS, of which zig has only the header.
 	write_tbd "$sysroot" iconv iconv iconv_open iconv_close
 	for name in "${!macos_libraries[@]}"; do
