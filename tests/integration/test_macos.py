@@ -34,6 +34,11 @@ def test_what_needs_linux_is_refused_by_name(sbx: Sbx, project: Path, option: li
     assert option[0] in sbx("plan", "--os", "macos", *option, "--", "true", status=1).err
 
 
+def test_an_agent_is_refused_by_name(sbx: Sbx, project: Path):
+    sbx("plan", "--os", "linux", "--profile", "claude", "--", "true")
+    assert "an agent" in sbx("plan", "--os", "macos", "--profile", "claude", "--", "true", status=1).err
+
+
 @pytest.mark.root
 @pytest.mark.host_mount
 def test_the_launch_against_a_stand_in(sbx: Sbx, mac: Sbx, stand_in: str, project: Path, tmp_path: Path):

@@ -230,6 +230,10 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 {
 	const struct policy *policy = launch->spec->policy;
 
+	int r = plan_shared_root(launch, err);
+	if (r < 0)
+		return r;
+
 	if (policy->publish_count > 0 || policy->forward_count > 0 || policy->nested)
 		return error_set(
 			err, -ENOTSUP,
@@ -244,8 +248,7 @@ static int fill_mounts(struct launch *launch, struct sbx_error *err)
 	if (policy->net != NET_HOST && policy->allow_hosts.count > 0)
 		strv_add(&launch->notes, "The system's trustd checks certificates for the command, "
 					 "and may fetch from any host that one names.");
-	int r = plan_shared_root(launch, err);
-	return r < 0 ? r : list_paths(launch, err);
+	return list_paths(launch, err);
 }
 
 static int fill_runner(struct launch *launch, struct sbx_error *err)

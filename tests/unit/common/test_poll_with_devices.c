@@ -21,13 +21,13 @@ static bool is_device(int fd)
 }
 
 /* Takes the C library's place in this program, and refuses every device. */
-int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
 	int ready = 0;
 
-	(void)timeout_ms;
-	assert_true(ppoll(fds, count, &(struct timespec){ 0 }, NULL) >= 0);
-	for (nfds_t i = 0; i < count; i++) {
+	(void)timeout;
+	assert_true(ppoll(fds, nfds, &(struct timespec){ 0 }, NULL) >= 0);
+	for (nfds_t i = 0; i < nfds; i++) {
 		if (is_device(fds[i].fd))
 			fds[i].revents = POLLNVAL;
 		ready += fds[i].revents != 0;
