@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from harness import Result, Sandbox, Sbx, run, write_files
+from harness import Result, Sandbox, Sbx, eventually, run, write_files
 from harness.servers import Servers, Web, certificate, read_head
 
 API, OTHER = "api.example.test", "other.test"
@@ -117,6 +117,26 @@ def test_each_host_gets_its_own_secrets(sbx: Sbx, hosts: Hosts) -> None:
     assert seen[0].headers["X"] == f"{VALUE} more"
     assert other_seen[0].headers["X"].startswith(f"{VALUE} sbx-placeholder-")
     assert second_seen[0].headers["X"].count("sbx-placeholder-") == 2
+
+
+def test_request_never_gets_the_value_of_another_command(sbx: Sbx, hosts: Hosts) -> None:
+    port, seen = hosts.site()
+    box = sbx.create("--secret", f"TOKEN@{API}:{port}")
+    url, direct = f"https://{API}:{port}/hi", "curl -sS --noproxy '*'"
+    script = f"""
+        until test -e /tmp/go; do sleep .05; done
+        curl -sS {BEARER} {url}; {direct} {url}; {direct} {BEARER} {url}
+        until test -e /tmp/again; do sleep .05; done
+        {direct} {BEARER} {url}
+    """
+    job = box.sh(script, "--detach").out
+    newer = box.sh("touch /tmp/go; sleep 60", "--detach", env={"TOKEN": "another-value"}).out
+    eventually(lambda: "different values" in sbx("output", job).out)
+    sbx("kill", newer)
+    box.sh("touch /tmp/again")
+    sbx("wait", job)
+    sent = [request.headers["Authorization"] for request in seen]
+    assert sent == [f"Bearer {VALUE}", None, f"Bearer {VALUE}"]
 
 
 def test_request_for_another_host_is_not_sent(sbx: Sbx, hosts: Hosts) -> None:

@@ -58,6 +58,17 @@ struct caller *callers_newest(const struct proxy *proxy)
 	return caller;
 }
 
+bool callers_agree(const struct caller *caller, const struct endpoint *host)
+{
+	const struct caller *other;
+
+	LIST_FOREACH(other, &caller->proxy->callers, link)
+		if (other->is_serving && host_secrets_differ(&caller->setup.host_secrets,
+							     &other->setup.host_secrets, host))
+			return false;
+	return true;
+}
+
 static void check_drain(evutil_socket_t fd, short events, void *userdata)
 {
 	struct caller *caller = caller_hold(userdata);

@@ -171,6 +171,13 @@ static int connect_to_server(struct proxy_connection *conn)
 			 &conn->request);
 	if (r < 0)
 		return r;
+	if (conn->has_unsure_secret && conn->swap.values.count > 0) {
+		error_set(
+			&error, -EPERM,
+			"the running commands have different values of this host's secret, and sbx "
+			"cannot tell whose request this is; end one, or use https_proxy");
+		return refuse(conn, DENIAL_RULE_SECRET, &error);
+	}
 	destination_write_request(&conn->destination, &conn->request, &conn->to_server.out);
 	conn->to_server.body = http_request_body(&conn->request);
 	return connection_next_step(conn, await_response);

@@ -103,6 +103,7 @@ int gateway_serve_connection(struct proxy_connection *conn)
 		egress_log_refusal(conn->proxy, &endpoint, DENIAL_RULE_ALLOW_HOST);
 		return r;
 	}
+	conn->has_unsure_secret = !callers_agree(conn->caller, &endpoint);
 	if (intercept_is_needed(conn))
 		return connection_next_step(conn, intercept_tunnel);
 	connect_to_destination(conn);

@@ -205,8 +205,9 @@ struct connector {
 struct proxy_connection {
 	LIST_ENTRY(proxy_connection) link;
 	struct proxy *proxy;
-	struct caller *caller; /* whose router it goes by; NULL for a port */
-	bool through_gateway;  /* then it may be any command's, and outlasts @caller's */
+	struct caller *caller;	/* whose router it goes by; NULL for a port */
+	bool through_gateway;	/* then it may be any command's, and outlasts @caller's */
+	bool has_unsure_secret; /* and those commands have different values for its host */
 	step_fn *step;
 	struct event *resume, *deadline;
 	bool expired;
@@ -267,6 +268,8 @@ int callers_start(struct proxy *proxy, struct proxy_setup *starter, struct sbx_e
 void callers_stop(struct proxy *proxy);
 /* The newest that is serving. There is always one. */
 struct caller *callers_newest(const struct proxy *proxy);
+/* Whether each command that is being served has the values that @caller has for @host. */
+bool callers_agree(const struct caller *caller, const struct endpoint *host);
 struct caller *caller_hold(struct caller *caller);
 void caller_put(struct caller *caller);
 

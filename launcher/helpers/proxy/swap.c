@@ -22,6 +22,18 @@ bool host_has_secret(const struct host_secrets *secrets, const struct endpoint *
 	return false;
 }
 
+bool host_secrets_differ(const struct host_secrets *a, const struct host_secrets *b,
+			 const struct endpoint *host)
+{
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t k = 0; k < b->count; k++)
+			if (is_for(&a->items[i], host) &&
+			    streq(a->items[i].placeholder, b->items[k].placeholder) &&
+			    !streq(a->items[i].value, b->items[k].value))
+				return true;
+	return false;
+}
+
 /* Appends @text with its placeholders swapped. False if it has none for @host. */
 static bool swap_text(const struct host_secrets *secrets, const struct endpoint *host,
 		      const char *text, struct buffer *out)

@@ -6,6 +6,9 @@
 #include "launcher/ipc/host_secrets.h"
 
 bool host_has_secret(const struct host_secrets *secrets, const struct endpoint *host);
+/* Whether one placeholder stands for two values at @host. */
+bool host_secrets_differ(const struct host_secrets *a, const struct host_secrets *b,
+			 const struct endpoint *host);
 
 /* What one request's swap leaves behind. Starts zeroed. */
 struct swap {
