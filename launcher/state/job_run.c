@@ -20,13 +20,18 @@ static int cannot_read(int code, struct sbx_error *err)
 	return error_errno(err, code, "cannot read the job's files");
 }
 
-static int is_running(int dir_fd)
+static int is_locked(int dir_fd, unsigned number)
 {
 	_cleanup_close_ int lock = openat(dir_fd, JOB_RUN_LOCK, O_RDONLY | O_CLOEXEC);
 
 	if (lock < 0)
 		return errno == ENOENT ? 0 : negative_errno();
-	return lock_is_held(lock, JOB_RUN_LOCK_ALIVE);
+	return lock_is_held(lock, number);
+}
+
+static int is_running(int dir_fd)
+{
+	return is_locked(dir_fd, JOB_RUN_LOCK_ALIVE);
 }
 
 int job_run_read_outcome(int dir_fd, json_t **ret, struct sbx_error *err)
@@ -86,13 +91,36 @@ int job_run_status(int dir_fd, struct job_run_status *ret, struct sbx_error *err
 	return 0;
 }
 
-int job_run_wait(int dir_fd, struct sbx_error *err)
+static int await_lock(int dir_fd, unsigned number, struct sbx_error *err)
 {
 	_cleanup_close_ int lock = openat(dir_fd, JOB_RUN_LOCK, O_RDONLY | O_CLOEXEC);
 
 	int r = lock < 0 ? negative_errno()
-			 : lock_take(lock, JOB_RUN_LOCK_QUEUE, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
+			 : lock_take(lock, number, LOCK_FLAG_SHARED | LOCK_FLAG_WAIT);
 	return r < 0 && r != -ENOENT ? cannot_read(r, err) : 0;
+}
+
+int job_run_wait(int dir_fd, struct sbx_error *err)
+{
+	return await_lock(dir_fd, JOB_RUN_LOCK_QUEUE, err);
+}
+
+int job_run_mark_lingering(int dir_fd)
+{
+	_cleanup_close_ int lock = openat(dir_fd, JOB_RUN_LOCK, O_RDWR | O_CLOEXEC);
+
+	int r = lock < 0 ? negative_errno() : lock_take(lock, JOB_RUN_LOCK_LINGERS, 0);
+	return r < 0 ? r : take_fd(&lock);
+}
+
+bool job_run_lingers(int dir_fd)
+{
+	return is_locked(dir_fd, JOB_RUN_LOCK_LINGERS) > 0;
+}
+
+int job_run_wait_for_lingering(int dir_fd, struct sbx_error *err)
+{
+	return await_lock(dir_fd, JOB_RUN_LOCK_LINGERS, err);
 }
 
 static int forward_output(int fd, uint64_t *offset, enum sbx_stream stream, sbx_output_fn *output,

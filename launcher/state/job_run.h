@@ -11,10 +11,11 @@
 #define JOB_RUN_STDOUT "stdout"
 #define JOB_RUN_STDERR "stderr"
 
-/* The locks in JOB_RUN_LOCK. The supervisor holds both while it lives. */
+/* The locks in JOB_RUN_LOCK. The supervisor holds the first two while it lives. */
 enum {
 	JOB_RUN_LOCK_ALIVE,
-	JOB_RUN_LOCK_QUEUE, /* waiters take this one, or they would pass for a live supervisor */
+	JOB_RUN_LOCK_QUEUE,   /* waiters take this one, or they would pass for a live supervisor */
+	JOB_RUN_LOCK_LINGERS, /* held while what the job left runs on */
 };
 
 enum job_run_state {
@@ -36,6 +37,12 @@ int job_run_status(int dir_fd, struct job_run_status *ret, struct sbx_error *err
 
 /* Returns once it is no longer running. */
 int job_run_wait(int dir_fd, struct sbx_error *err);
+
+/* Returns a descriptor that holds JOB_RUN_LOCK_LINGERS. */
+int job_run_mark_lingering(int dir_fd);
+bool job_run_lingers(int dir_fd);
+/* Returns once nothing that it left runs. */
+int job_run_wait_for_lingering(int dir_fd, struct sbx_error *err);
 
 /* As sbx_job_output(). */
 int job_run_output(int dir_fd, bool follow, sbx_output_fn *output, void *userdata,

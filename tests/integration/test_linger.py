@@ -130,3 +130,21 @@ def test_it_ends_with_an_owner_that_dies_but_not_with_one_that_keeps_the_sandbox
     owner.kill()
     eventually(nap.gone)
     assert kept.running()
+
+
+def test_kill_ends_what_one_job_left(sbx: Sbx, nap: Nap):
+    box, other = sbx.create("--linger"), Nap()
+    job, _ = (box.sh(f"setsid {each} &", "--detach").out for each in (nap, other))
+    sbx("wait", job)
+    eventually(lambda: nap.running() and other.running())
+    assert sbx.json("kill", job)["killed"]
+    assert not nap.running() and other.running()
+    assert not sbx.json("kill", job)["killed"]
+
+
+def test_run_says_that_it_ends_with_the_sandbox(sbx: Sbx, nap: Nap):
+    assert "--keep" in sbx.run(f"{nap} &", "--linger").err
+    assert nap.gone() and not sbx.ids()
+    assert sbx.run("true", "--linger").err == ""
+    assert "--keep" not in sbx.run(f"{nap} &", "--linger", "--keep").err
+    eventually(nap.running)

@@ -71,7 +71,7 @@ static int start_job(struct sbx_sandbox *sandbox, const struct sbx_command *comm
 	return 0;
 }
 
-/* Returns once all of its processes are gone, with its status up to date. */
+/* Returns once its command has ended, with its status up to date. */
 static int await_job(struct job *job, struct sbx_error *err)
 {
 	int r = job_run_wait(job->run_fd, err);
@@ -87,8 +87,11 @@ static int kill_job(struct job *job, struct sbx_error *err)
 	_cleanup_close_ int control =
 		openat(job->run_fd, JOB_RUN_CONTROL, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	int r = control < 0 ? negative_errno() : write_all(control, &request, sizeof(request));
-	return r < 0 ? error_errno(err, r, "cannot reach the job's supervisor")
-		     : await_job(job, err);
+	if (r < 0)
+		return error_errno(err, r, "cannot reach the job's supervisor");
+
+	r = await_job(job, err);
+	return r < 0 ? r : job_run_wait_for_lingering(job->run_fd, err);
 }
 
 /* While the job runs, or after it failed, the result holds just the output so far. */
@@ -283,13 +286,14 @@ int sbx_job_kill(struct sbx *sbx, const char *job_id, char **ret_json, struct sb
 
 	int r = find_job(sbx, job_id, &job, err);
 	bool running = r >= 0 && job.status.state == JOB_RUN_RUNNING;
-	if (running)
+	bool lingers = r >= 0 && job_run_lingers(job.run_fd);
+	if (running || lingers)
 		r = kill_job(&job, err);
 	if (r < 0)
 		return r;
 
 	/* It may have ended by itself in the same moment. */
-	bool killed = running && job.status.state == JOB_RUN_KILLED;
+	bool killed = lingers || (running && job.status.state == JOB_RUN_KILLED);
 	_cleanup_json_ json_t *report =
 		json_pack("{ss sb ss ss*}", "job_id", job.id, "killed", killed, "status",
 			  state_names[job.status.state], "reason",

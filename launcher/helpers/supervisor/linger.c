@@ -14,6 +14,7 @@
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/keeper.h"
 #include "launcher/state/description.h"
+#include "launcher/state/job_run.h"
 
 /* @parent_gone hangs up when the parent has taken its share of the output. */
 static void leave_caller(struct supervisor *supervisor, int null, int parent_gone)
@@ -28,12 +29,12 @@ static void leave_caller(struct supervisor *supervisor, int null, int parent_gon
 		closep(&launch->named_fds[i].fd);
 	closep(&launch->job_dir_fd);
 	closep(&launch->job_lock_fd);
-	if (supervisor->requests != SUPERVISOR_FD_LIBRARY)
-		closep(&supervisor->requests);
+	/* A job's FIFO stays, so that `kill` reaches what the job left. */
+	if (supervisor->requests == SUPERVISOR_FD_LIBRARY)
+		supervisor->requests = -1;
 
-	supervisor->requests = -1;
 	supervisor->runner.pid = 0; /* it is no child of ours */
-	supervisor->stuck_check.due_ms = 0;
+	supervisor->stuck_check.due_ms = supervisor->refusals.due_ms = 0;
 	supervisor->is_lingering = supervisor->may_be_orphaned = true;
 	launch->timeout_ms = 0;
 }
@@ -57,9 +58,14 @@ static void leave_processes(struct supervisor *supervisor)
 pid_t linger_fork(struct supervisor *supervisor)
 {
 	_cleanup_close_ int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	_cleanup_close_ int mark = -1;
 	int ends[2];
 
-	int r = null < 0 ? negative_errno() : open_pipe(ends);
+	int r = null < 0 ? negative_errno() : 0;
+	if (r >= 0 && supervisor->requests != SUPERVISOR_FD_LIBRARY)
+		r = mark = job_run_mark_lingering(supervisor->launch.job_dir_fd);
+	if (r >= 0)
+		r = open_pipe(ends);
 	if (r < 0)
 		return r;
 
@@ -67,10 +73,12 @@ pid_t linger_fork(struct supervisor *supervisor)
 	r = pid < 0 ? negative_errno() : pid;
 	if (pid <= 0)
 		close(ends[1]);
-	if (pid == 0)
+	if (pid == 0) {
+		mark = -1; /* held until we exit */
 		leave_caller(supervisor, null, ends[0]);
-	else
+	} else {
 		close(ends[0]);
+	}
 	if (pid > 0)
 		leave_processes(supervisor);
 	return r;
@@ -85,6 +93,15 @@ bool linger_is_orphaned(struct supervisor *supervisor)
 	/* An owner that keeps its sandbox says so in the description before it lets go. */
 	supervisor->may_be_orphaned = false;
 	return sandbox_names_owner(supervisor->launch.dir_fd);
+}
+
+void linger_explain_owner(struct supervisor *supervisor)
+{
+	/* A server's commands have no such prefix, and its callers expect nothing to outlast it. */
+	if (!supervisor->launch.sandbox_lasts && supervisor->launch.refusal_prefix)
+		strv_add(&supervisor->troubles,
+			 "what the command left running goes on until the sandbox is stopped or "
+			 "removed; for one that stays, use `run --keep` or `create`");
 }
 
 void linger_explain_end(struct supervisor *supervisor)

@@ -205,6 +205,7 @@ static void end_command(struct supervisor *supervisor)
 	bool lingers = supervisor->end.type == INIT_LINGERS && let_linger(supervisor);
 	streams_stop(&supervisor->streams);
 	if (lingers) {
+		linger_explain_owner(supervisor);
 		if (keeper_tell_command_ended(supervisor->launch.keeper_fd) == 0)
 			await_keeper(supervisor);
 		return;

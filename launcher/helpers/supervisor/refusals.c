@@ -1,6 +1,7 @@
 /* Following the denial log while a command runs, and naming each refused host once. */
 #include <termios.h>
 
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/frame.h"
 #include "common/platform.h"
@@ -53,9 +54,10 @@ static void *follow(void *data)
 {
 	struct refusals *refusals = data;
 
-	while (!wait_readable(refusals->stop, FOLLOW_INTERVAL_MS))
+	do {
 		if (!holds_screen(refusals))
 			name_new_hosts(refusals);
+	} while (!wait_readable(refusals->stop, FOLLOW_INTERVAL_MS));
 	return NULL;
 }
 
@@ -71,15 +73,22 @@ void refusals_start(struct refusals *refusals, const struct launch *launch,
 		.terminal = on_screen ? streams->terminal.master : -1,
 		.stop = streams->stop[0],
 		.cursor = since_ns,
+		.due_ms = monotonic_ms() + FOLLOW_INTERVAL_MS,
 	};
+}
+
+void refusals_follow(struct refusals *refusals)
+{
+	refusals->due_ms = 0;
 	refusals->started = pthread_create(&refusals->thread, NULL, follow, refusals) == 0;
 }
 
 void refusals_finish(struct refusals *refusals, bool name_rest)
 {
 	/* After a kill, nobody may be reading stderr, and the thread may be stuck there. */
-	if (!refusals->started || !name_rest)
+	if (!refusals->launch || !name_rest)
 		return;
-	pthread_join(refusals->thread, NULL);
+	if (refusals->started)
+		pthread_join(refusals->thread, NULL);
 	name_new_hosts(refusals);
 }

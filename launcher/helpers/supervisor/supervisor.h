@@ -267,6 +267,7 @@ struct refusals {
 	int stop;     /* becomes readable when the command has ended */
 	uint64_t cursor;
 	struct strv named;
+	uint64_t due_ms; /* for refusals_follow(), or 0 */
 	pthread_t thread;
 	bool started;
 };
@@ -274,6 +275,8 @@ struct refusals {
 /* Does nothing unless the launch asks for it. Call it once the streams have started. */
 void refusals_start(struct refusals *refusals, const struct launch *launch,
 		    const struct command_streams *streams, uint64_t since_ns);
+/* Starts the thread, which a short command is spared. */
+void refusals_follow(struct refusals *refusals);
 /* After the command's output. With @name_rest, names those that came at the last moment. */
 void refusals_finish(struct refusals *refusals, bool name_rest);
 
@@ -331,6 +334,8 @@ bool supervisor_is_told_to_end(struct supervisor *supervisor);
 pid_t linger_fork(struct supervisor *supervisor);
 /* Whether the sandbox's owner has died. Nobody would then stop what lingers. */
 bool linger_is_orphaned(struct supervisor *supervisor);
+/* Adds a hint if processes linger in a sandbox that may be removed with its owner's end. */
+void linger_explain_owner(struct supervisor *supervisor);
 /* Adds a hint if the command left processes, and they were ended. */
 void linger_explain_end(struct supervisor *supervisor);
 

@@ -204,6 +204,8 @@ static int handle_deadlines(struct supervisor *supervisor)
 		strv_add(&supervisor->troubles, "the command was killed, since its workspace did "
 						"not answer; check that the "
 						"file system of the base does");
+	if (supervisor->refusals.due_ms && now >= supervisor->refusals.due_ms)
+		refusals_follow(&supervisor->refusals);
 	if (terminal_refresh(&supervisor->streams.terminal))
 		resume(supervisor);
 
@@ -213,6 +215,7 @@ static int handle_deadlines(struct supervisor *supervisor)
 	if (!due)
 		due = earlier(timeout, limiter->due_ms ?: UINT64_MAX);
 	due = earlier(due, check->due_ms ?: UINT64_MAX);
+	due = earlier(due, supervisor->refusals.due_ms ?: UINT64_MAX);
 	if (supervisor->streams.terminal.streams)
 		due = earlier(due, now + TERMINAL_TICK_MS);
 	if (supervisor->may_be_orphaned)
