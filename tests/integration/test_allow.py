@@ -83,6 +83,15 @@ def test_removal_cuts_the_connections_of_that_host_alone(sbx: Sbx, servers: Serv
     assert shell(echoes) == "4"
 
 
+def test_removing_a_name_takes_its_usual_ports_and_tells_of_the_rest(sbx: Sbx):
+    box = sbx.create()
+    sbx("allow", box, API, f"{API}:443", f"{API}:22", "other.test:443", "*.other.test", "a.other.test")
+    assert f"{API}:22 is still allowed" in sbx("allow", box, "--remove", API).err
+    assert sbx("allow", box, "--remove", "other.test").err == ""
+    assert "a.other.test is still allowed" in sbx("allow", box, "--remove", "*.other.test").err
+    assert box.inspect()["policy"]["allow_host"] == [f"{API}:22", "a.other.test"]
+
+
 def test_removing_a_private_address_cuts_the_name_that_leads_there(sbx: Sbx, servers: Servers):
     port = servers.raw(lambda peer: copy(peer, peer))
     box = sbx.create("--allow-host", f"inner.example.test:{port}", "--allow-host", f"127.0.0.1:{port}")

@@ -64,20 +64,47 @@ static int drop_rules(struct strv *list, const struct strv *rules, struct sbx_er
 	return list->failed ? error_oom(err) : 0;
 }
 
+/* Whether one rule is written for the hosts of the other, at all or some of that one's ports. */
+static bool is_part_of(const char *part_text, const char *whole_text)
+{
+	struct host_rule part, whole;
+
+	return host_rule_parse(part_text, &part, NULL) >= 0 &&
+	       host_rule_parse(whole_text, &whole, NULL) >= 0 &&
+	       streq(part.endpoint.host, whole.endpoint.host) && host_rule_covers(&whole, &part);
+}
+
+/* `example.com` takes `example.com:443` along, which is how profiles and secrets write it. */
 static int remove_rules(const struct sandbox_spec *spec, const struct strv *rules,
 			struct sbx_error *err)
 {
-	STRV_FOREACH(rule, rules)
-		if (!strv_contains(&spec->policy->allow_hosts, rule))
+	_cleanup_strv_ struct strv found = { 0 };
+	struct policy *policy = spec->policy;
+
+	STRV_FOREACH(rule, rules) {
+		size_t before = found.count;
+
+		STRV_FOREACH(present, &policy->allow_hosts)
+			if (is_part_of(present, rule) && strv_add(&found, present) < 0)
+				return error_oom(err);
+		if (found.count == before)
 			return error_set(err, -EINVAL,
 					 "%s is not among the allowed hosts; `sbxctl inspect %s` "
 					 "shows how they are written",
 					 rule, sandbox_label(spec));
-	return drop_rules(&spec->policy->allow_hosts, rules, err);
+	}
+
+	int r = drop_rules(&policy->granted_hosts, &found, err);
+	return r < 0 ? r : drop_rules(&policy->allow_hosts, &found, err);
 }
 
 static int add_rules(struct policy *policy, const struct strv *rules, struct sbx_error *err)
 {
+	/* What the owner allows needs no grant, even if a manifest asked for it first. */
+	int r = drop_rules(&policy->granted_hosts, rules, err);
+	if (r < 0)
+		return r;
+
 	STRV_FOREACH(rule, rules)
 		if (strv_add_unique(&policy->allow_hosts, rule) < 0)
 			return error_oom(err);
@@ -101,11 +128,6 @@ static int change_policy(struct allowing *allowing, const struct strv *rules, bo
 	allowing->was_open = policy_is_open(policy);
 	allowing->had_caches = policy_has_caches(policy);
 	policy->opened = true;
-
-	/* What the owner allows needs no grant, even if a manifest asked for it first. */
-	int r = drop_rules(&policy->granted_hosts, rules, err);
-	if (r < 0)
-		return r;
 	return remove ? remove_rules(spec, rules, err) : add_rules(policy, rules, err);
 }
 
@@ -188,19 +210,25 @@ static void announce_opening(const struct allowing *allowing)
 			      "the allowed hosts");
 }
 
-/* As with `example.com:443` beside `example.com`, or `a.example.com` beside `*.example.com`. */
-static void warn_of_wider_rules(const struct sbx_sandbox *sandbox, const struct strv *removed)
+/* Whether two rules have a host in common, at whatever ports. */
+static bool share_hosts(const char *a_text, const char *b_text)
 {
-	struct host_rule narrow, wide;
+	struct host_rule a, b;
 
+	if (host_rule_parse(a_text, &a, NULL) < 0 || host_rule_parse(b_text, &b, NULL) < 0)
+		return false;
+	a.endpoint.port = b.endpoint.port;
+	return host_rule_covers(&a, &b) || host_rule_covers(&b, &a);
+}
+
+static void warn_of_rules_left(const struct sbx_sandbox *sandbox, const struct strv *removed)
+{
 	STRV_FOREACH(gone, removed)
 		STRV_FOREACH(left, &sandbox->spec.policy->allow_hosts)
-			if (host_rule_parse(gone, &narrow, NULL) >= 0 &&
-			    host_rule_parse(left, &wide, NULL) >= 0 &&
-			    host_rule_covers(&wide, &narrow))
+			if (share_hosts(gone, left))
 				report_notice(&sandbox->sbx->reporter,
-					      "warning: %s is still allowed, by the rule %s", gone,
-					      left);
+					      "warning: %s was removed, but %s is still allowed",
+					      gone, left);
 }
 
 static int store_and_enforce(struct allowing *allowing, struct sbx_error *err)
@@ -251,6 +279,6 @@ int sbx_allow(struct sbx_sandbox *sandbox, const char *const *hosts, unsigned fl
 	if (r >= 0)
 		r = store_and_enforce(&allowing, err);
 	if (r >= 0 && remove)
-		warn_of_wider_rules(allowing.sandbox, &rules);
+		warn_of_rules_left(allowing.sandbox, &rules);
 	return r;
 }
