@@ -78,7 +78,9 @@ def session_dir(request: pytest.FixtureRequest) -> Iterator[Path]:
         request.config.stash[INSTALLED] = install(BUILD, root / "installed")
         for path in [root, *root.rglob("*")]:
             os.lchown(path, namespaces.TEST_UID, namespaces.TEST_UID)
-        namespaces.become_ordinary_user([SOURCE, BUILD, *binds, *filter(None, [TOOLS])])
+        node = os.environ.get("SBX_TEST_NODE")
+        programs = filter(None, [TOOLS, node and Path(node).parents[1]])
+        namespaces.become_ordinary_user([SOURCE, BUILD, *binds, *map(Path, programs)])
     user = pwd.getpwuid(os.getuid()).pw_name
     os.environ.update(USER=user, LOGNAME=user, HOME=str(root))
     yield root
