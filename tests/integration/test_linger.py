@@ -132,7 +132,7 @@ def test_it_ends_with_an_owner_that_dies_but_not_with_one_that_keeps_the_sandbox
     assert kept.running()
 
 
-def test_kill_ends_what_one_job_left(sbx: Sbx, nap: Nap):
+def test_kill_ends_what_one_job_left(sbx: Sbx, nap: Nap, provider: str):
     box, other = sbx.create("--linger"), Nap()
     job, _ = (box.sh(f"setsid {each} &", "--detach").out for each in (nap, other))
     sbx("wait", job)
