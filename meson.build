@@ -156,6 +156,13 @@ helpers += shared_module('sbx-formats', formats_module_sources,
   install_dir: helper_dir,
 )
 
+# For the doctor, which looks for each.
+helper_names = []
+foreach helper : helpers
+  helper_names += '"@0@"'.format(fs.name(helper.full_path()))
+endforeach
+configure_file(output: 'helper_names.h', configuration: {'SBX_HELPER_NAMES': ', '.join(helper_names)})
+
 sbxctl = executable('sbxctl', sbxctl_sources, dependencies: cli, install: true)
 
 symbol_map = meson.current_source_dir() / 'packaging/libsbx.map'

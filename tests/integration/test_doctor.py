@@ -220,6 +220,10 @@ def test_a_missing_helper_is_named(sbx, installed, tmp_path):
     checks = examine(copy / "bin/sbxctl", mounts=hide_other_installs, status=1)
     assert "sbx-keeper" in checks["helpers"]["detail"]
 
+    count = len(list((installed.prefix / "libexec/sbx").iterdir()))
+    whole = examine(installed.prefix / "bin/sbxctl")
+    assert whole["helpers"]["detail"] == f"all {count} are there"
+
 
 def test_a_reader_of_settings_that_does_not_load_is_a_warning(sbx, installed, tmp_path):
     copy = shutil.copytree(installed.prefix, tmp_path / "copy", symlinks=True)

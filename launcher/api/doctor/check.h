@@ -29,8 +29,6 @@ struct check {
 
 /* The checks of the kernel and the launcher's tools, ended by one without a name. */
 extern const struct check system_checks[];
-/* Our own programs and modules, ended by NULL. */
-extern const char *const system_helpers[];
 
 _printf_(3, 4) void finding_fail(struct finding *finding, const char *cure, const char *format,
 				 ...);

@@ -9,6 +9,7 @@
 #include "common/spawn.h"
 #include "common/text.h"
 #include "fs/git/module.h"
+#include "helper_names.h"
 #include "launcher/api/doctor/check.h"
 #include "launcher/policy/engine.h"
 #include "launcher/policy/tool_format.h"
@@ -61,18 +62,18 @@ static void fail_with_error(struct finding *finding, const char *cure)
 
 static void check_helpers(struct finding *finding)
 {
-	size_t count = 0;
+	static const char *const names[] = { SBX_HELPER_NAMES };
 
-	for (; system_helpers[count]; count++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		_cleanup_free_ char *path = NULL;
 
-		if (find_helper(system_helpers[count], &path, &finding->err) < 0) {
+		if (find_helper(names[i], &path, &finding->err) < 0) {
 			fail_with_error(finding,
 					"run 'meson install' or install the package again");
 			return;
 		}
 	}
-	buffer_printf(&finding->detail, "all %zu are there", count);
+	buffer_printf(&finding->detail, "all %zu are there", ARRAY_SIZE(names));
 }
 
 static void check_git(struct finding *finding)

@@ -3,11 +3,6 @@
 
 #define MACFUSE_BUNDLE "/Library/Filesystems/macfuse.fs"
 
-const char *const system_helpers[] = {
-	"sbx-keeper", "sbx-supervisor", "sbx-init",  "sbx-sweeper", "sbx-mounter", "sbx-session",
-	"sbx-screen", "sbx-proxy",	"sbx-serve", "sbx-mcp",	    NULL,
-};
-
 /* Only a mount shows whether the system allows its extension, and the last check makes one. */
 static void check_macfuse(struct finding *finding)
 {

@@ -11,11 +11,6 @@
 #include "launcher/host/cgroup.h"
 #include "launcher/ipc/probe_protocol.h"
 
-const char *const system_helpers[] = {
-	"sbx-keeper", "sbx-supervisor", "sbx-init",  "sbx-sweeper", "sbx-mounter", "sbx-session",
-	"sbx-screen", "sbx-proxy",	"sbx-serve", "sbx-mcp",	    "sbx-probe",   NULL,
-};
-
 /* The check's own cure is for a failure that the probe does not name more exactly. */
 static void probe(const char *const *arguments, struct finding *finding)
 {
