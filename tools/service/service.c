@@ -7,6 +7,7 @@
 #include "tools/cli/handles.h"
 #include "tools/cli/signals.h"
 #include "tools/sbxctl/verbs/table.h"
+#include "tools/service/token_file.h"
 
 static void on_notice(void *userdata, const char *line)
 {
@@ -159,12 +160,18 @@ static int load_config(struct service *service, struct sbx_error *err)
 	if (r < 0)
 		return r;
 
-	service->plugin = strdup(field_text(json_object_get(resolved, "policy"), "plugin"));
+	const json_t *policy = json_object_get(resolved, "policy");
+	const char *token_file = service->arguments->flags[FLAG_TOKEN_FILE];
+
+	service->plugin = strdup(field_text(policy, "plugin"));
 	if (!service->plugin)
 		return error_oom(err);
 	r = shell_load(json_object_get(resolved, "shell"), &service->shell, err);
 	if (r >= 0 && serves_model(service))
 		shell_suit_model(&service->shell, json_object_get(resolved, "shell_given"));
+	if (r >= 0 && token_file)
+		r = token_file_hide(token_file, field_text(policy, "base"),
+				    service->arguments->options, err);
 	return r;
 }
 
