@@ -147,6 +147,10 @@ def test_forks_snapshots_and_templates(sbx, e2b):
         assert.equal(await Sandbox.deleteSnapshot(snapshot.snapshotId), true);
         await assert.rejects(Sandbox.create("ready"), /no template or snapshot/);
         assert.equal(await sh(made[0], "cat ~/file"), "before\\n");
+
+        for (const name of ["twice", "twice", "once"]) await made[0].createSnapshot({ name });
+        assert.equal(await Sandbox.deleteSnapshot("twice"), true);
+        assert.deepEqual((await Sandbox.listSnapshots().nextItems()).map((s) => s.names), [["once"]]);
     """)
 
 
@@ -299,7 +303,7 @@ def test_a_path_reaches_only_what_a_command_could(e2b, project, tmp_path):
 
 def test_a_request_cannot_widen_the_policy_or_pass_the_shell_lists(sbx, e2b):
     sbx.config({
-        "shell": {"allowlist": ["/bin/bash"], "denylist_patterns": ["forbidden"]},
+        "shell": {"allowlist": ["bash"], "denylist_patterns": ["forbidden", "^rm "]},
         "profiles": {"online": {"allow_host": ["a.test"]}},
     })  # fmt: skip
     api = e2b("--template", "online", "--disk", "2M")
@@ -313,9 +317,21 @@ def test_a_request_cannot_widen_the_policy_or_pass_the_shell_lists(sbx, e2b):
         const box = await Sandbox.create({ allowInternetAccess: false });
         assert.equal(await sh(box, "echo allowed"), "allowed\\n");
         await assert.rejects(sh(box, "echo forbidden"), /denylist/);
+        await assert.rejects(sh(box, "rm README"), /denylist/);
+        const { pid } = await box.pty.create({ cols: 80, rows: 24, onData() {} });
+        const type = (keys) => box.pty.sendInput(pid, Buffer.from(keys, "latin1"));
+        await assert.rejects(type("true\\rrm README\\n"), /denylist/);
+        await type("touch typed # \\xff \\n");
+        await until(() => box.files.exists("typed"));
+        assert.ok(await box.files.exists("README"));
         await assert.rejects(sh(box, "true", { envs: { PATH: "." } }), /allowlist/);
         await assert.rejects(box.updateNetwork({ allowOut: ["b.test"] }), /sbxctl allow/);
         await box.files.write("small", "x".repeat(1 << 19));
+        await box.files.write("other", "x".repeat(1 << 20));
+        for (const size of [3 << 19, 3 << 20])
+          await assert.rejects(box.files.write("small", "y".repeat(size)), e2b.NotEnoughSpaceError);
+        assert.ok((await box.files.read("small")) == "x".repeat(1 << 19));
+        await box.files.write("other", "y".repeat(1 << 20));
         await assert.rejects(box.files.write("large", "x".repeat(3 << 20)), e2b.NotEnoughSpaceError);
     """)
     (end,) = api.create().start(envelope({"process": {"cmd": "id"}}))

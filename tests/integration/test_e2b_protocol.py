@@ -2,11 +2,15 @@
 
 import base64
 import gzip
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from http.client import IncompleteRead
+from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from harness import eventually
-from harness.e2b import KEY, Inside, envelope, messages
+from harness.e2b import KEY, E2b, Inside, envelope, messages
 from harness.processes import processes_of
 
 PLAIN = "application/octet-stream"
@@ -40,6 +44,37 @@ def test_each_token_opens_only_its_own(sbx, e2b):
         assert api.rest("DELETE", f"/sandboxes/{other}").status == 404
     sbx("destroy", one.id)
     assert (one.http("GET", "/health").status, two.http("GET", "/health").status) == (502, 204)
+
+
+@pytest.mark.parametrize("name", ["project/a [key]*", "shown/key"])
+def test_no_sandbox_reads_the_servers_token(sbx, serve, project, tmp_path, name):
+    places = {"project": project, "shown": tmp_path / "shown"}
+    places["shown"].mkdir()
+    token = places[name.split("/")[0]] / name.split("/")[1]
+    for path in [token, token.with_name("copy")]:
+        path.write_text(KEY)
+    server = serve("--token-file", token, "--read", places["shown"], listen="127.0.0.1:0")
+    box = E2b(server, Path("unused")).create()
+
+    # The workspace is mounted by a process that does not know of the token.
+    sbx("exec", box.id, "--", "sh", "-c", "sleep 600 >/dev/null 2>&1 &")
+    assert box.http("GET", f"/files?path={token.with_name('copy')}").body == KEY.encode()
+    assert KEY.encode() not in box.http("GET", f"/files?path={quote(str(token))}").body
+    assert box.start(shell(f"grep -q e2b_ '{token}'"))[-2]["event"]["end"]["exitCode"] != 0
+
+
+def test_requests_that_race_a_pause_or_a_kill_are_no_fault_of_the_server(sbx, e2b):
+    api = e2b()
+    for method, path in [("POST", "/pause"), ("DELETE", "")] * 5:
+        box = api.create()
+        with ThreadPoolExecutor() as pool:
+            start = ("POST", "/process.Process/Start", shell("sleep 600"))
+            commands = [pool.submit(box.http, *start) for _ in range(3)]
+            box.http("GET", "/health")
+            assert api.rest(method, f"/sandboxes/{box.id}{path}", {"memory": False}).status == 204
+            for command in commands:
+                with suppress(IncompleteRead):
+                    assert b'"internal"' not in command.result().body
 
 
 def test_a_command_belongs_to_its_sandbox_and_can_be_named_by_a_tag(e2b):
@@ -94,6 +129,7 @@ def test_bad_requests_get_the_protocols_own_errors(e2b):
         (400, "GET", "/v2/sandboxes?startedAfter=today", None),
         (403, "DELETE", "/templates/base", None),
         (501, "POST", "/v3/templates", {}),
+        (501, "PUT", "/sandboxes", {}),
     ]:
         reply = api.rest(method, path, body)
         assert (reply.status, reply.json()["code"]) == (status, status), reply.body
@@ -105,6 +141,8 @@ def test_bad_requests_get_the_protocols_own_errors(e2b):
         assert box.start(bad)[0]["error"]["code"] == "invalid_argument"
     assert box.files("Stat", path="a\0b")["code"] == "invalid_argument"
     assert box.files("Unknown")["code"] == "unimplemented"
+    for method, path in [("GET", "/envs"), ("PUT", "/files"), ("POST", "/files/compose")]:
+        assert box.http(method, path).json()["code"] == 501
 
 
 def test_a_broken_upload_leaves_the_old_file(sbx, e2b):
@@ -116,6 +154,8 @@ def test_a_broken_upload_leaves_the_old_file(sbx, e2b):
         (part("README", "new") + b"--BB--\r\n", {"Content_Type": "multipart/form-data"}),
         (packed[:-4], {"Content_Type": PLAIN, "Content_Encoding": "gzip"}),
         (packed, {"Content_Type": PLAIN, "Content_Encoding": "br"}),
+        (b"new", {"Content_Type": PLAIN, "X_Metadata_k": "v" * 5000}),
+        (b"new", {"Content_Type": PLAIN, "X_Metadata_" + "k" * 247: "v"}),
     ]:
         assert box.http("POST", "/files?path=README", body, **headers).json()["code"] == 400
 
@@ -128,6 +168,26 @@ def test_a_broken_upload_leaves_the_old_file(sbx, e2b):
     whole = part("README", "new") + b"--BB--\r\n"
     assert box.http("POST", "/files", whole, Content_Type=FORM).status == 200
     assert box.http("GET", "/files?path=README").body == b"new"
+
+
+def test_names_in_a_form_as_python_escapes_them(e2b):
+    box = e2b().create()
+    form = part(r"a\\b%22", "1") + part(r"c\d\\", "2") + b"--BB--\r\n"
+    written = box.http("POST", "/files", form, Content_Type=FORM).json()
+    assert [file["name"] for file in written] == ['a\\b"', "c\\d\\"]
+    form = part(r"a\"b", "1") + b"--BB--\r\n"
+    assert box.http("POST", "/files", form, Content_Type=FORM).status == 400
+
+
+def test_the_watchers_of_a_destroyed_sandbox_are_dropped(sbx, e2b):
+    api = e2b()
+    box, other = api.create(), api.create()
+    watchers = [each.files("CreateWatcher", path="src") for each in [box, other]]
+    sbx("destroy", box.id)
+    api.create(timeout=0)
+    bearer = {"Authorization": f"Bearer {KEY}"}
+    eventually(lambda: b"\nsbx_e2b_processes 1\n" in api.http("GET", "/metrics", None, bearer).body)
+    assert other.files("GetWatcherEvents", **watchers[1]) == {"events": []}
 
 
 def test_a_watcher_that_is_asked_for_its_events(sbx, e2b):

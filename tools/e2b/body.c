@@ -26,12 +26,12 @@ struct body {
 	const char *problem; /* with the form, if that is the failure */
 };
 
-/* Browsers, and the clients after them, escape only what would end the header or its quotes. */
+/* Browsers escape only what would end the header or its quotes, and httpx a backslash too. */
 static char *unescape_name(const char *name)
 {
-	static const char *const escapes[][2] = { { "%22", "\"" },
-						  { "%0A", "\n" },
-						  { "%0D", "\r" } };
+	static const char *const escapes[][2] = {
+		{ "%22", "\"" }, { "%0A", "\n" }, { "%0D", "\r" }, { "\\\\", "\\" }
+	};
 	struct buffer path = { 0 };
 
 	while (*name) {
@@ -45,6 +45,16 @@ static char *unescape_name(const char *name)
 	return buffer_take(&path);
 }
 
+/* libmicrohttpd ends a name at the first quote, even one that a backslash escapes. */
+static bool is_cut_short(const char *name)
+{
+	size_t size = strlen(name), backslashes = 0;
+
+	while (backslashes < size && name[size - 1 - backslashes] == '\\')
+		backslashes++;
+	return backslashes % 2 == 1;
+}
+
 static int begin_file(struct body *body, const char *name)
 {
 	const char *given = body->format.path;
@@ -56,6 +66,8 @@ static int begin_file(struct body *body, const char *name)
 
 	if (!given && !*name)
 		body->problem = "a file has no name; give it a filename, or the query a 'path'";
+	if (!given && is_cut_short(name))
+		body->problem = "a filename has a backslash before a quote; write a quote as %22";
 	if (given && body->file_count > 0)
 		body->problem = "the query has a 'path', so the form must hold only one file";
 	if (body->problem)

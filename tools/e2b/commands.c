@@ -11,6 +11,8 @@
 #define NO_FIELDS ((const struct field[]){ { 0 } })
 /* clang-format on */
 
+#define CLIENTS_SHELL "/bin/bash"
+
 struct terminal_size {
 	unsigned rows, columns;
 };
@@ -36,26 +38,45 @@ static int read_terminal(const json_t *message, struct terminal_size *ret, struc
 	return terminal != NULL;
 }
 
+/* The LINE of `/bin/bash -l -c LINE`, which is how the clients run everything; or NULL. */
+static const char *line_of(const json_t *config)
+{
+	const json_t *args = json_object_get(config, "args");
+	size_t count = json_array_size(args);
+
+	if (!streq(field_text(config, "cmd"), CLIENTS_SHELL) || count < 2 ||
+	    !streq(json_string_value(json_array_get(args, count - 2)), "-c"))
+		return NULL;
+	return json_string_value(json_array_get(args, count - 1));
+}
+
 /* The rules of the shell section see it as any other request. */
 static int make_command(struct e2b_call *call, const json_t *config, struct sbx_command **ret,
 			struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv argv = { 0 };
 	json_t *args = json_object_get(config, "args");
+	const struct shell *shell = &call->e2b->service->shell;
+	const char *program = field_text(config, "cmd"), *line = line_of(config);
 	struct stream_clock clock;
 
 	int r = stream_clock_start(call, &clock, err);
+	if (r >= 0 && line)
+		r = shell_check_line(shell, line, err);
 	if (r < 0)
 		return r;
 
+	/* A client cannot give the name alone, and the allowlist may find it in /usr/bin. */
+	if (streq(program, CLIENTS_SHELL) && strv_contains(&shell->allowlist, "bash"))
+		program = "bash";
+
 	_cleanup_json_ json_t *request = json_pack(
-		"{s:O, s:o, s:O*, s:I}", "command", json_object_get(config, "cmd"), "args",
+		"{s:s, s:o, s:O*, s:I}", "command", program, "args",
 		json_is_array(args) ? json_incref(args) : json_array(), "env",
 		json_object_get(config, "envs"), "timeout_ms", (json_int_t)clock.timeout_ms);
 	if (!request)
 		return error_oom(err);
-	return shell_make_command(&call->e2b->service->shell, call->sandbox, request,
-				  SHELL_BACKGROUND, &argv, ret, err);
+	return shell_make_command(shell, call->sandbox, request, SHELL_BACKGROUND, &argv, ret, err);
 }
 
 /* Only the known fields, whose size has been checked. */
@@ -169,6 +190,27 @@ static int write_input(struct e2b_call *call, const struct process *process,
 	return 0;
 }
 
+/* What is typed is likely for a shell, and frameworks send whole lines that way. */
+static int check_typed(struct e2b_call *call, const struct buffer *keys, struct sbx_error *err)
+{
+	_cleanup_buffer_ struct buffer text = { 0 };
+	int r = 0;
+
+	if (text_append_utf8(&text, keys->data, keys->size) < 0)
+		return error_oom(err);
+	for (size_t at = 0; r >= 0 && at < text.size; at++) {
+		char *line = text.data + at;
+
+		at += strcspn(line, "\r\n");
+		text.data[at] = '\0';
+		if (call->request->cancellation.requested)
+			return error_set(err, -ECANCELED, "the request was cancelled");
+		if (*line)
+			r = shell_check_line(&call->e2b->service->shell, line, err);
+	}
+	return r;
+}
+
 static int send_input(struct e2b_call *call, struct sbx_error *err)
 {
 	_cleanup_process_ struct process *process = NULL;
@@ -188,6 +230,8 @@ static int send_input(struct e2b_call *call, struct sbx_error *err)
 	if (!field_text(input, stream))
 		return error_set(err, -EINVAL, "this command takes its input as '%s'", stream);
 	r = base64_decode(field_text(input, stream), &data, err);
+	if (r >= 0 && process->has_terminal)
+		r = check_typed(call, &data, err);
 	if (r < 0)
 		return r;
 

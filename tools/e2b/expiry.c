@@ -90,16 +90,27 @@ static void report(struct e2b *e2b, const struct sbx_error *err)
 	expiry_schedule(e2b, wall_ms() + RETRY_MS);
 }
 
+/* `sbxctl destroy` tells the server nothing, and a watcher has no thread to notice. */
+static void forget_removed(struct e2b *e2b, json_t *used, const json_t *notes)
+{
+	for (void *at = json_object_iter(used); at; at = json_object_iter_next(used, at))
+		if (!json_object_get(notes, json_object_iter_key(at)))
+			processes_forget(e2b->processes, json_object_iter_key(at), SANDBOX_KILLED);
+}
+
 static void expire_all_due(struct e2b *e2b)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_record_ struct record record = { 0 };
-	_cleanup_json_ json_t *notes = NULL;
+	/* Before the notes, which then lack none of these for being too new. */
+	_cleanup_json_ json_t *used = processes_sandboxes(e2b->processes), *notes = NULL;
 	const char *id;
 	json_t *note;
 
 	if (notes_load(e2b->service->sbx, RECORD_NOTE, &notes, &err) < 0)
 		report(e2b, &err);
+	else
+		forget_removed(e2b, used, notes);
 	json_object_foreach(notes, id, note) {
 		if (!record_parse(note, &record) || record.paused)
 			continue;

@@ -151,3 +151,17 @@ int guard_request(struct e2b_call *call, const struct e2b_route *route, struct s
 		r = check_api_key(call, err);
 	return r >= 0 && route->flags & ROUTE_OPENS_SANDBOX ? open_sandbox(call, err) : r;
 }
+
+int guard_still_runs(const struct e2b_call *call, struct sbx_error *err)
+{
+	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
+	_cleanup_record_ struct record record = { 0 };
+
+	int r = sandbox_open_exactly(call->e2b->service->sbx, call->id, &sandbox, NULL);
+	if (r >= 0)
+		r = record_load(sandbox, &record, NULL);
+	if (r == -ENOENT || record.paused)
+		return error_set(err, -NOT_RUNNING, "sandbox %s was paused or killed meanwhile",
+				 call->id);
+	return 0;
+}

@@ -169,7 +169,14 @@ int process_add(struct e2b_call *call, struct process *process, const struct sbx
 	process->errors = sbx_child_take_fd(process->child, SBX_STDERR);
 	if (process->input >= 0 && fcntl(process->input, F_SETFL, O_NONBLOCK) < 0)
 		return error_errno(err, negative_errno(), "cannot set up the command's input");
-	return list_process(table, process, call->id) < 0 ? error_oom(err) : 0;
+	if (list_process(table, process, call->id) < 0)
+		return error_oom(err);
+
+	/* A pause that came before it was listed has missed it, and no timeout would end it. */
+	r = guard_still_runs(call, err);
+	if (r < 0)
+		process_remove(process);
+	return r;
 }
 
 void process_remove(struct process *process)
@@ -224,6 +231,14 @@ bool processes_exist(struct process_table *table, const char *id)
 		exist = at->info && is_in(at, id);
 	pthread_mutex_unlock(&table->mutex);
 	return exist;
+}
+
+json_t *processes_sandboxes(struct process_table *table)
+{
+	pthread_mutex_lock(&table->mutex);
+	json_t *ids = json_copy(table->used);
+	pthread_mutex_unlock(&table->mutex);
+	return ids;
 }
 
 void processes_forget(struct process_table *table, const char *id, int cause)

@@ -63,6 +63,8 @@ struct process *process_find(struct e2b_call *call, const struct process_key *ke
 /* The commands of the sandbox @id. NULL without memory. */
 json_t *processes_list(struct process_table *table, const char *id);
 bool processes_exist(struct process_table *table, const char *id);
+/* An object whose keys are the sandboxes that have had a process. NULL without memory. */
+json_t *processes_sandboxes(struct process_table *table);
 /* Call it before stopping the sandbox @id. The followers of its commands then fail with @cause. */
 void processes_forget(struct process_table *table, const char *id, int cause);
 

@@ -18,6 +18,11 @@ static const struct e2b_route lacking_routes[] = {
 	{ NULL, "/sandboxes/{id}/metrics", .lacking = "a sandbox's metrics" },
 	{ NULL, "/sandboxes/{path}", .lacking = "this route" },
 	{ NULL, "/v2/sandboxes/{path}", .lacking = "this route" },
+	{ NULL, "/sandboxes", .lacking = "this method" },
+	{ NULL, "/v2/sandboxes", .lacking = "this method" },
+	{ NULL, "/snapshots", .lacking = "this method" },
+	{ NULL, "/teams", .lacking = "teams" },
+	{ NULL, "/teams/{path}", .lacking = "teams" },
 	{ NULL, "/templates", .lacking = NO_TEMPLATES },
 	{ NULL, "/templates/{path}", .lacking = NO_TEMPLATES },
 	{ NULL, "/v2/templates", .lacking = NO_TEMPLATES },
@@ -27,6 +32,9 @@ static const struct e2b_route lacking_routes[] = {
 	{ NULL, "/volumes/{path}", .lacking = NO_VOLUMES },
 	{ NULL, "/secrets", .lacking = NO_SECRETS },
 	{ NULL, "/secrets/{path}", .lacking = NO_SECRETS },
+	{ NULL, "/envs", .flags = ROUTE_INSIDE, .lacking = "this route; run `env`" },
+	{ NULL, "/files", .flags = ROUTE_INSIDE, .lacking = "this method" },
+	{ NULL, "/files/{path}", .flags = ROUTE_INSIDE, .lacking = "this route" },
 	{ NULL, "/process.Process/{path}", .flags = ROUTE_UNARY, .lacking = "this method" },
 	{ NULL, "/filesystem.Filesystem/{path}", .flags = ROUTE_UNARY, .lacking = "this method" },
 	{ 0 },
@@ -153,6 +161,10 @@ static int answer(struct http_request *request, struct sbx_error *err)
 		r = read_message(&call, err);
 	if (r >= 0)
 		r = route->run(&call, err);
+	/* A launch fails in many ways when its sandbox is ended under it, and none is our fault. */
+	if (r < 0 && route->flags & ROUTE_INSIDE && call.id &&
+	    e2b_status(err) == HTTP_STATUS_INTERNAL)
+		r = guard_still_runs(&call, err) ?: r;
 	if (r >= 0 && route->flags & ROUTE_RPC_STREAM)
 		envelope_append_end(&request->reply.body, NULL);
 	pthread_setspecific(request->service->notices, NULL);

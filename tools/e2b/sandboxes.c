@@ -291,14 +291,13 @@ static int show(struct e2b_call *call, struct sbx_error *err)
 	return call_reply(call, HTTP_STATUS_OK, describe_with_token(call->id, &call->record), err);
 }
 
-/* Paused first, so that whoever's stream is cut finds that the sandbox does not run. */
+/* Paused first, so that whoever's request is cut finds that the sandbox does not run. */
 static int kill_sandbox(struct e2b_call *call, struct sbx_error *err)
 {
 	call->request->reply.status = HTTP_STATUS_NO_CONTENT;
 	call->record.auto_resume = false;
 	call->record.paused = true;
-	if (processes_exist(call->e2b->processes, call->id))
-		record_save(call->sandbox, &call->record, NULL);
+	record_save(call->sandbox, &call->record, NULL);
 	processes_forget(call->e2b->processes, call->id, SANDBOX_KILLED);
 	return sbx_destroy(call->e2b->service->sbx, call->id, err);
 }

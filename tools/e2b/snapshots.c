@@ -100,9 +100,14 @@ static int list_snapshots(struct e2b_call *call, struct sbx_error *err)
 	return reply_page(call, items, err);
 }
 
+/* A name takes all that have it, or an older one would serve as the template from then on. */
 static int delete_snapshot(struct e2b_call *call, struct sbx_error *err)
 {
-	struct machine_size size;
+	struct sbx *sbx = call->e2b->service->sbx;
+	_cleanup_json_ json_t *notes = NULL;
+	bool found = false;
+	const char *id;
+	json_t *note;
 
 	if (template_find(call->e2b, call->id))
 		return error_set(err, -EPERM, "'%s' is a template of the server, not a snapshot",
@@ -110,8 +115,15 @@ static int delete_snapshot(struct e2b_call *call, struct sbx_error *err)
 
 	call->request->reply.status = HTTP_STATUS_NO_CONTENT;
 
-	int r = snapshot_open(call->e2b, call->id, &call->sandbox, &size, err);
-	return r < 0 ? r : sbx_destroy(call->e2b->service->sbx, sbx_sandbox_id(call->sandbox), err);
+	int r = notes_load(sbx, SNAPSHOT_NOTE, &notes, err);
+	json_object_foreach(notes, id, note) {
+		if (r >= 0 && is_called(call->id, id, note)) {
+			found = true;
+			r = sbx_destroy(sbx, id, err);
+		}
+	}
+	return r < 0 || found ? r
+			      : error_set(err, -ENOENT, "there is no snapshot '%.200s'", call->id);
 }
 
 const struct e2b_route snapshot_routes[] = {

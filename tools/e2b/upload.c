@@ -13,6 +13,9 @@
 enum {
 	PIECE_BYTES = 64 << 10,
 	LAST_WRITE_MS = 10 * 1000,
+	/* The protocol's limits, which count the prefix of each attribute. */
+	MAX_KEY_BYTES = 255,
+	MAX_METADATA_BYTES = 4096,
 };
 
 struct upload {
@@ -84,6 +87,23 @@ static int read_format(const struct e2b_call *call, struct body_format *out, str
 	return 0;
 }
 
+/* Keys and values in turn. The file system would refuse them only once the file is replaced. */
+static int check_metadata(const char *const *metadata, struct sbx_error *err)
+{
+	size_t total = 0;
+
+	for (; *metadata; metadata += 2) {
+		size_t key_size = strlen(METADATA_PREFIX) + strlen(metadata[0]);
+
+		total += key_size + strlen(metadata[1]);
+		if (key_size > MAX_KEY_BYTES || total > MAX_METADATA_BYTES)
+			return error_set(
+				err, -EINVAL, "a file's metadata may take %d bytes, and a key %zu",
+				MAX_METADATA_BYTES, MAX_KEY_BYTES - strlen(METADATA_PREFIX));
+	}
+	return 0;
+}
+
 static int make_argv(const struct http_request *request, struct strv *argv, struct sbx_error *err)
 {
 	strv_add_all(argv, FILES_NAME, "write");
@@ -98,7 +118,7 @@ static int make_argv(const struct http_request *request, struct strv *argv, stru
 			*at = ascii_lower(*at);
 		strv_add(argv, request->headers.items[i + 1]);
 	}
-	return argv->failed ? error_oom(err) : 0;
+	return argv->failed ? error_oom(err) : check_metadata(strv_items(argv) + 2, err);
 }
 
 static int relay_body(struct e2b_call *call, const struct body_format *format,

@@ -8,9 +8,6 @@
 #include "common/strv.h"
 #include "tools/files/protocol.h"
 
-/* A file's metadata is in its extended attributes with this prefix, as on E2B. */
-#define METADATA_PREFIX "user.e2b."
-
 /* main.c */
 
 /* From a path as a client gave it. NULL without memory. */

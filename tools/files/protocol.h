@@ -21,6 +21,9 @@
 #define FILES_YES "yes"
 #define FILES_NO "no"
 
+/* A file's metadata is in its extended attributes with this prefix, as on E2B. */
+#define METADATA_PREFIX "user.e2b."
+
 enum {
 	FILES_MAX_ERRNO = 124, /* higher codes say that the program did not start */
 	FILES_MAX_LINE_BYTES = 512 << 10,

@@ -5,7 +5,9 @@
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "common/file.h"
 #include "common/text.h"
@@ -67,8 +69,30 @@ static int set_metadata(const char *given, char *const *metadata)
 	return 0;
 }
 
+/* Running out of space later would leave neither the old content nor the new. */
+static bool fits_in_place(const char *path, uint64_t size)
+{
+	struct statvfs space;
+	struct rlimit limit;
+	struct stat old;
+
+	if (stat(path, &old) < 0 || !S_ISREG(old.st_mode))
+		return true;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+		return false;
+	return statvfs(path, &space) < 0 || space.f_blocks == 0 || space.f_flag & ST_RDONLY ||
+	       size <= (uint64_t)space.f_bfree * space.f_frsize + (uint64_t)old.st_size;
+}
+
 static int write_content(const struct incoming *file, struct sbx_error *err)
 {
+	off_t spooled = file->spool < 0 ? 0 : lseek(file->spool, 0, SEEK_END);
+
+	if (!fits_in_place(file->path, (uint64_t)spooled + file->held.size))
+		return error_set(err, -ENOSPC,
+				 "there is no room for the new '%s', so the old one stays",
+				 file->path);
+
 	_cleanup_close_ int fd = open(
 		file->path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
 	struct stat status;
@@ -78,7 +102,6 @@ static int write_content(const struct incoming *file, struct sbx_error *err)
 	if (!S_ISREG(status.st_mode))
 		return error_set(err, -EINVAL, "'%s' is not a regular file", file->path);
 
-	off_t spooled = file->spool < 0 ? 0 : lseek(file->spool, 0, SEEK_END);
 	int r = spooled > 0 ? copy_contents(file->spool, fd) : 0;
 	if (r >= 0)
 		r = pwrite_all(fd, file->held.data, file->held.size, (uint64_t)spooled);

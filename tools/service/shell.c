@@ -110,6 +110,14 @@ static bool allows(const struct shell *shell, const char *name)
 	return shell->allowlist.count == 0 || strv_contains(&shell->allowlist, name);
 }
 
+int shell_check_line(const struct shell *shell, const char *line, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv words = { 0 };
+
+	return strv_add(&words, line) < 0 ? error_oom(err)
+					  : denylist_check(shell->denylist, &words, err);
+}
+
 bool shell_runs_lines(const struct shell *shell)
 {
 	return allows(shell, "bash") || allows(shell, "sh");
@@ -119,7 +127,6 @@ int shell_wrap_line(const struct shell *shell, struct sbx_sandbox *sandbox, json
 		    json_t **ret, struct sbx_error *err)
 {
 	json_t *line = json_object_get(request, "command");
-	_cleanup_strv_ struct strv words = { 0 };
 	_cleanup_free_ char *bash = NULL;
 
 	if (!shell_runs_lines(shell))
@@ -127,10 +134,7 @@ int shell_wrap_line(const struct shell *shell, struct sbx_sandbox *sandbox, json
 			err, -EPERM,
 			"the config's shell.allowlist has no shell; run one program at a time");
 
-	/* A pattern that is anchored at the start would miss the line behind "sh -c". */
-	int r = strv_add(&words, json_string_value(line)) < 0
-			? error_oom(err)
-			: denylist_check(shell->denylist, &words, err);
+	int r = shell_check_line(shell, json_string_value(line), err);
 	if (r >= 0 && allows(shell, "bash"))
 		r = sbx_find_program(sandbox, "bash", &bash, err);
 	if (r < 0)

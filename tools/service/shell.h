@@ -50,6 +50,9 @@ enum shell_mode {
 	OPTIONAL("stdin", DATA, .help = "The command's input.")
 /* clang-format on */
 
+/* Checks a line for a shell. A pattern that is anchored at the start would miss it behind "sh -c".
+ */
+int shell_check_line(const struct shell *shell, const char *line, struct sbx_error *err);
 /* Whether the allowlist lets a request start a shell. */
 bool shell_runs_lines(const struct shell *shell);
 /* Makes a request that has a shell run the "command" of @request. -EPERM if none may. */
