@@ -8,6 +8,11 @@
 #include "common/text.h"
 #include "launcher/host/environment.h"
 
+/* Older clients succeed without a daemon, so only the word "answered" tells that there is one. */
+#define DOCKER_QUESTION                                                                            \
+	"{{range .ServerErrors}}{{println .}}{{else}}"                                             \
+	"answered\n{{range .SecurityOptions}}{{println .}}{{end}}{{end}}"
+
 enum {
 	/* The question may start the daemon. */
 	DAEMON_TIMEOUT_MS = 120000,
@@ -91,8 +96,7 @@ static int ask_docker(const struct strv *configured, bool *ret_rootless, struct 
 		r = environment_for_engine(&env, err);
 	if (r < 0)
 		return r;
-	if (strv_add_all(&argv, "info", "--format",
-			 "{{range .SecurityOptions}}{{println .}}{{end}}") < 0)
+	if (strv_add_all(&argv, "info", "--format", DOCKER_QUESTION) < 0)
 		return error_oom(err);
 
 	r = spawn_capture((struct spawn){ strv_items(&argv), strv_items(&env), .cwd = "/" },
@@ -102,9 +106,8 @@ static int ask_docker(const struct strv *configured, bool *ret_rootless, struct 
 	if (strv_split(&lines, answer.data ? answer.data : "", '\n') < 0)
 		return error_oom(err);
 
-	/* Older clients succeed without a daemon, and only print nothing of it. */
 	const char *said = lines.count > 0 ? lines.items[lines.count - 1] : "no answer";
-	if (r > 0 || !answer.data || !strstr(answer.data, "name="))
+	if (r > 0 || !strv_contains(&lines, "answered"))
 		return error_set(err, -EIO, "cannot ask docker's daemon: %s", said);
 	*ret_rootless = strv_contains(&lines, "name=rootless");
 	return 0;

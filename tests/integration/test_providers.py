@@ -158,7 +158,7 @@ def test_a_container_sees_the_git_directory_of_a_linked_work_tree(sbx: Sbx, cont
 
 
 FAILING_DOCKER = """#!/bin/sh
-test "$1" = info && echo name=rootless && exit
+test "$1" = info && echo answered && echo name=rootless && exit
 test "$1" = run && env > {record}/env && cat {state}/sandboxes/*/launch-*/clean-up* > {record}/stored
 printf '%s\\n' 'docker: no such image.' "See 'docker run --help'." >&2
 exit 125
