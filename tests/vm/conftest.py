@@ -12,7 +12,7 @@ import pytest
 
 PRELUDE = """\
 set -e -o pipefail
-eventually() { for _ in $(seq 300); do "$@" && return; sleep 1; done; echo "never: $*" >&2; return 1; }
+eventually() { for _ in $(seq 120); do "$@" && return; sleep 1; done; echo "never: $*" >&2; return 1; }
 """
 
 

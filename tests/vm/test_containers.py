@@ -75,3 +75,13 @@ def test_podman_pulls_through_the_callers_proxy(user: Login):
     user = using(user, "podman").after("export HTTPS_PROXY=http://127.0.0.1:9")
     assert "127.0.0.1:9" in user.fails("sbxctl run --provider container --image registry.test/x -- true")
     assert "127.0.0.1:9" not in user(f"sbxctl run {CONTAINER} -- env")
+
+
+def test_sbx_runs_inside_docker_with_the_manuals_options(user: Login):
+    system = " ".join(f"-v {path}:{path}:ro" for path in ["/usr", "/lib", "/lib64", "/bin", "/etc/passwd"])
+    start = f"docker run --rm --tmpfs /tmp --user 1000:1000 {system} -v $T:$T -w $PWD -e HOME=$T"
+    options = ("--device /dev/fuse --security-opt seccomp=unconfined "
+               "--security-opt apparmor=unconfined --security-opt systempaths=unconfined")
+    user = using(user, "docker")
+    assert "seccomp=unconfined" in user.fails(f"{start} {IMAGE} sbxctl run -- true")
+    assert user(f"{start} {options} {IMAGE} sbxctl run --apply -- cp README copy; cat copy") == "hello"

@@ -28,7 +28,8 @@ def test_the_server_has_exact_limits_and_its_jobs_outlast_a_restart(user: Login)
         systemctl --user enable --now sbx-serve.service; {answers}""")
     try:
         assert post(user, "shell/exec", {"command": "cat README"})["stdout"] == "hello\n"
-        job = post(user, "shell/exec_bg", {"command": "sleep 987"})["job_id"]
+        post(user, "sandboxes", {"name": "box"})
+        job = post(user, "shell/exec_bg", {"sandbox": "box", "command": "sleep 987"})["job_id"]
         assert ".scope/sbx-" in user("eventually pgrep -xf 'sleep 987'; cat /proc/$(pgrep -xf 'sleep 987')/cgroup")
 
         user(f"systemctl --user restart sbx-serve.service; {answers}")

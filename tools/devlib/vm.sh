@@ -91,7 +91,9 @@ vm_up() {
 }
 
 vm_down() {
-	! vm_is_up || kill "$(<"$vm_run/pid")"
+	vm_is_up || return 0
+	kill "$(<"$vm_run/pid")"
+	while vm_is_up; do sleep 0.1; done
 }
 
 vm_test() {
