@@ -109,7 +109,8 @@ def test_the_main_job_runs_from_the_package(built, sbx, project, tmp_path):
 @one_build
 def test_the_package_is_whole(built, tmp_path):
     depends = run("dpkg-deb", "--field", built.package, "Depends").out
-    for name in ["bubblewrap", "libfuse3", "libgit2", "libmicrohttpd", "libsqlite3"]:
+    libraries = "libfuse3 libgit2 libmicrohttpd libncursesw libsqlite3 libvterm zlib1g".split()
+    for name in ["bubblewrap", *libraries]:
         assert name in depends
 
     run("dpkg-deb", "--extract", built.package, tmp_path)
