@@ -1,4 +1,4 @@
-/* Data only: plan/provider/caches.c turns it into mounts. No row holds a tool's settings. */
+/* Data only: plan/provider/caches.c turns it into mounts. Masks hold in a cache too. */
 #include "launcher/host/cache_table.h"
 
 /* clang-format off */
