@@ -6,7 +6,7 @@ from errno import ENOSPC
 from pathlib import Path
 
 import pytest
-from harness import Nap, Sbx, eventually, write_files
+from harness import Nap, Sbx, eventually, run, write_files
 
 
 def hold(mebibytes: int, then: str = "time.sleep(20)") -> str:
@@ -118,6 +118,16 @@ def test_a_full_sandbox_can_be_emptied(sbx: Sbx):
     box.refused("head -c 1M /dev/zero > f", ENOSPC)
     assert box.sh("sleep .1; rm /tmp/*", "--json").json()["exit_code"] == 0
     assert box.sh("head -c 1M /dev/zero > f", "--json").json()["limit"] is None
+
+
+def test_disk_only_lowers_the_callers_file_size_limit(sbx: Sbx):
+    def limits_inside(disk: str) -> list[int]:
+        script = "ulimit -Sf; ulimit -Hf"
+        seen = run("prlimit", f"--fsize={8 << 20}:", sbx.program, "run", "--disk", disk, "--", "sh", "-c", script)
+        return [int(blocks) * 512 >> 20 for blocks in seen.out.split()]
+
+    assert limits_inside("16M") == [8, 16]
+    assert limits_inside("4M") == [4, 4]
 
 
 def test_inspect_names_each_mechanism(sbx: Sbx):

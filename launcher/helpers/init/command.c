@@ -111,6 +111,16 @@ static int renumber_named_fds(const struct init_command *command)
 	return 0;
 }
 
+static void lower_limit(int resource, rlim_t most)
+{
+	struct rlimit limit = { most, most };
+
+	getrlimit(resource, &limit);
+	limit.rlim_cur = limit.rlim_cur < most ? limit.rlim_cur : most;
+	limit.rlim_max = limit.rlim_max < most ? limit.rlim_max : most;
+	setrlimit(resource, &limit);
+}
+
 static int set_up_process(const struct init_command *command)
 {
 	const struct init_start *start = &command->start;
@@ -135,10 +145,8 @@ static int set_up_process(const struct init_command *command)
 	if (start->flags & INIT_CONFINE)
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 1, 1 });
 
-	/* Either call fails only if the limit is lower already. */
 	if (start->file_size_limit > 0)
-		setrlimit(RLIMIT_FSIZE,
-			  &(struct rlimit){ start->file_size_limit, start->file_size_limit });
+		lower_limit(RLIMIT_FSIZE, start->file_size_limit);
 	return renumber_named_fds(command);
 }
 
