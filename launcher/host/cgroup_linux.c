@@ -92,19 +92,25 @@ static bool is_delegated(const char *own)
 	return strstr(own, "/user@") ? user_manager_delegates_to_us() : geteuid() != 0;
 }
 
+/* A limit that cannot be read counts as one. */
 static bool has_limit(const char *directory, uint64_t default_tasks)
 {
 	static const char *const limits[] = {
 		"memory.max", "memory.high", "memory.swap.max", "memory.zswap.max", "pids.max",
 		"cpu.max",    "cpuset.cpus", "cpuset.mems",	"io.max",
 	};
+	_cleanup_close_ int fd = open_directory_at(AT_FDCWD, directory);
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-		_cleanup_free_ char *value = read_lines(directory, limits[i]);
+		_cleanup_buffer_ struct buffer value = { 0 };
 
+		int r = fd < 0 ? -EIO : read_file_at(fd, limits[i], 64 << 10, &value);
+		if (r < 0 && r != -ENOENT)
+			return true;
+		if (value.size == 0 || value.data[0] < '0' || value.data[0] > '9')
+			continue;
 		/* Every unit has systemd's default, and so will the scope. */
-		if (value && value[1] >= '0' && value[1] <= '9' &&
-		    !(streq(limits[i], "pids.max") && strtoull(value, NULL, 10) >= default_tasks))
+		if (!streq(limits[i], "pids.max") || strtoull(value.data, NULL, 10) < default_tasks)
 			return true;
 	}
 	return false;

@@ -7,7 +7,7 @@
 #include "launcher/host/environment.h"
 
 #define SYSTEMD "org.freedesktop.systemd1"
-#define MANAGER SYSTEMD, "/org/freedesktop/systemd1", SYSTEMD ".Manager"
+#define MANAGER SYSTEMD, "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"
 #define OWN_UNIT SYSTEMD, "/org/freedesktop/systemd1/unit/self"
 
 enum {
@@ -17,10 +17,10 @@ enum {
 static int run_busctl(struct buffer *out, const char *const *arguments)
 {
 	_cleanup_strv_ struct strv argv = { 0 }, env = { 0 };
-	char *program;
+	char *program = NULL;
 
 	int r = environment_for_helper(&env, NULL);
-	if (r == 0)
+	if (r >= 0)
 		r = find_program("busctl", &program);
 	if (r < 0)
 		return r;

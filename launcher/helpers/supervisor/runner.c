@@ -158,8 +158,10 @@ static const char *last_line(struct buffer *text)
 {
 	while (text->size > 0 && strchr("\r\n.", text->data[text->size - 1]))
 		buffer_truncate(text, text->size - 1);
+	if (text->size == 0)
+		return "";
 
-	const char *line = text->size > 0 ? strrchr(text->data, '\n') : NULL;
+	const char *line = strrchr(text->data, '\n');
 	return line ? line + 1 : text->data;
 }
 
@@ -173,7 +175,7 @@ static int explain_early_end(const struct runner *runner, const struct launch *l
 		read_all(runner->output_fd, LONGEST_OUTPUT, &text);
 
 	const char *line = last_line(&text);
-	if (line && strstr(line, " run --help'")) {
+	if (strstr(line, " run --help'")) {
 		buffer_truncate(&text, (size_t)(line - text.data));
 		line = last_line(&text);
 	}
