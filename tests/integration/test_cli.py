@@ -23,7 +23,7 @@ def shell(sbx: Sbx, script: str, status: int = 0) -> str:
         ("stauts x", 2, "did you mean 'status'"),
         ("help nonsense", 2, "nonsense"),
         ("--json list", 2, "a verb must come before"),
-        ("status", 2, "needs its ID"),
+        ("destroy", 2, "needs its ID"),
         ("status x --ignore", 2, "did you mean '--ignored'"),
         ("status x -z --json", 2, "exclude each other"),
         ("restore x", 2, "PATHSPEC"),
@@ -114,7 +114,8 @@ def test_reports_for_a_person_quote_what_the_sandbox_chose(sbx: Sbx, project: Pa
         assert 'a\\033[2Jb"' in sbx(verb, box).out
     heading, row = sbx("list").out.splitlines()
     assert row.split()[:2] == [box.id, "box"]
-    assert row[heading.index("BASE") :] == str(project)
+    assert row[heading.index("BASE") :].split()[0] == str(project)
+    assert 'a\\033[2Jb"' in row
     assert f"base: {project}" in sbx("inspect", box).out.splitlines()
     assert "hard_net_boundary: yes" in sbx("plan", "--", "true").out.splitlines()
 

@@ -274,7 +274,7 @@ def test_fetch_says_which_commits_it_cannot_choose_or_left(sbx: Sbx, project: Pa
     assert git("log", "-1", "--format=%s", "got") == "one"
 
 
-def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
+def test_fetch_moves_only_its_own_branch(sbx: Sbx, project: Path) -> None:
     box = sbx.create(*PRIVATE)
     assert "no commits" in sbx("fetch", box, status=1).err
     box.sh("git commit -q --allow-empty -m mine")
@@ -287,7 +287,7 @@ def test_fetch_never_moves_a_branch(sbx: Sbx, project: Path) -> None:
     box.sh("git commit -q --allow-empty -m more")
     second = sbx.json("fetch", box)
     assert second["commits"] == 1
-    assert git("rev-parse", f"{second['branch']}~1") == git("rev-parse", first["branch"])
+    assert git("rev-parse", f"{second['branch']}~1") == first["commit"]
 
     assert "--git private" in sbx("fetch", sbx.create(), status=1).err
 
