@@ -172,19 +172,18 @@ def test_a_cgroup_counts_only_with_its_controllers(sbx, controllers, status):
     assert examine(*as_restricted_user(stand_in), sbx.program)["cgroups"]["status"] == status
 
 
-@pytest.mark.once
 def test_a_machine_that_runs_sbx_but_cannot_nest_is_a_warning(sbx):
-    """No AppArmor is loaded here. A limit on namespaces stands in for what its profile refuses."""
-    ubuntu = """mount -t tmpfs tmpfs /etc/apparmor.d
-        touch /etc/apparmor.d/bwrap-userns-restrict"""
-    seen = set()
-    for limit in range(2, 9):
-        setup = f"echo {limit} >/proc/sys/user/max_user_namespaces; {ubuntu}"
-        checks = examine(*as_restricted_user(setup), sbx.program, status=None)
-        seen.add((checks["run"]["status"], checks["nesting"]["status"]))
-        if checks["nesting"]["cure"]:
-            assert "over /etc/apparmor.d/bwrap-userns-restrict" in checks["nesting"]["cure"]
-    assert ("ok", "warning") in seen
+    """No AppArmor is loaded here. A bwrap that fails inside stands in for Ubuntu's profile."""
+    ubuntu = """
+        mount -t tmpfs tmpfs /etc/apparmor.d; touch /etc/apparmor.d/bwrap-userns-restrict
+        cp "$(command -v bwrap)" ~/real
+        printf '#!/bin/sh\\n[ -z "$SBX_ID" ] || ! echo No permissions >&2 || exit 1
+            exec %s "$@"\\n' ~/real >~/bwrap
+        chmod +x ~/bwrap; mount --bind ~/bwrap "$(command -v bwrap)"
+    """
+    check = examine(sbx.program, mounts=ubuntu)["nesting"]
+    assert check["status"] == "warning" and "No permissions" in check["detail"]
+    assert "over /etc/apparmor.d/bwrap-userns-restrict" in check["cure"]
 
 
 def test_a_broken_engine_is_a_warning_and_cannot_drive_the_terminal(sbx):

@@ -23,7 +23,7 @@ def added_hosts(policy: Any, profile: str) -> list[str]:
 def test_each_file_is_a_profile(sbx: Sbx, installed: Installed):
     help_text = " ".join(sbx("run", "--help").out.split())
     listed = help_text.split("a named policy: ")[1].split(", or ")[0].split(", ")
-    assert sorted(listed) == sorted(SHIPPED)
+    assert sorted(listed) == sorted(name for name in SHIPPED if "agent" not in SHIPPED[name])
     for name, profile in SHIPPED.items():
         assert policy_of(sbx, name)["allow_host"] == sorted(profile.get("allow_host", []))
         copy = installed.prefix / f"share/sbx/profiles/{name}.json"
