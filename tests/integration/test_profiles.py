@@ -25,7 +25,8 @@ def test_each_file_is_a_profile(sbx: Sbx, installed: Installed):
     listed = help_text.split("a named policy: ")[1].split(", or ")[0].split(", ")
     assert sorted(listed) == sorted(name for name in SHIPPED if "agent" not in SHIPPED[name])
     for name, profile in SHIPPED.items():
-        assert policy_of(sbx, name)["allow_host"] == sorted(profile.get("allow_host", []))
+        for_login = profile.get("agent", {}).get("login", {}).get("allow_host", [])
+        assert policy_of(sbx, name)["allow_host"] == sorted(profile.get("allow_host", []) + for_login)
         copy = installed.prefix / f"share/sbx/profiles/{name}.json"
         assert json.loads(copy.read_text()) == profile
 
