@@ -128,7 +128,7 @@ static void test_no_helper_starts_a_program_and_the_keeper_reaches_no_peer(void 
 		assert_false(ALLOWS(id, arch, "ptrace", 0));
 		assert_false(ALLOWS(id, arch, "socket", AF_UNIX, stream));
 		assert_int_equal(ALLOWS(id, arch, "socket", AF_INET6, stream),
-				 id != FILTER_MOUNTER);
+				 proxy || id == FILTER_KEEPER);
 		assert_true(ALLOWS(id, arch, "sendmsg", 0, 0, MSG_NOSIGNAL));
 
 		assert_int_equal(ALLOWS(id, arch, "connect", 0), proxy);
