@@ -54,7 +54,9 @@ static inline int64_t flag_checkpoint(const struct invocation *call, enum flag_i
 /* NULL just past the last one. */
 static inline const char *operand(const struct invocation *call, size_t index)
 {
-	return strv_items(&call->arguments.operands)[index];
+	const struct strv *operands = &call->arguments.operands;
+
+	return index < operands->count ? operands->items[index] : NULL;
 }
 
 /* The sandbox that the first operand names. Without one, it is the newest of this project. */

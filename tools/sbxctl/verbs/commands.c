@@ -222,7 +222,7 @@ static int verb_exec(struct invocation *call, struct sbx_error *err)
 
 static int verb_attach(struct invocation *call, struct sbx_error *err)
 {
-	const char *ref = operand(call, 0), *text = ref ? operand(call, 1) : NULL;
+	const char *ref = operand(call, 0), *text = operand(call, 1);
 	uint64_t number = 0;
 
 	int r = text ? parse_count(text, 1, INT_MAX, &number, err) : 0;
