@@ -74,7 +74,10 @@ static int check_base(const struct sandbox_spec *spec, struct sbx_error *err)
 	return 0;
 }
 
-/* @running: whether a command ran while the changes were collected. */
+/*
+ * @running: whether a command ran while the changes were collected. At the end of a run nothing
+ * can swap a file any more, and the warning comes before the question.
+ */
 static int refuse_unshown(const struct apply *apply, bool running, struct sbx_error *err)
 {
 	const struct workspace_access *workspace = &apply->workspace;
@@ -94,6 +97,11 @@ static int refuse_unshown(const struct apply *apply, bool running, struct sbx_er
 	_cleanup_free_ char *names = paths_summary(&changed);
 	if (!names)
 		return error_oom(err);
+	if (!running && (apply->flags & SBX_APPLY_AS_RUN)) {
+		report_notice(&apply->sandbox->sbx->reporter,
+			      "warning: changed since the last diff: %s", names);
+		return 0;
+	}
 	return error_set(
 		err, -EBUSY,
 		"nothing was applied: changed since the last diff: %s; run `sbxctl diff %s` "
