@@ -72,7 +72,7 @@ def test_a_shell_survives_its_terminal_and_the_question_follows(
     assert "running,detached" in sbx("list").out
     assert sbx.json("sweep", "--force", "--older-than", "0")["removed"] == []
     second = terminal("sbxctl attach")
-    second.shows("before-42", without="Ctrl-")
+    second.shows("before-42")
     second.press("echo $kept > answer; exit 3", "Enter")
     second.shows("answer", QUESTION)
     second.press("a", "Enter")

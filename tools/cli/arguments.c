@@ -46,6 +46,9 @@ static int refuse_unknown(const struct verb *verb, const char *spelling, struct 
 		strv_addf(&known, "--%s", option.info.name);
 
 	const char *nearest = text_nearest(spelling, strv_items(&known));
+	if (!nearest && verb->operand_starts_command)
+		return error_set(err, -EINVAL, "%s has no option '%s'; put the %s's own after --",
+				 verb->name, spelling, verb->name);
 	if (nearest)
 		return error_set(err, -EINVAL, "%s has no option '%s'; did you mean '%s'?",
 				 verb->name, spelling, nearest);

@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "tools/cli/signals.h"
+#include "tools/sbxctl/session.h"
 
 static const struct {
 	const char *limit;
@@ -37,6 +38,7 @@ int foreground_start(struct invocation *call, struct sbx_child **ret, struct sbx
 	sbx_command_set_stdio(command, SBX_STDERR, how);
 	if (!call->console.quiet && sbx_command_report_refusals(command, "sbxctl: ", err) < 0)
 		return -ENOMEM;
+	session_announce(call);
 	console_end_progress(&call->console);
 
 	int r = call->session ? sbx_session_publish(call->session, call->sandbox, command, err) : 0;

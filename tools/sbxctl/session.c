@@ -87,13 +87,17 @@ int session_start(struct invocation *call, struct sbx_error *err)
 
 	int key = read_detach_key(err);
 	int r = key < 0 ? key : sbx_session_fork(&call->session, &attachment, err);
-	if (r < 0 || call->session)
-		return r;
 
-	if (key)
+	return r < 0 || call->session ? r : show(call, attachment, (char)key, err);
+}
+
+void session_announce(struct invocation *call)
+{
+	int key = call->session ? read_detach_key(NULL) : 0;
+
+	if (key > 0)
 		console_note(&call->console,
 			     "Ctrl-%c leaves this running; `sbxctl attach` comes back", key | '@');
-	return show(call, attachment, (char)key, err);
 }
 
 int session_attach(struct invocation *call, const char *ref, unsigned number, struct sbx_error *err)

@@ -11,6 +11,8 @@ bool session_is_wanted(const struct invocation *call);
  * returns the exit status, once the session has finished or the terminal has left it.
  */
 int session_start(struct invocation *call, struct sbx_error *err);
+/* In a session, says how to leave it. This comes last, so that a refusal stands alone. */
+void session_announce(struct invocation *call);
 
 /* Shows the session @number of the sandbox @ref, as for sbx_attach(). Returns the exit status. */
 int session_attach(struct invocation *call, const char *ref, unsigned number,
