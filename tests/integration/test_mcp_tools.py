@@ -41,6 +41,15 @@ def test_run_refuses_a_bare_operator_and_names_the_shell_tool(sbx):
     assert printed == ["> && | a; b a>=1 x?a&b\n", ">\n"]
 
 
+def test_run_says_that_an_operator_among_its_args_was_text(sbx):
+    noted, plain = results(
+        sbx,
+        call(1, "run", command="echo", args=["a", ">", "b"]),
+        call(2, "run", command="echo", args=["a > b"]),
+    )
+    assert "shell tool" in texts(noted)[1] and len(texts(plain)) == 1
+
+
 def test_the_lists_govern_the_shell_tool(sbx):
     sbx.config({"shell": {"allowlist": ["ls"]}})
     assert "shell" not in tools(sbx)
@@ -111,6 +120,38 @@ def test_read_gives_a_range_of_lines(sbx, project):
     )
     assert texts(few) == ["150000\n150001\n"]
     assert f"offset {21 + 24576}" in texts(many)[1]
+
+
+def test_read_says_why_a_line_gives_nothing(sbx):
+    past, both = results(
+        sbx, call(1, "read", path="README", line=9), call(2, "read", path="README", line=2, offset=1)
+    )
+    assert "ends before line 9" in texts(past)[-1] and "not both" in texts(both)[0]
+
+
+def test_edit_refuses_text_whose_places_overlap(sbx, project):
+    (project / "f").write_text("}\n}\n}\n")
+    edits = [call(1, "edit", path="f", old_string="}\n" * n, new_string="x") for n in (2, 3)]
+    unsure, sure = results(sbx, *edits)
+    assert "2 times" in texts(unsure)[0] and not sure["isError"]
+
+
+def test_a_glob_means_what_a_model_takes_it_for(sbx, project):
+    write_files(project, dict.fromkeys(["a/b/x.c", "a/b/x.h", "a/y.py", "a/{id}.md"], "needle\n"))
+    wanted = [
+        ({"glob": "*.{c,h}"}, "a/b/x.c a/b/x.h"),
+        ({"glob": "{*.py,x.{c,o}}"}, "a/b/x.c a/y.py"),
+        ({"glob": "{id}.md"}, "a/{id}.md"),
+        ({"glob": "!b"}, "a/y.py a/{id}.md"),
+        ({"glob": "./a/*.py"}, "a/y.py"),
+        ({"glob": "b/*.c", "path": "a"}, "a/b/x.c"),
+        ({"glob": "a/b/*.c", "path": "a"}, "a/b/x.c"),
+    ]
+    calls = [call(1, "search", pattern="needle", **where) for where, _ in wanted]
+    *found, endless = results(sbx, *calls, call(2, "list", glob="{a,b}" * 40))
+    for result, (_, paths) in zip(found, wanted, strict=True):
+        assert texts(result)[0].replace(":1:needle", "").split() == paths.split()
+    assert "too many" in texts(endless)[0]
 
 
 @pytest.fixture

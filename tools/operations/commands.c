@@ -83,7 +83,7 @@ static void note_cut_output(struct call *call)
 	strv_addf(&call->notices,
 		  "Each stream keeps at most %" PRIu64
 		  " bytes, from its start and its end. For the "
-		  "rest, send the output to a file, and search or read that.",
+		  "rest, send the output to a file in /tmp, and run grep or sed on that.",
 		  call->service->shell.max_output_bytes);
 }
 
@@ -131,9 +131,32 @@ static int run_request(struct call *call, json_t *request, struct sbx_error *err
 	return sbx_result_json(result, &call->report, err);
 }
 
+/* Among args it may be meant as text, so it is no error. But success is not a written file. */
+static void note_operator(struct call *call)
+{
+	static const char *const operators[] = { ">", ">>", "<", "|", "&&", "||", "2>&1" };
+	const json_t *args = json_object_get(call->arguments, "args"), *arg;
+	size_t index;
+
+	json_array_foreach(args, index, arg) {
+		for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
+			if (!json_is_string(arg) || !streq(json_string_value(arg), operators[i]))
+				continue;
+			strv_addf(&call->notices,
+				  "The program got '%s' as text; only the shell tool acts on it.",
+				  operators[i]);
+			return;
+		}
+	}
+}
+
 static int run_to_end(struct call *call, struct sbx_error *err)
 {
-	return run_request(call, call->arguments, err);
+	int r = run_request(call, call->arguments, err);
+
+	if (r >= 0 && call->service->shell.for_model)
+		note_operator(call);
+	return r;
 }
 
 static int run_line(struct call *call, struct sbx_error *err)

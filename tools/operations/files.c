@@ -1,4 +1,6 @@
 /* The operations that read, write and edit one file of a workspace. */
+#include <inttypes.h>
+
 #include "common/file.h"
 #include "common/text.h"
 #include "tools/operations/operation.h"
@@ -31,6 +33,9 @@ static int read_file(struct call *call, struct sbx_error *err)
 	_cleanup_free_ char *piece = malloc(PIECE_BYTES);
 	_cleanup_close_ int fd = -1;
 
+	if (offset > 0 && line > 1)
+		return error_set(err, -EINVAL, "give offset or line, not both");
+
 	int r = piece ? sbx_open_read(call->sandbox, path, &fd, err) : error_oom(err);
 	if (r < 0)
 		return r;
@@ -47,6 +52,8 @@ static int read_file(struct call *call, struct sbx_error *err)
 		r = call->sink.write(call->sink.userdata, SBX_STDOUT, piece + skipped,
 				     take_lines(piece + skipped, (size_t)size - skipped, &to_give));
 	}
+	if (r >= 0 && to_skip > 0)
+		strv_addf(&call->notices, "The file ends before line %" PRIu64 ".", line);
 	return r < 0 ? error_errno(err, r, "cannot read '%s'", path) : 0;
 }
 
@@ -110,6 +117,14 @@ static void read_string(const struct call *call, const char *name, bool crlf, st
 	}
 }
 
+/* Whether @old, which is in @text, has a second place, as "aa" has in "aaa". */
+static bool has_second_place(const struct buffer *text, const struct buffer *old)
+{
+	const char *next = (const char *)memmem(text->data, text->size, old->data, old->size) + 1;
+
+	return memmem(next, text->size - (size_t)(next - text->data), old->data, old->size);
+}
+
 static size_t replace(const struct call *call, const struct buffer *before, bool crlf,
 		      struct buffer *after)
 {
@@ -119,7 +134,12 @@ static size_t replace(const struct call *call, const struct buffer *before, bool
 	read_string(call, "new_string", crlf, &new);
 	buffer_truncate(after, 0);
 	after->failed |= old.failed || new.failed;
-	return after->failed || !old.data ? 0 : append_replaced(after, before, &old, &new);
+
+	size_t count = after->failed || !old.data ? 0 : append_replaced(after, before, &old, &new);
+	if (count == 1 && !field_switch(call->arguments, "replace_all") &&
+	    has_second_place(before, &old))
+		return 2;
+	return count;
 }
 
 static int check_replacement(const struct call *call, const struct buffer *after, size_t count,

@@ -19,12 +19,14 @@ enum {
 	ENTRY_OVERHEAD_BYTES = 16,
 	HEAP_LIMIT_KIB = 16 << 10,
 	CALLOUTS_PER_CLOCK_READ = 1024,
+	MAX_GLOBS = 256,
 	STOP = 1,
 };
 
 struct finder {
 	struct call *call;
 	struct glob_rules *glob; /* NULL: any name */
+	bool glob_excludes;
 	json_t *found;
 	uint64_t room; /* in bytes of text */
 	uint64_t deadline_ms;
@@ -74,7 +76,58 @@ static int add_found(struct finder *finder, json_t *entry, size_t size)
 
 static bool has_wanted_name(const struct finder *finder, const struct sbx_entry *entry)
 {
-	return !finder->glob || glob_rules_match(finder->glob, entry->path, S_ISDIR(entry->mode));
+	bool matches = glob_rules_match(finder->glob, entry->path, S_ISDIR(entry->mode));
+
+	return !finder->glob || matches != finder->glob_excludes;
+}
+
+/* The first "{" of a pair that has a comma and no other pair in it, or NULL. */
+static const char *find_choice(const char *glob)
+{
+	for (const char *at = glob; (at = strchr(at, '{')); at++) {
+		size_t size = strcspn(at + 1, "{}");
+
+		if (at[1 + size] == '}' && memchr(at, ',', size + 1) &&
+		    (at == glob || at[-1] != '\\'))
+			return at;
+	}
+	return NULL;
+}
+
+/* Adds a glob for each choice in braces. With @anywhere, one with a slash may start below the root.
+ */
+static int expand_glob(const char *glob, bool anywhere, struct strv *out, struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv all = { 0 };
+
+	strv_add(&all, text_after(glob, "./") ? glob + 1 : glob);
+	for (size_t i = 0; i < all.count; i++) {
+		const char *each = all.items[i], *open = find_choice(each);
+
+		if (!open)
+			strv_addf(out, "%s%s", anywhere ? "**/" : "",
+				  each + (anywhere && *each == '/'));
+		for (const char *at = open; at && *at != '}'; at += 1 + strcspn(at + 1, ",}")) {
+			if (all.count == MAX_GLOBS)
+				return error_set(err, -E2BIG, "'glob' has too many choices");
+			strv_addf(&all, "%.*s%.*s%s", (int)(open - each), each,
+				  (int)strcspn(at + 1, ",}"), at + 1, strchr(at, '}') + 1);
+		}
+	}
+	return all.failed || out->failed ? error_oom(err) : 0;
+}
+
+/* A model writes globs as for ripgrep, and would take an empty result for the truth. */
+static int read_glob(struct finder *finder, const char *glob, const char *path,
+		     struct sbx_error *err)
+{
+	_cleanup_strv_ struct strv globs = { 0 };
+	bool has_path = path && *path && !streq(path, ".");
+
+	finder->glob_excludes = *glob == '!';
+
+	int r = expand_glob(glob + finder->glob_excludes, has_path, &globs, err);
+	return r < 0 ? r : glob_rules_new(strv_items(&globs), 0, &finder->glob, err);
 }
 
 /* Walks, and makes the result {@key: [...], "truncated"}. */
@@ -92,9 +145,7 @@ static int find(struct finder *finder, unsigned depth, unsigned flags, sbx_entry
 	if (field_switch(call->arguments, "ignored"))
 		flags |= SBX_WALK_IGNORED;
 
-	int r = glob && *glob
-			? glob_rules_new((const char *const[]){ glob, NULL }, 0, &finder->glob, err)
-			: 0;
+	int r = glob && *glob ? read_glob(finder, glob, path, err) : 0;
 	if (r >= 0)
 		r = sbx_walk(call->sandbox, path ? path : "", depth, flags, visit, finder, err);
 	if (r < 0)
@@ -140,9 +191,10 @@ static int list_files(struct call *call, struct sbx_error *err)
 {
 	_cleanup_(finder_clear) struct finder finder = { .call = call };
 	uint64_t depth = field_number(call->arguments, "depth");
+	const char *glob = field_text(call->arguments, "glob");
 
 	if (depth == 0)
-		depth = field_text(call->arguments, "glob") ? UINT_MAX : 1;
+		depth = glob && *glob ? UINT_MAX : 1;
 	return find(&finder, depth < UINT_MAX ? (unsigned)depth : UINT_MAX, 0, list_entry,
 		    "entries", err);
 }
@@ -306,7 +358,8 @@ static void search_to_text(struct call *call, size_t limit, struct buffer *to)
 #define WHERE \
 	OPTIONAL("path", TEXT, .help = "A directory or a file. Default: the workspace's root."), \
 	OPTIONAL("glob", TEXT, \
-		 .help = "Only paths that match, as in .gitignore: *.py, or src/**/test_*."), \
+		 .help = "Only paths that match: *.py, *.{c,h}, src/**/test_*, or !tests for " \
+			 "all others."), \
 	OPTIONAL("ignored", SWITCH, .help = "Also look in what git ignores.")
 
 const struct operation search_operations[] = {
@@ -332,7 +385,8 @@ const struct operation search_operations[] = {
 		.description = "Gives each line that matches, with its path and number. It skips "
 			       "binary files.",
 		.takes = SCHEMA(NULL,
-			REQUIRED("pattern", TEXT, .help = "A Perl-style regular expression."), WHERE,
+			REQUIRED("pattern", TEXT,
+				 .help = "A Perl-style regular expression, for one line."), WHERE,
 			OPTIONAL("literal", SWITCH, .help = "Take the pattern as plain text."),
 			OPTIONAL("ignore_case", SWITCH)),
 		.gives = AN_OBJECT(SCHEMA(NULL,
