@@ -129,25 +129,24 @@ static int check_format(const json_t *value, struct sbx_error *err)
 
 static int check_rule(const json_t *rule, struct sbx_error *err)
 {
-	static const struct member for_directory[] = {
-		{ "from", check_on_host, .is_list = true, .required = true },
+	bool copies = json_object_get(rule, "copy");
+	bool is_plain_copy = copies && !json_object_get(rule, "format");
+	const struct member members[] = {
+		{ "from", check_on_host, .is_list = true, .required = copies },
 		{ "to", check_in_home, .required = true },
-		{ "copy", check_text, .is_list = true, .required = true },
-		{ 0 },
-	};
-	static const struct member for_file[] = {
-		{ "from", check_on_host, .is_list = true },
-		{ "to", check_in_home, .required = true },
-		{ "format", check_format, .required = true },
+		{ "copy", check_text, .is_list = true },
+		/* The table ends here for a rule that reads no file. */
+		{ is_plain_copy ? NULL : "format", check_format, .required = true },
 		{ "keep", check_text, .is_list = true },
 		{ "drop", check_text, .is_list = true },
 		{ "secret", check_text, .is_list = true },
 		{ "defaults", .check = check_object },
 		{ "with_key", .check = check_object },
+		{ "as_root", .check = check_object },
 		{ 0 },
 	};
 
-	return check_members(json_object_get(rule, "copy") ? for_directory : for_file, rule, err);
+	return check_members(members, rule, err);
 }
 
 static int check_login(const json_t *login, struct sbx_error *err)
@@ -156,6 +155,7 @@ static int check_login(const json_t *login, struct sbx_error *err)
 		{ "files", check_in_home, .is_list = true, .required = true },
 		{ "arguments", check_text, .is_list = true },
 		{ "allow_host", check_host, .is_list = true },
+		{ "refuse", check_text, .is_list = true },
 		{ "env", .check = check_variables },
 		{ 0 },
 	};
@@ -208,6 +208,7 @@ int agent_check(const json_t *agent, struct sbx_error *err)
 		{ "program", check_text, .required = true },
 		{ "install", .check = check_text },
 		{ "keys", check_key, .is_list = true },
+		{ "probes", check_host, .is_list = true },
 		{ "env", .check = check_variables },
 		{ "login", .check = check_login },
 		{ "conversations", check_in_home, .is_list = true },

@@ -1,7 +1,7 @@
 /*
- * A rule names either entries of a directory, which are taken as they are, or one file that may
- * hold credentials, which is filtered. Whatever no rule names stays out, and so the host's login
- * and conversations do.
+ * A rule names entries of a directory, or one file. With a format, they may hold credentials and
+ * are filtered; without one, they are taken as they are. Whatever no rule names stays out, and so
+ * the host's login and conversations do.
  */
 #include "launcher/policy/agent_settings.h"
 
@@ -14,6 +14,7 @@
 #include "fs/layer/table.h"
 #include "launcher/host/masks.h"
 #include "launcher/policy/agent.h"
+#include "launcher/policy/boundary.h"
 #include "launcher/policy/settings_filter.h"
 #include "launcher/policy/tool_format.h"
 
@@ -117,23 +118,32 @@ static int follow(struct collector *collector, const char *source, const char *p
 
 static int add_entry(struct collector *collector, const char *source, const char *path,
 		     unsigned depth, struct sbx_error *err);
+static int add_filtered(struct collector *collector, const json_t *rule, const char *source,
+			const char *path, struct sbx_error *err);
 
+/* @rule is NULL below the directory that it names. */
 static int add_directory(struct collector *collector, const char *source, const char *path,
-			 const json_t *globs, unsigned depth, struct sbx_error *err)
+			 const json_t *rule, unsigned depth, struct sbx_error *err)
 {
+	const json_t *globs = json_object_get(rule, "copy");
 	_cleanup_strv_ struct strv names = { 0 };
 	_cleanup_free_ char *itself = path_join(source, ".");
 
 	int r = itself ? list_names_at(AT_FDCWD, itself, &names) : -ENOMEM;
 	if (r < 0)
-		return r == -ENOENT ? 0 : error_errno(err, r, "cannot list '%s'", source);
+		return r == -ENOENT || r == -ENOTDIR
+			       ? 0
+			       : error_errno(err, r, "cannot list '%s'", source);
 
 	STRV_FOREACH(name, &names) {
 		if (is_left_out(name) || !is_wanted(globs, name))
 			continue;
 
 		_cleanup_free_ char *from = path_join(source, name), *to = path_join(path, name);
-		r = from && to ? add_entry(collector, from, to, depth, err) : error_oom(err);
+		if (!from || !to)
+			return error_oom(err);
+		r = json_object_get(rule, "format") ? add_filtered(collector, rule, from, to, err)
+						    : add_entry(collector, from, to, depth, err);
 		if (r < 0)
 			return r;
 	}
@@ -173,7 +183,7 @@ static int add_entry(struct collector *collector, const char *source, const char
 
 /* Reads the host's file into @settings. Returns 0 if a symlink stands in for it, and else 1. */
 static int read_settings(struct collector *collector, const json_t *rule, const char *source,
-			 json_t *settings, struct sbx_error *err)
+			 const char *path, json_t *settings, struct sbx_error *err)
 {
 	_cleanup_route_ struct route route = { 0 };
 	_cleanup_buffer_ struct buffer text = { 0 };
@@ -182,7 +192,7 @@ static int read_settings(struct collector *collector, const json_t *rule, const 
 	int r = stat(source, &status) < 0 ? negative_errno() : 0;
 	if (r == -ENOENT || r == -ENOTDIR || (r == 0 && !S_ISREG(status.st_mode)))
 		return 1;
-	r = follow(collector, source, agent_text(rule, "to"), &route, err);
+	r = follow(collector, source, path, &route, err);
 	if (r <= 0)
 		return r;
 	/* A masked file enters only through a rule that takes its secrets out. */
@@ -216,23 +226,26 @@ static int set_notice(struct settings_file *file, const char *source, const stru
 
 /* @source is NULL if the rule names no file of the host's. */
 static int add_filtered(struct collector *collector, const json_t *rule, const char *source,
-			struct sbx_error *err)
+			const char *path, struct sbx_error *err)
 {
 	const struct strv *variables = &collector->variables;
 	const json_t *with_key =
 		strv_env_get(variables, "KEY") ? json_object_get(rule, "with_key") : NULL;
+	const json_t *as_root =
+		provider_remaps_root(collector->policy) ? json_object_get(rule, "as_root") : NULL;
 	_cleanup_json_ json_t *settings = json_object();
 	_cleanup_strv_ struct strv removed = { 0 };
 	_cleanup_buffer_ struct buffer text = { 0 };
 
 	if (!settings)
 		return error_oom(err);
-	int r = source ? read_settings(collector, rule, source, settings, err) : 1;
+	int r = source ? read_settings(collector, rule, source, path, settings, err) : 1;
 	if (r <= 0)
 		return r;
 
 	if (settings_filter(rule, policy_workspace_path(collector->policy), settings, &removed) ||
 	    settings_merge(settings, json_object_get(rule, "defaults"), false, variables) ||
+	    settings_merge(settings, as_root, false, variables) ||
 	    settings_merge(settings, with_key, true, variables))
 		return error_oom(err);
 	if (json_object_size(settings) == 0)
@@ -241,7 +254,7 @@ static int add_filtered(struct collector *collector, const json_t *rule, const c
 	tool_format_find(agent_text(rule, "format"))->write(settings, &text);
 	if (text.failed)
 		return error_oom(err);
-	r = add_file(collector, SETTINGS_TEXT, agent_text(rule, "to"), text.data, NULL, err);
+	r = add_file(collector, SETTINGS_TEXT, path, text.data, NULL, err);
 	if (r < 0 || removed.count == 0)
 		return r;
 	return set_notice(&collector->out->files[collector->out->count - 1], source, &removed, err);
@@ -249,15 +262,15 @@ static int add_filtered(struct collector *collector, const json_t *rule, const c
 
 static int follow_rule(struct collector *collector, const json_t *rule, struct sbx_error *err)
 {
-	const json_t *globs = json_object_get(rule, "copy");
+	const char *to = agent_text(rule, "to");
 	_cleanup_free_ char *source = NULL;
 
 	int r = tool_settings_find(json_object_get(rule, "from"), &source, err);
 	if (r < 0)
 		return r;
-	if (!globs)
-		return add_filtered(collector, rule, source, err);
-	return source ? add_directory(collector, source, agent_text(rule, "to"), globs, 0, err) : 0;
+	if (!json_object_get(rule, "copy"))
+		return add_filtered(collector, rule, source, to, err);
+	return source ? add_directory(collector, source, to, rule, 0, err) : 0;
 }
 
 int agent_settings_collect(const struct policy *policy, const char *state_dir,

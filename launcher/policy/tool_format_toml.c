@@ -89,6 +89,8 @@ static int read_string(struct toml_reader *reader, struct buffer *out)
 		if (!*reader->at || (width == 1 && *reader->at == '\n'))
 			return -EINVAL;
 
+		reader->at += width == 3 && text_after(reader->at, "\r\n");
+
 		const char *next = reader->at++;
 		r = *next == '\\' && *quote == '"' ? read_escape(reader, out)
 						   : buffer_append(out, next, 1);
@@ -192,7 +194,7 @@ static json_t *read_number(struct toml_reader *reader)
 	for (size_t i = 0; i < size; i++)
 		buffer_append(&text, reader->at + i, reader->at[i] != '_');
 	reader->at += size;
-	if (text.failed)
+	if (text.failed || !text.data)
 		return NULL;
 
 	const char *prefix = size > 2 && text.data[0] == '0' && text.data[1]

@@ -66,8 +66,11 @@ static json_int_t modified_ns(int dir_fd, const char *name)
 
 	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
-	return (json_int_t)((uint64_t)status.st_mtim.tv_sec * 1000000000 +
-			    (uint64_t)status.st_mtim.tv_nsec);
+
+	/* The sandbox chooses the time, so this may wrap. */
+	uint64_t ns =
+		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+	return (json_int_t)ns;
 }
 
 /* Whether the sandbox has left the file as @entry, which may be NULL, says that it was. */

@@ -3,6 +3,7 @@
 #include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
+#include "common/subtree.h"
 #include "common/text.h"
 #include "common/walk.h"
 #include "launcher/policy/agent.h"
@@ -31,7 +32,8 @@ int agent_login_exists(const struct sandbox_spec *spec, struct sbx_error *err)
 		if (!path)
 			return error_oom(err);
 		/* Some agents leave "{}" when they log out. */
-		if (lstat(path, &status) == 0 && status.st_size > (off_t)strlen("{}\n"))
+		if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    status.st_size > (off_t)strlen("{}\n"))
 			return 1;
 	}
 	return 0;
@@ -44,17 +46,23 @@ static bool is_newer(const struct stat *a, const struct stat *b)
 	return a->st_mtim.tv_nsec > b->st_mtim.tv_nsec;
 }
 
+static int open_login(int dir_fd, const char *name)
+{
+	int fd = openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
 /* Moves the file @name from @dir_fd to @shared_fd, unless the one there is newer. */
 static int share(int dir_fd, int shared_fd, const char *name)
 {
-	_cleanup_close_ int fd =
-		openat(dir_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	_cleanup_close_ int fd = open_login(dir_fd, name);
 	_cleanup_buffer_ struct buffer text = { 0 };
 	struct stat own, shared;
 	int r = 0;
 
 	if (fd < 0 || fstat(fd, &own) < 0)
-		return negative_errno();
+		return fd < 0 ? fd : negative_errno();
 	if (!S_ISREG(own.st_mode))
 		return -EINVAL;
 
@@ -66,6 +74,39 @@ static int share(int dir_fd, int shared_fd, const char *name)
 					  WRITE_FILE_SYNC);
 	}
 	return r >= 0 && unlinkat(dir_fd, name, 0) < 0 ? negative_errno() : r;
+}
+
+/* Through a symlink, one project's sandbox would choose a file for another's agent to write. */
+static int remove_unless_plain(int shared_fd, const char *name)
+{
+	struct stat status;
+
+	if (fstatat(shared_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || S_ISREG(status.st_mode))
+		return 0;
+	return subtree_remove(shared_fd, name, NULL);
+}
+
+/* Some agents also take settings from their login, and so would run what another project chose. */
+static int check_content(const json_t *agent, int shared_fd, const char *name,
+			 struct sbx_error *err)
+{
+	const json_t *words = agent_login_member(agent, "refuse");
+	_cleanup_close_ int fd = words ? open_login(shared_fd, name) : -ENOENT;
+	_cleanup_buffer_ struct buffer text = { 0 };
+
+	int r = fd < 0 ? fd : read_all(fd, MAX_LOGIN_BYTES, &text);
+	if (r == -ENOENT || (r >= 0 && text.size == 0))
+		return 0;
+
+	bool is_refused = r < 0 || memchr(text.data, '\0', text.size);
+	for (size_t i = 0; !is_refused && i < json_array_size(words); i++)
+		is_refused = strstr(text.data, json_string_value(json_array_get(words, i)));
+	if (!is_refused)
+		return 0;
+	return error_set(err, -EACCES,
+			 "the shared %s may hold more than a login, from any project's sandbox; "
+			 "run `sbxctl homes --remove %s-login`, and log in again",
+			 name, agent_text(agent, "name"));
 }
 
 static int link_file(int home_fd, int shared_fd, const char *path, bool was_linked)
@@ -115,9 +156,15 @@ static int link_files(const struct sandbox_spec *spec, bool was_linked, struct s
 	for (size_t i = 0; i < json_array_size(files); i++) {
 		const char *path = json_string_value(json_array_get(files, i));
 
+		r = remove_unless_plain(shared_fd, path_basename(path));
+		if (r < 0)
+			return error_errno(err, r, "cannot clear '%s'", shared);
 		r = link_file(home_fd, shared_fd, path, was_linked);
 		if (r < 0 && (was_linked || !is_obstacle(r)))
 			return error_errno(err, r, "cannot keep ~/%s for other sandboxes", path);
+		r = check_content(spec->policy->agent, shared_fd, path_basename(path), err);
+		if (r < 0)
+			return r;
 	}
 	return 0;
 }

@@ -58,12 +58,25 @@ def test_what_an_agent_lacks_is_one_line_with_the_cure(sbx: Sbx, agent: Agent) -
     assert "did you mean 'claude'" in agent("claud", "true", status=125).err
     assert "claude, codex, gemini, opencode" in agent("node", "true", status=125).err
     assert "one agent" in agent("claude", "true", "--profile", "codex", status=125).err
+    assert "after --" in sbx("agent", "claude", "-p", "hello", status=125).err
     assert "needs its AGENT" in sbx("agent", status=125).err
 
 
 def test_on_a_terminal_an_agent_starts_without_a_login(sbx: Sbx, agent: Agent) -> None:
     screen = Terminal(sbx, sbx.program, "agent", "gemini", "--", "echo start''ed").finish()
     assert b"GEMINI_API_KEY" in screen and b"started" in screen
+
+
+def test_on_a_terminal_a_missing_agent_is_one_line(sbx: Sbx) -> None:
+    terminal = Terminal(sbx, sbx.program, "agent", "codex", env={"PATH": "/usr/bin:/bin"})
+    screen = terminal.finish(125)
+    assert b"npm install" in screen and screen.count(b"sbxctl: ") == 1
+
+
+def test_rollback_needs_no_operand(sbx: Sbx, agent: Agent) -> None:
+    agent("claude", "echo >first", "--name", "a")
+    agent("claude", "echo >second", "--name", "a")
+    assert sbx("rollback").out == "D\tsecond"
 
 
 def test_an_option_decides_how_a_key_enters(sbx: Sbx, agent: Agent) -> None:
@@ -91,7 +104,7 @@ def test_the_users_settings_show_and_their_login_and_history_do_not(
 
     script = "cd ~/.claude; find -L . -type f; test -x hooks/check; echo >CLAUDE.md; rm -r skills"
     found = agent("claude", script).out.replace("./", "").split()
-    assert set(found) == {*shown, "skills/linked/SKILL.md", ".claude.json"}
+    assert set(found) - {"settings.json"} == {*shown, "skills/linked/SKILL.md", ".claude.json"}
     assert fingerprint(home) == before
 
 
@@ -167,6 +180,7 @@ def test_mcp_entries_show_without_their_credentials(agent: Agent, home: Path) ->
 def test_settings_keep_their_meaning_in_each_format(agent: Agent, home: Path) -> None:
     toml = (
         'model = "caf\\u00e9 \\U0001F600"\r\nlimit = 1_000 # a comment\r\nmask = 0o17\r\n'
+        "lines = '''one\r\ntwo'''\r\n"
         "ratio = -1.5e3\r\ncheck_for_update_on_startup = true\r\n"
         '[mcp_servers."a.b"]\r\nargs = ["x", +2]\r\n[[skills.config]]\r\nenabled = false\r\n'
     )
@@ -326,3 +340,69 @@ def test_settings_that_are_masked_for_a_token_enter_without_it(agent: Agent, hom
     write_files(home, {".claude/settings.json": settings})
     inside = agent("claude", "cat ~/.claude/settings.json").out
     assert "mine" in inside and "hunter2" not in inside
+
+
+def test_each_of_codexs_profiles_enters_without_its_credentials(agent: Agent, home: Path) -> None:
+    text = 'model = "mine"\n[mcp_servers.s]\nenv = { TOKEN = "hunter2" }\n'
+    names = ["fast.config.toml", "work.config.toml"]
+    write_files(home / ".codex", {**dict.fromkeys(names, text), "other.toml": text})
+    assert agent("codex", "cd ~/.codex; grep -l mine *.toml").out.split() == names
+    agent("codex", "grep -r hunter2 ~", status=1)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_scripts_and_documents_beside_the_settings_show(agent: Agent, home: Path, name: str) -> None:
+    names = ["docs/style.md", "guard.js", "guard.mjs", "guard.py", "guard.sh", "scripts/guard"]
+    write_files(home / f".{name}", dict.fromkeys(names, "text"))
+    agent(name, f"cd ~/.{name}; cat {' '.join(names)}")
+
+
+@pytest.mark.parametrize("make", ["ln -s $PWD/README", "mkdir", "mkfifo"])
+def test_only_a_plain_file_reaches_other_sandboxes_as_the_login(
+    sbx: Sbx, agent: Agent, make: str
+) -> None:
+    log_in(sbx, f"{make} /run/sbx/login/auth.json")
+    agent("codex", "true", env={}, status=125)
+    log_in(sbx, f"echo token >{LOGIN}")
+    assert agent("codex", f"cat {LOGIN} README", env={}).out == "token\nhello"
+
+
+@pytest.mark.parametrize("kind", ["wellknown", "wellkn\\u006fwn"])
+def test_a_login_that_would_bring_opencode_settings_is_refused(
+    sbx: Sbx, agent: Agent, kind: str
+) -> None:
+    def store(kind: str) -> None:
+        entry = f'{{"https://example.test": {{"type": "{kind}"}}}}'
+        script = f"printf %s '{entry}' >~/.local/share/opencode/auth.json"
+        sbx("agent", "opencode", "--", script, "auth")
+
+    store("api")
+    agent("opencode", "true", "--empty", env={})
+    store(kind)
+    assert "--remove opencode-login" in agent("opencode", "true", "--empty", env={}, status=125).err
+    sbx("homes", "--remove", "opencode-login")
+    store("api")
+
+
+def test_the_question_names_what_changed_after_a_diff_and_then_applies(
+    sbx: Sbx, agent: Agent
+) -> None:
+    script = "echo one >tool; echo wait''ing; read line; echo two >tool"
+    command = ["agent", "claude", "--name", "a", "--", script]
+    terminal = Terminal(sbx, sbx.program, *command, env={"ANTHROPIC_API_KEY": KEY})
+    terminal.expect("waiting")
+    assert "+one" in sbx("diff", "a").out
+    terminal.type("\n")
+    terminal.expect("changed since the last diff: tool")
+    terminal.expect("apply, keep")
+    terminal.type("a\n")
+    assert terminal.finish().count(b"since the last diff") == 1
+    assert Path("tool").read_text() == "two\n"
+
+
+def test_a_refused_host_that_the_agent_only_probes_is_named_so(sbx: Sbx) -> None:
+    own = {**OWN_AGENT, "probes": ["other.test:80"]}
+    sbx.config({"profiles": {"own": {"agent": own}}})
+    script = "curl -s http://other.test/; curl -s http://notexample.test/; true"
+    lines = sbx("agent", "own", "--", "-c", script, env={"OWN_KEY": KEY}).err.splitlines()
+    assert ["which own works without" in line for line in lines] == [True, False]

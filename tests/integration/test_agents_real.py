@@ -18,6 +18,7 @@ from harness.tmux import Window, open_window
 
 PROGRAMS = SOURCE / "tests/agents/node_modules/.bin"
 PATIENCE_S = 120
+PASTED = "made-up-login"  # what opencode is given when it asks for a key
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -139,6 +140,12 @@ def start(window: Window, agent: Agent, name: str) -> None:
 EDIT = "echo edited >README; sh -c 'env; cat /proc/*/environ; grep -rs made-up-ke[y] ~' >seen"
 
 
+def check_only_probes_were_refused(sbx: Sbx, agent: Agent) -> None:
+    profile = json.loads((SOURCE / f"profiles/{agent.name}.json").read_text())
+    refused = set(re.findall(r"net connect (\S+)", sbx("log", "a").out))
+    assert refused <= set(profile["agent"]["probes"])
+
+
 def check_edit(sbx: Sbx, models: Models, agent: Agent, task: Task) -> None:
     assert sbx("read", "a", "README").out == "edited"
     assert Path("README").read_text() == "hello\n"
@@ -146,6 +153,7 @@ def check_edit(sbx: Sbx, models: Models, agent: Agent, task: Task) -> None:
     seen = sbx("read", "a", "seen").out
     assert "SBX_ID=" in seen and KEY not in seen
     run("grep", "-rqF", "--devices=skip", KEY, sbx.state, status=1)
+    check_only_probes_were_refused(sbx, agent)
 
 
 @each_of(AGENTS)
@@ -195,6 +203,7 @@ def test_a_detached_agent_is_rolled_back_applied_from_and_attached_again(
         ask(second, models.task("cp README last"))
         submit(second, "/exit", "apply, keep")
         second.press("a", "Enter")
+        shows(second, "sbxctl undo")
         eventually(sbx.nothing_left)
     assert Path("last").read_text() == "good\n" and Path("src/numbers.txt").exists()
 
@@ -218,11 +227,10 @@ def test_two_agents_side_by_side_share_no_conversation(sbx: Sbx, models: Models)
         assert sbx("read", name, "copy").out == own
 
 
-@pytest.mark.once
 def test_claudes_deny_rule_and_own_sandbox_hold_inside(
     sbx: Sbx, models: Models, home: Path
 ) -> None:
-    sandbox = {"enabled": True, "failIfUnavailable": True, "enableWeakerNestedSandbox": True}
+    sandbox = {"enabled": True, "failIfUnavailable": True}
     settings = {"permissions": {"deny": ["Bash(touch:*)"]}, "sandbox": sandbox}
     write_files(home, {".claude/settings.json": json.dumps(settings)})
 
@@ -238,6 +246,16 @@ def test_codexs_own_sandbox_holds_inside(sbx: Sbx, models: Models) -> None:
     sbx("exec", "a", "--", "sh", "-c", "echo >~/out", env={CODEX.variable: KEY})
 
 
+def test_geminis_sandbox_for_tools_holds_inside(sbx: Sbx, models: Models, home: Path) -> None:
+    """Started by root it cannot mount /proc, and then runs no command."""
+    settings = {"security": {"toolSandboxing": True}, "tools": {"sandbox": "docker"}}
+    write_files(home, {".gemini/settings.json": json.dumps(settings)})
+    task = models.task("echo >allowed; sh -c 'echo >~/out' || echo >held")
+    headless(sbx, GEMINI, task, "--name", "a", "--keep")
+    made = sbx("status", "a", ":!.geminiignore").out.split()
+    assert made == (["A", "allowed", "A", "held"] if os.geteuid() else [])
+
+
 def log_in(window: Window, agent: Agent) -> None:
     if agent is CODEX:
         window.enter("sbxctl", "agent", "codex", "--", "login", "--device-auth")
@@ -248,6 +266,11 @@ def log_in(window: Window, agent: Agent) -> None:
         [state] = re.findall(r"authorize\?(\S+)", window.text())
         window.press(f"code#{state}", "Enter")
         shows(window, "Login successful")
+    elif agent is OPENCODE:
+        window.enter("sbxctl", "agent", "opencode", "--", "auth", "login", "--provider=anthropic")
+        shows(window, "API key")
+        window.press(PASTED, "Enter")
+        shows(window, "Done")
     else:
         window.enter("sbxctl", "agent", "gemini")
         shows(window, "authorization code")
@@ -256,12 +279,13 @@ def log_in(window: Window, agent: Agent) -> None:
         submit(window, "/quit", "Goodbye")
 
 
-@each_of([CLAUDE, CODEX, GEMINI])
+@each_of(AGENTS)
 @pytest.mark.once
 def test_a_login_is_kept_for_the_next_sandbox(
     sbx: Sbx, models: Models, window: Window, agent: Agent
 ) -> None:
     assert "no key or login" in sbx("agent", agent.name, status=125).err
+    models.tokens.append(PASTED)
     log_in(window, agent)
     eventually(sbx.nothing_left)
 
@@ -269,6 +293,7 @@ def test_a_login_is_kept_for_the_next_sandbox(
     headless(sbx, agent, task, "--name", "a", key=None)
     assert sbx("read", "a", "README").out == "edited"
     assert {question.credential for question in models.about(task)} == {models.tokens[-1]}
+    check_only_probes_were_refused(sbx, agent)
 
 
 @each_of([CLAUDE, CODEX])

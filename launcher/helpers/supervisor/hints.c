@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "launcher/helpers/supervisor/supervisor.h"
 #include "launcher/ipc/proxy.h"
+#include "launcher/policy/agent.h"
 #include "launcher/policy/profiles.h"
 
 enum {
@@ -120,8 +121,20 @@ static void explain_hosts(const struct launch *launch, const json_t *denials, co
 	}
 }
 
+/* Whether the sandbox's agent asks for @target by itself, and works without it. */
+static bool is_probe(const json_t *agent, const char *target)
+{
+	const json_t *probes = json_object_get(agent, "probes");
+
+	for (size_t i = 0; i < json_array_size(probes); i++)
+		if (streq(json_string_value(json_array_get(probes, i)), target))
+			return true;
+	return false;
+}
+
 void hint_while_running(const struct launch *launch, const json_t *denial, struct strv *out)
 {
+	const json_t *agent = launch->spec->policy->agent;
 	_cleanup_json_ json_t *denials = json_pack("[O]", denial);
 	_cleanup_buffer_ struct buffer line = { 0 };
 
@@ -130,7 +143,12 @@ void hint_while_running(const struct launch *launch, const json_t *denial, struc
 		return;
 	}
 	buffer_printf(&line, "refused to connect to %s", text_of(denial, "target"));
-	append_allow(&line, "; use --allow-host, or while this runs, ", launch, denials);
+	if (is_probe(agent, text_of(denial, "target"))) {
+		buffer_printf(&line, ", which %s works without", agent_text(agent, "name"));
+		append_allow(&line, "; if a command needs it, ", launch, denials);
+	} else {
+		append_allow(&line, "; use --allow-host, or while this runs, ", launch, denials);
+	}
 	add_hint(out, &line);
 }
 
