@@ -57,7 +57,7 @@ static const char helper_allowed[] =
 
 /* The emulator of a session's screen has one socket, and opens nothing. */
 static const char screen_allowed[] =
-	"read sendmsg brk mmap mmap2 munmap mremap madvise getrandom exit_group restart_syscall";
+	"read brk mmap mmap2 munmap mremap madvise getrandom exit_group restart_syscall";
 
 static const char keeper_allowed[] =
 	"vmsplice sendfile sendfile64 copy_file_range readahead fadvise64 fadvise64_64 "
@@ -184,7 +184,6 @@ static void add_keeper_rules(scmp_filter_ctx filter)
 	add_each(filter, SCMP_ACT_ALLOW, keeper_allowed);
 	add_when(filter, SCMP_ACT_ALLOW, "mknodat", BITS_ARE(2, S_IFMT, S_IFREG));
 	add_when(filter, SCMP_ACT_ALLOW, "ioctl", INT_IS(1, clone_file_ioctl));
-	add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
 	add_when(filter, SCMP_ACT_ALLOW, "sendto", BITS_ARE(3, MSG_FASTOPEN, 0));
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		add_rule(filter, SCMP_ACT_ALLOW, "socket", 3,
@@ -200,12 +199,6 @@ static void add_proxy_rules(scmp_filter_ctx filter)
 	add_when(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6));
 }
 
-static void add_mounter_rules(scmp_filter_ctx filter)
-{
-	add_each(filter, SCMP_ACT_ALLOW, mounter_allowed);
-	add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
-}
-
 static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
 {
 	add_each(filter, SCMP_ACT_ALLOW, helper_allowed);
@@ -215,7 +208,7 @@ static void add_helper_rules(scmp_filter_ctx filter, unsigned id)
 	if (id == FILTER_KEEPER)
 		add_keeper_rules(filter);
 	else if (id == FILTER_MOUNTER)
-		add_mounter_rules(filter);
+		add_each(filter, SCMP_ACT_ALLOW, mounter_allowed);
 	else
 		add_proxy_rules(filter);
 }
@@ -238,6 +231,8 @@ static scmp_filter_ctx build(unsigned id)
 		add_compatible_architectures(filter);
 		add_command_rules(filter, id);
 	}
+	if (is_helper && id != FILTER_PROXY)
+		add_when(filter, SCMP_ACT_ALLOW, "sendmsg", BITS_ARE(2, MSG_FASTOPEN, 0));
 	return filter;
 }
 
