@@ -12,6 +12,7 @@
 #include "common/name.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "common/url_secrets.h"
 
 #define REPLACEMENT "REMOVED"
 
@@ -122,6 +123,30 @@ static int replace_credentials(const struct filter *filter, enum pattern pattern
 	return buffer_append(text, clean.data, clean.size);
 }
 
+/* Hosted MCP servers and webhooks take their token as a part of the path. 0 or -ENOMEM. */
+static int replace_path_tokens(size_t start, struct buffer *text)
+{
+	_cleanup_buffer_ struct buffer clean = { 0 };
+	const char *done = text->data;
+
+	for (const char *at = done + start; (at = strstr(at, "http"));) {
+		const char *url = text_after(at, "https://") ?: text_after(at, "http://");
+		if (!url) {
+			at++;
+			continue;
+		}
+
+		size_t size = strcspn(url, " \t\r\n\"'`?#,;|&()<>");
+		buffer_append(&clean, done, (size_t)(url - done));
+		url_append_without_path_token(&clean, url, size);
+		at = done = url + size;
+	}
+	if (buffer_append_string(&clean, done) < 0 || clean.failed)
+		return -ENOMEM;
+	buffer_truncate(text, 0);
+	return buffer_append(text, clean.data, clean.size);
+}
+
 /* @before is the item before it in a list, which may be the option that @value belongs to. */
 static int clean_string(struct filter *filter, const char *before, json_t *value)
 {
@@ -133,6 +158,8 @@ static int clean_string(struct filter *filter, const char *before, json_t *value
 		r = buffer_append_string(&text, json_string_value(value));
 	for (enum pattern pattern = 0; r >= 0 && pattern < CREDENTIAL_PATTERNS; pattern++)
 		r = replace_credentials(filter, pattern, start, &text);
+	if (r >= 0)
+		r = replace_path_tokens(start, &text);
 	if (r < 0 || streq(text.data + start, json_string_value(value)))
 		return r;
 	if (json_string_set_nocheck(value, text.data + start) < 0)

@@ -177,6 +177,22 @@ def test_mcp_entries_show_without_their_credentials(agent: Agent, home: Path) ->
     assert settings["env"] == {"ANTHROPIC_MODEL": "opus", "DISABLE_TELEMETRY": "1"}
 
 
+def test_a_token_in_the_path_of_a_url_stays_out(agent: Agent, home: Path) -> None:
+    def settings(token: str) -> dict[str, object]:
+        servers = {
+            "hosted": {"url": f"https://mcp.test/api/s/{token}/mcp?x=1"},
+            "bridged": {"args": ["-c", f"bridge 'http://a.test/{token}' https://b.test/{token}"]},
+            "plain": {"url": "https://mcp.test/v1/CompanyInternalTools/mcp"},
+            "local": {"command": "/opt/x7Kq2mZ9pL4vB8nR/httpd"},
+        }
+        return {"mcpServers": servers}
+
+    write_files(home, {".claude.json": json.dumps(settings("a1B2c3D4e5F6g7H8"))})
+    result = agent("claude", "jq '{mcpServers}' ~/.claude/.claude.json")
+    assert result.json() == settings("token-withheld-by-sbx")
+    assert "mcpServers/hosted/url" in result.err and "plain" not in result.err
+
+
 def test_settings_keep_their_meaning_in_each_format(agent: Agent, home: Path) -> None:
     toml = (
         'model = "caf\\u00e9 \\U0001F600"\r\nlimit = 1_000 # a comment\r\nmask = 0o17\r\n'
