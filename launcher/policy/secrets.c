@@ -73,5 +73,11 @@ int secret_lookup(const char *name, const char *source, const char **ret, struct
 			"%s holds a line break or a control character, which no header can "
 			"carry; remove it",
 			source);
+	if (r >= 0 && utf8_mark_size(*ret, strlen(*ret)) > 0)
+		return error_set(
+			err, -EINVAL,
+			"%s starts with a byte order mark; save the file that it came from "
+			"without one",
+			source);
 	return r;
 }

@@ -79,6 +79,14 @@ def test_the_token_is_needed_whole(serve, token, listen):
     server("GET", "no/such/route", status=401)
 
 
+def test_a_token_and_a_body_may_have_a_byte_order_mark(serve, token):
+    token.write_text("a-long-enough-token\r\n", encoding="utf-8-sig")
+    server = serve("--token-file", token)
+    body = '{"command": "echo hello"}\r\n'.encode("utf-8-sig")
+    assert server("POST", "shell/exec", body, 200, GOOD).json()["stdout"] == "hello\n"
+    server("POST", "shell/exec", body, 401)
+
+
 def test_no_body_is_read_without_the_token(serve, token):
     server = serve("--token-file", token, listen="127.0.0.1:0")
     for unsent in [{"Content-Length": "99"}, {"Transfer-Encoding": "chunked"}]:

@@ -90,6 +90,11 @@ def test_a_known_revision_is_agreed_and_another_gets_our_newest(sbx):
     assert sbx.nothing_left()
 
 
+def test_the_input_may_start_with_a_byte_order_mark(sbx):
+    line = f"\ufeff{request(1, 'ping').strip()}\r\n"
+    assert replies(sbx, [line]) == [{"jsonrpc": "2.0", "id": 1, "result": {}}]
+
+
 def test_bad_lines_get_errors_and_the_session_goes_on(sbx):
     lines = ["not json\n", "\udcff\n", "[]\n", '{"id": 1}\n', "x" * (9 << 20) + "\n"]
     silent = ["\r\n", '{"jsonrpc": "2.0", "method": "x"}\n', '{"id": 1, "result": {}}\n', cancel(9)]

@@ -358,10 +358,11 @@ def test_only_the_owner_names_a_host(sbx: Sbx, hosts: Hosts, tmp_path: Path) -> 
         ("--secret UNSET@api.test", "UNSET is not set"),
         ("--secret EMPTY@api.test", "EMPTY is empty"),
         ("--secret BROKEN@api.test", "line break"),
+        ("--secret MARKED@api.test", "MARKED starts with a byte order mark"),
         ("--secret TOKEN@api.test --net host", "--pass-env"),
     ],
 )
 def test_bad_secret_is_refused(sbx: Sbx, options: str, cause: str) -> None:
-    env = {"TOKEN": VALUE, "EMPTY": "", "BROKEN": f"{VALUE}\r\nX: y"}
+    env = {"TOKEN": VALUE, "EMPTY": "", "BROKEN": f"{VALUE}\r\nX: y", "MARKED": f"\ufeff{VALUE}"}
     error = sbx.run("true", *options.split(), env=env, status=125).err
     assert cause in error and VALUE not in error

@@ -29,6 +29,11 @@ int access_load_token(struct access *access, const char *path, struct sbx_error 
 	if (r < 0)
 		return error_errno(err, r, "cannot read the token file '%s'", path);
 
+	size_t mark = utf8_mark_size(token->data, token->size);
+	if (mark > 0) {
+		memmove(token->data, token->data + mark, token->size - mark);
+		buffer_truncate(token, token->size - mark);
+	}
 	while (token->size > 0 && isspace((unsigned char)token->data[token->size - 1]))
 		buffer_truncate(token, token->size - 1);
 

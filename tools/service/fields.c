@@ -80,8 +80,10 @@ int fields_parse(const char *text, size_t size, json_t **ret, struct sbx_error *
 	if (r < 0)
 		return r;
 
-	json_t *json = json_loadb(
-		text, size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+	size_t mark = utf8_mark_size(text, size);
+	json_t *json =
+		json_loadb(text + mark, size - mark,
+			   JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
 
 	if (!json && json_error_code(&error) == json_error_out_of_memory)
 		return error_oom(err);
