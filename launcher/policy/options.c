@@ -159,7 +159,7 @@ const struct option_row option_table[] = {
 	  "protect", TRUST_MANIFEST, &value_glob, FIELD(globs, protect), MUST_BE_STORED },
 	{ { "hide", "GLOB", "paths that are not there at all", REPEATS },
 	  "hide", TRUST_MANIFEST, &value_glob, FIELD(globs, hide), MUST_BE_STORED },
-	{ { "reveal", "GLOB", "project secrets, such as .env, to show despite a way out", REPEATS },
+	{ { "reveal", "GLOB", "show project secrets, such as .env, that would be hidden", REPEATS },
 	  "reveal", TRUST_CONFIG, &value_glob, FIELD(globs, reveal) },
 	{ .key = "served", FIELD(flag, served) },
 	{ .key = "opened", FIELD(flag, opened) },

@@ -17,7 +17,7 @@ A _policy_ below is an object whose keys are the POLICY options of *sbxctl*(1)
 in snake case. An option that repeats is a list, and *env* is an object.
 
 *defaults*
-	A policy that lies under that of every sandbox.
+	The policy that every new sandbox starts with.
 
 *profiles*
 	Policies by name, for *--profile*. One replaces a shipped profile of the
@@ -25,9 +25,8 @@ in snake case. An option that repeats is a list, and *env* is an object.
 	*sbxctl agent*.
 
 *plugins*._NAME_.*grants*
-	What an untrusted source may ask for under *--plugin* _NAME_. *env* holds
-	exact pairs of a variable inside and the caller's variable that it is read
-	from. *allow_host* is a list of hosts. *secrets* holds, by name, objects with
+	What an untrusted source may ask for under *--plugin* _NAME_. *env* maps
+	a variable inside to the one of yours that it may be read from. *allow_host* is a list of hosts. *secrets* holds, by name, objects with
 	*source*, *url*, *header*, *prefix* and *url_env*: the proxy adds the value
 	to requests, and it never enters the sandbox.
 

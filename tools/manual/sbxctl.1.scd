@@ -26,25 +26,43 @@ to stdout, and all else to stderr.
 	object when the command has ended.
 
 *-q, --quiet*
-	Write nothing but errors to stderr.
+	Write only errors and losses to stderr. A loss is what went to the trash, or
+	a change that a patch lacks.
 
 *-h, --help*
 	Show the help of the verb.
 
-_ID_ is a sandbox's name, its id, or a unique start of the id or of its part
-after the underscore. *@* is the newest sandbox of this project, and stands for
-an _ID_ that is left out. _PATHSPEC_ is git's,
-from the current directory; *:/* starts one at the workspace's root, from which a
-_PATH_ in the workspace always counts. _GLOB_ is in *gitignore*(5) syntax. _DUR_ is 30
-(seconds), 500ms, 30s, 5m, 2h or 7d. _SIZE_ is 4096 (bytes), 64K, 512M or 2G.
-_CHECKPOINT_ is a number that *history* lists.
+_ID_
+	A sandbox's name, its id, or a unique start of the id or of its part after
+	the underscore. *@* is the newest sandbox of this project, and is the default
+	if you give no operand.
+
+_PATHSPEC_
+	As in git. It counts from the current directory, or from the workspace's root
+	if it starts with *:/*.
+
+_PATH_
+	In the workspace, it always counts from the root.
+
+_GLOB_
+	A pattern as in *gitignore*(5).
+
+_DUR_
+	30 (seconds), 500ms, 30s, 5m, 2h or 7d.
+
+_SIZE_
+	4096 (bytes), 64K, 512M or 2G.
+
+_CHECKPOINT_
+	A number that *history* lists.
 
 # VERBS
 
 @MAN_VERBS@
 # POLICY
 
-What a sandbox is made of and may do. It is fixed when the sandbox is made.
+What a sandbox is made of and may do. It is fixed when the sandbox is made,
+except that *allow* changes its hosts.
 
 @MAN_POLICY@
 # EXEC
@@ -57,10 +75,11 @@ when the command has ended.
 @MAN_EXEC@
 # EXIT STATUS
 
-*run*, *exec* and *wait* exit with the command's status, or with:
+*run*, *agent*, *exec*, *wait* and *attach* exit with the command's status, or
+with:
 
 *75*
-	The terminal left a session, which goes on. *attach* exits as these verbs do.
+	You detached from a session, which goes on.
 
 *124*
 	The command timed out.
@@ -102,6 +121,13 @@ wrongly.
 Run a script that you have not read, then decide what to keep:
 
 	sbxctl run -- ./install.sh
+
+Let Claude Code work on this project, and then choose among its changes:
+
+```
+sbxctl agent claude --keep
+sbxctl review
+```
 
 Let an agent work on a commit, put the tests back, run them, and take the patch:
 

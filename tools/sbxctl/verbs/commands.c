@@ -261,12 +261,12 @@ const struct verb command_verbs[] = {
 		.name = "agent",
 		.summary = "run a coding agent: claude, codex, gemini or opencode",
 		.description =
-			"It is run with the agent's profile, which gives it its hosts, private git, "
-			"and a copy of your settings, instructions, skills and MCP entries. A key in "
-			"its usual variable becomes a secret. Without one, you log in inside, once. "
-			"With the --name of a sandbox that exists, it goes on in that one, which "
-			"holds its conversations and stays. A profile in your config can add an "
-			"agent.",
+			"It acts as run does. The agent gets its own hosts, private git, and a copy "
+			"of your settings, instructions, skills and MCP entries. If its usual "
+			"variable holds a key, it uses that without seeing it; otherwise you log in "
+			"inside, once. Conversations go when the sandbox goes, so add --keep and "
+			"--name to come back to one: with the name of a sandbox that exists, the "
+			"agent goes on there. A profile in your config can add an agent.",
 		.operands = { ONE("AGENT") },
 		.flags = RUN_FLAGS,
 		.exclusive = RUN_ENDINGS,
@@ -292,7 +292,8 @@ const struct verb command_verbs[] = {
 		.summary = "run a command in an existing sandbox",
 		.description =
 			"The commands of one sandbox share its workspace, home, /tmp and loopback. "
-			"When a command ends, so does every process that it started.",
+			"When a command ends, so does every process that it started, unless the "
+			"sandbox was made with --linger.",
 		.operands = { ONE("ID") },
 		.flags = TAKES(DETACH) | TAKES(SESSION) | TAKES(JSON),
 		.exclusive = TAKES(DETACH) | TAKES(SESSION),

@@ -353,8 +353,8 @@ const struct verb sandbox_verbs[] = {
 		.summary = "let a sandbox reach more hosts, or fewer",
 		.description =
 			"A HOST is written as for --allow-host. The change holds at once, for "
-			"running commands too, and lasts. A closed sandbox loses the project's "
-			"secrets and the host's package caches.",
+			"running commands too, and lasts. With its first host, a sandbox loses "
+			"the project's secrets, such as .env, and your package caches.",
 		.operands = { ONE("ID"), AT_LEAST_ONE("HOST") },
 		.flags = TAKES(DISALLOW),
 		.run = verb_allow, .needs = NEEDS_SANDBOX,
