@@ -7,6 +7,9 @@
 #include "fs/change/restore_targets.h"
 #include "fs/change/sorted.h"
 
+/* A path, its mode, and its content file in the upper layer or else its copy. */
+#define EXPECTED_FORMAT "[o I I I]"
+
 struct dropped_path {
 	const struct change *change;
 	struct content current, wanted;
@@ -97,30 +100,35 @@ static int returns_to_base(const struct drop *drop, const struct dropped_path *p
 	return r < 0 ? r : content_same(&base, &path->wanted);
 }
 
-static int expect(struct drop *drop, const struct dropped_path *path)
+/* The instant keeps its content files as they are, so only other bytes need a copy. */
+static int expect(struct drop *drop, const struct dropped_path *path, uint64_t content)
 {
-	struct journal_version copy;
+	copy_number copy = 0;
 
-	int r = journal_store(&drop->copies, &path->current, &copy);
+	int r = content ? 0 : copies_store(drop->copies, &path->current, &copy);
 	if (r < 0)
 		return r;
 
-	json_t *entry = json_pack("[oII]", json_bytes(path->change->path), (json_int_t)copy.mode,
-				  (json_int_t)copy.copy);
+	json_t *entry =
+		json_pack(EXPECTED_FORMAT, json_bytes(path->change->path),
+			  (json_int_t)path->current.mode, (json_int_t)content, (json_int_t)copy);
 	return json_array_append_new(drop->expected, entry) < 0 ? -ENOMEM : 0;
 }
 
-static int add_edit(struct drop *drop, const struct dropped_path *path)
+static int add_edit(struct drop *drop, const struct dropped_path *path, mode_t present)
 {
 	_cleanup_free_ char *name = strdup(path->change->path);
-	struct restore_target target = { .path = name, .touched = true };
+	struct restore_target target = {
+		.path = name,
+		.present = present,
+		.touched = true,
+		.wanted_mode = path->wanted.mode,
+	};
 
-	int r = name ? mode_in_tree(drop->tree, TREE_MERGED, name, &target.present) : -ENOMEM;
-	if (r >= 0)
-		r = returns_to_base(drop, path);
+	int r = name ? returns_to_base(drop, path) : -ENOMEM;
 	target.has_copy = target.keeps_original = r == 0;
 	if (target.has_copy)
-		r = journal_store(&drop->copies, &path->wanted, &target.wanted);
+		r = copies_store(drop->copies, &path->wanted, &target.wanted_copy);
 	if (r < 0)
 		return r;
 	if (json_array_append_new(drop->edits, restore_target_to_json(&target)) < 0)
@@ -135,17 +143,20 @@ static int add_path(struct drop *drop, const struct changes *changes, const stru
 	_cleanup_(dropped_path_clear) struct dropped_path path = { .change = change,
 								   .current = CONTENT_INIT,
 								   .wanted = CONTENT_INIT };
+	_cleanup_(version_clear) struct version present = { 0 };
 
-	int r = content_in_tree(drop->tree, TREE_MERGED, change->path, &path.current);
+	int r = tree_find(drop->tree, TREE_MERGED, change->path, &present);
+	if (r >= 0)
+		r = content_of_version(drop->tree, &present, &path.current);
 	if (r >= 0 && drop->expected)
-		r = expect(drop, &path);
+		r = expect(drop, &path, present.content);
 	if (r < 0 && (r != -ESTALE || change->chosen))
 		return error_errno(err, r, "cannot read '%s'", change->path);
 
 	r = find_wanted(drop, changes, &path, err);
 	if (r < 0)
 		return r;
-	r = add_edit(drop, &path);
+	r = add_edit(drop, &path, present.mode);
 	return r < 0 ? error_errno(err, r, "cannot copy what stays of '%s'", change->path) : 0;
 }
 
@@ -183,8 +194,7 @@ static int serves_dropped(const struct changes *changes, const char *path)
 	return parent ? !*parent || sorted_any_below(SORTED(changes), parent) : -ENOMEM;
 }
 
-/* What no diff shows goes with the dropped files: their bytecode, and new directories left empty.
- */
+/* What no diff shows goes with the dropped files: bytecode, and new directories left empty. */
 static int add_leftover(struct drop *drop, const struct changes *changes,
 			const struct candidate *candidate)
 {
@@ -231,27 +241,50 @@ int drop_prepare(struct drop *drop, const struct changes *changes, struct sbx_er
 	return r;
 }
 
+/* 1 if @path has the version @then, whose bytes are in its content file or else in @copy. */
+static int still_has(struct tree *tree, const char *path, const struct version *then,
+		     const struct copies *copies, copy_number copy)
+{
+	_cleanup_content_ struct content current = CONTENT_INIT;
+	_cleanup_(version_clear) struct version now = { 0 };
+
+	int r = tree_find(tree, TREE_MERGED, path, &now);
+	if (r >= 0 && then->content && now.content == then->content && now.mode == then->mode)
+		return 1;
+	if (r >= 0)
+		r = content_of_version(tree, &now, &current);
+	if (r < 0)
+		return r;
+	return then->content ? is_same_as(tree, then, &current)
+			     : copies_match(copies, then->mode, copy, &current);
+}
+
+static int check_expected(struct tree *tree, json_t *entry, const struct copies *copies,
+			  struct sbx_error *err)
+{
+	_cleanup_free_ char *path = NULL;
+	json_int_t mode = 0, content = 0, copy = 0;
+	json_t *name;
+
+	int r = json_unpack(entry, EXPECTED_FORMAT, &name, &mode, &content, &copy) < 0
+			? -EBADMSG
+			: json_read_bytes(name, &path);
+	const struct version then = { .mode = (mode_t)mode, .content = (uint64_t)content };
+	if (r >= 0)
+		r = path ? still_has(tree, path, &then, copies, copy) : -EBADMSG;
+	if (r < 0)
+		return error_errno(err, r, "cannot compare what is to be dropped");
+	return r > 0 ? 0 : refuse_written(path, err);
+}
+
 int drop_check(struct tree *tree, const json_t *expected, int copies_fd, struct sbx_error *err)
 {
-	const struct journal copies = { .dir_fd = copies_fd };
+	_cleanup_copies_ struct copies copies = COPIES_IN(-1);
 
-	for (size_t i = 0; i < json_array_size(expected); i++) {
-		const json_t *entry = json_array_get(expected, i);
-		const struct journal_version version = {
-			.mode = (mode_t)json_integer_value(json_array_get(entry, 1)),
-			.copy = (uint32_t)json_integer_value(json_array_get(entry, 2)),
-		};
-		_cleanup_content_ struct content current = CONTENT_INIT;
-		_cleanup_free_ char *path = NULL;
-
-		int r = json_read_bytes(json_array_get(entry, 0), &path);
-		if (r >= 0)
-			r = path ? content_in_tree(tree, TREE_MERGED, path, &current) : -EBADMSG;
-		if (r >= 0)
-			r = journal_matches(&copies, &version, &current);
-		if (r <= 0)
-			return r < 0 ? error_errno(err, r, "cannot compare what is to be dropped")
-				     : refuse_written(path, err);
-	}
-	return 0;
+	int r = copies_load(copies_fd, &copies);
+	if (r < 0)
+		return error_errno(err, r, "cannot read the copies of what is to be dropped");
+	for (size_t i = 0; r >= 0 && i < json_array_size(expected); i++)
+		r = check_expected(tree, json_array_get(expected, i), &copies, err);
+	return r;
 }

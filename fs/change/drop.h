@@ -3,12 +3,12 @@
 
 #include "common/json.h"
 #include "fs/change/changes.h"
-#include "fs/change/journal.h"
+#include "fs/change/copies.h"
 
 struct drop {
-	struct tree *tree; /* only read */
+	struct tree *tree; /* only read; an instant that is held until the edits are made */
 	bool base_is_revision;
-	struct journal copies; /* only holds bytes; its directory is borrowed */
+	struct copies *copies; /* gets the bytes that the edits and the check need */
 
 	/* These start empty. */
 	json_t *edits;	  /* for restore_run() */

@@ -1,8 +1,6 @@
 /* Each edit of edits.h: the function that makes it, next to the one that runs it. */
 #include "fs/change/edits.h"
 
-#include <fcntl.h>
-
 #include "common/text.h"
 #include "fs/change/drop.h"
 #include "fs/change/restore.h"
@@ -102,13 +100,11 @@ static int run_update(const struct running_edit *edit, struct sbx_error *err)
 {
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
 
-	journal.dir_fd = fcntl(edit->files_fd, F_DUPFD_CLOEXEC, 3);
-	int r = journal.dir_fd < 0 ? negative_errno() : journal_load(&journal);
+	int r = journal_load(&journal, edit->files_fd);
 	if (r < 0)
 		return error_errno(err, r, "cannot read the undo record");
 
-	/* Paths that were delivered do not count in their step, so no command's write may share it.
-	 */
+	/* Delivered paths do not count in their step, so no command's write may share it. */
 	tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
 	r = workspace_update(edit->tree, number_in(edit, "revision") != 0, &journal,
 			     (enum host_outcome)number_in(edit, "outcome"), err);

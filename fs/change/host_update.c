@@ -90,7 +90,7 @@ static int write_temporary(const struct host_update *update, size_t index)
 	r = fd < 0 ? negative_errno() : blob_copy(&content.bytes, fd);
 	if (r >= 0 && to->exact)
 		r = set_owner_and_mode(fd, to);
-	if (r >= 0 && journal_is_small(update->journal) && fsync(fd) < 0)
+	if (r >= 0 && is_few_to_flush(update->journal->count) && fsync(fd) < 0)
 		r = negative_errno();
 	return r;
 }
@@ -184,7 +184,7 @@ static int move_new_in(const struct host_update *update, size_t index)
 
 static int flush_parent(const struct host_update *update, size_t index)
 {
-	if (!journal_is_small(update->journal))
+	if (!is_few_to_flush(update->journal->count))
 		return 0;
 
 	_cleanup_free_ char *parent = path_parent(update->journal->items[index].path);
@@ -269,7 +269,7 @@ static int run_pass(const struct host_update *update, const struct update_pass *
 
 	if (pass->then_set_times && (r = host_update_set_times(update)) < 0)
 		return error_errno(err, r, "cannot set the times of the new files");
-	if (pass->then_flush && !journal_is_small(journal))
+	if (pass->then_flush && !is_few_to_flush(journal->count))
 		r = flush_file_system(update->root_fd);
 	return r < 0 ? error_errno(err, r, "cannot flush the base to its disk") : 0;
 }

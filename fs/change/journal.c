@@ -1,8 +1,5 @@
 #include "fs/change/journal.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "common/dot_git.h"
 #include "common/file.h"
 #include "common/json.h"
@@ -12,18 +9,6 @@
 
 #define ENTRIES_FILE "entries.json"
 
-struct copy_name {
-	char text[sizeof("4294967295")];
-};
-
-static struct copy_name copy_name(uint32_t copy)
-{
-	struct copy_name name;
-
-	snprintf(name.text, sizeof(name.text), "%" PRIu32, copy);
-	return name;
-}
-
 void journal_clear(struct journal *journal)
 {
 	for (size_t i = 0; i < journal->count; i++)
@@ -32,44 +17,31 @@ void journal_clear(struct journal *journal)
 	for (size_t i = 0; i < journal->rewritten_count; i++)
 		free(journal->rewritten[i].path);
 	free(journal->rewritten);
-	closep(&journal->dir_fd);
+	copies_clear(&journal->copies);
 	*journal = (struct journal)JOURNAL_INIT;
 }
 
 int journal_store(struct journal *journal, const struct content *content,
 		  struct journal_version *ret)
 {
-	uint32_t copy = 0;
+	copy_number copy;
 
-	if (mode_is_file(content->mode)) {
-		copy = ++journal->copy_count;
-		_cleanup_close_ int fd = openat(journal->dir_fd, copy_name(copy).text,
-						O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-		int r = fd < 0 ? negative_errno() : blob_copy(&content->bytes, fd);
-		if (r < 0)
-			return r;
-	}
-	*ret = (struct journal_version){ .mode = content->mode, .copy = copy };
-	return 0;
+	int r = copies_store(&journal->copies, content, &copy);
+	if (r >= 0)
+		*ret = (struct journal_version){ .mode = content->mode, .copy = copy };
+	return r;
 }
 
 int journal_open(const struct journal *journal, const struct journal_version *version,
 		 struct content *out)
 {
-	out->mode = version->mode;
-	if (!mode_is_file(version->mode))
-		return 0;
-	return blob_open(journal->dir_fd, copy_name(version->copy).text, O_RDONLY, &out->bytes,
-			 NULL);
+	return copies_open(&journal->copies, version->mode, version->copy, out);
 }
 
 int journal_matches(const struct journal *journal, const struct journal_version *version,
 		    const struct content *content)
 {
-	_cleanup_content_ struct content recorded = CONTENT_INIT;
-
-	int r = journal_open(journal, version, &recorded);
-	return r < 0 ? r : content_same(&recorded, content);
+	return copies_match(&journal->copies, version->mode, version->copy, content);
 }
 
 int journal_add(struct journal *journal, const char *path, struct journal_entry entry)
@@ -124,20 +96,6 @@ static json_t *entries_to_json(const struct journal *journal)
 	return json_pack("{s:I, s:O}", "token", (json_int_t)journal->token, "entries", entries);
 }
 
-static int flush_copies(const struct journal *journal)
-{
-	if (!journal_is_small(journal))
-		return flush_file_system(journal->dir_fd);
-
-	for (uint32_t copy = 1; copy <= journal->copy_count; copy++) {
-		_cleanup_close_ int fd =
-			openat(journal->dir_fd, copy_name(copy).text, O_RDONLY | O_CLOEXEC);
-		if (fd < 0 || fsync(fd) < 0)
-			return negative_errno();
-	}
-	return 0;
-}
-
 int journal_save(struct journal *journal)
 {
 	_cleanup_free_ char *text = NULL;
@@ -149,11 +107,11 @@ int journal_save(struct journal *journal)
 	_cleanup_json_ json_t *json = entries_to_json(journal);
 	r = json_to_text(json, &text, NULL);
 	if (r >= 0)
-		r = flush_copies(journal);
+		r = copies_flush(&journal->copies);
 	if (r >= 0)
-		r = write_file_at(journal->dir_fd, ENTRIES_FILE, text, strlen(text), 0600,
+		r = write_file_at(journal->copies.dir_fd, ENTRIES_FILE, text, strlen(text), 0600,
 				  WRITE_FILE_SYNC);
-	if (r >= 0 && fsync(journal->dir_fd) < 0)
+	if (r >= 0 && fsync(journal->copies.dir_fd) < 0)
 		r = negative_errno();
 	return r;
 }
@@ -168,17 +126,18 @@ static bool read_number(const json_t *json, uint32_t *ret)
 
 static bool read_version(const json_t *json, struct journal_version *ret)
 {
-	uint32_t fields[4] = { 0 };
-	size_t count = json_array_size(json);
+	const json_t *copy = json_array_get(json, 1);
+	bool exact = json_array_size(json) == 4;
+	uint32_t mode, uid = 0, gid = 0;
 
-	if (count != 2 && count != 4)
+	if ((!exact && json_array_size(json) != 2) ||
+	    !read_number(json_array_get(json, 0), &mode) || !json_is_integer(copy))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (!read_number(json_array_get(json, i), &fields[i]))
-			return false;
+	if (exact && (!read_number(json_array_get(json, 2), &uid) ||
+		      !read_number(json_array_get(json, 3), &gid)))
+		return false;
 
-	*ret = (struct journal_version){ (mode_t)fields[0], fields[1], count == 4, fields[2],
-					 fields[3] };
+	*ret = (struct journal_version){ (mode_t)mode, json_integer_value(copy), exact, uid, gid };
 	if (mode_is_file(ret->mode))
 		return ret->copy != 0;
 	return ret->copy == 0 && (ret->mode == 0 || S_ISDIR(ret->mode));
@@ -245,10 +204,12 @@ int journal_parse(struct journal *journal, const char *text, size_t size)
 	return 0;
 }
 
-int journal_load(struct journal *journal)
+int journal_load(struct journal *journal, int dir_fd)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	int r = read_file_at(journal->dir_fd, ENTRIES_FILE, SIZE_MAX, &text);
+	int r = copies_load(dir_fd, &journal->copies);
+	if (r >= 0)
+		r = read_file_at(dir_fd, ENTRIES_FILE, SIZE_MAX, &text);
 	return r < 0 ? r : journal_parse(journal, text.data, text.size);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "fs/change/content.h"
+#include "fs/change/copies.h"
 
 /* The two states of the host directory that a journal describes. */
 enum host_state {
@@ -15,10 +15,10 @@ enum host_state {
 };
 
 struct journal_version {
-	mode_t mode;   /* 0 if nothing is there */
-	uint32_t copy; /* the number of the file that holds the bytes; 0 if there are none */
-	bool exact;    /* mode and owner are to be set; else the umask and the caller decide */
-	uid_t uid;     /* with a gid, -1 for those that a new file gets */
+	mode_t mode;	  /* 0 if nothing is there */
+	copy_number copy; /* of the bytes; 0 if there are none */
+	bool exact;	  /* mode and owner are to be set; else the umask and the caller decide */
+	uid_t uid;	  /* with a gid, -1 for those that a new file gets */
 	gid_t gid;
 };
 
@@ -39,16 +39,15 @@ struct rewritten_file {
 struct journal {
 	struct journal_entry *items; /* sorted by the bytes of their paths */
 	size_t count;
-	int dir_fd;
-	uint32_t copy_count;
-	uint32_t token; /* random; makes the names of its temporary files unique */
+	struct copies copies; /* in the journal's directory */
+	uint32_t token;	      /* random; makes the names of its temporary files unique */
 
 	struct rewritten_file *rewritten; /* never saved: only their times change */
 	size_t rewritten_count;
 };
 
 /* clang-format off */
-#define JOURNAL_INIT { .dir_fd = -1 }
+#define JOURNAL_INIT { .copies = COPIES_IN(-1) }
 /* clang-format on */
 
 void journal_clear(struct journal *journal);
@@ -66,8 +65,8 @@ int journal_add_rewritten(struct journal *journal, const char *path, struct time
 /* Writes the entries, and returns when all of the journal is on the disk. */
 int journal_save(struct journal *journal);
 
-/* Reads the entries from journal->dir_fd, or from their @text. -EBADMSG if they are damaged. */
-int journal_load(struct journal *journal);
+/* Reads the journal in the borrowed @dir_fd, or the @text of its entries. -EBADMSG for damage. */
+int journal_load(struct journal *journal, int dir_fd);
 int journal_parse(struct journal *journal, const char *text, size_t size);
 
 int journal_open(const struct journal *journal, const struct journal_version *version,
@@ -76,12 +75,6 @@ int journal_open(const struct journal *journal, const struct journal_version *ve
 /* As content_same(), for @version and @content. */
 int journal_matches(const struct journal *journal, const struct journal_version *version,
 		    const struct content *content);
-
-/* Whether it is flushed file by file. Past a few dozen, flushing the whole disk is quicker. */
-static inline bool journal_is_small(const struct journal *journal)
-{
-	return journal->count <= 32;
-}
 
 static inline const struct journal_version *entry_on_host(const struct journal_entry *entry,
 							  enum host_state state)

@@ -213,7 +213,7 @@ static mode_t mode_for_new_path(mode_t mode)
 }
 
 struct journal_version version_for_new_path(const struct journal_builder *builder, mode_t mode,
-					    uint32_t copy)
+					    copy_number copy)
 {
 	if (!builder->as_run || S_ISLNK(mode))
 		return (struct journal_version){ .mode = mode_for_new_path(mode), .copy = copy };

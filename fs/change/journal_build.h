@@ -28,4 +28,4 @@ int journal_build_directories(const struct journal_builder *builder,
 
 /* What the host gets for a new file or directory that has @mode in the sandbox. */
 struct journal_version version_for_new_path(const struct journal_builder *builder, mode_t mode,
-					    uint32_t copy);
+					    copy_number copy);

@@ -21,7 +21,7 @@ static int open_wanted(const struct restore *restore, const struct restore_targe
 	const char *path = target->path;
 
 	if (target->has_copy)
-		return journal_open(&restore->copies, &target->wanted, out);
+		return copies_open(&restore->copies, target->wanted_mode, target->wanted_copy, out);
 	if (restore->earlier)
 		return content_in_tree(restore->earlier, TREE_MERGED, path, out);
 	if (restore->source && !path_has_dot_git(path))
@@ -128,7 +128,8 @@ static int copy_from_source(struct restore *restore, struct restore_target *targ
 	/* A checkpoint's version grew from the same original, which a merge will need. */
 	target->keeps_original = restore->earlier && mode_is_file(target->present);
 	target->has_copy = true;
-	return journal_store(&restore->copies, &wanted, &target->wanted);
+	target->wanted_mode = wanted.mode;
+	return copies_store(&restore->copies, &wanted, &target->wanted_copy);
 }
 
 static int list_edits(struct restore *restore, json_t *edits, struct sbx_error *err)
@@ -155,7 +156,7 @@ int restore_prepare(struct tree *tree, const struct change_selection *selection,
 {
 	_cleanup_json_ json_t *edits = json_array();
 	_cleanup_(restore_clear) struct restore restore = {
-		tree, selection, source.revision, source.checkpoint, .copies.dir_fd = copies_fd,
+		tree, selection, source.revision, source.checkpoint, .copies = COPIES_IN(copies_fd),
 	};
 
 	int r = edits ? restore_list_targets(&restore, err) : error_oom(err);
@@ -211,7 +212,8 @@ int restore_all_but(struct tree *tree, const struct changes *changes, struct sbx
 {
 	const struct change_selection everything = { 0 };
 	_cleanup_(restore_clear) struct restore restore = { .tree = tree,
-							    .selection = &everything };
+							    .selection = &everything,
+							    .copies = COPIES_IN(-1) };
 
 	int r = restore_list_targets(&restore, err);
 	if (r < 0)

@@ -1,5 +1,4 @@
-/* The half of a restore that writes: steps 2 to 4 of restore.c, and the list that describes them.
- */
+/* The half of a restore that writes: steps 2 to 4 of restore.c, and the list of those edits. */
 #include "fs/change/restore.h"
 
 #include "fs/change/restore_targets.h"
@@ -11,7 +10,7 @@ json_t *restore_target_to_json(const struct restore_target *target)
 	return json_pack(EDIT_FORMAT, json_bytes(target->path), (json_int_t)target->present,
 			 target->touched, target->has_copy, target->keeps_original,
 			 target->removes_directory, (json_int_t)target->directory_mode,
-			 (json_int_t)target->wanted.mode, (json_int_t)target->wanted.copy);
+			 (json_int_t)target->wanted_mode, (json_int_t)target->wanted_copy);
 }
 
 static int add_from_json(struct restore *restore, json_t *json)
@@ -33,7 +32,8 @@ static int add_from_json(struct restore *restore, json_t *json)
 		.keeps_original = keeps_original,
 		.removes_directory = removes_directory,
 		.directory_mode = (mode_t)directory_mode,
-		.wanted = { .mode = (mode_t)mode, .copy = (uint32_t)copy },
+		.wanted_mode = (mode_t)mode,
+		.wanted_copy = copy,
 	};
 	int r = array_grow(&restore->items, restore->count, sizeof(target));
 	if (r >= 0)
@@ -52,7 +52,7 @@ static int take_copy(const struct restore *restore, const struct restore_target 
 	if (r <= 0)
 		return r;
 
-	r = journal_open(&restore->copies, &target->wanted, &wanted);
+	r = copies_open(&restore->copies, target->wanted_mode, target->wanted_copy, &wanted);
 	if (r < 0)
 		return error_errno(err, r, "cannot read the copy of '%s'", target->path);
 	return tree_put(restore->tree, target->path, wanted.mode, &wanted.bytes, err);
@@ -102,10 +102,9 @@ static int verify(const struct restore *restore, struct sbx_error *err)
 
 int restore_run(struct tree *tree, const json_t *edits, int copies_fd, struct sbx_error *err)
 {
-	_cleanup_(restore_clear) struct restore restore = { .tree = tree,
-							    .copies.dir_fd = copies_fd };
-	int r = 0;
+	_cleanup_(restore_clear) struct restore restore = { .tree = tree, .copies = COPIES_IN(-1) };
 
+	int r = copies_load(copies_fd, &restore.copies);
 	for (size_t i = 0; r >= 0 && i < json_array_size(edits); i++)
 		r = add_from_json(&restore, json_array_get(edits, i));
 	if (r < 0)

@@ -11,6 +11,7 @@ void restore_clear(struct restore *restore)
 	for (size_t i = 0; i < restore->count; i++)
 		free(restore->items[i].path);
 	free(restore->items);
+	copies_clear(&restore->copies);
 }
 
 static bool source_is_selected(const void *pathspec, const char *source)

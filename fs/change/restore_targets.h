@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 #include "fs/change/changes.h"
-#include "fs/change/journal.h"
+#include "fs/change/copies.h"
 
 struct restore_target {
 	char *path;
@@ -14,8 +14,9 @@ struct restore_target {
 	bool even_if_ignored;
 	size_t ignored_top_size; /* if the ignore rules spared it: as in struct ignore_query */
 
-	bool has_copy; /* it is to be @wanted, and not the base's version */
-	struct journal_version wanted;
+	bool has_copy; /* it is to be what the next two say, and not the base's version */
+	mode_t wanted_mode;
+	copy_number wanted_copy;
 	/* For a restore from a checkpoint. */
 	bool keeps_original; /* it is written over, and not dropped first */
 	bool removes_directory;
@@ -26,9 +27,8 @@ struct restore {
 	struct tree *tree;
 	const struct change_selection *selection;
 	struct base *source;
-	struct tree *earlier; /* the workspace at a checkpoint, as another kind of source */
-	struct journal
-		copies; /* only holds the bytes of what is wanted; its directory is borrowed */
+	struct tree *earlier;	      /* the workspace at a checkpoint, as another kind of source */
+	struct copies copies;	      /* of what is wanted */
 	struct restore_target *items; /* sorted, once they are all in */
 	size_t count;
 };

@@ -111,8 +111,6 @@ static int could_be_head(const struct content *content)
 
 	if (!S_ISREG(content->mode))
 		return S_ISLNK(content->mode);
-	if (content->bytes.fd < 0)
-		return 1;
 
 	ssize_t size = blob_read(&content->bytes, start, SHA1_DIGITS, 0);
 	if (size < 0)

@@ -198,7 +198,7 @@ static int keep_later_work(const struct workspace_update *u, const struct journa
 
 static int open_touched(const struct journal *journal)
 {
-	int fd = openat(journal->dir_fd, TOUCHED_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd = openat(journal->copies.dir_fd, TOUCHED_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	return fd < 0 ? negative_errno() : fd;
 }
@@ -332,9 +332,9 @@ int workspace_update_share(const struct journal *journal, int dir_fd)
 	_cleanup_strv_ struct strv names = { 0 };
 	_cleanup_close_ int touched = open_touched(journal);
 
-	int r = touched < 0 ? touched : list_names_at(journal->dir_fd, ".", &names);
+	int r = touched < 0 ? touched : list_names_at(journal->copies.dir_fd, ".", &names);
 	for (size_t i = 0; r >= 0 && i < names.count; i++)
-		if (linkat(journal->dir_fd, names.items[i], dir_fd, names.items[i], 0) < 0)
+		if (linkat(journal->copies.dir_fd, names.items[i], dir_fd, names.items[i], 0) < 0)
 			r = negative_errno();
 	return r;
 }

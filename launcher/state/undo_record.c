@@ -19,7 +19,7 @@
 #define HEADER_FILE "apply.json"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	HEADER_SIZE_LIMIT = 1 << 20,
 	LOCK_IN_USE = 0, /* shared while undo/ is open. All other locks are those of paths */
 	RECORD_LIFETIME_MS = 24 * 60 * 60 * 1000,
@@ -238,6 +238,7 @@ void undo_record_clear(struct undo_record *record)
 	if (record->id && record->phase == PHASE_DRAFT)
 		undo_record_remove(record, NULL);
 	journal_clear(&record->journal);
+	closep(&record->fd);
 	free(record->id);
 	free(record->name);
 	free(record->plugin);
@@ -256,10 +257,10 @@ static int open_record_directory(struct undo_record *record, bool create)
 	if (create && mkdirat(location.dir_fd, location.name, 0700) < 0)
 		return negative_errno();
 
-	record->journal.dir_fd = open_directory_at(location.dir_fd, location.name);
-	if (record->journal.dir_fd < 0)
-		return record->journal.dir_fd;
-	if (fstat(record->journal.dir_fd, &status) < 0)
+	record->fd = open_directory_at(location.dir_fd, location.name);
+	if (record->fd < 0)
+		return record->fd;
+	if (fstat(record->fd, &status) < 0)
 		return negative_errno();
 
 	record->applied_at_ms = timespec_ms(status.st_mtim);
@@ -273,7 +274,7 @@ bool undo_record_is_current(const struct undo_record *record)
 
 	return location_open(record, record->phase, &location) >= 0 &&
 	       fstatat(location.dir_fd, location.name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       fstat(record->journal.dir_fd, &opened) == 0 && named.st_ino == opened.st_ino;
+	       fstat(record->fd, &opened) == 0 && named.st_ino == opened.st_ino;
 }
 
 bool undo_record_is_superseded(const struct undo_record *record)
@@ -290,8 +291,7 @@ bool undo_record_is_later(const struct undo_record *a, const struct undo_record 
 
 static int write_text(const struct undo_record *record, const char *name, const char *text)
 {
-	return write_file_at(record->journal.dir_fd, name, text, strlen(text), 0600,
-			     WRITE_FILE_SYNC);
+	return write_file_at(record->fd, name, text, strlen(text), 0600, WRITE_FILE_SYNC);
 }
 
 static int write_sandbox(struct undo_record *record, const struct sbx_sandbox *sandbox)
@@ -325,6 +325,7 @@ int undo_record_create(const struct undo_dir *dir, const struct sbx_sandbox *san
 	int r = remove_phase(out, PHASE_DRAFT);
 	if (r >= 0)
 		r = open_record_directory(out, true);
+	out->journal.copies.dir_fd = out->fd;
 	if (r >= 0)
 		r = write_sandbox(out, sandbox);
 	return r < 0 ? error_errno(err, r, "cannot start an undo record in '%s'",
@@ -335,7 +336,7 @@ int undo_record_create(const struct undo_dir *dir, const struct sbx_sandbox *san
 int undo_record_set_sandbox(struct undo_record *record, const struct sbx_sandbox *sandbox,
 			    struct sbx_error *err)
 {
-	int fd = record->journal.dir_fd;
+	int fd = record->fd;
 	struct stat status;
 
 	/* The directory's time must stay that of the apply. */
@@ -361,7 +362,7 @@ int undo_record_read_header(struct undo_record *record, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	int r = read_file_at(record->journal.dir_fd, HEADER_FILE, HEADER_SIZE_LIMIT, &text);
+	int r = read_file_at(record->fd, HEADER_FILE, HEADER_SIZE_LIMIT, &text);
 	if (r < 0)
 		return unreadable(record, r, err);
 
@@ -389,7 +390,7 @@ int undo_record_read_description(const struct undo_record *record, char **ret,
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 
-	int r = read_file_at(record->journal.dir_fd, SANDBOX_DESCRIPTION, SIZE_MAX, &text);
+	int r = read_file_at(record->fd, SANDBOX_DESCRIPTION, SIZE_MAX, &text);
 	if (r < 0 && r != -ENOENT)
 		return unreadable(record, r, err);
 	*ret = r < 0 ? NULL : TAKE_PTR(text.data);
@@ -398,7 +399,7 @@ int undo_record_read_description(const struct undo_record *record, char **ret,
 
 int undo_record_read_journal(struct undo_record *record, struct sbx_error *err)
 {
-	int r = journal_load(&record->journal);
+	int r = journal_load(&record->journal, record->fd);
 
 	return r < 0 ? unreadable(record, r, err) : 0;
 }

@@ -48,6 +48,7 @@ int undo_dir_lock_base(const struct undo_dir *dir, const char *base);
 
 struct undo_record {
 	const struct undo_dir *dir;
+	int fd;	  /* of its own directory */
 	char *id; /* of the sandbox, as the next three are */
 	char *name;
 	char *plugin;
@@ -66,7 +67,7 @@ static inline const char *undo_record_label(const struct undo_record *record)
 }
 
 /* clang-format off */
-#define UNDO_RECORD_INIT { .journal = JOURNAL_INIT }
+#define UNDO_RECORD_INIT { .fd = -1, .journal = JOURNAL_INIT }
 /* clang-format on */
 
 /* Also removes a record that is still a draft. */

@@ -368,7 +368,7 @@ def test_a_record_from_a_newer_version_is_refused(sbx: Sbx, project: Path) -> No
     box.sh("touch new")
     sbx("apply", box)
     header = sbx.state / "undo" / box.id / "apply.json"
-    header.write_text(header.read_text().replace('"version":1', '"version":2'))
+    header.write_text(header.read_text().replace('"version":2', '"version":3'))
     assert "newer" in sbx("undo", box, status=1).err
     assert (project / "new").exists()
 

@@ -266,10 +266,11 @@ static int drop_chosen(struct workspace_access *workspace, struct sbx_changes *d
 	if (r < 0)
 		return r;
 
+	_cleanup_copies_ struct copies copies = COPIES_IN(workspace->writer.files_fd);
 	struct drop drop = {
 		.tree = workspace->tree,
 		.base_is_revision = workspace->spec->policy->base_kind == BASE_REVISION,
-		.copies.dir_fd = workspace->writer.files_fd,
+		.copies = &copies,
 		.edits = edits,
 		.expected = workspace->writer.tree ? NULL : expected,
 		.dropped = dropped,

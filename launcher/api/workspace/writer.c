@@ -153,8 +153,8 @@ int writer_update(struct workspace_writer *writer, const struct journal *journal
 		if (r < 0)
 			return error_errno(err, r, "cannot pass the undo record to the keeper");
 	}
-	return edit_with_files(writer, edit_update(base_is_revision, outcome), journal->dir_fd,
-			       NULL, err);
+	return edit_with_files(writer, edit_update(base_is_revision, outcome),
+			       journal->copies.dir_fd, NULL, err);
 }
 
 int writer_keep_instant(struct workspace_writer *writer, struct sbx_error *err)

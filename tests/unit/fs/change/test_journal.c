@@ -44,7 +44,7 @@ static void set_up(struct scratch *scratch, struct journal *out)
 	scratch_write(scratch, "base/gone", "gone");
 	scratch_write(scratch, "base/swap", "file");
 
-	written.dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
+	written.copies.dir_fd = scratch->fd;
 	add(&written, "d", "/", "flat");
 	add(&written, "d/x", "x", NULL);
 	add(&written, "edit", "old", "new");
@@ -53,8 +53,7 @@ static void set_up(struct scratch *scratch, struct journal *out)
 	add(&written, "swap/y", NULL, "y");
 	assert_int_equal(journal_save(&written), 0);
 
-	out->dir_fd = open_directory_at(scratch->fd, "journal");
-	assert_int_equal(journal_load(out), 0);
+	assert_int_equal(journal_load(out, scratch->fd), 0);
 }
 
 static const char *describe_base(struct scratch *scratch)
@@ -119,7 +118,8 @@ static int refusal_of(struct scratch *scratch, const char *head_path, const char
 
 	scratch_shell(scratch, "rm -rf journal; mkdir -p base/d/objects base/d/refs");
 	_cleanup_close_ int root_fd = open_directory_at(scratch->fd, "base");
-	journal.dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
+	_cleanup_close_ int dir_fd = ensure_directory_at(scratch->fd, "journal", 0700);
+	journal.copies.dir_fd = dir_fd;
 	add(&journal, head_path, NULL, head);
 	return safety_refuse_new_repository(
 		&(struct safety_check){ &journal, root_fd, "/base", NULL, NULL }, NULL);
