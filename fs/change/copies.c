@@ -119,7 +119,7 @@ static int open_in_pack(const struct copies *copies, uint64_t offset, struct con
 	uint8_t header[HEADER_SIZE];
 	size_t size = 0;
 
-	if (copies->pack_fd < 0 || offset < HEADER_SIZE)
+	if (copies->pack_fd < 0 || offset < HEADER_SIZE || offset > INT64_MAX / 2)
 		return -EBADMSG;
 	int r = read_pack(copies, header, HEADER_SIZE, offset - HEADER_SIZE);
 	if (r < 0)

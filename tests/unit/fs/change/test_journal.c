@@ -122,7 +122,7 @@ static int refusal_of(struct scratch *scratch, const char *head_path, const char
 	journal.copies.dir_fd = dir_fd;
 	add(&journal, head_path, NULL, head);
 	return safety_refuse_new_repository(
-		&(struct safety_check){ &journal, root_fd, "/base", NULL, NULL }, NULL);
+		&(struct safety_check){ &journal, root_fd, .root_path = "/base" }, NULL);
 }
 
 static void test_only_a_real_head_makes_a_repository(void **state)
