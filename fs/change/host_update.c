@@ -1,44 +1,21 @@
 /*
  * Writing the host directory takes three main passes over the journal:
- * 1. Write every new file under a temporary name, so that a full disk shows before anything has
- *    changed.
+ * 1. Write all that is new under temporary names (host_update_staging.c), so that a full disk shows
+ *    before anything has changed.
  * 2. Remove what goes, children first.
- * 3. Make directories and rename the files into place, parents first.
+ * 3. Move what is new into place, parents first.
  * At any moment each path is in one of the journal's two states or, while it turns from a file into
  * a directory or back, absent. That is why a resumed update can go in either direction.
  */
 #include "fs/change/host_update.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/text.h"
 #include "fs/change/host_dir.h"
-
-char *host_update_temporary_name(const struct host_update *update, size_t index)
-{
-	return text_format(".sbx-%08" PRIx32 "-%zu.tmp", update->journal->token, index);
-}
-
-static int remove_temporary(const struct host_update *update, size_t index)
-{
-	_cleanup_free_ char *name = host_update_temporary_name(update, index);
-	_cleanup_close_ int fd = host_update_open_staging(update, index);
-	struct stat status;
-
-	if (!name)
-		return -ENOMEM;
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-	/* Look first: on a read-only disk, unlinkat() fails even if there is no such file. */
-	if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT ? 0 : negative_errno();
-	return unlinkat(fd, name, 0) < 0 ? negative_errno() : 0;
-}
 
 /*
  * Only root can give a file to another user. If the owner cannot be set, the setuid and setgid bits
@@ -70,18 +47,20 @@ static int write_symlink(int dir_fd, const char *name, const struct content *con
 	return symlinkat(target.data, dir_fd, name) < 0 ? negative_errno() : 0;
 }
 
-static int write_temporary(const struct host_update *update, size_t index)
+/* An exact mode comes later, since it may close the directory to its owner. */
+static int make_directory(int dir_fd, const char *name, const struct journal_version *version)
 {
-	const struct journal_entry *entry = &update->journal->items[index];
-	const struct journal_version *to = entry_on_host(entry, update->to);
+	mode_t mode = version->exact ? 0700 : version->mode & ACCESSPERMS;
+
+	return mkdirat(dir_fd, name, mode) < 0 ? negative_errno() : 0;
+}
+
+static int write_file(const struct host_update *update, int dir_fd, const char *name,
+		      const struct journal_version *to)
+{
 	_cleanup_content_ struct content content = CONTENT_INIT;
 
-	if (!update->steps[index].needed || !mode_is_file(to->mode))
-		return 0;
-
-	_cleanup_free_ char *name = host_update_temporary_name(update, index);
-	_cleanup_close_ int dir_fd = name ? host_update_open_staging(update, index) : -ENOMEM;
-	int r = dir_fd < 0 ? dir_fd : journal_open(update->journal, to, &content);
+	int r = journal_open(update->journal, to, &content);
 	if (r < 0 || S_ISLNK(to->mode))
 		return r < 0 ? r : write_symlink(dir_fd, name, &content);
 
@@ -93,6 +72,26 @@ static int write_temporary(const struct host_update *update, size_t index)
 	if (r >= 0 && is_few_to_flush(update->journal->count) && fsync(fd) < 0)
 		r = negative_errno();
 	return r;
+}
+
+static int write_temporary(const struct host_update *update, size_t index)
+{
+	const struct journal_version *to =
+		entry_on_host(&update->journal->items[index], update->to);
+	const struct update_step *step = &update->steps[index];
+	_cleanup_free_ char *name = NULL;
+
+	if (!step->needed || to->mode == 0 || (S_ISDIR(to->mode) && !step->new_tree))
+		return 0;
+
+	_cleanup_close_ int dir_fd = host_staging_open(update, index, &name);
+	if (dir_fd < 0)
+		return dir_fd;
+
+	int r = S_ISDIR(to->mode) ? make_directory(dir_fd, name, to)
+				  : write_file(update, dir_fd, name, to);
+	/* Two new names differ only in letter case. */
+	return r == -EEXIST ? -ESTALE : r;
 }
 
 /*
@@ -136,14 +135,6 @@ static int remove_old(const struct host_update *update, size_t index)
 	return wanted == 0 && (r == -ENOTEMPTY || r == -EBUSY) ? 0 : r;
 }
 
-static int make_directory(int dir_fd, const char *name, const struct journal_version *version)
-{
-	_cleanup_close_ int fd = ensure_directory_at(
-		dir_fd, name, version->exact ? 0700 : version->mode & ACCESSPERMS);
-
-	return fd < 0 ? fd : 0;
-}
-
 /* Last and children first, since the mode may close a directory to its owner. */
 static int set_directory_mode(const struct host_update *update, size_t index)
 {
@@ -162,21 +153,24 @@ static int move_new_in(const struct host_update *update, size_t index)
 {
 	const struct journal_entry *entry = &update->journal->items[index];
 	const struct journal_version *to = entry_on_host(entry, update->to);
+	const struct update_step *step = &update->steps[index];
 	const char *name = path_basename(entry->path);
+	_cleanup_free_ char *temporary = NULL;
 
-	if (!update->steps[index].needed || to->mode == 0)
+	if (!step->needed || to->mode == 0 || host_staging_is_in_tree(update, index))
 		return 0;
 
 	_cleanup_close_ int dir_fd = host_open_parent(update->cursor, entry->path);
-	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, &update->steps[index]);
+	int r = dir_fd < 0 ? dir_fd : check_unchanged(dir_fd, name, step);
+	if (r < 0)
+		return r;
 	/* It may be closed to its owner until now, and get files next. */
-	if (r >= 0 && S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode))
+	if (S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode))
 		return update->to == AFTER_APPLY ? set_directory_mode(update, index) : 0;
-	if (r < 0 || S_ISDIR(to->mode))
-		return r < 0 ? r : make_directory(dir_fd, name, to);
+	if (S_ISDIR(to->mode) && !step->new_tree)
+		return S_ISDIR(step->mode) ? 0 : make_directory(dir_fd, name, to);
 
-	_cleanup_free_ char *temporary = host_update_temporary_name(update, index);
-	_cleanup_close_ int from_fd = temporary ? host_update_open_staging(update, index) : -ENOMEM;
+	_cleanup_close_ int from_fd = host_staging_open(update, index, &temporary);
 	if (from_fd < 0)
 		return from_fd;
 	return renameat(from_fd, temporary, dir_fd, name) < 0 ? negative_errno() : 0;
@@ -206,7 +200,7 @@ static const struct update_pass {
 	bool then_set_times;
 	bool then_flush;
 } passes[] = {
-	{ remove_temporary, "clean up after", "cleaning up", .only_on_resume = true },
+	{ host_staging_remove, "clean up after", "cleaning up", .only_on_resume = true },
 	{ write_temporary, "write", "writing files", .then_set_times = true, .then_flush = true },
 	{ remove_old, "remove", "removing files", .backwards = true },
 	{ move_new_in, "write", "moving files into place", .only_on_resume = false },

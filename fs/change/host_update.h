@@ -15,6 +15,8 @@ struct update_step {
 	bool needed;
 	bool stays;	     /* the path will still exist, even if the journal says that it goes */
 	size_t staging_size; /* how much of the path names the directory for its temporary file */
+	/* The new directory, this one or one above it, that is moved into place as a whole. */
+	const struct journal_entry *new_tree;
 	/* What was there, by which a later edit is noticed. */
 	mode_t mode;
 	ino_t inode;
@@ -65,9 +67,24 @@ int host_update_run(const struct host_update *update, struct sbx_error *err);
 
 /* The rest is for the update's own files. @index is that of an entry of the journal. */
 
+/* These fill in the steps' staging_size and, once it is known which are needed, their new_tree. */
+void host_staging_find_directories(const struct host_update *update);
+void host_staging_find_trees(const struct host_update *update);
+
+/* Whether the entry comes with a new directory above it, and needs no rename of its own. */
+static inline bool host_staging_is_in_tree(const struct host_update *update, size_t index)
+{
+	const struct journal_entry *top = update->steps[index].new_tree;
+
+	return top && top != &update->journal->items[index];
+}
+
 /* Opens the nearest directory above the entry that the journal leaves alone. */
-int host_update_open_staging(const struct host_update *update, size_t index);
-/* The name of the entry's temporary file there. */
-char *host_update_temporary_name(const struct host_update *update, size_t index);
+int host_staging_open_directory(const struct host_update *update, size_t index);
+/* Opens the directory in which the entry is written first. @ret_name gets its name there. */
+int host_staging_open(const struct host_update *update, size_t index, char **ret_name);
+/* Removes what an earlier update may have left under the entry's temporary name. */
+int host_staging_remove(const struct host_update *update, size_t index);
+
 /* Sets the times of the temporary files, once they are all written. */
 int host_update_set_times(const struct host_update *update);

@@ -40,30 +40,6 @@ void host_update_clear(struct host_update *update)
 	closep(&update->root_fd);
 }
 
-/* A parent comes before its children, so each entry takes its answer from that one's. */
-static void find_staging(const struct host_update *update)
-{
-	const struct journal *journal = update->journal;
-
-	for (size_t i = 0; i < journal->count; i++) {
-		const char *path = journal->items[i].path, *slash = strrchr(path, '/');
-		size_t size = slash ? (size_t)(slash - path) : 0;
-		const struct journal_entry *parent =
-			sorted_find_prefix(SORTED(journal), path, size);
-
-		update->steps[i].staging_size =
-			parent ? update->steps[parent - journal->items].staging_size : size;
-	}
-}
-
-int host_update_open_staging(const struct host_update *update, size_t index)
-{
-	_cleanup_free_ char *parent =
-		strndup(update->journal->items[index].path, update->steps[index].staging_size);
-
-	return parent ? host_open_directory(update->staging_cursor, parent) : -ENOMEM;
-}
-
 /* Whether @directory holds anything that the update does not remove. */
 static int has_remaining_files(const struct host_update *update, const char *directory)
 {
@@ -119,7 +95,7 @@ static int check_surroundings(const struct host_update *update, const struct jou
 	}
 	if (step->mode == 0 && wanted) {
 		_cleanup_close_ int fd =
-			host_update_open_staging(update, (size_t)(step - update->steps));
+			host_staging_open_directory(update, (size_t)(step - update->steps));
 		if (fd != -ENOENT)
 			return fd;
 		*ret_conflict = "its directory is gone from the host";
@@ -184,7 +160,7 @@ int host_update_prepare(struct host_update *update, enum host_state to, bool res
 	if (!update->steps)
 		return error_oom(err);
 
-	find_staging(update);
+	host_staging_find_directories(update);
 
 	/* Backwards, so that what stays in a directory is known before the directory's own step. */
 	for (size_t i = journal->count; i-- > 0;) {
@@ -199,5 +175,6 @@ int host_update_prepare(struct host_update *update, enum host_state to, bool res
 		if (conflict)
 			conflicts_add(&update->conflicts, entry->path, conflict);
 	}
+	host_staging_find_trees(update);
 	return 0;
 }

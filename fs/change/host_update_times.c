@@ -50,15 +50,14 @@ static int set_time(const struct host_update *update, const struct timed_file *f
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 					  time ? *time
 					       : (struct timespec){ .tv_nsec = UTIME_NOW } };
-	_cleanup_free_ char *name = file->in_place
-					    ? strdup(path_basename(file->path))
-					    : host_update_temporary_name(update, file->index);
+	_cleanup_free_ char *staged = NULL;
 	_cleanup_close_ int fd = file->in_place ? host_open_parent(update->cursor, file->path)
-						: host_update_open_staging(update, file->index);
+						: host_staging_open(update, file->index, &staged);
+	const char *name = staged ? staged : path_basename(file->path);
 	struct stat status;
 
-	if (!name || fd < 0)
-		return name ? fd : -ENOMEM;
+	if (fd < 0)
+		return fd;
 	if (utimensat(fd, name, times, AT_SYMLINK_NOFOLLOW) < 0 && errno != EPERM &&
 	    errno != ENOTSUP && errno != ENOSYS)
 		return negative_errno();

@@ -39,11 +39,11 @@ def test_a_rename_of_letter_case_alone_keeps_the_file(sbx: Sbx, disk: Path) -> N
     assert fingerprint(disk) == before
 
 
-@pytest.mark.parametrize("path", ["TESTS/gate", "TESTS/new", "Readme", "one ONE"])
+@pytest.mark.parametrize("path", ["TESTS/gate", "TESTS/new", "Readme", "one ONE", "d/one d/ONE", "d/a D/b"])
 def test_another_spelling_never_reaches_a_file(sbx: Sbx, disk: Path, path: str) -> None:
     before = fingerprint(disk, directories=True)
     box = sbx.create("--base", disk, "--protect", "/tests")
-    box.sh(f"mkdir TESTS; echo fake | tee new {path}")
+    box.sh(f"mkdir TESTS d D; echo fake | tee new {path}")
     assert "letter case" in sbx("apply", box, "--markers", status=1).err
     assert fingerprint(disk, directories=True) == before
     sbx("apply", box, "new")
