@@ -226,7 +226,8 @@ def test_only_utf16_loads_a_converter(sbx: Sbx, tmp_path: Path, encoding: str) -
 
 def test_the_manuals_example_works(sbx: Sbx, tmp_path: Path) -> None:
     page = (SOURCE / "docs/policy.md").read_text()
-    config, manifest = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL)[:2])
+    defaults, grants, manifest = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.S))
+    config = defaults | grants
     assert fits_schema("config", config) and fits_schema("manifest", manifest)
     sbx.config(config)
 
