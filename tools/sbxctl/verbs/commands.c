@@ -293,7 +293,8 @@ const struct verb command_verbs[] = {
 		.description =
 			"The commands of one sandbox share its workspace, home, /tmp and loopback. "
 			"When a command ends, so does every process that it started, unless the "
-			"sandbox was made with --linger.",
+			"sandbox was made with --linger. Without --timeout, a job is killed after an "
+			"hour.",
 		.operands = { ONE("ID") },
 		.flags = TAKES(DETACH) | TAKES(SESSION) | TAKES(JSON),
 		.exclusive = TAKES(DETACH) | TAKES(SESSION),
