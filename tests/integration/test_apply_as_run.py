@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import Sbx, commit, git, run, write_files
+from harness import Sbx, commit, eventually, git, run, write_files
 
 pytestmark = pytest.mark.once
 
@@ -136,3 +136,12 @@ def test_a_repository_stays_with_its_files(sbx: Sbx, project: Path, mode: str) -
     box.sh("mv vendor third || true")
     sbx("apply", box, status=None)
     assert (project / "vendor/lib/f").exists() and (project / "vendor/lib/.git").exists()
+
+
+def test_the_copies_of_many_applied_files_are_deleted_after_the_run(sbx: Sbx, project: Path) -> None:
+    sbx.run("mkdir many; for n in $(seq 300); do echo $n > many/$n; done", "--apply", "--name", "n")
+    assert len(list((project / "many").iterdir())) == 300
+    eventually(lambda: not list((sbx.state / "removed").iterdir()))
+    assert not list((sbx.state / "sandboxes").iterdir())
+    sbx("undo", "n")
+    assert not (project / "many").exists()

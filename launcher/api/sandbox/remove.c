@@ -9,6 +9,7 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "common/text.h"
+#include "fs/layer/upper.h"
 #include "launcher/ipc/sweeper.h"
 #include "launcher/state/containers.h"
 #include "launcher/state/description.h"
@@ -18,6 +19,10 @@
 #include "launcher/state/removed.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
+
+enum {
+	LONG_LOG_SIZE = 32 << 10, /* about a hundred new files */
+};
 
 enum erasing {
 	ERASE_NOW,
@@ -176,6 +181,17 @@ static int keep(struct sbx_sandbox *sandbox, bool grace, struct sbx_error *err)
 	return 1;
 }
 
+/* Removing each may wait for the disk. Caches leave dozens, and the history keeps applied files. */
+static bool holds_many_files(const struct sbx_sandbox *sandbox)
+{
+	struct stat log;
+
+	if (faccessat(sandbox->dir_fd, SANDBOX_CACHES, F_OK, 0) == 0)
+		return true;
+	return fstatat(sandbox->dir_fd, SANDBOX_UPPER "/" UPPER_LOG, &log, 0) == 0 &&
+	       log.st_size > LONG_LOG_SIZE;
+}
+
 /* Returns 1 if it found work to spare, and removed nothing. */
 static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_error *err)
 {
@@ -201,9 +217,7 @@ static int discard(struct sbx_sandbox *sandbox, bool spare_work, struct sbx_erro
 	if (spare_work && contents.work)
 		return 1;
 
-	/* Caches leave dozens of directories, and removing each may wait for the disk. */
-	if (!contents.work && contents.ignored.count == 0 &&
-	    faccessat(sandbox->dir_fd, SANDBOX_CACHES, F_OK, 0) == 0)
+	if (!contents.work && contents.ignored.count == 0 && holds_many_files(sandbox))
 		return erase(sandbox->sbx, sandbox->spec.id, sandbox->dir_fd, ERASE_IN_BACKGROUND,
 			     err);
 
