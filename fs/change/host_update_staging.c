@@ -23,37 +23,37 @@ static size_t parent_size(const char *path)
 	return slash ? (size_t)(slash - path) : 0;
 }
 
-/* NULL if the journal leaves the parent alone. It comes before its children. */
-static const struct update_step *parent_step(const struct host_update *update, size_t index)
+/* Finds the index of the entry's parent, which is lower. False if the journal leaves that alone. */
+static bool find_parent(const struct journal *journal, size_t index, size_t *ret)
 {
-	const struct journal *journal = update->journal;
 	const char *path = journal->items[index].path;
 	const struct journal_entry *parent =
 		sorted_find_prefix(SORTED(journal), path, parent_size(path));
 
-	return parent ? &update->steps[parent - journal->items] : NULL;
+	if (parent)
+		*ret = (size_t)(parent - journal->items);
+	return parent != NULL;
 }
 
 void host_staging_find_directories(const struct host_update *update)
 {
-	for (size_t i = 0; i < update->journal->count; i++) {
-		const struct update_step *parent = parent_step(update, i);
+	const struct journal *journal = update->journal;
 
-		update->steps[i].staging_size =
-			parent ? parent->staging_size : parent_size(update->journal->items[i].path);
-	}
+	for (size_t i = 0, parent; i < journal->count; i++)
+		update->steps[i].staging_size = find_parent(journal, i, &parent)
+							? update->steps[parent].staging_size
+							: parent_size(journal->items[i].path);
 }
 
 /* A tree starts only in its real parent, from which it may inherit a group or an ACL. */
 void host_staging_find_trees(const struct host_update *update)
 {
-	for (size_t i = 0; i < update->journal->count; i++) {
+	for (size_t i = 0, parent; i < update->journal->count; i++) {
 		const struct journal_entry *entry = &update->journal->items[i];
-		const struct update_step *parent = parent_step(update, i);
 		struct update_step *step = &update->steps[i];
 
-		if (parent)
-			step->new_tree = parent->new_tree;
+		if (find_parent(update->journal, i, &parent))
+			step->new_tree = update->steps[parent].new_tree;
 		else if (step->needed && !S_ISDIR(step->mode) &&
 			 S_ISDIR(entry_on_host(entry, update->to)->mode))
 			step->new_tree = entry;

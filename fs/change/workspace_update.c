@@ -79,25 +79,31 @@ static int drop_directory(const struct workspace_update *u, const char *path)
 
 /*
  * A path that went back to the base's version after the applied instant has no record, so it now
- * shows what was applied. This gives it the version that it had.
+ * shows what was applied. This gives it the version that it had, and adds it to @touched.
  */
-static int keep_reverted(const struct workspace_update *u)
+static int keep_reverted(const struct workspace_update *u, struct candidates *touched)
 {
-	_cleanup_(candidates_clear) struct candidates touched = { 0 };
+	bool wrote = false;
+	int r = 0;
 
-	int r = tree_candidates(u->tree, &touched, u->err);
 	for (size_t i = 0; r >= 0 && i < u->journal->count; i++) {
 		const struct journal_entry *entry = &u->journal->items[i];
 		mode_t present;
 
 		if (!entry_is_change(entry) || !entry_changes_host(entry) ||
-		    sorted_find(SORTED(&touched), entry->path))
+		    sorted_find(SORTED(touched), entry->path))
 			continue;
 		r = find_mode(u, TREE_MERGED, entry->path, &present);
-		if (r >= 0 && (mode_is_file(present) || mode_is_file(entry->before.mode)))
+		if (r >= 0 && (mode_is_file(present) || mode_is_file(entry->before.mode))) {
 			r = write_version(u, tree_put, entry, &entry->before);
+			wrote = true;
+		}
 	}
-	return r;
+	if (r < 0 || !wrote)
+		return r;
+
+	candidates_clear(touched);
+	return tree_candidates(u->tree, touched, u->err);
 }
 
 /* If it is @resumed, a path without a record is one that has been dropped already. */
@@ -106,9 +112,9 @@ static int drop_applied(const struct workspace_update *u, bool resumed)
 	const struct journal *journal = u->journal;
 	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 
-	int r = resumed ? 0 : keep_reverted(u);
-	if (r >= 0)
-		r = tree_candidates(u->tree, &touched, u->err);
+	int r = tree_candidates(u->tree, &touched, u->err);
+	if (r >= 0 && !resumed)
+		r = keep_reverted(u, &touched);
 	for (size_t i = 0; r >= 0 && i < journal->count; i++)
 		if (entry_is_change(&journal->items[i]) &&
 		    sorted_find(SORTED(&touched), journal->items[i].path))
@@ -208,22 +214,19 @@ static int open_touched(const struct journal *journal)
  * The answer is saved, since after a crash the files that the undo wrote would pass for later work.
  * It is written in place, since the file may be a link to the undo record's.
  */
-static int find_touched(const struct workspace_update *u, struct buffer *out)
+static int find_touched(const struct workspace_update *u, const struct candidates *touched,
+			struct buffer *out)
 {
-	_cleanup_(candidates_clear) struct candidates touched = { 0 };
 	const struct journal *journal = u->journal;
 	_cleanup_close_ int fd = open_touched(journal);
 
 	int r = fd < 0 ? fd : read_all(fd, journal->count, out);
 	if (r >= 0 && out->size < journal->count) {
-		r = tree_candidates(u->tree, &touched, u->err);
-		if (r < 0)
-			return r;
 		buffer_truncate(out, 0);
 		for (size_t i = 0; i < journal->count; i++) {
 			const char *path = journal->items[i].path;
 
-			buffer_append_string(out, sorted_find(SORTED(&touched), path) ? "1" : "0");
+			buffer_append_string(out, sorted_find(SORTED(touched), path) ? "1" : "0");
 		}
 		r = out->failed ? -ENOMEM : pwrite_all(fd, out->data, out->size, 0);
 		if (r >= 0 && fsync(fd) < 0)
@@ -296,9 +299,9 @@ static int rewrite_changes(const struct workspace_update *u)
 	_cleanup_buffer_ struct buffer touched = { 0 };
 	const struct journal *journal = u->journal;
 
-	int r = find_touched(u, &touched);
+	int r = tree_candidates(u->tree, &candidates, u->err);
 	if (r >= 0)
-		r = tree_candidates(u->tree, &candidates, u->err);
+		r = find_touched(u, &candidates, &touched);
 	for (size_t i = 0; r >= 0 && i < journal->count; i++)
 		if (entry_is_change(&journal->items[i]))
 			r = touched.data[i] == '1'

@@ -361,12 +361,14 @@ static int prune(struct tree *tree, const struct inode *directory)
 }
 
 /* Later host edits count from this version. If this fails, apply may find a needless conflict. */
-static void note_applied(struct tree *tree, const char *path, enum tree_side side)
+static void note_applied(struct tree *tree, const char *path, const struct stat *base, bool merged)
 {
 	_cleanup_(version_clear) struct version file = { 0 };
 	_cleanup_blob_ struct blob bytes = BLOB_INIT;
 
-	if (tree_find(tree, side, path, &file) == 0 && tree_open_version(tree, &file, &bytes) == 0)
+	int r = merged ? tree_find(tree, TREE_MERGED, path, &file)
+		       : version_of_base(path, base, &file);
+	if (r == 0 && S_ISREG(file.mode) && tree_open_version(tree, &file, &bytes) == 0)
 		reads_note(tree, path, &file, &bytes, READ_APPLIED);
 }
 
@@ -389,7 +391,7 @@ static int drop(struct tree *tree, const char *path, unsigned flags, struct edit
 		return -ENOTDIR;
 
 	if (in_base && (flags & (TREE_DROP_APPLIED | TREE_DROP_MERGED)))
-		note_applied(tree, path, flags & TREE_DROP_MERGED ? TREE_MERGED : TREE_BASE);
+		note_applied(tree, path, &base, flags & TREE_DROP_MERGED);
 	if (flags & (TREE_DROP_APPLIED | TREE_DROP_MERGED))
 		tree_note_delivery(tree, path, NULL);
 	if (is_own)

@@ -134,7 +134,8 @@ void edited_path_end(struct edited_path *edited)
 		return;
 
 	size_t depth = first_to_update(edited);
-	invalidate_contents(tree, tree->root);
+	if (depth == 1)
+		invalidate_contents(tree, tree->root);
 	for (const char *rest = name_at(edited, depth); *rest; depth++) {
 		char name[NAME_SIZE_MAX + 1] = "";
 		size_t size = strcspn(rest, "/");

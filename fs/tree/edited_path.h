@@ -15,8 +15,7 @@ struct edited_path {
 	const char *path;
 	size_t unchanged_depth; /* of the parents that were seen to after the edit before */
 	mode_t next_type;	/* of what had the first name without a node; 0 for nothing */
-	bool keeps_bytes; /* set it if a file that stays is the same, so that watchers hear nothing
-			   */
+	bool keeps_bytes; /* set it if a file that stays is the same: watchers then hear nothing */
 };
 
 /* Call before the edit, which may change @path and its parents. Fills the zeroed @out. */

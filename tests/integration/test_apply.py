@@ -419,3 +419,12 @@ def test_a_host_file_that_the_sandbox_could_not_see_is_not_replaced(
     assert "A src/both" in box.changes()
     assert "src/both" in sbx("apply", box, status=1).err
     assert (project / "src/both").read_text() == "the host's work\n"
+
+
+def test_a_new_tree_follows_the_host_after_its_apply(sbx: Sbx, project: Path) -> None:
+    box = sbx.create()
+    box.sh("mkdir -p new/a/b; echo one | tee new/a/b/applied new/a/b/kept; ls new/a/b/later || :")
+    sbx("apply", box, ":!new/a/b/kept")
+    assert box.sh("cat new/a/b/applied").out == "one"
+    write_files(project, {"new/a/b/applied": "two\n", "new/a/b/later": "three\n"})
+    assert box.sh("cat new/a/b/*").out.split() == ["two", "one", "three"]
