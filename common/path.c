@@ -58,6 +58,10 @@ const char *path_below(const char *path, const char *directory)
 	if (!*directory)
 		return path[0] == '/' ? NULL : path;
 
+	/* A start tries paths against a thousand masks, and most differ at once. */
+	if (path[0] != directory[0] || (directory[1] && path[1] != directory[1]))
+		return NULL;
+
 	const char *rest = text_after(path, directory);
 	if (!rest || !*rest || streq(directory, "/"))
 		return rest;

@@ -1,13 +1,6 @@
 /* Small string functions, UTF-8, escaping, and suggestions for misspelled words. */
 #include "common/text.h"
 
-bool text_ends_with(const char *text, const char *suffix)
-{
-	size_t size = strlen(text), suffix_size = strlen(suffix);
-
-	return size >= suffix_size && streq(text + size - suffix_size, suffix);
-}
-
 int text_index(const char *text, const char *const *texts)
 {
 	for (int i = 0; texts[i]; i++)

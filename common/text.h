@@ -27,7 +27,12 @@ static inline const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
-bool text_ends_with(const char *text, const char *suffix);
+static inline bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t size = strlen(text), suffix_size = strlen(suffix);
+
+	return size >= suffix_size && memcmp(text + size - suffix_size, suffix, suffix_size) == 0;
+}
 
 /* Where @text is in @texts, which end with NULL; or -1. */
 int text_index(const char *text, const char *const *texts);

@@ -227,13 +227,15 @@ static void add_row(struct collector *collector, struct known_directory *parent,
 		    const struct masked_directory *row)
 {
 	const struct known_directory *known = known_directory_find(parent, below, collector->out);
-	_cleanup_strv_ struct strv names = { 0 };
+	_cleanup_free_ char *names = strdup(row->names);
 
-	if (!known || strv_split(&names, row->names, ' ') < 0) {
+	if (!known || !names) {
 		collector->out->failed = true;
 		return;
 	}
-	STRV_FOREACH(name, &names) {
+	for (char *rest = names; rest;) {
+		const char *name = strsep(&rest, " ");
+
 		if (row->kind != MASK_IF_SECRET)
 			strv_add_owned(collector->out, path_join(known->path, name));
 		if (text_ends_with(name, "*")) {

@@ -6,6 +6,7 @@
 
 #include "common/file.h"
 #include "common/message.h"
+#include "common/path.h"
 #include "common/platform.h"
 #include "common/text.h"
 #include "launcher/host/environment.h"
@@ -42,13 +43,25 @@ void keeper_link_clear(struct keeper_link *link)
 	free(TAKE_PTR(link->mount_point));
 }
 
-static int write_setup(const struct sandbox_spec *spec, const char *host_mount, int linger_ms,
-		       struct sbx_error *err)
+/* Of a thousand masks, most bases hold none. NULL without memory. */
+static json_t *masks_in_base(const struct strv *masks, const char *base)
+{
+	_cleanup_strv_ struct strv inside = { 0 };
+
+	STRV_FOREACH(mask, masks)
+		if (base && path_below(mask, base))
+			strv_add(&inside, mask);
+	return inside.failed ? NULL : json_bytes_list(&inside);
+}
+
+static int write_setup(const struct sandbox_spec *spec, const struct strv *masks,
+		       const char *host_mount, int linger_ms, struct sbx_error *err)
 {
 	_cleanup_free_ char *text = NULL;
 	_cleanup_json_ json_t *setup =
-		json_pack("{s:o,s:i,s:o}", "spec", sandbox_spec_to_json(spec), "linger_ms",
-			  linger_ms, "host_mount", json_bytes(host_mount));
+		json_pack("{s:o,s:o,s:i,s:o}", "spec", sandbox_spec_to_json(spec), "masks",
+			  masks_in_base(masks, spec->policy->base), "linger_ms", linger_ms,
+			  "host_mount", json_bytes(host_mount));
 
 	int r = json_to_text(setup, &text, err);
 	if (r < 0)
@@ -58,14 +71,17 @@ static int write_setup(const struct sandbox_spec *spec, const char *host_mount, 
 	return fd < 0 ? error_errno(err, fd, "cannot start the keeper") : fd;
 }
 
-int keeper_read_setup(struct sandbox_spec *out, char **ret_host_mount, int *ret_linger_ms,
-		      struct sbx_error *err)
+int keeper_read_setup(struct sandbox_spec *out, struct strv *out_masks, char **ret_host_mount,
+		      int *ret_linger_ms, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer text = { 0 };
 	_cleanup_close_ int fd = KEEPER_FD_SETUP;
 
 	int r = read_all(fd, SIZE_MAX, &text);
 	_cleanup_json_ json_t *setup = r < 0 ? NULL : json_loadb(text.data, text.size, 0, NULL);
+	const json_t *masks = json_object_get(setup, "masks");
+	if (r >= 0)
+		r = json_is_array(masks) ? json_read_bytes_list(masks, out_masks) : -EBADMSG;
 	if (r >= 0)
 		r = json_read_bytes(json_object_get(setup, "host_mount"), ret_host_mount);
 	if (r < 0)
@@ -75,8 +91,8 @@ int keeper_read_setup(struct sandbox_spec *out, char **ret_host_mount, int *ret_
 	return sandbox_spec_from_json(json_object_get(setup, "spec"), out, err);
 }
 
-int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
-		 int linger_ms, pid_t *ret_pid, struct sbx_error *err)
+int keeper_spawn(const struct sbx_sandbox *sandbox, const struct strv *masks, int writer_lock,
+		 const char *host_mount, int linger_ms, pid_t *ret_pid, struct sbx_error *err)
 {
 	unlinkat(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
 	_cleanup_close_ int listener = socket_listen_at(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET);
@@ -85,7 +101,7 @@ int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char 
 		return error_errno(err, connection, "cannot make a socket in '%s'",
 				   sandbox->spec.dir);
 
-	_cleanup_close_ int setup = write_setup(&sandbox->spec, host_mount, linger_ms, err);
+	_cleanup_close_ int setup = write_setup(&sandbox->spec, masks, host_mount, linger_ms, err);
 	const int fds[KEEPER_FD_COUNT] = { -1, -1, -1, setup, listener, writer_lock };
 
 	int r = setup < 0 ? setup

@@ -62,12 +62,13 @@ enum {
 };
 
 /*
- * Starts a keeper, and returns a connection to it. @writer_lock holds SANDBOX_LOCK_WRITER, and the
- * keeper inherits it. @host_mount is where the host is to see the workspace, or NULL. The caller
- * reaps *@ret_pid, which ends at once and leaves the work to its child.
+ * Starts a keeper, and returns a connection to it. It is sent those of the host's @masks that are
+ * in its base. @writer_lock holds SANDBOX_LOCK_WRITER, and the keeper inherits it. @host_mount is
+ * where the host is to see the workspace, or NULL. The caller reaps *@ret_pid, which ends at once
+ * and leaves the work to its child.
  */
-int keeper_spawn(const struct sbx_sandbox *sandbox, int writer_lock, const char *host_mount,
-		 int linger_ms, pid_t *ret_pid, struct sbx_error *err);
+int keeper_spawn(const struct sbx_sandbox *sandbox, const struct strv *masks, int writer_lock,
+		 const char *host_mount, int linger_ms, pid_t *ret_pid, struct sbx_error *err);
 
 enum {
 	KEEPER_STUCK_MS = 10000,
@@ -165,8 +166,8 @@ struct keeper_client_request {
 };
 
 /* Reads and closes KEEPER_FD_SETUP. The outputs are the arguments of keeper_spawn(). */
-int keeper_read_setup(struct sandbox_spec *out, char **ret_host_mount, int *ret_linger_ms,
-		      struct sbx_error *err);
+int keeper_read_setup(struct sandbox_spec *out, struct strv *out_masks, char **ret_host_mount,
+		      int *ret_linger_ms, struct sbx_error *err);
 
 /* These return 0 or a negative errno. */
 int keeper_receive_request(int connection, struct keeper_client_request *out);

@@ -93,6 +93,9 @@ json_t *sandbox_spec_to_json(const struct sandbox_spec *spec);
 int sandbox_spec_from_json(const json_t *json, struct sandbox_spec *out, struct sbx_error *err);
 void sandbox_spec_clear(struct sandbox_spec *spec);
 
+/* Adds the host's masks to @out: the spec's own if they were collected a moment ago. */
+int sandbox_spec_masks(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err);
+
 /* Sets the id and the paths of a @spec that has its policy. */
 int sandbox_spec_locate(struct sandbox_spec *spec, const char *state_dir, const char *id,
 			struct sbx_error *err);

@@ -4,6 +4,19 @@
 #include "launcher/host/masks.h"
 #include "launcher/state/sandbox.h"
 
+enum {
+	/* `run` launches right after it has checked its base, and the masks of that moment serve.
+	 */
+	MASKS_FRESH_MS = 100,
+};
+
+int sandbox_spec_masks(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)
+{
+	if (spec->masks.count == 0 || monotonic_ms() - spec->masks_collected_ms > MASKS_FRESH_MS)
+		return masks_collect(spec->state_dir, out, err);
+	return strv_extend(out, strv_items(&spec->masks)) < 0 ? error_oom(err) : 0;
+}
+
 static int check_base(struct sandbox_spec *spec, const char *state_dir, struct sbx_error *err)
 {
 	spec->masks_collected_ms = monotonic_ms();

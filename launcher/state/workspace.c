@@ -33,15 +33,16 @@ static int add_globs(struct rules *rules, const struct policy *policy, struct sb
 }
 
 /* For a base that holds the home, or sbx's own state. A revision of one may hold secrets too. */
-static int add_masks(struct rules *rules, const struct sandbox_spec *spec, struct sbx_error *err)
+static int add_masks(struct rules *rules, const struct sandbox_spec *spec, const struct strv *masks,
+		     struct sbx_error *err)
 {
-	_cleanup_strv_ struct strv masks = { 0 };
+	_cleanup_strv_ struct strv collected = { 0 };
 
-	int r = masks_collect(spec->state_dir, &masks, err);
+	int r = masks ? 0 : masks_collect(spec->state_dir, &collected, err);
 	if (r < 0)
 		return r;
 
-	STRV_FOREACH(mask, &masks) {
+	STRV_FOREACH(mask, masks ?: &collected) {
 		const char *inside = path_below(mask, spec->policy->base);
 
 		if (inside && *inside && rules_mask(rules, inside) < 0)
@@ -92,7 +93,8 @@ static int add_mount_points(struct rules *rules, const struct sandbox_spec *spec
 	return r;
 }
 
-static int make_rules(const struct sandbox_spec *spec, struct rules **ret, struct sbx_error *err)
+static int make_rules(const struct sandbox_spec *spec, const struct strv *masks, struct rules **ret,
+		      struct sbx_error *err)
 {
 	static const enum git_access git_access[] = {
 		[GIT_READONLY] = GIT_ACCESS_READ,
@@ -107,7 +109,7 @@ static int make_rules(const struct sandbox_spec *spec, struct rules **ret, struc
 
 	int r = add_globs(rules, spec->policy, err);
 	if (r == 0 && spec->policy->base)
-		r = add_masks(rules, spec, err);
+		r = add_masks(rules, spec, masks, err);
 	if (r == 0)
 		r = project_secrets_add(rules, spec->policy, err);
 	if (r < 0)
@@ -133,9 +135,10 @@ static int find_creation_time(const struct sandbox_spec *spec, struct timespec *
 	return 0;
 }
 
-/* A NULL @options.upper_path stands for the sandbox's own. */
-static int open_tree(const struct sandbox_spec *spec, struct tree_options options, bool with_base,
-		     struct tree **ret, struct sbx_error *err)
+/* A NULL @options.upper_path stands for the sandbox's own. NULL @masks are collected here. */
+static int open_tree(const struct sandbox_spec *spec, const struct strv *masks,
+		     struct tree_options options, bool with_base, struct tree **ret,
+		     struct sbx_error *err)
 {
 	_cleanup_free_ char *own_upper = path_join(spec->dir, SANDBOX_UPPER);
 	_cleanup_(rules_freep) struct rules *rules = NULL;
@@ -146,7 +149,7 @@ static int open_tree(const struct sandbox_spec *spec, struct tree_options option
 
 	int r = own_upper ? find_creation_time(spec, &options.born, err) : error_oom(err);
 	if (r == 0)
-		r = make_rules(spec, &rules, err);
+		r = make_rules(spec, masks, &rules, err);
 	if (r == 0)
 		r = with_base ? open_base(spec, &base, err) : base_open_empty(&base, err);
 	return r < 0 ? r : tree_open(base, TAKE_PTR(rules), &options, ret, err);
@@ -155,7 +158,13 @@ static int open_tree(const struct sandbox_spec *spec, struct tree_options option
 int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
 		      struct sbx_error *err)
 {
-	return open_tree(spec, (struct tree_options){ .writable = writable }, true, ret, err);
+	return open_tree(spec, NULL, (struct tree_options){ .writable = writable }, true, ret, err);
+}
+
+int sandbox_open_tree_to_serve(const struct sandbox_spec *spec, const struct strv *masks,
+			       struct tree **ret, struct sbx_error *err)
+{
+	return open_tree(spec, masks, (struct tree_options){ .writable = true }, true, ret, err);
 }
 
 int sandbox_open_tree_at(const struct sandbox_spec *spec, int64_t checkpoint, struct tree **ret,
@@ -163,13 +172,13 @@ int sandbox_open_tree_at(const struct sandbox_spec *spec, int64_t checkpoint, st
 {
 	const struct tree_options options = { .checkpoint = checkpoint < 0 ? NULL : &checkpoint };
 
-	return open_tree(spec, options, true, ret, err);
+	return open_tree(spec, NULL, options, true, ret, err);
 }
 
 int sandbox_open_tree_without_base(const struct sandbox_spec *spec, struct tree **ret,
 				   struct sbx_error *err)
 {
-	return open_tree(spec, (struct tree_options){ .writable = false }, false, ret, err);
+	return open_tree(spec, NULL, (struct tree_options){ .writable = false }, false, ret, err);
 }
 
 int sandbox_open_tree_copy(const struct sandbox_spec *spec, const char *upper_path,
@@ -177,5 +186,5 @@ int sandbox_open_tree_copy(const struct sandbox_spec *spec, const char *upper_pa
 {
 	const struct tree_options options = { .upper_path = upper_path, .writable = true };
 
-	return open_tree(spec, options, true, ret, err);
+	return open_tree(spec, NULL, options, true, ret, err);
 }

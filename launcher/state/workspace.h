@@ -11,6 +11,10 @@ struct tree;
 int sandbox_open_tree(const struct sandbox_spec *spec, bool writable, struct tree **ret,
 		      struct sbx_error *err);
 
+/* For writing, by the keeper. @masks holds at least the host's masks that are in the base. */
+int sandbox_open_tree_to_serve(const struct sandbox_spec *spec, const struct strv *masks,
+			       struct tree **ret, struct sbx_error *err);
+
 /* For reading, as it was at @checkpoint; if that is negative, as it is now. */
 int sandbox_open_tree_at(const struct sandbox_spec *spec, int64_t checkpoint, struct tree **ret,
 			 struct sbx_error *err);

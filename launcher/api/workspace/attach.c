@@ -41,6 +41,7 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 		 struct sbx_error *err)
 {
 	int linger_ms = sandbox->owned ? 0 : KEEPER_LINGER_MS;
+	_cleanup_strv_ struct strv masks = { 0 };
 	_cleanup_free_ char *host_mount = NULL;
 
 	if (provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
@@ -62,11 +63,14 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 	/* The policy may have changed since the handle was made, though not under our lock. */
 	_cleanup_sandbox_ struct sbx_sandbox *stored = NULL;
 	r = sandbox_load(sandbox->sbx, sandbox->spec.id, &stored, err);
+	if (r >= 0 && stored->spec.policy->base)
+		r = sandbox_spec_masks(&sandbox->spec, &masks, err);
 	if (r < 0)
 		return r;
 
 	unlinkat(sandbox->dir_fd, SANDBOX_PROXY_SOCKET, 0);
-	request->socket = keeper_spawn(stored, lock, host_mount, linger_ms, &request->starter, err);
+	request->socket =
+		keeper_spawn(stored, &masks, lock, host_mount, linger_ms, &request->starter, err);
 	return request->socket < 0 ? request->socket : 0;
 }
 

@@ -6,6 +6,7 @@
 
 struct keeper {
 	struct sandbox_spec spec;
+	struct strv masks; /* those in the base */
 	int dir_fd;
 	int denials_fd; /* opened at the first refusal */
 	int linger_ms;

@@ -17,8 +17,8 @@
 
 static int read_setup(struct keeper *keeper, struct sbx_error *err)
 {
-	int r = keeper_read_setup(&keeper->spec, &keeper->link.mount_point, &keeper->linger_ms,
-				  err);
+	int r = keeper_read_setup(&keeper->spec, &keeper->masks, &keeper->link.mount_point,
+				  &keeper->linger_ms, err);
 	if (r < 0)
 		return r;
 
@@ -74,7 +74,7 @@ static int set_up(struct keeper *keeper, struct sbx_error *err)
 	if (r >= 0 && keeper->spec.policy->base_kind == BASE_DIRECTORY)
 		stat(keeper->spec.policy->base, &keeper->base);
 	if (r >= 0)
-		r = sandbox_open_tree(&keeper->spec, true, &keeper->tree, err);
+		r = sandbox_open_tree_to_serve(&keeper->spec, &keeper->masks, &keeper->tree, err);
 	if (r >= 0)
 		r = preload_git_module(keeper, err);
 	if (r < 0)

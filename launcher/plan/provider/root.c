@@ -1,5 +1,4 @@
 /* Planning what a command sees of the file system. Later entries go on top of earlier ones. */
-#include "common/clock.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "common/platform.h"
@@ -310,18 +309,6 @@ static void set_variables(struct strv *env, const char *home, const char *tmp)
 	strv_env_put(env, "GIT_CONFIG_VALUE_0=*");
 }
 
-/* `run` launches right after it has checked its base, and the masks of that moment still serve. */
-static int get_masks(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)
-{
-	enum {
-		FRESH_MS = 100
-	};
-
-	if (spec->masks.count == 0 || monotonic_ms() - spec->masks_collected_ms > FRESH_MS)
-		return masks_collect(spec->state_dir, out, err);
-	return strv_extend(out, strv_items(&spec->masks)) < 0 ? error_oom(err) : 0;
-}
-
 int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err)
 {
 	_cleanup_free_ char *named = NULL, *init = NULL;
@@ -341,7 +328,7 @@ int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err
 	if (streq(planner.home, "/"))
 		planner.home = planner.named_home = "/home/sandbox";
 
-	r = get_masks(launch->spec, &planner.masks, err);
+	r = sandbox_spec_masks(launch->spec, &planner.masks, err);
 	if (r >= 0)
 		r = masks_check_base(&planner.masks, launch->spec->policy->base, err);
 	if (r >= 0)

@@ -190,7 +190,7 @@ void show_masked(const struct mount_planner *planner, enum mount_kind kind, cons
 		return;
 
 	STRV_FOREACH(mask, &planner->masks)
-		if (!streq(mask, state_dir))
+		if (path_below(mask, source) && !streq(mask, state_dir))
 			mark_for_rebuilding(&masked, mask);
 	if (kind != MOUNT_WRITE) {
 		STRV_FOREACH(socket, &planner->sockets)
@@ -285,13 +285,10 @@ static int show_if_symlink(void *data, const char *path, char **ret_target)
 {
 	struct mount_planner *planner = data;
 
-	if (masks_cover(&planner->masks, path))
-		return -EPERM;
-
 	int r = read_link_at(AT_FDCWD, path, ret_target);
 	if (r < 0)
 		return r == -EINVAL ? 0 : r;
-	if (sandbox_could_write(planner, path))
+	if (masks_cover(&planner->masks, path) || sandbox_could_write(planner, path))
 		return -EPERM;
 
 	if (!planner_shows(planner, path))
@@ -305,6 +302,9 @@ char *resolve_and_show_links(struct mount_planner *planner, const char *path)
 
 	if (follow_symlinks(path, show_if_symlink, planner, &resolved) == -ENOMEM)
 		planner->mounts->failed = true;
+	/* A mask covers all that is below it, so the directories on the way need no check. */
+	if (resolved && masks_cover(&planner->masks, resolved))
+		free(TAKE_PTR(resolved));
 	return resolved;
 }
 
