@@ -4,7 +4,7 @@
 int text_index(const char *text, const char *const *texts)
 {
 	for (int i = 0; texts[i]; i++)
-		if (streq(texts[i], text))
+		if (texts[i][0] == text[0] && streq(texts[i], text))
 			return i;
 	return -1;
 }

@@ -248,14 +248,14 @@ int project_secrets_list_tracked(const struct policy *policy, struct strv *out,
 	return withholds_tracked(secrets);
 }
 
-/* Adds the secrets in @directory to @found, and its directories to @queue. */
-static void search_directory(const struct project_secrets *secrets, const char *directory,
-			     struct strv *queue, struct strv *found)
+/* Adds what has a secret's name in @directory to @named, and its directories to @queue. */
+static void search_directory(int base_fd, const char *directory, struct strv *queue,
+			     struct strv *named)
 {
 	_cleanup_closedir_ DIR *listing = NULL;
 	struct dirent *entry;
 
-	if (open_listing_at(secrets->base_fd, *directory ? directory : ".", &listing) < 0)
+	if (open_listing_at(base_fd, *directory ? directory : ".", &listing) < 0)
 		return;
 	while (listing_next(listing, &entry) > 0) {
 		const char *name = entry->d_name;
@@ -263,8 +263,8 @@ static void search_directory(const struct project_secrets *secrets, const char *
 
 		if (!path)
 			return;
-		if (verdict_withholds(check(secrets, path)))
-			strv_add_owned(found, text_quote(path));
+		if (secret_file_kind(path) != SECRET_FILE_NONE)
+			strv_add(named, path);
 		else if (entry->d_type == DT_DIR && (name[0] != '.' || streq(name, ".cargo")) &&
 			 !streq(name, "node_modules") && queue->count < ANNOUNCED_DIRECTORIES)
 			strv_add(queue, path);
@@ -274,15 +274,23 @@ static void search_directory(const struct project_secrets *secrets, const char *
 void project_secrets_announce(const struct policy *policy, const struct reporter *reporter)
 {
 	_cleanup_(project_secrets_freep) struct project_secrets *secrets = NULL;
-	_cleanup_strv_ struct strv queue = { 0 }, found = { 0 };
+	_cleanup_strv_ struct strv queue = { 0 }, named = { 0 }, found = { 0 };
 	_cleanup_buffer_ struct buffer names = { 0 };
 
-	if (project_secrets_new(policy, NULL, &secrets, NULL) < 0 || !secrets)
+	if (!policy_is_open(policy) || !policy->base)
 		return;
 
+	_cleanup_close_ int base_fd = open(policy->base, O_LOOKUP | O_CLOEXEC);
 	strv_add(&queue, "");
-	for (size_t i = 0; i < queue.count; i++)
-		search_directory(secrets, queue.items[i], &queue, &found);
+	for (size_t i = 0; base_fd >= 0 && i < queue.count; i++)
+		search_directory(base_fd, queue.items[i], &queue, &named);
+
+	/* Most projects have none, and are spared reading the index. */
+	if (named.count == 0 || project_secrets_new(policy, NULL, &secrets, NULL) < 0 || !secrets)
+		return;
+	STRV_FOREACH(path, &named)
+		if (verdict_withholds(check(secrets, path)))
+			strv_add_owned(&found, text_quote(path));
 
 	strv_sort(&found);
 	for (size_t i = 0; i < found.count && i < ANNOUNCED_NAMES; i++)
