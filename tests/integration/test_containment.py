@@ -469,6 +469,9 @@ def test_root_cannot_change_the_machine_through_proc_or_dev(sbx: Sbx, provider: 
     # Each would leave things as they are, were it allowed.
     box.refused("cat /proc/sys/vm/swappiness > /tmp/v; cat /tmp/v > /proc/sys/vm/swappiness", EROFS)
     box.refused("chmod u+r /proc/uptime", EROFS)
+    for name in ["irq", "bus"]:
+        if Path("/proc", name).exists():
+            box.refused(f"chmod u+r /proc/{name}", EROFS)
     assert box.sh("cat /proc/slabinfo /proc/vmallocinfo 2>/dev/null || true").out == ""
     box.sh("echo name > /proc/self/comm; cat /proc/meminfo /proc/sys/vm/swappiness > /dev/null")
     if provider == "process":

@@ -1,7 +1,9 @@
 /* What only Linux has: the namespaces around a runner, peeking at a pipe, and aborting FUSE. */
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -29,6 +31,17 @@ static int hold_mount_namespace(struct runner *runner, int dir_fd, const char *p
 	return 0;
 }
 
+/*
+ * bwrap covers the parts of /proc that it could write, and reads the whole mount table for each.
+ * runner_seal() covers all of them anyway. So root's bwrap starts without the right to write there,
+ * provided that it keeps the right to reach the sandbox's directory.
+ */
+static void spare_bwrap_covering_proc(void)
+{
+	if (geteuid() == 0 && prctl(PR_CAPBSET_READ, CAP_DAC_READ_SEARCH, 0, 0, 0) == 1)
+		prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0);
+}
+
 int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_error *err)
 {
 	int r = join(launch->user_ns_fd, CLONE_NEWUSER, err);
@@ -43,6 +56,7 @@ int runner_enter(struct runner *runner, const struct launch *launch, struct sbx_
 	if (r < 0)
 		return r;
 
+	spare_bwrap_covering_proc();
 	r = unshare(CLONE_NEWNS) < 0 ? negative_errno()
 				     : hold_mount_namespace(runner, AT_FDCWD, "/proc/self/ns/mnt");
 	return r < 0 ? error_errno(err, r, "cannot make a mount namespace") : 0;
