@@ -63,3 +63,8 @@ int open_beneath_native(int root_fd, const char *path, int flags);
 
 /* Makes a spawned child keep no descriptor from @first on, and start in @cwd unless NULL. */
 int spawn_isolate(posix_spawn_file_actions_t *actions, short *flags, int first, const char *cwd);
+/*
+ * Starts a child that only calls @function, and exits with its result. Returns the pid, or a
+ * negative errno. The child may share our memory, so it must neither allocate nor handle a signal.
+ */
+pid_t start_brief_child(int (*function)(const void *data), const void *data);

@@ -213,3 +213,12 @@ int spawn_isolate(posix_spawn_file_actions_t *actions, short *flags, int first, 
 	*flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 	return cwd ? -posix_spawn_file_actions_addchdir_np(actions, cwd) : 0;
 }
+
+pid_t start_brief_child(int (*function)(const void *data), const void *data)
+{
+	pid_t pid = fork();
+
+	if (pid == 0)
+		_exit(function(data));
+	return pid < 0 ? negative_errno() : pid;
+}

@@ -200,3 +200,14 @@ int spawn_isolate(posix_spawn_file_actions_t *actions, short *flags, int first, 
 		number = posix_spawn_file_actions_addchdir_np(actions, cwd);
 	return -number;
 }
+
+pid_t start_brief_child(int (*function)(const void *data), const void *data)
+{
+	/* fork() would copy the page tables of a host of any size. */
+	// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+	pid_t pid = vfork();
+	if (pid == 0)
+		_exit(function(data));
+	// NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
+	return pid < 0 ? negative_errno() : pid;
+}

@@ -1,6 +1,7 @@
 /* Starting programs with posix_spawn(), and finding them. */
 #include "common/spawn.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -33,13 +34,46 @@ static int arrange_fds(const struct spawn *spawn, int count, posix_spawn_file_ac
 	return 0;
 }
 
+struct spawn_call {
+	pid_t *ret_pid;
+	const posix_spawn_file_actions_t *actions;
+	const posix_spawnattr_t *attributes;
+	const char *const *argv, *const *envp;
+};
+
+/* 0 or a positive errno. */
+static int call_spawn(const void *data)
+{
+	const struct spawn_call *call = data;
+
+	return posix_spawn(call->ret_pid, call->argv[0], call->actions, call->attributes,
+			   (char **)call->argv, (char **)call->envp);
+}
+
+/* Through a child that ends at once, so nobody has to wait while the program loads. */
+static int call_spawn_detached(const struct spawn_call *call)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	pid_t pid = start_brief_child(call_spawn, call);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (pid < 0)
+		return pid;
+
+	/* If our caller reaps every child, a failure shows only in that the program is silent. */
+	int status = spawn_wait(pid);
+	return status >= 0 && WIFEXITED(status) ? -WEXITSTATUS(status) : 0;
+}
+
 static int spawn_with(const struct spawn *spawn, posix_spawn_file_actions_t *actions,
 		      posix_spawnattr_t *attributes, pid_t *ret_pid)
 {
 	_cleanup_(frame_fds_clear) struct frame_fds copies = { .count = 0 };
 	short flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
 	int count = spawn->fd_count < 3 ? 3 : (int)spawn->fd_count;
-	char *no_environment[] = { NULL };
+	const char *no_environment[] = { NULL };
 	sigset_t signals;
 
 	if (spawn->fd_count > ARRAY_SIZE(copies.items))
@@ -59,8 +93,9 @@ static int spawn_with(const struct spawn *spawn, posix_spawn_file_actions_t *act
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(attributes, &signals);
 
-	return -posix_spawn(ret_pid, spawn->argv[0], actions, attributes, (char **)spawn->argv,
-			    spawn->envp ? (char **)spawn->envp : no_environment);
+	const struct spawn_call call = { ret_pid, actions, attributes, spawn->argv,
+					 spawn->envp ?: no_environment };
+	return ret_pid ? -call_spawn(&call) : call_spawn_detached(&call);
 }
 
 int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *err)

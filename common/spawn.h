@@ -17,7 +17,10 @@ struct spawn {
 	bool new_session;
 };
 
-/* The child starts with default signal handling and nothing blocked. */
+/*
+ * The program starts with default signal handling and nothing blocked. With a NULL @ret_pid it is
+ * not our child, and there is nothing to reap.
+ */
 int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *err);
 
 /* Reaps @pid and returns its wait status. -ECHILD if this process ignores SIGCHLD. */

@@ -18,6 +18,9 @@ int environment_for_engine(struct strv *env, struct sbx_error *err);
 /* What an engine needs besides to reach a registry: proxies, certificates and logins. */
 int environment_for_pull(struct strv *env, struct sbx_error *err);
 
-/* Starts the helper program @name with its environment, in a new session. @argument may be NULL. */
+/*
+ * Starts the helper program @name with its environment, in a new session. @argument may be NULL,
+ * and so may @ret_pid, as for spawn_program().
+ */
 int helper_spawn(const char *name, const char *argument, const int *fds, size_t fd_count,
 		 pid_t *ret_pid, struct sbx_error *err);

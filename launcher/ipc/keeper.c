@@ -92,7 +92,7 @@ int keeper_read_setup(struct sandbox_spec *out, struct strv *out_masks, char **r
 }
 
 int keeper_spawn(const struct sbx_sandbox *sandbox, const struct strv *masks, int writer_lock,
-		 const char *host_mount, int linger_ms, pid_t *ret_pid, struct sbx_error *err)
+		 const char *host_mount, int linger_ms, struct sbx_error *err)
 {
 	unlinkat(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET, 0);
 	_cleanup_close_ int listener = socket_listen_at(sandbox->dir_fd, SANDBOX_KEEPER_SOCKET);
@@ -105,7 +105,7 @@ int keeper_spawn(const struct sbx_sandbox *sandbox, const struct strv *masks, in
 	const int fds[KEEPER_FD_COUNT] = { -1, -1, -1, setup, listener, writer_lock };
 
 	int r = setup < 0 ? setup
-			  : helper_spawn("sbx-keeper", NULL, fds, KEEPER_FD_COUNT, ret_pid, err);
+			  : helper_spawn("sbx-keeper", NULL, fds, KEEPER_FD_COUNT, NULL, err);
 	return r < 0 ? r : take_fd(&connection);
 }
 

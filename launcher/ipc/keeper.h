@@ -64,11 +64,10 @@ enum {
 /*
  * Starts a keeper, and returns a connection to it. It is sent those of the host's @masks that are
  * in its base. @writer_lock holds SANDBOX_LOCK_WRITER, and the keeper inherits it. @host_mount is
- * where the host is to see the workspace, or NULL. The caller reaps *@ret_pid, which ends at once
- * and leaves the work to its child.
+ * where the host is to see the workspace, or NULL. The keeper is not the caller's child.
  */
 int keeper_spawn(const struct sbx_sandbox *sandbox, const struct strv *masks, int writer_lock,
-		 const char *host_mount, int linger_ms, pid_t *ret_pid, struct sbx_error *err);
+		 const char *host_mount, int linger_ms, struct sbx_error *err);
 
 enum {
 	KEEPER_STUCK_MS = 10000,

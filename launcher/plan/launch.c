@@ -38,6 +38,7 @@ void launch_clear(struct launch *launch)
 	free(launch->refusal_prefix);
 	free(launch->mount_point);
 	mount_list_clear(&launch->mounts);
+	strv_clear(&launch->masks);
 	strv_clear(&launch->overlay_copies);
 	strv_clear(&launch->cache_copies);
 	strv_clear(&launch->runner);

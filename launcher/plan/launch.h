@@ -75,6 +75,7 @@ struct launch {
 
 	/* Only for planning and for `plan`. The supervisor is sent none of these. */
 	enum host_os os;
+	struct strv masks; /* the host's, if they were collected for this launch already */
 	const char *directory, *program; /* the command's, which outlasts the planning */
 	bool has_own_terminal;		 /* its streams are a terminal that was made for it */
 	bool preview;			 /* nothing will run, so nothing need be installed */

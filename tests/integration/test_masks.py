@@ -81,6 +81,32 @@ def test_a_base_at_or_below_a_mask_is_refused(sbx: Sbx, home: Path, base: str):
     assert "masked" in sbx("create", "--base", home / base, status=1).err
 
 
+def test_masks_follow_the_host_from_one_command_to_the_next(sbx: Sbx, home: Path):
+    write_files(home, {".bashrc": "alias l=ls\n", "notes": TOKEN})
+    box = sbx.create("--read", home)
+    assert box.sh("cat ~/.bashrc").out == "alias l=ls"
+    write_files(home, {".npmrc": TOKEN, "new": f"export GITHUB_TOKEN={TOKEN}\n"})
+    (home / "new").rename(home / ".bashrc")
+    assert box.sh(SEARCH).out == f"{home}/notes"
+
+
+def test_each_keeper_of_a_base_gets_the_masks_of_its_moment(sbx: Sbx, home: Path):
+    write_files(home, dict.fromkeys([".npmrc", "dots/id"], TOKEN))
+    box = sbx.create("--base", home)
+    assert box.sh(SEARCH).out == f"{home}/dots/id"
+    (home / ".ssh").symlink_to(home / "dots")
+    sbx("stop", box)
+    assert box.sh(SEARCH).out == ""
+
+
+def test_a_path_entry_that_leads_through_or_into_a_mask_shows_nothing(sbx: Sbx, home: Path):
+    write_files(home, dict.fromkeys([".aws/tools/a", "open/c"], TOKEN))
+    (home / "link").symlink_to(home / ".aws/tools")
+    entries = [home / ".aws/tools", home / "link", home / ".aws/tools/../tools", home / "open"]
+    env = {"PATH": ":".join([*map(str, entries), os.environ["PATH"]])}
+    assert sbx.run(SEARCH, env=env).out == f"{home}/open/c"
+
+
 def test_a_toolchain_runs_without_its_settings(sbx: Sbx, home: Path):
     prefixes = [".tool", ".local/share/other", "sdk/node", "linked"]
     for index, prefix in enumerate(prefixes):

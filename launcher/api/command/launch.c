@@ -122,6 +122,8 @@ static int start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		return socket;
 	closep(&lock); /* the supervisor holds it now */
 
+	launch->masks = request.masks;
+	request.masks = (struct strv){ 0 };
 	sandbox_touch(sandbox);
 	r = git_prepare(launch->spec, err);
 	if (r >= 0)

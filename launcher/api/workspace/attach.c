@@ -8,7 +8,6 @@
 #include "common/lock.h"
 #include "common/path.h"
 #include "common/platform.h"
-#include "common/spawn.h"
 #include "launcher/api/workspace/callers.h"
 #include "launcher/ipc/proxy.h"
 #include "launcher/plan/provider/provider.h"
@@ -41,7 +40,6 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 		 struct sbx_error *err)
 {
 	int linger_ms = sandbox->owned ? 0 : KEEPER_LINGER_MS;
-	_cleanup_strv_ struct strv masks = { 0 };
 	_cleanup_free_ char *host_mount = NULL;
 
 	if (provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE) &&
@@ -64,13 +62,13 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 	_cleanup_sandbox_ struct sbx_sandbox *stored = NULL;
 	r = sandbox_load(sandbox->sbx, sandbox->spec.id, &stored, err);
 	if (r >= 0 && stored->spec.policy->base)
-		r = sandbox_spec_masks(&sandbox->spec, &masks, err);
+		r = sandbox_spec_masks(&sandbox->spec, &request->masks, err);
 	if (r < 0)
 		return r;
 
 	unlinkat(sandbox->dir_fd, SANDBOX_PROXY_SOCKET, 0);
-	request->socket =
-		keeper_spawn(stored, &masks, lock, host_mount, linger_ms, &request->starter, err);
+	request->socket = keeper_spawn(stored, &request->masks, lock, host_mount, linger_ms, err);
+	request->started = request->socket >= 0;
 	return request->socket < 0 ? request->socket : 0;
 }
 
@@ -108,10 +106,10 @@ static int receive_link(struct sbx_sandbox *sandbox, struct keeper_attachment *r
 
 	/* The start lock is still ours, so no command runs before the ports are there. */
 	_cleanup_close_ int proxy = -1;
-	if (r >= 0 && request->starter && policy_has_ports(sandbox->spec.policy))
+	if (r >= 0 && request->started && policy_has_ports(sandbox->spec.policy))
 		r = proxy = proxy_open(sandbox, out, err);
 	if (r < 0) {
-		if (request->starter && r != -ETIMEDOUT)
+		if (request->started && r != -ETIMEDOUT)
 			keeper_stop(sandbox->dir_fd, NULL);
 		return r;
 	}
@@ -128,7 +126,7 @@ int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_attachment *
 			 struct keeper_link *out, struct sbx_error *err)
 {
 	for (int tries = 1;; tries++) {
-		bool ours = request->starter != 0;
+		bool ours = request->started;
 
 		int r = receive_link(sandbox, request, out, err);
 		keeper_attachment_clear(request);
@@ -146,9 +144,8 @@ void keeper_attachment_clear(struct keeper_attachment *request)
 {
 	closep(&request->socket);
 	closep(&request->start_lock);
-	if (request->starter)
-		spawn_wait(request->starter);
-	request->starter = 0;
+	request->started = false;
+	strv_clear(&request->masks);
 }
 
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err)

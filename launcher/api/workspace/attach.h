@@ -5,12 +5,13 @@
 
 struct keeper_attachment {
 	int socket;
-	pid_t starter; /* if we started the keeper: its first process, to be reaped */
+	bool started; /* we started the keeper */
 	int start_lock;
+	struct strv masks; /* the host's, if they were collected to start the keeper */
 };
 
 /* clang-format off */
-#define KEEPER_ATTACHMENT_INIT { .socket = -1, .starter = 0, .start_lock = -1 }
+#define KEEPER_ATTACHMENT_INIT { .socket = -1, .start_lock = -1 }
 /* clang-format on */
 
 /* keeper_attach() in two halves, so that a launch can do other work while a keeper starts. */

@@ -125,13 +125,7 @@ int main(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
-	/* The launcher reaps the first process at once, and is left with no child. */
-	pid_t pid = fork();
-	if (pid > 0)
-		_exit(EXIT_SUCCESS);
-
-	int r = pid < 0 ? error_errno(&err, negative_errno(), "cannot start the keeper")
-			: set_up(&keeper, &err);
+	int r = set_up(&keeper, &err);
 	if (r < 0)
 		keeper_refuse(&keeper, &err);
 	else

@@ -22,9 +22,6 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	pid_t child = fork();
-	if (child != 0)
-		return child < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	setpriority(PRIO_PROCESS, 0, NICENESS);
 
 	if (streq(argv[1], SWEEPER_ONLY_REMOVED)) {

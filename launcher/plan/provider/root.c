@@ -328,7 +328,10 @@ int plan_own_root(struct launch *launch, bool host_system, struct sbx_error *err
 	if (streq(planner.home, "/"))
 		planner.home = planner.named_home = "/home/sandbox";
 
-	r = sandbox_spec_masks(launch->spec, &planner.masks, err);
+	planner.masks = launch->masks;
+	launch->masks = (struct strv){ 0 };
+	if (planner.masks.count == 0)
+		r = sandbox_spec_masks(launch->spec, &planner.masks, err);
 	if (r >= 0)
 		r = masks_check_base(&planner.masks, launch->spec->policy->base, err);
 	if (r >= 0)

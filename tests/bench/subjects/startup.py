@@ -83,4 +83,4 @@ def exec_true(rig: Rig) -> Iterator[Row]:
     figures = interleave(rounds, {SBX: ours, "bwrap": rig.time_bwrap})
     requests = round((keeper_requests(sandbox) - before) / rounds)
     rig.sbx("destroy", sandbox)
-    yield Row("`exec -- true`", figures, Target(1.5, "bwrap"), requests=requests)
+    yield Row("`exec -- true`", figures, Target(1.2, "bwrap"), requests=requests)
