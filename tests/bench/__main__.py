@@ -20,7 +20,14 @@ from .rows import BENCHMARKS, Row
 
 PAGE = SOURCE / "docs/performance.md"
 BEGIN, END = "<!-- tools/dev bench --write-docs -->", "<!-- end -->"
-FIRST_SUBJECTS = ["startup", "files"]
+FIRST_SUBJECTS = ["startup", "programs", "files"]
+# As in a developer's home, where each of these costs a sandbox a mask or an overlay.
+CREDENTIALS = [
+    *[".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml", ".docker/config.json"],
+    *[".gnupg/trustdb.gpg", ".kube/config", ".cargo/credentials.toml", ".git-credentials"],
+    *[".npmrc", ".pypirc", ".bash_history"],
+]
+CACHES = [".npm/_cacache", ".cargo/registry", ".cache/pip", ".cache/go-build", "go/pkg/mod"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -65,7 +72,8 @@ def make_rig(parent: str, quick: bool) -> Rig:
     root = Path(tempfile.mkdtemp(prefix="sbx-bench-", dir=parent)).resolve()
     build = Path(os.environ.get("SBX_BUILD", SOURCE / "build")).resolve()
     rig = Rig(build, root, quick, os.environ["PATH"])
-    write_files(root / "home", {".gitconfig": GIT_CONFIG})
+    furniture = [*CREDENTIALS, *(f"{cache}/entry" for cache in CACHES)]
+    write_files(root / "home", {".gitconfig": GIT_CONFIG} | dict.fromkeys(furniture, ""))
     os.environ.clear()
     os.environ.update(HOME=str(root / "home"), SBX_STATE_DIR=str(rig.sbx.state), LANG="C.UTF-8")
     os.environ.update(PATH="/usr/local/bin:/usr/bin:/bin", GIT_CONFIG_NOSYSTEM="1")

@@ -40,7 +40,7 @@ def memory_bytes(pid: int, field: str = "Pss") -> int:
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
 
 
-def _commit_everything(root: Path) -> None:
+def commit_everything(root: Path) -> None:
     git("init", "--quiet", cwd=root)
     commit(cwd=root)
     # git reads again every file that is as new as its index.
@@ -84,6 +84,11 @@ class Rig:
         finally:
             self.sbx("destroy", created, timeout=PATIENCE)
 
+    def forget_traces(self) -> None:
+        """The next sandbox on any project is as the first."""
+        for trace in self.sbx.state.glob("traces/*"):
+            trace.unlink()
+
     def settle(self) -> None:
         """Keeps the writing back of earlier work out of the next measurement."""
         if not self.quick:
@@ -99,7 +104,7 @@ class Rig:
         choice = ["--strip-components=1", "--wildcards", "--no-wildcards-match-slash", *parts]
         run("tar", "--extract", "--no-same-owner", "--file", archive, *choice, cwd=root / "src")
         run("tar", "--create", "--file", self.tools / "tree.tar", "src", cwd=root)
-        _commit_everything(root)
+        commit_everything(root)
         return root
 
     @cached_property
@@ -119,6 +124,6 @@ class Rig:
             os.mknod(f"{directory}/f{index % per_directory}", 0o644)
         if with_git:
             write_files(root, {".gitignore": "*.o\n"})
-            _commit_everything(root)
+            commit_everything(root)
         self.settle()
         return root

@@ -12,7 +12,8 @@ declare -A packages=(
 		gh junit5 fakeroot openssh-client ncurses-bin vim socat tmux ccache mmdebstrap python3-yaml"
 	[lint]="clang clang-format clang-tidy libcmocka-dev mypy shellcheck"
 	[fuzz]="clang libclang-rt-dev"
-	[bench]="curl fuse-overlayfs iproute2 newlib-source xz-utils"
+	[bench]="curl fuse-overlayfs iproute2 librust-regex-syntax-dev newlib-source npm python3-pytest
+		python3-venv xz-utils"
 	[coverage]="gcovr"
 	[picture]="tmux"
 	[deb]="dpkg-dev"
