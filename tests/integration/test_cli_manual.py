@@ -15,7 +15,7 @@ RELEASED = Path(__file__).with_name("released_cli.txt")
 def offered(sbx: Sbx) -> dict[str, set[str]]:
     """The options of each verb, as the help lists them."""
     verbs = re.findall(r"^  ([a-z]+)  ", sbx("help").out, re.MULTILINE)
-    option = re.compile(r"^  (?:(-\w), |    )(--\S+)", re.MULTILINE)
+    option = re.compile(r"^  (?:(-\w), |    )(--[\w-]+)", re.MULTILINE)
     return {
         verb: {form for line in option.findall(sbx("help", verb).out) for form in line if form}
         for verb in verbs

@@ -108,6 +108,32 @@ def test_colour_off_a_terminal_escapes_too(sbx):
     assert "\033[32m+a\\033[8m<U+200D>\033[m" in sbx("diff", box, "--color").out
 
 
+def test_colour_is_chosen_in_gits_words(sbx):
+    box = changed(sbx, r"printf 'a\033[8m\n' > README")
+    exact, coloured = sbx("diff", box).out, sbx("diff", box, "--color").out
+    assert sbx("diff", box, "--color=always").out == coloured != exact
+    assert sbx("diff", box, "--color=auto").out == exact
+    assert sbx("diff", box, "--color", "--color=never").out == exact
+    assert "always|auto|never" in sbx("diff", box, "--color=yes", status=2).err
+
+    assert b"\033[32m+a" in Terminal(sbx, sbx.program, "diff", box, "--color=auto").finish()
+    plain = Terminal(sbx, sbx.program, "diff", box, "--color=never").finish()
+    assert b"\n+a\\033[8m" in plain and b"\033[32m" not in plain
+
+
+def test_short_options_share_a_word(sbx):
+    box = changed(sbx, f"mv README moved; sed -i '2s/$/ /; 9s/$/x/' {NUMBERS}")
+    apart = sbx("diff", box, "-w", "-M", "-U", "0").out
+    assert apart != sbx("diff", box, "-wM").out == sbx("diff", box, "-w", "-M").out
+    for words in [["-wMU0"], ["-MwU", "0"], ["-wMU=0"]]:
+        assert sbx("diff", box, *words).out == apart
+
+    assert "no option '-wx'" in sbx("diff", box, "-wx", status=2).err
+    assert "did you mean '--help'" in sbx("diff", box, "-help", status=2).err
+    assert "-M takes no value" in sbx("diff", box, "-wM=1", status=2).err
+    assert "-U needs a value" in sbx("diff", box, "-wU", status=2).err
+
+
 @pytest.mark.parametrize("base", [[], ["--rev", "HEAD"]], ids=["directory", "revision"])
 def test_the_patch_between_two_attempts_turns_one_into_the_other(sbx, serve, base):
     venv = "mkdir .venv; echo '*' > .venv/.gitignore; touch .venv/x"

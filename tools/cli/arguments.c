@@ -1,6 +1,7 @@
 /*
  * The parser. Options may stand before or after operands, as `--name value` or `--name=value`, and
  * are never abbreviated: an abbreviation that works today would break with the next new option.
+ * Short ones may share a word, as in `-wM`, and the last of those may have its value there: `-wU0`.
  */
 #include "tools/cli/arguments.h"
 
@@ -93,7 +94,7 @@ static int set_flag(struct arguments *out, const struct verb_option *option, con
 		    struct sbx_error *err)
 {
 	const char *name = option->info.name;
-	const char *argument = option->info.argument;
+	const char *argument = option->choices ? option->choices : option->info.argument;
 	uint64_t duration = 0, lines;
 
 	if (!value) {
@@ -134,34 +135,53 @@ static int set_option(struct parser *parser, const struct verb_option *option, c
 	return 0;
 }
 
-static int parse_option(struct parser *parser, const char *word, struct sbx_error *err)
+/* @value is from the option's own word, or NULL. The next word supplies one that is needed. */
+static int take_option(struct parser *parser, const struct verb_option *option,
+		       const char *spelling, const char *value, struct sbx_error *err)
+{
+	if (!option->info.argument && !option->choices && value)
+		return error_set(err, -EINVAL, "%s takes no value", spelling);
+	if (option->info.argument && !value) {
+		/* With its value forgotten, `--name --discard` must not swallow the next option. */
+		if (!*parser->words || text_after(*parser->words, "--"))
+			return error_set(err, -EINVAL, "%s needs a value (%s)", spelling,
+					 option->info.argument);
+		value = *parser->words++;
+	}
+	return set_option(parser, option, value, err);
+}
+
+static int parse_short_options(struct parser *parser, const char *word, struct sbx_error *err)
+{
+	for (const char *letter = word + 1;; letter++) {
+		const char spelling[] = { '-', *letter, '\0' }, *rest = letter + 1;
+		struct verb_option option;
+
+		/* Name the whole word, which may be a long option that lacks a dash. */
+		if (!find_option(parser->verb, spelling, &option))
+			return refuse_unknown(parser->verb, word, err);
+		if (!*rest)
+			return take_option(parser, &option, spelling, NULL, err);
+		if (option.info.argument || *rest == '=')
+			return take_option(parser, &option, spelling, rest + (*rest == '='), err);
+
+		int r = set_option(parser, &option, NULL, err);
+		if (r < 0)
+			return r;
+	}
+}
+
+static int parse_long_option(struct parser *parser, const char *word, struct sbx_error *err)
 {
 	struct verb_option option;
 	size_t size = strcspn(word, "=");
-	const char *value = word[size] ? word + size + 1 : NULL;
-
-	/* A number may follow a letter at once: -U0. */
-	if (word[1] != '-' && word[2] >= '0' && word[2] <= '9') {
-		size = 2;
-		value = word + size;
-	}
 
 	_cleanup_free_ char *spelling = strndup(word, size);
 	if (!spelling)
 		return error_oom(err);
-	if (!is_option(spelling) || !find_option(parser->verb, spelling, &option))
+	if (!find_option(parser->verb, spelling, &option))
 		return refuse_unknown(parser->verb, spelling, err);
-
-	if (!option.info.argument && value)
-		return error_set(err, -EINVAL, "%s takes no value", spelling);
-	if (option.info.argument && !value) {
-		/* With its value forgotten, `--name --discard` must not swallow the next option. */
-		if (!*parser->words || text_after(*parser->words, "--"))
-			return error_set(err, -EINVAL, "%s needs a value (%s)", spelling,
-					 option.info.argument);
-		value = *parser->words++;
-	}
-	return set_option(parser, &option, value, err);
+	return take_option(parser, &option, spelling, word[size] ? word + size + 1 : NULL, err);
 }
 
 static size_t operand_count(const struct verb *verb)
@@ -279,7 +299,8 @@ static int parse_options_and_operands(struct parser *parser, struct sbx_error *e
 		if (streq(word, "--"))
 			break;
 		if (is_option(word)) {
-			int r = parse_option(parser, word, err);
+			int r = word[1] == '-' ? parse_long_option(parser, word, err)
+					       : parse_short_options(parser, word, err);
 			if (r < 0)
 				return r;
 		} else if (strv_add(&out->operands, word) < 0) {

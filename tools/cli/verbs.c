@@ -34,6 +34,7 @@ bool verb_next_option(const struct verb *verb, size_t *cursor, struct verb_optio
 				  .help = flag->help,
 				  .repeats = id == FLAG_TEMPLATE },
 			.letter = flag->letter,
+			.choices = id == FLAG_COLOR ? "always|auto|never" : NULL,
 			.group = OPTION_GROUP_VERB,
 			.flag = id,
 		};
@@ -60,6 +61,8 @@ static void append_long_form(struct buffer *to, const struct verb_option *option
 	buffer_printf(to, "--%s", option->info.name);
 	if (option->info.argument)
 		buffer_printf(to, " %s", option->info.argument);
+	else if (option->choices)
+		buffer_printf(to, "[=%s]", option->choices);
 }
 
 int synopsis_append_option(struct buffer *to, const struct verb_option *option)

@@ -118,7 +118,8 @@ enum option_group {
 /* A flag, or one of the library's options, as one verb sees it. */
 struct verb_option {
 	struct sbx_option_info info;
-	char letter; /* of the short form, or 0 */
+	char letter;	     /* of the short form, or 0 */
+	const char *choices; /* "a|b|c" if a switch may be given one of those after "=", or NULL */
 	enum option_group group;
 	enum flag_id flag; /* in OPTION_GROUP_VERB */
 };

@@ -2,6 +2,8 @@
  * A diff on a terminal. A file's lines are the sandbox's own bytes, and one carriage return or
  * escape sequence among them could hide a line from the person who is deciding whether to apply it.
  */
+#include "tools/sbxctl/patch_display.h"
+
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -10,7 +12,7 @@
 #include "common/strv.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "tools/sbxctl/report.h"
+#include "tools/cli/handles.h"
 
 enum {
 	SHELL_CANNOT_RUN = 126,
@@ -71,8 +73,7 @@ static int pager_start(struct pager *pager, int terminal, struct sbx_error *err)
 		return r;
 	pager->input = take_fd(&write_end);
 
-	/* Ctrl-C is for the pager. If it ended us, the shell and the pager would share the
-	 * terminal. */
+	/* Ctrl-C is for the pager. If it ended us, the shell would read the keys too. */
 	sigset_t interrupts;
 	sigemptyset(&interrupts);
 	sigaddset(&interrupts, SIGINT);
@@ -242,6 +243,16 @@ static int show(struct display *display, struct invocation *call, const char *co
 	return r;
 }
 
+static bool colour_is(const struct invocation *call, const char *when)
+{
+	return has_flag(call, FLAG_COLOR) && streq(flag_value(call, FLAG_COLOR), when);
+}
+
+bool patch_colour_is_forced(const struct invocation *call)
+{
+	return colour_is(call, "") || colour_is(call, "always");
+}
+
 int patch_display(struct invocation *call, int fd, const char *const *paths, unsigned flags,
 		  struct sbx_error *err)
 {
@@ -251,7 +262,8 @@ int patch_display(struct invocation *call, int fd, const char *const *paths, uns
 	};
 
 	output_open(&display.out, fd, isatty(fd) ? "the terminal" : "standard output");
-	display.out.colour |= has_flag(call, FLAG_COLOR);
+	display.out.colour =
+		patch_colour_is_forced(call) || (display.out.colour && !colour_is(call, "never"));
 	if (display.out.terminal && !has_flag(call, FLAG_NO_RENAMES))
 		flags |= SBX_DIFF_RENAMES;
 	console_hold_notices(call->sbx, &display.notices);

@@ -44,10 +44,3 @@ static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";
 }
-
-/* sbx_diff(), between what the flags of @call name, and with the context that they ask for. */
-int patch_produce(struct invocation *call, const char *const *paths, unsigned flags,
-		  sbx_write_fn *write, void *userdata, struct sbx_error *err);
-/* Shows that on @fd for a person: escaped, coloured, and on a terminal paged. */
-int patch_display(struct invocation *call, int fd, const char *const *paths, unsigned flags,
-		  struct sbx_error *err);

@@ -2,6 +2,7 @@
 #include "tools/sbxctl/run_end.h"
 
 #include "tools/cli/ignored.h"
+#include "tools/sbxctl/patch_display.h"
 #include "tools/sbxctl/question.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/review.h"

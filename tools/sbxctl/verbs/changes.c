@@ -1,6 +1,7 @@
 /* The verbs that show a sandbox's changes, deliver them or drop them. */
 #include "common/text.h"
 #include "tools/cli/ignored.h"
+#include "tools/sbxctl/patch_display.h"
 #include "tools/sbxctl/pick.h"
 #include "tools/sbxctl/report.h"
 #include "tools/sbxctl/review.h"
@@ -93,7 +94,7 @@ static int verb_diff(struct invocation *call, struct sbx_error *err)
 		return r;
 	if (has_flag(call, FLAG_JSON))
 		r = print_diff_as_json(call, flags, err);
-	else if (call->out.terminal || has_flag(call, FLAG_COLOR))
+	else if (call->out.terminal || patch_colour_is_forced(call))
 		r = patch_display(call, STDOUT_FILENO, pathspecs(call), flags, err);
 	else
 		r = patch_produce(call, pathspecs(call), flags, output_untrusted, &call->out, err);
