@@ -83,6 +83,14 @@ void buffer_truncate(struct buffer *buffer, size_t size)
 	buffer->data[size] = '\0';
 }
 
+void buffer_consume(struct buffer *buffer, size_t size)
+{
+	if (size == 0)
+		return;
+	memmove(buffer->data, buffer->data + size, buffer->size - size);
+	buffer_truncate(buffer, buffer->size - size);
+}
+
 char *buffer_take(struct buffer *buffer)
 {
 	char *text = buffer_reserve(buffer, 0) < 0 ? NULL : TAKE_PTR(buffer->data);

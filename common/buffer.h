@@ -27,6 +27,8 @@ _printf_(2, 0) int buffer_vprintf(struct buffer *buffer, const char *format, va_
 int buffer_reserve(struct buffer *buffer, size_t extra);
 
 void buffer_truncate(struct buffer *buffer, size_t size);
+/* Removes the first @size bytes, which it must have. */
+void buffer_consume(struct buffer *buffer, size_t size);
 /* Hands over the data as a string, and empties the buffer. NULL if an append failed. */
 char *buffer_take(struct buffer *buffer);
 void buffer_clear(struct buffer *buffer);

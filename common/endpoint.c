@@ -211,12 +211,14 @@ bool host_rule_matches(const struct host_rule *rule, const struct endpoint *endp
 
 int url_parse(const char *text, struct url *ret, struct sbx_error *err)
 {
-	struct url url = { .tls = strncasecmp(text, "https://", strlen("https://")) == 0 };
+	const char *after_tls = text_after_any_case(text, "https://");
+	const char *start = after_tls ? after_tls : text_after_any_case(text, "http://");
+	struct url url = { .tls = after_tls != NULL };
 
-	if (!url.tls && strncasecmp(text, "http://", strlen("http://")) != 0)
+	if (!start)
 		return error_set(err, -EINVAL, "the URL must start with http:// or https://");
 
-	const char *start = strchr(text, '/') + 2, *host = start;
+	const char *host = start;
 	url.path = start + strcspn(start, "/?#");
 	for (const char *at = start; at < url.path; at++) {
 		if (*at != '@')

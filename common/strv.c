@@ -24,13 +24,12 @@ int strv_add(struct strv *list, const char *text)
 
 int strv_addf(struct strv *list, const char *format, ...)
 {
-	struct buffer text = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
+	char *text = text_vformat(format, arguments);
 	va_end(arguments);
-	return strv_add_owned(list, buffer_take(&text));
+	return strv_add_owned(list, text);
 }
 
 static int status(const struct strv *list)

@@ -1,6 +1,16 @@
 /* Small string functions, UTF-8, escaping, and suggestions for misspelled words. */
 #include "common/text.h"
 
+#include <stdio.h>
+
+const char *text_after_any_case(const char *text, const char *prefix)
+{
+	for (; *prefix; text++, prefix++)
+		if (ascii_lower(*text) != ascii_lower(*prefix))
+			return NULL;
+	return text;
+}
+
 int text_index(const char *text, const char *const *texts)
 {
 	for (int i = 0; texts[i]; i++)
@@ -20,15 +30,21 @@ int text_replace(char **field, const char *text)
 	return 0;
 }
 
+char *text_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+}
+
 char *text_format(const char *format, ...)
 {
-	struct buffer text = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
+	char *text = text_vformat(format, arguments);
 	va_end(arguments);
-	return buffer_take(&text);
+	return text;
 }
 
 size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
@@ -60,19 +76,12 @@ size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point)
 	return length;
 }
 
-/* The length of the well-formed UTF-8 character at @data, or 0 if there is none. */
-static size_t utf8_character_size(const char *data, size_t size)
-{
-	uint32_t point;
-
-	return utf8_decode(data, size, &point);
-}
-
 static size_t valid_prefix(const char *data, size_t size)
 {
 	size_t at = 0, length;
+	uint32_t point;
 
-	while (at < size && (length = utf8_character_size(data + at, size - at)) > 0)
+	while (at < size && (length = utf8_decode(data + at, size - at, &point)) > 0)
 		at += length;
 	return at;
 }

@@ -27,6 +27,15 @@ static inline const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
+/* The same, in either case of ASCII letters. */
+const char *text_after_any_case(const char *text, const char *prefix);
+
+/* Unlike strchr(), it does not find NUL in @set. */
+static inline bool byte_is_one_of(char byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
+
 static inline bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t size = strlen(text), suffix_size = strlen(suffix);
@@ -42,6 +51,7 @@ int text_replace(char **field, const char *text);
 
 /* NULL if memory runs out. */
 _printf_(1, 2) char *text_format(const char *format, ...);
+_printf_(1, 0) char *text_vformat(const char *format, va_list arguments);
 
 /* The size of the well-formed character at the start of @data, or 0 if there is none. */
 size_t utf8_decode(const char *data, size_t size, uint32_t *ret_point);

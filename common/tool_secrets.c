@@ -44,11 +44,6 @@ static bool ends_in(const char *key, size_t size, const char *const *suffixes, s
 
 #define ENDS_IN(key, size, suffixes) ends_in(key, size, suffixes, ARRAY_SIZE(suffixes))
 
-static bool is_one_of(char byte, const char *set)
-{
-	return byte && strchr(set, byte);
-}
-
 /* $NAME, ${NAME}, ${NAME:-} or $(COMMAND). "${NAME:-TEXT}" holds a value of its own. */
 static bool is_reference(const char *value, size_t size)
 {
@@ -115,7 +110,7 @@ static const char *strip_url(const char *url, bool is_ssh, bool is_prose, struct
 
 static bool is_comment(const char *line)
 {
-	return is_one_of(line[strspn(line, BLANKS)], "#;");
+	return byte_is_one_of(line[strspn(line, BLANKS)], "#;");
 }
 
 /* npm and Yarn also name a registry as "//HOST/PATH". */
@@ -131,7 +126,7 @@ static void strip_urls(const char *line, struct buffer *out)
 
 		buffer_append(out, rest, (size_t)(mark + 2 - rest));
 		rest = mark + 2;
-		if (mark == line || is_one_of(mark[-1], ":" BLANKS QUOTES))
+		if (mark == line || byte_is_one_of(mark[-1], ":" BLANKS QUOTES))
 			rest = strip_url(rest, is_ssh, is_prose, out);
 	}
 	buffer_append_string(out, rest);
@@ -186,9 +181,9 @@ static bool is_proxy_with_login(const char *line)
 /* Where the value starts, if a key ends at @end. Yarn 1 has only a blank before a quoted one. */
 static const char *find_value(const char *end)
 {
-	const char *gap = end + is_one_of(*end, QUOTES), *sign = gap + strspn(gap, BLANKS);
+	const char *gap = end + byte_is_one_of(*end, QUOTES), *sign = gap + strspn(gap, BLANKS);
 
-	if (is_one_of(*sign, "=:"))
+	if (byte_is_one_of(*sign, "=:"))
 		return sign + 1 + strspn(sign + 1, BLANKS);
 	return sign > gap && *sign == '"' ? sign : NULL;
 }
@@ -298,7 +293,7 @@ static void empty_secret_values(const char *line, struct continuation *secret, s
 			return;
 		}
 
-		bool is_quoted = is_one_of(*value, QUOTES);
+		bool is_quoted = byte_is_one_of(*value, QUOTES);
 		const char *text = value + is_quoted;
 		size_t size =
 			is_quoted ? quoted_size(text, *value) : unquoted_size(text, has_braces);

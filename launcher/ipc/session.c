@@ -37,8 +37,7 @@ static void drop_used(struct buffer *buffer, size_t *used)
 
 	if (*used == 0 || *used < left)
 		return;
-	memmove(buffer->data, buffer->data + *used, left);
-	buffer_truncate(buffer, left);
+	buffer_consume(buffer, *used);
 	*used = 0;
 }
 

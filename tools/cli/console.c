@@ -86,10 +86,9 @@ static void print_line(struct console *console, const char *text)
 static _printf_(2, 0) void print_formatted(struct console *console, const char *format,
 					   va_list arguments)
 {
-	_cleanup_buffer_ struct buffer text = { 0 };
+	_cleanup_free_ char *text = text_vformat(format, arguments);
 
-	buffer_vprintf(&text, format, arguments);
-	print_line(console, text.failed || !text.data ? "out of memory" : text.data);
+	print_line(console, text ? text : "out of memory");
 }
 
 void console_note(struct console *console, const char *format, ...)

@@ -25,8 +25,7 @@ int envelope_unwrap(struct buffer *body, struct sbx_error *err)
 	if (size != body->size - ENVELOPE_HEAD_BYTES)
 		return error_set(err, -EINVAL, "the request must be exactly one whole envelope");
 
-	memmove(body->data, body->data + ENVELOPE_HEAD_BYTES, size);
-	buffer_truncate(body, size);
+	buffer_consume(body, ENVELOPE_HEAD_BYTES);
 	return 0;
 }
 

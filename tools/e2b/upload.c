@@ -63,11 +63,6 @@ static int end_file(void *upload)
 	return send_piece(upload, FILES_END, NULL, 0);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static int read_format(const struct e2b_call *call, struct body_format *out, struct sbx_error *err)
 {
 	const char *encoding = http_header(call->request, "Content-Encoding") ?: "identity";
@@ -79,9 +74,9 @@ static int read_format(const struct e2b_call *call, struct body_format *out, str
 	if (!out->is_gzip && strcasecmp(encoding, "identity") != 0)
 		return error_set(err, -EINVAL,
 				 "'Content-Encoding: %.64s' is not supported; use gzip", encoding);
-	if (starts_with(type, "multipart/form-data"))
+	if (text_after_any_case(type, "multipart/form-data"))
 		out->form = http_connection(call->request);
-	else if (!starts_with(type, "application/octet-stream"))
+	else if (!text_after_any_case(type, "application/octet-stream"))
 		return error_set(err, -EINVAL,
 				 "send a file as application/octet-stream or multipart/form-data");
 	return 0;
@@ -108,11 +103,11 @@ static int make_argv(const struct http_request *request, struct strv *argv, stru
 {
 	strv_add_all(argv, FILES_NAME, "write");
 	for (size_t i = 0; i < request->headers.count; i += 2) {
-		const char *name = request->headers.items[i];
+		const char *key = text_after_any_case(request->headers.items[i], METADATA_HEADER);
 
-		if (!starts_with(name, METADATA_HEADER) || !name[strlen(METADATA_HEADER)])
+		if (!key || !*key)
 			continue;
-		if (strv_add(argv, name + strlen(METADATA_HEADER)) < 0)
+		if (strv_add(argv, key) < 0)
 			break;
 		for (char *at = argv->items[argv->count - 1]; *at; at++)
 			*at = ascii_lower(*at);

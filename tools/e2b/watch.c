@@ -42,8 +42,7 @@ static int take_events(struct process *watcher, json_t *events, struct sbx_error
 		if (json_array_append_new(events, event) < 0)
 			return error_oom(err);
 
-	memmove(unread->data, at, (size_t)(end - at));
-	buffer_truncate(unread, (size_t)(end - at));
+	buffer_consume(unread, (size_t)(at - unread->data));
 	return r;
 }
 

@@ -29,11 +29,7 @@ int access_load_token(struct access *access, const char *path, struct sbx_error 
 	if (r < 0)
 		return error_errno(err, r, "cannot read the token file '%s'", path);
 
-	size_t mark = utf8_mark_size(token->data, token->size);
-	if (mark > 0) {
-		memmove(token->data, token->data + mark, token->size - mark);
-		buffer_truncate(token, token->size - mark);
-	}
+	buffer_consume(token, utf8_mark_size(token->data, token->size));
 	while (token->size > 0 && isspace((unsigned char)token->data[token->size - 1]))
 		buffer_truncate(token, token->size - 1);
 
@@ -64,12 +60,10 @@ bool secret_matches(const char *secret, size_t size, const char *given, size_t g
 
 static bool has_token(const struct buffer *token, const char *authorization)
 {
-	static const char scheme[] = "Bearer ";
+	const char *given = authorization ? text_after_any_case(authorization, "Bearer ") : NULL;
 
-	if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+	if (!given)
 		return false;
-
-	const char *given = authorization + strlen(scheme);
 	given += strspn(given, " ");
 
 	size_t size = strlen(given);

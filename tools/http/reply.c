@@ -105,7 +105,6 @@ int sse_append_text(struct buffer *out, const char *name, struct buffer *held, c
 	if (r < 0)
 		return r;
 
-	memmove(held->data, held->data + whole, tail);
-	buffer_truncate(held, tail);
+	buffer_consume(held, whole);
 	return sse_append(out, name, text);
 }

@@ -118,13 +118,8 @@ int http_flush(struct http_request *request)
 			return -EPIPE;
 	}
 
-	size_t sent = send_on(state->server, state->to_connection, body->data, body->size);
-	/* What was not sent stays, so that anything appended later does not follow half an event.
-	 */
-	if (sent > 0) {
-		memmove(body->data, body->data + sent, body->size - sent);
-		buffer_truncate(body, body->size - sent);
-	}
+	/* What was not sent stays, so that later output never follows half an event. */
+	buffer_consume(body, send_on(state->server, state->to_connection, body->data, body->size));
 	return body->size > 0 ? -EPIPE : 0;
 }
 

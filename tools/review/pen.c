@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/buffer.h"
+#include "common/text.h"
 #include "tools/review/terminal.h"
 
 static const char *ellipsis(void)
@@ -45,13 +45,12 @@ void pen_text(struct pen *pen, enum look look, const char *text)
 
 void pen_printf(struct pen *pen, enum look look, const char *format, ...)
 {
-	_cleanup_buffer_ struct buffer text = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
+	_cleanup_free_ char *text = text_vformat(format, arguments);
 	va_end(arguments);
-	pen_text(pen, look, text.failed ? "out of memory" : text.data ?: "");
+	pen_text(pen, look, text ?: "out of memory");
 }
 
 void pen_path(struct pen *pen, enum look look, const char *path)

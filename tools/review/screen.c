@@ -7,14 +7,13 @@
 
 void screen_say(struct screen *screen, const char *format, ...)
 {
-	struct buffer text = { 0 };
 	va_list arguments;
 
 	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
+	char *text = text_vformat(format, arguments);
 	va_end(arguments);
 	free(screen->message);
-	screen->message = buffer_take(&text);
+	screen->message = text;
 }
 
 void screen_clear(struct screen *screen)

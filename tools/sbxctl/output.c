@@ -114,11 +114,10 @@ int output_untrusted(void *output, const void *data, size_t size)
 	if (!out->terminal) {
 		output_write(out, data, size);
 	} else if (size > 0 && buffer_append(text, data, size) == 0) {
-		size_t rest = utf8_unfinished_tail(text->data, text->size);
+		size_t whole = text->size - utf8_unfinished_tail(text->data, text->size);
 
-		append_escaped(&out->pending, text->data, text->size - rest);
-		memmove(text->data, text->data + text->size - rest, rest);
-		buffer_truncate(text, rest);
+		append_escaped(&out->pending, text->data, whole);
+		buffer_consume(text, whole);
 		drain_if_full(out);
 	}
 	return out->error;

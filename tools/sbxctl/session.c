@@ -31,9 +31,10 @@ static int read_detach_key(struct sbx_error *err)
 		return '\\' & CONTROL_BITS;
 	if (streq(text, "none"))
 		return 0;
-	if (strncasecmp(text, "ctrl-", 5) == 0 && strlen(text) == 6 &&
-	    strchr("abcdefgklnopqrstuvwxyz\\]", ascii_lower(text[5])))
-		return text[5] & CONTROL_BITS;
+
+	const char *key = text_after_any_case(text, "ctrl-");
+	if (key && byte_is_one_of(ascii_lower(*key), "abcdefgklnopqrstuvwxyz\\]") && !key[1])
+		return *key & CONTROL_BITS;
 	return error_set(err, -EINVAL,
 			 "SBX_DETACH_KEY is '%.40s'; use none, or ctrl- and then \\, ] or a letter "
 			 "other than h, i, j and m",

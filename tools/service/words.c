@@ -4,14 +4,9 @@
 #include "common/text.h"
 #include "tools/service/shell.h"
 
-static bool is_one_of(char c, const char *set)
-{
-	return c != '\0' && strchr(set, c);
-}
-
 static bool is_blank(char c)
 {
-	return is_one_of(c, " \t\r\n");
+	return byte_is_one_of(c, " \t\r\n");
 }
 
 /* These two take what follows the opening quote, and return what follows the closing one. */
@@ -35,7 +30,7 @@ static const char *read_double_quoted(const char *at, struct buffer *word)
 			at++;
 			continue;
 		}
-		if (at[0] == '\\' && is_one_of(at[1], "\"\\$`"))
+		if (at[0] == '\\' && byte_is_one_of(at[1], "\"\\$`"))
 			at++;
 		buffer_append(word, at, 1);
 	}
@@ -109,7 +104,7 @@ const char *words_find_operator(const char *text)
 			at++;
 			continue;
 		}
-		if (quote ? *at == quote : is_one_of(*at, "'\""))
+		if (quote ? *at == quote : byte_is_one_of(*at, "'\""))
 			quote = quote ? '\0' : *at;
 		if (quote)
 			continue;

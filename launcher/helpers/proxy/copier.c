@@ -63,12 +63,6 @@ static ssize_t read_more(struct copier *copier)
 	return size;
 }
 
-static void consume(struct buffer *in, size_t size)
-{
-	memmove(in->data, in->data + size, in->size - size);
-	buffer_truncate(in, in->size - size);
-}
-
 int copier_read_head(struct copier *copier, int parse(const char *, size_t, struct http_head *),
 		     struct http_head *out)
 {
@@ -86,7 +80,7 @@ int copier_read_head(struct copier *copier, int parse(const char *, size_t, stru
 	}
 
 	int r = parse(copier->in.data, size, out);
-	consume(&copier->in, size);
+	buffer_consume(&copier->in, size);
 	return r < 0 ? r : 1;
 }
 
@@ -120,7 +114,7 @@ static int redact_input(struct copier *copier)
 			return (int)size;
 		taken += (size_t)size;
 	}
-	consume(&copier->in, taken);
+	buffer_consume(&copier->in, taken);
 	copier_pass_redacted(copier,
 			     http_body_is_done(&copier->body) ? REDACTOR_ENDED : REDACTOR_FLOWING);
 	return 1;
@@ -133,7 +127,7 @@ static int pass_input(struct copier *copier)
 		return (int)size;
 	if (buffer_append(&copier->out, copier->in.data, (size_t)size) < 0)
 		return -ENOMEM;
-	consume(&copier->in, (size_t)size);
+	buffer_consume(&copier->in, (size_t)size);
 	return 1;
 }
 

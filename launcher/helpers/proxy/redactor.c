@@ -86,9 +86,7 @@ void redactor_take(struct redactor *redactor, size_t size, struct buffer *out)
 		cover(window, secret, from, to, out->data + out->size - size);
 
 	redactor->given = to < redactor->longest ? to : redactor->longest;
-	size_t dropped = to - redactor->given;
-	memmove(window->data, window->data + dropped, window->size - dropped);
-	buffer_truncate(window, window->size - dropped);
+	buffer_consume(window, to - redactor->given);
 }
 
 void redactor_rewrite(struct redactor *redactor, struct buffer *text, size_t start)

@@ -85,7 +85,7 @@ static int swap_field(struct swap *swap, const struct host_secrets *secrets,
 	_cleanup_buffer_ struct buffer value = { 0 };
 	bool swapped = swap_text(secrets, host, field->value, &value);
 
-	if (!swapped && strncasecmp(field->value, BASIC, strlen(BASIC)) == 0) {
+	if (!swapped && text_after_any_case(field->value, BASIC)) {
 		buffer_truncate(&value, strlen(BASIC));
 		swapped = swap_encoded(secrets, host, field->value + strlen(BASIC), &value);
 		if (swapped && !value.failed)

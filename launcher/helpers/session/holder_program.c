@@ -39,12 +39,10 @@ void program_write(struct holder *holder)
 	struct buffer *typed = &holder->typed;
 
 	ssize_t n = typed->size ? write(holder->master, typed->data, typed->size) : 0;
-	if (holder->master_drained || (n < 0 && errno != EAGAIN && errno != EINTR)) {
+	if (holder->master_drained || (n < 0 && errno != EAGAIN && errno != EINTR))
 		buffer_clear(typed);
-	} else if (n > 0) {
-		memmove(typed->data, typed->data + n, typed->size - (size_t)n);
-		buffer_truncate(typed, typed->size - (size_t)n);
-	}
+	else if (n > 0)
+		buffer_consume(typed, (size_t)n);
 }
 
 static void answer(struct holder *holder)

@@ -161,10 +161,9 @@ static void write_text(struct screen *screen, const char *data, size_t size)
 		if (buffer_append(text, data, step) < 0)
 			return;
 
-		size_t tail = utf8_unfinished_tail(text->data, text->size);
-		write_whole_characters(screen, text->data, text->size - tail);
-		memmove(text->data, text->data + text->size - tail, tail);
-		buffer_truncate(text, tail);
+		size_t whole = text->size - utf8_unfinished_tail(text->data, text->size);
+		write_whole_characters(screen, text->data, whole);
+		buffer_consume(text, whole);
 	}
 }
 
