@@ -177,17 +177,10 @@ static int write_input(struct e2b_call *call, const struct process *process,
 		return error_set(err, -EINVAL,
 				 "the command's stdin is closed; start it with stdin enabled");
 
-	for (size_t sent = 0; sent < data->size;) {
-		int r = http_wait(call->request, process->input, POLLOUT, -1, err);
-		if (r < 0)
-			return r;
-
-		ssize_t size = write(process->input, data->data + sent, data->size - sent);
-		if (size < 0 && errno != EAGAIN && errno != EINTR)
-			return error_set(err, -EINVAL, "the command no longer reads its input");
-		sent += size > 0 ? (size_t)size : 0;
-	}
-	return 0;
+	int r = http_write_to(call->request, process->input, data->data, data->size, err);
+	if (r < 0 && r != -ECANCELED)
+		return error_set(err, -EINVAL, "the command no longer reads its input");
+	return r;
 }
 
 /* What is typed is likely for a shell, and frameworks send whole lines that way. */

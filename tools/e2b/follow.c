@@ -1,6 +1,7 @@
 /* A command's output on its way to its followers. One that does not read slows the command. */
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 
 #include "common/clock.h"
 #include "common/platform.h"
@@ -9,7 +10,6 @@
 #include "tools/e2b/processes.h"
 
 enum {
-	PIECE_BYTES = 32 << 10,
 	MAX_PENDING_BYTES = 128 << 10,
 	THREAD_STACK_BYTES = 512 << 10,
 	/* Proxies and clients drop a connection that has been silent for a minute. */
@@ -65,38 +65,22 @@ static bool is_backed_up(const struct process *process)
 	return false;
 }
 
-static void pass_on(struct process *process, const char *stream, const char *data, size_t size)
+static int pass_on(void *userdata, enum sbx_stream stream, const void *data, size_t size)
 {
+	struct process *process = userdata;
+	const char *name = stream == SBX_STDERR	   ? "stderr"
+			   : process->has_terminal ? "pty"
+						   : "stdout";
+
 	pthread_mutex_lock(&process->mutex);
 	while (is_backed_up(process))
 		pthread_cond_wait(&process->drained, &process->mutex);
 	for (struct follower *at = process->followers; at && !process->cause; at = at->next) {
-		envelope_append_output(&at->pending, stream, data, size);
+		envelope_append_output(&at->pending, name, data, size);
 		wake(at);
 	}
 	pthread_mutex_unlock(&process->mutex);
-}
-
-static void relay_output(struct process *process)
-{
-	const char *const streams[] = { process->has_terminal ? "pty" : "stdout", "stderr" };
-	struct pollfd pipes[] = { { process->output, POLLIN, 0 }, { process->errors, POLLIN, 0 } };
-	char piece[PIECE_BYTES];
-
-	while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-		if (poll(pipes, ARRAY_SIZE(pipes), -1) < 0)
-			continue;
-		for (size_t i = 0; i < ARRAY_SIZE(pipes); i++) {
-			if (pipes[i].revents == 0)
-				continue;
-
-			ssize_t size = read(pipes[i].fd, piece, sizeof(piece));
-			if (size > 0)
-				pass_on(process, streams[i], piece, (size_t)size);
-			else if (size == 0 || (errno != EINTR && errno != EAGAIN))
-				pipes[i].fd = -1;
-		}
-	}
+	return 0;
 }
 
 /* A client makes the "error" the message of its exception, so the hints go there. */
@@ -150,7 +134,9 @@ static void *run_command(void *userdata)
 	_cleanup_(sbx_result_freep) struct sbx_result *result = NULL;
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 
-	relay_output(process);
+	/* With nobody to read its output, it would never end. */
+	if (relay_output(process->output, process->errors, pass_on, process) < 0)
+		sbx_child_signal(process->child, SIGKILL);
 	sbx_child_wait(process->child, &result, &err);
 	process_remove(process);
 	announce_end(process, result, &err);

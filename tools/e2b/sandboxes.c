@@ -54,9 +54,7 @@ static json_t *describe_with_token(const char *id, const struct record *record)
 static int read_timeout(const json_t *message, const char *name, json_int_t *ret_ms,
 			struct sbx_error *err)
 {
-	uint64_t seconds = json_is_number(json_object_get(message, name))
-				   ? field_number(message, name)
-				   : DEFAULT_TIMEOUT_S;
+	uint64_t seconds = field_number_or(message, name, DEFAULT_TIMEOUT_S);
 
 	if (seconds > INT32_MAX)
 		return error_set(err, -EINVAL, "'%s' is over %d seconds", name, INT32_MAX);
@@ -159,9 +157,7 @@ static json_t *fork_once(struct e2b_call *call)
 
 static int fork_sandbox(struct e2b_call *call, struct sbx_error *err)
 {
-	uint64_t count = json_is_number(json_object_get(call->message, "count"))
-				 ? field_number(call->message, "count")
-				 : 1;
+	uint64_t count = field_number_or(call->message, "count", 1);
 	_cleanup_json_ json_t *results = json_array();
 
 	if (count < 1 || count > MAX_FORKS)

@@ -1,8 +1,8 @@
 /* Writing files. The body goes on to sbx-files as it comes, so no file is ever whole in memory. */
 #include <fcntl.h>
-#include <poll.h>
 #include <strings.h>
 
+#include "common/frame.h"
 #include "common/text.h"
 #include "tools/e2b/body.h"
 #include "tools/e2b/helper.h"
@@ -23,29 +23,13 @@ struct upload {
 	int to_helper;
 };
 
-static int send_bytes(const struct upload *upload, const char *data, size_t size)
-{
-	while (size > 0) {
-		int r = http_wait(upload->request, upload->to_helper, POLLOUT, -1, NULL);
-		if (r < 0)
-			return r;
-
-		ssize_t written = write(upload->to_helper, data, size);
-		if (written < 0 && errno != EAGAIN && errno != EINTR)
-			return negative_errno();
-		data += written > 0 ? written : 0;
-		size -= written > 0 ? (size_t)written : 0;
-	}
-	return 0;
-}
-
 static int send_piece(const struct upload *upload, enum files_piece_type type, const void *data,
 		      size_t size)
 {
 	const struct files_piece piece = { type, (uint32_t)size };
 
-	int r = send_bytes(upload, (const char *)&piece, sizeof(piece));
-	return r < 0 ? r : send_bytes(upload, data, size);
+	int r = http_write_to(upload->request, upload->to_helper, &piece, sizeof(piece), NULL);
+	return r < 0 ? r : http_write_to(upload->request, upload->to_helper, data, size, NULL);
 }
 
 static int begin_file(void *upload, const char *path)
@@ -159,7 +143,7 @@ static int upload_files(struct e2b_call *call, struct sbx_error *err)
 	}
 	if (r < 0) {
 		/* It ends now that its input is closed. A kill could leave a file half written. */
-		poll(&(struct pollfd){ sbx_child_exit_fd(child), POLLIN, 0 }, 1, LAST_WRITE_MS);
+		wait_readable(sbx_child_exit_fd(child), LAST_WRITE_MS);
 		return r;
 	}
 

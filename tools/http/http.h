@@ -57,6 +57,10 @@ ssize_t http_read(struct http_request *request, void *data, size_t size, struct 
 int http_wait(struct http_request *request, int fd, short events, int timeout_ms,
 	      struct sbx_error *err);
 
+/* Writes all of @data to the non-blocking @fd. 0, -ECANCELED, or the errno of a write. */
+int http_write_to(struct http_request *request, int fd, const void *data, size_t size,
+		  struct sbx_error *err);
+
 /*
  * For an answer that only follows something, for as long as that lasts. It stops counting as a
  * request under way, so that such answers never keep others out.

@@ -64,6 +64,22 @@ ssize_t http_read(struct http_request *request, void *data, size_t size, struct 
 	return got > 0 || (got == 0 && state->body_is_whole) ? got : refuse_cancelled(err);
 }
 
+int http_write_to(struct http_request *request, int fd, const void *data, size_t size,
+		  struct sbx_error *err)
+{
+	for (size_t sent = 0; sent < size;) {
+		int r = http_wait(request, fd, POLLOUT, -1, err);
+		if (r < 0)
+			return r;
+
+		ssize_t written = write(fd, (const char *)data + sent, size - sent);
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(err, negative_errno(), "cannot write");
+		sent += written > 0 ? (size_t)written : 0;
+	}
+	return 0;
+}
+
 void http_mark_lasting(struct http_request *request)
 {
 	struct request_state *state = (struct request_state *)request;

@@ -52,6 +52,7 @@ static void changes_to_text(struct call *call, size_t limit, struct buffer *to)
 typedef int pathspec_fn(struct call *call, const char *const *pathspecs, unsigned flags,
 			struct sbx_error *err);
 
+/* Unless @run makes a result of its own, the result is call->changes. */
 static int run_on_pathspecs(struct call *call, pathspec_fn *run, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv pathspecs = { 0 };
@@ -170,7 +171,7 @@ static int write_diff(struct call *call, const char *const *pathspecs, unsigned 
 {
 	struct sbx_diff_options options = SBX_DIFF_OPTIONS_INIT;
 	const char *against = field_text(call->arguments, "against");
-	uint64_t context = field_number(call->arguments, "unified");
+	uint64_t context = field_number_or(call->arguments, "unified", options.context);
 	struct shared_sandbox *other = NULL;
 
 	int r = against ? service_open_sandbox(call->service, against, true, &other, err) : 0;
@@ -180,35 +181,34 @@ static int write_diff(struct call *call, const char *const *pathspecs, unsigned 
 	options.since = call_checkpoint(call, "since");
 	options.until = call_checkpoint(call, "until");
 	options.against = other ? other->sandbox : NULL;
-	if (json_is_number(json_object_get(call->arguments, "unified")))
-		options.context = context < INT32_MAX ? (unsigned)context : INT32_MAX;
+	options.context = context < INT32_MAX ? (unsigned)context : INT32_MAX;
 	r = sbx_diff_with(call->sandbox, &options, pathspecs, flags, write_patch, &call->sink, err);
 	shared_sandbox_unref(other);
 	return r;
 }
 
-static int diff(struct call *call, struct sbx_error *err)
+static int diff_paths(struct call *call, const char *const *pathspecs, unsigned flags,
+		      struct sbx_error *err)
 {
-	_cleanup_strv_ struct strv pathspecs = { 0 };
-	unsigned flags = change_flags(call->arguments);
-
-	int r = field_text_list(call->arguments, "pathspec", &pathspecs, err);
-	if (r < 0)
-		return r;
-
-	int left_out = write_diff(call, strv_items(&pathspecs), flags, err);
+	int left_out = write_diff(call, pathspecs, flags, err);
 	if (left_out < 0)
 		return left_out;
 
 	/* A diff that gave no notice left nothing out. */
-	if (call->notices.count > 0)
-		r = list_paths(call, strv_items(&pathspecs), flags & SBX_CHANGE_IGNORED, err);
+	int r = call->notices.count > 0
+			? list_paths(call, pathspecs, flags & SBX_CHANGE_IGNORED, err)
+			: 0;
 	if (r < 0)
 		return r;
 	return call_return(call,
 			   json_pack("{s:i, s:o}", "left_out", left_out, "ignored_paths",
 				     call->changes ? ignored_to_json(call->changes) : json_array()),
 			   err);
+}
+
+static int diff(struct call *call, struct sbx_error *err)
+{
+	return run_on_pathspecs(call, diff_paths, err);
 }
 
 static int fetch(struct call *call, struct sbx_error *err)

@@ -10,37 +10,15 @@ enum {
 	/* Half of the requests that a server takes at once, so that status and kill get through. */
 	MAX_COMMANDS = 128,
 	JOB_POLL_MS = 50,
-	PIECE_BYTES = 64 << 10,
 };
 
-static int relay_output(struct sbx_child *child, const struct output_sink *sink)
+static int stream_output(struct sbx_child *child, const struct output_sink *sink)
 {
-	static const enum sbx_stream streams[] = { SBX_STDOUT, SBX_STDERR };
 	_cleanup_close_ int out_fd = sbx_child_take_fd(child, SBX_STDOUT);
 	_cleanup_close_ int err_fd = sbx_child_take_fd(child, SBX_STDERR);
-	struct pollfd pipes[] = { { out_fd, POLLIN, 0 }, { err_fd, POLLIN, 0 } };
-	_cleanup_free_ char *piece = malloc(PIECE_BYTES);
-	int r = piece ? sink->started(sink->userdata) : -ENOMEM;
 
-	while (r >= 0 && (pipes[0].fd >= 0 || pipes[1].fd >= 0)) {
-		if (poll(pipes, ARRAY_SIZE(pipes), -1) < 0) {
-			r = errno == EINTR ? 0 : negative_errno();
-			continue;
-		}
-		for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(pipes); i++) {
-			if (pipes[i].revents == 0)
-				continue;
-
-			ssize_t size = read(pipes[i].fd, piece, PIECE_BYTES);
-			if (size > 0)
-				r = sink->write(sink->userdata, streams[i], piece, (size_t)size);
-			else if (size == 0)
-				pipes[i].fd = -1;
-			else if (errno != EINTR && errno != EAGAIN)
-				r = negative_errno();
-		}
-	}
-	return r;
+	int r = sink->started(sink->userdata);
+	return r < 0 ? r : relay_output(out_fd, err_fd, sink->write, sink->userdata);
 }
 
 /* The library enforces the timeout, and ends all that the command started. */
@@ -59,7 +37,7 @@ static int spawn_and_wait(struct call *call, struct sbx_command *command, struct
 		return r;
 
 	if (!cancellation_set_child(call->cancellation, child)) {
-		r = call->sink.write ? relay_output(child, &call->sink) : 0;
+		r = call->sink.write ? stream_output(child, &call->sink) : 0;
 		r = r < 0 ? error_errno(err, r, "cannot pass the command's output on")
 			  : sbx_child_wait(child, &result, err);
 	}

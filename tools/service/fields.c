@@ -282,6 +282,12 @@ uint64_t field_number(const json_t *object, const char *name)
 	return (uint64_t)(number < WHOLE_FROM ? number : WHOLE_FROM);
 }
 
+uint64_t field_number_or(const json_t *object, const char *name, uint64_t fallback)
+{
+	return json_is_number(json_object_get(object, name)) ? field_number(object, name)
+							     : fallback;
+}
+
 bool field_switch(const json_t *object, const char *name)
 {
 	return json_is_true(json_object_get(object, name));

@@ -80,9 +80,10 @@ json_t *field_result_schema(const struct field *field, json_t *components);
 /* Takes @schema, and puts it in @components as @name. Returns a reference to it. */
 json_t *schema_add_component(json_t *components, const char *name, json_t *schema);
 
-/* After a check. An absent field reads as NULL, 0, false or nothing. */
+/* After a check. An absent field reads as NULL, 0, @fallback, false or nothing. */
 const char *field_text(const json_t *object, const char *name);
 uint64_t field_number(const json_t *object, const char *name);
+uint64_t field_number_or(const json_t *object, const char *name, uint64_t fallback);
 bool field_switch(const json_t *object, const char *name);
 int field_text_list(const json_t *object, const char *name, struct strv *out,
 		    struct sbx_error *err);

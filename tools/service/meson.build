@@ -1,1 +1,3 @@
-service_sources += files('denylist.c', 'fields.c', 'service.c', 'shell.c', 'token_file.c', 'words.c')
+service_sources += files(
+  'child.c', 'denylist.c', 'fields.c', 'service.c', 'shell.c', 'token_file.c', 'words.c',
+)

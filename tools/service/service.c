@@ -1,4 +1,4 @@
-/* The life of a server process, the sandbox that it owns, and cancelling its commands. */
+/* The life of a server process, and the sandbox that it owns. */
 #include "tools/service/service.h"
 
 #include <signal.h>
@@ -264,22 +264,4 @@ int service_main(const char *verb_name, char *const *words,
 	(void)signal(SIGPIPE, SIG_IGN);
 	json_object_seed(0);
 	return run_service(verb, &arguments, &console, serve);
-}
-
-void cancellation_request(struct cancellation *cancellation)
-{
-	pthread_mutex_lock(&cancellation->mutex);
-	cancellation->requested = true;
-	if (cancellation->child)
-		sbx_child_signal(cancellation->child, SIGKILL);
-	pthread_mutex_unlock(&cancellation->mutex);
-}
-
-bool cancellation_set_child(struct cancellation *cancellation, struct sbx_child *child)
-{
-	pthread_mutex_lock(&cancellation->mutex);
-	bool requested = cancellation->requested;
-	cancellation->child = child;
-	pthread_mutex_unlock(&cancellation->mutex);
-	return requested;
 }

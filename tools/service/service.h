@@ -5,6 +5,7 @@
 
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
+#include "tools/service/child.h"
 #include "tools/service/shell.h"
 
 /* A sandbox that stays open for as long as any call uses it. */
@@ -44,19 +45,7 @@ int service_main(const char *verb_name, char *const *words,
 
 /*
  * The sandbox @ref, or for NULL the served one, which is made anew if it was destroyed. If the call
- * @shows its caller anything of the sandbox, that is open from now on.
+ * @shows its client anything of the sandbox, this calls sbx_mark_served(), which hides its secrets.
  */
 int service_open_sandbox(struct service *service, const char *ref, bool shows,
 			 struct shared_sandbox **ret, struct sbx_error *err);
-
-/* Lets one thread kill the command that another thread waits for. */
-struct cancellation {
-	pthread_mutex_t mutex; /* the one field that does not start zeroed */
-	atomic_bool requested;
-	struct sbx_child *child;
-};
-
-/* Kills the command that runs under @cancellation, now or later. Does not wait. */
-void cancellation_request(struct cancellation *cancellation);
-/* Names the child that a request kills, or none for NULL. Returns whether a request has come. */
-bool cancellation_set_child(struct cancellation *cancellation, struct sbx_child *child);
