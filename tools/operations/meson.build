@@ -1,3 +1,4 @@
-service_sources += files('changes.c', 'commands.c', 'files.c', 'operation.c', 'sandboxes.c',
-  'search.c')
-service_sources += files('hunks.c')
+service_sources += files(
+  'changes.c', 'commands.c', 'files.c', 'hunks.c', 'jobs.c', 'operation.c', 'sandboxes.c',
+  'search.c',
+)

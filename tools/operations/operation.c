@@ -8,8 +8,8 @@
 const struct operation *operation_at(size_t index)
 {
 	static const struct operation *const parts[] = {
-		command_operations, sandbox_operations, file_operations,
-		search_operations,  change_operations,
+		command_operations, job_operations,    sandbox_operations,
+		file_operations,    search_operations, change_operations,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)

@@ -1,7 +1,7 @@
 /*
  * The table of operations: all that a client of a server can ask for. The HTTP routes, the OpenAPI
  * file and the MCP tools follow from it. An operation is one function from checked arguments to a
- * result, and knows no protocol. Each other file of this folder ends with the rows of its own
+ * result, and knows no protocol. The file of each subject ends with the rows of its own
  * operations, and then a zeroed row.
  */
 #pragma once
@@ -76,8 +76,8 @@ struct operation {
 	void (*to_text)(struct call *call, size_t limit, struct buffer *to);
 };
 
-extern const struct operation command_operations[], sandbox_operations[], file_operations[],
-	search_operations[], change_operations[];
+extern const struct operation command_operations[], job_operations[], sandbox_operations[],
+	file_operations[], search_operations[], change_operations[];
 /* An entry of the log of what was refused, as a command's result lists it. */
 #define DENIAL_FIELDS                                                                              \
 	REQUIRED("kind", TEXT), REQUIRED("op", TEXT), REQUIRED("target", TEXT),                    \
