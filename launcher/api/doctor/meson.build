@@ -1,3 +1,1 @@
-launcher_sources += files(
-  'doctor.c', 'system_' + system + '.c',
-)
+launcher_sources += files('doctor.c', 'system_' + system + '.c')

@@ -1,3 +1,1 @@
-launcher_sources += files(
-  'audit.c', 'branch.c', 'bundle.c', 'fetch.c', 'quarantine.c',
-)
+launcher_sources += files('audit.c', 'branch.c', 'bundle.c', 'fetch.c', 'quarantine.c')
