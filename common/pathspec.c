@@ -40,9 +40,8 @@ struct spelling {
 };
 
 struct item {
-	char *path;	    /* normalized; it keeps a last slash */
-	size_t prefix_size; /* the directory at its start, with the slash, that must match exactly
-			     */
+	char *path;		  /* normalized; it keeps a last slash */
+	size_t prefix_size;	  /* of its leading directory and slash, which must match exactly */
 	struct wildcard *pattern; /* of the rest */
 	unsigned wildcard_flags;
 	bool excludes;

@@ -1,3 +1,4 @@
+/* The names of the files in which projects and package managers keep credentials. */
 #include "common/secret_names.h"
 
 #include "common/path.h"

@@ -27,8 +27,9 @@ int spawn_program(const struct spawn *spawn, pid_t *ret_pid, struct sbx_error *e
 int spawn_wait(pid_t pid);
 
 /*
- * Runs a program without input, for at most @timeout_ms (-1: no limit). Returns its exit code, 128
- * + a signal, or a negative errno. About a MiB of its output and errors goes to @out (may be NULL).
+ * Runs a program without input, for at most @timeout_ms (-1: no limit). Returns its exit code,
+ * 128 plus the signal that ended it, or a negative errno. About a MiB of its output and errors goes
+ * to @out, which may be NULL.
  */
 int spawn_capture(struct spawn spawn, int timeout_ms, struct buffer *out);
 

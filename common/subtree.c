@@ -160,8 +160,7 @@ int subtree_remove(int dir_fd, const char *name, const struct reporter *reporter
 	const struct subtree_visitor visitor = { remove_entry, remove_emptied, true, &removal };
 	int r, tries = 8;
 
-	/* These errors mean that another process is changing the tree, most often removing it too.
-	 */
+	/* These errors mean that another process is changing the tree, or removing it too. */
 	do
 		r = walk_subtree(dir_fd, name, &visitor);
 	while ((r == -ENOENT || r == -ESTALE || r == -ENOTEMPTY || r == -ENOTDIR) && --tries > 0);

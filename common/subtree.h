@@ -1,6 +1,6 @@
 /*
- * Work on a directory tree that hostile code made. It follows no symlink, enters no other mount,
- * and takes any depth with a few descriptors. All return 0 or a negative errno.
+ * Work on a directory tree that hostile code made. It follows no symlink, and takes any depth with
+ * a few descriptors. Removing and measuring enter no other mount. All return 0 or a negative errno.
  */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* Finding a URL's login, and telling a token in its path from a name. */
 #include "common/url_secrets.h"
 
 #include <errno.h>

@@ -42,7 +42,7 @@ bool terminal_is_foreground(int fd)
 
 int console_reserve_stdio(void)
 {
-	/* Were stdout and stderr the same file, a command's two streams would be relayed as one. */
+	/* Stdout and stderr get different files, or a command's two would be relayed as one. */
 	static const struct {
 		const char *path;
 		int mode;

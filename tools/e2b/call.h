@@ -74,8 +74,7 @@ int read_member(const json_t *parent, const char *name, const struct field *fiel
 
 /* Checks that the caller may use @route, and opens its sandbox if it has one. */
 int guard_request(struct e2b_call *call, const struct e2b_route *route, struct sbx_error *err);
-/* -NOT_RUNNING if the call's sandbox has been paused or removed since then. Else @err is untouched.
- */
+/* -NOT_RUNNING if the call's sandbox has been paused or removed since guard_request(), else 0. */
 int guard_still_runs(const struct e2b_call *call, struct sbx_error *err);
 
 /* templates.c */

@@ -10,8 +10,7 @@
 
 struct e2b;
 
-/* Checks the templates, and starts to enforce the timeouts of sandboxes, an earlier server's too.
- */
+/* Checks the templates, and starts to enforce timeouts, also of an earlier server's sandboxes. */
 int e2b_open(struct service *service, const struct access *access, struct e2b **ret,
 	     struct sbx_error *err);
 /* Once all requests have ended: ends every command, and keeps the sandboxes. */

@@ -52,7 +52,7 @@ static void set_leaving(struct expiry *expiry, const char *id)
 	pthread_mutex_unlock(&expiry->mutex);
 }
 
-/* It is paused in any case, so that one that comes back from the trash stays. */
+/* The record says "paused" in any case, so that a recovered sandbox does not expire again. */
 static int expire(struct e2b *e2b, const char *id, struct sbx_error *err)
 {
 	_cleanup_(sbx_sandbox_closep) struct sbx_sandbox *sandbox = NULL;
@@ -102,7 +102,7 @@ static void expire_all_due(struct e2b *e2b)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
 	_cleanup_record_ struct record record = { 0 };
-	/* Before the notes, which then lack none of these for being too new. */
+	/* Read first, so that a sandbox made in between is not taken for a removed one. */
 	_cleanup_json_ json_t *used = processes_sandboxes(e2b->processes), *notes = NULL;
 	const char *id;
 	json_t *note;

@@ -69,7 +69,7 @@ static int find_signer(struct e2b_call *call, struct sbx_error *err)
 	if (expiration && parse_count(expiration, 0, INT64_MAX, &seconds, NULL) < 0)
 		return error_set(err, -EINVAL,
 				 "'signature_expiration' must be a number of seconds");
-	/* Programs compare this message. */
+	/* E2B's clients compare this message. */
 	if (expiration && seconds < wall_ms() / 1000)
 		return error_set(err, -NOT_AUTHENTICATED, "signature is already expired");
 

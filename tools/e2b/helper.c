@@ -1,4 +1,4 @@
-/* What it takes and gives is in tools/files/protocol.h. */
+/* Starting sbx-files and reading its answers, whose form is in tools/files/protocol.h. */
 #include "tools/e2b/helper.h"
 
 #include <inttypes.h>

@@ -1,13 +1,15 @@
-/* Running sbx-files in the call's sandbox. Any command there can meddle with it, so what it says
- * is as untrusted as a command's output. */
+/*
+ * Running sbx-files in the call's sandbox. Any command there can meddle with it, so what it says is
+ * as untrusted as a command's output.
+ */
 #pragma once
 
 #include "tools/e2b/call.h"
 
-/* With empty input, and its output captured. */
+/* Makes the command for @argv, with empty input and its output captured. */
 int helper_command(const struct e2b_call *call, const char *const *argv, struct sbx_command **ret,
 		   struct sbx_error *err);
-/* Starts it, with a pipe for @piped unless that is SBX_STDERR. */
+/* Starts that command. @piped is a pipe if it is stdin or stdout; SBX_STDERR asks for none. */
 int helper_start(struct e2b_call *call, const char *const *argv, enum sbx_stream piped,
 		 struct sbx_child **ret, struct sbx_error *err);
 /* Waits for its end, and fails as it did. @ret may be NULL. */

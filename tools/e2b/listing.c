@@ -128,7 +128,7 @@ static int read_filter(const struct e2b_call *call, struct filter *out, struct s
 
 	for (size_t i = 0; i < json_array_size(states); i++)
 		strv_split(&out->states, json_string_value(json_array_get(states, i)), ',');
-	/* The older route is from before sandboxes could be paused. */
+	/* E2B's first version of the route lists only those that run. */
 	if (streq(call->request->path, "/sandboxes"))
 		strv_add(&out->states, "running");
 	if (out->states.failed)

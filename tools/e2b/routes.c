@@ -99,7 +99,7 @@ static bool fail(struct http_request *request, const struct sbx_error *err)
 	return e2b_status(err) == HTTP_STATUS_INTERNAL;
 }
 
-static void call_clear(struct e2b_call *call)
+static void e2b_call_clear(struct e2b_call *call)
 {
 	json_decref(call->query);
 	json_decref(call->message);
@@ -150,10 +150,10 @@ static int read_message(struct e2b_call *call, struct sbx_error *err)
 static int answer(struct http_request *request, struct sbx_error *err)
 {
 	const struct e2b_route *route = request->route;
-	_cleanup_(call_clear) struct e2b_call call = { request->front_end, .request = request };
+	_cleanup_(e2b_call_clear) struct e2b_call call = { request->front_end, .request = request };
 	_cleanup_strv_ struct strv notices = { 0 };
 
-	/* They would be the same for each sandbox, and the server's own has given them once. */
+	/* The library's notices are dropped: they repeat those of the server's own sandbox. */
 	pthread_setspecific(request->service->notices, &notices);
 
 	int r = open_call(&call, err);
@@ -174,7 +174,7 @@ static int answer(struct http_request *request, struct sbx_error *err)
 bool e2b_admit(struct e2b *e2b, struct http_request *request)
 {
 	_cleanup_error_ struct sbx_error err = SBX_ERROR_INIT;
-	_cleanup_(call_clear) struct e2b_call call = { e2b, .request = request };
+	_cleanup_(e2b_call_clear) struct e2b_call call = { e2b, .request = request };
 	const struct e2b_route *route = find_route(request);
 
 	if (!route)

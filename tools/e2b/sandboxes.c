@@ -63,8 +63,8 @@ static int read_timeout(const json_t *message, const char *name, json_int_t *ret
 }
 
 /* Gives the new @sandbox a token and a record like @model, or else removes it. */
-static int introduce(struct e2b_call *call, struct sbx_sandbox *sandbox, const struct record *model,
-		     json_t **ret, struct sbx_error *err)
+static int give_record(struct e2b_call *call, struct sbx_sandbox *sandbox,
+		       const struct record *model, json_t **ret, struct sbx_error *err)
 {
 	_cleanup_buffer_ struct buffer token = { 0 };
 	struct record record = *model;
@@ -138,7 +138,7 @@ static int create(struct e2b_call *call, struct sbx_error *err)
 	if (r >= 0)
 		r = make_from_template(call, &record, &sandbox, err);
 	if (r >= 0)
-		r = introduce(call, sandbox, &record, &reply, err);
+		r = give_record(call, sandbox, &record, &reply, err);
 	return r < 0 ? r : call_reply(call, HTTP_STATUS_CREATED, reply, err);
 }
 
@@ -150,7 +150,7 @@ static json_t *fork_once(struct e2b_call *call)
 	json_t *described;
 
 	if (sbx_fork(call->sandbox, NULL, NULL, 0, 0, &copy, &err) < 0 ||
-	    introduce(call, copy, &call->record, &described, &err) < 0)
+	    give_record(call, copy, &call->record, &described, &err) < 0)
 		return json_pack("{s:o}", "error", rest_error(&err));
 	return json_pack("{s:o}", "sandbox", described);
 }

@@ -1,5 +1,4 @@
-/* Describing a file. jansson cannot be linked statically everywhere, and this needs little of it.
- */
+/* Describing a file as JSON, by hand: jansson cannot be linked statically everywhere. */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>

@@ -119,8 +119,7 @@ static void wait_for_worker(struct request_state *state)
 			shutdown(state->from_worker, SHUT_WR);
 			count = 1;
 		} else if (fds[2].revents) {
-			/* A next request, or the input's end, keeps the socket readable. Do not
-			 * spin. */
+			/* A next request or the input's end stays readable; do not spin. */
 			poll(fds, 2, HANG_UP_INTERVAL_MS);
 		}
 	}

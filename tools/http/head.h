@@ -10,9 +10,8 @@ enum {
 };
 
 /*
- * Refuses a head that is too long, or whose body would be too long or might be misread. If the
- * route
- * @streams_body, its length and its Content-Encoding are for the route to judge.
+ * Refuses a head that is too long, or whose body would be too long or might be misread. With
+ * @streams_body, the body's length and its Content-Encoding are for the route to judge.
  */
 int head_check(struct MHD_Connection *connection, bool streams_body, struct sbx_error *err);
 /* The error for a body over REQUEST_MAX_BYTES. */

@@ -106,7 +106,7 @@ static int run_request(struct call *call, json_t *request, struct sbx_error *err
 	return sbx_result_json(result, &call->report, err);
 }
 
-/* Among args it may be meant as text, so it is no error. But success is not a written file. */
+/* A ">" among args may be meant as text, so it is no error. But a model may expect a file. */
 static void note_operator(struct call *call)
 {
 	static const char *const operators[] = { ">", ">>", "<", "|", "&&", "||", "2>&1" };

@@ -1,10 +1,9 @@
-/* Hunks for a client, which holds no review: each has an id, which names the bytes that it shows.
- */
+/* Hunks for a client that holds no review. A hunk's id names the bytes that it shows. */
 #pragma once
 
 #include "tools/operations/operation.h"
 
-/* Each runs on the arguments "pathspec", "ignored" and, the last two, "hunks". */
+/* The first makes the result. The others act on the ids in "hunks", and set call->changes. */
 int hunks_list(struct call *call, const char *const *pathspecs, unsigned flags,
 	       struct sbx_error *err);
 int hunks_apply(struct call *call, const char *const *pathspecs, unsigned flags,

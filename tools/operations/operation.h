@@ -51,7 +51,7 @@ enum operation_flags {
 	OPERATION_WRITES_BASE = 1 << 2,	  /* it needs --allow-apply, so it is never a tool */
 	OPERATION_CREATES = 1 << 3,	  /* its result names something new */
 	OPERATION_TAKES_OPTIONS = 1 << 4, /* the library checks the arguments that @takes lacks */
-	OPERATION_SHOWS_NOTHING = 1 << 5, /* a closed sandbox may stay closed */
+	OPERATION_SHOWS_NOTHING = 1 << 5, /* so it needs no sbx_mark_served() */
 	OPERATION_NEEDS_SHELL = 1 << 6,	  /* no tool, if the allowlist has no shell */
 	OPERATION_STARTS_JOB = 1 << 7,
 };
@@ -62,8 +62,10 @@ struct operation {
 	const char *verb;
 	const char *summary;
 	const char *description; /* or NULL */
-	/* "METHOD /path". {id} is the sandbox; {path}, and the body of a PUT as "content", are
-	 * arguments. NULL if it is only a tool. */
+	/*
+	 * "METHOD /path". {id} is the sandbox; {path}, and the body of a PUT as "content", are
+	 * arguments. NULL if it is only a tool.
+	 */
 	const char *route;
 	const char *tool;	    /* the MCP tool's name, or NULL */
 	const struct schema *takes; /* or NULL */
@@ -71,8 +73,7 @@ struct operation {
 	enum operation_output output;
 	unsigned flags;
 	int (*run)(struct call *call, struct sbx_error *err);
-	/* Puts a result in words for a model, in about @limit bytes. Without it a tool gives JSON.
-	 */
+	/* Puts a result in words for a model, in about @limit bytes. NULL: it gets JSON. */
 	void (*to_text)(struct call *call, size_t limit, struct buffer *to);
 };
 

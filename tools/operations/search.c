@@ -94,8 +94,7 @@ static const char *find_choice(const char *glob)
 	return NULL;
 }
 
-/* Adds a glob for each choice in braces. With @anywhere, one with a slash may start below the root.
- */
+/* Adds a glob for each choice in braces. With @anywhere, each may match at any depth. */
 static int expand_glob(const char *glob, bool anywhere, struct strv *out, struct sbx_error *err)
 {
 	_cleanup_strv_ struct strv all = { 0 };

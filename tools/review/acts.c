@@ -303,7 +303,7 @@ static int restore_before(struct screen *screen, const struct act *act, struct s
 				      ret, err);
 }
 
-/* Before the acts of this screen come the applies that were made elsewhere. */
+/* Once this screen's own acts are taken back, it goes on to applies that were made elsewhere. */
 int act_undo(struct screen *screen, _unused_ int how, struct sbx_error *err)
 {
 	static const char *const names[] = {

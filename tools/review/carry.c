@@ -50,7 +50,9 @@ static bool same_nature(const struct versions *file)
 static bool same_hunk(const struct versions *file, const struct sbx_hunk *old,
 		      const struct sbx_hunk *new)
 {
-	for (size_t i = 0; old->count == new->count &&i < old->count; i++) {
+	if (old->count != new->count)
+		return false;
+	for (size_t i = 0; i < old->count; i++) {
 		const struct sbx_line *a =
 			sbx_review_line(file->old, file->old_file, old->first + i);
 		const struct sbx_line *b =
@@ -61,7 +63,7 @@ static bool same_hunk(const struct versions *file, const struct sbx_hunk *old,
 		    memcmp(a->text, b->text, a->size) != 0)
 			return false;
 	}
-	return old->count == new->count;
+	return true;
 }
 
 /* Chooses in @new, which may be NULL, what is chosen in @old. Returns whether anything is. */

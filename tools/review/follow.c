@@ -6,7 +6,7 @@
 #include "tools/review/carry.h"
 #include "tools/sbxctl/report.h"
 
-/* So that a large change leaves the keys quick, and the processor to the sandbox. */
+/* After a look it rests this many times as long, so a large change leaves the keys quick. */
 enum {
 	REST_PER_WORK = 10
 };
@@ -126,7 +126,7 @@ static int look(struct screen *screen, bool always, struct sbx_error *err)
 
 	strv_clear(&screen->notices);
 	int r = read_refusals(screen, err);
-	/* That costs as much as the changes do, so the first screen does not wait for it. */
+	/* Reading the rules costs as much as the changes do, so the first screen skips it. */
 	if (r >= 0 && screen->changes.listing.review &&
 	    refusal_is_of_host(json_array_get(screen->refused.rows, 0)))
 		r = read_host_rules(screen, err);

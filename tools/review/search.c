@@ -103,8 +103,7 @@ int search_again(struct screen *screen, int how, struct sbx_error *err)
 	return search_from(screen, how, how, err);
 }
 
-/* Takes the last character off. */
-static void rub_out(struct buffer *text)
+static void remove_last_character(struct buffer *text)
 {
 	size_t size = text->size;
 
@@ -126,7 +125,7 @@ int search_start(struct screen *screen, _unused_ int how, struct sbx_error *err)
 			break;
 		}
 		if (key == KEY_BACKSPACE)
-			rub_out(text);
+			remove_last_character(text);
 		else if (key == CONTROL('u'))
 			buffer_clear(text);
 		else if (key >= ' ' && key <= UINT8_MAX)

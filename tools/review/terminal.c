@@ -44,8 +44,8 @@ static struct {
 	SCREEN *screen;
 	bool colour;
 	struct termios modes;
-	char farewell[256];
-	size_t farewell_size;
+	char restore[256];
+	size_t restore_size;
 } saved;
 
 static const int fatal_signals[] = {
@@ -57,7 +57,7 @@ static void restore_and_die(int signo)
 {
 	/* While suspended, the terminal is restored already, and is someone else's. */
 	if (terminal_is_foreground(STDIN_FILENO)) {
-		(void)write_all(STDOUT_FILENO, saved.farewell, saved.farewell_size);
+		(void)write_all(STDOUT_FILENO, saved.restore, saved.restore_size);
 		tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved.modes);
 	}
 	(void)raise(signo);
@@ -73,21 +73,21 @@ static void handle_fatal_signals(void (*handler)(int))
 			sigaction(fatal_signals[i], &action, NULL);
 }
 
-static int add_to_farewell(int byte)
+static int add_restore_byte(int byte)
 {
-	if (saved.farewell_size < sizeof(saved.farewell))
-		saved.farewell[saved.farewell_size++] = (char)byte;
+	if (saved.restore_size < sizeof(saved.restore))
+		saved.restore[saved.restore_size++] = (char)byte;
 	return byte;
 }
 
-static void prepare_farewell(void)
+static void prepare_restore(void)
 {
 	const char *const sequences[] = { exit_attribute_mode, cursor_normal, keypad_local,
 					  exit_ca_mode };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sequences); i++)
 		if (sequences[i])
-			tputs(sequences[i], 1, add_to_farewell);
+			tputs(sequences[i], 1, add_restore_byte);
 }
 
 static void set_modes(void)
@@ -132,7 +132,7 @@ int terminal_open(struct sbx_error *err)
 			"as xterm, or use `sbxctl diff`",
 			getenv("TERM") ?: "");
 	}
-	prepare_farewell();
+	prepare_restore();
 	set_modes();
 	return 0;
 }

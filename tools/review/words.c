@@ -79,13 +79,11 @@ static void split_middles(struct pairing *pairing)
 
 static bool same_word(const struct pairing *pairing, size_t i, size_t j)
 {
-	const struct span old = pairing->old.words[i], new = pairing->new.words[j];
+	const struct span a = pairing->old.words[i], b = pairing->new.words[j];
+	const char *old_text = pairing->old.line->text, *new_text = pairing->new.line->text;
 
-	return old.end - old.start ==
-	       new.end - new.start &&memcmp(pairing->old.line->text + old.start,
-					    pairing->new.line->text + new.start,
-					    old.end - old.start) ==
-	       0;
+	return a.end - a.start == b.end - b.start &&
+	       memcmp(old_text + a.start, new_text + b.start, a.end - a.start) == 0;
 }
 
 static void find_common(struct pairing *pairing)
@@ -116,7 +114,7 @@ static void find_common(struct pairing *pairing)
 }
 
 /* Adds the side's bytes past its indentation to *@all, and the changed ones to *@changed. */
-static void weigh(const struct side *side, size_t *all, size_t *changed)
+static void count_bytes(const struct side *side, size_t *all, size_t *changed)
 {
 	const struct page_line *line = side->line;
 	size_t indent = 0;
@@ -157,8 +155,8 @@ static bool are_alike(struct pairing *pairing, struct page_line *old, struct pag
 	pairing->new.line = new;
 	split_middles(pairing);
 	find_common(pairing);
-	weigh(&pairing->old, &all, &changed);
-	weigh(&pairing->new, &all, &changed);
+	count_bytes(&pairing->old, &all, &changed);
+	count_bytes(&pairing->new, &all, &changed);
 	return (all - changed) * 100 >= all * ALIKE_PERCENT;
 }
 

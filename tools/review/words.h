@@ -3,6 +3,5 @@
 
 #include "tools/review/page.h"
 
-/* Fills in the words and blanks of the page's lines. Past a bound on the work, lines stay unmarked.
- */
+/* Fills in the words and blanks of the page's lines. Past a bound on the work, it marks no more. */
 void words_mark(struct page *page);

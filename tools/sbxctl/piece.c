@@ -1,3 +1,4 @@
+/* Finding the parts of a hunk, and printing a piece as a patch has it. */
 #include "tools/sbxctl/piece.h"
 
 #include <string.h>

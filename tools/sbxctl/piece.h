@@ -16,8 +16,7 @@ void piece_print(struct output *out, const struct piece *piece);
 /* Its first changed line, for a list. */
 void piece_print_summary(struct output *out, const struct piece *piece);
 
-/* Sets *@ret to the part around the first run of changed lines from line @from on, if there is one.
- */
+/* Gives the part around the first run of changed lines from line @from on. False if none. */
 bool piece_part_from(const struct piece *piece, size_t from, struct piece *ret);
 /* Where the changed lines of @piece start, and where they end. */
 size_t piece_changes_first(const struct piece *piece);

@@ -136,7 +136,8 @@ static void print_kept(struct invocation *call, unsigned work)
 		return;
 
 	json_int_t deadline = expiry_of(call->sandbox);
-	console_note(console, "kept %s%s until %s", id, contents[work % ARRAY_SIZE(contents)],
+	console_note(console, "kept %s%s until %s", id,
+		     contents[work & (SBX_WORK_CHANGES | SBX_WORK_COMMITS)],
 		     deadline ? format_time(deadline).text : "it is destroyed");
 	if (!(work & HOLDS_IGNORED_OUTPUT))
 		print_kept_output(call);

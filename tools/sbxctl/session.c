@@ -1,4 +1,4 @@
-/* The library relays the terminal. This is what a person is told before and after. */
+/* The detach key, and the messages before and after a session. The library relays the terminal. */
 #include "tools/sbxctl/session.h"
 
 #include <signal.h>

@@ -1,5 +1,4 @@
-/* The command line is untrusted, so every match has a budget, and running out of it is a refusal.
- */
+/* The command line is untrusted, so each match has a budget. Running out of it is a refusal. */
 #include "tools/service/denylist.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8

@@ -50,8 +50,7 @@ enum shell_mode {
 	OPTIONAL("stdin", DATA, .help = "The command's input.")
 /* clang-format on */
 
-/* Checks a line for a shell. A pattern that is anchored at the start would miss it behind "sh -c".
- */
+/* Checks a shell's line by itself, since "sh -c" before it would defeat an anchored pattern. */
 int shell_check_line(const struct shell *shell, const char *line, struct sbx_error *err);
 /* Whether the allowlist lets a request start a shell. */
 bool shell_runs_lines(const struct shell *shell);

@@ -92,8 +92,7 @@ int words_split(const char *text, struct strv *out, struct sbx_error *err)
 
 const char *words_find_operator(const char *text)
 {
-	/* Within a word, as in a URL or in "pkg>=1", the short ones are likelier to be meant as
-	 * text. */
+	/* Within a word, as in a URL or "pkg>=1", the short ones are likely meant as text. */
 	static const char *const anywhere[] = { "&&", "||", "$(" };
 	static const char *const at_start[] = { ">", "<", "|", "&", "1>", "2>" };
 	bool starts_word = true;

@@ -24,7 +24,7 @@ struct check {
 	const char *name;
 	void (*run)(struct finding *finding);
 	bool optional;	  /* a plain run does without it */
-	const char *cure; /* for a check that sbx-probe makes; NULL: that of namespaces */
+	const char *cure; /* for a check that sbx-probe makes; NULL: cure_namespaces() */
 };
 
 /* The checks of the kernel and the launcher's tools, ended by one without a name. */

@@ -3,8 +3,8 @@
  *
  * Each commit is compared with each of its parents, since a merge can take an old version from
  * either. An ordinary merge differs from one parent too, wherever only the other side has changed a
- * file. So a merge passes if it holds just what git would have chosen at each path
- * that the sandbox may not change.
+ * file. So a merge passes if it holds just what git would have chosen at each path that the sandbox
+ * may not change.
  */
 #include "launcher/api/fetch/quarantine.h"
 

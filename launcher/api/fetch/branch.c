@@ -1,6 +1,6 @@
 /*
- * Choosing, making and moving that branch. `fetch` moves only a branch that it made for this
- * sandbox, that is still where it left it and is not checked out, and only forward.
+ * Choosing, making and moving the branch that gets the commits. `fetch` moves only a branch that it
+ * made for this sandbox, that is still where it left it and is not checked out, and only forward.
  */
 #include "launcher/api/fetch/branch.h"
 

@@ -19,7 +19,7 @@ static void choice_clear(struct choice *choice)
 	sandbox_free(choice->sandbox);
 }
 
-/* One that shows in another window is seldom the one that is meant. */
+/* Higher is better. A session that another terminal shows is seldom the one that is meant. */
 static int rank_of(const char *state)
 {
 	return streq(state, "lost") ? 0 : streq(state, "attached") ? 1 : 2;

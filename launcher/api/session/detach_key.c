@@ -40,8 +40,7 @@ static bool encodes_key(const struct detach_key *key, const struct escape *escap
 	       part_of(escape, 1, 1) != EVENT_RELEASE;
 }
 
-/* Alt with a key such as "]" looks like the start of a string, which would hide all that follows.
- */
+/* Alt with a key such as "]" looks like the start of a string, which would hide later keys. */
 static void forget_all_but_control(struct escape_scanner *scanner)
 {
 	if (scanner->size > 1 && scanner->bytes[1] != '[')

@@ -12,7 +12,7 @@ struct sbx_session {
 	bool awaits_answer; /* to a wait that was woken */
 };
 
-/* The ends that the holder does not get. */
+/* Our ends of the pty and of the two sockets that lead to sbx-session. */
 struct ends {
 	int terminal, control, attachment;
 };
@@ -57,8 +57,8 @@ static int open_link(int *ret_other)
 	return pair[0];
 }
 
-/* For a child that leaves its work to one of its own, and ends at once. */
-static int reap_go_between(pid_t pid, struct sbx_error *err)
+/* Reaps the first child of a double fork, which exits at once. */
+static int reap_first_child(pid_t pid, struct sbx_error *err)
 {
 	return spawn_wait(pid) > 0 ? error_errno(err, -EAGAIN, "cannot start a session") : 0;
 }
@@ -85,7 +85,7 @@ static int start_holder(struct ends *ends, struct sbx_error *err)
 	int r = find_helper("sbx-screen", &emulator, err);
 	if (r >= 0)
 		r = helper_spawn("sbx-session", NULL, fds, ARRAY_SIZE(fds), &pid, err);
-	return r < 0 ? r : reap_go_between(pid, err);
+	return r < 0 ? r : reap_first_child(pid, err);
 }
 
 /* Returns only in a grandchild, which has left the caller's terminal for @terminal. */
@@ -125,7 +125,7 @@ int sbx_session_fork(struct sbx_session **ret_session, struct sbx_attachment **r
 		session->control = take_fd(&ends.control);
 	} else {
 		r = pid < 0 ? error_errno(err, negative_errno(), "cannot start a session")
-			    : reap_go_between(pid, err);
+			    : reap_first_child(pid, err);
 	}
 	if (r < 0) {
 		sbx_attachment_free(attachment);

@@ -22,7 +22,7 @@ enum {
 	WORKER_COUNT = 4,
 };
 
-/* In place of libfuse's own loop, which would let the library see every request. */
+/* Not libfuse's own loop, so that request_decline_if_new() sees each request first. */
 static _Noreturn void *answer_requests(void *session)
 {
 	struct fuse_buf request = { 0 };

@@ -12,7 +12,10 @@
 
 const char mounter_options[] = "subtype=sbx";
 
-/* A workspace has no others, and the kernel asks for security.capability before each write. */
+/*
+ * A workspace has only attributes with XATTR_PREFIX. Any other is refused without opening the file,
+ * since the kernel asks for security.capability before each write.
+ */
 static int open_for_xattr(const char *path, const char *name)
 {
 	return text_after(name, XATTR_PREFIX) ? forward_open_readable(path) : -EOPNOTSUPP;

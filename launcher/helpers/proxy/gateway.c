@@ -54,7 +54,7 @@ static bool listens_at(const struct proxy *proxy, uint16_t port)
 	return false;
 }
 
-/* The kernel refuses a connection to a port that no rule has. This puts it in the log. */
+/* Nothing listens at a port that no rule has, so an attempt there is logged from its SYN. */
 static void log_attempt(evutil_socket_t fd, short events, void *userdata)
 {
 	enum {

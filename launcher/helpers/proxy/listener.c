@@ -1,5 +1,4 @@
-/* Accepting clients: at a command's own port, at the gateway's, and at published or forwarded ones.
- */
+/* Accepting clients: at a command's port, the gateway's, and published or forwarded ones. */
 #include "common/platform.h"
 #include "launcher/helpers/proxy/proxy.h"
 

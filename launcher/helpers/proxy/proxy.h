@@ -206,8 +206,8 @@ struct proxy_connection {
 	LIST_ENTRY(proxy_connection) link;
 	struct proxy *proxy;
 	struct caller *caller;	/* whose router it goes by; NULL for a port */
-	bool through_gateway;	/* then it may be any command's, and outlasts @caller's */
-	bool has_unsure_secret; /* and those commands have different values for its host */
+	bool through_gateway;	/* then any command may have made it, so it outlasts @caller */
+	bool has_unsure_secret; /* and the running commands differ on its host's secret */
 	step_fn *step;
 	struct event *resume, *deadline;
 	bool expired;
@@ -256,7 +256,7 @@ void egress_log_refusal(const struct proxy *proxy, const struct endpoint *target
 /* If @setup has a secret that names a host, adds to @reply what the command is to trust. */
 int intercept_set_up(struct proxy *proxy, const struct proxy_setup *setup, json_t *reply,
 		     struct sbx_error *err);
-/* Whether the destination is a tunnel to a secret's host. If so, this is the next step. */
+/* Whether the destination is a tunnel to a secret's host. If so, intercept_tunnel() comes next. */
 bool intercept_is_needed(const struct proxy_connection *conn);
 step_fn intercept_tunnel;
 /* As copier_copy_body(), for a response that goes through the redactor. */
@@ -273,11 +273,9 @@ bool callers_agree(const struct caller *caller, const struct endpoint *host);
 struct caller *caller_hold(struct caller *caller);
 void caller_put(struct caller *caller);
 
-/* Opens and serves the gateway, if the sandbox has a network of its own. Sets @no_gateway if not.
- */
+/* Opens and serves the gateway, if the sandbox has its own network. A failure sets @no_gateway. */
 void gateway_start(struct proxy *proxy);
-/* Listens at each port of @router's names. Fails with @no_gateway if there are any, and that is
- * set. */
+/* Listens at each port of @router's names. If it has any, @no_gateway is a failure. */
 int gateway_follow_rules(struct proxy *proxy, const struct router *router, struct sbx_error *err);
 void gateway_stop(struct proxy *proxy);
 /* The first step for a client of the gateway. */

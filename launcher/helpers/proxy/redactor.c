@@ -1,4 +1,4 @@
-/* See redactor.h. */
+/* Finding and covering secrets in a stream, through a window of its last bytes. */
 #include "launcher/helpers/proxy/redactor.h"
 
 #include <string.h>

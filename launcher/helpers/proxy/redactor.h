@@ -25,7 +25,7 @@ enum redactor_moment {
 	REDACTOR_ENDED,
 };
 
-/* One so short that any text might hold it by chance is left out. */
+/* A secret so short that any text might hold it by chance is not redacted. */
 void redactor_add_secret(struct redactor *redactor, const char *secret);
 void redactor_clear(struct redactor *redactor);
 

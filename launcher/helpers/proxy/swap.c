@@ -1,4 +1,4 @@
-/* See swap.h. */
+/* Finding placeholders in a request's fields, as they are or in a Basic login's base64. */
 #include "launcher/helpers/proxy/swap.h"
 
 #include <openssl/evp.h>

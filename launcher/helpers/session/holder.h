@@ -11,7 +11,7 @@ enum {
 	QUEUE_SIZE = 64 << 10,
 };
 
-/* How the attachment's terminal stands to the session's screen. */
+/* Whether the attached terminal is up to date with the session's screen. */
 enum view {
 	VIEW_NONE,    /* nobody is attached, or its size has not come yet */
 	VIEW_STALE,   /* it gets no output, and a picture once it has taken all that was sent */

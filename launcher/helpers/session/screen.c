@@ -142,7 +142,7 @@ static void write_whole_characters(struct screen *screen, const char *data, size
 {
 	size_t start = 0;
 
-	/* The C1 controls have a width of -1 there. */
+	/* The C1 controls are left out, since libvterm gives them a width of -1. */
 	for (size_t i = 0; i + 1 < size; i++) {
 		if ((uint8_t)data[i] == 0xc2 && (uint8_t)data[i + 1] >> 5 == 0x80 >> 5) {
 			vterm_input_write(screen->vterm, data + start, i - start);

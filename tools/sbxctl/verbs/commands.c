@@ -65,7 +65,7 @@ static int write_patch(struct run *run, struct sbx_error *err)
 					flag_bits(call, FLAG_IGNORED, SBX_CHANGE_IGNORED), err);
 	console_attach(&call->console, call->sbx);
 
-	/* A whole patch has only a notice of ignored output, which the sandbox's end names. */
+	/* A whole patch's only notice is of ignored output, which end_sandbox() reports. */
 	if (left_out == 0)
 		run->delivery = DELIVERY_PATCH;
 	else
