@@ -18,7 +18,7 @@ struct upstream {
 int upstream_parse(const char *text, struct upstream *out);
 void upstream_clear(struct upstream *upstream);
 
-/* Whether @target is reached directly, given the value of NO_PROXY (may be NULL). */
+/* Whether @target is reached directly: it is the loopback, or @no_proxy (may be NULL) lists it. */
 bool upstream_is_bypassed(const char *no_proxy, const struct endpoint *target);
 
 /* Starts zeroed. */

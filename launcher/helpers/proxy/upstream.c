@@ -92,7 +92,8 @@ static bool entry_matches(char *entry, const struct endpoint *target)
 bool upstream_is_bypassed(const char *no_proxy, const struct endpoint *target)
 {
 	/* Through a proxy this would be another machine's loopback. */
-	if (target->is_address && address_is_loopback(&target->address))
+	if (target->is_address ? address_is_loopback(&target->address)
+			       : name_is_localhost(target->host))
 		return true;
 
 	while (no_proxy && *(no_proxy += strspn(no_proxy, SEPARATORS))) {

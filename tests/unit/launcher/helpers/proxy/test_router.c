@@ -177,6 +177,9 @@ static void test_no_proxy_in_its_common_forms(void **state)
 		{ "10.0.0.0/33,<local>,,", "10.0.0.0:80", false },
 		{ "2001:db8::/32", "[2001:db8::1]:80", true },
 		{ NULL, "127.0.0.1:80", true },
+		{ NULL, "localhost:80", true },
+		{ NULL, "app.localhost:80", true },
+		{ NULL, "localhost.test:80", false },
 	};
 
 	(void)state;
