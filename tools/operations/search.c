@@ -1,8 +1,6 @@
 /* The operations that find files, by their place and name or by what they hold. */
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <inttypes.h>
 #include <limits.h>
-#include <pcre2.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
@@ -11,14 +9,13 @@
 #include "common/text.h"
 #include "tools/operations/operation.h"
 #include "tools/sbxctl/report.h"
+#include "tools/service/pattern.h"
 
 enum {
 	MAX_FILE_BYTES = 16 << 20,
 	MAX_LINE_BYTES = 300, /* of what a result shows of one line */
 	BINARY_PROBE_BYTES = 8000,
 	ENTRY_OVERHEAD_BYTES = 16,
-	HEAP_LIMIT_KIB = 16 << 10,
-	CALLOUTS_PER_CLOCK_READ = 1024,
 	MAX_GLOBS = 256,
 	STOP = 1,
 };
@@ -33,9 +30,7 @@ struct finder {
 	size_t too_large, passed_over; /* files, and ignored paths */
 
 	pcre2_code *pattern;
-	pcre2_match_data *match;
-	pcre2_match_context *context;
-	uint64_t callouts;
+	struct matcher matcher;
 	const char *stopped; /* why, if it ended early */
 };
 
@@ -44,8 +39,7 @@ static void finder_clear(struct finder *finder)
 	glob_rules_free(finder->glob);
 	json_decref(finder->found);
 	pcre2_code_free(finder->pattern);
-	pcre2_match_data_free(finder->match);
-	pcre2_match_context_free(finder->context);
+	matcher_clear(&finder->matcher);
 }
 
 static int stop(struct finder *finder, const char *why)
@@ -229,7 +223,7 @@ static void list_to_text(struct call *call, size_t limit, struct buffer *to)
 static int add_match(struct finder *finder, const char *path, uint64_t number, const char *line,
 		     size_t size)
 {
-	size_t at = pcre2_get_ovector_pointer(finder->match)[0];
+	size_t at = pcre2_get_ovector_pointer(finder->matcher.data)[0];
 	size_t start =
 		size > MAX_LINE_BYTES && at > MAX_LINE_BYTES / 2 ? at - MAX_LINE_BYTES / 2 : 0;
 	size_t shown = size - start < MAX_LINE_BYTES ? size - start : MAX_LINE_BYTES;
@@ -257,11 +251,10 @@ static int search_text(struct finder *finder, const char *path, const struct buf
 		const char *line_end = memchr(line, '\n', (size_t)(end - line)) ?: end;
 		size_t size = (size_t)(line_end - line) - (line_end > line && line_end[-1] == '\r');
 
-		r = pcre2_match(finder->pattern, (PCRE2_SPTR)line, size, 0, 0, finder->match,
-				finder->context);
-		if (r >= 0)
+		r = matcher_run(&finder->matcher, finder->pattern, line, size);
+		if (r > 0)
 			r = add_match(finder, path, number, line, size);
-		else if (r == PCRE2_ERROR_NOMATCH)
+		else if (r == 0)
 			r = check_time(finder);
 		else
 			r = stop(finder,
@@ -289,45 +282,27 @@ static int search_entry(void *userdata, const struct sbx_entry *entry)
 	return search_text(finder, entry->path, &text);
 }
 
-/* PCRE2's own limit on steps counts from each starting point anew, and so misses a long line. */
-static int on_callout(pcre2_callout_block *block, void *userdata)
+static bool must_stop(void *finder)
 {
-	struct finder *finder = userdata;
-
-	(void)block;
-	return ++finder->callouts % CALLOUTS_PER_CLOCK_READ == 0 && check_time(finder) != 0
-		       ? PCRE2_ERROR_MATCHLIMIT
-		       : 0;
+	return check_time(finder) != 0;
 }
 
 static int compile(struct finder *finder, struct sbx_error *err)
 {
 	const json_t *arguments = finder->call->arguments;
 	const char *pattern = field_text(arguments, "pattern");
-	uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_AUTO_CALLOUT |
+	uint32_t options = PCRE2_MATCH_INVALID_UTF |
 			   (field_switch(arguments, "literal") ? PCRE2_LITERAL : 0) |
 			   (field_switch(arguments, "ignore_case") ? PCRE2_CASELESS : 0);
-	PCRE2_UCHAR reason[256];
-	PCRE2_SIZE offset;
-	int code;
 
-	finder->pattern = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &code,
-					&offset, NULL);
-	if (!finder->pattern) {
-		pcre2_get_error_message(code, reason, sizeof(reason));
-		return error_set(err, -EINVAL,
-				 "'pattern' is no regular expression: %s at offset %zu; for plain "
-				 "text, set literal",
-				 (const char *)reason, (size_t)offset);
-	}
-
-	finder->match = pcre2_match_data_create(1, NULL);
-	finder->context = pcre2_match_context_create(NULL);
-	if (!finder->match || !finder->context)
-		return error_oom(err);
-	pcre2_set_heap_limit(finder->context, HEAP_LIMIT_KIB);
-	pcre2_set_callout(finder->context, on_callout, finder);
-	return 0;
+	int r = pattern_compile(pattern, options, &finder->pattern, err);
+	if (r < 0)
+		return error_set(
+			err, r,
+			"'pattern' is no regular expression: %s; for plain text, set literal",
+			sbx_error_message(err));
+	finder->matcher = (struct matcher){ must_stop, .userdata = finder };
+	return matcher_start(&finder->matcher) < 0 ? error_oom(err) : 0;
 }
 
 static int search_files(struct call *call, struct sbx_error *err)
