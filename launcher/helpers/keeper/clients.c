@@ -14,6 +14,7 @@
 struct keeper_client {
 	int fd;
 	bool attached;
+	bool is_verb;  /* it has sent an edit, so it stands for no command */
 	bool released; /* its command has ended, though an owner may hold on to the connection */
 	bool wants_stop;
 	bool awaits_copies;	      /* its "ended" has not been answered */
@@ -185,6 +186,16 @@ static int answer_open(const struct keeper *keeper, const struct keeper_client *
 	return r < 0 ? message_send_error(client->fd, &err) : keeper_answer_done(client->fd, -1);
 }
 
+/* Only a command can watch files, and replaying a large edit for nobody takes seconds. */
+static void expect_watchers(const struct keeper *keeper, const struct keeper_clients *clients)
+{
+	bool expected = false;
+
+	for (size_t i = 0; i < clients->count; i++)
+		expected |= clients->items[i].attached && !clients->items[i].is_verb;
+	server_expect_watchers(keeper->server, expected);
+}
+
 static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		  struct keeper_client *client)
 {
@@ -213,6 +224,8 @@ static int answer(struct keeper *keeper, struct keeper_clients *clients,
 		client->ticket = 0;
 		return answer_ended(keeper, client);
 	case KEEPER_ASK_EDIT:
+		client->is_verb = true;
+		expect_watchers(keeper, clients);
 		return answer_edit(keeper, client, json_object_get(body, "edit"));
 	case KEEPER_ASK_OPEN:
 		return answer_open(keeper, client, json_object_get(body, "tracked"));
@@ -327,7 +340,7 @@ void keeper_serve(struct keeper *keeper)
 
 		if (!busy)
 			timeout = idle < (uint64_t)linger ? linger - (int)idle : 0;
-		server_expect_watchers(keeper->server, busy);
+		expect_watchers(keeper, &clients);
 		if (!serve_once(keeper, &clients, timeout))
 			break;
 		/* An idle keeper ends once it has made the copies that nobody waited for. */
