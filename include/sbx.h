@@ -340,7 +340,7 @@ struct sbx_entry {
 	const char *path; /* from the workspace's root */
 	mode_t mode;
 	uint64_t size;
-	bool ignored; /* by a .gitignore file */
+	bool ignored; /* by a .gitignore file, as is all that the walk finds in it */
 	int fd;	      /* with SBX_WALK_OPEN, of a regular file that may be read; else -1 */
 };
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -274,6 +275,26 @@ static void errors_are_returned(struct host *host)
 	dispose(host);
 }
 
+static int fail_at_a_file(void *calls, const struct sbx_entry *entry)
+{
+	++*(int *)calls;
+	return S_ISREG(entry->mode) ? -EACCES : 0;
+}
+
+static void visitor_ends_a_walk(struct host *host)
+{
+	int calls = 0, fd = -1;
+
+	create(host);
+	MUST(sbx_open_write, host->sandbox, "a/first", &fd);
+	close(fd);
+	MUST(sbx_open_write, host->sandbox, "b/second", &fd);
+	close(fd);
+	CHECK(sbx_walk(host->sandbox, "", 2, 0, fail_at_a_file, &calls, NULL) == -EACCES);
+	CHECK(calls == 2);
+	dispose(host);
+}
+
 /* Passing over a flag could turn what was meant as a dry run into a real one. */
 static void foreign_flags_are_refused(struct host *host)
 {
@@ -394,6 +415,7 @@ int main(int argc, char **argv)
 		{ "host_ignores_sigchld", host_ignores_sigchld },
 		{ "descriptors_go_nowhere", descriptors_go_nowhere },
 		{ "errors_are_returned", errors_are_returned },
+		{ "visitor_ends_a_walk", visitor_ends_a_walk },
 		{ "foreign_flags_are_refused", foreign_flags_are_refused },
 		{ "spawner_is_replaced", spawner_is_replaced },
 	};

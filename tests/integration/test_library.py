@@ -24,6 +24,7 @@ def host(installed, session_dir):
         "host_ignores_sigchld",
         "descriptors_go_nowhere",
         "errors_are_returned",
+        "visitor_ends_a_walk",
         "foreign_flags_are_refused",
         "spawner_is_replaced",
     ],

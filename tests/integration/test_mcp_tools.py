@@ -223,6 +223,11 @@ def test_list_shows_a_directory_or_finds_names(sbx, files):
     assert texts(native) == ["cache/kept\n"]
 
 
+def test_what_is_in_an_ignored_directory_is_listed_as_ignored(sbx, files):
+    (listed,) = results(sbx, call(1, "list", glob="*.py", ignored=True))
+    assert texts(listed) == ["app/main.py\ndeps/lib.py (ignored)\nprivate.py\n"]
+
+
 def test_a_job_runs_between_calls(sbx):
     other = sbx("exec", sbx.create(), "--detach", "--", "sleep", "600").out
     process = start(sbx)

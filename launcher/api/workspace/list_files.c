@@ -24,6 +24,7 @@ struct file_walk {
 	struct buffer path;
 	struct ignore_rules *levels;
 	size_t level_count;
+	bool visitor_failed;
 };
 
 static void pop_rules(struct file_walk *walk, size_t count)
@@ -101,13 +102,17 @@ static int visit_entry(struct file_walk *walk, int dir_fd, const char *name,
 		.fd = fd < 0 ? -1 : fd,
 	};
 
-	return walk->visit(walk->userdata, &entry);
+	int r = walk->visit(walk->userdata, &entry);
+	walk->visitor_failed = r < 0;
+	return r;
 }
 
-static int walk_directory(struct file_walk *walk, int parent_fd, const char *name, unsigned depth);
+static int walk_directory(struct file_walk *walk, int parent_fd, const char *name, unsigned depth,
+			  bool ignored);
 
 /* A command may remove or replace the entry meanwhile, so what cannot be opened is passed over. */
-static int walk_entry(struct file_walk *walk, int dir_fd, const char *name, unsigned depth)
+static int walk_entry(struct file_walk *walk, int dir_fd, const char *name, unsigned depth,
+		      bool parent_ignored)
 {
 	struct stat status;
 
@@ -116,17 +121,19 @@ static int walk_entry(struct file_walk *walk, int dir_fd, const char *name, unsi
 	if (path_append(&walk->path, name) < 0)
 		return -ENOMEM;
 
-	bool ignored = is_ignored(walk, S_ISDIR(status.st_mode));
+	bool ignored = parent_ignored || is_ignored(walk, S_ISDIR(status.st_mode));
 	int r = visit_entry(walk, dir_fd, name, &status, ignored);
 	if (r != 0 || !S_ISDIR(status.st_mode) || depth <= 1 ||
 	    (ignored && !(walk->flags & SBX_WALK_IGNORED)))
 		return r;
 
-	r = walk_directory(walk, dir_fd, name, depth - 1);
-	return r == -ENOENT || r == -EACCES || r == -ENOTDIR || r == -ELOOP ? 0 : r;
+	r = walk_directory(walk, dir_fd, name, depth - 1, ignored);
+	bool cannot_open = r == -ENOENT || r == -EACCES || r == -ENOTDIR || r == -ELOOP;
+	return cannot_open && !walk->visitor_failed ? 0 : r;
 }
 
-static int walk_directory(struct file_walk *walk, int parent_fd, const char *name, unsigned depth)
+static int walk_directory(struct file_walk *walk, int parent_fd, const char *name, unsigned depth,
+			  bool ignored)
 {
 	size_t level_count = walk->level_count, path_size = walk->path.size;
 	_cleanup_strv_ struct strv names = { 0 };
@@ -144,7 +151,7 @@ static int walk_directory(struct file_walk *walk, int parent_fd, const char *nam
 		r = push_rules(walk, fd, path_size);
 	strv_sort(&names);
 	for (size_t i = 0; r == 0 && i < names.count; i++) {
-		r = walk_entry(walk, fd, names.items[i], depth);
+		r = walk_entry(walk, fd, names.items[i], depth, ignored);
 		buffer_truncate(&walk->path, path_size);
 	}
 	pop_rules(walk, level_count);
@@ -179,8 +186,9 @@ int sbx_walk(struct sbx_sandbox *sandbox, const char *path, unsigned depth, unsi
 	if (r >= 0)
 		r = push_rules_above(&walk, resolved);
 	if (r >= 0)
-		r = S_ISDIR(status.st_mode) ? walk_directory(&walk, dir_fd, name,
-							     depth < MAX_DEPTH ? depth : MAX_DEPTH)
-					    : visit_entry(&walk, dir_fd, name, &status, false);
+		r = S_ISDIR(status.st_mode)
+			    ? walk_directory(&walk, dir_fd, name,
+					     depth < MAX_DEPTH ? depth : MAX_DEPTH, false)
+			    : visit_entry(&walk, dir_fd, name, &status, false);
 	return r < 0 ? error_workspace_path("list", path, r, err) : r;
 }
