@@ -29,6 +29,15 @@ static size_t span_to(const char *text, const char *ends)
 	return (size_t)(at - text);
 }
 
+/* Whether the @size bytes at @host have a colon that neither a port nor a ${VARIABLE} explains. */
+static bool has_stray_colon(const char *host, size_t size)
+{
+	const char *colon = memchr(host, ':', size);
+
+	return colon && *host != '[' && !memmem(host, size, "${", 2) &&
+	       colon + 1 + strspn(colon + 1, "0123456789") != host + size;
+}
+
 static int strip(const char *word, struct buffer *out)
 {
 	const char *start = authority_of(word), *host = start;
@@ -37,6 +46,9 @@ static int strip(const char *word, struct buffer *out)
 	for (const char *at = start; at < path; at++)
 		if (*at == '@')
 			host = at + 1;
+	/* What passed for the host is then a login, whose password has a bare "/", "?" or "#". */
+	if (start != word && has_stray_colon(host, (size_t)(path - host)))
+		host = start + url_host_offset(start, strlen(start));
 	buffer_append(out, word, (size_t)(start - word));
 	return url_append_without_path_token(out, host, span_to(host, "?#"));
 }

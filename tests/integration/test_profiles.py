@@ -137,6 +137,7 @@ def test_toml_is_read_as_python_reads_it(sbx: Sbx, home: Path):
         ("https://a.test/my-project-123456/NpmProxyGroupOfOurs", "https://a.test/my-project-123456/NpmProxyGroupOfOurs", ["a.test:443"]),
         ("https://${TOKEN}@${NAME}/${TOKEN}/", "https://a.test/${TOKEN}/", ["a.test:443"]),
         ("${UNSET}", "${UNSET}", []),
+        ("https://a.test:${UNSET}/@corp/", "https://a.test:${UNSET}/@corp/", []),
     ],
 )
 def test_a_variable_is_expanded_only_where_it_is_no_secret(
@@ -146,6 +147,15 @@ def test_a_variable_is_expanded_only_where_it_is_no_secret(
     policy = policy_of(sbx, "node", WHOLE="https://me:hunter2@a.test", TOKEN="a/b", NAME="a.test")
     assert policy["home_files"] == [f".npmrc=registry={inside}\n"]
     assert added_hosts(policy, "node") == hosts
+
+
+@pytest.mark.parametrize("password", ["hunter2/x", "hunter2$/x", "hunter2$#x", "hunter2$?x"])
+def test_a_password_that_is_not_escaped_stays_outside(sbx: Sbx, password: str):
+    url = f"https://me:{password}@a.test/go"
+    policy = policy_of(sbx, "go", GOPROXY=url, GOSUMDB=f"sum.test {url}")
+    assert policy["env"]["GOPROXY"] == "https://a.test/go"
+    assert policy["env"]["GOSUMDB"] == "sum.test https://a.test/go"
+    assert added_hosts(policy, "go") == ["a.test:443"]
 
 
 def test_variables_enter_without_credentials_unless_an_option_sets_them(sbx: Sbx):
@@ -173,7 +183,7 @@ def test_the_projects_settings_allow_nothing(sbx: Sbx, home: Path, project: Path
 @pytest.mark.parametrize(
     "profile, name, text, cause",
     [
-        ("node", ".npmrc", "registry=https://me:hunter2/x@a.test", "no valid host"),
+        ("node", ".npmrc", "registry=https://me:hunter2/x", "no valid host"),
         ("node", ".npmrc", "registry=hunter2".encode("utf-16"), "save it as UTF-8"),
         ("node", ".yarnrc.yml", "a: b\nc: hunter2: d\n", "line 2"),
         ("node", ".yarnrc.yml", "a: &a [*a]\n", "too deep"),
