@@ -99,6 +99,8 @@ json_t *edit_update(bool base_is_revision, enum host_outcome outcome)
 static int run_update(const struct running_edit *edit, struct sbx_error *err)
 {
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+	enum host_outcome outcome = (enum host_outcome)number_in(edit, "outcome");
+	const char *label = outcome == UNDO_STARTING || outcome == UNDO_DONE ? "undo" : "apply";
 
 	int r = journal_load(&journal, edit->files_fd);
 	if (r < 0)
@@ -106,10 +108,9 @@ static int run_update(const struct running_edit *edit, struct sbx_error *err)
 
 	/* Delivered paths do not count in their step, so no command's write may share it. */
 	tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
-	r = workspace_update(edit->tree, number_in(edit, "revision") != 0, &journal,
-			     (enum host_outcome)number_in(edit, "outcome"), err);
+	r = workspace_update(edit->tree, number_in(edit, "revision") != 0, &journal, outcome, err);
 	if (r >= 0)
-		tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
+		tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, label, NULL, NULL);
 	return r;
 }
 
@@ -127,7 +128,7 @@ static int run_restore(const struct running_edit *edit, struct sbx_error *err)
 		return 0;
 
 	tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
-	tree_note_program(edit->tree, "sbx restore");
+	tree_note_program(edit->tree, "sbxctl restore");
 	int r = restore_run(edit->tree, edits, edit->files_fd, err);
 	tree_checkpoint(edit->tree, CHECKPOINT_AUTOMATIC, NULL, NULL, NULL);
 	return r;

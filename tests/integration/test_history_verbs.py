@@ -102,6 +102,7 @@ def test_a_write_after_an_apply_is_a_step_of_its_own(sbx: Sbx, verbs: list[str])
     box.sh("echo one | tee f other")
     for verb in verbs:
         sbx(verb, box)
+        assert sbx.json("history", box)[-1]["label"] == verb
     box.sh("echo two > f")
     assert sbx.json("history", box)[-1]["files"] == 1
     sbx("rollback", box)
