@@ -160,10 +160,11 @@ const struct verb system_verbs[] = {
 		.name = "serve",
 		.summary = "run commands for other programs, over HTTP",
 		.description =
-			"It answers its own API and E2B's. "
-"A request can narrow POLICY and never widen it. On SIGTERM the server "
-			"removes its socket, and its sandbox unless that holds work.",
-		.flags = TAKES(LISTEN) | TAKES(TOKEN_FILE) | TAKES(ALLOW_APPLY) | TAKES(TEMPLATE) | TAKES(NODE),
+			"It answers its own API and E2B's. A request can narrow POLICY and never "
+			"widen it. On SIGTERM the server removes its socket, and its sandbox "
+			"unless that holds work.",
+		.flags = TAKES(LISTEN) | TAKES(TOKEN_FILE) | TAKES(ALLOW_APPLY) | TAKES(TEMPLATE) |
+			 TAKES(NODE),
 		.scopes = SBX_OPTION_POLICY,
 		.run = verb_serve,
 	},
