@@ -84,6 +84,22 @@ void strv_sort(struct strv *list)
 		qsort(list->items, list->count, sizeof(char *), compare);
 }
 
+void strv_sort_unique(struct strv *list)
+{
+	size_t kept = 0;
+
+	strv_sort(list);
+	for (size_t i = 0; i < list->count; i++) {
+		char *item = TAKE_PTR(list->items[i]);
+
+		if (kept > 0 && strcmp(item, list->items[kept - 1]) == 0)
+			free(item);
+		else
+			list->items[kept++] = item;
+	}
+	list->count = kept;
+}
+
 void strv_clear(struct strv *list)
 {
 	for (size_t i = 0; i < list->count; i++)

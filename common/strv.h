@@ -34,6 +34,8 @@ const char *const *strv_items(const struct strv *list);
 bool strv_contains(const struct strv *list, const char *text);
 /* By bytes. */
 void strv_sort(struct strv *list);
+/* The same, and drops each item that repeats. */
+void strv_sort_unique(struct strv *list);
 void strv_clear(struct strv *list);
 
 #define _cleanup_strv_ _cleanup_(strv_clear)

@@ -13,6 +13,12 @@ static inline bool streq(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
+/* The same where either may be NULL, which equals only itself. */
+static inline bool streq_or_null(const char *a, const char *b)
+{
+	return a && b ? streq(a, b) : a == b;
+}
+
 /* Unlike tolower(), it does not depend on the locale. */
 static inline char ascii_lower(char byte)
 {

@@ -2,18 +2,13 @@
 #include "common/text.h"
 #include "fs/tree/steps.h"
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? streq(a, b) : a == b;
-}
-
 static bool is_same_version(const struct version *a, const struct version *b)
 {
 	return a->mode == b->mode &&
 	       (!a->mode || S_ISDIR(a->mode) ||
 		(a->content == b->content && a->size == b->size &&
-		 time_compare(a->ctime, b->ctime) == 0 && same_text(a->target, b->target) &&
-		 same_text(a->base_path, b->base_path)));
+		 time_compare(a->ctime, b->ctime) == 0 && streq_or_null(a->target, b->target) &&
+		 streq_or_null(a->base_path, b->base_path)));
 }
 
 static struct version take_version(struct version *version)
@@ -28,7 +23,7 @@ static struct version take_version(struct version *version)
 static int join(struct tree *until, struct candidate *earlier, struct candidate *later)
 {
 	struct version before = take_version(&earlier->present);
-	bool moved_since = later && !same_text(earlier->moved_from, later->moved_from);
+	bool moved_since = later && !streq_or_null(earlier->moved_from, later->moved_from);
 
 	free(earlier->moved_from);
 	earlier->moved_from = moved_since ? TAKE_PTR(later->moved_from) : NULL;
@@ -76,10 +71,12 @@ int tree_candidates_between(struct tree *since, struct tree *until, struct candi
 		int order = order_at(&earlier, i, &later, j);
 
 		/* A path that only the later one has changed was then as its original is. */
-		if (order > 0)
+		if (order > 0) {
 			r = keep(&later.items[j++], &out);
-		else if ((r = join(until, &earlier.items[i], order ? NULL : &later.items[j++])) >=
-			 0)
+			continue;
+		}
+		r = join(until, &earlier.items[i], order ? NULL : &later.items[j++]);
+		if (r >= 0)
 			r = keep(&earlier.items[i++], &out);
 	}
 	if (r < 0)

@@ -82,7 +82,7 @@ static int gather_paths(struct tree *tree, struct strv *out)
 		if (r == 0 && (original->record.flags & ORIGINAL_MOVED))
 			r = add_moved_paths(tree, original->record.path, out);
 	}
-	strv_sort(out);
+	strv_sort_unique(out);
 	return r;
 }
 
@@ -266,8 +266,7 @@ int tree_candidates(struct tree *tree, struct candidates *ret, struct sbx_error 
 	int r = gather_paths(tree, &paths);
 	for (size_t i = 0; r >= 0 && i < paths.count; i++) {
 		path = paths.items[i];
-		if (i == 0 || !streq(path, paths.items[i - 1]))
-			r = add_if_candidate(tree, path, &candidates);
+		r = add_if_candidate(tree, path, &candidates);
 	}
 	if (r >= 0) {
 		path = ".";

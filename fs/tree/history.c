@@ -146,10 +146,9 @@ long touched_since_latest(struct tree *tree)
 		if (add_touched(tree, &past, item, &paths) < 0)
 			return -ENOMEM;
 
-	strv_sort(&paths);
-	for (size_t i = 0; i < paths.count; i++)
-		count += (i == 0 || !streq(paths.items[i], paths.items[i - 1])) &&
-			 !was_delivered(tree, &past, paths.items[i]);
+	strv_sort_unique(&paths);
+	STRV_FOREACH(path, &paths)
+		count += !was_delivered(tree, &past, path);
 	return count;
 }
 

@@ -82,7 +82,7 @@ int rejoin_prepare(struct tree *tree, const struct past *past, struct rejoin *ou
 		return 0;
 	if (add_paths_of_past(tree, past, &out->paths) < 0)
 		return -ENOMEM;
-	strv_sort(&out->paths);
+	strv_sort_unique(&out->paths);
 
 	out->nodes = calloc(out->paths.count + 1, sizeof(struct node *));
 	out->before = calloc(out->paths.count + 1, sizeof(struct version));
@@ -178,7 +178,7 @@ static void refresh_node(struct tree *tree, struct node *node, const struct path
 	invalidate_contents(tree, node);
 }
 
-static bool is_same_version(const struct version *a, const struct version *b)
+static bool looks_unchanged(const struct version *a, const struct version *b)
 {
 	return a->mode == b->mode && a->size == b->size && a->content == b->content &&
 	       time_compare(a->mtime, b->mtime) == 0;
@@ -210,7 +210,7 @@ static void rejoin_path(struct tree *tree, const char *path, struct node *old,
 		invalidate_name(tree, directory, name);
 
 	struct version after = version_at(tree, path);
-	if (*name && (!is_same_version(before, &after) || (old && node != old)))
+	if (*name && (!looks_unchanged(before, &after) || (old && node != old)))
 		notice_edit(tree, directory, name, before->mode & S_IFMT, after.mode & S_IFMT,
 			    node != old ? old : NULL);
 }
@@ -226,22 +226,19 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 
 	tree_drop_caches(tree, NULL);
 	for (size_t i = 0; i < rejoin->node_count; i++)
-		if (i == 0 || !streq(rejoin->paths.items[i], rejoin->paths.items[i - 1]))
-			rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i],
-				    &rejoin->before[i]);
+		rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i], &rejoin->before[i]);
 
 	/* What came back under a directory that was gone, or has another name, had no path. */
 	if (past_gather(&tree->upper->index.steps, position, &past) < 0 ||
 	    add_paths_of_past(tree, &past, &later) < 0)
 		watcher_rescan(tree, RESCAN_ALL);
-	strv_sort(&later);
+	strv_sort_unique(&later);
 	for (size_t i = 0, done = 0; i < later.count; i++) {
 		const char *path = later.items[i];
 
 		while (done < rejoin->node_count && strcmp(rejoin->paths.items[done], path) < 0)
 			done++;
-		if ((i == 0 || !streq(path, later.items[i - 1])) &&
-		    (done == rejoin->node_count || !streq(rejoin->paths.items[done], path)))
+		if (done == rejoin->node_count || !streq(rejoin->paths.items[done], path))
 			rejoin_path(tree, path, NULL, &(struct version){ 0 });
 	}
 	invalidate_contents(tree, tree->root);

@@ -1,5 +1,4 @@
 /* What a small rollback changed, found from the paths that it touched and not from the layer. */
-#include "common/text.h"
 #include "fs/tree/steps.h"
 
 enum {
@@ -44,12 +43,11 @@ static int add_candidates(struct tree *tree, const struct past *past, bool find,
 	size_t known = out->count;
 
 	int r = past->table.count > LISTED_PATHS_MAX ? -E2BIG : add_all_paths(tree, past, &paths);
-	strv_sort(&paths);
+	strv_sort_unique(&paths);
 	for (size_t i = 0; r == 0 && i < paths.count; i++) {
 		struct candidate key = { .path = paths.items[i] };
 
-		if ((i > 0 && streq(key.path, paths.items[i - 1])) ||
-		    rules_in_git_dir(tree->rules, key.path) ||
+		if (rules_in_git_dir(tree->rules, key.path) ||
 		    (known > 0 && bsearch(&key, out->items, known, sizeof(key), compare_paths)))
 			continue;
 		if (array_grow(&out->items, out->count, sizeof(key)) < 0 ||

@@ -44,11 +44,6 @@ static int default_base(char **ret, struct sbx_error *err)
 	return 0;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? streq(a, b) : a == b;
-}
-
 /* Of --empty, --base and --rev, the last one decides. */
 static bool asks_for_empty(const struct source *given)
 {
@@ -72,8 +67,8 @@ static int check_same_base(const struct policy *policy, const struct source *giv
 	int r = typed ? resolve_directory(typed, &base, err) : 0;
 	if (r < 0)
 		return r;
-	if ((base && !same_text(base, origin->base)) || !same_text(policy->rev, origin->rev) ||
-	    (asks_for_empty(given) && origin->base))
+	if ((base && !streq_or_null(base, origin->base)) ||
+	    !streq_or_null(policy->rev, origin->rev) || (asks_for_empty(given) && origin->base))
 		return error_set(err, -EINVAL,
 				 "a fork keeps its origin's base; leave out --base, --rev and "
 				 "--empty, or create a new sandbox");

@@ -106,6 +106,19 @@ static void test_the_nearest_word_is_near(void **state)
 	assert_null(text_nearest("network", words));
 }
 
+static void test_a_sorted_list_loses_its_repeats(void **state)
+{
+	_cleanup_strv_ struct strv list = { 0 };
+
+	(void)state;
+	assert_int_equal(strv_split(&list, "b a b b a", ' '), 0);
+	strv_sort_unique(&list);
+	assert_int_equal(list.count, 2);
+	assert_string_equal(list.items[0], "a");
+	assert_string_equal(list.items[1], "b");
+	assert_null(list.items[2]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +130,7 @@ int main(void)
 		cmocka_unit_test(test_json_keeps_every_byte),
 		cmocka_unit_test(test_sizes_and_durations),
 		cmocka_unit_test(test_the_nearest_word_is_near),
+		cmocka_unit_test(test_a_sorted_list_loses_its_repeats),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
