@@ -9,7 +9,7 @@
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/text.h"
-#include "launcher/api/sandbox/change_policy.h"
+#include "launcher/api/sandbox/withheld.h"
 #include "launcher/api/workspace/callers.h"
 #include "launcher/api/workspace/exclusive.h"
 #include "launcher/ipc/proxy.h"
@@ -157,17 +157,12 @@ static int attach_if_running(struct allowing *allowing, struct sbx_error *err)
 	return 0;
 }
 
-/* A keeper cannot start to withhold a tracked file: it is too confined to load what marks the
- * index. */
+/* A running keeper cannot start to withhold a tracked file: it may not load the git module. */
 static int stop_keeper(struct allowing *allowing, struct sbx_error *err)
 {
-	struct exclusive exclusive = { 0 };
-
-	int r = sandbox_take_exclusive(allowing->sandbox, "take a token out of a tracked file",
-				       &exclusive, err);
-	if (r >= 0)
-		allowing->locks = exclusive.locks;
-	return r;
+	allowing->locks = sandbox_take_exclusive(allowing->sandbox,
+						 "take a token out of a tracked file", err);
+	return allowing->locks < 0 ? allowing->locks : 0;
 }
 
 static int withdraw_secrets_and_caches(struct allowing *allowing, struct sbx_error *err)

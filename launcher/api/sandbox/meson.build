@@ -1,5 +1,5 @@
 launcher_sources += files(
-  'change_policy.c', 'create.c', 'homes.c', 'open.c', 'processes_' + system + '.c', 'query.c',
-  'destroy_all.c', 'notes.c', 'recover.c', 'remove.c', 'sweep.c', 'sweep_trash.c',
+  'agent.c', 'allow.c', 'create.c', 'destroy_all.c', 'homes.c', 'notes.c', 'open.c',
+  'processes_' + system + '.c', 'query.c', 'recover.c', 'remove.c', 'served.c', 'sweep.c',
+  'sweep_trash.c', 'withheld.c',
 )
-launcher_sources += files('agent.c', 'allow.c')

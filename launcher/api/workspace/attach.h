@@ -1,4 +1,4 @@
-/* Attaching to a sandbox's keeper, which is started on demand, and reaching files through it. */
+/* Attaching to a sandbox's keeper, which is started on demand. */
 #pragma once
 
 #include "launcher/ipc/keeper.h"
@@ -34,6 +34,3 @@ enum {
 
 /* Takes SANDBOX_LOCK_WRITER from a keeper that is ending. -ETIMEDOUT if that is stuck. */
 int writer_lock_take(int locks, struct sbx_error *err);
-
-/* Follows no symlink. A descriptor, -EISDIR, -ENXIO for any other type, or another -errno. */
-int open_regular(int dir_fd, const char *name, int flags);

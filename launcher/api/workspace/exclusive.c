@@ -43,8 +43,7 @@ static bool kill_keeper(int dir_fd, int locks)
 {
 	uint64_t deadline = monotonic_ms() + KEEPER_GRACE_MS;
 
-	/* First, so that they do not report a crash. Nor would they notice a keeper that lingers.
-	 */
+	/* The supervisors go first: they would report a crash, or miss a keeper that lingers. */
 	supervisors_signal(locks, SUPERVISOR_SIGNAL_STOP);
 	supervisor_abort_workspace(dir_fd, locks);
 	if (!keeper_signal(locks, SIGKILL))
@@ -187,7 +186,8 @@ static int open_locks(int dir_fd, struct sbx_error *err)
 	return locks < 0 ? error_errno(err, locks, "cannot open the sandbox's locks") : locks;
 }
 
-int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err)
+/* Returns a descriptor. No command starts until that is closed. */
+static int keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err)
 {
 	_cleanup_close_ int locks = open_locks(dir_fd, err);
 	if (locks < 0)
@@ -211,7 +211,7 @@ static int become_writer(int dir_fd, int locks, struct sbx_error *err)
 
 int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err)
 {
-	_cleanup_close_ int locks = sandbox_keep_commands_out(dir_fd, mode, err);
+	_cleanup_close_ int locks = keep_commands_out(dir_fd, mode, err);
 
 	int r = locks < 0 || mode == BUSY_END_COMMANDS ? locks : become_writer(dir_fd, locks, err);
 	return r < 0 ? r : take_fd(&locks);
@@ -230,11 +230,9 @@ int sbx_stop(struct sbx_sandbox *sandbox, struct sbx_error *err)
 	return 0;
 }
 
-int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
-			   struct sbx_error *err)
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct sbx_error *err)
 {
-	_cleanup_close_ int locks =
-		sandbox_keep_commands_out(sandbox->dir_fd, BUSY_FAIL_IF_RUNNING, err);
+	_cleanup_close_ int locks = keep_commands_out(sandbox->dir_fd, BUSY_FAIL_IF_RUNNING, err);
 
 	/* A caller that was ahead of us in the queue may have removed it. */
 	if (sandbox_is_gone(sandbox->dir_fd))
@@ -252,13 +250,5 @@ int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct
 
 	sandbox_replace_fd(sandbox, &sandbox->keeper_fd, -1);
 	sandbox_touch(sandbox);
-	*out = (struct exclusive){ sandbox, take_fd(&locks) };
-	return 0;
-}
-
-void exclusive_release(struct exclusive *exclusive)
-{
-	if (exclusive->sandbox)
-		close(exclusive->locks);
-	*exclusive = (struct exclusive){ 0 };
+	return take_fd(&locks);
 }

@@ -6,15 +6,9 @@
 /* What to do if the sandbox is in use. */
 enum busy_mode {
 	BUSY_END_COMMANDS,
-	BUSY_FAIL_IF_RUNNING, /* -EBUSY if a command is running; waits for others that keep commands
-			       * out
-			       */
+	BUSY_FAIL_IF_RUNNING, /* -EBUSY if a command is running, but waits for another verb */
 	BUSY_FAIL,	      /* -EBUSY in both cases */
 };
-
-/* Returns a descriptor. No command starts until that is closed. The keeper goes on, unless
- * the commands are to be ended. */
-int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 
 /*
  * Stops the keeper of the sandbox in @dir_fd, which need not be whole. Returns a descriptor; until
@@ -24,17 +18,5 @@ int sandbox_keep_commands_out(int dir_fd, enum busy_mode mode, struct sbx_error 
  */
 int sandbox_stop_and_lock(int dir_fd, enum busy_mode mode, struct sbx_error *err);
 
-/* A sandbox that only one caller uses. Starts zeroed. */
-struct exclusive {
-	struct sbx_sandbox *sandbox;
-	int locks;
-};
-
-/*
- * For a change of policy. Keeps commands out, stops the keeper, and makes the caller the upper
- * layer's writer. -EBUSY, naming @verb, while a command is running.
- */
-int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct exclusive *out,
-			   struct sbx_error *err);
-
-void exclusive_release(struct exclusive *exclusive);
+/* The same for a change of policy. -EBUSY, naming @verb, while a command is running. */
+int sandbox_take_exclusive(struct sbx_sandbox *sandbox, const char *verb, struct sbx_error *err);

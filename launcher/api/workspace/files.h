@@ -21,3 +21,6 @@ int walk_workspace(const struct attached_workspace *workspace, const char *path,
 		   int *ret_dir_fd, char **ret_name, char **ret_path);
 /* Fails with @code, saying why @path could not be used to @verb. */
 int error_workspace_path(const char *verb, const char *path, int code, struct sbx_error *err);
+
+/* Follows no symlink. A descriptor, -EISDIR, -ENXIO for any other type, or another -errno. */
+int open_regular(int dir_fd, const char *name, int flags);

@@ -243,13 +243,11 @@ static void test_a_running_command_holds_off_sweeps_and_writers(void **state)
 	assert_int_equal(lock_take(command, SANDBOX_LOCK_COMMAND, LOCK_FLAG_SHARED), 0);
 	assert_int_equal(count_listed(sbx, "running"), 1);
 	assert_int_equal(sweep(sbx, SBX_SWEEP_OLDER_THAN | SBX_SWEEP_FORCE, 0), 0);
-	assert_int_equal(sandbox_take_exclusive(sandbox, "allow", &(struct exclusive){ 0 }, NULL),
-			 -EBUSY);
+	assert_int_equal(sandbox_take_exclusive(sandbox, "allow", NULL), -EBUSY);
 
 	closep(&command);
 	assert_int_equal(sweep(sbx, 0, 0), 1);
-	assert_int_equal(sandbox_take_exclusive(sandbox, "apply", &(struct exclusive){ 0 }, NULL),
-			 -ENOENT);
+	assert_int_equal(sandbox_take_exclusive(sandbox, "apply", NULL), -ENOENT);
 	assert_int_equal(sbx_dispose(sandbox, SBX_DISPOSE_KEEP, NULL), 0);
 }
 

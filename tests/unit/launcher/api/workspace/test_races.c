@@ -7,7 +7,7 @@
 #include "common/platform.h"
 #include "common/subtree.h"
 #include "common/walk.h"
-#include "launcher/api/workspace/attach.h"
+#include "launcher/api/workspace/files.h"
 #include "tests/unit/testing.h"
 
 static bool armed;
