@@ -1,7 +1,7 @@
 /*
- * Comparing versions of one file by lines: its part of a git patch, its line counts, and a
- * three-way merge. libgit2 finds the edits (lines.c) and makes binary hunks. The header is written
- * here, since libgit2's patch between two buffers knows no modes, symlinks or SHA-256.
+ * Comparing versions of one file by lines: its part of a git patch, and its line counts. libgit2
+ * finds the edits (lines.c) and makes binary hunks. The header is written here, since libgit2's
+ * patch between two buffers knows no modes, symlinks or SHA-256.
  */
 #include <git2.h>
 #include <openssl/evp.h>
@@ -12,8 +12,6 @@
 #include "fs/git/lines.h"
 
 enum {
-	BINARY_SCAN_SIZE = 8000,
-	MAX_TEXT_SIZE = 512 << 20,
 	MAX_ESCAPED_SIZE = 1 << 20,
 	BYTES_PER_STRAY_BYTE = 8,
 	SHORT_ID_SIZE = 7,
@@ -27,14 +25,6 @@ struct patch_sink {
 	const struct patch_target *target;
 	int failure;
 };
-
-/* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
-static bool is_binary(const struct file_version *version)
-{
-	size_t size = version->size < BINARY_SCAN_SIZE ? version->size : BINARY_SCAN_SIZE;
-
-	return version->size > MAX_TEXT_SIZE || memchr(bytes_of(version), '\0', size);
-}
 
 /* Whether its start is that of a script, or has only a few bytes that belong in no text. */
 static bool looks_like_text(const struct file_version *version)
@@ -57,8 +47,9 @@ static bool looks_like_text(const struct file_version *version)
 /* Interpreters run on past a NUL, so one must not hide a script, or what became of a text. */
 static bool has_readable_lines(const struct file_version *version, const struct file_version *other)
 {
-	return !is_binary(version) || (version->size <= MAX_ESCAPED_SIZE &&
-				       (looks_like_text(version) || looks_like_text(other)));
+	return !version_is_binary(version) ||
+	       (version->size <= MAX_ESCAPED_SIZE &&
+		(looks_like_text(version) || looks_like_text(other)));
 }
 
 /* @readable: for a person, who is shown more than git would compare by lines. */
@@ -68,7 +59,7 @@ static bool is_binary_change(const struct file_change *change, bool readable)
 
 	if (readable)
 		return !has_readable_lines(before, after) || !has_readable_lines(after, before);
-	return is_binary(before) || is_binary(after);
+	return version_is_binary(before) || version_is_binary(after);
 }
 
 static bool same_bytes(const struct file_version *a, const struct file_version *b)
@@ -334,69 +325,4 @@ int file_count_lines(const struct file_change *change, bool ignore_space, struct
 	}
 	*ret = counts;
 	return 0;
-}
-
-static git_merge_file_input merge_input_of(const struct file_version *version)
-{
-	return (git_merge_file_input){
-		.version = GIT_MERGE_FILE_INPUT_VERSION,
-		.ptr = bytes_of(version),
-		.size = version->size,
-	};
-}
-
-/*
- * Needs no comparison by lines: it merges only if all of @upper's changes end at least one line
- * above the first of @lower's. Returns whether they do.
- */
-static bool merge_apart(const struct file_version *original, const struct file_version *upper,
-			const struct file_version *lower, struct buffer *out)
-{
-	size_t tail = common_ends_of((struct file_version[]){ *original, *upper }, 2).tail;
-	size_t head = common_ends_of((struct file_version[]){ *original, *lower }, 2).head;
-	size_t upper_end = original->size - tail;
-
-	if (upper_end >= head)
-		return false;
-	buffer_append(out, bytes_of(upper), upper->size - tail);
-	buffer_append(out, bytes_of(lower) + upper_end, lower->size - upper_end);
-	return true;
-}
-
-int file_merge(const struct merge_input *input, struct buffer *out, struct sbx_error *err)
-{
-	if (is_binary(&input->original) || is_binary(&input->host) || is_binary(&input->sandbox))
-		return MERGE_IMPOSSIBLE;
-
-	struct file_version parts[] = { input->original, input->host, input->sandbox };
-	struct common_ends cut = cut_common_ends(parts, ARRAY_SIZE(parts));
-	if (!has_few_lines(parts, ARRAY_SIZE(parts))) {
-		if (!merge_apart(&input->original, &input->host, &input->sandbox, out) &&
-		    !merge_apart(&input->original, &input->sandbox, &input->host, out))
-			return MERGE_IMPOSSIBLE;
-		return out->failed ? error_oom(err) : MERGE_CLEAN;
-	}
-
-	const git_merge_file_input original = merge_input_of(&parts[0]);
-	const git_merge_file_input host = merge_input_of(&parts[1]);
-	const git_merge_file_input sandbox = merge_input_of(&parts[2]);
-	const git_merge_file_options options = {
-		.version = GIT_MERGE_FILE_OPTIONS_VERSION,
-		.our_label = "host",
-		.their_label = "sandbox",
-	};
-	_cleanup_(git_merge_file_result_free) git_merge_file_result result = { 0 };
-
-	errno = 0;
-	if (git_merge_file(&result, &original, &host, &sandbox, &options) < 0)
-		return error_set(err, libgit2_errno(), "cannot merge: %s", libgit2_reason());
-	/* libgit2 does not notice every failed allocation. */
-	if (errno == ENOMEM)
-		return error_oom(err);
-
-	buffer_append(out, bytes_of(&input->host), cut.head);
-	buffer_append(out, result.ptr, result.len);
-	if (buffer_append(out, parts[1].data + parts[1].size, cut.tail) < 0)
-		return error_oom(err);
-	return result.automergeable ? MERGE_CLEAN : MERGE_MARKED;
 }

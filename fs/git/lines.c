@@ -6,11 +6,19 @@
 #include "fs/git/internal.h"
 
 enum {
+	MAX_TEXT_SIZE = 512 << 20,
 	MARGIN_LINES = 1000,
 	/* Past this many lines, they must be this long on average. */
 	MAX_SHORT_LINES = 1000000,
 	LONG_LINE_SIZE = 32,
 };
+
+bool version_is_binary(const struct file_version *version)
+{
+	size_t size = version->size < BINARY_SCAN_SIZE ? version->size : BINARY_SCAN_SIZE;
+
+	return version->size > MAX_TEXT_SIZE || memchr(bytes_of(version), '\0', size);
+}
 
 size_t lines_in(const char *data, size_t size)
 {

@@ -6,6 +6,10 @@
 
 #include "fs/git/module.h"
 
+enum {
+	BINARY_SCAN_SIZE = 8000, /* how much of a file git looks at to tell binary from text */
+};
+
 /* How many bytes, in whole lines, some versions share at each end. The two never overlap. */
 struct common_ends {
 	size_t head;
@@ -17,6 +21,9 @@ static inline const char *bytes_of(const struct file_version *version)
 {
 	return version->size > 0 ? version->data : "";
 }
+
+/* As git decides it: by a NUL near the start, or by being too large to compare by lines. */
+bool version_is_binary(const struct file_version *version);
 
 /* A last line counts even without its newline. */
 size_t lines_in(const char *data, size_t size);
@@ -32,8 +39,7 @@ struct common_ends cut_common_ends(struct file_version *versions, size_t count);
 /* Whether libgit2 can compare @versions in 100 MB, or else in about three times their size. */
 bool has_few_lines(const struct file_version *versions, size_t count);
 
-/* Replaces @removed lines from line @before by @added lines from line @after. Lines count from 0.
- */
+/* Replaces @removed lines at line @before by @added lines at line @after, counting from 0. */
 struct line_edit {
 	size_t before, removed;
 	size_t after, added;

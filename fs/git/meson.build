@@ -1,7 +1,8 @@
-fs_sources += files('attributes.c', 'config_text.c', 'convert.c', 'credentials.c', 'loader.c')
-fs_sources += files('index_entries.c')
+fs_sources += files(
+  'attributes.c', 'config_text.c', 'convert.c', 'credentials.c', 'index_entries.c', 'loader.c',
+)
 
 git_module_sources += files(
-  'compare.c', 'digest.c', 'hunks.c', 'index.c', 'lines.c',
-  'module.c', 'revision.c', 'signature.c', 'snapshot.c', 'snapshot_file.c',
+  'compare.c', 'digest.c', 'hunks.c', 'index.c', 'lines.c', 'merge.c', 'module.c', 'revision.c',
+  'signature.c', 'snapshot.c', 'snapshot_file.c',
 )

@@ -16,6 +16,7 @@
 #include "launcher/policy/agent.h"
 #include "launcher/policy/boundary.h"
 #include "launcher/policy/settings_filter.h"
+#include "launcher/policy/settings_merge.h"
 #include "launcher/policy/tool_format.h"
 
 enum {

@@ -1,15 +1,14 @@
 # The tables of options and config keys, and what their rows refer to.
 table_sources = files(
-  'config_keys.c', 'environment.c', 'fields.c', 'grants.c', 'options.c', 'policy.c', 'secrets.c',
-  'source.c', 'values.c',
+  'agent_form.c', 'config_keys.c', 'environment.c', 'fields.c', 'grants.c', 'options.c', 'policy.c',
+  'secrets.c', 'source.c', 'values.c',
 )
-table_sources += files('agent_form.c')
 launcher_sources += table_sources + files(
-  'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c', 'engine.c', 'globs.c',
-  'host_paths.c', 'natives.c', 'profiles.c', 'project_secrets.c', 'registries.c',
-  'registry_address.c', 'resolve.c', 'tool_format.c', 'tool_format_toml.c',
+  'agent.c', 'agent_settings.c', 'base.c', 'boundary.c', 'command.c', 'config.c', 'consistency.c',
+  'engine.c', 'globs.c', 'host_paths.c', 'natives.c', 'profiles.c', 'project_secrets.c',
+  'registries.c', 'registry_address.c', 'resolve.c', 'settings_filter.c', 'settings_merge.c',
+  'tool_format.c', 'tool_format_json.c', 'tool_format_lines.c', 'tool_format_toml.c',
 )
-launcher_sources += files('agent.c', 'agent_settings.c', 'settings_filter.c', 'tool_format_json.c')
 formats_module_sources = files('tool_format_module.c')
 
 # The schemas come from running a program that is linked with the tables, so a cross build has none.

@@ -29,7 +29,11 @@ const struct tool_format *tool_format_find(const char *name);
  */
 int tool_settings_find(const json_t *paths, char **ret, struct sbx_error *err);
 
-/* For tool_format.c. These take UTF-8 without a byte order mark or a NUL. */
+/* For tool_format.c. The readers take UTF-8 without a byte order mark or a NUL. */
+int ini_read(const char *text, json_t *out, struct sbx_error *err);
+void ini_write(json_t *settings, struct buffer *out);
+int lines_read(const char *text, json_t *out, struct sbx_error *err);
+void lines_write(json_t *settings, struct buffer *out);
 int lenient_json_read(const char *text, json_t *out, struct sbx_error *err);
 int toml_read(const char *text, json_t *out, struct sbx_error *err);
 void toml_write(json_t *settings, struct buffer *out);

@@ -1,4 +1,5 @@
-/* The public calls on options. */
+/* The public calls on options and profiles. */
+#include "launcher/policy/profiles.h"
 #include "launcher/policy/source.h"
 #include "launcher/state/sandbox.h"
 
@@ -97,4 +98,15 @@ int sbx_options_resolve(struct sbx *sbx, const struct sbx_options *options, char
 			struct sbx_error *err)
 {
 	return policy_report(options, sbx->state_dir, ret_json, err);
+}
+
+int sbx_profiles(const char *config_path, char **ret_json, struct sbx_error *err)
+{
+	_cleanup_config_ struct config config = { 0 };
+	_cleanup_json_ json_t *list = NULL;
+
+	int r = config_load(config_path, &config, err);
+	if (r >= 0)
+		r = profiles_list(&config, &list, err);
+	return r < 0 ? r : json_to_text(list, ret_json, err);
 }

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "launcher/api/sandbox/remove.h"
 #include "launcher/policy/agent.h"
-#include "launcher/policy/profiles.h"
 #include "launcher/policy/source.h"
 #include "launcher/state/agent_home.h"
 #include "launcher/state/description.h"
@@ -173,15 +172,4 @@ int sbx_agent_prepare(struct sbx *sbx, struct sbx_options *options, const char *
 	return text_replace(&command->argv.items[0], agent_text(spec->policy->agent, "program")) < 0
 		       ? error_oom(err)
 		       : 0;
-}
-
-int sbx_profiles(const char *config_path, char **ret_json, struct sbx_error *err)
-{
-	_cleanup_config_ struct config config = { 0 };
-	_cleanup_json_ json_t *list = NULL;
-
-	int r = config_load(config_path, &config, err);
-	if (r >= 0)
-		r = profiles_list(&config, &list, err);
-	return r < 0 ? r : json_to_text(list, ret_json, err);
 }

@@ -4,7 +4,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "launcher/plan/provider/machine.h"
-#include "launcher/policy/settings_filter.h"
+#include "launcher/policy/settings_merge.h"
 #include "launcher/state/agent_home.h"
 
 void reserve_agent_directories(struct mount_planner *planner)
