@@ -223,8 +223,7 @@ int sbx_dispose(struct sbx_sandbox *sandbox, unsigned flags, struct sbx_error *e
 enum sbx_work {
 	SBX_WORK_CHANGES = 1 << 0, /* unapplied changes */
 	SBX_WORK_COMMITS = 1 << 1, /* commits, stashes or staged content in its private git */
-	SBX_WORK_HIDDEN =
-		1 << 2, /* edits to files that are hidden from it now, and so in no diff */
+	SBX_WORK_HIDDEN = 1 << 2,  /* edits to files that are now hidden, and so in no diff */
 };
 
 /* Returns the kinds of work that removing the sandbox would lose, or 0. */
@@ -248,15 +247,14 @@ int sbx_log(struct sbx_sandbox *sandbox, uint64_t *cursor, char **ret_json, stru
 int sbx_log_allowed(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err);
 
 enum sbx_allow_flags {
-	SBX_ALLOW_REMOVE =
-		1 << 0, /* takes those rules out, and cuts the connections they allowed */
+	SBX_ALLOW_REMOVE = 1 << 0, /* take those rules out, and cut their connections */
 };
 
 /*
- * Adds @hosts, which end with NULL, as the option "allow-host" would. They hold by the return, for
- * running commands too, and last. Never pass on what an untrusted caller asks for: no grant is
- * checked. A closed sandbox is open from then on, which hides the project's secrets and takes the
- * package caches away.
+ * Adds @hosts, which end with NULL, as the option "allow-host" would. They are stored, and hold
+ * for running commands too once the call returns. Never pass on what an untrusted caller asks for:
+ * no grant is checked. A closed sandbox is open from then on, which hides the project's secrets and
+ * takes the package caches away.
  */
 int sbx_allow(struct sbx_sandbox *sandbox, const char *const *hosts, unsigned flags,
 	      struct sbx_error *err);
@@ -422,8 +420,8 @@ int sbx_diff(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned
  * The next three functions list the paths that they wrote. On a conflict they write nothing and
  * fail with -EEXIST. Running commands go on, and see the result; meanwhile sbx_apply() fails with
  * -EBUSY for a path that has changed since sbx_diff() last showed it. The first two block INT, TERM
- * and HUP in the calling thread while they write. If one arrives, they roll back and fail with
- * -EINTR.
+ * and HUP in the calling thread while they write. If one of those arrives, they take back what they
+ * have written and fail with -EINTR.
  */
 int sbx_apply(struct sbx_sandbox *sandbox, const char *const *pathspecs, unsigned flags,
 	      struct sbx_changes **ret, struct sbx_error *err);
@@ -447,8 +445,9 @@ int sbx_fetch(struct sbx_sandbox *sandbox, const char *branch, char **ret_json,
 int sbx_checkpoint(struct sbx_sandbox *sandbox, const char *label, int64_t *ret_number,
 		   struct sbx_error *err);
 /*
- * An array of {"number", "at_ms", "label", "automatic", "files", "programs"}, oldest first. The
- * sandbox chose the names of the programs, and an untrusted caller may have chosen the label.
+ * An array of {"number", "at_ms", "label", "automatic", "files", "programs", "left_out"}, oldest
+ * first. The sandbox chose the names of the programs, and an untrusted caller may have chosen the
+ * label. "left_out" has the paths of large files whose bytes the checkpoint lacks.
  */
 int sbx_history(struct sbx_sandbox *sandbox, char **ret_json, struct sbx_error *err);
 /*
@@ -520,8 +519,7 @@ enum sbx_line_kind {
 	SBX_LINE_CONTEXT = ' ',
 	SBX_LINE_REMOVED = '-',
 	SBX_LINE_ADDED = '+',
-	/* What no line shows, in words: a rename, a mode, a binary file. It is a hunk of its own.
-	 */
+	/* What no line shows, in words: a rename, a mode, a binary file. Always a whole hunk. */
 	SBX_LINE_NOTE = '*',
 };
 
@@ -696,7 +694,7 @@ int sbx_child_take_fd(struct sbx_child *child, enum sbx_stream stream);
 int sbx_child_exit_fd(const struct sbx_child *child);
 /*
  * The pid by which the command knows itself, and by which the sandbox's other commands know it if
- * they share a process table. 0 if it never ran, or came from the host's own spawn step.
+ * they share a process table. 0 if it never ran, or was started by an sbx_spawn_fn.
  */
 int sbx_child_pid(const struct sbx_child *child);
 /* Passes a signal to the command. Safe in a signal handler, and while another thread waits. */
@@ -732,7 +730,7 @@ void sbx_result_free(struct sbx_result *result);
 /* Agents: profiles that name a program, and know its keys, its login and its settings */
 
 enum sbx_agent_flags {
-	SBX_AGENT_INTERACTIVE = 1 << 0, /* a person can log in, so to lack a login is no error */
+	SBX_AGENT_INTERACTIVE = 1 << 0, /* a person can log in, so a missing login is no error */
 };
 
 /*
@@ -744,8 +742,8 @@ int sbx_agent_prepare(struct sbx *sbx, struct sbx_options *options, const char *
 		      struct sbx_command *command, unsigned flags, struct sbx_error *err);
 
 /*
- * An array of {"name", "source", "agent"}: the profiles that are shipped, and those
- * of the config at @config_path, which may be NULL. "agent" is its program, or null.
+ * An array of {"name", "source", "agent"}: the profiles that are shipped, and those of the config
+ * at @config_path, which may be NULL. "agent" is its program, or null.
  */
 int sbx_profiles(const char *config_path, char **ret_json, struct sbx_error *err);
 
@@ -754,8 +752,8 @@ int sbx_profiles(const char *config_path, char **ret_json, struct sbx_error *err
 /*
  * Fails with -EAGAIN if the sandbox's plugin already has @max_running jobs; 0 sets no bound.
  * Without a timeout of its own the command gets an hour. The finished job is kept for
- * @retention_ms, where 0 means the config's shell.job_retention_secs, and no longer than its
- * sandbox.
+ * @retention_ms, where 0 means the config's shell.job_retention_secs, but it is removed along
+ * with its sandbox.
  */
 int sbx_job_start(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 		  unsigned max_running, uint64_t retention_ms, char **ret_job_id,

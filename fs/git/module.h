@@ -143,8 +143,7 @@ struct git_module {
 
 	/*
 	 * Writes an index of the whole commit to the file @path. It has the sizes, times and inode
-	 * numbers that open_revision() reports, so git finds the work tree clean without reading a
-	 * file.
+	 * numbers that open_revision() reports, so git need not read a file to find it clean.
 	 */
 	int (*write_index)(const struct revision_source *source, const char *path,
 			   const struct index_reader *reader, struct sbx_error *err);

@@ -32,7 +32,7 @@ struct directory_cursor *directory_cursor_new(int root_fd)
 	return cursor;
 }
 
-/* It keeps @watch_fd, which takes milliseconds to close. */
+/* It keeps @watch_fd open, since closing that takes milliseconds. */
 static void go_to_root(struct directory_cursor *cursor)
 {
 	closep(&cursor->fd);
@@ -112,8 +112,7 @@ static bool step_down(struct directory_cursor *cursor, const char *rest)
 	return true;
 }
 
-/* Until its path has at most @size bytes. Only has_moved() tells that ".." led back the same way.
- */
+/* Until its path has at most @size bytes. Ask has_moved() whether ".." led back the same way. */
 static void go_up(struct directory_cursor *cursor, size_t size)
 {
 	while (cursor->path.size > size) {
@@ -154,8 +153,8 @@ static bool was_removed(const struct directory_cursor *cursor)
 }
 
 /*
- * Goes only a share of the way, so that paths in no order cost little more than without a cursor,
- * while a run of paths near each other still costs a multiple of one walk.
+ * Steps down towards @path: once, and once more for each WALK_MAX names that are left. So scattered
+ * paths cost little more than without a cursor, and a run of nearby paths soon brings it close.
  */
 static void approach(struct directory_cursor *cursor, const char *path)
 {

@@ -56,6 +56,7 @@ int steps_use_content(struct steps *steps, uint64_t content, uint64_t old)
 	return r < 0 ? r : count_use(steps, old, -1, 0, 0);
 }
 
+/* Records with the same key describe the same inode, name, original or side of a delivery. */
 struct record_key {
 	enum record_type type;
 	uint64_t id;
@@ -78,14 +79,14 @@ static struct record_key key_of(const struct record *record)
 	}
 }
 
-uint64_t record_key_hash(const struct record *record)
+static uint64_t record_key_hash(const struct record *record)
 {
 	struct record_key key = key_of(record);
 
 	return hash_seeded(key.id << 5 | key.type, key.text, strlen(key.text));
 }
 
-bool record_same_key(const struct record *a, const struct record *b)
+static bool record_same_key(const struct record *a, const struct record *b)
 {
 	struct record_key left = key_of(a), right = key_of(b);
 
@@ -119,7 +120,7 @@ struct image *step_image(const struct step *step, const struct record *key)
 	return image;
 }
 
-void image_drop(struct steps *steps, struct step *step, struct image *image)
+static void image_drop(struct steps *steps, struct step *step, struct image *image)
 {
 	table_remove(&step->images, &image->link);
 	steps->image_count--;
@@ -141,7 +142,7 @@ static uint64_t content_of(const struct record *record)
 	}
 }
 
-/* As in the present, originals and the copies made for renames do not count. */
+/* Towards the disk limit. Originals, and the copies made for renames, never count. */
 static uint64_t usage_of(const struct record *record)
 {
 	if (record->type != RECORD_INODE || (record->inode.flags & INODE_UNCHARGED))

@@ -66,11 +66,9 @@ long steps_find(const struct steps *steps, uint64_t number);
 int steps_use_content(struct steps *steps, uint64_t content, uint64_t old);
 struct content_use *steps_content(const struct steps *steps, uint64_t content);
 
-/* Records with the same key describe the same inode, name, original or side of a delivery. */
-uint64_t record_key_hash(const struct record *record);
-bool record_same_key(const struct record *a, const struct record *b);
 /* @ret_xattrs may be NULL. Its data is NULL if the image has none. */
 struct record image_decode(const struct image *image, struct xattrs *ret_xattrs);
+/* The image of the inode, name, original or side of a delivery that @key describes, or NULL. */
 struct image *step_image(const struct step *step, const struct record *key);
 
 /* Gives the open step this image, unless it has one with that key. @xattrs may be NULL. */

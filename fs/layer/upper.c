@@ -64,8 +64,9 @@ static int stat_written_files(struct upper *upper)
 
 		if (!(inode->record.flags & INODE_WRITING) || !inode->record.content)
 			continue;
-		if (fstatat(upper->dir_fd, content_name(inode->record.content).text, &status, 0) ==
-		    0)
+
+		struct content_name name = content_name(inode->record.content);
+		if (fstatat(upper->dir_fd, name.text, &status, 0) == 0)
 			index_note_write(&upper->index, inode, (uint64_t)status.st_size,
 					 status.st_mtim);
 		else if (errno != ENOENT)

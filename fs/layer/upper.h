@@ -31,19 +31,19 @@ struct read_list {
 struct upper {
 	struct index index; /* updated by upper_commit() */
 	bool writable;
-	bool in_memory;	       /* a reader's commits go to its index alone */
-	int failure;	       /* set once index and log differ; every commit returns it */
-	int parent_fd;	       /* the directory that holds the layer */
-	char *name;	       /* and its name there */
-	int dir_fd;	       /* -1 until it exists */
-	int log_fd;	       /* a writer's, -1 until it exists */
-	uint64_t log_size;     /* up to the end of the last whole frame */
-	uint64_t log_reserved; /* up to where blocks have been set aside */
-	uint64_t log_count;    /* of records */
-	uint64_t first_new_content;
-	uint64_t commits;
-	uint64_t synced_commits; /* @commits at the last node_sync(), plus 1; 0 before it */
-	bool log_is_old;	 /* of an earlier version: rewritten before the first new frame */
+	bool in_memory;		    /* a reader's commits go to its index alone */
+	int failure;		    /* set once index and log differ; every commit returns it */
+	int parent_fd;		    /* the directory that holds the layer */
+	char *name;		    /* and its name there */
+	int dir_fd;		    /* -1 until it exists */
+	int log_fd;		    /* a writer's, -1 until it exists */
+	uint64_t log_size;	    /* up to the end of the last whole frame */
+	uint64_t log_reserved;	    /* up to where blocks have been set aside */
+	uint64_t log_count;	    /* of records */
+	uint64_t first_new_content; /* content from this number on is newer than upper_sync() */
+	uint64_t commits;	    /* counts the frames and rewrites since it was opened */
+	uint64_t synced_commits;    /* @commits at the last node_sync(), plus 1; 0 before it */
+	bool log_is_old; /* of an earlier version: rewritten before the first new frame */
 	struct buffer frame;
 	struct backlog backlog;
 	struct read_list reads;
@@ -81,7 +81,7 @@ static inline uint64_t upper_new_id(struct upper *upper)
 void upper_collect_garbage(struct upper *upper);
 /* Records the size and times of every INODE_WRITING file, and clears that flag. */
 int upper_finish_writes(struct upper *upper);
-/* Waits until the log, and the content made since the layer was opened, are on the disk. */
+/* Waits until the log, and the content made since the last call, are on the disk. */
 int upper_sync(struct upper *upper);
 /* Makes a layer at @path that is like this one, and shares its content files. */
 int upper_fork(struct upper *upper, const char *path, struct sbx_error *err);

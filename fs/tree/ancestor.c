@@ -1,11 +1,15 @@
 /*
  * Whether an original is the ancestor of the sandbox's version.
  *
- * One that is older than the sandbox is. A host edit is only if the sandbox built on it, and that a
- * program read it proves nothing: another may write from what it read before. So the bytes decide.
- * Against each other version that the sandbox has read, its own must bring back no line that the
- * host removed, and have most of those that the host added. If it has read no other, it must keep
- * half of the words. In doubt, it is no ancestor, and apply reports a conflict.
+ * An original that is older than the sandbox always is. One that the host wrote later is the
+ * ancestor only if the sandbox built on it. That a program read it proves nothing, since another
+ * may write from an earlier version that it still holds. So the bytes decide:
+ *
+ *  - If the sandbox has read other versions, the host's is compared with each. The sandbox's must
+ *    bring back no line that the host removed, and have most of those that the host added.
+ *  - If it has read no other, the sandbox's must keep half of the words of the host's.
+ *
+ * In doubt it is no ancestor, and apply reports a conflict.
  */
 #include <ctype.h>
 
@@ -66,9 +70,9 @@ static int set_of_runs(struct hashes pieces, size_t length, struct numbers *out)
 {
 	for (size_t i = 0; i < pieces.count; i++) {
 		size_t count = pieces.count - i < length ? pieces.count - i : length;
+		uint64_t run = hash_seeded(0, &pieces.items[i], count * sizeof(uint32_t));
 
-		if (numbers_add(out, hash_seeded(0, &pieces.items[i], count * sizeof(uint32_t))) <
-		    0)
+		if (numbers_add(out, run) < 0)
 			return -ENOMEM;
 	}
 	numbers_sort(out);

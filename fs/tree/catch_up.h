@@ -21,13 +21,8 @@ int tree_split_moved_directory(struct tree *tree, const char *path);
 /* original.c: call before a removal's frame. Saves the base's file now, or has it saved later. */
 void original_prepare_removal(struct tree *tree, const struct path_info *info);
 
-/* edit.c */
-
-/* The node at @path, with a reference. */
+/* edit.c: the node at @path, with a reference. */
 int tree_lookup_path(struct tree *tree, const char *path, struct node **ret);
-/* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
-int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
-		      const char **ret_rest);
 
-/* Turns every renamed directory into a rename of each thing in it. Copies no bytes. */
+/* catch_up.c: tree_split_moved_directory() for every renamed directory. */
 void tree_split_moved_directories(struct tree *tree);

@@ -95,7 +95,7 @@ static int put_as_renamed(struct tree *tree, const struct path_info *info, void 
 	return 0;
 }
 
-/* Whether rules hold in the directory by its base path: it is git's, or has a hidden entry. */
+/* Whether the directory must keep its base path for the rules: it is git's, or hides an entry. */
 static bool needs_base_path(struct tree *tree, const struct path_info *info)
 {
 	_cleanup_strv_ struct strv names = { 0 };

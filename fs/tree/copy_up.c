@@ -16,7 +16,7 @@ int commit_with_content(struct tree *tree, uint64_t content)
 	return r;
 }
 
-static bool is_same_version(const struct stat *a, const struct stat *b)
+static bool is_same_file_unchanged(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
 	       time_compare(a->st_mtim, b->st_mtim) == 0;
@@ -47,7 +47,7 @@ int content_from_blob(struct tree *tree, const struct blob *blob, uint64_t *ret_
 		blob->size > QUICK_COPY_MAX && blob->fd >= 0 && fstat(blob->fd, &copy.from) == 0;
 	int r = 0;
 
-	if (slow && finished->content && is_same_version(&finished->from, &copy.from)) {
+	if (slow && finished->content && is_same_file_unchanged(&finished->from, &copy.from)) {
 		copy.content = finished->content;
 		finished->content = 0;
 	} else if (blob->size > 0) {

@@ -3,7 +3,7 @@
  * found in memory. The next lookup starts at the last step that it shares, so a run of nearby paths
  * costs the same at any depth, but for copying their bytes.
  *
- * Nothing in it comes from the base. Whatever changes a step ends the way above that.
+ * Nothing in it comes from the base. A change to a step cuts the way off just above that step.
  */
 #pragma once
 
@@ -14,8 +14,7 @@ struct cursor *cursor_new(struct index *index);
 /* Call while the nodes and the index exist. */
 void cursor_free(struct cursor *cursor);
 
-/* These go to a step. This one takes the last that @path shares, and returns what is left of that.
- */
+/* The next three move to a step: here the last that @path shares. Returns the rest of @path. */
 const char *cursor_go_to_path(struct cursor *cursor, const char *path);
 /* @entry must have a @cursor_depth, or be NULL for the root. */
 void cursor_go_to_entry(struct cursor *cursor, const struct entry *entry);
@@ -28,8 +27,8 @@ void cursor_read(const struct cursor *cursor, struct path_info *out);
 const struct entry *cursor_last_entry(const struct cursor *cursor, size_t *ret_size);
 /*
  * Adds a step to @info, a child of the present one, in place of those below that. @entry is the
- * upper layer's for that name, and
- * @node the one without an inode; either may be NULL. False without memory.
+ * upper layer's for that name, and @node is its node if that has no inode; either may be NULL.
+ * Returns false without memory.
  */
 bool cursor_add_step(struct cursor *cursor, const struct path_info *info, struct entry *entry,
 		     struct node *node);

@@ -21,8 +21,10 @@ enum checkpoint_kind {
 	CHECKPOINT_INSTANT,
 };
 
-/* @label and @ret_number may be NULL. If none is taken, the number is that of the latest. -E2BIG
- * for a label over 256 bytes. */
+/*
+ * @label and @ret_number may be NULL. If no checkpoint is taken, the number is that of the latest.
+ * Fails with -E2BIG for a label over 256 bytes.
+ */
 int tree_checkpoint(struct tree *tree, enum checkpoint_kind kind, const char *label,
 		    int64_t *ret_number, struct sbx_error *err);
 void tree_release_instant(struct tree *tree, int64_t number);

@@ -46,12 +46,11 @@ enum node_flag {
 	NODE_BASE_GONE = 1 << 6, /* the host removed the base file that its inode needs */
 	/* On a network, where a file that is held open keeps the host from removing its parent. */
 	NODE_REMOTE = 1 << 7,
-	NODE_LINKABLE = 1 << 8,	  /* it was made without a name, and may get one */
-	NODE_UNREPORTED = 1 << 9, /* the host has edited it, and nothing reported that */
-	NODE_ON_CURSOR = 1 << 10, /* it has no inode, and is a step of the cursor */
-	NODE_NOTICED = 1 << 14,	  /* a notice has told that it lost its name */
-	NODE_OVERFLOWED =
-		1 << 15, /* a notice waits that stands for all changes in this directory */
+	NODE_LINKABLE = 1 << 8,	   /* it was made without a name, and may get one */
+	NODE_UNREPORTED = 1 << 9,  /* the host has edited it, and nothing reported that */
+	NODE_ON_CURSOR = 1 << 10,  /* it has no inode, and is a step of the cursor */
+	NODE_NOTICED = 1 << 11,	   /* a notice has told that it lost its name */
+	NODE_OVERFLOWED = 1 << 12, /* one waiting notice stands for all changes in it */
 };
 
 /* There is one node for each file that the kernel knows of, so keep it small. */
@@ -194,7 +193,7 @@ static inline void tree_refresh_base(struct tree *tree)
 		tree->base->ops->refresh(tree->base);
 }
 
-/* base_access.c: the base, with the credentials taken out of git's configs */
+/* base_access.c: the base, less the credentials in git's files and in tools' settings */
 
 int tree_base_stat(struct tree *tree, const char *path, struct stat *ret);
 int tree_base_open(struct tree *tree, const char *path, struct blob *ret);
@@ -254,15 +253,14 @@ struct verdict info_verdict(const struct tree *tree, const struct path_info *inf
 const char *info_base_path(const struct path_info *info);
 /* Whether it has a base path that differs from its path. */
 bool info_is_moved(const struct path_info *info);
-/*
- * For a file that @leaves its name, or whose directory was renamed. If it took a base file's place,
- * as after `sed -i`, adds to the frame that it comes from there, like one edited in place.
- */
-void keep_replaced_path(struct tree *tree, const struct path_info *info, bool leaves);
 /* Whether the host can edit it through another, unwatched name. Git never edits its links. */
 bool info_is_hard_linked(const struct path_info *info);
 /* Whether the base has something at the implied path that is not covered. */
 bool info_has_uncovered_base(struct tree *tree, const struct path_info *info, struct stat *ret);
+
+/* The upper layer's entry for the deepest part of @path that has one, and what is left of @path. */
+int tree_find_deepest(struct tree *tree, const char *path, const struct entry **ret,
+		      const char **ret_rest);
 
 void inode_stat(const struct tree *tree, const struct inode *inode, struct stat *ret);
 
@@ -439,6 +437,14 @@ void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct time
 /* Call after the commit. */
 void slot_update_nodes(struct tree *tree, const struct slot *slot);
 
+/* rename.c */
+
+/*
+ * For a file that @leaves its name, or whose directory was renamed. If it took a base file's place,
+ * as after `sed -i`, adds to the frame that it comes from there, like one edited in place.
+ */
+void keep_replaced_path(struct tree *tree, const struct path_info *info, bool leaves);
+
 /* watcher.c */
 
 /* Starts to watch or poll a new node. True if it got a watch, and @info may be out of date. */
@@ -473,8 +479,10 @@ struct noticed_change {
 };
 
 void notice_add(struct tree *tree, const struct noticed_change *change);
-/* For a name that had a file of the type @before, and has one of @after; 0 for none. @former is the
- * node, if any, that has lost it. */
+/*
+ * For a name that had a file of the type @before, and has one of @after; 0 for none. @former is the
+ * node, if any, that has lost it.
+ */
 void notice_edit(struct tree *tree, struct node *directory, const char *name, mode_t before,
 		 mode_t after, struct node *former);
 /* For a file's bytes, or a directory's entries. */

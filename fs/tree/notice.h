@@ -28,8 +28,8 @@ struct notice {
 	struct notice_name name;
 	struct notice_name to;
 	uint32_t cookie; /* of the host's rename, until its other half has come */
-	struct node
-		*overflowed; /* a reference to the directory whose lost notices this stands for */
+	/* A reference to the directory whose lost notices this one stands for, or NULL. */
+	struct node *overflowed;
 };
 
 struct notices {

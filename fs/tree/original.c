@@ -13,8 +13,7 @@
 enum {
 	/* A larger original is not copied: it is good for as long as the host leaves it alone. */
 	SAVED_SIZE_MAX = 1 << 30,
-	/* This many small files are saved as they are removed, between one catch-up and the next.
-	 */
+	/* Between two catch-ups, this many small files are saved at once when they are removed. */
 	QUICK_SAVES_MAX = 32,
 	/* A larger copy is not compared with its original, and so is never dropped as unchanged. */
 	COMPARED_SIZE_MAX = 16 << 20,

@@ -7,7 +7,6 @@
  */
 #include "common/path.h"
 #include "common/text.h"
-#include "fs/tree/catch_up.h"
 #include "fs/tree/cursor.h"
 
 enum {
@@ -106,9 +105,8 @@ static int descend(const struct tree *tree, struct path_info *info, const char *
 }
 
 /*
- * Descends to @name, which is @entry or else @node's; both may be NULL. The cursor comes along
- * while
- * *@with_cursor, which ends at a step that the index alone does not decide.
+ * Descends to @name, which is @entry or else @node's; both may be NULL. If *@with_cursor is true
+ * the cursor follows. It becomes false at the first step that the index alone does not decide.
  */
 static int take_step(const struct tree *tree, struct path_info *info, const char *name,
 		     struct entry *entry, struct node *node, bool *with_cursor)

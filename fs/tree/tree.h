@@ -3,8 +3,8 @@
  * for work without a mount. node.h is the one that FUSE uses, and internal.h explains the design.
  *
  * Paths are normalized and relative to the root, which is "". No symlink is followed: a path
- * through one is missing. Functions without @err return 0 or a negative errno. One thread at a
- * time.
+ * through one is missing. Functions without @err return 0 or a negative errno. Only one thread at
+ * a time may use a tree.
  */
 #pragma once
 
@@ -122,13 +122,12 @@ bool tree_has_caught_up(const struct tree *tree, uint64_t mark);
 typedef bool tree_yield_fn(void *data);
 /*
  * Copies what was renamed or linked, up to 1 GiB, and then the originals of what was removed, up to
- * 256 MiB in 10,000 files. What fails, as on a full disk, is tried again by the next call. @yield
- * may be NULL.
+ * 256 MiB in 10,000 files. What fails, as on a full disk, is tried again once an operation has left
+ * more, or by the next writer. @yield may be NULL.
  */
 void tree_catch_up(struct tree *tree, tree_yield_fn *yield, void *data);
 
-/* Writing: for a writer, which if it is served must be in server_edit(). These do not ask the
- * rules. */
+/* Writing: for a writer, inside server_edit() if it is served. These do not ask the rules. */
 
 /*
  * Copies what renamed files and directories still borrow from the base. Call it before writing to

@@ -291,7 +291,7 @@ int agent_settings_collect(const struct policy *policy, const char *state_dir,
 		r = follow_rule(&collector, json_array_get(rules, i), err);
 	if (r >= 0 || r == -ENOMEM)
 		return r;
-	/* As for the config: it is no fault of a request. */
+	/* As for a bad config, -ENOEXEC tells a server that the request is not at fault. */
 	return error_prefix(err, -ENOEXEC, "cannot show your settings for %s; mend this",
 			    agent_text(policy->agent, "name"));
 }

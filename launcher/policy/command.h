@@ -21,8 +21,7 @@ struct sbx_command {
 	struct strv env;     /* NAME=VALUE */
 	struct env_reference *references;
 	size_t reference_count;
-	struct strv inherited; /* names of the caller's variables, used only if nothing else sets
-				  them */
+	struct strv inherited; /* the caller's variables to pass, if nothing else sets them */
 	char *step;	       /* NULL: "exec" */
 	uint64_t max_output;
 	enum sbx_stdio stdio[3];

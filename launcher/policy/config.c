@@ -14,7 +14,7 @@ int config_default_path(char **ret, struct sbx_error *err)
 	return host_xdg_path("XDG_CONFIG_HOME", "~/.config", "sbx/config.json", ret, err);
 }
 
-/* A dangling symlink is a config that cannot be read, and so is one that we may not look at. */
+/* A dangling symlink, or a path that we may not look at, is not absent: it fails to be read. */
 static bool is_absent(const char *path)
 {
 	struct stat st;

@@ -54,8 +54,7 @@ static int resolve_network(struct policy *policy, struct sbx_error *err)
 				 "--net host goes round the proxy that --secret NAME@HOST needs; "
 				 "use --allow-host, or --pass-env NAME");
 
-	/* Hosts that a manifest asks for are reachable anyway. The owner's would look like a limit.
-	 */
+	/* A manifest's hosts are reachable anyway, but the owner's would look like a limit. */
 	if (policy->allow_hosts.count > policy->granted_hosts.count || policy->publish_count > 0 ||
 	    policy->forward_count > 0)
 		return error_set(

@@ -330,9 +330,11 @@ static int read_references(struct field_ref field, const json_t *json)
 
 		if (!source || !json_is_boolean(needs_grant))
 			return -EBADMSG;
-		if (references_add(field.at, field.count, name, source, json_is_true(needs_grant)) <
-		    0)
-			return -ENOMEM;
+
+		int r = references_add(field.at, field.count, name, source,
+				       json_is_true(needs_grant));
+		if (r < 0)
+			return r;
 	}
 	return json_is_object(json) ? 0 : -EBADMSG;
 }

@@ -95,8 +95,7 @@ struct limits {
 	uint64_t disk_bytes;
 };
 
-/* Each field has a row in options.c. None holds a secret's value, so all may be stored and shown.
- */
+/* Each field has a row in options.c. None holds a secret's value, so all may be shown. */
 struct policy {
 	enum base_kind base_kind;
 	char *base; /* absolute, with symlinks resolved; NULL for BASE_EMPTY */
@@ -109,8 +108,8 @@ struct policy {
 	struct read_path *reads;
 	size_t read_count;
 	struct strv writes;	   /* absolute, with symlinks resolved */
-	struct strv write_aliases; /* those that were typed through a symlink, as they were */
-	struct strv overlays;	   /* as @writes; they share its aliases */
+	struct strv write_aliases; /* the paths as typed, where those go through a symlink */
+	struct strv overlays;	   /* as @writes; their aliases are in @write_aliases too */
 	bool caches;		   /* it has a base and no manifest; see policy_has_caches() */
 	char *home;		   /* the name of a lasting home, or NULL */
 	struct strv home_files;	   /* PATH=TEXT */
@@ -135,7 +134,7 @@ struct policy {
 	struct strv env; /* NAME=VALUE */
 	struct env_reference *references;
 	size_t reference_count;
-	struct strv secrets; /* names */
+	struct strv secrets; /* NAME for a granted one, or NAME@HOST:PORT */
 
 	struct limits limits;
 	enum provider_kind provider;

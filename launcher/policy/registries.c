@@ -264,7 +264,7 @@ int registries_follow(const json_t *rules, bool allow, struct policy *policy, st
 			r = allow_registry(host, policy, err);
 	if (r >= 0 || r == -ENOMEM)
 		return r;
-	/* As for the config: it is no fault of a request. */
+	/* As for a bad config, -ENOEXEC tells a server that the request is not at fault. */
 	return error_prefix(err, -ENOEXEC,
 			    "cannot tell which registry you use; mend this, or use --allow-host in "
 			    "place of the profile");

@@ -151,7 +151,7 @@ int sbx_destroy(struct sbx *sbx, const char *ref, struct sbx_error *err)
 	return r != 0 ? r : destroy_trashed(sbx, id, err);
 }
 
-/* With @grace the day's grace replaces the ttl, unless it already was a kept one. Returns 1. */
+/* Ends ownership, and returns 1. With @grace, an owned sandbox gets WORK_GRACE_MS as its ttl. */
 static int keep(struct sbx_sandbox *sandbox, bool grace, struct sbx_error *err)
 {
 	_cleanup_sandbox_ struct sbx_sandbox *current = NULL;

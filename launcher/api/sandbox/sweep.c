@@ -1,7 +1,7 @@
 /*
  * Removing what nobody wants any more. Whether a sandbox goes is decided from its directory and its
- * locks alone, under STATE_LOCK_SANDBOX. The store only lists the sandboxes, and when to look
- * again.
+ * locks alone, under STATE_LOCK_SANDBOX. The store only lists the sandboxes, each with the time at
+ * which to look at it again.
  */
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /*
  * Keeping the trash bounded. Its entries are measured, and then visited oldest first. One that is
- * too old, or is met while the trash is too large, is removed; or if it holds work, trimmed to
- * that.
+ * too old, or is met while the trash is too large, is removed. If it holds work, it is
+ * instead trimmed to that work.
  *
  * What is work was decided when the entry was made. The base may have changed or gone since.
  */

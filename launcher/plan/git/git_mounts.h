@@ -14,12 +14,13 @@ int git_shows_real_dir(const struct sandbox_spec *spec, struct sbx_error *err);
 /* Whether the sandbox's own git directory needs a "modules" for the base's submodules. */
 bool git_has_submodules(const struct sandbox_spec *spec);
 
-/* These return -ENOMEM or a result. */
+/* shown_index.c: each of these three can also return -ENOMEM. */
+
 /* In a git hook: 1 with the name, in the git directory, of the index being committed. Else 0. */
 int git_pending_index(const struct repository *repository, char **ret_name);
 /* 1 with the host path of the copy that the command finds in place of the real index. Else 0. */
 int git_index_copy_path(const struct sandbox_spec *spec, char **ret_path);
-/* For a provider that cannot mount such a copy: names the index being committed in @env. 0. */
+/* For a provider that cannot mount such a copy: names the index being committed in @env. */
 int git_pass_pending_index(const struct sandbox_spec *spec, struct strv *env);
 
 /* Gives git inside those of the user's settings that are mere preferences, and no others. */
