@@ -93,10 +93,10 @@ class Packages:
         return self.time("sh", "-c", script, "sh", root)
 
 
-def apply_and_undo(rig: Rig, kind: str, name: str, *options: str) -> Iterator[Row]:
+def apply_and_undo(rig: Rig, name: str, *options: str) -> Iterator[Row]:
     """Nothing is removed before the last apply: some disks are slow to make files after that."""
     packages = Packages(rig)
-    what = f"{packages.count:,} {kind} files"
+    verb = " ".join(["apply", *options])
     applied: list[Sandbox] = []
 
     with ExitStack() as stack:
@@ -109,19 +109,19 @@ def apply_and_undo(rig: Rig, kind: str, name: str, *options: str) -> Iterator[Ro
             return packages.time_sbxctl("undo", applied.pop())
 
         figures = interleave(packages.rounds, {SBX: apply, COPY: packages.time_copy})
-        yield Row(f"`{' '.join(['apply', *options])}` of {what}", figures, Target(3, COPY))
+        yield Row(f"`{verb}` of {packages.count:,} new files", figures, Target(3, COPY))
         figures = interleave(packages.rounds, {SBX: undo, MOVE: packages.time_move})
-        yield Row(f"`undo` of {what}", figures, Target(3, MOVE))
+        yield Row(f"`undo` of that `{verb}`", figures, Target(3, MOVE))
 
 
 @benchmark("review.ignored")
 def ignored_files(rig: Rig) -> Iterator[Row]:
-    return apply_and_undo(rig, "ignored", "node_modules", "--ignored")
+    return apply_and_undo(rig, "node_modules", "--ignored")
 
 
 @benchmark("review.new")
 def new_files(rig: Rig) -> Iterator[Row]:
-    return apply_and_undo(rig, "new", "vendor")
+    return apply_and_undo(rig, "vendor")
 
 
 @benchmark("review.run")
