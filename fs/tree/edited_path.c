@@ -101,8 +101,8 @@ static bool update_name(const struct edited_path *edited, size_t depth, const ch
 	return is_kept;
 }
 
-/* The depth of the first name to look at again: the parent of the topmost that may have changed. */
-static size_t first_to_update(const struct edited_path *edited)
+/* The depth of the deepest directory on the path that is still what it was. 0 is the root's. */
+static size_t deepest_unchanged(const struct edited_path *edited)
 {
 	const struct node_stack *stack = &edited->tree->last_edited;
 	size_t depth = edited->unchanged_depth;
@@ -111,7 +111,7 @@ static size_t first_to_update(const struct edited_path *edited)
 	while (depth > 0 && (!S_ISDIR(stack->nodes[depth - 1]->type) ||
 			     node_has_lost_name(stack->nodes[depth - 1])))
 		depth--;
-	return depth > 0 ? depth : 1;
+	return depth;
 }
 
 /* Where the name at @depth starts in the path. */
@@ -133,9 +133,8 @@ void edited_path_end(struct edited_path *edited)
 	if (!tree)
 		return;
 
-	size_t depth = first_to_update(edited);
-	if (depth == 1)
-		invalidate_contents(tree, tree->root);
+	size_t depth = deepest_unchanged(edited);
+	invalidate_contents(tree, node_stack_at(tree, &tree->last_edited, depth++));
 	for (const char *rest = name_at(edited, depth); *rest; depth++) {
 		char name[NAME_SIZE_MAX + 1] = "";
 		size_t size = strcspn(rest, "/");
