@@ -53,9 +53,15 @@ static bool is_safe_to_show(const struct mount_planner *planner, const struct ro
 {
 	const char *path = route->end;
 
-	STRV_FOREACH(step, &route->steps)
+	for (size_t i = 0; i < route->steps.count; i++) {
+		const char *step = route->steps.items[i], *next = route->steps.items[i + 1];
+
+		/* What holds for a directory holds for all below it, so the next step tells. */
+		if (next && path_below(next, step))
+			continue;
 		if (masks_cover(&planner->masks, step) || sandbox_could_write(planner, step))
 			return false;
+	}
 	return !path_below(planner->home, path) && !path_below(path, "/proc") &&
 	       !strv_contains(&never_covered, path) && !path_holds_any(path, &never_covered);
 }
