@@ -179,6 +179,8 @@ enum sbx_create_flags {
 	 * is -EEXIST if the options ask for something that it lacks.
 	 */
 	SBX_CREATE_RESUME = 1 << 4,
+	SBX_CREATE_WARM = 1 << 5,  /* a command follows, so start bringing up its workspace now */
+	SBX_CREATE_QUIET = 1 << 6, /* give no notice of the project secrets that it does not get */
 };
 
 /*

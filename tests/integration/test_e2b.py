@@ -4,6 +4,7 @@
 import pytest
 from harness import eventually, fingerprint, write_files
 from harness.e2b import Inside, envelope
+from harness.processes import processes_of
 
 pytestmark = pytest.mark.once
 
@@ -353,3 +354,16 @@ def test_a_signed_url_opens_one_file_of_one_sandbox(e2b):
         for (const url of [up, down.replace("=file", "=README"), expired, prolonged])
           assert.equal((await fetch(url)).status, 401);
     """)
+
+
+def test_a_new_sandbox_does_not_get_the_projects_secrets(e2b, project):
+    write_files(project, {".env": "KEY=made-up\n"})
+    shown = e2b().js('return await sh(await Sandbox.create(), "cat README .env || true");')
+    assert shown == "hello\n"
+
+
+def test_a_sandbox_that_is_killed_before_any_command_leaves_no_keeper(sbx, e2b):
+    server = e2b()
+    before = set(processes_of(sbx.state, "sbx-keeper"))
+    server.js("for (let round = 0; round < 5; round++) assert(await (await Sandbox.create()).kill());")
+    eventually(lambda: set(processes_of(sbx.state, "sbx-keeper")) <= before, "no keeper")

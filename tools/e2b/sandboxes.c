@@ -13,6 +13,8 @@ enum {
 	DEFAULT_TIMEOUT_S = 300,
 	TOKEN_BYTES = 24,
 	MAX_FORKS = 100,
+	/* A client makes a sandbox in order to use it, and has no place for a notice. */
+	CREATE_FLAGS = SBX_CREATE_WARM | SBX_CREATE_QUIET,
 };
 
 static json_t *json_time(json_int_t ms)
@@ -107,12 +109,13 @@ static int make_from_template(struct e2b_call *call, struct record *record,
 		r = options_from_message(call->e2b, call->message, options, err);
 	if (r >= 0 && template) {
 		record->size = template->size;
-		return sbx_create(call->e2b->service->sbx, options, NULL, 0, 0, ret, err);
+		return sbx_create(call->e2b->service->sbx, options, NULL, 0, CREATE_FLAGS, ret,
+				  err);
 	}
 
 	if (r >= 0)
 		r = snapshot_open(call->e2b, record->template, &snapshot, &record->size, err);
-	return r < 0 ? r : sbx_fork(snapshot, options, NULL, 0, 0, ret, err);
+	return r < 0 ? r : sbx_fork(snapshot, options, NULL, 0, CREATE_FLAGS, ret, err);
 }
 
 static int create(struct e2b_call *call, struct sbx_error *err)

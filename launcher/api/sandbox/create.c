@@ -17,6 +17,7 @@
 #include "launcher/api/review/workspace_access.h"
 #include "launcher/api/sandbox/agent.h"
 #include "launcher/api/sandbox/remove.h"
+#include "launcher/api/workspace/attach.h"
 #include "launcher/host/git/query.h"
 #include "launcher/policy/project_secrets.h"
 #include "launcher/state/base_identity.h"
@@ -263,6 +264,7 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 
 	int r = flags_check(request->flags,
 			    SBX_CREATE_OWNED | SBX_CREATE_DISCARD | SBX_CREATE_KEEP |
+				    SBX_CREATE_WARM | SBX_CREATE_QUIET |
 				    (origin ? SBX_CREATE_CLEAN : SBX_CREATE_RESUME),
 			    err);
 	if (r >= 0)
@@ -286,7 +288,10 @@ static int create(struct sbx *sbx, const struct create_request *request, struct 
 	if (r < 0)
 		return r;
 
-	project_secrets_announce(sandbox->spec.policy, &sbx->reporter);
+	if (request->flags & SBX_CREATE_WARM)
+		keeper_start_early(sandbox);
+	if (!(request->flags & SBX_CREATE_QUIET))
+		project_secrets_announce(sandbox->spec.policy, &sbx->reporter);
 	sweep_in_background(sbx);
 	*ret = TAKE_PTR(sandbox);
 	return 0;

@@ -72,8 +72,8 @@ static int start(struct sbx_sandbox *sandbox, struct keeper_attachment *request,
 	return request->socket < 0 ? request->socket : 0;
 }
 
-int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *out,
-			struct sbx_error *err)
+static int connect_or_start(struct sbx_sandbox *sandbox, struct keeper_attachment *out,
+			    struct sbx_error *err)
 {
 	int r = 0;
 
@@ -90,6 +90,13 @@ int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *o
 	else
 		r = error_errno(err, out->socket, "cannot reach the keeper of %s",
 				sandbox_label(&sandbox->spec));
+	return r;
+}
+
+int keeper_attach_begin(struct sbx_sandbox *sandbox, struct keeper_attachment *out,
+			struct sbx_error *err)
+{
+	int r = connect_or_start(sandbox, out, err);
 
 	if (r >= 0)
 		keeper_ask_to_attach(out->socket);
@@ -146,6 +153,17 @@ void keeper_attachment_clear(struct keeper_attachment *request)
 	closep(&request->start_lock);
 	request->started = false;
 	strv_clear(&request->masks);
+}
+
+void keeper_start_early(struct sbx_sandbox *sandbox)
+{
+	_cleanup_(keeper_attachment_clear) struct keeper_attachment request =
+		KEEPER_ATTACHMENT_INIT;
+
+	/* Ports and mounts on the host are left to a caller that waits, and can undo them. */
+	if (!policy_has_ports(sandbox->spec.policy) &&
+	    !provider_needs_host_mount(sandbox->spec.policy, OS_NATIVE))
+		connect_or_start(sandbox, &request, NULL);
 }
 
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err)

@@ -21,6 +21,12 @@ int keeper_attach_finish(struct sbx_sandbox *sandbox, struct keeper_attachment *
 			 struct keeper_link *out, struct sbx_error *err);
 void keeper_attachment_clear(struct keeper_attachment *request);
 
+/*
+ * Starts the keeper and does not wait. It ends again if nobody attaches within seconds. If it
+ * fails, the next to attach tries again, and is told why.
+ */
+void keeper_start_early(struct sbx_sandbox *sandbox);
+
 /* Starts the keeper if need be. Host edits made before the call show through the link. */
 int keeper_attach(struct sbx_sandbox *sandbox, struct keeper_link *out, struct sbx_error *err);
 

@@ -117,7 +117,8 @@ static int run_in_sandbox(struct run *run, struct sbx_error *err)
 {
 	_cleanup_error_ struct sbx_error failure = SBX_ERROR_INIT;
 	struct invocation *call = run->call;
-	unsigned flags = SBX_CREATE_OWNED | flag_bits(call, FLAG_DISCARD, SBX_CREATE_DISCARD) |
+	unsigned flags = SBX_CREATE_OWNED | SBX_CREATE_WARM |
+			 flag_bits(call, FLAG_DISCARD, SBX_CREATE_DISCARD) |
 			 flag_bits(call, FLAG_KEEP, SBX_CREATE_KEEP) | run->create_flags;
 
 	int r = sbx_create(call->sbx, call->arguments.options, flag_value(call, FLAG_NAME),
