@@ -422,3 +422,9 @@ def test_a_refused_host_that_the_agent_only_probes_is_named_so(sbx: Sbx) -> None
     script = "curl -s http://other.test/; curl -s http://notexample.test/; true"
     lines = sbx("agent", "own", "--", "-c", script, env={"OWN_KEY": KEY}).err.splitlines()
     assert ["which own works without" in line for line in lines] == [True, False]
+
+
+def test_going_on_drops_no_option_that_names_a_default(agent: Agent) -> None:
+    agent("claude", "true", "--keep", "--name", "a")
+    agent("claude", "true", "--name", "a", "--git", "private")
+    assert "whose git is not" in agent("claude", "true", "--name", "a", "--git", "readonly", status=125).err

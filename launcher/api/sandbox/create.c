@@ -20,6 +20,7 @@
 #include "launcher/api/workspace/attach.h"
 #include "launcher/host/git/query.h"
 #include "launcher/policy/project_secrets.h"
+#include "launcher/policy/source.h"
 #include "launcher/state/base_identity.h"
 #include "launcher/state/current_spec.h"
 #include "launcher/state/description.h"
@@ -174,7 +175,7 @@ static bool covers(const json_t *has, const json_t *wants)
 
 /* An option must never be dropped in silence, but one that is left out may have any value. */
 static int check_resumable(const struct sbx_sandbox *existing, const struct sbx_sandbox *wanted,
-			   struct sbx_error *err)
+			   const struct sbx_options *options, struct sbx_error *err)
 {
 	/* sbx sets these by itself, and none protects the owner. */
 	static const char *const not_asked_for[] = { "caches", "served", "linger", "config", NULL };
@@ -194,7 +195,8 @@ static int check_resumable(const struct sbx_sandbox *existing, const struct sbx_
 
 	json_object_foreach(wants, key, value)
 		if (text_index(key, not_asked_for) < 0 &&
-		    !json_equal(value, json_object_get(defaults, key)) &&
+		    (!json_equal(value, json_object_get(defaults, key)) ||
+		     (options && source_value(&options->own, key))) &&
 		    !covers(json_object_get(has, key), value))
 			return error_set(
 				err, -EEXIST,
@@ -231,7 +233,7 @@ static int check_name(const struct sbx_sandbox *wanted, const struct create_requ
 
 		taken_by = id;
 		if (resumes)
-			r = check_resumable(existing, wanted, err);
+			r = check_resumable(existing, wanted, request->options, err);
 		else if ((r = can_reuse ? is_same(existing, wanted) : 0) < 0)
 			return error_oom(err);
 		if (r < 0)
