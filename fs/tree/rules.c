@@ -155,10 +155,17 @@ static const char *glob_lists_match(const struct glob_lists *lists, const char *
 
 bool masks_cover(const struct strv *masks, const char *path)
 {
-	STRV_FOREACH(mask, masks)
-		if (text_ends_with(mask, "*") ? strncmp(path, mask, strlen(mask) - 1) == 0
-					      : path_below(path, mask) != NULL)
+	STRV_FOREACH(mask, masks) {
+		size_t same = 0;
+
+		/* There may be a thousand, so each is left at its first difference. */
+		while (mask[same] && mask[same] == path[same])
+			same++;
+		if (mask[same] == '*'
+			    ? !mask[same + 1]
+			    : !mask[same] && (text_ends_with(mask, "*") || path_below(path, mask)))
 			return true;
+	}
 	return false;
 }
 

@@ -20,6 +20,7 @@ static void test_what_waits_does_not_tell_a_right_guess(void **state)
 {
 	_cleanup_(redactor_clear) struct redactor right = { 0 }, wrong = { 0 };
 
+	(void)state;
 	redactor_add_secret(&right, SECRET);
 	redactor_add_secret(&wrong, SECRET);
 	expect(&right, "a guess: made-up", REDACTOR_FLOWING, "a gues");
@@ -31,6 +32,7 @@ static void test_pause_lets_go_of_all_but_a_secrets_start(void **state)
 {
 	_cleanup_(redactor_clear) struct redactor redactor = { 0 };
 
+	(void)state;
 	redactor_add_secret(&redactor, SECRET);
 	expect(&redactor, "one made-up", REDACTOR_PAUSED, "one ");
 	expect(&redactor, "-key, two ma", REDACTOR_PAUSED, "***********, two ma");
@@ -41,6 +43,7 @@ static void test_short_value_is_left_alone(void **state)
 {
 	_cleanup_(redactor_clear) struct redactor redactor = { 0 };
 
+	(void)state;
 	redactor_add_secret(&redactor, "true");
 	expect(&redactor, "{\"ok\": true}", REDACTOR_FLOWING, "{\"ok\": true}");
 }
