@@ -21,7 +21,10 @@ void prefix_hash_extend(struct prefix_hash *hash, const void *data, size_t size)
 {
 	for (uint64_t word; size - hash->done >= sizeof(word); hash->done += sizeof(word)) {
 		memcpy(&word, (const char *)data + hash->done, sizeof(word));
-		hash->state = hash_number(hash->state ^ word);
+		/* Only the second multiplication waits for the word before. */
+		word *= UINT64_C(0xbf58476d1ce4e5b9);
+		word = hash->state ^ word ^ (word >> 29);
+		hash->state = (word << 31 | word >> 33) * UINT64_C(0x94d049bb133111eb);
 	}
 }
 
@@ -30,8 +33,12 @@ uint64_t prefix_hash_finish(struct prefix_hash hash, const void *data, size_t si
 	uint64_t rest = 0;
 
 	prefix_hash_extend(&hash, data, size);
-	if (size > hash.done)
-		memcpy(&rest, (const char *)data + hash.done, size - hash.done);
+	/* One whole word, even if it overlaps the last, is far quicker than a few bytes. */
+	if (size >= sizeof(rest))
+		memcpy(&rest, (const char *)data + size - sizeof(rest), sizeof(rest));
+	else
+		for (size_t i = 0; i < size; i++)
+			rest = rest << 8 | ((const unsigned char *)data)[i];
 	return hash_number(hash_number(hash.state ^ rest) + size);
 }
 

@@ -147,6 +147,7 @@ struct tree {
 	uint64_t handle_uses;
 	struct listing *listings[LISTING_COUNT]; /* the latest first */
 	struct finished_copy finished_copy;
+	struct late_read *late_read; /* see reads_finish(); may be NULL */
 	struct watcher watcher;
 };
 

@@ -10,6 +10,11 @@ enum {
 	LIST_SIZE_MAX = 32 << 20,
 };
 
+struct late_read {
+	struct read_version version;
+	struct buffer text;
+};
+
 uint64_t read_stamp(const struct version *file)
 {
 	const int64_t times[] = { file->mtime.tv_sec, file->mtime.tv_nsec, file->ctime.tv_sec,
@@ -181,10 +186,28 @@ int reads_note(struct tree *tree, const char *path, const struct version *file,
 	    rules_in_git_dir(tree->rules, path))
 		return 0;
 
+	reads_finish(tree);
+
 	int r = list->fd < 0 ? open_list(tree) : 0;
 	if (r < 0 || (!flags && table_find(&list->noted, key_of(&version), NULL)))
 		return r;
 
 	bool has_text = blob_read_all(bytes, HASHED_SIZE_MAX, &text) == 0;
-	return append_version(list, version, has_text ? &text : NULL);
+	/* With a flag, the caller goes on to record something that rests on this. */
+	if (version.flags || !has_text || !(tree->late_read = malloc(sizeof(*tree->late_read))))
+		return append_version(list, version, has_text ? &text : NULL);
+
+	*tree->late_read = (struct late_read){ version, text };
+	text = (struct buffer){ 0 };
+	return 0;
+}
+
+void reads_finish(struct tree *tree)
+{
+	_cleanup_free_ struct late_read *late = TAKE_PTR(tree->late_read);
+
+	if (!late)
+		return;
+	append_version(&tree->upper->reads, late->version, &late->text);
+	buffer_clear(&late->text);
 }

@@ -51,6 +51,8 @@ void hash_pieces(const struct buffer *text, const char *separators, struct buffe
 /* Notes a regular @file as a version of @path, unless it has been. @flags is 0 or READ_APPLIED. */
 int reads_note(struct tree *tree, const char *path, const struct version *file,
 	       const struct blob *bytes, unsigned flags);
+/* Hashing takes longer than the rest of a read, so it may be left to this, after the reply. */
+void reads_finish(struct tree *tree);
 
 int reads_load(const struct tree *tree, struct reads *out);
 /* The versions of @path that count, oldest first. Returns their number. */

@@ -1,6 +1,7 @@
 /* Opening a tree, and reading it by path. */
 #include "common/path.h"
 #include "fs/tree/cursor.h"
+#include "fs/tree/reads.h"
 #include "fs/tree/steps.h"
 
 int tree_open(struct base *base, struct rules *rules, const struct tree_options *options,
@@ -43,6 +44,7 @@ void tree_free(struct tree *tree)
 {
 	if (!tree)
 		return;
+	reads_finish(tree);
 	tree_release_paths(tree);
 	cursor_free(tree->cursor);
 	tree_drop_caches(tree, NULL);
@@ -105,6 +107,7 @@ int tree_statfs(struct tree *tree, struct statvfs *ret)
 
 void tree_end_operation(struct tree *tree)
 {
+	reads_finish(tree);
 	tree_refresh_base(tree);
 	content_remove(tree->upper, tree->finished_copy.content);
 	tree->finished_copy.content = 0;

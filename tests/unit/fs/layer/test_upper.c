@@ -155,7 +155,7 @@ static void test_hash_that_the_list_of_reads_stores_is_fixed(void **state)
 {
 	(void)state;
 	assert_int_equal(hash_seeded(0, "more than a word", 16) ^ hash_seeded(7, "odd", 3),
-			 UINT64_C(0xe15051e81ece6c05));
+			 UINT64_C(0x4f1d42e0455d22f3));
 }
 
 static void test_newer_version_is_refused(void **state)
