@@ -33,6 +33,13 @@ struct steps {
 	struct known_program programs[64];
 };
 
+/* Who has made a request. */
+enum caller {
+	CALLER_COMMAND,
+	CALLER_PREFETCH,
+	CALLER_REPLAY,
+};
+
 struct server {
 	struct tree *tree;
 	struct server_options options;
@@ -60,7 +67,7 @@ struct server {
 	bool initialized; /* before that the kernel has cached nothing, and cannot be told */
 	bool stopped;
 	bool wake_sent;
-	bool is_replaying;	   /* the request that has just begun is the replay thread's */
+	enum caller caller;	   /* of the request that has just begun */
 	bool editing;		   /* server_edit() has the lock, and must not lose it */
 	uint64_t write_backs;	   /* writes that came from mappings */
 	struct prefetch *prefetch; /* NULL on a host mount, which it would keep busy */

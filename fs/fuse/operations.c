@@ -99,7 +99,20 @@ static void reply_found(fuse_req_t request, int r, const struct found *found,
 
 static bool is_replayed(fuse_req_t request)
 {
-	return server_of(request)->is_replaying;
+	return server_of(request)->caller == CALLER_REPLAY;
+}
+
+/* NULL unless the request is a command's own, from which there is something to learn. */
+static struct prefetch *prefetch_of(fuse_req_t request)
+{
+	const struct server *server = server_of(request);
+
+	return server->caller == CALLER_COMMAND ? server->prefetch : NULL;
+}
+
+static enum reader reader_of(fuse_req_t request)
+{
+	return server_of(request)->caller == CALLER_PREFETCH ? READER_PREFETCH : READER_COMMAND;
 }
 
 /* The name expires at once, so that the kernel asks again for any other client. */
@@ -154,10 +167,10 @@ static void on_lookup(fuse_req_t request, fuse_ino_t directory, const char *name
 		return;
 	}
 
+	prefetch_note(prefetch_of(request), ACCESS_LOOKUP, node_of(request, directory), name);
 	r = node_lookup(tree_of(request), node_of(request, directory), name, &found);
-	if (r == 0 && !is_replayed(request) && !S_ISDIR(found.status.st_mode))
-		prefetch_note_lookup(server_of(request)->prefetch, tree_of(request),
-				     node_base_directory(found.node));
+	if (r == 0 && !S_ISDIR(found.status.st_mode))
+		prefetch_note_file(prefetch_of(request), node_base_directory(found.node));
 	if (r == -ENOENT)
 		fuse_reply_entry(request, &(struct fuse_entry_param){ .entry_timeout = FOR_EVER });
 	else
@@ -246,7 +259,10 @@ static void on_readlink(fuse_req_t request, fuse_ino_t number)
 {
 	_cleanup_free_ char *target = NULL;
 
-	int r = node_read_link(tree_of(request), node_of(request, number), &target);
+	prefetch_note(prefetch_of(request), ACCESS_READ, node_of(request, number), NULL);
+
+	int r = node_read_link(tree_of(request), node_of(request, number), reader_of(request),
+			       &target);
 	if (r < 0)
 		reply_result(request, r);
 	else
@@ -378,9 +394,12 @@ static void on_read(fuse_req_t request, fuse_ino_t number, size_t size, off_t of
 	const struct blob *blob;
 
 	(void)file;
-	ssize_t n = size > TRANSFER_MAX
-			    ? -EINVAL
-			    : node_read(tree_of(request), node_of(request, number), &blob);
+	if (offset == 0)
+		prefetch_note(prefetch_of(request), ACCESS_READ, node_of(request, number), NULL);
+
+	ssize_t n = size > TRANSFER_MAX ? -EINVAL
+					: node_read(tree_of(request), node_of(request, number),
+						    reader_of(request), &blob);
 	if (n == 0)
 		n = blob_read(blob, reply, size, (uint64_t)offset);
 	if (n < 0) {
@@ -473,7 +492,8 @@ static void list(fuse_req_t request, fuse_ino_t number, size_t size, off_t cooki
 {
 	struct page page = { request, size < TRANSFER_MAX ? size : TRANSFER_MAX, 0, with_nodes };
 
-	prefetch_note_listing(server_of(request)->prefetch, node_of(request, number));
+	if (cookie == 0)
+		prefetch_note(prefetch_of(request), ACCESS_LIST, node_of(request, number), NULL);
 
 	/* Entries already added hold references, so send them. An error recurs next time. */
 	int r = node_list(tree_of(request), node_of(request, number), (uint64_t)cookie, add_to_page,

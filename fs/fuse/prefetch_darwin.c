@@ -1,19 +1,36 @@
 /* Only a private mount is prefetched, and macOS has none. */
 #include "fs/fuse/prefetch.h"
 
-struct prefetch *prefetch_new(const char *mount_point)
+struct prefetch *prefetch_new(struct tree *tree, const char *mount_point, int trace_fd)
 {
-	(void)mount_point;
+	(void)tree, (void)mount_point;
+	closep(&trace_fd);
 	return NULL;
 }
 
-void prefetch_note_lookup(struct prefetch *prefetch, struct tree *tree,
-			  const struct node *directory)
+bool prefetch_is_caller(struct prefetch *prefetch, pid_t pid)
 {
-	(void)prefetch, (void)tree, (void)directory;
+	(void)prefetch, (void)pid;
+	return false;
 }
 
-void prefetch_note_listing(struct prefetch *prefetch, const struct node *directory)
+void prefetch_note(struct prefetch *prefetch, enum access access, const struct node *node,
+		   const char *name)
+{
+	(void)prefetch, (void)access, (void)node, (void)name;
+}
+
+void prefetch_note_file(struct prefetch *prefetch, const struct node *directory)
 {
 	(void)prefetch, (void)directory;
+}
+
+void prefetch_set_pace(struct prefetch *prefetch, bool is_tight)
+{
+	(void)prefetch, (void)is_tight;
+}
+
+void prefetch_rest(struct prefetch *prefetch)
+{
+	(void)prefetch;
 }

@@ -1,23 +1,24 @@
-/* The prefetch threads, and the guess of which directory they should list. */
+/* The prefetch threads, and the choice of what they fetch. */
 #include <fcntl.h>
-#include <linux/openat2.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "common/path.h"
+#include "common/platform.h"
+#include "common/text.h"
+#include "fs/fuse/fetch_linux.h"
 #include "fs/fuse/internal.h"
 #include "fs/layer/table.h"
 
 enum {
 	/* Several, since each one's requests queue behind those of the client's threads. */
 	THREAD_MAX = 8,
+	/* Of those, for the trace: more would only take time from the client. */
+	TRACING_MAX = 2,
 	RECENT_COUNT = 64,
-	QUEUE_MAX = 16,
+	LISTINGS_MAX = 16,
 	LOOKUPS_FOR_A_LISTING = 2,
-	/* These bound the cost of a wrong guess. */
-	DIRECTORY_SIZE_MAX = 256 << 10,
-	BATCH_SIZE = 32 << 10,
-	BATCH_COUNT_MAX = 8,
 };
 
 /* What clients have lately done in one directory. */
@@ -26,82 +27,123 @@ struct recent_directory {
 	unsigned lookups;
 };
 
+struct fetcher {
+	struct prefetch *prefetch;
+	_Atomic pid_t thread_id;
+	atomic_bool is_recognized; /* a request has come with that id */
+};
+
 struct prefetch {
+	struct tree *tree;
 	char *mount_point;
+	struct trace *trace; /* may be NULL */
+	bool is_tight;
 	struct recent_directory recent[RECENT_COUNT];
+	struct fetcher fetchers[THREAD_MAX];
 	size_t thread_count;
 
 	pthread_mutex_t lock; /* for the fields below */
 	pthread_cond_t wake;
-	char *queue[QUEUE_MAX]; /* directories to list; the newest is last, and goes first */
-	size_t queue_count;
+	/* Both hold records as trace_note() gives them. */
+	char *listings[LISTINGS_MAX]; /* the newest is last, and goes first */
+	size_t listing_count;
+	struct buffer traced; /* these wait for the listings, and go in order */
+	size_t traced_done;
+	size_t tracing_count; /* threads at work on those */
 	size_t idle_count;
 };
 
-/*
- * Lists the directory, unless it is huge. After a failure the client just asks for itself. The
- * system calls are direct for the same reason as in thread_unshare_fds().
- */
-static void list_directory(const char *path)
+/* With @lock held. NULL if there is nothing to do. */
+static char *take_traced(struct prefetch *prefetch)
 {
-	struct open_how how = { .flags = O_RDONLY | O_DIRECTORY, .resolve = RESOLVE_NO_SYMLINKS };
-	struct statx status;
-	char entries[BATCH_SIZE];
+	if (prefetch->traced_done == prefetch->traced.size) {
+		buffer_clear(&prefetch->traced);
+		prefetch->traced_done = 0;
+		return NULL;
+	}
+	if (prefetch->tracing_count == TRACING_MAX)
+		return NULL;
 
-	long fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-	if (fd < 0)
-		return;
-
-	if (syscall(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) ==
-		    0 &&
-	    status.stx_size <= DIRECTORY_SIZE_MAX)
-		for (size_t i = 0; i < BATCH_COUNT_MAX; i++)
-			if (syscall(SYS_getdents64, fd, entries, sizeof(entries)) <= 0)
-				break;
-	syscall(SYS_close, fd);
+	const char *record = prefetch->traced.data + prefetch->traced_done;
+	prefetch->traced_done += strlen(record) + 1;
+	return strdup(record);
 }
 
 static void *run(void *data)
 {
-	struct prefetch *prefetch = data;
+	struct fetcher *fetcher = data;
+	struct prefetch *prefetch = fetcher->prefetch;
 
 	/* Holding /dev/fuse open in a killed process, it would wait for its reply for ever. */
 	if (thread_unshare_fds(-1) < 0)
 		return NULL;
 
+	/* Unless the server can tell this thread from a command, it must read nothing. */
+	fetcher->thread_id = gettid();
+	int root_fd = (int)syscall(SYS_openat, AT_FDCWD, prefetch->mount_point, O_LOOKUP);
+	if (root_fd < 0 || mount_ping(root_fd) < 0 || !fetcher->is_recognized)
+		return NULL;
+
 	pthread_mutex_lock(&prefetch->lock);
 	for (;;) {
-		if (prefetch->queue_count == 0) {
+		bool is_traced = prefetch->listing_count == 0;
+		_cleanup_free_ char *record =
+			is_traced ? take_traced(prefetch)
+				  : prefetch->listings[--prefetch->listing_count];
+		if (!record) {
 			prefetch->idle_count++;
 			pthread_cond_wait(&prefetch->wake, &prefetch->lock);
 			prefetch->idle_count--;
 			continue;
 		}
 
-		_cleanup_free_ char *path = prefetch->queue[--prefetch->queue_count];
+		prefetch->tracing_count += is_traced;
 		pthread_mutex_unlock(&prefetch->lock);
-		list_directory(path);
+		fetch(root_fd, (enum access)record[0], record + 1);
 		pthread_mutex_lock(&prefetch->lock);
+		prefetch->tracing_count -= is_traced;
 	}
 }
 
-/* Takes @path. */
-static void enqueue(struct prefetch *prefetch, char *path)
+/* Unlocks, and sets @count more threads to work as far as there may be that many. */
+static void unlock_and_wake(struct prefetch *prefetch, size_t count)
 {
-	pthread_mutex_lock(&prefetch->lock);
-	if (prefetch->queue_count == QUEUE_MAX) {
-		free(prefetch->queue[0]);
-		memmove(prefetch->queue, prefetch->queue + 1,
-			--prefetch->queue_count * sizeof(path));
-	}
-	prefetch->queue[prefetch->queue_count++] = path;
-	bool needs_thread = prefetch->queue_count > prefetch->idle_count;
-	pthread_mutex_unlock(&prefetch->lock);
+	size_t idle_count = prefetch->idle_count;
 
-	pthread_cond_signal(&prefetch->wake);
-	if (needs_thread && prefetch->thread_count < THREAD_MAX &&
-	    thread_start(NULL, run, prefetch) == 0)
-		prefetch->thread_count++;
+	pthread_mutex_unlock(&prefetch->lock);
+	for (size_t i = 0; i < count; i++) {
+		struct fetcher *fetcher = prefetch->fetchers + prefetch->thread_count;
+
+		if (i < idle_count) {
+			pthread_cond_signal(&prefetch->wake);
+		} else if (prefetch->thread_count < THREAD_MAX) {
+			fetcher->prefetch = prefetch;
+			prefetch->thread_count += thread_start(NULL, run, fetcher) == 0;
+		}
+	}
+}
+
+bool prefetch_is_caller(struct prefetch *prefetch, pid_t pid)
+{
+	for (size_t i = 0; prefetch && pid != 0 && i < prefetch->thread_count; i++)
+		if (prefetch->fetchers[i].thread_id == pid)
+			return prefetch->fetchers[i].is_recognized = true;
+	return false;
+}
+
+static void follow_trace(struct prefetch *prefetch, enum access access, const char *path)
+{
+	_cleanup_buffer_ struct buffer next = { 0 };
+
+	if (prefetch->trace && !trace_follow(prefetch->trace, access, path, &next) &&
+	    !prefetch->is_tight)
+		trace_add(prefetch->trace, access, path);
+	if (next.size == 0 || next.failed)
+		return;
+
+	pthread_mutex_lock(&prefetch->lock);
+	buffer_append(&prefetch->traced, next.data, next.size);
+	unlock_and_wake(prefetch, TRACING_MAX - prefetch->tracing_count);
 }
 
 static struct recent_directory *recent_of(struct prefetch *prefetch, const struct node *directory)
@@ -114,39 +156,78 @@ static struct recent_directory *recent_of(struct prefetch *prefetch, const struc
 	return recent;
 }
 
-void prefetch_note_lookup(struct prefetch *prefetch, struct tree *tree,
-			  const struct node *directory)
+void prefetch_note(struct prefetch *prefetch, enum access access, const struct node *node,
+		   const char *name)
 {
-	_cleanup_free_ char *inside = NULL;
+	_cleanup_free_ char *path = NULL, *joined = NULL;
+
+	if (!prefetch)
+		return;
+	if (access == ACCESS_LIST)
+		recent_of(prefetch, node)->lookups = LOOKUPS_FOR_A_LISTING;
+	/* The listing that is under way stands for it. */
+	if (name && recent_of(prefetch, node)->lookups >= LOOKUPS_FOR_A_LISTING)
+		return;
+	if (prefetch->trace && node_is_of_base(node) &&
+	    node_path(prefetch->tree, node, &path) == 0 &&
+	    (!name || (joined = path_join(path, name))))
+		follow_trace(prefetch, access, name ? joined : path);
+}
+
+void prefetch_note_file(struct prefetch *prefetch, const struct node *directory)
+{
+	_cleanup_free_ char *path = NULL;
 
 	if (!prefetch || !directory ||
 	    ++recent_of(prefetch, directory)->lookups != LOOKUPS_FOR_A_LISTING ||
-	    node_path(tree, directory, &inside) < 0)
+	    node_path(prefetch->tree, directory, &path) < 0)
 		return;
 
-	char *path = path_join(prefetch->mount_point, inside);
-	if (path)
-		enqueue(prefetch, path);
+	char *record = text_format("%c%s", ACCESS_LIST, path);
+	if (!record)
+		return;
+
+	pthread_mutex_lock(&prefetch->lock);
+	if (prefetch->listing_count == LISTINGS_MAX) {
+		free(prefetch->listings[0]);
+		memmove(prefetch->listings, prefetch->listings + 1,
+			--prefetch->listing_count * sizeof(record));
+	}
+	prefetch->listings[prefetch->listing_count++] = record;
+	unlock_and_wake(prefetch, 1);
+	follow_trace(prefetch, ACCESS_LIST, path);
 }
 
-void prefetch_note_listing(struct prefetch *prefetch, const struct node *directory)
+void prefetch_set_pace(struct prefetch *prefetch, bool is_tight)
 {
-	if (prefetch && directory)
-		recent_of(prefetch, directory)->lookups = LOOKUPS_FOR_A_LISTING;
+	if (prefetch)
+		prefetch->is_tight = is_tight;
 }
 
-struct prefetch *prefetch_new(const char *mount_point)
+void prefetch_rest(struct prefetch *prefetch)
 {
-	struct prefetch *prefetch = malloc(sizeof(*prefetch));
-	if (!prefetch)
-		return NULL;
+	if (!prefetch || !prefetch->trace)
+		return;
 
-	*prefetch = (struct prefetch){
-		.mount_point = strdup(mount_point),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.wake = PTHREAD_COND_INITIALIZER,
-	};
-	if (!prefetch->mount_point)
-		free(TAKE_PTR(prefetch));
+	trace_save(prefetch->trace);
+	pthread_mutex_lock(&prefetch->lock);
+	prefetch->traced_done = prefetch->traced.size;
+	pthread_mutex_unlock(&prefetch->lock);
+}
+
+struct prefetch *prefetch_new(struct tree *tree, const char *mount_point, int trace_fd)
+{
+	_cleanup_(trace_freep) struct trace *trace = trace_fd < 0 ? NULL : trace_new(trace_fd);
+	_cleanup_free_ char *copy = strdup(mount_point);
+
+	struct prefetch *prefetch = copy ? malloc(sizeof(*prefetch)) : NULL;
+	if (prefetch)
+		*prefetch = (struct prefetch){
+			.tree = tree,
+			.mount_point = TAKE_PTR(copy),
+			.trace = TAKE_PTR(trace),
+			.lock = PTHREAD_MUTEX_INITIALIZER,
+			.wake = PTHREAD_COND_INITIALIZER,
+		};
 	return prefetch;
 }

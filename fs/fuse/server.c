@@ -158,8 +158,14 @@ static int start_session(struct server *server, const char *options, const char 
 	return fuse_session_mount(server->session, mount_point) < 0 ? -EIO : 0;
 }
 
-int server_mount_private(struct server *server, const char *mount_point, struct sbx_error *err)
+int server_mount_private(struct server *server, const char *mount_point, int trace_fd,
+			 struct sbx_error *err)
 {
+	server->prefetch = prefetch_new(server->tree, mount_point, trace_fd);
+	server->mount_point = strdup(mount_point);
+	if (!server->prefetch || !server->mount_point)
+		return error_oom(err);
+
 	_cleanup_close_ int fd = mount_connection(mount_point, server->checks_modes, err);
 	if (fd < 0)
 		return fd;
@@ -171,9 +177,7 @@ int server_mount_private(struct server *server, const char *mount_point, struct 
 		return error_errno(err, r, "cannot set up the workspace's server");
 
 	take_fd(&fd);
-	server->mount_point = strdup(mount_point);
-	server->prefetch = prefetch_new(mount_point);
-	return server->mount_point && server->prefetch ? 0 : error_oom(err);
+	return 0;
 }
 
 int server_mount_on_host(struct server *server, const char *mount_point, struct sbx_error *err)
@@ -270,6 +274,7 @@ void server_stop(struct server *server)
 	if (!server->stopped)
 		tree_close(server->tree);
 	server->stopped = true;
+	prefetch_rest(server->prefetch);
 	pthread_mutex_unlock(&server->lock);
 	pthread_mutex_unlock(&server->send_lock);
 }

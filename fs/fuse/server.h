@@ -38,9 +38,11 @@ int server_new(struct tree *tree, const struct server_options *options, struct s
  * One of the next two, once. Both belong after any unshare().
  *
  * Opens /dev/fuse and mounts it at @mount_point (nosuid, nodev) with mount(2), for a caller that
- * has a mount namespace of its own. Nothing may touch the mount before server_start().
+ * has a mount namespace of its own. Nothing may touch the mount before server_start(). Takes
+ * @trace_fd, the file of the project's trace (see trace.h), which may be negative for none.
  */
-int server_mount_private(struct server *server, const char *mount_point, struct sbx_error *err);
+int server_mount_private(struct server *server, const char *mount_point, int trace_fd,
+			 struct sbx_error *err);
 /*
  * Mounts through libfuse and fusermount3, which stays behind and unmounts when this process has
  * ended. @mount_point must not lie in the base.

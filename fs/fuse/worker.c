@@ -71,6 +71,7 @@ static void go_idle(const struct worker *worker)
 	pthread_mutex_lock(&server->lock);
 	madvise(server->reply, TRANSFER_SIZE, MADV_DONTNEED);
 	replay_collect(server->replay);
+	prefetch_rest(server->prefetch);
 	tree_drop_caches(server->tree, NULL);
 	pthread_mutex_unlock(&server->lock);
 }
@@ -160,8 +161,11 @@ static void serve(struct server *server, char *request, size_t size)
 	memcpy(&head, request, sizeof(head));
 	server->counts[head.opcode < OPCODE_COUNT ? head.opcode : 0]++;
 
-	server->is_replaying = replay_is_caller(server->replay, (pid_t)head.pid);
-	if (head.opcode < OPCODE_COUNT && changes_tree[head.opcode] && !server->is_replaying)
+	server->caller = replay_is_caller(server->replay, (pid_t)head.pid)	 ? CALLER_REPLAY
+			 : prefetch_is_caller(server->prefetch, (pid_t)head.pid) ? CALLER_PREFETCH
+										 : CALLER_COMMAND;
+	if (head.opcode < OPCODE_COUNT && changes_tree[head.opcode] &&
+	    server->caller == CALLER_COMMAND)
 		steps_note_write(server, (pid_t)head.pid, head.opcode == OPCODE_WRITE);
 	if (!server->initialized)
 		connection_accept(fuse_session_fd(server->session), request, size);
@@ -195,6 +199,7 @@ static void *work(void *data)
 			size = receive(&worker);
 
 		pthread_mutex_lock(&server->lock);
+		prefetch_set_pace(server->prefetch, spin_credit > CREDIT_MAX / 2);
 		if (size > 0)
 			serve(server, worker.request, (size_t)size);
 		if (size < 0 || server->workers - server->paused > 1)

@@ -1,5 +1,6 @@
 /* The bytes and attributes of a node: reading, writing and changing them. */
 #include "common/file.h"
+#include "fs/tree/reads.h"
 #include "fs/tree/steps.h"
 
 static void handle_clear(struct handle *handle)
@@ -43,7 +44,17 @@ static struct handle *handle_keep(struct tree *tree, struct node *node, struct b
 	return handle;
 }
 
-static int open_borrowed(struct tree *tree, struct node *node, struct blob *ret)
+/* Notes that @reader reads the base's file, or symlink if @bytes is NULL. */
+static int admit_reader(struct tree *tree, enum reader reader, const char *base_path,
+			const struct stat *status, const struct blob *bytes)
+{
+	if (reader == READER_PREFETCH && is_host_edit(tree, status->st_ctim))
+		return -EAGAIN;
+	original_note_read(tree, base_path, status, bytes);
+	return 0;
+}
+
+static int open_borrowed(struct tree *tree, struct node *node, enum reader reader, struct blob *ret)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 	struct stat status;
@@ -60,7 +71,7 @@ static int open_borrowed(struct tree *tree, struct node *node, struct blob *ret)
 
 	r = hold_open(tree, node, base_path, ret);
 	if (r == 0 && ret->fd >= 0 && fstat(ret->fd, &status) == 0 && status.st_nlink > 0)
-		original_note_read(tree, base_path, &status, ret);
+		r = admit_reader(tree, reader, base_path, &status, ret);
 	return r;
 }
 
@@ -84,13 +95,15 @@ static void note_copy_read(struct tree *tree, const struct inode *inode)
 	update_flags(tree, inode, 0, INODE_UNREAD);
 }
 
-int node_read(struct tree *tree, struct node *node, const struct blob **ret)
+int node_read(struct tree *tree, struct node *node, enum reader reader, const struct blob **ret)
 {
 	struct handle *handle = handle_find(tree, node);
-	struct blob blob;
+	_cleanup_blob_ struct blob blob = BLOB_INIT;
 
 	if (!S_ISREG(node->type))
 		return -EINVAL;
+	if (reader == READER_PREFETCH && node->inode)
+		return -EAGAIN;
 	if (inode_has(node->inode, INODE_UNREAD))
 		note_copy_read(tree, node->inode);
 
@@ -98,7 +111,7 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 		int r = node_is_self_contained(node)
 				? content_open_blob(tree->upper, node->inode->record.content,
 						    O_RDONLY, &blob, NULL)
-				: open_borrowed(tree, node, &blob);
+				: open_borrowed(tree, node, reader, &blob);
 		/* No report may come of it, and the next open by name must find the new file. */
 		if (r == -ESTALE && tree->watcher.active)
 			node_recheck(tree, node, RECHECK_POLLED);
@@ -110,12 +123,14 @@ int node_read(struct tree *tree, struct node *node, const struct blob **ret)
 	return 0;
 }
 
-int node_read_link(struct tree *tree, struct node *node, char **ret)
+int node_read_link(struct tree *tree, struct node *node, enum reader reader, char **ret)
 {
 	_cleanup_info_ struct path_info info = { 0 };
 
 	if (!S_ISLNK(node->type))
 		return -EINVAL;
+	if (reader == READER_PREFETCH && node->inode)
+		return -EAGAIN;
 	if (node->inode) {
 		char *target = strdup(node->inode->record.target);
 		if (!target)
@@ -125,14 +140,12 @@ int node_read_link(struct tree *tree, struct node *node, char **ret)
 	}
 
 	int r = info_stat_node(tree, node, &info);
-	if (r < 0)
-		return r;
-	original_note_read(tree, info_base_path(&info), &info.base, NULL);
-	return tree->base->ops->read_link(tree->base, info_base_path(&info), ret);
+	if (r == 0)
+		r = admit_reader(tree, reader, info_base_path(&info), &info.base, NULL);
+	return r < 0 ? r : tree->base->ops->read_link(tree->base, info_base_path(&info), ret);
 }
 
-/* Opens a content file that no fork, original or checkpoint shares. *@content is new if the old one
- * was. */
+/* Opens a content file that no fork, original or checkpoint shares, which may renew *@content. */
 static int open_unshared(struct tree *tree, const struct inode *inode, uint64_t *content,
 			 struct blob *ret)
 {

@@ -244,8 +244,7 @@ int node_get_child(struct tree *tree, struct node *directory, const struct path_
 		    original_drop_unchanged_copy(tree, &child))
 			continue;
 
-		/* Look again if the host has just replaced it. Other failures are a read's to
-		 * report. */
+		/* Look again if the host has just replaced it. A read reports other failures. */
 		r = node_get(tree, directory, name, &child, ret);
 		if (r < 0 || displaces == HOLD_NOT_NEEDED ||
 		    hold_take(tree, ret->node, &child, displaces) != -ESTALE ||
@@ -315,6 +314,12 @@ int node_path(struct tree *tree, const struct node *node, char **ret)
 const struct node *node_base_directory(const struct node *node)
 {
 	return node->flags & NODE_GIT ? NULL : node->parent;
+}
+
+bool node_is_of_base(const struct node *node)
+{
+	return !node->inode ||
+	       (S_ISDIR(node->type) && (node->base_ino || node->inode->record.id == INODE_ROOT));
 }
 
 bool node_is_read_only(const struct node *node)

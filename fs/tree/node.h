@@ -70,6 +70,8 @@ int node_stat(struct tree *tree, struct node *node, struct stat *ret);
 int node_path(struct tree *tree, const struct node *node, char **ret);
 /* The parent of an unmodified base file outside git's directories. Otherwise NULL. */
 const struct node *node_base_directory(const struct node *node);
+/* Whether a new sandbox on the same base would have it too. */
+bool node_is_of_base(const struct node *node);
 /* Whether a rule made it read-only when it was looked up. */
 bool node_is_read_only(const struct node *node);
 
@@ -82,9 +84,18 @@ int node_list(struct tree *tree, struct node *directory, uint64_t cookie, node_e
 /* One more reference. */
 void node_hold(struct node *node);
 
-int node_read_link(struct tree *tree, struct node *node, char **ret);
+enum reader {
+	READER_COMMAND,
+	/*
+	 * Gets -EAGAIN for all but unmodified base files that are older than the sandbox. A merge
+	 * depends on whether a command has read a host edit, which a cache would keep from us.
+	 */
+	READER_PREFETCH,
+};
+
+int node_read_link(struct tree *tree, struct node *node, enum reader reader, char **ret);
 /* Lends the bytes of a regular file until the next call, and notes that they were read. */
-int node_read(struct tree *tree, struct node *node, const struct blob **ret);
+int node_read(struct tree *tree, struct node *node, enum reader reader, const struct blob **ret);
 /* Notes that the client has cached @size more of those bytes. */
 void node_note_served(struct tree *tree, struct node *node, size_t size);
 

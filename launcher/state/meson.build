@@ -6,5 +6,5 @@ launcher_sources += files(
 )
 launcher_sources += files('base_identity.c', 'base_identity_' + system + '.c')
 launcher_sources += files('last_command.c', 'overlays.c', 'placeholders.c', 'project.c')
-launcher_sources += files('current_spec.c', 'removed.c', 'traffic.c')
+launcher_sources += files('current_spec.c', 'removed.c', 'traces.c', 'traffic.c')
 launcher_sources += files('agent_home.c', 'agent_login.c', 'sessions.c')

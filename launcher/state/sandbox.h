@@ -29,6 +29,7 @@ struct sbx {
 #define STATE_SANDBOXES "sandboxes"
 #define STATE_TRASH "trash"
 #define STATE_HOMES "homes"
+#define STATE_TRACES "traces"
 #define STATE_LOCK_FILE "lock"
 
 /* The entries of a sandbox's directory. */

@@ -3,7 +3,7 @@ cmocka = dependency('cmocka', required: false)
 # Each directory lists its tests in unit_tests: the name, then any more sources and dependencies.
 unit_tests = {}
 foreach directory : [
-  'common', 'store', 'fs/layer', 'fs/git', 'fs/tree', 'fs/change',
+  'common', 'store', 'fs/layer', 'fs/git', 'fs/tree', 'fs/change', 'fs/fuse',
   'launcher/host', 'launcher/policy', 'launcher/state', 'launcher/api/workspace',
   'launcher/api/command', 'launcher/api/sandbox', 'launcher/helpers/proxy', 'tools',
 ]

@@ -21,6 +21,7 @@
 #include "launcher/state/removed.h"
 #include "launcher/state/sandbox_rows.h"
 #include "launcher/state/state_dir.h"
+#include "launcher/state/traces.h"
 
 enum {
 	/* How soon a background sweep comes back to what was busy or could not be removed. */
@@ -327,8 +328,10 @@ int sbx_sweep(struct sbx *sbx, unsigned flags, uint64_t older_than_ms, char **re
 	if (!dry_run && !sbx->plugin)
 		futimens(lock, NULL); /* the time of the last sweep */
 
-	if (!dry_run)
+	if (!dry_run) {
 		removed_delete_all(sbx->state_fd);
+		traces_trim(sbx->state_fd);
+	}
 	r = sweep_sandboxes(&sweep, report, err);
 	if (r >= 0)
 		r = sweep_trash(&sweep, report, err);

@@ -19,6 +19,7 @@
 #include "launcher/plan/provider/network.h"
 #include "launcher/plan/provider/process_table.h"
 #include "launcher/state/denials.h"
+#include "launcher/state/traces.h"
 
 static const struct {
 	int flag;
@@ -95,7 +96,10 @@ int keeper_mount(struct keeper *keeper, struct sbx_error *err)
 	int r = enter_namespaces(keeper, flags | CLONE_NEWNS, err);
 	if (r >= 0 && sandbox_shares_table(keeper->spec.policy))
 		r = keeper_start_table(keeper, err);
-	return r < 0 ? r : server_mount_private(keeper->server, keeper->link.mount_point, err);
+	if (r < 0)
+		return r;
+	return server_mount_private(keeper->server, keeper->link.mount_point,
+				    traces_open(&keeper->spec), err);
 }
 
 static int list_readable(const struct sandbox_spec *spec, struct strv *out, struct sbx_error *err)

@@ -78,9 +78,9 @@ static void test_host_edit_is_an_ancestor_only_if_it_was_built_on(void **state)
 		open_tree(*state, "for f in blind grown moved read still; do printf 1 > $f; done");
 	const struct blob *blob;
 
-	assert_int_equal(node_read(tree, at(tree, "blind"), &blob), 0);
+	assert_int_equal(node_read(tree, at(tree, "blind"), READER_COMMAND, &blob), 0);
 	on_host(*state, tree, "for f in blind grown moved read; do printf 2 > $f; done");
-	assert_int_equal(node_read(tree, at(tree, "read"), &blob), 0);
+	assert_int_equal(node_read(tree, at(tree, "read"), READER_COMMAND, &blob), 0);
 
 	rewrite(tree, "blind", "3");
 	append(tree, "grown", "3");
@@ -101,13 +101,13 @@ static void test_sandbox_may_change_its_own_lines_after_a_merge(void **state)
 	const struct blob *blob;
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		assert_int_equal(node_read(tree, at(tree, paths[i]), &blob), 0);
+		assert_int_equal(node_read(tree, at(tree, paths[i]), READER_COMMAND, &blob), 0);
 		rewrite(tree, paths[i], "own\nb");
 	}
 	on_host(*state, tree, "printf 'own\\nhost' | tee built > stale");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		assert_int_equal(tree_drop(tree, paths[i], TREE_DROP_MERGED, NULL), 0);
-		assert_int_equal(node_read(tree, at(tree, paths[i]), &blob), 0);
+		assert_int_equal(node_read(tree, at(tree, paths[i]), READER_COMMAND, &blob), 0);
 	}
 	rewrite(tree, "built", "again\nhost");
 	rewrite(tree, "stale", "again\nb");

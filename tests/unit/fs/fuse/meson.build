@@ -1,0 +1,3 @@
+unit_tests += {
+  'trace': {'sources': files('test_trace.c')},
+}
