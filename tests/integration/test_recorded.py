@@ -1,6 +1,7 @@
 """A state directory from each released version opens whole. recorded/record.sh makes them."""
 
 import json
+import os
 import socket
 import struct
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from harness import Sandbox, Sbx, git, run
 
 RECORDINGS = sorted((Path(__file__).parent / "recorded").glob("*.tar.gz"))
+SINCE_0_2 = pytest.mark.parametrize("old", RECORDINGS[1:], ids=lambda path: path.name, indirect=True)
 TOP = Path("/var/opt")
 WORK = ["M README", "A a/new", "A link", 'A "odd\\377"', "A twin"]
 
@@ -23,6 +25,8 @@ def old(
 ) -> Iterator[Sbx]:
     """Puts the recording where it was made, in this process's own mount namespace."""
     run("tar", "--extract", "--file", request.param, "--directory", tmp_path)
+    for undo_record in tmp_path.glob("state/undo/*"):
+        os.utime(undo_record)  # it lasts a day
     run("mount", "--bind", tmp_path, TOP)
     monkeypatch.setenv("HOME", str(TOP / "home"))
     monkeypatch.setenv("SBX_STATE_DIR", str(TOP / "state"))
@@ -33,8 +37,8 @@ def old(
     run("umount", "--lazy", TOP)
 
 
-def test_there_is_a_recording():
-    assert RECORDINGS
+def test_each_release_has_a_recording():
+    assert [path.name for path in RECORDINGS[:2]] == ["0.1.0.tar.gz", "0.2.0.tar.gz"]
 
 
 @pytest.mark.parametrize("with_database", [True, False])
@@ -43,7 +47,7 @@ def test_sandboxes_homes_jobs_and_denials_are_all_there(old: Sbx, with_database:
         (old.state / "sbx.db").unlink()
     assert old.json("sweep")["removed"] == []
     names = [entry["name"] for entry in old.json("list")]
-    assert names == ["work", "fork", "clean", "revision", "scratch"]
+    assert names[:5] == ["work", "fork", "clean", "revision", "scratch"]
     assert [(home["plugin"], home["name"]) for home in old.json("homes")] == [("other", "login")]
     assert Sandbox(old, "scratch").sh("cat ~/token file").out == "token\nx"
 
@@ -91,6 +95,33 @@ def test_a_revision_keeps_its_changes_and_commits(old: Sbx):
     assert revision.sh("git log --format=%s; wc -l < lib/numbers.txt").out == "mine\nfirst\n20"
     old("fetch", revision, "--branch", "got")
     assert git("log", "-1", "--format=%s", "got") == "mine"
+
+
+@SINCE_0_2
+def test_history_overlays_and_allowed_hosts_are_whole(old: Sbx):
+    steps = Sandbox(old, "steps")
+    assert steps.inspect()["policy"]["allow_host"] == ["api.example.test"]
+    assert steps.sh(f"cat step {TOP}/home/cache/dep; ls moved").out.split() == [
+        *["two", "host", "own", "numbers.txt"]
+    ]
+    (first,) = [step["number"] for step in old.json("history", steps) if step["label"] == "first"]
+    old("rollback", steps, first)
+    assert steps.changes() == ["A step"]
+    kind = """python3 -c 'import os; print(os.getxattr("step", "user.kind").decode())'"""
+    assert steps.sh(f"cat step; {kind}").out == "one\nnote"
+
+
+@SINCE_0_2
+def test_applies_can_be_undone_and_the_trash_recovered(old: Sbx):
+    old("undo", "applied")
+    assert Path("log").read_text() == "first\n"
+    old("undo", "applied")
+    assert not Path("log").exists()
+    assert Sandbox(old, "applied").sh("cat log").out == "first\nsecond"
+
+    (lapsed,) = old.json("list", "--trash")
+    old("recover", lapsed["id"])
+    assert Sandbox(old, lapsed["id"]).sh("cat draft").out == "precious"
 
 
 def test_a_keeper_of_another_version_runs_no_command(sbx: Sbx) -> None:

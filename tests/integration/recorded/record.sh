@@ -56,7 +56,30 @@ inside scratch 'echo token > ~/token; echo x > file'
 sbx wait "$(sbx exec work --detach -- sh -c 'echo out; echo err >&2; exit 3')" || [[ $? == 3 ]]
 sbx kill "$(sbx exec work --detach -- sleep 600)"
 
-for name in work fork clean revision scratch; do
+# Since 0.2.0: checkpoints, an overlay, an allowed host, two applies, and work in the trash.
+mkdir "$top/home/cache"
+echo host >"$top/home/cache/dep"
+sbx create --name steps --overlay "$top/home/cache"
+inside steps 'echo one > step; cat README; echo own >> '"$top/home/cache/dep"
+inside steps 'python3 -c "import os; os.setxattr(\"step\", \"user.kind\", b\"note\")"'
+sbx checkpoint steps --label first
+inside steps 'echo two > step; mv src moved'
+sbx allow steps api.example.test
+
+sbx create --name applied
+for line in first second; do
+	inside applied "echo $line >> log"
+	sbx apply applied
+done
+
+sbx create --name lapsed
+inside lapsed 'echo precious > draft'
+sbx apply lapsed
+lapsed=$(sbx inspect lapsed --json | jq -r .id)
+sbx destroy lapsed
+sbx undo "$lapsed"
+
+for name in work fork clean revision scratch steps applied; do
 	sbx stop "$name"
 done
 tar --create --gzip --sparse --format=posix --file "$archive" --directory "$top" home project state
