@@ -108,12 +108,9 @@ static int add_parents(const struct directory_builder *dirs, const struct candid
 	if (parents.failed)
 		return -ENOMEM;
 
-	strv_sort(&parents);
-	for (size_t i = 0; i < parents.count; i++) {
-		if (i > 0 && streq(parents.items[i], parents.items[i - 1]))
-			continue;
-
-		int r = add_parent(dirs, parents.items[i]);
+	strv_sort_unique(&parents);
+	STRV_FOREACH(parent, &parents) {
+		int r = add_parent(dirs, parent);
 		if (r < 0)
 			return r;
 	}

@@ -37,10 +37,9 @@ int process_list_children(int proc_fd, const char *process, struct strv *out)
 		r = list_children_of_thread(proc_fd, tasks, threads.items[i], &children);
 
 	/* A thread that ends leaves its children to another, so one can be listed twice. */
-	strv_sort(&children);
+	strv_sort_unique(&children);
 	for (size_t i = 0; r >= 0 && i < children.count; i++)
-		if (i == 0 || !streq(children.items[i], children.items[i - 1]))
-			r = strv_add(out, children.items[i]);
+		r = strv_add(out, children.items[i]);
 	return r < 0 ? r : 0;
 }
 

@@ -43,9 +43,8 @@ void sockets_collect(bool with_run, struct strv *out)
 	}
 
 	/* Each connection repeats its listener's name. */
-	strv_sort(&paths);
-	for (size_t i = 0; i < paths.count; i++)
-		if (i == 0 || !streq(paths.items[i], paths.items[i - 1]))
-			add_socket(out, paths.items[i]);
+	strv_sort_unique(&paths);
+	STRV_FOREACH(path, &paths)
+		add_socket(out, path);
 	out->failed |= r == -ENOMEM || paths.failed;
 }
