@@ -53,12 +53,17 @@ struct prefetch {
 	size_t idle_count;
 };
 
+static void drop_traced(struct prefetch *prefetch)
+{
+	buffer_clear(&prefetch->traced);
+	prefetch->traced_done = 0;
+}
+
 /* With @lock held. NULL if there is nothing to do. */
 static char *take_traced(struct prefetch *prefetch)
 {
 	if (prefetch->traced_done == prefetch->traced.size) {
-		buffer_clear(&prefetch->traced);
-		prefetch->traced_done = 0;
+		drop_traced(prefetch);
 		return NULL;
 	}
 	if (prefetch->tracing_count == TRACING_MAX)
@@ -211,7 +216,7 @@ void prefetch_rest(struct prefetch *prefetch)
 
 	trace_save(prefetch->trace);
 	pthread_mutex_lock(&prefetch->lock);
-	prefetch->traced_done = prefetch->traced.size;
+	drop_traced(prefetch);
 	pthread_mutex_unlock(&prefetch->lock);
 }
 
