@@ -206,8 +206,9 @@ pid_t start_brief_child(int (*function)(const void *data), const void *data)
 	/* fork() would copy the page tables of a host of any size. */
 	// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
 	pid_t pid = vfork();
+	/* A direct call: what a sanitizer or a coverage build does at _exit() would harm us. */
 	if (pid == 0)
-		_exit(function(data));
+		syscall(SYS_exit_group, function(data));
 	// NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork)
 	return pid < 0 ? negative_errno() : pid;
 }

@@ -54,7 +54,8 @@ pid_t __wrap_fork(void)
 #ifdef __SANITIZE_ADDRESS__
 void __lsan_do_leak_check(void);
 
-/* One of them is the caller. A prefetch thread that waits for a worker which was stopped first
+/*
+ * One of them is the caller. A prefetch thread that waits for a worker which was stopped first
  * never stops.
  */
 static size_t count_busy_threads(void)
