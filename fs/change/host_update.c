@@ -94,6 +94,22 @@ static int write_temporary(const struct host_update *update, size_t index)
 	return r == -EEXIST ? -ESTALE : r;
 }
 
+static bool starts_tree(const struct host_update *update, size_t index)
+{
+	return update->steps[index].new_tree == &update->journal->items[index];
+}
+
+/* Before any file, so that a repair after a long pass finds the temporary name of each tree. */
+static int start_tree(const struct host_update *update, size_t index)
+{
+	return starts_tree(update, index) ? write_temporary(update, index) : 0;
+}
+
+static int write_rest(const struct host_update *update, size_t index)
+{
+	return starts_tree(update, index) ? 0 : write_temporary(update, index);
+}
+
 /*
  * -ESTALE if the host has changed the path since host_update_prepare(), or has a file there under
  * the same name in another letter case.
@@ -201,7 +217,8 @@ static const struct update_pass {
 	bool then_flush;
 } passes[] = {
 	{ host_staging_remove, "clean up after", "cleaning up", .only_on_resume = true },
-	{ write_temporary, "write", "writing files", .then_set_times = true, .then_flush = true },
+	{ start_tree, "write", "making directories", .only_on_resume = false },
+	{ write_rest, "write", "writing files", .then_set_times = true, .then_flush = true },
 	{ remove_old, "remove", "removing files", .backwards = true },
 	{ move_new_in, "write", "moving files into place", .only_on_resume = false },
 	{ set_directory_mode, "set the mode of", "setting modes", .backwards = true,

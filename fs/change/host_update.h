@@ -10,10 +10,18 @@
 #include "fs/change/journal.h"
 #include "fs/layer/directory_cursor.h"
 
+/* Whether an earlier update has left a path under a temporary name, and so never moved it in. */
+enum leftover {
+	LEFTOVER_NONE,
+	LEFTOVER_OWN,
+	LEFTOVER_ABOVE, /* that of a new directory above it */
+};
+
 /* What host_update_prepare() found out about one entry of the journal. */
 struct update_step {
 	bool needed;
-	bool stays;	     /* the path will still exist, even if the journal says that it goes */
+	bool stays; /* the path will still exist, even if the journal says that it goes */
+	enum leftover leftover;
 	size_t staging_size; /* how much of the path names the directory for its temporary file */
 	/* The new directory, this one or one above it, that is moved into place as a whole. */
 	const struct journal_entry *new_tree;
@@ -70,6 +78,9 @@ int host_update_run(const struct host_update *update, struct sbx_error *err);
 /* These fill in the steps' staging_size and, once it is known which are needed, their new_tree. */
 void host_staging_find_directories(const struct host_update *update);
 void host_staging_find_trees(const struct host_update *update);
+
+/* Fills in their leftover, for the paths that a resumed update would remove. */
+void host_staging_find_leftovers(const struct host_update *update);
 
 /* Whether the entry comes with a new directory above it, and needs no rename of its own. */
 static inline bool host_staging_is_in_tree(const struct host_update *update, size_t index)

@@ -115,10 +115,17 @@ static int prepare_step(const struct host_update *update, struct host_dir *disk,
 	if (r < 0)
 		return r;
 	*step = (struct update_step){ .staging_size = step->staging_size,
+				      .leftover = step->leftover,
 				      .mode = status.st_mode,
 				      .inode = status.st_ino,
 				      .size = status.st_size,
 				      .mtime = status.st_mtim };
+
+	if (step->leftover == LEFTOVER_OWN) {
+		step->stays = host.mode != 0;
+		*ret_conflict = step->stays ? "the host has made it since" : NULL;
+		return 0;
+	}
 
 	/* Only the mode of a directory changes. One that the host has set since stays. */
 	if (S_ISDIR(entry->before.mode) && S_ISDIR(entry->after.mode)) {
@@ -161,13 +168,15 @@ int host_update_prepare(struct host_update *update, enum host_state to, bool res
 		return error_oom(err);
 
 	host_staging_find_directories(update);
+	if (resume)
+		host_staging_find_leftovers(update);
 
 	/* Backwards, so that what stays in a directory is known before the directory's own step. */
 	for (size_t i = journal->count; i-- > 0;) {
 		const struct journal_entry *entry = &journal->items[i];
 		const char *conflict = NULL;
 
-		if (!entry_changes_host(entry))
+		if (!entry_changes_host(entry) || update->steps[i].leftover == LEFTOVER_ABOVE)
 			continue;
 		int r = prepare_step(update, &disk, entry, &update->steps[i], &conflict);
 		if (r < 0)

@@ -4,6 +4,9 @@
  * A file gets a temporary name in the nearest directory above it that the journal leaves alone. A
  * new directory gets one too, and all that is in it is written there under its real name, so one
  * rename brings the whole tree.
+ *
+ * A temporary name that is left over proves that the rename never happened. What the host has at
+ * the real name is then its own, even if it has the same bytes, as after the same build.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -103,6 +106,31 @@ int host_staging_open(const struct host_update *update, size_t index, char **ret
 	if (fd >= 0)
 		*ret_name = TAKE_PTR(name);
 	return fd;
+}
+
+static bool has_temporary(const struct host_update *update, size_t index)
+{
+	_cleanup_free_ char *name = temporary_name(update, index);
+	_cleanup_close_ int fd = name ? host_staging_open_directory(update, index) : -ENOMEM;
+	struct stat status;
+
+	return fd >= 0 && fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* Only where the update brings nothing: any other temporary may be left from its own direction. */
+void host_staging_find_leftovers(const struct host_update *update)
+{
+	for (size_t i = 0, parent; i < update->journal->count; i++) {
+		struct update_step *step = &update->steps[i];
+
+		if (entry_on_host(&update->journal->items[i], update->to)->mode != 0)
+			continue;
+		if (find_parent(update->journal, i, &parent) &&
+		    update->steps[parent].leftover != LEFTOVER_NONE)
+			step->leftover = LEFTOVER_ABOVE;
+		else if (has_temporary(update, i))
+			step->leftover = LEFTOVER_OWN;
+	}
 }
 
 int host_staging_remove(const struct host_update *update, size_t index)

@@ -102,6 +102,41 @@ static void test_an_edit_during_the_update_stops_it_and_survives(void **state)
 			    "./d|./d/x:x|./edit:mine|./gone:gone|./swap:file|");
 }
 
+#define BUILD_OUTPUT "cd base; mkdir -p out/d; printf y > out/d/y"
+
+static void set_up_output(struct scratch *scratch, struct journal *out)
+{
+	scratch_shell(scratch, "mkdir -p base/a");
+	out->copies.dir_fd = scratch->fd;
+	add(out, "a/new", NULL, "new");
+	add(out, "out", NULL, "/");
+	add(out, "out/d", NULL, "/");
+	add(out, "out/d/y", NULL, "y");
+	add(out, "z", NULL, "z");
+}
+
+static void test_a_repair_leaves_the_same_output_that_the_host_made(void **state)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	set_up_output(*state, &journal);
+	assert_int_equal(move(*state, &journal, AFTER_APPLY, false, BUILD_OUTPUT "; printf z > z"),
+			 -EEXIST);
+	assert_int_equal(move(*state, &journal, BEFORE_APPLY, true, NULL), 2);
+	assert_string_equal(describe_base(*state), "./a|./out|./out/d|./out/d/y:y|./z:z|");
+}
+
+static void test_a_repair_leaves_it_even_if_the_first_file_failed(void **state)
+{
+	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
+
+	set_up_output(*state, &journal);
+	assert_int_equal(move(*state, &journal, AFTER_APPLY, false, BUILD_OUTPUT "; rmdir a"),
+			 -ENOENT);
+	assert_int_equal(move(*state, &journal, BEFORE_APPLY, true, NULL), 1);
+	assert_string_equal(describe_base(*state), "./out|./out/d|./out/d/y:y|");
+}
+
 static void test_a_symlink_swapped_in_after_preparing_is_not_followed(void **state)
 {
 	_cleanup_journal_ struct journal journal = JOURNAL_INIT;
@@ -172,6 +207,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(test_a_journal_moves_the_host_both_ways),
 		scratch_test(test_an_edit_during_the_update_stops_it_and_survives),
+		scratch_test(test_a_repair_leaves_the_same_output_that_the_host_made),
+		scratch_test(test_a_repair_leaves_it_even_if_the_first_file_failed),
 		scratch_test(test_a_symlink_swapped_in_after_preparing_is_not_followed),
 		scratch_test(test_only_a_real_head_makes_a_repository),
 		cmocka_unit_test(test_a_damaged_journal_is_refused),
