@@ -16,6 +16,8 @@ enum {
 	FILE_SIZE_MAX = 4 << 20,
 	/* A command that asks for less than this does not pay for loading the file. */
 	ACCESSES_BEFORE_LOADING = 8,
+	/* With fewer, there is too little to gain for a trace to be begun. */
+	FIRST_COUNT_MIN = 100,
 	FIRST_LEAD = 32,
 	LEAD_GROWTH = 4,
 	LEAD_MAX = 1 << 13,
@@ -37,6 +39,7 @@ struct trace {
 	size_t count;
 	struct hash_table by_record;
 	struct buffer added;
+	size_t added_count;
 };
 
 struct trace *trace_new(int fd)
@@ -149,12 +152,14 @@ void trace_add(struct trace *trace, enum access access, const char *path)
 		return;
 	buffer_append(&trace->added, &(char){ (char)access }, 1);
 	buffer_append(&trace->added, path, size);
+	trace->added_count++;
 }
 
 void trace_save(struct trace *trace)
 {
 	const struct buffer *added = &trace->added;
-	off_t size = added->size > 0 && !added->failed ? lseek(trace->fd, 0, SEEK_END) : -1;
+	bool grows = trace->added_count >= (trace->count > 0 ? 1 : FIRST_COUNT_MIN);
+	off_t size = grows && !added->failed ? lseek(trace->fd, 0, SEEK_END) : -1;
 
 	/* A full file starts again, which also rids it of paths that are gone. */
 	if (size >= 0 &&

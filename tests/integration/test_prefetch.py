@@ -25,12 +25,13 @@ def traces(sbx: Sbx) -> list[Path]:
 
 @pytest.fixture
 def trace(sbx: Sbx, project: Path) -> Path:
-    """Of a sandbox that has read lib/1 to lib/COUNT in turn."""
+    """As if a sandbox had read lib/1 to lib/COUNT in turn."""
     write_files(project, {f"lib/{number}": f"{number}\n" for number in range(1, COUNT + 1)})
     box = sbx.create()
-    box.sh(cat(1, COUNT))
+    box.sh("true")
     sbx("destroy", box)
     (found,) = traces(sbx)
+    found.write_text("".join(f"rlib/{number}\0" for number in range(1, COUNT + 1)))
     return found
 
 
@@ -70,7 +71,7 @@ def test_a_sandbox_with_another_policy_has_its_own_trace(sbx: Sbx, trace: Path):
     box.sh(f"{cat(1, COUNT)}; cat README")
     sbx("destroy", box)
     (other,) = set(traces(sbx)) - {trace}
-    assert b"rREADME\0" in other.read_bytes()
+    assert b"rREADME\0" in other.read_bytes() and b"rlib/199\0" in other.read_bytes()
     assert trace.read_bytes() == before
 
 

@@ -68,15 +68,18 @@ static void test_lead_grows_only_while_the_client_follows(void **state)
 
 static void test_only_new_accesses_are_added(void **state)
 {
-	record(*state, 10, 3);
-	assert_int_equal(size_of_trace(*state), 12);
-	record(*state, 10, 4);
-	assert_string_equal(scratch_shell(*state, "tr '\\0' , < trace"), "r10,r11,r12,r13,");
+	record(*state, 100, 99);
+	assert_int_equal(size_of_trace(*state), 0);
+	record(*state, 100, 100);
+	assert_int_equal(size_of_trace(*state), 500);
+	record(*state, 198, 4);
+	assert_string_equal(scratch_shell(*state, "tail -c +496 trace | tr '\\0' ,"),
+			    "r199,r200,r201,");
 }
 
 static void test_full_trace_starts_again(void **state)
 {
-	scratch_shell(*state, "truncate -s %d trace", (4 << 20) - 4);
+	scratch_shell(*state, "printf r1 > trace; truncate -s %d trace", (4 << 20) - 4);
 	record(*state, 10, 1);
 	assert_int_equal(size_of_trace(*state), 4 << 20);
 	record(*state, 20, 2);
