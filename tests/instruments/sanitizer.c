@@ -1,11 +1,14 @@
 /* Where the product would keep a sanitizer from reporting, or a sanitizer the product from working.
  */
+#include <errno.h>
 #include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/single_threaded.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -41,18 +44,46 @@ int __wrap_clone(int (*run)(void *), void *stack, int flags, void *data, ...)
 	return __clone(run, stack, flags, data);
 }
 
-/* TSan's fork() starts a thread in the child, which could then join no namespace. */
+/* Whether it was forked from a process with threads, whose memory would then look leaked. */
+static bool has_lost_threads;
+
 pid_t __wrap_fork(void)
 {
 #ifdef __SANITIZE_THREAD__
-	return _Fork();
+	/* TSan's fork() starts a thread in the child, which could then join no namespace. */
+	pid_t pid = _Fork();
 #else
-	return __real_fork();
+	pid_t pid = __real_fork();
 #endif
+	has_lost_threads |= pid == 0 && !__libc_single_threaded;
+	return pid;
 }
 
 #ifdef __SANITIZE_ADDRESS__
 void __lsan_do_leak_check(void);
+int __lsan_is_turned_off(void);
+
+static bool children_get_other_pids(void)
+{
+	struct stat own, theirs;
+
+	return stat("/proc/self/ns/pid", &own) < 0 ||
+	       stat("/proc/self/ns/pid_for_children", &theirs) < 0 || own.st_ino != theirs.st_ino;
+}
+
+/* Called before a leak check, which needs a child that can trace this process. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+	struct sigevent death = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	timer_t timer;
+
+	/* The check waits for ever if a SIGCONT, as from a terminal's hang-up, cancels its SIGSTOP.
+	 */
+	if (timer_create(CLOCK_MONOTONIC, &death, &timer) == 0)
+		timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_sec = 15 }, NULL);
+	return has_lost_threads || strcmp(program_invocation_short_name, "sbx-screen") == 0 ||
+	       children_get_other_pids();
+}
 
 /*
  * One of them is the caller. A prefetch thread that waits for a worker which was stopped first
