@@ -60,7 +60,8 @@ WORKLOADS = {
         "parallel C build",
         "ninja -C out {target} >/dev/null",
         AS_DISK,
-        prepare="meson setup out -Dtests=false >/dev/null",
+        # Without CC, meson would take ccache, whose cache only the disk keeps between rounds.
+        prepare="CC=cc meson setup out -Dtests=false >/dev/null",
         own_source=True,
         rounds=3,
     ),
