@@ -354,7 +354,7 @@ def test_hostile_output_or_a_dead_emulator_costs_only_the_screen(
     command = script(
         project,
         "echo x >made; echo started; await go; rm go; stty -echo\n"
-        "printf '\\033c\\033[99999b\\302\\205\\033[%sm' $(seq -s';' 60)\n"
+        "printf '\\033c\\033%%[3b\\033[99999b\\302\\205\\033[%sm' $(seq -s';' 60)\n"
         "head -c 300000 /dev/urandom; printf '\\033]0;'; head -c 3000000 /dev/zero\n"
         "printf '\\033c\\033[?1003h'; echo survived; touch sent; await last; echo again; await end",
     )

@@ -167,6 +167,13 @@ static void write_text(struct screen *screen, const char *data, size_t size)
 	}
 }
 
+/* CAN ends what libvterm may take to have begun, as it does a control sequence at ESC % [. */
+static void write_sequence(struct screen *screen, const struct escape *escape)
+{
+	vterm_input_write(screen->vterm, escape->data, escape->size);
+	vterm_input_write(screen->vterm, "\030", 1);
+}
+
 static void write_private_mode(struct screen *screen, int number, char final)
 {
 	char text[32];
@@ -196,7 +203,7 @@ static void write_control(struct screen *screen, const struct escape *escape)
 		     i++)
 			write_text(screen, &screen->repeatable, 1);
 	} else if (escape->count <= VTERM_MAX_PARAMETERS && escape->intermediate != '$') {
-		vterm_input_write(screen->vterm, escape->data, escape->size);
+		write_sequence(screen, escape);
 	}
 }
 
@@ -224,7 +231,7 @@ static void write_piece(struct screen *screen, const struct escape *escape)
 	} else if (escape->kind == ESCAPE_CONTROL) {
 		write_control(screen, escape);
 	} else if (escape->kind == ESCAPE_SIMPLE) {
-		vterm_input_write(screen->vterm, escape->data, escape->size);
+		write_sequence(screen, escape);
 	} else if (sets_title(escape)) {
 		buffer_truncate(&screen->title, 0);
 		buffer_append(&screen->title, escape->data, escape->size);
