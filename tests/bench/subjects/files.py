@@ -76,13 +76,18 @@ WORKLOADS = {
 }
 
 
-def measure(workload: Workload, rig: Rig) -> Iterator[Row]:
-    base = rig.own_source if workload.own_source else rig.tree
-    values = {
+def placeholders(rig: Rig) -> dict[str, object]:
+    """What the names in braces stand for, in a workload."""
+    return {
         "tar": rig.tools / "tree.tar",
         "mib": rig.pick(512, 16),
-        "target": rig.pick("libsbx-core.a", "libsbx-cli.a"),
+        "target": rig.pick("libsbx-core.a", "tools/libsbx-cli.a"),
     }
+
+
+def measure(workload: Workload, rig: Rig) -> Iterator[Row]:
+    base = rig.own_source if workload.own_source else rig.tree
+    values = placeholders(rig)
     script, prepare = workload.script.format(**values), workload.prepare.format(**values)
     names = [SBX, DISK] + ([] if workload.options else peers(rig))
     view = partial(open_place, rig, base=base, writes=workload.writes, options=workload.options)

@@ -8,7 +8,7 @@ from integration.harness import Sandbox
 
 from ..rig import PATIENCE, Rig, interleave
 from ..rows import SBX, Row, Target, benchmark
-from .files import WORKLOADS, Workload
+from .files import WORKLOADS, Workload, placeholders
 
 TEN_CHANGES = "for n in 0 1 2 3 4 5 6 7 8 9; do echo changed >>d0/f$n; done"
 WITHOUT = "without them"
@@ -53,7 +53,7 @@ def ten_changes(rig: Rig) -> Iterator[Row]:
 
 def automatic(workload: Workload, rig: Rig) -> Iterator[Row]:
     base = rig.own_source if workload.own_source else rig.tree
-    values = {"tar": rig.tools / "tree.tar", "target": rig.pick("libsbx-core.a", "libsbx-cli.a")}
+    script = workload.script.format(**placeholders(rig))
 
     def once(is_on: bool) -> float:
         with rig.sandbox(base) as sandbox:
@@ -62,7 +62,6 @@ def automatic(workload: Workload, rig: Rig) -> Iterator[Row]:
             rig.time_inside(sandbox, workload.prepare)
             rig.settle()
             # Timed from outside, to include the checkpoint at the command's end.
-            script = workload.script.format(**values)
             return rig.time_sbxctl("exec", sandbox, "--", "sh", "-ec", script)
 
     contenders = {SBX: partial(once, True), WITHOUT: partial(once, False)}
