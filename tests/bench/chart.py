@@ -7,7 +7,7 @@ from html import escape
 from .rows import SBX, Row
 from .table import number
 
-WIDTH, LEFT, RIGHT, TOP = 860, 190, 250, 50
+WIDTH, LEFT, RIGHT, TOP = 940, 280, 250, 50
 BAR, GAP = 15, 12
 OURS, THEIRS, INK, RULE = "#0b62c4", "#a9b1ba", "#1f2328", "#e1e4e8"
 BASELINES = ("bwrap", "disk")
