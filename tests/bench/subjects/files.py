@@ -32,14 +32,13 @@ NATIVE = ("--native", "new")
 
 HALF_OF_PEER = Target(0.5, FUSE_OVERLAYFS)
 NO_MORE_THAN_PEER = Target(1, FUSE_OVERLAYFS)
-NEAR_DISK = Target(1.5, DISK)
 AS_DISK = Target(1.1, DISK)
 
 WORKLOADS = {
     "status-again": Workload(
-        "`git status`, again", STATUS, NEAR_DISK, live=True, writes=False, rounds=21
+        "`git status`, again", STATUS, AS_DISK, live=True, writes=False, rounds=21
     ),
-    "grep-again": Workload("`grep -r`, again", GREP, NEAR_DISK, live=True, writes=False, rounds=21),
+    "grep-again": Workload("`grep -r`, again", GREP, AS_DISK, live=True, writes=False, rounds=21),
     "status-fresh": Workload("`git status`, fresh", STATUS, HALF_OF_PEER, writes=False),
     "grep-fresh": Workload("`grep -r`, fresh", GREP, HALF_OF_PEER, writes=False),
     "untar": Workload("untar", UNTAR, HALF_OF_PEER, prepare=MKDIR),
