@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <jansson.h>
 #include <pwd.h>
 #include <spawn.h>
@@ -33,12 +34,12 @@ struct control {
 	_Atomic int32_t kind;  /* enum fault, or 0 for none */
 	_Atomic int32_t fails; /* which call of that kind, from 1 */
 	_Atomic int32_t calls; /* how many there have been */
-	/* Set if it hit jansson's parser, glibc's NSS or libgit2, which do not survive them all. */
+	/* Set if it hit jansson's parser, NSS, glob() or libgit2, which do not survive them all. */
 	_Atomic int32_t fragile;
 };
 
 static struct control *control;
-static _Atomic int fragile_calls; /* of json_loadb() and getpwuid_r(), under way */
+static _Atomic int fragile_calls; /* of json_loadb(), getpwuid_r() and glob(), under way */
 
 #define REAL(name)                                                                                 \
 	({                                                                                         \
@@ -188,6 +189,14 @@ int getpwuid_r(uid_t uid, struct passwd *entry, char *strings, size_t size, stru
 	int number = REAL(getpwuid_r)(uid, entry, strings, size, ret);
 	fragile_calls--;
 	return number;
+}
+
+int glob64(const char *pattern, int flags, int (*on_error)(const char *, int), glob64_t *ret)
+{
+	fragile_calls++;
+	int result = REAL(glob64)(pattern, flags, on_error, ret);
+	fragile_calls--;
+	return result;
 }
 
 int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
