@@ -100,6 +100,11 @@ void strv_sort_unique(struct strv *list)
 	list->count = kept;
 }
 
+bool strv_sorted_contains(const struct strv *list, const char *text)
+{
+	return bsearch(&text, strv_items(list), list->count, sizeof(char *), compare);
+}
+
 void strv_clear(struct strv *list)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -36,6 +36,8 @@ bool strv_contains(const struct strv *list, const char *text);
 void strv_sort(struct strv *list);
 /* The same, and drops each item that repeats. */
 void strv_sort_unique(struct strv *list);
+/* As strv_contains(), for a list that is sorted. */
+bool strv_sorted_contains(const struct strv *list, const char *text);
 void strv_clear(struct strv *list);
 
 #define _cleanup_strv_ _cleanup_(strv_clear)

@@ -58,17 +58,6 @@ bool directory_may_ignore_case(int dir_fd)
 	return true;
 }
 
-static int compare_name(const void *name, const void *item)
-{
-	return strcmp(name, *(const char *const *)item);
-}
-
-static bool is_listed(const struct listed_names *listed, const char *name)
-{
-	return bsearch(name, strv_items(&listed->names), listed->names.count, sizeof(char *),
-		       compare_name);
-}
-
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
@@ -81,7 +70,7 @@ static int check_name(struct listed_names *listed, int dir_fd, const char *name)
 
 	if (fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || fstat(dir_fd, &status) < 0)
 		return negative_errno();
-	if (is_unchanged(&status, &listed->directory) && is_listed(listed, name))
+	if (is_unchanged(&status, &listed->directory) && strv_sorted_contains(&listed->names, name))
 		return 0;
 
 	strv_clear(&listed->names);
@@ -92,7 +81,7 @@ static int check_name(struct listed_names *listed, int dir_fd, const char *name)
 
 	strv_sort(&listed->names);
 	listed->directory = status;
-	return is_listed(listed, name) ? 0 : -ENOENT;
+	return strv_sorted_contains(&listed->names, name) ? 0 : -ENOENT;
 }
 
 int exact_names_check(struct name_cache *name_cache, int root_fd, const char *path)

@@ -242,6 +242,18 @@ static void put_original(struct tree *tree, struct original_record version, bool
 	}
 }
 
+/* Adds to the frame that a borrowed file has @mode, if until now it had the base's. */
+static void keep_mode(struct tree *tree, const struct inode *inode, uint32_t mode)
+{
+	struct inode_record record = inode->record;
+
+	if (inode_has(inode, INODE_OWN_MODE))
+		return;
+	record.flags |= INODE_OWN_MODE;
+	record.mode = mode;
+	upper_put_inode(tree->upper, &record);
+}
+
 static int take_back(struct tree *tree, const struct original_record *over,
 		     const struct original_record *version, struct strv *left_out)
 {
@@ -258,7 +270,9 @@ static int take_back(struct tree *tree, const struct original_record *over,
 		int r = keep_showing(tree, over->path);
 		if (r < 0)
 			return r;
-	} else if (showed_base && over->mode && !(borrows && only_mode)) {
+	} else if (borrows && only_mode) {
+		keep_mode(tree, inode, over->mode);
+	} else if (showed_base && over->mode) {
 		if (!S_ISDIR(over->mode) && !(over->flags & ORIGINAL_SAVED) && !only_mode)
 			return strv_add(left_out, over->path);
 

@@ -51,6 +51,7 @@ enum node_flag {
 	NODE_ON_CURSOR = 1 << 10,  /* it has no inode, and is a step of the cursor */
 	NODE_NOTICED = 1 << 11,	   /* a notice has told that it lost its name */
 	NODE_OVERFLOWED = 1 << 12, /* one waiting notice stands for all changes in it */
+	NODE_SWITCHED = 1 << 13,   /* the rollback under way has made it another directory */
 };
 
 /* There is one node for each file that the kernel knows of, so keep it small. */
@@ -361,6 +362,8 @@ void original_note_mode(struct tree *tree, const struct path_info *info);
 /* These two add to the frame. @status is the base's; with NULL only an existing record is set. */
 void original_cover(struct tree *tree, const char *path, const struct stat *status, unsigned flags);
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved);
+/* Adds to the frame that the base's file shows again. With @notes_mode, its mode stays noted. */
+void original_uncover(struct tree *tree, const char *path, bool notes_mode);
 /* Whether the base file is a host edit that the sandbox has not read. */
 bool original_is_unread(const struct tree *tree, const char *path, const struct stat *status);
 /* Notes a read. Take @status first, so that a later edit is unread. A symlink has no @bytes. */

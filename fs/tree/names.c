@@ -150,9 +150,11 @@ static bool returns_to_base_path(const struct path_info *info, const struct inod
 
 void slot_fill(struct tree *tree, struct slot *slot, uint64_t inode, struct timespec now)
 {
-	/* A borrowed file that is back at its base path is no longer a change. */
-	if (returns_to_base_path(&slot->info, index_inode(&tree->upper->index, inode)))
-		upper_drop_original(tree->upper, slot->info.path.data);
+	const struct inode *file = index_inode(&tree->upper->index, inode);
+
+	/* A borrowed file that is back at its base path is no longer a change, but for its mode. */
+	if (returns_to_base_path(&slot->info, file))
+		original_uncover(tree, slot->info.path.data, inode_has(file, INODE_OWN_MODE));
 	upper_put_name(tree->upper, slot->directory->inode, slot->name, inode, now);
 	slot->uncovers = false;
 }

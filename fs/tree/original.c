@@ -189,6 +189,21 @@ void original_cover(struct tree *tree, const char *path, const struct stat *stat
 	upper_put_original(tree->upper, &record);
 }
 
+void original_uncover(struct tree *tree, const char *path, bool notes_mode)
+{
+	const struct original_record *old = original_at(tree, path);
+
+	if (!old || !notes_mode || !base_is_live(tree->base)) {
+		upper_drop_original(tree->upper, path);
+		return;
+	}
+
+	struct original_record record = *old;
+	record.flags = 0;
+	record.content = 0;
+	upper_put_original(tree->upper, &record);
+}
+
 void original_cover_directory(struct tree *tree, const char *path, mode_t mode, bool moved)
 {
 	const struct original_record *old = original_at(tree, path);

@@ -3,23 +3,32 @@
  *
  * A node follows its inode, so most open files and working directories go on by themselves. The
  * rest are rejoined by path: a file or directory whose inode the rollback took away stays the same
- * node if the base shows it again, and so does a directory that another takes the place of.
+ * node if the base shows it again, and so does a directory that another takes the place of. The
+ * client must then forget the names in that one, though the rollback has touched none of them.
  */
 #include "common/path.h"
 #include "common/text.h"
 #include "fs/tree/cursor.h"
 #include "fs/tree/steps.h"
 
-/* The node that the client has at the first @size bytes of @path, or NULL. */
+/*
+ * The node that the client has at the first @size bytes of @path, or NULL. It may have none for a
+ * parent: a rollback can move a directory into one that it brings back.
+ */
 static struct node *node_at(struct tree *tree, const char *path, size_t size)
 {
 	_cleanup_free_ char *names = strndup(path, size);
 	struct node *node = names ? tree->root : NULL;
+	const struct inode *inode = node ? node->inode : NULL;
 	char *rest;
 
-	for (char *name = names ? strtok_r(names, "/", &rest) : NULL; name && node;
-	     name = strtok_r(NULL, "/", &rest))
-		node = node_find(tree, node, name);
+	for (char *name = names ? strtok_r(names, "/", &rest) : NULL; name && (node || inode);
+	     name = strtok_r(NULL, "/", &rest)) {
+		const struct entry *entry = index_entry(&tree->upper->index, inode, name);
+
+		inode = entry ? entry->inode : NULL;
+		node = node ? node_find(tree, node, name) : inode ? inode->node : NULL;
+	}
 	return node;
 }
 
@@ -158,19 +167,34 @@ static void rejoin_node(struct tree *tree, struct node *node, struct node *direc
 		if (other) {
 			cursor_forget_node(tree->cursor, other);
 			other->inode = nameless;
+			/* It may yet be rejoined at its own path, where those names would show. */
+			for (const struct entry *child = info->inode->children; child;
+			     child = child->next_sibling)
+				invalidate(tree, NULL, other, child->name);
 		}
 		node->inode = info->inode;
 		info->inode->node = node;
 	}
 }
 
-/* Watches the base directory that the node shows now. */
-static void refresh_node(struct tree *tree, struct node *node, const struct path_info *info)
+static void mark_switched(struct rejoin *rejoin, struct node *directory)
 {
-	if (tree->watcher.active && S_ISDIR(node->type) &&
-	    node->base_ino != (info->in_base ? info->base.st_ino : 0)) {
-		watcher_remove_node(tree, node);
-		watcher_add_directory(tree, node, info);
+	directory->flags |= NODE_SWITCHED;
+	rejoin->has_switched = true;
+}
+
+/* Watches the base directory that the node shows now. */
+static void refresh_node(struct rejoin *rejoin, struct node *node, const struct path_info *info)
+{
+	struct tree *tree = rejoin->tree;
+
+	if (S_ISDIR(node->type) && node->base_ino != (info->in_base ? info->base.st_ino : 0)) {
+		if (node != tree->root)
+			mark_switched(rejoin, node);
+		if (tree->watcher.active) {
+			watcher_remove_node(tree, node);
+			watcher_add_directory(tree, node, info);
+		}
 	}
 	if (!info->in_base || node->base_ino != info->base.st_ino)
 		hold_release(tree, node);
@@ -184,28 +208,43 @@ static bool looks_unchanged(const struct version *a, const struct version *b)
 	       time_compare(a->mtime, b->mtime) == 0;
 }
 
+/* For a node without an inode. @info is what its name shows now, or NULL for nothing. */
+static bool is_outdated(const struct node *node, const struct path_info *info)
+{
+	return !info || info->inode ||
+	       (!(info->verdict.traits & PATH_PINNED) &&
+		(node->base_ino != info->base.st_ino ||
+		 node->type != (info->base.st_mode & S_IFMT)));
+}
+
 /* @old is the node that the path had, or NULL. */
-static void rejoin_path(struct tree *tree, const char *path, struct node *old,
+static void rejoin_path(struct rejoin *rejoin, const char *path, struct node *old,
 			const struct version *before)
 {
 	_cleanup_info_ struct path_info info = { 0 };
+	struct tree *tree = rejoin->tree;
 	const char *name = path_basename(path);
 	struct node *directory = node_at(tree, path, (size_t)(name - path));
 
 	bool shows = info_stat_path(tree, path, &info) == 0;
 	if (old && directory && shows && !(old->flags & NODE_STALE) &&
-	    !(old->inode && old->inode->names) && continues(old, &info))
+	    !(old->inode && old->inode->names) && continues(old, &info)) {
+		const struct inode *inode = old->inode;
+
 		rejoin_node(tree, old, directory, &info);
+		if (S_ISDIR(old->type) && old->inode != inode)
+			mark_switched(rejoin, old);
+	}
 	if (!directory)
 		return;
 
 	struct node *node = node_find(tree, directory, name);
-	if (node && !node->inode && (!shows || info.inode)) {
+	if (node && !node->inode && is_outdated(node, shows ? &info : NULL)) {
 		node_make_stale(tree, node);
 		node = node_find(tree, directory, name);
 	}
 	if (node && shows)
-		refresh_node(tree, node, &info);
+		refresh_node(rejoin, node, &info);
 	if (!node || node != old)
 		invalidate_name(tree, directory, name);
 
@@ -213,6 +252,55 @@ static void rejoin_path(struct tree *tree, const char *path, struct node *old,
 	if (*name && (!looks_unchanged(before, &after) || (old && node != old)))
 		notice_edit(tree, directory, name, before->mode & S_IFMT, after.mode & S_IFMT,
 			    node != old ? old : NULL);
+}
+
+static void retire_if_outdated(struct tree *tree, struct node *node)
+{
+	_cleanup_info_ struct path_info parent = { 0 }, info = { 0 };
+
+	bool shows = info_of_node(tree, node->parent, &parent) == 0 &&
+		     info_stat_child(tree, &parent, node->name, &info) == 0;
+	if (is_outdated(node, shows ? &info : NULL))
+		node_retire(tree, node);
+}
+
+struct switched {
+	const struct rejoin *rejoin;
+	const struct node *directory;
+};
+
+/* Spares the names that are known to be right, since a command may be working in one. */
+static int invalidate_child(struct tree *tree, const struct path_info *info, void *data)
+{
+	const struct switched *switched = data;
+	const char *name = path_basename(info->path.data);
+	const struct node *node = node_find(tree, switched->directory, name);
+
+	if (!node ||
+	    (node->inode && !strv_sorted_contains(&switched->rejoin->paths, info->path.data)))
+		invalidate(tree, NULL, switched->directory, name);
+	return 0;
+}
+
+/* The client has names that a switched directory has lost, and takes its new ones for missing. */
+static void forget_switched_names(const struct rejoin *rejoin)
+{
+	struct tree *tree = rejoin->tree;
+
+	TABLE_FOREACH(struct node, node, &tree->nodes)
+		if (!node->inode && !(node->flags & NODE_STALE) &&
+		    (node->parent->flags & NODE_SWITCHED))
+			retire_if_outdated(tree, node);
+
+	TABLE_FOREACH(struct node, node, &tree->nodes) {
+		_cleanup_info_ struct path_info info = { 0 };
+		struct switched switched = { rejoin, node };
+
+		if ((node->flags & NODE_SWITCHED) && info_stat_node(tree, node, &info) == 0 &&
+		    tree_each_child(tree, &info, invalidate_child, &switched) == -ENOMEM)
+			watcher_rescan(tree, RESCAN_ALL);
+		node->flags &= (uint16_t)~NODE_SWITCHED;
+	}
 }
 
 void rejoin_finish(struct rejoin *rejoin, size_t position)
@@ -226,20 +314,17 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 
 	tree_drop_caches(tree, NULL);
 	for (size_t i = 0; i < rejoin->node_count; i++)
-		rejoin_path(tree, rejoin->paths.items[i], rejoin->nodes[i], &rejoin->before[i]);
+		rejoin_path(rejoin, rejoin->paths.items[i], rejoin->nodes[i], &rejoin->before[i]);
 
 	/* What came back under a directory that was gone, or has another name, had no path. */
 	if (past_gather(&tree->upper->index.steps, position, &past) < 0 ||
 	    add_paths_of_past(tree, &past, &later) < 0)
 		watcher_rescan(tree, RESCAN_ALL);
 	strv_sort_unique(&later);
-	for (size_t i = 0, done = 0; i < later.count; i++) {
-		const char *path = later.items[i];
-
-		while (done < rejoin->node_count && strcmp(rejoin->paths.items[done], path) < 0)
-			done++;
-		if (done == rejoin->node_count || !streq(rejoin->paths.items[done], path))
-			rejoin_path(tree, path, NULL, &(struct version){ 0 });
-	}
+	STRV_FOREACH(path, &later)
+		if (!strv_sorted_contains(&rejoin->paths, path))
+			rejoin_path(rejoin, path, NULL, &(struct version){ 0 });
+	if (rejoin->has_switched)
+		forget_switched_names(rejoin);
 	invalidate_contents(tree, tree->root);
 }

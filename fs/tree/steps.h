@@ -73,6 +73,7 @@ struct rejoin {
 	struct node **nodes; /* for the first @node_count paths, each NULL or with a reference */
 	size_t node_count;
 	struct version *before; /* what each of @paths showed, without its bytes */
+	bool has_switched;	/* some node has NODE_SWITCHED */
 };
 
 /* Adds the present paths of all that @past has. */

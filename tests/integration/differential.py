@@ -235,7 +235,13 @@ def brief(value: object) -> str:
 
 
 def compare_trees(plain: Side, workspace: Side, when: str) -> None:
-    expected, got = plain.snapshot(), workspace.snapshot()
+    expected = plain.snapshot()
+    # By name first: a listing would put right what the kernel has cached.
+    for path in (f"{parent}/{name}" for parent in expected for name in NAMES):
+        wanted, found = outcome(plain, "stat", [path]), outcome(workspace, "stat", [path])
+        if found != wanted:
+            sys.exit(f"{when}: a lookup of {path} gives {found}, not {wanted}")
+    got = workspace.snapshot()
     for path in sorted(expected.keys() | got.keys()):
         if expected.get(path) != got.get(path):
             sys.exit(f"{when}: {path} is {got.get(path)}, not {expected.get(path)}")
