@@ -86,9 +86,10 @@ void refusals_follow(struct refusals *refusals)
 void refusals_finish(struct refusals *refusals, bool name_rest)
 {
 	/* After a kill, nobody may be reading stderr, and the thread may be stuck there. */
-	if (!refusals->launch || !name_rest)
-		return;
-	if (refusals->started)
+	if (refusals->started && name_rest)
 		pthread_join(refusals->thread, NULL);
-	name_new_hosts(refusals);
+	else if (refusals->started)
+		pthread_detach(refusals->thread);
+	if (refusals->launch && name_rest)
+		name_new_hosts(refusals);
 }
