@@ -11,7 +11,7 @@
 #define COMMON "abort_on_error=1:print_cmdline=1:log_path=" INSTRUMENT_OUTPUT "/report"
 
 const char *__asan_default_options(void), *__ubsan_default_options(void),
-	*__tsan_default_options(void);
+	*__tsan_default_options(void), *__tsan_default_suppressions(void);
 
 /* The fault shim is loaded before ASan. */
 EXPORTED const char *__asan_default_options(void)
@@ -28,6 +28,12 @@ EXPORTED const char *__ubsan_default_options(void)
 EXPORTED const char *__tsan_default_options(void)
 {
 	return COMMON ":handle_abort=1:second_deadlock_stack=1:atexit_sleep_ms=0";
+}
+
+/* It runs alone in a forked child, where TSan still counts the threads of the parent. */
+EXPORTED const char *__tsan_default_suppressions(void)
+{
+	return "race:watch_lingering\n";
 }
 
 /* gcc's UBSan gives its log_path to ASan's function of this name, and goes on writing to stderr. */
