@@ -131,8 +131,10 @@ static void unlock_and_wake(struct prefetch *prefetch, size_t count)
 bool prefetch_is_caller(struct prefetch *prefetch, pid_t pid)
 {
 	for (size_t i = 0; prefetch && pid != 0 && i < prefetch->thread_count; i++)
-		if (prefetch->fetchers[i].thread_id == pid)
-			return prefetch->fetchers[i].is_recognized = true;
+		if (prefetch->fetchers[i].thread_id == pid) {
+			prefetch->fetchers[i].is_recognized = true;
+			return true;
+		}
 	return false;
 }
 
