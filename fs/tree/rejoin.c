@@ -235,8 +235,13 @@ static void rejoin_path(struct rejoin *rejoin, const char *path, struct node *ol
 		if (S_ISDIR(old->type) && old->inode != inode)
 			mark_switched(rejoin, old);
 	}
-	if (!directory)
+
+	/* The client may know the file though it does not know its directory. */
+	if (!directory) {
+		if (shows && info.inode && info.inode->node)
+			refresh_node(rejoin, info.inode->node, &info);
 		return;
+	}
 
 	struct node *node = node_find(tree, directory, name);
 	if (node && !node->inode && is_outdated(node, shows ? &info : NULL)) {
@@ -303,6 +308,14 @@ static void forget_switched_names(const struct rejoin *rejoin)
 	}
 }
 
+/* A directory at @path whose node has no inode, as an apply leaves it; or NULL. */
+static struct node *base_directory_at(struct tree *tree, const char *path)
+{
+	struct node *node = node_at(tree, path, strlen(path));
+
+	return node && !node->inode && S_ISDIR(node->type) ? node : NULL;
+}
+
 void rejoin_finish(struct rejoin *rejoin, size_t position)
 {
 	_cleanup_(past_clear) struct past past = { 0 };
@@ -323,7 +336,8 @@ void rejoin_finish(struct rejoin *rejoin, size_t position)
 	strv_sort_unique(&later);
 	STRV_FOREACH(path, &later)
 		if (!strv_sorted_contains(&rejoin->paths, path))
-			rejoin_path(rejoin, path, NULL, &(struct version){ 0 });
+			rejoin_path(rejoin, path, base_directory_at(tree, path),
+				    &(struct version){ 0 });
 	if (rejoin->has_switched)
 		forget_switched_names(rejoin);
 	invalidate_contents(tree, tree->root);

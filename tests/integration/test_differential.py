@@ -141,3 +141,8 @@ def test_random_rollbacks_give_what_copies_of_a_plain_directory_give(
     assert box.sh(listing(".")).out == expected
     sbx("apply", box)
     assert run("sh", "-ec", listing(".")).out == expected
+
+
+@pytest.mark.once
+def test_a_moved_directory_that_comes_back_below_an_unknown_one(sbx: Sbx, project: Path) -> None:
+    test_random_rollbacks_give_what_copies_of_a_plain_directory_give(sbx, project, "revision", 319)

@@ -1,6 +1,8 @@
 """What commands find after a rollback, with no listing first to refresh the kernel's names."""
 
+import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from harness import Sbx, commit, write_files
@@ -49,6 +51,15 @@ def test_a_directory_that_moves_into_a_revived_one_has_its_own_names(sbx: Sbx):
     assert box.sh(FIND).out.split() == ["a/sub/one"]
 
 
+def test_a_file_that_moves_into_a_revived_directory_has_its_own_bytes(sbx: Sbx):
+    box = sbx.create()
+    box.sh("mkdir a; echo one > a/f")
+    number = sbx("checkpoint", box).out.strip()
+    assert box.sh("mv a/f .; rmdir a; echo two > f; cat f").out == "two"
+    sbx("rollback", box, number)
+    assert box.sh("cat a/f").out == "one"
+
+
 @pytest.mark.parametrize("before", ["true", "touch d/tool", "mv d/tool aside; mv aside d/tool"])
 @pytest.mark.parametrize(
     "change",
@@ -74,3 +85,18 @@ def test_a_rollback_takes_back_an_applied_mode(sbx: Sbx, project: Path, before: 
     assert box.sh("stat -c %a d/tool").out == "755"
     sbx("apply", box)
     assert tool.stat().st_mode & 0o777 == 0o755
+
+
+def test_a_working_directory_outlives_a_rollback_across_an_apply(sbx: Sbx, project: Path):
+    write_files(project, {"a/sub/deep/old": ""})
+    box = sbx.create()
+    box.sh("touch a/sub/deep/early")
+    number = sbx("checkpoint", box).out.strip()
+    script = "cd a/sub/deep; echo ready; read -r go; touch late; ls"
+    argv = [str(sbx.program), "exec", str(box), "--", "sh", "-ec", script]
+    with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, text=True) as command:
+        assert command.stdout and command.stdout.readline() == "ready\n"
+        box.sh("touch a/other")
+        sbx("apply", box)
+        sbx("rollback", box, number)
+        assert command.communicate("\n")[0].split() == ["early", "late", "old"]
