@@ -78,6 +78,17 @@ static struct original_record last_delivered(const struct tree *tree, const char
 	return (struct original_record){ 0 };
 }
 
+/* Whether the record leaves its bytes to the base, since nothing but the mode had changed. */
+static bool is_mode_alone(const struct original_record *record)
+{
+	return S_ISREG(record->mode) && !(record->flags & KEPT_FLAGS);
+}
+
+static bool is_saved_file(const struct original_record *record)
+{
+	return S_ISREG(record->mode) && (record->flags & ORIGINAL_SAVED);
+}
+
 void tree_note_delivery(struct tree *tree, const char *path, const struct original_record *version)
 {
 	const struct original_record *original = original_at(tree, path);
@@ -92,6 +103,10 @@ void tree_note_delivery(struct tree *tree, const char *path, const struct origin
 	struct original_record last = last_delivered(tree, path);
 	if (version && last.path)
 		over = last;
+	if (version && is_mode_alone(&last) && is_saved_file(version)) {
+		over = *version;
+		over.mode = last.mode;
+	}
 
 	if (inode && inode->node)
 		handles_drop(tree, inode->node);
@@ -100,7 +115,24 @@ void tree_note_delivery(struct tree *tree, const char *path, const struct origin
 		note_new_parents(tree, inode, path);
 }
 
-int deliveries_gather(const struct past *past, struct buffer *out)
+/* Gives @over, a mode alone, the bytes that the first delivery to replace them has saved. */
+static void add_saved_bytes(const struct steps *steps, size_t position, struct record *over)
+{
+	for (size_t i = position + 1; i < steps->count && is_mode_alone(&over->original); i++) {
+		const struct image *image = step_image(&steps->items[i], over);
+		struct record later = image ? image_decode(image, NULL) : *over;
+
+		if (is_saved_file(&later.original)) {
+			later.original.mode = over->original.mode;
+			*over = later;
+		} else if (!is_mode_alone(&later.original)) {
+			return;
+		}
+	}
+}
+
+int deliveries_gather(const struct steps *steps, size_t position, const struct past *past,
+		      struct buffer *out)
 {
 	_cleanup_strv_ struct strv paths = { 0 };
 
@@ -115,9 +147,11 @@ int deliveries_gather(const struct past *past, struct buffer *out)
 			past, &(struct record){ RECORD_DELIVERED, .original.path = path });
 		if (!version)
 			return -EBADMSG;
-		record_encode(past_find(past, &(struct record){ RECORD_DELIVERED_OVER,
-								.original.path = path }),
-			      out);
+
+		struct record over = *past_find(
+			past, &(struct record){ RECORD_DELIVERED_OVER, .original.path = path });
+		add_saved_bytes(steps, position, &over);
+		record_encode(&over, out);
 		record_encode(version, out);
 	}
 	return out->failed ? -ENOMEM : 0;

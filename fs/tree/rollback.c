@@ -15,7 +15,7 @@ static int go_back(struct tree *tree, size_t position, struct rejoin *rejoin, st
 	if (r == 0)
 		r = past_gather(steps, position, &past);
 	if (r == 0)
-		r = deliveries_gather(&past, &deliveries);
+		r = deliveries_gather(steps, position, &past, &deliveries);
 	if (r == 0 && rejoin)
 		r = rejoin_prepare(tree, &past, rejoin);
 	if (r < 0)

@@ -50,7 +50,8 @@ bool content_has_checkpoint(const struct tree *tree, uint64_t content);
 void tree_note_delivery(struct tree *tree, const char *path, const struct original_record *version);
 
 /* The deliveries that a rollback crosses, as encoded pairs of records, sorted by path. */
-int deliveries_gather(const struct past *past, struct buffer *out);
+int deliveries_gather(const struct steps *steps, size_t position, const struct past *past,
+		      struct buffer *out);
 /* After upper_put_past(): covers what they put in the base. Adds lost paths to @left_out. */
 int deliveries_take_back(struct tree *tree, const struct buffer *deliveries, struct strv *left_out);
 

@@ -100,3 +100,23 @@ def test_a_working_directory_outlives_a_rollback_across_an_apply(sbx: Sbx, proje
         sbx("apply", box)
         sbx("rollback", box, number)
         assert command.communicate("\n")[0].split() == ["early", "late", "old"]
+
+
+@pytest.mark.parametrize("later", [["undo"], ["undo", "apply"], ["edit", "apply"]])
+def test_a_rollback_takes_back_an_applied_mode_and_what_followed(
+    sbx: Sbx, project: Path, later: list[str]
+):
+    write_files(project, {"tool": "first\n"})
+    (project / "tool").chmod(0o755)
+    box = sbx.create()
+    box.sh("chmod 644 tool")
+    for verb in ["apply", *later]:
+        if verb == "edit":
+            box.sh("echo second > tool")
+        else:
+            sbx(verb, box)
+    assert "lacks" not in sbx("rollback", box, "0").err
+    assert box.sh("stat -c %a tool; cat tool").out.split() == ["755", "first"]
+    sbx("apply", box)
+    assert (project / "tool").read_text() == "first\n"
+    assert (project / "tool").stat().st_mode & 0o777 == 0o755
