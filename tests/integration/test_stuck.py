@@ -18,6 +18,14 @@ Suspend = Callable[[int], None]
 BLOCKING = "echo kept > written; trap : INT TERM; echo ready; read go; test -e uncached; read more"
 
 
+def has_stopped(pid: int) -> bool:
+    """A thread goes on answering requests until the signal has reached it."""
+    with suppress(FileNotFoundError, ProcessLookupError):  # a thread has ended
+        lines = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
+        return all(line.rpartition(") ")[2][0] not in "RS" for line in lines)
+    return False
+
+
 @pytest.fixture
 def suspend(sbx: Sbx) -> Iterator[Suspend]:
     """Suspends a process, and resumes it before the test's sandboxes are removed."""
@@ -26,6 +34,7 @@ def suspend(sbx: Sbx) -> Iterator[Suspend]:
     def act(pid: int) -> None:
         pidfds.append(os.pidfd_open(pid))
         signal.pidfd_send_signal(pidfds[-1], signal.SIGSTOP)
+        eventually(lambda: has_stopped(pid))
 
     yield act
     for pidfd in pidfds:
