@@ -318,6 +318,8 @@ int node_get(struct tree *tree, struct node *directory, const char *name, struct
 /* The same for a @name in the directory that @info describes. @displaces is for hold_take(). */
 int node_get_child(struct tree *tree, struct node *directory, const struct path_info *info,
 		   const char *name, enum hold_need displaces, struct found *ret);
+/* Whether a node without an inode is still the base's file that @info describes. */
+bool node_stands_for(const struct node *node, const struct path_info *info);
 /* node_lookup() for the tree's own use, which leaves the base file closed. */
 int node_lookup_unheld(struct tree *tree, struct node *directory, const char *name,
 		       struct found *ret);

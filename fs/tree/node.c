@@ -177,6 +177,12 @@ struct node *node_parent(const struct node *node, const char **ret_name)
 	return entry ? entry->directory->node : node->parent;
 }
 
+bool node_stands_for(const struct node *node, const struct path_info *info)
+{
+	return (info->verdict.traits & PATH_PINNED) ||
+	       (node->base_ino == info->base.st_ino && node->type == (info->base.st_mode & S_IFMT));
+}
+
 static struct node *find_for_info(struct tree *tree, const struct node *directory, const char *name,
 				  const struct path_info *info)
 {
@@ -187,8 +193,7 @@ static struct node *find_for_info(struct tree *tree, const struct node *director
 	}
 
 	struct node *node = find_by_name(tree, directory, name, 0);
-	if (!node || (info->verdict.traits & PATH_PINNED) ||
-	    (node->base_ino == info->base.st_ino && node->type == (info->base.st_mode & S_IFMT)))
+	if (!node || node_stands_for(node, info))
 		return node;
 
 	node_make_stale(tree, node);

@@ -211,10 +211,7 @@ static bool looks_unchanged(const struct version *a, const struct version *b)
 /* For a node without an inode. @info is what its name shows now, or NULL for nothing. */
 static bool is_outdated(const struct node *node, const struct path_info *info)
 {
-	return !info || info->inode ||
-	       (!(info->verdict.traits & PATH_PINNED) &&
-		(node->base_ino != info->base.st_ino ||
-		 node->type != (info->base.st_mode & S_IFMT)));
+	return !info || info->inode || !node_stands_for(node, info);
 }
 
 /* @old is the node that the path had, or NULL. */

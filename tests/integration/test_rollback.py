@@ -1,6 +1,5 @@
 """What commands find after a rollback, with no listing first to refresh the kernel's names."""
 
-import subprocess
 from pathlib import Path
 from subprocess import PIPE
 
@@ -93,8 +92,8 @@ def test_a_working_directory_outlives_a_rollback_across_an_apply(sbx: Sbx, proje
     box.sh("touch a/sub/deep/early")
     number = sbx("checkpoint", box).out.strip()
     script = "cd a/sub/deep; echo ready; read -r go; touch late; ls"
-    argv = [str(sbx.program), "exec", str(box), "--", "sh", "-ec", script]
-    with subprocess.Popen(argv, stdin=PIPE, stdout=PIPE, text=True) as command:
+    shell = ["sh", "-ec", script]
+    with sbx.start("exec", box, "--", *shell, stdin=PIPE, stdout=PIPE, text=True) as command:
         assert command.stdout and command.stdout.readline() == "ready\n"
         box.sh("touch a/other")
         sbx("apply", box)
